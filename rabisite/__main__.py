@@ -1,0 +1,3 @@
+from rabisite.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Who may reach the site: Host and Origin guards, and signing in."""

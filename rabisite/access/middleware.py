@@ -1,0 +1,40 @@
+from urllib.parse import unquote_to_bytes
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.decorators import async_only_middleware
+from django.utils.translation import gettext as _
+
+from rabisite.access import policy
+from rabisite.runtime import db
+from rabisite.runtime.middleware import Handler
+
+_REPLACEMENT = "\ufffd"
+
+
+@async_only_middleware
+def utf8_forms(get_response: Handler) -> Handler:
+    """Refuse a form in another encoding, which Django would silently turn into replacement marks."""
+
+    async def handle(request: HttpRequest) -> HttpResponseBase:
+        is_form = request.method == "POST" and not policy.is_manager_path(request.path)
+        if is_form and not await db.read(_is_utf8, request):
+            message = _("The form is not UTF-8 text, so nothing was changed.")
+            return HttpResponse(message, status=400, content_type="text/plain; charset=utf-8")
+        return await get_response(request)
+
+    return handle
+
+
+def _is_utf8(request: HttpRequest) -> bool:
+    if (request.encoding or "utf-8").lower().replace("-", "") != "utf8":
+        return False
+    if request.content_type == "multipart/form-data":
+        # Files may hold any bytes. A field is broken if it has a mark that the sender did not write.
+        sent_marks = request.body.count(_REPLACEMENT.encode())
+        fields = (value for _name, values in request.POST.lists() for value in values)
+        return sum(value.count(_REPLACEMENT) for value in fields) <= sent_marks
+    try:
+        unquote_to_bytes(request.body).decode()
+    except UnicodeDecodeError:
+        return False
+    return True

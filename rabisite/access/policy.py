@@ -1,0 +1,106 @@
+"""The decisions of the guard, as pure functions of a request's headers."""
+
+import ipaddress
+import os
+import re
+from dataclasses import dataclass
+
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.runtime import address, typed
+from rabisite.runtime.options import Option
+
+# The Manager client sends this header, and only the built-in Manager's routes accept it.
+MARK_HEADER = "X-Rabisite-Client"
+
+MIB = 1024 * 1024
+BODY_LIMIT = 1 * MIB
+UPLOAD_LIMIT = 36 * MIB  # 25 MiB of files, as base64
+
+FRAME_ORIGINS = Option(
+    "frame_origins",
+    "http://127.0.0.1:3080 http://localhost:3080",
+    typed.origins,
+    _("Sites that may embed rabisite"),
+    _("The addresses of your agent host, separated by spaces."),
+    owner_only=True,
+)
+
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """How far the site was opened when it was started."""
+
+    host: str = address.DEFAULT_HOST
+    public_origin: str = ""
+    sign_in_asked: bool = False
+
+    @classmethod
+    def from_environment(cls) -> "Exposure":
+        return cls(
+            host=typed.narrow(os.environ.get("RABISITE_HOST", "")).lower() or address.DEFAULT_HOST,
+            public_origin=address.public(),
+            sign_in_asked=os.environ.get("RABISITE_REQUIRE_SIGN_IN", "").strip().lower()
+            in ("1", "true", "t", "yes", "y", "on"),
+        )
+
+    @property
+    def needs_sign_in(self) -> bool:
+        return self.sign_in_asked or bool(self.public_origin) or not address.is_loopback(self.host)
+
+    def origin_of(self, host_header: str) -> str | None:
+        """The site's origin under this `Host`, or None if the site has no such name."""
+        authority = host_header.lower()
+        if self.public_origin and authority == self.public_origin.partition("://")[2]:
+            return self.public_origin
+        match = _AUTHORITY.fullmatch(authority)
+        if not match:
+            return None
+        name = match[1] or match[2]
+        # DNS rebinding needs a name, so a site that listens beyond loopback may trust any bare address.
+        open_to_addresses = not address.is_loopback(self.host) and _is_address(name)
+        if address.is_loopback(name) or name == self.host or open_to_addresses:
+            return f"http://{authority}"
+        return None
+
+
+def is_foreign(method: str, own_origin: str, origin: str | None, fetch_site: str | None) -> bool:
+    """Whether another site's page made this request. A local program sends neither header."""
+    if origin is not None and origin.lower() != own_origin:
+        return True
+    return method not in _SAFE_METHODS and fetch_site not in (None, "same-origin", "none")
+
+
+def is_manager_path(path: str) -> bool:
+    return path == "/meta" or path.startswith("/api/")
+
+
+def body_limit(path: str, content_type: str) -> int:
+    carries_files = is_manager_path(path) or content_type.lower().startswith("multipart/form-data")
+    return UPLOAD_LIMIT if carries_files else BODY_LIMIT
+
+
+def builtin_token() -> str:
+    """What lets the site's own client reach the built-in Manager when everything needs sign-in."""
+    return salted_hmac("rabisite.builtin", "manager", algorithm="sha256").hexdigest()
+
+
+def content_security_policy(own_origin: str, frame_origins: str) -> str:
+    socket = own_origin.replace("http", "ws", 1)
+    return (
+        "default-src 'self'; img-src 'self' blob:; object-src 'none'; frame-src 'none'; "
+        f"connect-src 'self' {socket}; form-action 'self'; base-uri 'none'; "
+        f"frame-ancestors 'self' {frame_origins}"
+    ).rstrip()
+
+
+def _is_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""What every room stands on: settings, background tasks, live updates and safe text."""

@@ -1,0 +1,48 @@
+"""Where this site listens, as the running server and other commands on its data need to know."""
+
+import ipaddress
+import os
+from pathlib import Path
+
+from django.conf import settings
+
+from rabisite.runtime import typed
+
+DEFAULT_HOST = "127.0.0.1"
+DEFAULT_PORT = 8791
+
+_own: str | None = None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def announce(host: str, port: int) -> None:
+    """Record that this process serves on `host` and `port`."""
+    global _own
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    _own = typed.join_origin("http", reachable, port)
+    _file().write_text(_own, encoding="utf-8")
+
+
+def own() -> str:
+    """The origin at which this machine reaches the site: this process, else the last one that served."""
+    if _own:
+        return _own
+    try:
+        return _file().read_text(encoding="utf-8").strip()
+    except FileNotFoundError:
+        return typed.join_origin("http", DEFAULT_HOST, DEFAULT_PORT)
+
+
+def public() -> str:
+    """The origin that a proxy in front of the site has, or an empty text."""
+    return typed.origin(os.environ.get("RABISITE_PUBLIC_URL", ""))
+
+
+def _file() -> Path:
+    return Path(settings.DATA_DIR, "address")

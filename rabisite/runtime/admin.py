@@ -1,0 +1,67 @@
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.runtime import options
+from rabisite.runtime.models import Lease, Setting
+
+# Django's classes are generic only to the type checker.
+if TYPE_CHECKING:
+    ModelAdmin = admin.ModelAdmin[Any]
+    TabularInline = admin.TabularInline[Any, Any]
+    StackedInline = admin.StackedInline[Any, Any]
+    ModelForm = forms.ModelForm[Any]
+    InlineFormSet = forms.BaseInlineFormSet[Any, Any, Any]
+else:
+    ModelAdmin, TabularInline, StackedInline = admin.ModelAdmin, admin.TabularInline, admin.StackedInline
+    ModelForm, InlineFormSet = forms.ModelForm, forms.BaseInlineFormSet
+
+
+class ReadOnlyAdmin(ModelAdmin):
+    """For rows that the site writes itself: caches and records."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class SettingForm(ModelForm):
+    def clean_value(self) -> str:
+        option = options.registered().get(self.instance.name)
+        value: str = self.cleaned_data["value"]
+        return str(option.parse(value)) if option else value
+
+
+@admin.register(Setting)
+class SettingAdmin(ModelAdmin):
+    form = SettingForm
+    list_display = ["name", "meaning", "value", "changed_at"]
+    readonly_fields = ["name", "meaning", "changed_at"]
+    fields = ["name", "meaning", "value", "changed_at"]
+
+    @admin.display(description=_("meaning"))
+    def meaning(self, setting: Setting) -> str:
+        option = options.registered().get(setting.name)
+        return str(option.label) if option else ""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Setting, form: Any, change: bool) -> None:
+        options.save({obj.name: obj.value})
+
+
+@admin.register(Lease)
+class LeaseAdmin(ReadOnlyAdmin):
+    list_display = ["name", "holder", "expires_at"]

@@ -1,0 +1,35 @@
+"""Database work from async code."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from asgiref.sync import sync_to_async
+from django.db import Error, connection
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Django's own bridge puts all background work on one thread, and opens a connection for each request.
+# These threads keep theirs. Readers have their own, so that none waits behind a queue of writers.
+_readers = ThreadPoolExecutor(3, thread_name_prefix="rabisite-read")
+_writers = ThreadPoolExecutor(1, thread_name_prefix="rabisite-write")
+
+
+async def read(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    return await _run(_readers, lambda: work(*args, **kwargs))
+
+
+async def write(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    return await _run(_writers, lambda: work(*args, **kwargs))
+
+
+async def _run(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    def guarded() -> T:
+        try:
+            return work()
+        except Error:
+            connection.close()  # It may be broken; the next job opens another.
+            raise
+
+    return await sync_to_async(guarded, thread_sensitive=False, executor=pool)()

@@ -1,0 +1,31 @@
+"""Leases, which keep a background task to one process at a time."""
+
+import uuid
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Q
+
+from rabisite.runtime.models import Lease
+
+PERIOD = timedelta(seconds=30)
+PROCESS = uuid.uuid4().hex
+
+
+def hold(name: str, holder: str, now: datetime) -> bool:
+    """Take or renew the lease. False while another holder's has not run out."""
+    until = now + PERIOD
+    mine_or_free = Lease.objects.filter(Q(holder=holder) | Q(expires_at__lte=now), name=name)
+    if mine_or_free.update(holder=holder, expires_at=until):
+        return True
+    return Lease.objects.get_or_create(name=name, defaults={"holder": holder, "expires_at": until})[1]
+
+
+def release(name: str, holder: str) -> None:
+    Lease.objects.filter(name=name, holder=holder).delete()
+
+
+def forget_the_dead() -> None:
+    """With the in-memory channel layer this process is the only one, so any other holder crashed."""
+    if settings.CHANNEL_LAYERS["default"]["BACKEND"] == "channels.layers.InMemoryChannelLayer":
+        Lease.objects.exclude(holder=PROCESS).delete()

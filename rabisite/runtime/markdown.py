@@ -1,0 +1,65 @@
+"""Markdown from models and strangers, as HTML that can do nothing but be read."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import nh3
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+# Longer text is shown plain: the parser's worst cases would hold a thread for seconds.
+LIMIT = 200_000
+
+_TAGS = {"a", "blockquote", "br", "code", "em", "hr", "li", "ol", "p", "pre", "s", "strong", "ul"}
+_TAGS |= {"h1", "h2", "h3", "h4", "h5", "h6", "table", "tbody", "td", "th", "thead", "tr"}
+_CLEANER = nh3.Cleaner(
+    tags=_TAGS,
+    attributes={"a": {"href"}, "ol": {"start"}},
+    set_tag_attribute_values={"a": {"target": "_blank"}, "pre": {"tabindex": "0"}},
+    url_schemes={"http", "https", "mailto"},
+    url_relative="deny",
+    link_rel="noopener noreferrer nofollow",
+)
+_BOLD_BEFORE_CHINESE = re.compile(r"\*\*([^*\s][^*\n]{0,200}[：。，！？；、）」”])\*\*(?=\w)")
+
+
+def _image_as_link(renderer: Any, tokens: Sequence[Token], index: int, *unused: Any) -> str:
+    """Loading an image would tell its host who is reading, so it becomes a link."""
+    address = str(tokens[index].attrGet("src") or "")
+    return f'<a href="{escape(address)}">{escape(tokens[index].content or address)}</a>'
+
+
+def _chinese_bold(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space after `**注意：**`, and Chinese has none."""
+    match = _BOLD_BEFORE_CHINESE.match(state.src, state.pos, state.posMax)
+    if not match:
+        return False
+    if not silent:
+        state.push("strong_open", "strong", 1)
+        state.push("text", "", 0).content = match[1]
+        state.push("strong_close", "strong", -1)
+    state.pos = match.end()
+    return True
+
+
+_parser = MarkdownIt("js-default", {"breaks": True})
+_parser.add_render_rule("image", _image_as_link)
+_parser.inline.ruler.before("emphasis", "chinese_bold", _chinese_bold)
+
+
+def _html(text: str) -> str:
+    return _CLEANER.clean(_parser.render(text))
+
+
+_short_html = lru_cache(maxsize=512)(_html)
+
+
+def render(text: str) -> SafeString:
+    if len(text) > LIMIT:
+        return mark_safe(f'<pre tabindex="0">{escape(text)}</pre>')
+    return mark_safe(_short_html(text) if len(text) < 2000 else _html(text))

@@ -1,0 +1,65 @@
+"""Middleware that stays on the event loop; a sync-only one would put every request on a thread."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.middleware.gzip import GZipMiddleware
+from django.utils import timezone, translation
+from django.utils.cache import patch_vary_headers
+from django.utils.decorators import async_only_middleware
+from whitenoise.middleware import WhiteNoiseMiddleware
+
+from rabisite.runtime import preferences as visitor
+
+Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
+
+_COMPRESSED = ("text/html", "text/css", "text/javascript", "image/svg+xml")
+
+
+@async_only_middleware
+def compress(get_response: Handler) -> Handler:
+    gzip = GZipMiddleware(get_response)
+
+    async def handle(request: HttpRequest) -> HttpResponseBase:
+        response = await get_response(request)
+        if response.status_code == 200 and response.get("Content-Type", "").startswith(_COMPRESSED):
+            return gzip.process_response(request, response)
+        return response
+
+    return handle
+
+
+@async_only_middleware
+def static_files(get_response: Handler) -> Handler:
+    whitenoise = WhiteNoiseMiddleware(lambda request: None)
+
+    def serve(request: HttpRequest) -> HttpResponse | None:
+        found = whitenoise(request)
+        if found is None:
+            return None
+        # Read here: under ASGI Django would buffer the file anyway, with a warning.
+        response = HttpResponse(found.getvalue(), status=found.status_code, headers=found.headers)
+        if found.file_to_stream:
+            found.file_to_stream.close()
+        return response
+
+    async def handle(request: HttpRequest) -> HttpResponseBase:
+        if request.path.startswith(settings.STATIC_URL) and (found := await asyncio.to_thread(serve, request)):
+            return found
+        return await get_response(request)
+
+    return handle
+
+
+@async_only_middleware
+def preferences(get_response: Handler) -> Handler:
+    async def handle(request: HttpRequest) -> HttpResponseBase:
+        with translation.override(visitor.of(request).language), timezone.override(visitor.zone(request)):
+            response = await get_response(request)
+        patch_vary_headers(response, ["Accept-Language", "Cookie", "HX-Request"])
+        response.setdefault("Cache-Control", "no-store")
+        return response
+
+    return handle

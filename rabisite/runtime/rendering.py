@@ -1,0 +1,27 @@
+"""Drawing pages from async views."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render as render_now
+
+from rabisite.runtime import db
+
+
+async def render(
+    request: HttpRequest, template: str, context: dict[str, Any] | None = None, status: int = 200
+) -> HttpResponse:
+    """Render off the event loop, where a template may also read the database."""
+    return await db.read(render_now, request, template, context, status=status)
+
+
+def is_fragment(request: HttpRequest) -> bool:
+    """Whether htmx asks for a part of a page. Going Back to a page that it has not kept asks for all."""
+    htmx = getattr(request, "htmx", None)
+    return bool(htmx and not htmx.history_restore_request)
+
+
+def number(text: str, default: int = 1) -> int:
+    """A positive number from a query, or `default`."""
+    text = text.strip()
+    return max(1, int(text[:9])) if text.isdecimal() else default

@@ -1,0 +1,124 @@
+"""Work that outlives a request: long-running tasks, writes that must finish, and shared reads."""
+
+import asyncio
+import contextlib
+import contextvars
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from django.utils import timezone
+
+from rabisite.runtime import db, leases, live
+
+T = TypeVar("T")
+Job = Callable[[], Coroutine[Any, Any, None]]
+
+logger = logging.getLogger(__name__)
+
+_RESTART_SECONDS = 5
+_GRACE_SECONDS = 5
+
+_jobs: dict[str, Job] = {"live": live.carry}
+_running: set[asyncio.Task[Any]] = set()
+_finishing: set[asyncio.Task[Any]] = set()
+
+
+def register(name: str, job: Job, *, leased: bool = False) -> None:
+    """Run `job` while the site serves: in every process, or in one at a time when `leased`."""
+    _jobs[name] = partial(_under_lease, name, job) if leased else job
+
+
+def start() -> None:
+    for name, job in _jobs.items():
+        spawn(_supervise(name, job))
+
+
+async def stop() -> None:
+    """Give writes in flight a moment to finish, then cancel everything."""
+    if _finishing:
+        await asyncio.wait(_finishing, timeout=_GRACE_SECONDS)
+    stopping = list(_running)
+    for task in stopping:
+        task.cancel()
+    await asyncio.gather(*stopping, return_exceptions=True)
+
+
+def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    # An empty context: the request's own holds an executor that quits with the response.
+    task = asyncio.get_event_loop().create_task(work, context=contextvars.Context())
+    _running.add(task)
+    task.add_done_callback(_running.discard)
+    return task
+
+
+async def finish(work: Coroutine[Any, Any, T]) -> T:
+    """Await `work`, which runs to its end even if the caller is cancelled because the browser left."""
+    task = spawn(work)
+    _finishing.add(task)
+    task.add_done_callback(_finishing.discard)
+    return await asyncio.shield(task)
+
+
+async def wait_briefly(task: asyncio.Task[Any], seconds: float) -> None:
+    """Wait for a shared task, without cancelling it when the time is up or the waiter leaves."""
+    await asyncio.wait([task], timeout=seconds)
+
+
+class Shared(Generic[T]):
+    """At most one running task for each key, however many callers ask for it."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[Hashable, asyncio.Task[T]] = {}
+
+    def run(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> asyncio.Task[T]:
+        if key not in self._tasks or self._tasks[key].done():
+            self._tasks[key] = spawn(work())
+            self._tasks[key].add_done_callback(partial(self._forget, key))
+        return self._tasks[key]
+
+    def _forget(self, key: Hashable, task: asyncio.Task[T]) -> None:
+        if self._tasks.get(key) is task:
+            del self._tasks[key]
+
+
+async def race(*contenders: Awaitable[Any]) -> None:
+    """Run until the first of them ends or fails, and cancel the rest."""
+    started = [asyncio.ensure_future(contender) for contender in contenders]
+    try:
+        done, _ = await asyncio.wait(started, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in started:
+            task.cancel()
+        await asyncio.gather(*started, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
+async def _supervise(name: str, job: Job) -> None:
+    while True:
+        try:
+            await job()
+        except Exception:
+            logger.exception("The background task %r failed and will start again.", name)
+        await asyncio.sleep(_RESTART_SECONDS)
+
+
+async def _under_lease(name: str, job: Job) -> None:
+    async def held() -> bool:
+        return await db.write(lambda: leases.hold(name, leases.PROCESS, timezone.now()))
+
+    async def renew() -> None:
+        while True:
+            await asyncio.sleep(leases.PERIOD.total_seconds() / 3)
+            if not await held():
+                return
+
+    await db.write(leases.forget_the_dead)
+    if await held():
+        try:
+            await race(job(), renew())
+        finally:
+            with contextlib.suppress(RuntimeError):  # The threads are gone when the interpreter exits.
+                await db.write(leases.release, name, leases.PROCESS)

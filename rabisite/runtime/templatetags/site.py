@@ -1,0 +1,37 @@
+"""Tags that every template has."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from rabisite.runtime import markdown
+
+register = template.Library()
+register.filter("markdown", markdown.render)
+
+
+@register.simple_tag(takes_context=True)
+def link(context: template.Context, name: str, /, *parts: str, **query: Any) -> str:
+    """The address of a named route, keeping the page's language, theme and embedding."""
+    return str(context["prefs"].link(reverse(name, args=parts), **query))
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    sprite = static("runtime/icons.svg")
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', sprite, name)
+
+
+@register.simple_tag
+def when(moment: datetime | None, style: str = "ago") -> str:
+    """A time that the browser rewrites in its own zone: as a distance from now, or as a `date`."""
+    if moment is None:
+        return ""
+    plain = timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
+    return format_html('<time datetime="{}" data-style="{}">{}</time>', moment.isoformat(), style, plain)

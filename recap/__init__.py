@@ -1,0 +1,1 @@
+"""The room for session recaps. It holds no feature yet."""

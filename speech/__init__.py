@@ -1,0 +1,1 @@
+"""The room for reading aloud and transcribing. It holds no feature yet."""
