@@ -1,0 +1,41 @@
+"""The one client of a RabiRoute Manager. Other rooms use these names and no module behind them."""
+
+from rabisite.manager import config, decisions, wire
+from rabisite.manager.api import PAGE_SIZE, Api, Fresh, Page, key_of, open_api
+from rabisite.manager.client import Budgets, Connection, Outcome, Target, connect
+from rabisite.manager.decoding import moment
+from rabisite.manager.decoding import parse as parse_json
+from rabisite.manager.diagnosis import Finding, diagnose
+from rabisite.manager.errors import Cause, ManagerError, NotFound, Problem, Rejected, Unreachable
+from rabisite.manager.events import Event, follow_events
+from rabisite.manager.transport import close_pool
+
+__all__ = [
+    "PAGE_SIZE",
+    "Api",
+    "Budgets",
+    "Cause",
+    "Connection",
+    "Event",
+    "Finding",
+    "Fresh",
+    "ManagerError",
+    "NotFound",
+    "Outcome",
+    "Page",
+    "Problem",
+    "Rejected",
+    "Target",
+    "Unreachable",
+    "close_pool",
+    "config",
+    "connect",
+    "decisions",
+    "diagnose",
+    "follow_events",
+    "key_of",
+    "moment",
+    "open_api",
+    "parse_json",
+    "wire",
+]

@@ -1,0 +1,153 @@
+"""The Manager's routes that the site uses, as typed calls."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rabisite.manager import config, decoding, wire
+from rabisite.manager.client import Connection, Outcome, connect
+from rabisite.manager.errors import Cause, ManagerError, NotFound, Rejected, Unreachable
+from rabisite.manager.transport import Reply, path_of
+from rabisite.manager.wire.base import Count, Wire
+from rabisite.manager.wire.directory import PersonaRoute
+
+PAGE_SIZE = 250
+
+_WARM_UP_WAITS = 3
+
+
+class _Listing(Wire, frozen=True):
+    items: tuple[Any, ...]
+    total: Count
+    next_cursor: str | Count = ""
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[wire.Summary]
+    unreadable: int  # Rows without a usable id.
+    total: int
+    next_cursor: str
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """A plan that was just read, with what a write based on it must send back."""
+
+    plan: wire.Plan
+    etag: str
+    raw: dict[str, Any]
+
+
+def _plan_path(role_id: str, *rest: str) -> str:
+    return path_of("api", "roles", role_id, "plans", *rest)
+
+
+def _field(body: Any, name: str) -> Any:
+    return body.get(name) if isinstance(body, dict) else None
+
+
+def key_of(*parts: object) -> str:
+    """An idempotency key made of what a write changes, never of the clock or the attempt."""
+    return hashlib.sha256(wire.dump(parts).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Api:
+    connection: Connection
+
+    def within(self, seconds: float) -> "Api":
+        """The same checked connection with a new deadline, for work that has a budget of its own."""
+        return Api(replace(self.connection, deadline=time.monotonic() + seconds))
+
+    async def personas(self) -> list[wire.Persona]:
+        try:
+            reply = await self.connection.read("/api/personas")
+        except NotFound:
+            return _personas_of(await self.routes())
+        return decoding.each(_field(reply.json, "personas"), wire.Persona)
+
+    async def routes(self) -> list[wire.Route]:
+        """A large answer that holds tokens, so it is typed here and goes no further."""
+        return decoding.each((await self.connection.read("/api/gateways")).json, wire.Route)
+
+    async def session_bindings(self) -> list[wire.SessionBinding]:
+        reply = await self.connection.read("/api/codex-hook/sessions")
+        return decoding.each(_field(reply.data, "sessions"), wire.SessionBinding)
+
+    async def summaries(self, role_id: str, cursor: str = "", limit: int = PAGE_SIZE, **filters: Any) -> Page:
+        """One page, most recently updated first unless `filters` has another `sort`."""
+        asked = {"limit": limit, "detail": "summary", "facets": "0", "sort": "updated", "cursor": cursor}
+        params = {name: value for name, value in (asked | filters).items() if value}
+        listing = decoding.require((await self._read_when_warm(_plan_path(role_id), params)).data, _Listing)
+        items = decoding.each(list(listing.items), wire.Summary)
+        return Page(items, len(listing.items) - len(items), listing.total, str(listing.next_cursor))
+
+    async def plan(self, role_id: str, plan_id: str) -> Fresh:
+        reply = await self.connection.read(_plan_path(role_id, plan_id))
+        plan = decoding.require(reply.data, wire.Plan)
+        if plan.id != plan_id:
+            raise ManagerError(Cause.BAD_SHAPE)
+        return Fresh(plan, reply.headers.get("etag", ""), reply.data)
+
+    async def feedback(self, role_id: str, plan_id: str) -> list[wire.Feedback]:
+        """Newest first."""
+        reply = await self.connection.read(_plan_path(role_id, plan_id, "feedback"))
+        return decoding.each(_field(reply.data, "records"), wire.Feedback)
+
+    async def history(self, role_id: str, plan_id: str) -> list[wire.HistoryRecord]:
+        reply = await self.connection.read(_plan_path(role_id, plan_id, "history"))
+        return decoding.each(_field(reply.data, "records"), wire.HistoryRecord)
+
+    async def agents(self, role_id: str, plan_ids: Sequence[str]) -> list[wire.PlanAgents]:
+        path = path_of("api", "roles", role_id, "plan-agents", "status")
+        reply = await self.connection.read(path, {"planId": list(plan_ids)})
+        return decoding.each(_field(reply.data, "items"), wire.PlanAgents)
+
+    async def attachment(self, role_id: str, plan_id: str, attachment_id: str, byte_range: str = "") -> Reply:
+        path = _plan_path(role_id, plan_id, "attachments", attachment_id)
+        return await self.connection.get(path, headers={"Range": byte_range} if byte_range else None)
+
+    async def send_feedback(self, role_id: str, fresh: Fresh, body: Mapping[str, Any], key: str) -> Outcome:
+        path = _plan_path(role_id, fresh.plan.id, "feedback")
+        return await self.connection.write("POST", path, body, key=key_of(key, fresh.etag), etag=fresh.etag)
+
+    async def patch_plan(self, role_id: str, fresh: Fresh, changes: Mapping[str, Any]) -> Outcome:
+        """0.2.0 ignores the ETag, so there only the freshness of `fresh` protects another's change."""
+        key = key_of(role_id, fresh.plan.id, fresh.etag, fresh.plan.updated_at, changes)
+        path = _plan_path(role_id, fresh.plan.id)
+        return await self.connection.write("PATCH", path, changes, key=key, etag=fresh.etag)
+
+    async def bind_session(self, session_id: str, role_id: str, key: str) -> Outcome:
+        path = path_of("api", "codex-hook", "sessions", session_id)
+        return await self.connection.write("PUT", path, {"roleId": role_id}, key=key)
+
+    async def _read_when_warm(self, path: str, params: Mapping[str, Any]) -> Reply:
+        """A Manager that has just started answers lists with 503 and says when to come back."""
+        for _ in range(_WARM_UP_WAITS):
+            try:
+                return await self.connection.read(path, params)
+            except Rejected as error:
+                if error.status != 503 or not 0 < (error.retry_after or 0) < min(self.connection.remaining, 10):
+                    raise
+                await asyncio.sleep(error.retry_after or 0)
+        return await self.connection.read(path, params)
+
+
+def _personas_of(routes: list[wire.Route]) -> list[wire.Persona]:
+    found: dict[str, list[PersonaRoute]] = {}
+    for route in routes:
+        if route.agent_role_id:
+            found.setdefault(route.agent_role_id, []).append(PersonaRoute(route.id, route.enabled))
+    return [wire.Persona(role_id, role_id, tuple(its)) for role_id, its in found.items()]
+
+
+async def open_api(source: str = "", *, to_write: bool = False) -> Api:
+    """Begin an operation on the configured Manager, which must be `source` if one is named."""
+    connection = await connect(config.target(), config.budgets(), to_write=to_write)
+    if source and connection.source != source:
+        raise Unreachable(Cause.OTHER_MANAGER)
+    return Api(connection)

@@ -1,0 +1,57 @@
+"""The connection test of the settings page and of `rabisite doctor`."""
+
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from rabisite.manager.api import Api
+from rabisite.manager.client import Budgets, Connection, Target, connect
+from rabisite.manager.errors import Cause, ManagerError, Problem
+from rabisite.manager.events import Event, follow_events
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: str  # ok, warning or failed
+    text: str
+
+
+class _Opened(Exception):
+    pass
+
+
+async def diagnose(target: Target, budgets: Budgets) -> list[Finding]:
+    """Each check in the order in which the site depends on it, up to the first that fails."""
+    findings = []
+    try:
+        connection = await connect(target, budgets)
+        text = _("Reached Manager %(version)s at %(origin)s.")
+        findings.append(Finding("ok", text % {"version": connection.identity.version, "origin": connection.origin}))
+        api = Api(connection)
+        personas = await api.personas()
+        counts = {
+            "personas": len(personas),
+            "plans": sum([(await api.summaries(each.persona_id, limit=1)).total for each in personas]),
+            "sessions": len(await api.session_bindings()),
+        }
+        text = _("Personas: %(personas)s. Plans: %(plans)s. Sessions bound to a persona: %(sessions)s.")
+        findings.append(Finding("ok", text % counts))
+    except ManagerError as error:
+        return [*findings, Finding("failed", str(error.problem))]
+    return [*findings, await _events(connection)]
+
+
+async def _events(connection: Connection) -> Finding:
+    def stop(event: Event) -> None:
+        raise _Opened
+
+    problem = Problem(Cause.NO_EVENTS)
+    try:
+        await follow_events(connection, stop)
+    except _Opened:
+        if connection.identity.sends_plan_events:
+            return Finding("ok", _("Changes arrive as events."))
+        return Finding("warning", _("Rabi's file watcher is off, so open pages ask for changes every few seconds."))
+    except ManagerError as error:
+        problem = error.problem
+    return Finding("warning", f"{problem} {_('Open pages ask for changes every few seconds.')}")

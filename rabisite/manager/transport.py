@@ -1,0 +1,114 @@
+"""One HTTP exchange with a Manager: bounded in time and size, never redirected, never repeated."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any
+from urllib.parse import quote
+from weakref import WeakKeyDictionary
+
+import httpx
+
+from rabisite.access import policy
+from rabisite.manager import decoding
+from rabisite.manager.errors import Cause, ManagerError, NotFound, Rejected, Unreachable
+
+BODY_LIMIT = 32 * 1024 * 1024
+
+_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, httpx.AsyncClient] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @cached_property
+    def json(self) -> Any:
+        return decoding.parse(self.body)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The body's top level; empty unless it is a JSON object."""
+        with contextlib.suppress(ManagerError):
+            if isinstance(self.json, dict):
+                return self.json
+        return {}
+
+    @property
+    def data(self) -> Any:
+        if not isinstance(self.json, dict) or "data" not in self.json:
+            raise ManagerError(Cause.BAD_SHAPE)
+        return self.json["data"]
+
+    @property
+    def rejection(self) -> Rejected:
+        message = self.fields.get("message")
+        wait = self.headers.get("retry-after", "")
+        # A proxy's or a GUI's 404 page says nothing about a plan.
+        kind = NotFound if self.status == 404 and self.fields else Rejected
+        seconds = int(wait[:4]) if wait.isdecimal() else None
+        return kind(self.status, message if isinstance(message, str) else "", seconds)
+
+
+def path_of(*segments: str) -> str:
+    if any(segment in ("", ".", "..") for segment in segments):  # Servers would resolve them, even escaped.
+        raise Unreachable(Cause.BAD_ID)
+    return "".join("/" + quote(segment, safe="") for segment in segments)
+
+
+def _pool() -> httpx.AsyncClient:
+    loop = asyncio.get_running_loop()
+    if loop not in _pools:
+        _pools[loop] = httpx.AsyncClient(
+            trust_env=False,  # HTTP_PROXY would apply to loopback too.
+            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+            headers={"Accept-Encoding": "identity", policy.MARK_HEADER: "manager"},
+            # Well under the 5 s after which Rabi closes an idle connection, so that no write races that.
+            limits=httpx.Limits(max_connections=32, max_keepalive_connections=8, keepalive_expiry=2),
+            timeout=None,  # httpx times each read; callers time the whole exchange.
+        )
+    return _pools[loop]
+
+
+async def close_pool() -> None:
+    if pool := _pools.pop(asyncio.get_running_loop(), None):
+        await pool.aclose()
+
+
+@contextlib.contextmanager
+def _named_failures() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL):
+        raise Unreachable(Cause.NO_CONNECTION) from None
+    except (TimeoutError, httpx.TimeoutException):
+        raise ManagerError(Cause.TIMEOUT) from None
+    except httpx.HTTPError:
+        raise ManagerError(Cause.BROKEN_CONNECTION) from None
+
+
+@contextlib.asynccontextmanager
+async def stream(method: str, url: str, **request: Any) -> AsyncIterator[httpx.Response]:
+    with _named_failures():
+        async with _pool().stream(method, url, **request) as response:
+            if 300 <= response.status_code < 400 and response.status_code != 304:
+                raise ManagerError(Cause.REDIRECT)
+            if response.headers.get("content-encoding", "identity").lower() != "identity":
+                raise ManagerError(Cause.COMPRESSED)
+            yield response
+
+
+async def exchange(method: str, url: str, seconds: float, **request: Any) -> Reply:
+    body = bytearray()
+    with _named_failures():
+        async with asyncio.timeout(seconds), stream(method, url, **request) as response:
+            async for chunk in response.aiter_raw():
+                body += chunk
+                if len(body) > BODY_LIMIT:
+                    raise ManagerError(Cause.TOO_LARGE, f"{BODY_LIMIT // policy.MIB} MiB")
+    return Reply(response.status_code, response.headers, bytes(body))

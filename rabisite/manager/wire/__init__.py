@@ -1,0 +1,41 @@
+"""A Manager's values, typed and frozen. They look the same whichever version sent them."""
+
+from rabisite.manager.wire.approval import ApprovalRequest, Option, Question
+from rabisite.manager.wire.base import ID_LIMIT, Wire, dump, load
+from rabisite.manager.wire.directory import AgentState, Persona, PlanAgents, Route, SessionBinding
+from rabisite.manager.wire.feedback import Feedback, HistoryRecord
+from rabisite.manager.wire.plan import (
+    Attachment,
+    Binding,
+    Palette,
+    Plan,
+    Presentation,
+    Step,
+    Summary,
+    status_name,
+)
+
+__all__ = [
+    "ID_LIMIT",
+    "AgentState",
+    "ApprovalRequest",
+    "Attachment",
+    "Binding",
+    "Feedback",
+    "HistoryRecord",
+    "Option",
+    "Palette",
+    "Persona",
+    "Plan",
+    "PlanAgents",
+    "Presentation",
+    "Question",
+    "Route",
+    "SessionBinding",
+    "Step",
+    "Summary",
+    "Wire",
+    "dump",
+    "load",
+    "status_name",
+]

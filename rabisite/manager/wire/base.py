@@ -1,0 +1,22 @@
+from typing import Annotated, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+ID_LIMIT = 300
+Id = Annotated[str, msgspec.Meta(min_length=1, max_length=ID_LIMIT)]
+# Every number is bounded, so that it fits a database column.
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]
+
+
+class Wire(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """Fields that are not declared are dropped, which keeps tokens and file paths out of the cache."""
+
+
+def dump(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def load(stored: str, kind: type[T]) -> T:
+    return msgspec.json.decode(stored, type=kind)
