@@ -1,0 +1,76 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from plans import models
+from plans.cache import store
+from rabisite.manager import Problem
+from rabisite.runtime.admin import ReadOnlyAdmin
+
+
+class ProblemAdmin(ReadOnlyAdmin):
+    exclude = ["problem"]
+    readonly_fields = ["last_problem"]
+
+    @admin.display(description=_("problem"))
+    def last_problem(self, row: Any) -> str:
+        return str(Problem.load(row.problem) or "")
+
+
+@admin.register(models.Link)
+class LinkAdmin(ProblemAdmin):
+    list_display = ["target", "source", "live", "activity", "opened_at", "last_problem"]
+    actions = ["empty_cache"]
+
+    @admin.action(description=_("Empty the cache and read everything again"), permissions=["empty"])
+    def empty_cache(self, request: HttpRequest, links: QuerySet[models.Link]) -> None:
+        for link in links:
+            store.empty(link.source)
+        self.message_user(request, _("The cache was emptied."))
+
+    def has_empty_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("plans.delete_plansummary")
+
+
+@admin.register(models.Persona)
+class PersonaAdmin(ProblemAdmin):
+    list_display = ["role_id", "name", "route_id", "verified_at", "unreadable", "last_problem", "source"]
+    list_filter = ["source"]
+
+
+@admin.register(models.SessionBinding)
+class SessionBindingAdmin(ReadOnlyAdmin):
+    list_display = ["session_id", "role_id", "workspace", "source"]
+    list_filter = ["source", "role_id"]
+    search_fields = ["session_id", "workspace"]
+
+
+@admin.register(models.PlanSummary)
+class PlanSummaryAdmin(ReadOnlyAdmin):
+    list_display = ["title", "status", "role_id", "is_current", "updated_at"]
+    list_filter = ["source", "role_id", "status", "is_current"]
+    search_fields = ["title", "plan_id"]
+    ordering = ["-updated_at"]
+
+
+@admin.register(models.PlanBinding)
+class PlanBindingAdmin(ReadOnlyAdmin):
+    list_display = ["session_id", "plan"]
+    search_fields = ["session_id", "plan__title"]
+
+
+@admin.register(models.PlanDetail)
+class PlanDetailAdmin(ProblemAdmin):
+    list_display = ["plan", "read_at", "last_problem"]
+    search_fields = ["plan__title", "plan__plan_id"]
+
+
+@admin.register(models.Submission)
+class SubmissionAdmin(ProblemAdmin):
+    list_display = ["started_at", "plan_id", "text", "state", "last_problem"]
+    list_filter = ["state", "source", "role_id"]
+    search_fields = ["text", "plan_id", "feedback_id"]
+    ordering = ["-started_at"]

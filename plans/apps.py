@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class PlansConfig(AppConfig):
+    name = "plans"
+    verbose_name = _("Plan cache and sent feedback")
+
+    def ready(self) -> None:
+        from plans.cache import attention, follower
+        from rabisite.runtime import tasks
+
+        tasks.register("plan-cache", follower.follow, leased=True)
+        tasks.register("plan-attention", attention.keep_fresh)

@@ -1,0 +1,1 @@
+"""The cache of a Manager's plans: filling it, keeping it current, and reading it."""

@@ -1,0 +1,146 @@
+"""Whole plans and their feedback, read once however many panels show them."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from plans import config, submissions, topics
+from plans.cache import store
+from plans.models import Link, PlanDetail, PlanKey, PlanSummary
+from rabisite import manager
+from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
+from rabisite.runtime import db, live, tasks
+
+_RETRY_AFTER = timedelta(seconds=3)
+_AT_ONCE = asyncio.Semaphore(8)  # After a restart every open panel asks; writes must still get a turn.
+
+_reads: tasks.Shared[Problem | None] = tasks.Shared()
+
+
+def find(key: PlanKey) -> PlanSummary | None:
+    return store.plan_at(key).select_related("detail").first()
+
+
+def of(row: PlanSummary) -> PlanDetail:
+    return getattr(row, "detail", None) or PlanDetail()
+
+
+def is_outdated(row: PlanSummary) -> bool:
+    """Whether the plan is known to have changed since its detail was read."""
+    read_at = of(row).read_at
+    return read_at is None or read_at < row.changed_at
+
+
+def is_due(row: PlanSummary, link: Link, now: datetime) -> bool:
+    """Whether to read the detail again: it is outdated, or an event about it may have been missed."""
+    detail = of(row)
+    if detail.problem:
+        return detail.tried_at is None or abs(now - detail.tried_at) > _RETRY_AFTER
+    if detail.read_at is None or is_outdated(row):
+        return True
+    if link.opened_at:
+        return detail.read_at < link.opened_at
+    return abs(now - detail.read_at).total_seconds() > config.seconds(config.CACHE_AGE)
+
+
+def refresh(key: PlanKey) -> asyncio.Task[Problem | None]:
+    """Start reading the plan, or join the read under way. The task gives the problem, if there was one."""
+    return _reads.run(key, lambda: _refresh(key))
+
+
+async def reread(key: PlanKey) -> None:
+    """Like `refresh`, but never satisfied by a read that began before this call."""
+    await db.write(store.outdate, [key])
+    await asyncio.shield(refresh(key))
+
+
+async def _refresh(key: PlanKey) -> Problem | None:
+    async with _AT_ONCE:
+        try:
+            api = await manager.open_api(key.source)
+            await read(api, key)
+            row = await db.read(find, key)
+            if row and is_outdated(row):  # It changed again while it was being read.
+                await read(api, key)
+        except ManagerError as error:
+            await db.write(_store_problem, key, error.problem)
+            return error.problem
+    return None
+
+
+async def read(api: Api, key: PlanKey) -> bool:
+    """Read the plan and its feedback, and return whether either changed."""
+    started = timezone.now()
+    try:
+        plan = (await api.plan(key.role_id, key.plan_id)).plan
+    except NotFound:
+        return await db.write(store.remove, key.source, key.role_id, [key.plan_id], started)
+    try:
+        feedback = [] if plan.approval.count == 0 else await api.feedback(key.role_id, key.plan_id)
+    except ManagerError:
+        await db.write(_store, key, plan, None, started)
+        raise
+    return await db.write(_store, key, plan, feedback, started)
+
+
+async def check(api: Api, key: PlanKey) -> bool:
+    """Bring one plan's summary up to date in one request, and return whether the plan changed."""
+    started = timezone.now()
+    try:
+        plan = (await api.plan(key.role_id, key.plan_id)).plan
+    except NotFound:
+        return await db.write(store.remove, key.source, key.role_id, [key.plan_id], started)
+    return await db.write(_note, key, plan, started)
+
+
+@transaction.atomic
+def _note(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
+    if _merge_summary(key, plan, started):
+        return True
+    row = find(key)
+    if row and of(row).body not in ("", wire.dump(plan)) and not is_outdated(row):
+        store.mark_changed([key])
+        return True
+    return False
+
+
+def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
+    def essence(of_plan: wire.Plan | wire.Summary) -> tuple[object, ...]:
+        return (of_plan.updated_at, of_plan.title, of_plan.presentation, of_plan.bindings)
+
+    # A summary derived here may differ in trifles from the list's own, and the two must not take turns.
+    row = store.plan_at(key).first()
+    if row and essence(row.summary) == essence(plan):
+        return False
+    return bool(store.merge(key.source, key.role_id, [plan.summary()], started))
+
+
+@transaction.atomic
+def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | None, started: datetime) -> bool:
+    before = store.plan_at(key).values_list("changed_at", flat=True).first()
+    if _merge_summary(key, plan, started):  # This very read covers that change.
+        store.plan_at(key).update(changed_at=max(before or started, started))
+    detail, _ = PlanDetail.objects.get_or_create(plan=store.plan_at(key).get())
+    if detail.read_at and started < detail.read_at <= timezone.now():
+        return False
+    shown = (detail.body, detail.feedback_body, detail.problem)
+    detail.body = wire.dump(plan)
+    if feedback is not None:
+        detail.feedback_body, detail.read_at, detail.problem = wire.dump(feedback), started, ""
+        submissions.settle_by_reading(key, feedback)
+    detail.save()
+    changed = shown != (detail.body, detail.feedback_body, detail.problem)
+    if changed:
+        live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
+    return changed
+
+
+@transaction.atomic
+def _store_problem(key: PlanKey, problem: Problem) -> None:
+    if row := find(key):
+        if of(row).problem != problem.dump():
+            live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
+        PlanDetail.objects.update_or_create(plan=row, defaults={"problem": problem.dump(), "tried_at": timezone.now()})

@@ -1,0 +1,125 @@
+"""A plan's history, reduced to what changed. The Manager sends two whole plans for every entry."""
+
+import asyncio
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+from django.db import transaction
+from django.db.models import QuerySet
+
+from plans import topics
+from plans.cache import store
+from plans.models import PlanDetail, PlanKey
+from rabisite import manager
+from rabisite.manager import ManagerError, Problem, key_of, wire
+from rabisite.runtime import db, live, tasks
+
+SHOWN = 100
+
+_TEXTS = ("title", "focus", "current_step", "next_action", "waiting_for", "due_at")
+
+
+class Change(msgspec.Struct, frozen=True):
+    what: str
+    value: str = ""
+    before: str = ""
+
+
+class Entry(msgspec.Struct, frozen=True):
+    kind: str
+    at: datetime | None
+    changes: list[Change]
+
+
+class History(msgspec.Struct, frozen=True):
+    """Newest first. `total` also counts the entries beyond those kept."""
+
+    entries: list[Entry] = []
+    total: int = 0
+    problem: Problem | None = None
+
+
+_reads: tasks.Shared[None] = tasks.Shared()
+
+
+def of(detail: PlanDetail) -> History | None:
+    return wire.load(detail.history_body, History) if detail.history_body else None
+
+
+def is_due(detail: PlanDetail) -> bool:
+    return bool(detail.body) and detail.history_of != key_of(detail.body)
+
+
+def refresh(key: PlanKey, detail: PlanDetail) -> asyncio.Task[None]:
+    version = key_of(detail.body)
+    return _reads.run((key, version), lambda: _read(key, version))
+
+
+def forget(key: PlanKey) -> None:
+    _rows(key).update(history_of="")
+
+
+def _rows(key: PlanKey) -> QuerySet[PlanDetail]:
+    return PlanDetail.objects.filter(plan__in=store.plan_at(key))
+
+
+async def _read(key: PlanKey, version: str) -> None:
+    try:
+        records = await (await manager.open_api(key.source)).history(key.role_id, key.plan_id)
+    except ManagerError as error:
+        await db.write(_store, key, version, History(problem=error.problem))
+    else:
+        await db.write(_store, key, version, digest(records))
+
+
+@transaction.atomic
+def _store(key: PlanKey, version: str, history: History) -> None:
+    for detail in _rows(key):
+        if history.problem:  # The last entries that were read stay, beside the reason.
+            history = msgspec.structs.replace(of(detail) or History(), problem=history.problem)
+        detail.history_body, detail.history_of = wire.dump(history), version
+        detail.save(update_fields=["history_body", "history_of"])
+        live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
+
+
+def digest(records: list[wire.HistoryRecord]) -> History:
+    newest_first = sorted(records, key=lambda record: record.recorded_at)[::-1]
+    entries = [
+        Entry(
+            record.kind,
+            manager.moment(record.recorded_at),
+            list(_changes(record.before, record.after)) if record.before and record.after else [],
+        )
+        for record in newest_first[:SHOWN]
+    ]
+    return History(entries, len(records))
+
+
+def _changes(before: wire.Plan, after: wire.Plan) -> Iterator[Change]:
+    if before.status != after.status:
+        yield Change("status", after.status, before.status)
+    yield from _step_changes(before, after)
+    for name in _TEXTS:
+        if getattr(before, name) != getattr(after, name):
+            yield Change(name, getattr(after, name))
+    for kind in ("task", "secretary"):
+        old, new = before.bindings.get(kind), after.bindings.get(kind)
+        if (old and old.session_id) != (new and new.session_id):
+            yield Change(kind, new.session_title or new.session_id if new else "")
+    had = {attachment.id for attachment in before.attachments}
+    yield from (Change("attached", each.name) for each in after.attachments if each.id not in had)
+
+
+def _step_changes(before: wire.Plan, after: wire.Plan) -> Iterator[Change]:
+    yield from (Change("step_removed", step.title) for step in before.steps if not after.step(step.id))
+    for step in after.steps:
+        old = before.step(step.id)
+        if old is None:
+            yield Change("step_added", step.title)
+        elif step.done != old.done:
+            yield Change("step_done" if step.done else "step_reopened", step.title)
+        if step.id == after.current_step_id != before.current_step_id:
+            yield Change("step_started", step.title)
+        if step.approval_request and step.approval_request != (old and old.approval_request):
+            yield Change(step.approval_request.response_status or "pending", step.title)

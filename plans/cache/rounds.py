@@ -1,0 +1,127 @@
+"""One round of bringing the cache up to date: after events, or to check everything."""
+
+from collections import defaultdict
+from collections.abc import Collection, Set
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from plans import topics
+from plans.cache import details, directory, freshness, scan, store
+from plans.models import Link, Persona, PlanKey
+from rabisite import manager
+from rabisite.manager import Api, Event, ManagerError
+from rabisite.runtime import db, live
+
+# Up to this many changed plans are read one by one. More are cheaper to find at the head of the list.
+READ_SINGLY = 4
+
+
+@dataclass
+class Round:
+    """`retry_scans` also repeats the scans that failed before, which can be long and so are rationed."""
+
+    events: Collection[Event] = ()
+    check_all: bool = False
+    retry_scans: bool = False
+    found_changes: bool = False
+
+    async def run(self) -> bool:
+        """Returns whether the cache is whole and current afterwards."""
+        target = manager.config.target().key
+        try:
+            api = await self._connect(target)
+            if api:
+                await self._read(api)
+        finally:
+            await db.write(freshness.update_link, target, activity=Link.Activity.IDLE)
+        if api:
+            self._announce()
+        return (await db.read(freshness.read)).problem is None
+
+    def _named(self, *kinds: str) -> dict[str, set[str]]:
+        names = defaultdict(set)
+        for event in self.events:
+            if event.kind in kinds:
+                names[event.role_id].add(event.name)
+        return names
+
+    def _to_scan(self, known: Set[str]) -> Set[str]:
+        strangers = self._named("plan", "list").keys() - known
+        return strangers | (known if self._named("open", "unknown") else self._named("catalogue").keys())
+
+    async def _connect(self, target: str) -> Api | None:
+        state = await db.read(freshness.read)
+        # Noted first, so that what these events say is still owed if the Manager cannot be reached now.
+        await db.write(store.outdate, self._feedback_keys(state.source))
+        await db.write(freshness.want_scans, state.source, self._to_scan(state.personas.keys()))
+        self.check_all |= bool(self._named("open", "unknown")) or bool(state.unreachable) or not state.link.listed
+        roles = self._named("plan", "list", "catalogue").keys()
+        if not (self.check_all or self._named("directory") or roles - state.personas.keys()):
+            try:
+                return await manager.open_api(state.source)
+            except ManagerError as error:
+                if error.problem.cause != manager.Cause.OTHER_MANAGER:
+                    await db.write(freshness.update_link, target, problem=error.problem.dump())
+                    return None
+        api = await directory.refresh()
+        if api and api.connection.source != state.source:  # What is cached of it may be of any age.
+            returned = await db.read(freshness.read)
+            await db.write(freshness.want_scans, returned.source, returned.personas)
+        self.found_changes |= (await db.read(freshness.read)).personas.keys() != state.personas.keys()
+        return api
+
+    async def _read(self, api: Api) -> None:
+        changed, listed = self._named("plan"), self._named("list")
+        for persona in (await db.read(freshness.read)).personas.values():
+            try:
+                await self._read_persona(api, persona, changed[persona.role_id], listed[persona.role_id])
+            except ManagerError as error:
+                await db.write(freshness.update_persona, persona, problem=error.problem.dump())
+        await self._read_feedback(api)
+        if self.check_all:
+            await db.write(freshness.update_link, api.connection.target.key, checked_at=timezone.now())
+
+    async def _read_persona(self, api: Api, persona: Persona, changed: set[str], guessed: set[str]) -> None:
+        may_scan = self.retry_scans or not persona.problem
+        if not (persona.wants_scan and may_scan):
+            found: set[str] = set()
+            # A persona whose scan keeps failing is not polled; its retries do that.
+            polled = self.check_all and not persona.wants_scan
+            if polled or guessed or len(changed) > READ_SINGLY:
+                found = await scan.catch_up(api, persona, len(changed | guessed))
+            # A file edited by hand keeps its `updatedAt`, and so its place far down the list.
+            unexplained = (changed | guessed) - found - {""}
+            self.found_changes |= bool(found)
+            for plan_id in unexplained if len(unexplained) <= READ_SINGLY else ():
+                key = PlanKey(persona.source, persona.role_id, plan_id)
+                self.found_changes |= await details.check(self._renewed(api), key)
+        if persona.wants_scan and may_scan:
+            await db.write(freshness.update_link, api.connection.target.key, activity=Link.Activity.SCAN)
+            self.found_changes |= await scan.scan(api, persona)
+
+    async def _read_feedback(self, api: Api) -> None:
+        """Only for plans that someone has opened. Read here, an echo of the read is seen for what it is."""
+        keys = self._feedback_keys(api.connection.source)
+        opened = await db.read(lambda: [key for key in keys if store.plan_at(key).exclude(detail=None).exists()])
+        if len(opened) > READ_SINGLY:
+            await db.write(store.mark_changed, opened)
+            return
+        for key in opened:
+            try:
+                self.found_changes |= await details.read(self._renewed(api), key)
+            except ManagerError:
+                await db.write(store.mark_changed, [key])
+
+    def _feedback_keys(self, source: str) -> list[PlanKey]:
+        return [PlanKey(source, role, plan) for role, plans in self._named("feedback").items() for plan in plans]
+
+    def _announce(self) -> None:
+        catalogues = self._named("catalogue")
+        live.publish(*(topics.catalogue(role, key) for role, keys in catalogues.items() for key in keys))
+        if self._named("open", "unknown"):
+            live.publish(topics.READY)
+
+    @staticmethod
+    def _renewed(api: Api) -> Api:
+        return api.within(api.connection.budgets.operation)

@@ -1,0 +1,101 @@
+"""Writing summaries into the cache. Each function is one transaction, and announces what it changed."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from plans import topics
+from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
+from rabisite.manager import wire
+from rabisite.runtime import live
+
+_BATCH = 500
+
+
+def plans_of(source: str, role_id: str) -> QuerySet[PlanSummary]:
+    return PlanSummary.objects.filter(source=source, role_id=role_id)
+
+
+def plan_at(key: PlanKey) -> QuerySet[PlanSummary]:
+    return PlanSummary.objects.filter(**key._asdict())
+
+
+@transaction.atomic
+def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at: datetime) -> set[str]:
+    """Store the rows that differ, and return their ids."""
+    incoming = {summary.id: summary for summary in summaries}
+    known = {row.plan_id: row for row in plans_of(source, role_id).filter(plan_id__in=incoming)}
+    added, altered, notices = [], [], []
+    now = timezone.now()
+    for plan_id, summary in incoming.items():
+        body = wire.dump(summary)
+        row = known.get(plan_id)
+        if row is None:
+            row = PlanSummary(source=source, role_id=role_id, plan_id=plan_id)
+            added.append(row)
+        elif row.body != body and row.read_at <= read_at:
+            notices += _notices(role_id, row.summary)
+            altered.append(row)
+        else:
+            continue
+        notices += _notices(role_id, summary)
+        row.body, row.summary, row.read_at, row.changed_at = body, summary, read_at, now
+        _fill_columns(row, summary)
+    PlanSummary.objects.bulk_create(added)
+    for row in altered:
+        row.save()
+    PlanBinding.objects.filter(plan__in=altered).delete()
+    PlanBinding.objects.bulk_create(binding for row in added + altered for binding in _bindings(row))
+    live.publish_on_commit(notices)
+    return {row.plan_id for row in added + altered}
+
+
+@transaction.atomic
+def remove(source: str, role_id: str, plan_ids: Collection[str], read_at: datetime) -> bool:
+    """Drop plans that were not there at `read_at`, unless a later read has found them."""
+    ids, removed = list(plan_ids), False
+    for start in range(0, len(ids), _BATCH):
+        rows = plans_of(source, role_id).filter(plan_id__in=ids[start : start + _BATCH], read_at__lte=read_at)
+        live.publish_on_commit(notice for row in rows for notice in _notices(role_id, row.summary))
+        removed |= bool(rows.delete()[0])
+    return removed
+
+
+@transaction.atomic
+def outdate(keys: Collection[PlanKey]) -> list[PlanKey]:
+    """Mark the details of these plans as needing a read, and return the plans that are cached."""
+    now = timezone.now()
+    return [key for key in keys if plan_at(key).update(changed_at=now)]
+
+
+def mark_changed(keys: Collection[PlanKey]) -> None:
+    """Outdate the details, and tell their panels, which read them again."""
+    live.publish_on_commit(topics.detail(key.role_id, key.plan_id) for key in outdate(keys))
+
+
+@transaction.atomic
+def empty(source: str) -> None:
+    for model in (PlanSummary, SessionBinding, Persona):
+        model.objects.filter(source=source).delete()
+    Link.objects.filter(source=source).update(listed=False)
+    live.publish_on_commit([topics.STATE, topics.WANTED])
+
+
+def _fill_columns(row: PlanSummary, summary: wire.Summary) -> None:
+    row.title = summary.name
+    row.status = summary.status_key
+    row.is_current = summary.is_current
+    row.updated_at = summary.updated
+
+
+def _bindings(row: PlanSummary) -> list[PlanBinding]:
+    sessions = {binding.session_id for binding in row.summary.bindings.values()}
+    return [PlanBinding(plan=row, session_id=session_id) for session_id in sessions]
+
+
+def _notices(role_id: str, summary: wire.Summary) -> list[live.Topic]:
+    sessions = (topics.session(binding.session_id) for binding in summary.bindings.values())
+    return [topics.plan(role_id, summary.id), *sessions]

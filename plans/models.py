@@ -1,0 +1,207 @@
+"""The cache of what a Manager owns, and the site's own record of what it sent there.
+
+Every row names its `source`, so two Managers' data never mix. All but `Submission` can be deleted at
+any time. A `problem` is a `Problem`, dumped; a `body` is a wire value, dumped.
+"""
+
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.manager import Cause, Problem, wire
+
+
+class PlanKey(NamedTuple):
+    source: str
+    role_id: str
+    plan_id: str
+
+
+class Sourced(models.Model):
+    source = models.CharField(_("source"), max_length=400)
+
+    class Meta:
+        abstract = True
+
+
+class Link(Sourced):
+    """The state of the connection to one target, and the source that last answered there."""
+
+    class Activity(models.TextChoices):
+        IDLE = "", _("Idle")
+        EVENTS = "events", _("Reading changes")
+        SCAN = "scan", _("Scanning")
+
+    target = models.TextField(_("target"), unique=True)
+    listed = models.BooleanField(_("personas read"), default=False)
+    live = models.BooleanField(_("receives plan events"), default=False)
+    opened_at = models.DateTimeField(_("stream opened"), null=True)
+    checked_at = models.DateTimeField(_("last check"), null=True)
+    activity = models.CharField(_("activity"), max_length=10, choices=Activity, blank=True)
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name = _("connection")
+        verbose_name_plural = _("connections")
+
+    def __str__(self) -> str:
+        return self.target
+
+
+class Persona(Sourced):
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    name = models.TextField(_("name"), blank=True)
+    position = models.IntegerField(default=0)
+    # False for one that is known only from a binding or an event, or that the Manager stopped listing.
+    listed = models.BooleanField(_("listed"), default=False)
+    route_id = models.CharField(_("route"), max_length=wire.ID_LIMIT, blank=True)
+    wants_scan = models.BooleanField(_("waits for a scan"), default=True)
+    verified_at = models.DateTimeField(_("last complete read"), null=True)
+    # The newest update that the last complete read saw. A catch-up reads back to here.
+    watermark = models.DateTimeField(null=True)
+    unreadable = models.IntegerField(_("unreadable plans"), default=0)
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["position", "role_id"]
+        constraints = [models.UniqueConstraint(fields=["source", "role_id"], name="one_cached_persona")]
+        verbose_name = _("cached persona")
+        verbose_name_plural = _("cached personas")
+
+    def __str__(self) -> str:
+        return self.name or self.role_id
+
+
+class SessionBinding(Sourced):
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    workspace = models.TextField(_("workspace"), blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "session_id"], name="one_cached_session")]
+        verbose_name = _("cached persona binding")
+        verbose_name_plural = _("cached persona bindings")
+
+    def __str__(self) -> str:
+        return self.session_id
+
+
+class PlanSummary(Sourced):
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
+    title = models.TextField(_("title"))
+    status = models.TextField(_("status"))
+    is_current = models.BooleanField(_("current"))
+    updated_at = models.DateTimeField(_("updated"), null=True)
+    body = models.TextField()
+    # When the read that gave `body` began. A read that began earlier must not overwrite it.
+    read_at = models.DateTimeField(_("read"))
+    # When the plan or its feedback was last known to change. A detail read before then is outdated.
+    changed_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "role_id", "plan_id"], name="one_cached_plan")]
+        verbose_name = _("cached plan")
+        verbose_name_plural = _("cached plans")
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def key(self) -> PlanKey:
+        return PlanKey(self.source, self.role_id, self.plan_id)
+
+    @cached_property
+    def summary(self) -> wire.Summary:
+        return wire.load(self.body, wire.Summary)
+
+
+class PlanBinding(models.Model):
+    """A session that a plan names. A plan that names one session both ways has one row."""
+
+    plan = models.ForeignKey(PlanSummary, models.CASCADE, related_name="bindings", verbose_name=_("plan"))
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, db_index=True)
+
+    class Meta:
+        verbose_name = _("cached plan binding")
+        verbose_name_plural = _("cached plan bindings")
+
+    def __str__(self) -> str:
+        return self.session_id
+
+
+class PlanDetail(models.Model):
+    """The whole of a plan, kept once someone has opened it."""
+
+    plan = models.OneToOneField(PlanSummary, models.CASCADE, related_name="detail", verbose_name=_("plan"))
+    body = models.TextField(blank=True)
+    feedback_body = models.TextField(blank=True)
+    agents_body = models.TextField(blank=True)
+    history_body = models.TextField(blank=True)
+    # A digest of `body` as it was when the history was read.
+    history_of = models.TextField(blank=True)
+    read_at = models.DateTimeField(_("read"), null=True)
+    tried_at = models.DateTimeField(null=True)
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name = _("cached plan detail")
+        verbose_name_plural = _("cached plan details")
+
+    def __str__(self) -> str:
+        return str(self.plan)
+
+    @cached_property
+    def whole(self) -> wire.Plan | None:
+        return wire.load(self.body, wire.Plan) if self.body else None
+
+    @cached_property
+    def feedback(self) -> list[wire.Feedback]:
+        """Newest first."""
+        return wire.load(self.feedback_body or "[]", list[wire.Feedback])
+
+    @property
+    def agents(self) -> wire.PlanAgents:
+        return wire.load(self.agents_body or "{}", wire.PlanAgents)
+
+
+class Submission(Sourced):
+    """Feedback that the site sent, or tried to. The unique key is what prevents a second send."""
+
+    class State(models.TextChoices):
+        SENDING = "sending", _("Sending")
+        DONE = "done", _("Done")
+        REFUSED = "refused", _("Refused")
+        UNCERTAIN = "uncertain", _("Uncertain")
+        DISMISSED = "dismissed", _("Dismissed")
+
+    key = models.CharField(_("key"), max_length=100, unique=True)
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
+    feedback_id = models.CharField(_("feedback id"), max_length=wire.ID_LIMIT)
+    text = models.TextField(_("text"))
+    # For "Send again": the record's `updatedAt` beforehand. Any other value shows that the send arrived.
+    basis = models.TextField(blank=True)
+    state = models.CharField(_("state"), max_length=10, choices=State)
+    problem = models.TextField(blank=True)
+    started_at = models.DateTimeField(_("started"))
+    # A sender that has not settled the row by then has died.
+    deadline = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["source", "role_id", "plan_id"])]
+        verbose_name = _("sent feedback")
+        verbose_name_plural = _("sent feedback")
+
+    def __str__(self) -> str:
+        return self.feedback_id
+
+    def is_uncertain(self, now: datetime) -> bool:
+        return self.state == self.State.UNCERTAIN or (self.state == self.State.SENDING and self.deadline < now)
+
+    @property
+    def reason(self) -> Problem:
+        return Problem.load(self.problem) or Problem(Cause.INTERRUPTED)

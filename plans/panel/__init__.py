@@ -1,0 +1,1 @@
+"""The plan panel: what it shows, and what a user can do from it."""

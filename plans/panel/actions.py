@@ -1,0 +1,133 @@
+"""The panel's forms. Each answers with the panel as it is afterwards, and a notice."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
+from functools import wraps
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import trigger_client_event
+
+from plans import sessions, submissions
+from plans.cache import details, freshness
+from plans.models import PlanBinding, PlanKey, PlanSummary
+from plans.panel import binding, forms, notices, page, sending, views
+from plans.panel.notices import Notice
+from plans.panel.page import Wish
+from rabisite.manager import wire
+from rabisite.runtime import db, preferences, rendering, tasks, typed
+
+Action = Callable[[HttpRequest, PlanKey], Awaitable[Notice]]
+View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]
+
+_CANDIDATES = 8
+
+
+def _action(form: str) -> Callable[[Action], View]:
+    """Make a view of an action on the plan that the form names. `form` says where its notice goes."""
+
+    def decorate(act: Action) -> View:
+        @require_POST
+        @wraps(act)
+        async def view(request: HttpRequest) -> HttpResponse:
+            plan = PlanKey(*(_posted(request, name) for name in ("source", "role", "plan")))
+            wish = Wish.of(request)
+            try:
+                if not plan.source or wish.is_too_long or max(map(len, plan[1:])) > wire.ID_LIMIT:
+                    raise ValidationError(_("The form is incomplete. Reload the panel and answer again."))
+                notice = await act(request, plan)
+            except ValidationError as error:
+                notice = Notice("invalid", error.messages[0])
+            if notice.kind == "done" and not rendering.is_fragment(request):
+                return redirect(preferences.of(request).link(reverse("panel"), **wish.query))
+            if form != "binding":
+                wish = replace(wish, shown=(plan.role_id, plan.plan_id), held=True)
+            response = await views.draw(request, await db.read(page.load, wish), form, notice)
+            return trigger_client_event(response, "posted", {"form": form, "result": notice.kind})
+
+        return view
+
+    return decorate
+
+
+def _posted(request: HttpRequest, name: str) -> str:
+    return typed.identifier(request.POST.get(name, ""))
+
+
+def _session_id(request: HttpRequest) -> str:
+    if session_id := Wish.of(request).session_id:
+        return session_id
+    raise ValidationError(_("The form is incomplete. Reload the panel and answer again."))
+
+
+@_action("comment")
+async def comment(request: HttpRequest, plan: PlanKey) -> Notice:
+    return await sending.comment(plan, await db.read(forms.comment, request))
+
+
+@_action("answer")
+async def answer(request: HttpRequest, plan: PlanKey) -> Notice:
+    return await sending.reply(plan, await db.read(forms.reply, request))
+
+
+@_action("thread")
+async def send_again(request: HttpRequest, plan: PlanKey) -> Notice:
+    row = await db.read(details.find, plan)
+    for record in details.of(row).feedback if row else ():
+        # The time ties the click to the failure that was shown, so a late second click sends nothing.
+        shown = (record.id, record.updated_at) == (
+            _posted(request, "feedback"),
+            _posted(request, "failed_at"),
+        )
+        if shown and record.delivery_status == "failed":
+            return await sending.again(plan, record)
+    return notices.DONE
+
+
+@_action("thread")
+async def dismiss(request: HttpRequest, plan: PlanKey) -> Notice:
+    await db.write(submissions.dismiss, plan, _posted(request, "key"), timezone.now())
+    return notices.DONE
+
+
+@_action("binding")
+async def bind(request: HttpRequest, plan: PlanKey) -> Notice:
+    nonce = _posted(request, "nonce")
+    return await tasks.finish(binding.bind_persona(plan.source, _session_id(request), plan.role_id, nonce))
+
+
+@_action("binding")
+async def attach(request: HttpRequest, plan: PlanKey) -> Notice:
+    session = await db.read(sessions.one, plan.source, _session_id(request))
+    return await tasks.finish(binding.attach(plan, session, _posted(request, "replacing")))
+
+
+@_action("binding")
+async def detach(request: HttpRequest, plan: PlanKey) -> Notice:
+    return await tasks.finish(binding.detach(plan, _session_id(request)))
+
+
+@require_GET
+async def candidates(request: HttpRequest) -> HttpResponse:
+    """The current plans that a session could be attached to, those with no session first."""
+    wish = Wish.of(request)
+
+    def find() -> list[PlanSummary]:
+        source = freshness.read().source
+        rows = PlanSummary.objects.filter(source=source, is_current=True).exclude(bindings__session_id=wish.session_id)
+        if role_id := sessions.one(source, wish.session_id).role_id:
+            rows = rows.filter(role_id=role_id)
+        for word in typed.narrow(request.GET.get("q", ""))[:200].split()[:10]:
+            rows = rows.filter(title__icontains=word)
+        taken = Exists(PlanBinding.objects.filter(plan=OuterRef("pk")))
+        return list(rows.order_by(taken, "-updated_at")[:_CANDIDATES])
+
+    context = {"rows": await db.read(find), "here": preferences.of(request).link("", **wish.query)}
+    return await rendering.render(request, "plans/panel/candidates.html", context)

@@ -1,0 +1,105 @@
+"""What the user typed, chose and attached, checked against the Manager's limits."""
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import msgspec
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, QueryDict
+from django.utils.translation import gettext as _
+
+from rabisite.manager import decisions, wire
+from rabisite.manager.decisions import Answer, Ask, Verdict
+from rabisite.runtime import typed
+
+MIB = 1024 * 1024
+FILE_COUNT_LIMIT, FILE_LIMIT, FILES_LIMIT = 8, 10 * MIB, 25 * MIB
+
+
+@dataclass(frozen=True)
+class Comment:
+    text: str
+    files: list[dict[str, str]]
+    # Made when the form was drawn, so that the same words can be said twice, but not by one double click.
+    nonce: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer to what the plan asked, as the user saw it."""
+
+    seen: Ask
+    after: str
+    verdict: Verdict | None
+    note: str
+    files: list[dict[str, str]]
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        return decisions.compose(self.seen, self.verdict, self.note, self.answers)
+
+
+def comment(request: HttpRequest) -> Comment:
+    text = _text(request.POST, "text")
+    if not text:
+        raise ValidationError(_("Write a comment first. The Manager takes no files without one."))
+    _check_length(text)
+    return Comment(text, _files(request), request.POST.get("nonce", ""))
+
+
+def reply(request: HttpRequest) -> Reply:
+    data = request.POST
+    try:
+        seen = wire.load(data.get("seen", ""), Ask)
+        verdict = Verdict(data.get("verdict", "").strip().lower()) if seen.request else None
+    except (msgspec.DecodeError, ValueError):
+        raise ValidationError(_("The form is incomplete. Reload the panel and answer again.")) from None
+    answers = {
+        question.id: Answer(tuple(data.getlist(f"choice:{question.id}")), _text(data, f"text:{question.id}"))
+        for question in seen.questions
+    }
+    result = Reply(seen, data.get("after", ""), verdict, _text(data, "text"), _files(request), answers)
+    _check_reply(result)
+    return result
+
+
+def _check_reply(reply: Reply) -> None:
+    # Someone who says no need not first answer how.
+    if reply.verdict in (None, Verdict.APPROVED):
+        for question in reply.seen.questions:
+            if not decisions.is_complete(question, reply.answers[question.id]):
+                message = _("This question still needs a valid answer: %(question)s")
+                raise ValidationError(message % {"question": question.prompt})
+    has_words = reply.note or any(answer.text for answer in reply.answers.values())
+    if reply.verdict is Verdict.CHANGES_REQUESTED and not has_words:
+        raise ValidationError(_("Say what should change."))
+    if not reply.text:
+        raise ValidationError(_("Write or choose an answer first."))
+    _check_length(reply.text)
+
+
+def _text(data: QueryDict, name: str) -> str:
+    return typed.lines(data.get(name, "").replace("\0", ""))
+
+
+def _check_length(text: str) -> None:
+    if (excess := decisions.length(text) - decisions.TEXT_LIMIT) > 0:
+        message = _("The Manager takes at most %(limit)s characters. This is %(excess)s too long.")
+        raise ValidationError(message % {"limit": decisions.TEXT_LIMIT, "excess": excess})
+
+
+def _files(request: HttpRequest) -> list[dict[str, str]]:
+    uploads = request.FILES.getlist("files")
+    sizes = [upload.size or 0 for upload in uploads]
+    if len(uploads) > FILE_COUNT_LIMIT or max(sizes, default=0) > FILE_LIMIT or sum(sizes) > FILES_LIMIT:
+        raise ValidationError(_("Attach at most 8 files, of 10 MiB each and 25 MiB in all."))
+    return [
+        {
+            "name": upload.name or "file",
+            "mimeType": upload.content_type or "application/octet-stream",
+            "contentBase64": base64.b64encode(upload.read()).decode(),
+        }
+        for upload in uploads
+    ]

@@ -1,0 +1,226 @@
+"""What one panel shows, worked out from the cache."""
+
+import secrets
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from django.http import HttpRequest
+from django.utils import timezone
+
+from plans import sessions, submissions, topics
+from plans.cache import details, freshness, history
+from plans.cache.freshness import Freshness
+from plans.models import Persona, PlanDetail, PlanKey, PlanSummary, Submission
+from plans.panel import asking
+from plans.sessions import Bound, Session
+from rabisite.manager import Problem, decisions, key_of, wire
+from rabisite.runtime import typed
+
+LISTED = 50  # rows in each list of plans, until the user asks for all
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a request asks to see."""
+
+    session_id: str = ""
+    named: tuple[str, str] | None = None  # (persona, plan)
+    # The plan that the page already shows. It stays while it is current, or while `held` by a draft.
+    shown: tuple[str, str] | None = None
+    held: bool = False
+    history: bool = False
+    everything: bool = False
+
+    @classmethod
+    def of(cls, request: HttpRequest) -> "Wish":
+        def given(name: str) -> str:
+            return typed.identifier(request.GET.get(name) or request.POST.get(name, ""))
+
+        def pair(role: str, plan: str) -> tuple[str, str] | None:
+            return (given(role), given(plan)) if given(plan) else None
+
+        return cls(
+            session_id=given("sessionId"),
+            named=pair("roleId", "planId"),
+            shown=pair("shownRole", "shownPlan"),
+            held=bool(given("held")),
+            history=bool(given("history")),
+            everything=bool(given("all")),
+        )
+
+    @property
+    def query(self) -> dict[str, str]:
+        """The part that says which page this is."""
+        role_id, plan_id = self.named or ("", "")
+        return {
+            "sessionId": self.session_id,
+            "roleId": role_id,
+            "planId": plan_id,
+            "all": "1" * self.everything,
+        }
+
+    @property
+    def is_too_long(self) -> bool:
+        return max(map(len, (self.session_id, *(self.named or ())))) > wire.ID_LIMIT
+
+
+@dataclass(frozen=True)
+class Message:
+    """An entry of the feedback thread."""
+
+    record: wire.Feedback
+    verdict: str
+    text: str
+
+    @classmethod
+    def of(cls, record: wire.Feedback) -> "Message":
+        verdict, text = decisions.split(record)
+        return cls(record, verdict or "", text)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The plan that is drawn in full."""
+
+    row: PlanSummary
+    unconfirmed: list[Submission]
+    now: datetime
+
+    @cached_property
+    def detail(self) -> PlanDetail:
+        return details.of(self.row)
+
+    @property
+    def whole(self) -> wire.Plan | None:
+        return self.detail.whole
+
+    @cached_property
+    def plan(self) -> wire.Plan | wire.Summary:
+        """The freshest that is known of it: a summary may be ahead of the detail."""
+        summary, whole = self.row.summary, self.whole
+        return whole if whole and whole.updated_at >= summary.updated_at else summary
+
+    @property
+    def problem(self) -> Problem | None:
+        return Problem.load(self.detail.problem)
+
+    @property
+    def tag(self) -> str:
+        """Stands for the plan in element ids and in the keys of drafts."""
+        return key_of(self.row.key)[:12]
+
+    @cached_property
+    def standing(self) -> asking.Standing | None:
+        return asking.standing_of(self.whole, self.detail.feedback) if self.whole else None
+
+    @cached_property
+    def thread(self) -> list[Message]:
+        return [Message.of(record) for record in reversed(self.detail.feedback)]
+
+    @property
+    def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState]]:
+        states = self.detail.agents
+        return [(kind, each, getattr(states, f"{kind}_agent")) for kind, each in self.plan.bindings.items()]
+
+    @property
+    def is_overdue(self) -> bool:
+        due = (self.whole or self.plan).due
+        return bool(due and due < self.now and self.plan.is_current)
+
+    @property
+    def history(self) -> history.History | None:
+        return history.of(self.detail)
+
+
+@dataclass(frozen=True)
+class Panel:
+    wish: Wish
+    state: Freshness
+    session: Session
+    shown: Shown | None
+    nonce: str = field(default_factory=lambda: secrets.token_hex(12))
+
+    @cached_property
+    def _rest(self) -> tuple[list[Bound], list[Bound]]:
+        drawn = self.shown.row.key[1:] if self.shown else None
+        current = {(each.role_id, each.plan.id) for each in self.session.current}
+        rest = [each for each in self.session.plans if (each.role_id, each.plan.id) != drawn]
+        return (
+            [each for each in rest if (each.role_id, each.plan.id) in current],
+            [each for each in rest if (each.role_id, each.plan.id) not in current],
+        )
+
+    @property
+    def current(self) -> list[Bound]:
+        return self._rest[0]
+
+    @property
+    def others(self) -> list[Bound]:
+        return self._rest[1]
+
+    @property
+    def list_limit(self) -> int | None:
+        return None if self.wish.everything else LISTED
+
+    @property
+    def list_slice(self) -> str:
+        return f":{self.list_limit or ''}"
+
+    @property
+    def personas(self) -> list[Persona]:
+        return [persona for persona in self.state.personas.values() if persona.listed]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every persona that could have a plan for this session has been read."""
+        return self.state.has_read(self.session.searched(self.state))
+
+    @property
+    def lacking(self) -> str:
+        """What is missing when there is no plan to draw or to list."""
+        if self.wish.is_too_long:
+            return "too-long"
+        if not (self.wish.session_id or self.wish.named):
+            return "no-session"
+        if self.state.unreachable and not (self.is_whole and self.session.role_id and not self.wish.named):
+            return "unreachable"
+        if not self.is_whole:
+            return "incomplete" if self.state.problem else "scanning"
+        if self.wish.named:
+            return "not-found"
+        return "no-plan" if self.session.role_id or self.session.plans else "unbound"
+
+    @property
+    def unrouted(self) -> str:
+        """The persona in question, if it has no route to deliver feedback through."""
+        role_id = self.shown.row.role_id if self.shown else self.session.role_id
+        return role_id if self.state.link.listed and not self.state.route_of(role_id) else ""
+
+    @property
+    def watched(self) -> str:
+        plans = [self.shown.row.key[1:]] if self.shown else [self.wish.named] if self.wish.named else []
+        found = [topic(*plan) for plan in plans for topic in (topics.plan, topics.detail)]
+        return wire.dump([*found, topics.session(self.wish.session_id[: wire.ID_LIMIT])])
+
+
+def load(wish: Wish) -> Panel:
+    state, now = freshness.read(), timezone.now()
+    session = sessions.one(state.source, wish.session_id) if wish.session_id else Session("", "", [])
+    row = _choose(wish, state, session)
+    if row is None:
+        return Panel(wish, state, session, None)
+    unconfirmed = [each for each in submissions.open_for(row.key) if each.is_uncertain(now)]
+    return Panel(wish, state, session, Shown(row, unconfirmed, now))
+
+
+def _choose(wish: Wish, state: Freshness, session: Session) -> PlanSummary | None:
+    current = [(each.role_id, each.plan.id) for each in session.current]
+    if wish.named:
+        role_id, plan_id = wish.named
+        roles = [role_id] if role_id else list(state.personas)
+        candidates = [(each, plan_id) for each in roles]
+    else:
+        candidates = [wish.shown] if wish.shown and (wish.held or wish.shown in current) else []
+        candidates += current if len(current) == 1 else []
+    return next(filter(None, (details.find(PlanKey(state.source, *each)) for each in candidates)), None)

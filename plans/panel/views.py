@@ -1,0 +1,78 @@
+"""Drawing the panel, whole or as the fragment that an open page fetches when something has changed."""
+
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from plans.cache import attention, details, history, waiting
+from plans.models import PlanKey
+from plans.panel import page
+from plans.panel.notices import Notice
+from plans.panel.page import Panel, Wish
+from rabisite import manager
+from rabisite.runtime import db, preferences, rendering, tasks
+
+# How long a page waits for a read before it is drawn without. The result then arrives as a live update.
+_PATIENCE_SECONDS = 1.0
+
+
+@require_GET
+async def panel(request: HttpRequest) -> HttpResponse:
+    wish = Wish.of(request)
+    if request.GET.get("reload"):
+        await _reload(wish)
+    else:
+        attention.glance()
+    return await draw(request, await _load(wish, first_look=not rendering.is_fragment(request)))
+
+
+async def draw(request: HttpRequest, panel: Panel, form: str = "", notice: Notice | None = None) -> HttpResponse:
+    """`notice` is the result of posting `form`, which keeps what was typed unless it is done."""
+    context = {
+        "panel": panel,
+        "shown": panel.shown,
+        "state": panel.state,
+        "here": preferences.of(request).link("", **panel.wish.query),
+        "posted": form,
+        "notice": notice,
+        "typed": request.POST if notice and notice.kind != "done" else None,
+    }
+    template = "plans/panel/body.html" if rendering.is_fragment(request) else "plans/panel/page.html"
+    status = notice.status if notice else 400 if panel.wish.is_too_long else 200
+    return await rendering.render(request, template, context, status)
+
+
+async def _load(wish: Wish, *, first_look: bool) -> Panel:
+    panel = await db.read(page.load, wish)
+    if panel.shown is None and first_look and not (wish.is_too_long or panel.state.unreachable):
+        panel = await _look_further(panel)
+    if panel.shown and details.is_due(panel.shown.row, panel.state.link, timezone.now()):
+        reading = details.refresh(panel.shown.row.key)
+        # A cached detail is drawn at once on a first look; a live update would rather come whole.
+        worth_waiting = not panel.shown.whole or (not first_look and details.is_outdated(panel.shown.row))
+        if worth_waiting and not (panel.state.unreachable or panel.shown.problem):
+            await tasks.wait_briefly(reading, _PATIENCE_SECONDS)
+            panel = await db.read(page.load, wish)
+    shown = panel.shown
+    if wish.history and shown and history.is_due(shown.detail):
+        await tasks.wait_briefly(history.refresh(shown.row.key, shown.detail), _PATIENCE_SECONDS)
+        panel = await db.read(page.load, wish)
+    return panel
+
+
+async def _look_further(panel: Panel) -> Panel:
+    """A plan named in the address may be newer than the cache, or beyond the page budget."""
+    named = panel.wish.named
+    if not (named and named[0] and panel.state.source):
+        return panel
+    await tasks.wait_briefly(details.refresh(PlanKey(panel.state.source, *named)), _PATIENCE_SECONDS)
+    return await db.read(page.load, panel.wish)
+
+
+async def _reload(wish: Wish) -> None:
+    await waiting.reload()
+    panel = await db.read(page.load, wish)
+    if panel.shown and not panel.state.unreachable:
+        await db.write(history.forget, panel.shown.row.key)
+        await tasks.wait_briefly(tasks.spawn(details.reread(panel.shown.row.key)), manager.config.budgets().read)
+    attention.poll()

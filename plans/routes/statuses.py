@@ -1,0 +1,58 @@
+"""`/rabiroute/plan-statuses`: a badge for every session that has a plan. It never waits."""
+
+from typing import Any
+
+import msgspec
+from django.utils import timezone
+
+from plans import config, sessions
+from plans.cache import attention, freshness
+from plans.models import Link
+from plans.routes.base import json_get
+from plans.sessions import Bound, Session
+from rabisite.runtime import db, rawhttp
+
+
+@json_get
+async def plan_statuses(scope: rawhttp.Scope) -> dict[str, Any]:
+    attention.glance()
+    return await db.read(_snapshot)
+
+
+def _snapshot() -> dict[str, Any]:
+    state, now = freshness.read(), timezone.now()
+    pending = state.link.activity != Link.Activity.IDLE or not (state.complete or state.problem)
+    until_next = config.CACHE_AGE.get() - min(state.age(now) * 1000, config.CACHE_AGE.get())
+    # Encoded one at a time: 20,000 of them as Python values would double the size of the process.
+    entries = {each.id: msgspec.Raw(msgspec.json.encode(_entry(each))) for each in sessions.with_plans(state.source)}
+    return {
+        "entries": entries,
+        "updatedAt": round(state.verified_at.timestamp() * 1000) if state.verified_at else 0,
+        "stale": state.is_stale(now),
+        "pending": pending,
+        "retryAfterMs": 2000 if pending else max(1000, round(until_next)),
+    }
+
+
+def _entry(session: Session) -> dict[str, Any]:
+    plans = [_summary(bound) for bound in session.plans]
+    if len(plans) > 1:
+        return {"status": "", "conflict": True, "plans": plans}
+    entry = {name: plans[0][name] for name in ("status", "planId", "roleId", "label")}
+    palette = session.plans[0].plan.presentation.palette
+    return entry | ({"palette": palette} if palette.valid else {}) | {"plans": plans}
+
+
+def _summary(bound: Bound) -> dict[str, Any]:
+    plan = bound.plan
+    optional = {
+        "title": plan.title,
+        "markerStatus": plan.marker_status,
+        "activationStatus": plan.activation_status,
+        "currentStep": plan.current_step,
+        "stepCount": plan.step_count,
+        "completedStepCount": plan.completed_step_count,
+        "updatedAt": plan.updated_at,
+    }
+    given = {name: value for name, value in optional.items() if value not in (None, "")}
+    return {"planId": plan.id, "roleId": bound.role_id, "status": plan.status, "label": plan.label, **given}

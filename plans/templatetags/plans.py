@@ -1,0 +1,105 @@
+"""Small things that the panel's templates cannot work out themselves."""
+
+from django import template
+from django.http import QueryDict
+from django.utils.html import format_html
+from django.utils.text import Truncator
+from django.utils.translation import gettext_lazy as _
+
+from plans.cache.freshness import Freshness
+from plans.cache.history import Change
+from plans.panel import asking, attachments
+from plans.sessions import Session
+from rabisite import manager
+from rabisite.manager import wire
+from rabisite.manager.decisions import Verdict
+from rabisite.runtime.templatetags.site import when
+
+register = template.Library()
+register.filter("preview", attachments.preview_of)
+
+_BADGE = '<span class="badge" data-shape="{}" data-colours="{}" title="{}"><span>{}</span></span>'
+# A status has a shape as well as a colour and a word.
+_SHAPES = {
+    "approval": "ask",
+    "informationNeeded": "ask",
+    "discussion": "ask",
+    "approved": "going",
+    "execution": "going",
+    "waitingPackage": "wait",
+    "waitingQa": "wait",
+    "paused": "paused",
+    "completed": "done",
+    "closed": "closed",
+}
+_CHANGES = {
+    "status": _("Status"),
+    "title": _("Title"),
+    "focus": _("Focus"),
+    "current_step": _("Progress"),
+    "next_action": _("Next"),
+    "waiting_for": _("Waiting for"),
+    "due_at": _("Due"),
+    "task": _("Task session"),
+    "secretary": _("Secretary session"),
+    "attached": _("Attached"),
+    "step_added": _("Step added"),
+    "step_removed": _("Step removed"),
+    "step_started": _("Step started"),
+    "step_done": _("Step finished"),
+    "step_reopened": _("Step reopened"),
+    "pending": _("Approval asked"),
+    "cancelled": _("Request withdrawn"),
+    **{verdict.value: name for verdict, name in asking.VERDICTS.items()},
+}
+
+
+@register.simple_tag
+def badge(plan: wire.Plan | wire.Summary, tooltip: str = "") -> str:
+    shown = plan.presentation
+    name = shown.name or plan.status or _("No status")
+    shape = _SHAPES.get(shown.role, "open")
+    return format_html(_BADGE, shape, shown.palette.themed, tooltip or shown.meaning or name, name)
+
+
+@register.simple_tag
+def session_badge(session: Session, state: Freshness) -> str:
+    """Staleness is only in the tooltip, so that a badge never flickers while the cache is refreshed."""
+    lines = [f"{bound.plan.presentation.name} · {bound.plan.name}" for bound in session.plans[:8]]
+    if state.problem:
+        lines.append(f"{_('May be out of date.')} {state.problem}")
+    tooltip = "\n".join(lines)
+    if len(session.plans) == 1:
+        return badge(session.plans[0].plan, tooltip)
+    shape, name = ("many", _("Multiple plans")) if session.plans else ("none", _("No plan"))
+    return format_html(_BADGE, shape, "", tooltip, name)
+
+
+@register.filter
+def asks(step: wire.Step) -> bool:
+    return bool(step.approval_request or step.questions)
+
+
+@register.simple_tag
+def change_value(change: Change) -> str:
+    if change.what == "status":
+        return f"{wire.status_name(change.before)} → {wire.status_name(change.value)}"
+    if change.what == "due_at" and (due := manager.moment(change.value)):
+        return when(due, "date")
+    return Truncator(change.value).chars(200) or "—"
+
+
+@register.filter
+def verdict_name(verdict: Verdict) -> str:
+    return str(asking.VERDICTS[verdict])
+
+
+@register.filter
+def change_name(what: str) -> str:
+    return str(_CHANGES.get(what, what))
+
+
+@register.simple_tag
+def typed_for(posted: QueryDict | None, kind: str, question: wire.Question) -> list[str]:
+    """What a form that was sent back had in a question's "choice" or "text" field."""
+    return posted.getlist(f"{kind}:{question.id}") if posted else []

@@ -1,0 +1,32 @@
+"""The live notices that this room publishes."""
+
+from rabisite.runtime.live import Topic
+
+# The connection, a scan's completeness or the personas changed: anything on a page may differ.
+STATE: Topic = ("state",)
+# The Manager's stream opened, or a change came that could not be placed, and the cache has caught up.
+READY: Topic = ("ready",)
+# Someone is looking. The process that follows the Manager listens.
+WANTED: Topic = ("wanted",)
+
+ANY_PLAN: Topic = ("plan",)
+ANY_SESSION: Topic = ("session",)
+ANY_CATALOGUE: Topic = ("catalogue",)
+
+
+def plan(role_id: str, plan_id: str) -> Topic:
+    """The plan itself changed, appeared or went."""
+    return ("plan", role_id, plan_id)
+
+
+def detail(role_id: str, plan_id: str) -> Topic:
+    """Something that only the plan's panel shows changed."""
+    return ("detail", role_id, plan_id)
+
+
+def session(session_id: str) -> Topic:
+    return ("session", session_id)
+
+
+def catalogue(role_id: str, status_key: str) -> Topic:
+    return ("catalogue", role_id, status_key)

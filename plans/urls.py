@@ -1,0 +1,16 @@
+from django.urls import path
+
+from plans.panel import actions, attachments, views
+
+urlpatterns = [
+    path("panel/", views.panel, name="panel"),
+    path("panel/answer/", actions.answer, name="panel-answer"),
+    path("panel/comment/", actions.comment, name="panel-comment"),
+    path("panel/send-again/", actions.send_again, name="panel-send-again"),
+    path("panel/dismiss/", actions.dismiss, name="panel-dismiss"),
+    path("panel/bind/", actions.bind, name="panel-bind"),
+    path("panel/attach/", actions.attach, name="panel-attach"),
+    path("panel/detach/", actions.detach, name="panel-detach"),
+    path("panel/candidates/", actions.candidates, name="panel-candidates"),
+    path("panel/attachment/", attachments.attachment, name="panel-attachment"),
+]
