@@ -1,0 +1,117 @@
+"""Routes about one plan."""
+
+import re
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+
+from rabisite.builtin import documents, feedback, present, rules, store
+from rabisite.builtin.api.protocol import body_of, check_etag, ok, once
+from rabisite.builtin.errors import Missing
+from rabisite.builtin.models import Plan
+
+_RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})", re.ASCII)
+
+
+def create(request: HttpRequest, role_id: str) -> HttpResponse:
+    persona = store.ensure_persona(role_id)
+
+    def write() -> HttpResponse:
+        plan = store.write(Plan(persona=persona), body_of(request))
+        return ok(present.detail(plan), 201, plan.etag)
+
+    return once(request, persona, write)
+
+
+def read(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
+    plan = store.plan_named(role_id, plan_id)
+    return ok(present.detail(plan), etag=plan.etag)
+
+
+def update(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
+    plan = store.plan_named(role_id, plan_id, lock=True)
+
+    def write() -> HttpResponse:
+        check_etag(request, plan)
+        store.write(plan, body_of(request))
+        return ok(present.detail(plan), etag=plan.etag)
+
+    return once(request, plan.persona, write)
+
+
+def history(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
+    records = []
+    before: dict[str, msgspec.Raw] = {}
+    for row in store.plan_named(role_id, plan_id).history.all():
+        after = msgspec.Raw(row.document)
+        named = {"id": f"history-{row.pk}", "planId": plan_id, "kind": row.kind}
+        records.append({**named, "recordedAt": rules.stamp(row.recorded_at), **before, "after": after})
+        before = {"before": after}
+    return ok({"count": len(records), "records": records})
+
+
+def list_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
+    plan = store.plan_named(role_id, plan_id)
+    records = [present.feedback(row) for row in plan.feedback.all()]
+    latest = {"latest": records[0]} if records else {}
+    return ok({"count": len(records), **latest, "records": records}, etag=plan.etag)
+
+
+def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
+    plan = store.plan_named(role_id, plan_id, lock=True)
+
+    def write() -> HttpResponse:
+        check_etag(request, plan)
+        record = feedback.record(plan, body_of(request), timezone.now())
+        return ok(present.feedback(record), 202, plan.etag)
+
+    return once(request, plan.persona, write)
+
+
+def attachment(request: HttpRequest, role_id: str, plan_id: str, attachment_id: str) -> HttpResponse:
+    file = store.plan_named(role_id, plan_id).files.filter(attachment_id=attachment_id).first()
+    if file is None:
+        raise Missing(f"Plan attachment not found: {attachment_id}")
+    content, status = bytes(file.content), 200
+    headers = {
+        "Content-Type": file.mime_type,
+        # This route shares the site's origin, so a browser must never open the file as a page.
+        "Content-Disposition": content_disposition_header(True, file.name),
+        "Content-Security-Policy": "sandbox",
+        "Accept-Ranges": "bytes",
+    }
+    if (asked := _RANGE.fullmatch(request.headers.get("Range", ""))) and any(asked.groups()):
+        size, (first, last) = len(content), asked.groups()
+        start = int(first) if first else max(0, size - int(last))
+        end = min(size, int(last) + 1) if first and last else size
+        content, status = content[start:end], 206 if start < end else 416
+        headers["Content-Range"] = f"bytes {start}-{end - 1}/{size}" if start < end else f"bytes */{size}"
+    return HttpResponse(content, status=status, headers=headers)
+
+
+def agents(request: HttpRequest, role_id: str) -> HttpResponse:
+    """Only a host knows whether a session is working, and none is connected."""
+
+    def state(binding: documents.Binding | None) -> dict[str, object]:
+        known = {"threadId": binding.session_id, "sessionStatus": "unknown"} if binding else {}
+        return {
+            "configured": bool(binding),
+            "working": False,
+            "agentStatus": "unknown",
+            "sessionStatus": "unbound",
+        } | known
+
+    wanted = request.GET.getlist("planId")
+    rows = Plan.objects.filter(persona__role_id=role_id, plan_id__in=wanted)
+    found = [documents.load(stored) for stored in rows.values_list("document", flat=True)]
+    items = [
+        {
+            "planId": plan.id,
+            "taskAgent": state(plan.task_binding),
+            "secretaryAgent": state(plan.secretary_binding),
+        }
+        for plan in found
+    ]
+    return ok({"items": items, "missingPlanIds": sorted(set(wanted) - {plan.id for plan in found})})

@@ -1,0 +1,131 @@
+"""What all routes share: the envelope, JSON bodies, identity headers, ETags and idempotency keys."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from rabisite import manager
+from rabisite.builtin.errors import KeyReused, OtherRun, Refusal, Stale
+from rabisite.builtin.models import Identity, Persona, Plan, StoredReply
+
+Handler = Callable[..., HttpResponse]
+
+KEYS_KEPT = timedelta(days=30)
+NOT_IN_USE = "This site is connected to another Manager, so its built-in one is off."
+
+_KEY = re.compile(r"[A-Za-z0-9._:-]{1,200}")
+_DEPTH_LIMIT = 30
+
+
+def reply(body: object, status: int = 200, etag: str = "") -> HttpResponse:
+    response = HttpResponse(msgspec.json.encode(body), status=status, content_type="application/json; charset=utf-8")
+    if etag:
+        response["ETag"] = etag
+    return response
+
+
+def ok(data: object, status: int = 200, etag: str = "") -> HttpResponse:
+    return reply({"code": 0, "data": data}, status, etag)
+
+
+def failure(status: int, reason: str, message: str) -> HttpResponse:
+    return reply({"code": -1, "message": message, "reason": reason, "commitState": "not_started"}, status)
+
+
+def identity() -> dict[str, str]:
+    guid = (Identity.objects.first() or Identity.objects.get_or_create(pk=1)[0]).guid
+    return {
+        "rabiGuid": str(guid),
+        "applicationGenerationId": guid.hex[:16],
+        "managerInstanceId": guid.hex[16:],
+    }
+
+
+def answer(handlers: dict[str, Handler], request: HttpRequest, **arguments: str) -> HttpResponse:
+    if manager.config.target().kind != "builtin":
+        return failure(404, "not_found", NOT_IN_USE)
+    handler = handlers.get(request.method or "")
+    if handler is None:
+        response = failure(405, "method_not_allowed", f"Use {' or '.join(handlers)}. See GET /api/agent/help.")
+        response["Allow"] = ", ".join(handlers)
+        return response
+    try:
+        if request.method == "GET":
+            return handler(request, **arguments)
+        with transaction.atomic():
+            _check_identity(request)
+            return handler(request, **arguments)
+    except Refusal as refusal:
+        return failure(refusal.status, refusal.reason, str(refusal))
+
+
+def body_of(request: HttpRequest) -> dict[str, Any]:
+    try:
+        json.loads(request.body.decode("utf-8-sig"))
+        body = manager.parse_json(request.body)
+    except UnicodeDecodeError as error:
+        raise Refusal(f"The body is not UTF-8 (byte {error.start}). Send it encoded as UTF-8.") from None
+    except (ValueError, RecursionError, manager.ManagerError) as error:
+        raise Refusal(f"The body is not valid JSON: {error}") from None
+    if not isinstance(body, dict) or _is_deeper(body, _DEPTH_LIMIT):
+        raise Refusal(f"The body must be one JSON object, nested at most {_DEPTH_LIMIT} deep.")
+    return body
+
+
+def check_etag(request: HttpRequest, plan: Plan) -> None:
+    given = request.headers.get("If-Match", "").strip()
+    if not given or given == "*" or given.startswith("W/") or "," in given:
+        raise Refusal("Send the plan's ETag, from a GET, in the header If-Match.")
+    if given.strip('"') != plan.etag.strip('"'):
+        raise Stale("The plan or its feedback has changed. GET it again, and send the new ETag with a new key.")
+
+
+def once(request: HttpRequest, persona: Persona, write: Callable[[], HttpResponse]) -> HttpResponse:
+    """Run `write`, unless its key has been answered. A refusal is not stored, so its key stays usable."""
+    key = request.headers.get("Idempotency-Key", "").strip()
+    if not _KEY.fullmatch(key):
+        raise Refusal("Send a header Idempotency-Key: up to 200 letters, digits and . _ : - that name this write.")
+    digest = hashlib.sha256(f"{request.method} {request.path}\n".encode() + request.body).hexdigest()
+    if stored := StoredReply.objects.filter(persona=persona, key=key).first():
+        if stored.request_digest != digest:
+            raise KeyReused("This Idempotency-Key was used for another request. Use a new one.")
+        response = reply(msgspec.Raw(stored.body), stored.status, stored.etag)
+    else:
+        response = write()
+        StoredReply.objects.filter(created_at__lt=timezone.now() - KEYS_KEPT).delete()
+        StoredReply.objects.create(
+            persona=persona,
+            key=key,
+            path=request.path,
+            request_digest=digest,
+            status=response.status_code,
+            etag=response["ETag"],
+            body=response.content.decode(),
+        )
+    response["Idempotency-Key"] = key
+    return response
+
+
+def _check_identity(request: HttpRequest) -> None:
+    expected = {
+        "applicationGenerationId": request.headers.get("x-rabiroute-expected-application-generation-id"),
+        "managerInstanceId": request.headers.get("x-rabiroute-expected-manager-instance-id"),
+    }
+    actual = identity()
+    if any(value not in (None, actual[name]) for name, value in expected.items()):
+        raise OtherRun("This is not the Manager that the identity headers name. GET /meta again.")
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)

@@ -1,0 +1,24 @@
+class Refusal(Exception):
+    """A request that changes nothing. The message tells an agent how to put it right."""
+
+    status, reason = 400, "invalid_request"
+
+
+class Missing(Refusal):
+    status, reason = 404, "not_found"
+
+
+class Stale(Refusal):
+    status, reason = 412, "revision_conflict"
+
+
+class KeyReused(Refusal):
+    status, reason = 409, "idempotency_conflict"
+
+
+class Exists(Refusal):
+    status, reason = 409, "already_exists"
+
+
+class OtherRun(Refusal):
+    status, reason = 409, "generation_mismatch"

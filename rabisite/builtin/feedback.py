@@ -1,0 +1,88 @@
+"""Recording feedback. A user's decision takes effect in the same transaction."""
+
+import uuid
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from rabisite.builtin import catalogue, documents, events, files, gate, present, store
+from rabisite.builtin.catalogue import Catalogue
+from rabisite.builtin.documents import Document
+from rabisite.builtin.errors import Refusal
+from rabisite.builtin.models import Feedback, Plan
+from rabisite.manager import decisions, wire
+from rabisite.manager.wire import Wire
+
+
+class _Posted(Wire, frozen=True):
+    text: str
+    feedback_id: Annotated[str, Meta(max_length=220)] = ""
+    kind: Literal["guidance", "guidance_response", "approval_suggestion", "approval_response"] = "approval_suggestion"
+    author: Literal["user", "agent", "system"] | None = None
+    source: Annotated[str, Meta(max_length=30)] = "api"
+    step_id: str = ""
+    form_data: dict[str, Any] | None = None
+    attachments: Any = None
+
+
+def record(plan: Plan, body: Any, now: datetime) -> Feedback:
+    posted = documents.checked(body, _Posted)
+    text = posted.text.strip()
+    if not 0 < decisions.length(text) <= decisions.TEXT_LIMIT:
+        raise Refusal(f"Feedback needs a text of 1 to {decisions.TEXT_LIMIT} characters.")
+    feedback_id = posted.feedback_id.strip() or f"feedback-{uuid.uuid4()}"
+    if known := plan.feedback.filter(feedback_id=feedback_id).first():
+        if (known.text, known.kind) != (text, posted.kind) or posted.step_id not in ("", known.step_id):
+            raise Refusal(f"Feedback id already exists with different content: {feedback_id}")
+        return known
+    document = documents.load(plan.document)
+    step = _step_of(posted, plan, document)
+    uploads = files.parse(posted.attachments, scope=feedback_id)
+    is_reply = posted.kind.endswith("_response")
+    feedback = Feedback(
+        plan=plan,
+        feedback_id=feedback_id,
+        kind=posted.kind,
+        author=posted.author or ("agent" if is_reply or posted.source == "agent" else "user"),
+        source=posted.source,
+        text=text,
+        step_id=step.id if step else "",
+        step_title=step.title if step else "",
+        form_data=posted.form_data,
+        attachments=documents.as_json([upload.described for upload in uploads]),
+        created_at=now,
+    )
+    if verdict := decisions.split(documents.checked(present.feedback(feedback), wire.Feedback))[0]:
+        _check_decision(plan, document, posted, feedback)
+        store.save(plan, gate.decide(document, verdict, Catalogue.of(plan.persona)), now)
+        feedback.created_at = plan.updated_at
+    else:
+        plan.revision = uuid.uuid4()
+        plan.save(update_fields=["revision"])
+    feedback.save()
+    files.keep(plan, uploads, feedback)
+    events.emit("plan_feedback_changed", roleId=plan.persona.role_id, planId=plan.plan_id, feedbackId=feedback_id)
+    return feedback
+
+
+def _step_of(posted: _Posted, plan: Plan, document: Document) -> documents.Step | None:
+    if posted.kind.startswith("guidance"):
+        if posted.step_id:
+            raise Refusal("Guidance is about the whole plan and takes no stepId.")
+        if posted.kind == "guidance" and (plan.status.role not in catalogue.GUIDED or plan.archived):
+            raise Refusal(f"A plan that is {plan.status.key} ({plan.status.label_en}) takes no guidance.")
+        return None
+    step = document.step(posted.step_id or document.current_step_id)
+    if posted.step_id and step is None:
+        raise Refusal(f"Plan step not found: {posted.step_id}")
+    return step
+
+
+def _check_decision(plan: Plan, document: Document, posted: _Posted, feedback: Feedback) -> None:
+    step = gate.holding(document)
+    if not (step and step.id == feedback.step_id and gate.is_asking(document, plan.status.role)):
+        raise Refusal("This step is not waiting for a decision.")
+    echoed = (posted.form_data or {}).get("approvalContract")
+    if echoed is not None and documents.checked(echoed, documents.Request) != step.approval_request:
+        raise Refusal("The approval request has changed. Read the plan again before deciding.")

@@ -1,0 +1,143 @@
+"""From what someone wrote to the plan that is stored. Pure: admin and HTTP both come through here."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from itertools import count
+from typing import Any
+
+from django.utils.text import slugify
+from msgspec.structs import replace
+
+from rabisite import manager
+from rabisite.builtin import catalogue as statuses
+from rabisite.builtin import documents, gate
+from rabisite.builtin.catalogue import Catalogue
+from rabisite.builtin.documents import Document, Step
+from rabisite.builtin.errors import Refusal
+from rabisite.builtin.models import Role
+from rabisite.manager import wire
+from rabisite.runtime import typed
+
+# Written by the Manager, or handled apart. A plan that was read may be sent back whole.
+_NOT_WRITTEN = ("id", "attachments", "createdAt", "updatedAt", "completedAt")
+_DONE_WORDS = ("已完成", "完成", "done", "completed")
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def new_id(title: str, suffix: str) -> str:
+    return "-".join(filter(None, ["plan", slugify(title, allow_unicode=True)[:60].strip("-"), suffix]))
+
+
+def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalogue, now: datetime) -> Document:
+    """A shallow merge, as in Rabi: a list is replaced whole, and null clears a field."""
+    time = stamp(now)
+    written = {name: value for name, value in changes.items() if name not in _NOT_WRITTEN}
+    merged = (documents.as_json(before) if before else {"id": changes.get("id")}) | written
+    plan = documents.checked(merged | _in_our_words(written, time), Document)
+    if not plan.title.strip():
+        raise Refusal("A plan needs a title.")
+    status = catalogue.named(plan.status) if plan.status else catalogue.with_role(Role.ANALYSIS)
+    plan = replace(
+        plan,
+        title=plan.title.strip(),
+        status=status.key,
+        keywords=tuple(dict.fromkeys(filter(None, (" ".join(each.split()) for each in plan.keywords)))),
+        due_at=_due(plan.due_at),
+        task_binding=_binding(plan.task_binding),
+        secretary_binding=_binding(plan.secretary_binding),
+        steps=_steps(before, plan, time),
+        created_at=before.created_at if before else time,
+        completed_at=(plan.completed_at or time) if status.role == Role.COMPLETED else "",
+    )
+    plan = _at_current_step(plan, named="currentStepId" in written, ended=status.role in statuses.TERMINAL, now=time)
+    if len(wire.dump(plan).encode()) > documents.SIZE_LIMIT:
+        raise Refusal(f"The plan is larger than {documents.SIZE_LIMIT // 1024} KiB. Put long texts in attachments.")
+    return gate.enforce(before, plan, catalogue)
+
+
+def _in_our_words(written: Mapping[str, Any], now: str) -> dict[str, Any]:
+    """What the two Rabi versions say in other ways: an archived plan, and a finished step."""
+    found: dict[str, Any] = {}
+    if written.get("status") == statuses.ARCHIVED_WORD:
+        found["archived"] = True
+    elif "activationStatus" in written and "archived" not in written:
+        found["archived"] = written["activationStatus"] == statuses.ARCHIVED_WORD
+    if isinstance(steps := written.get("steps"), list):
+        found["steps"] = [
+            {"completedAt": now} | step
+            if isinstance(step, dict) and str(step.get("status", "")).strip().lower() in _DONE_WORDS
+            else step
+            for step in steps
+        ]
+    return found
+
+
+def _due(text: str) -> str:
+    if not text.strip():
+        return ""
+    if moment := manager.moment(typed.narrow(text)):
+        return stamp(moment)
+    raise Refusal("dueAt must be an ISO 8601 time, such as 2027-01-31T17:00:00+08:00.")
+
+
+def _binding(binding: documents.Binding | None) -> documents.Binding | None:
+    if binding is None:
+        return None
+    return replace(binding, session_id=binding.session_id.strip(), workspace=typed.path(binding.workspace))
+
+
+def _steps(before: Document | None, plan: Document, now: str) -> tuple[Step, ...]:
+    _refuse_repeats("step", [step.id for step in plan.steps if step.id])
+    taken = {step.id for step in (*plan.steps, *(before.steps if before else ()))}
+    free_ids = (name for number in count(1) if (name := f"step-{number}") not in taken)
+    steps = []
+    for step in plan.steps:
+        if not step.title.strip():
+            raise Refusal("Every step needs a title.")
+        _check_questions(step)
+        old = before.step(step.id) if before else None
+        # The time of the first report stands, and anything that is no time means "now".
+        completed = step.completed_at if manager.moment(step.completed_at) else now
+        completed = (old.completed_at if old else "") or completed
+        timed = replace(
+            step,
+            id=step.id or next(free_ids),
+            started_at=old.started_at if old else "",
+            completed_at=completed if step.completed_at else "",
+        )
+        steps.append(gate.carry_over(old, timed, now))
+    return tuple(steps)
+
+
+def _check_questions(step: Step) -> None:
+    _refuse_repeats("question", [question.id for question in step.questions])
+    for question in step.questions:
+        _refuse_repeats("option", [option.id for option in question.options])
+        if not question.prompt.strip() or len(question.options) > 6:
+            raise Refusal(f"Question {question.id!r} needs a prompt, and can have at most 6 options.")
+        if question.require_option and not question.options:
+            raise Refusal(f"Question {question.id!r} requires an option but has none.")
+
+
+def _refuse_repeats(what: str, ids: list[str]) -> None:
+    for each, times in Counter(ids).items():
+        if times > 1:
+            raise Refusal(f"The {what} id {each!r} is used twice.")
+
+
+def _at_current_step(plan: Document, *, named: bool, ended: bool, now: str) -> Document:
+    """Unless the writer names one that is still open, the plan stands at its first open step."""
+    current = plan.step(plan.current_step_id) if plan.current_step_id else None
+    if named and plan.current_step_id and current is None:
+        known = ", ".join(step.id for step in plan.steps)
+        raise Refusal(f"currentStepId {plan.current_step_id!r} is not one of the steps ({known}).")
+    if current is None or current.completed_at:
+        current = next((step for step in plan.steps if not step.completed_at), None)
+    if ended and not gate.is_barred(current):
+        current = None
+    steps = tuple(replace(step, started_at=step.started_at or now) if step is current else step for step in plan.steps)
+    return replace(plan, steps=steps, current_step_id=current.id if current else "")

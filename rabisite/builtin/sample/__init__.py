@@ -1,0 +1,78 @@
+"""The sample workspace. It is written through the same rules as any agent's plans."""
+
+import base64
+import json
+from datetime import datetime, timedelta
+from importlib import resources
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone, translation
+
+from rabisite.builtin import events, feedback, rules, store
+from rabisite.builtin.errors import Exists
+from rabisite.builtin.models import Persona, Plan, SessionBinding
+
+_FILES = resources.files(__name__)
+
+
+def is_loaded() -> bool:
+    return Persona.objects.filter(is_sample=True).exists()
+
+
+@transaction.atomic
+def load() -> int:
+    """Load it in the active language, and return the number of plans added: none if it is there already."""
+    if is_loaded():
+        return 0
+    now = timezone.now()
+    sample = json.loads(_FILES.joinpath("workspace.json").read_text(encoding="utf-8"), object_hook=_resolver(now))
+    if Persona.objects.filter(role_id=sample["roleId"]).exists():
+        raise Exists(f"A persona of your own has the sample's id, {sample['roleId']}.")
+    persona = Persona.objects.create(role_id=sample["roleId"], name=sample["name"], is_sample=True)
+    store.furnish(persona, sample["workspace"])
+    for session_id in sample["sessions"]:
+        place = {"persona": persona, "workspace": sample["workspace"]}
+        SessionBinding.objects.get_or_create(session_id=session_id, defaults=place)
+    for story in sample["plans"]:
+        plan = Plan(persona=persona)
+        for moment in story:
+            at = now - timedelta(minutes=moment["minutesAgo"])
+            if "feedback" in moment:
+                feedback.record(plan, moment["feedback"], at)
+            else:
+                store.write(plan, _with_finished(plan, moment), at)
+    return len(sample["plans"])
+
+
+@transaction.atomic
+def remove() -> bool:
+    removed, _ = Persona.objects.filter(is_sample=True).delete()
+    events.emit("persona_changed")
+    return bool(removed)
+
+
+def _resolver(now: datetime) -> Any:
+    """Fills in the file's three kinds of placeholder: a text in two languages, a time, and a file."""
+
+    def resolve(value: dict[str, Any]) -> Any:
+        if "en" in value:
+            return value["zh" if translation.get_language() == "zh-hans" else "en"]
+        if "inHours" in value:
+            return rules.stamp(now.replace(minute=0, second=0, microsecond=0) + timedelta(hours=value["inHours"]))
+        if "base64Of" in value:
+            return base64.b64encode(_FILES.joinpath(value["base64Of"]).read_bytes()).decode()
+        return value
+
+    return resolve
+
+
+def _with_finished(plan: Plan, moment: dict[str, Any]) -> dict[str, Any]:
+    """`finish` names steps, so that the file need not repeat all of them for every change."""
+    changes: dict[str, Any] = moment.get("changes", {})
+    if "finish" not in moment:
+        return changes
+    steps = json.loads(plan.document)["steps"]
+    return changes | {
+        "steps": [step | {"status": "done"} if step["id"] in moment["finish"] else step for step in steps]
+    }

@@ -1,0 +1,106 @@
+"""Writing personas and plans. Callers hold the transaction; every change leaves history and an event."""
+
+import uuid
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+from msgspec.structs import replace
+
+from rabisite.builtin import catalogue, documents, events, files, rules
+from rabisite.builtin.catalogue import Catalogue
+from rabisite.builtin.documents import Document
+from rabisite.builtin.errors import Exists, Missing, Refusal
+from rabisite.builtin.models import HistoryRecord, Persona, Plan, Route, Status
+from rabisite.manager import wire
+
+
+def persona_named(role_id: str) -> Persona:
+    if persona := Persona.objects.filter(role_id=role_id).first():
+        return persona
+    raise Missing(f"There is no persona {role_id!r}. GET /api/personas lists them.")
+
+
+def plan_named(role_id: str, plan_id: str, *, lock: bool = False) -> Plan:
+    rows = Plan.objects.select_related("persona", "status").filter(persona__role_id=role_id, plan_id=plan_id)
+    if plan := (rows.select_for_update() if lock else rows).first():
+        return plan
+    raise Missing(f"Plan not found: {plan_id}")
+
+
+def furnish(persona: Persona, workspace: str = "") -> None:
+    """Give a new persona what it needs to be used: the default statuses, and a route."""
+    Status.objects.bulk_create(catalogue.defaults(persona))
+    if not persona.routes.exists():
+        taken = Route.objects.filter(route_id=persona.role_id).exists()
+        route_id = f"{persona.role_id}-{persona.pk}" if taken else persona.role_id
+        Route.objects.create(persona=persona, route_id=route_id, workspace=workspace)
+    events.emit("persona_changed", roleId=persona.role_id)
+
+
+def ensure_persona(role_id: str) -> Persona:
+    """As in Rabi, the first plan of an unknown persona creates it."""
+    if not 0 < len(documents.checked(role_id, documents.Id)) <= 100:
+        raise Refusal("A persona id has 1 to 100 characters.")
+    persona, created = Persona.objects.get_or_create(role_id=role_id, defaults={"name": role_id})
+    if created:
+        furnish(persona)
+    return persona
+
+
+def revise(plan: Plan, changes: Mapping[str, Any], now: datetime) -> tuple[Document, list[files.Upload] | None]:
+    """What `changes` would make of the plan, which may be a new one. It writes nothing."""
+    before = documents.load(plan.document) if plan.pk else None
+    document = rules.apply(before, changes, Catalogue.of(plan.persona), now)
+    if before is None:
+        document = replace(document, id=document.id or rules.new_id(document.title, uuid.uuid4().hex[:6]))
+        if plan.persona.plans.filter(plan_id=document.id).exists():
+            raise Exists(f"A plan {document.id!r} exists. PATCH it, or leave `id` out to get a new one.")
+    if "attachments" not in changes:
+        return document, None
+    uploads = files.parse(changes["attachments"], document.attachments)
+    return replace(document, attachments=tuple(upload.described for upload in uploads)), uploads
+
+
+def write(plan: Plan, changes: Mapping[str, Any], now: datetime | None = None) -> Plan:
+    now = now or timezone.now()
+    document, uploads = revise(plan, changes, now)
+    save(plan, document, now)
+    if uploads is not None:
+        files.keep(plan, uploads)
+    workspace = document.task_binding.workspace if document.task_binding else ""
+    if workspace and plan.persona.routes.filter(workspace="").update(workspace=workspace):
+        events.emit("persona_changed", roleId=plan.persona.role_id)  # The route has learnt where its agents work.
+    return plan
+
+
+def save(plan: Plan, document: Document, now: datetime) -> None:
+    kind = "created" if not plan.pk else "archived" if document.archived and not plan.archived else "updated"
+    # Readers tell changes apart by this time, so it must move even when the clock does not.
+    now = now.replace(microsecond=now.microsecond // 1000 * 1000)
+    plan.updated_at = max(now, plan.updated_at + timedelta(milliseconds=1)) if plan.pk else now
+    document = replace(document, updated_at=rules.stamp(plan.updated_at))
+    plan.plan_id, plan.title, plan.archived = document.id, document.title, document.archived
+    plan.importance, plan.urgency = document.importance, document.urgency
+    plan.status = plan.persona.statuses.get(key=document.status)
+    plan.tags = "\n".join(["", *document.keywords, ""]).casefold()
+    plan.searchable = "\n".join(_texts(documents.as_json(document))).casefold()
+    plan.document, plan.revision = wire.dump(document), uuid.uuid4()
+    plan.save()
+    HistoryRecord.objects.create(plan=plan, kind=kind, document=plan.document, recorded_at=plan.updated_at)
+    announce(plan)
+
+
+def announce(plan: Plan) -> None:
+    events.emit("plan_changed", roleId=plan.persona.role_id, planId=plan.plan_id)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from _texts([item for name, item in value.items() if not name.endswith("At") and name != "sha256"])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
