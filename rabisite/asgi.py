@@ -1,0 +1,43 @@
+"""The site as one ASGI application: the guard, then the few routes that bypass Django, then Django."""
+
+import os
+from typing import Any
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "rabisite.settings")
+_django: Any = get_asgi_application()
+
+from plans.consumers import PageConsumer
+from plans.routes import ROUTES
+from rabisite.access.guard import Guard
+from rabisite.access.policy import Exposure
+from rabisite.builtin import events
+from rabisite.manager import config
+from rabisite.runtime import rawhttp
+from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+
+
+async def _healthz(scope: Scope, receive: Receive, send: Send) -> None:
+    await rawhttp.reply(send, 200, b"ok\n", b"text/plain")
+
+
+async def _builtin_events(scope: Scope, receive: Receive, send: Send) -> None:
+    is_served = scope["method"] == "GET" and config.target().kind == "builtin"
+    await (events.stream if is_served else _django)(scope, receive, send)
+
+
+HTTP_ROUTES: dict[str, App] = {"/healthz": _healthz, "/api/events": _builtin_events, **ROUTES}
+SOCKET_ROUTES: dict[str, Any] = {"/ws/events/": PageConsumer.as_asgi()}
+
+
+async def _route(scope: Scope, receive: Receive, send: Send) -> None:
+    if scope["type"] == "http":
+        await HTTP_ROUTES.get(scope["path"], _django)(scope, receive, send)
+    elif consumer := SOCKET_ROUTES.get(scope["path"]):
+        await consumer(scope, receive, send)
+    else:
+        await send({"type": "websocket.close"})
+
+
+application = Guard(_route, Exposure.from_environment())

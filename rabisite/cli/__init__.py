@@ -1,0 +1,139 @@
+"""The `rabisite` command. Django is loaded only once the flags are in the environment."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+
+from rabisite import __version__
+from rabisite.cli import startup
+from rabisite.runtime.datadir import StartError
+
+
+def _flag(name: str, **more: Any) -> Callable[[Any], Any]:
+    """An option that reads `RABISITE_<NAME>` and writes it back, which is where the site looks."""
+    variable = "RABISITE_" + name.removeprefix("--").replace("-", "_").upper()
+
+    def export(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+        if value is not None:
+            os.environ[variable] = str(value)
+        return value
+
+    return click.option(name, envvar=variable, show_envvar=True, callback=export, **more)
+
+
+data_dir = _flag("--data-dir", metavar="DIR", expose_value=False, help="Where everything is stored.")
+manager_url = _flag("--manager-url", metavar="ORIGIN", expose_value=False, help="Use the Manager at this address.")
+host_executable = _flag(
+    "--host-executable", metavar="PATH", expose_value=False, help="Find the Manager through this Rabi Host."
+)
+public_url = _flag("--public-url", metavar="ORIGIN", expose_value=False, help="The site's address behind a proxy.")
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except StartError as error:
+        raise click.ClickException(str(error)) from None
+
+
+@click.group()
+@click.version_option(__version__)
+@click.pass_context
+def main(context: click.Context) -> None:
+    """See, approve and steer the plan that each coding-agent session is on."""
+    context.with_resource(_plain_errors())
+    for stream in (sys.stdout, sys.stderr):  # A Windows pipe may have a code page without Chinese.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+@main.command()
+@_flag("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs sign-in for everything.")
+@_flag("--port", type=click.IntRange(0, 65535), default=8791, show_default=True, help="0 takes any free port.")
+@data_dir
+@manager_url
+@host_executable
+@public_url
+@_flag("--require-sign-in", is_flag=True, expose_value=False, help="Need sign-in on loopback too.")
+@_flag("--no-browser", is_flag=True, help="Print the sign-in link without opening it.")
+@click.pass_context
+def serve(context: click.Context, host: str, port: int, no_browser: bool) -> None:
+    """Run the site."""
+    startup.prefer_flag(context, "manager_url", "host_executable")
+    startup.set_up()
+    from rabisite.cli import server
+
+    server.run(host, port, open_browser=not no_browser)
+
+
+@main.command()
+@data_dir
+@public_url
+def login() -> None:
+    """Print a link that signs the owner in, once."""
+    startup.set_up()
+    from rabisite.access import signin
+
+    click.echo(signin.new_link())
+
+
+@main.command()
+@data_dir
+@manager_url
+@host_executable
+@click.pass_context
+def doctor(context: click.Context) -> None:
+    """Test the connection to the Manager, and name the cause of a failure."""
+    startup.prefer_flag(context, "manager_url", "host_executable")
+    startup.set_up()
+    from rabisite.cli import checkup
+
+    findings = asyncio.run(checkup.run())
+    for finding in findings:
+        click.echo(f"{finding.state:<8}{finding.text}")
+    context.exit(any(finding.state == "failed" for finding in findings))
+
+
+@main.command()
+@data_dir
+@_flag("--remove", is_flag=True, help="Take the sample out again.")
+@_flag("--language", type=click.Choice(["en", "zh"], case_sensitive=False), default="en", show_default=True)
+def demo(remove: bool, language: str) -> None:
+    """Load a sample workspace into the built-in Manager."""
+    startup.set_up()
+    from django.utils import translation
+
+    from rabisite.builtin import sample
+    from rabisite.builtin.errors import Refusal
+    from rabisite.manager import config
+
+    if remove:
+        click.echo("Removed the sample workspace." if sample.remove() else "The sample workspace is not loaded.")
+        return
+    if config.target().kind != "builtin":
+        raise click.ClickException("The sample goes into the built-in Manager, and this site uses another.")
+    try:
+        with translation.override("zh-hans" if language == "zh" else "en"):
+            added = sample.load()
+    except Refusal as refusal:
+        raise click.ClickException(str(refusal)) from None
+    done = f"Loaded {added} sample plans." if added else "The sample workspace is already loaded."
+    click.echo(f"{done} `rabisite demo --remove` takes it out again.")
+
+
+def manage() -> None:
+    """`manage.py`. Commands that do not manage the schema themselves find it up to date."""
+    from django.core.management import execute_from_command_line
+
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    try:
+        startup.set_up(migrate="migrat" not in command and command not in ("help", "check", "makemessages"))
+    except StartError as error:
+        sys.exit(f"Error: {error}")
+    execute_from_command_line()

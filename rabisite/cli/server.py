@@ -1,0 +1,123 @@
+"""Running daphne with the site's background tasks."""
+
+from daphne.server import Server  # isort: skip - It must install its reactor before Twisted picks another.
+
+import asyncio
+import errno
+import gc
+import os
+import socket
+import sys
+import threading
+import webbrowser
+from typing import Any
+
+import click
+from daphne.endpoints import build_endpoint_description_strings
+from daphne.http_protocol import WebRequest
+from django.conf import settings
+from filelock import FileLock, Timeout
+from twisted.internet import defer
+
+from rabisite import manager
+from rabisite.access import policy, signin
+from rabisite.runtime import address, tasks, typed
+from rabisite.runtime.datadir import StartError
+
+
+class _BoundedRequest(WebRequest):  # type: ignore[misc]
+    """daphne takes in a whole body before the guard runs. This keeps just enough for the guard to refuse."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs, parsePOSTFormSubmission=False)
+
+    def handleContentChunk(self, data: bytes) -> None:
+        if self.content.tell() <= policy.UPLOAD_LIMIT:
+            super().handleContentChunk(data)
+
+
+class _Site(Server):  # type: ignore[misc]
+    failure: BaseException | None = None
+
+    def __init__(self, host: str, port: int, *, open_browser: bool) -> None:
+        from rabisite.asgi import application
+
+        super().__init__(
+            application,
+            endpoints=build_endpoint_description_strings(host=host, port=port),
+            ready_callable=self._ready,
+            request_buffer_size=256 * 1024,
+            server_name="rabisite",
+        )
+        self.open_browser = open_browser
+
+    def listen_error(self, failure: Any) -> None:
+        self.failure = getattr(failure.value, "socketError", failure.value)
+        self.stop()
+
+    def kill_all_applications(self) -> Any:
+        # daphne's own raises for a connection whose application has already ended.
+        running = filter(None, (each.get("application_instance") for each in self.connections.values()))
+        return defer.Deferred.fromFuture(asyncio.ensure_future(_shut_down(list(running))))
+
+    def _ready(self) -> None:
+        address.announce(*self.listening_addresses[0])
+        build = self.http_factory.buildProtocol
+
+        def build_bounded(peer: Any) -> Any:
+            protocol = build(peer)
+            protocol.requestFactory = _BoundedRequest
+            return protocol
+
+        self.http_factory.buildProtocol = build_bounded
+        link = signin.new_link()
+        gc.freeze()  # What was imported is here to stay; full collections need not walk it.
+        tasks.start()
+        click.echo(f"rabisite is running at {address.public() or address.own()} (Ctrl+C stops it).")
+        click.echo(f"Sign in with this link, which works once: {link}")
+        if self.open_browser and _has_screen():
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+
+def run(host: str, port: int, *, open_browser: bool) -> None:
+    host = _resolve(typed.narrow(host).strip("[]"), port)
+    try:
+        with FileLock(settings.DATA_DIR / "serve.lock", timeout=0):
+            site = _Site(host, port, open_browser=open_browser)
+            site.run()
+    except Timeout:
+        raise StartError(
+            f"rabisite is already running on this data folder, at {address.own()}. "
+            "A second site needs its own --port and --data-dir."
+        ) from None
+    if site.failure:
+        raise _cannot_listen(host, port, site.failure)
+
+
+def _resolve(host: str, port: int) -> str:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise _cannot_listen(host, port, error) from None
+    return str(min(found, key=lambda each: each[0] != socket.AF_INET)[4][0])
+
+
+def _cannot_listen(host: str, port: int, error: BaseException) -> StartError:
+    if getattr(error, "errno", None) == errno.EADDRINUSE:
+        return StartError(
+            f"Port {port} is already in use. Stop the program that has it, or choose another with --port."
+        )
+    return StartError(f"Cannot listen on {host}, port {port} ({getattr(error, 'strerror', None) or error}).")
+
+
+def _has_screen() -> bool:
+    """Without one, Linux would start a text browser in this terminal, and use the link up."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+
+
+async def _shut_down(requests: list[asyncio.Future[Any]]) -> None:
+    await tasks.stop()  # First, because a write in flight may be to the built-in Manager.
+    for request in requests:
+        request.cancel()
+    await asyncio.gather(*requests, return_exceptions=True)
+    await manager.close_pool()

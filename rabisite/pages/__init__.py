@@ -1,0 +1,1 @@
+"""Pages that combine rooms: home and settings."""

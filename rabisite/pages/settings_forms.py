@@ -1,0 +1,75 @@
+"""A form for each section of settings, made from the options that the rooms registered."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from rabisite.manager import config
+from rabisite.runtime.options import Between, OneOf, Option, Section
+
+
+class SectionForm(forms.Form):
+    def __init__(self, section: Section, data: Mapping[str, Any] | None = None, *, is_owner: bool) -> None:
+        super().__init__(data, label_suffix="")
+        self.section = section
+        self.is_owner = is_owner
+        for option in section.options:
+            self.fields[option.name] = _field(option, is_owner=is_owner)
+
+    @property
+    def needs_owner(self) -> bool:
+        return not self.is_owner and any(option.owner_only for option in self.section.options)
+
+    @property
+    def is_editable(self) -> bool:
+        return not all(field.disabled for field in self.fields.values())
+
+    def clean(self) -> dict[str, Any]:
+        for option in self.section.options:
+            text = self.cleaned_data.get(option.name)
+            if option.name not in self.data:
+                self.cleaned_data[option.name] = self.fields[option.name].initial
+            elif text is not None:
+                try:
+                    # An emptied number goes back to its default.
+                    is_reset = not text and not isinstance(option.default, str)
+                    self.cleaned_data[option.name] = option.default if is_reset else option.parse(text)
+                except ValidationError as error:
+                    self.add_error(option.name, error)
+        if self.cleaned_data.get(config.KIND.name) == "address" and self.cleaned_data.get(config.URL.name) == "":
+            self.add_error(config.URL.name, _("Enter the Manager's address."))
+        return self.cleaned_data
+
+    @property
+    def edits(self) -> dict[str, Any]:
+        editable = (name for name, field in self.fields.items() if not field.disabled)
+        return {
+            name: self.cleaned_data[name] for name in editable if self.cleaned_data[name] != self.fields[name].initial
+        }
+
+
+def _field(option: Option[Any], *, is_owner: bool) -> forms.Field:
+    chosen = config.kind_in_force() if option is config.KIND else None
+    is_fixed = option.overridden or chosen is not None
+    notes = [str(option.help)]
+    widget: forms.Widget = forms.TextInput({"spellcheck": "false", "autocomplete": "off"})
+    if isinstance(option.parse, OneOf):
+        widget = forms.RadioSelect(choices=list(option.parse.labels.items()))
+    elif isinstance(option.parse, Between):
+        widget = forms.TextInput({"inputmode": "numeric", "autocomplete": "off"})
+        values = {"low": option.parse.low, "high": option.parse.high, "default": option.default}
+        notes.append(_("%(low)s to %(high)s; %(default)s by default.") % values)
+    if is_fixed:
+        notes.append(_("Fixed by a flag or the environment."))
+    return forms.CharField(
+        label=option.label,
+        help_text=" ".join(filter(None, notes)),
+        initial=chosen or option.get(),
+        required=False,
+        max_length=2000,
+        disabled=is_fixed or (option.owner_only and not is_owner),
+        widget=widget,
+    )

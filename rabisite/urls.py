@@ -1,0 +1,14 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.utils.translation import gettext_lazy as _
+
+admin.site.site_header = admin.site.site_title = "rabisite"
+admin.site.index_title = _("Administration")
+
+urlpatterns = [
+    path("", include("rabisite.pages.urls")),
+    path("", include("plans.urls")),
+    path("", include("rabisite.access.urls")),
+    path("admin/", admin.site.urls),
+    path("", include("rabisite.builtin.api.operations")),
+]

@@ -1,0 +1,81 @@
+// What was typed, chosen and attached in a form, kept across reloads until it has been sent.
+import { filesOf, show } from "./files.js";
+
+const keyOf = (form) => `rabisite:draft:${form.dataset.draft}`;
+const storedFiles = new WeakMap();
+
+// An iframe may be denied all storage. Its history entry still survives a reload of the frame.
+function write(key, draft) {
+  try {
+    if (draft) localStorage.setItem(key, JSON.stringify(draft));
+    else localStorage.removeItem(key);
+  } catch {
+    history.replaceState({ ...history.state, [key]: draft }, "");
+  }
+}
+
+function read(key) {
+  try {
+    return JSON.parse(localStorage.getItem(key)) ?? history.state?.[key];
+  } catch {
+    return history.state?.[key];
+  }
+}
+
+const settled = (request) => new Promise((resolve, reject) => {
+  request.onsuccess = () => resolve(request.result);
+  request.onerror = () => reject(request.error);
+});
+
+// Gives undefined where IndexedDB is denied; the files then last as long as the page.
+async function inFileStore(use) {
+  try {
+    const opening = indexedDB.open("rabisite-drafts");
+    opening.onupgradeneeded = () => opening.result.createObjectStore("files");
+    const database = await settled(opening);
+    const result = await settled(use(database.transaction("files", "readwrite").objectStore("files")));
+    database.close();
+    return result;
+  } catch {
+    return undefined;
+  }
+}
+
+export function remember(form) {
+  const filled = [...form.querySelectorAll("textarea, input:checked")].filter((field) => field.value);
+  const files = filesOf(form);
+  const isDirty = filled.length + files.length > 0;
+  const key = keyOf(form);
+  form.toggleAttribute("data-js-dirty", isDirty);
+  const fields = filled.map(({ name, value }) => [name, value]);
+  // With its nonce, a draft whose sending was cut off by the reload cannot be sent a second time.
+  write(key, isDirty ? { fields, files: files.length, nonce: form.elements.nonce?.value } : null);
+  if (files.length || storedFiles.get(form)?.length) {
+    if (storedFiles.get(form) !== files) inFileStore((store) => (files.length ? store.put(files, key) : store.delete(key)));
+    storedFiles.set(form, files);
+  }
+}
+
+export async function restore(form) {
+  const draft = read(keyOf(form));
+  if (!Array.isArray(draft?.fields)) return;
+  for (const field of form.querySelectorAll("textarea, [type=radio], [type=checkbox]")) {
+    const values = draft.fields.filter(([name]) => name === field.name).map(([, value]) => value);
+    if (field.type === "textarea") field.value = values[0] ?? "";
+    else field.checked = values.includes(field.value);
+  }
+  if (draft.nonce && form.elements.nonce) form.elements.nonce.value = draft.nonce;
+  form.toggleAttribute("data-js-dirty", true);
+  const files = draft.files && (await inFileStore((store) => store.get(keyOf(form))));
+  if (files) {
+    storedFiles.set(form, files);
+    show(form, files);
+  }
+}
+
+export function forget(form) {
+  for (const field of form.querySelectorAll("textarea")) field.value = "";
+  for (const field of form.querySelectorAll("input:checked")) field.checked = false;
+  show(form, []);
+  remember(form);
+}

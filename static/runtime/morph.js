@@ -1,0 +1,81 @@
+// hx-swap="morph": make the target's children equal to the answer's while keeping the nodes that are
+// there, and with them scroll position, focus, selection, open sections, playback and what was typed.
+//
+//   id, data-key   which old node a new one is
+//   data-keep      leave this element alone, unless the new one is marked data-fresh
+//   data-steady    do not reorder or remove these rows while the pointer or the focus is among them
+//   data-js-*      set by scripts, so never removed here
+//   data-js-dirty  holds the user's input, so it stays, marked data-js-left, when the answer drops it
+
+const keyOf = (node) => (node instanceof Element && (node.getAttribute("id") || node.getAttribute("data-key"))) || null;
+const isOurs = (name) => name === "style" || name.startsWith("data-js-");
+
+function morphAttributes(old, fresh) {
+  const busy = old.classList.contains("htmx-request");
+  for (const { name } of [...old.attributes]) {
+    if (!fresh.hasAttribute(name) && !isOurs(name) && name !== "open") old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    // A section that the user has opened or closed stays that way.
+    const chosen = name === "open" && old.hasAttribute("data-js-toggled");
+    if (!chosen && old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  if (busy) old.classList.add("htmx-request");
+  old.removeAttribute("data-js-left");
+}
+
+function morph(old, fresh) {
+  if (!(old instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+  } else if (old.hasAttribute("data-keep") && fresh.hasAttribute("data-keep")) {
+    if (fresh.hasAttribute("data-fresh")) old.replaceChildren(...fresh.childNodes);
+  } else {
+    morphAttributes(old, fresh);
+    if (!old.matches("textarea")) morphChildren(old, fresh);
+  }
+}
+
+function pairUp(olds, freshes) {
+  const keyed = Map.groupBy(olds, (node) => `${node.nodeName} ${keyOf(node) ?? ""}`);
+  return freshes.map((fresh) => [keyed.get(`${fresh.nodeName} ${keyOf(fresh) ?? ""}`)?.shift(), fresh]);
+}
+
+function drop(node) {
+  const inputs = node instanceof Element ? [node, ...node.querySelectorAll("[data-js-dirty]")] : [];
+  const held = inputs.filter((each) => each.hasAttribute("data-js-dirty"));
+  for (const each of held) each.setAttribute("data-js-left", "");
+  if (held[0] !== node) node.replaceWith(...held);
+}
+
+function morphChildren(parent, source) {
+  const pairs = pairUp([...parent.childNodes], [...source.childNodes]);
+  if (parent.matches("[data-steady]:is(:hover, :has(:focus-visible))")) {
+    for (const [old, fresh] of pairs) if (old) morph(old, fresh);
+    parent.setAttribute("data-js-held", "");
+    return;
+  }
+  const kept = new Set(pairs.map(([old]) => old));
+  for (const node of [...parent.childNodes]) if (!kept.has(node)) drop(node);
+  // Only elements are matched in place; text is cheap to move, and moving an element would blur it.
+  let cursor = parent.firstChild;
+  for (const [old, fresh] of pairs) {
+    if (old instanceof Element) {
+      while (cursor && cursor !== old && !(cursor instanceof Element && kept.has(cursor))) cursor = cursor.nextSibling;
+    }
+    if (old && old === cursor) cursor = cursor.nextSibling;
+    else parent.insertBefore(old ?? fresh, cursor);
+    if (old) morph(old, fresh);
+  }
+}
+
+document.addEventListener("click", ({ target }) => {
+  target.closest("summary")?.parentElement.setAttribute("data-js-toggled", "");
+});
+
+htmx.defineExtension("morph", {
+  handleSwap(style, target, fragment) {
+    if (style !== "morph") return false;
+    morphChildren(target, fragment);
+    return [...target.children];
+  },
+});

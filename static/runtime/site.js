@@ -1,0 +1,61 @@
+// What every page does.
+import "./morph.js";
+import { follow } from "./live.js";
+import { showTimes } from "./times.js";
+
+const COLOURS = ["accent", "fill", "text", "dark-fill", "dark-text"];
+const failure = document.getElementById("failure");
+let failureTimer;
+
+// The Content-Security-Policy forbids style attributes in markup, but not this.
+function paint() {
+  for (const badge of document.querySelectorAll("[data-colours]")) {
+    const colours = badge.dataset.colours.split(" ");
+    COLOURS.forEach((name, index) => badge.style.setProperty(`--badge-${name}`, colours[index] ?? ""));
+  }
+  showTimes();
+}
+
+function report(text) {
+  failure.textContent = text;
+  failure.hidden = false;
+  clearTimeout(failureTimer);
+  failureTimer = setTimeout(() => (failure.hidden = true), 10_000);
+}
+
+function messageOf(xhr) {
+  const type = xhr.getResponseHeader("Content-Type") ?? "";
+  if (type.startsWith("application/json")) return JSON.parse(xhr.responseText).message;
+  return type.startsWith("text/plain") ? xhr.responseText : `HTTP ${xhr.status}`;
+}
+
+document.addEventListener("htmx:afterSwap", paint);
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/html")) return;
+  detail.shouldSwap = false; // A guard's refusal is a message, not a fragment.
+  detail.isError = true;
+});
+document.addEventListener("htmx:responseError", ({ detail }) => report(messageOf(detail.xhr)));
+for (const name of ["htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(name, ({ target }) => target.id === "live" || report(failure.dataset.unreachable));
+}
+
+// A sandboxed iframe has no confirm(), so such a button asks by wanting a second, separate click.
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-confirm]");
+  if (!button || ("jsArmed" in button.dataset && event.detail < 2)) return;
+  event.preventDefault();
+  button.dataset.jsArmed = "";
+  button.addEventListener("blur", () => delete button.dataset.jsArmed, { once: true });
+}, true);
+
+// The Enter that picks a Chinese word must not also submit. Safari reports it only as key code 229.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || !(event.isComposing || event.keyCode === 229)) return;
+  event.stopPropagation();
+  if (event.target.matches("input")) event.preventDefault();
+}, true);
+
+paint();
+const live = document.getElementById("live");
+if (live) document.addEventListener("DOMContentLoaded", () => follow(live));
