@@ -28,6 +28,8 @@ async def panel(request: HttpRequest) -> HttpResponse:
 
 async def draw(request: HttpRequest, panel: Panel, form: str = "", notice: Notice | None = None) -> HttpResponse:
     """`notice` is the result of posting `form`, which keeps what was typed unless it is done."""
+    if notice and not (panel.shown and panel.shown.whole):
+        form = "binding"  # The form's own place is no longer on the page; this one always is.
     context = {
         "panel": panel,
         "shown": panel.shown,

@@ -67,7 +67,7 @@ def session_badge(session: Session, state: Freshness) -> str:
     """Staleness is only in the tooltip, so that a badge never flickers while the cache is refreshed."""
     lines = [f"{bound.plan.presentation.name} · {bound.plan.name}" for bound in session.plans[:8]]
     if state.problem:
-        lines.append(f"{_('May be out of date.')} {state.problem}")
+        lines += [str(_("May be out of date.")), str(state.problem)]
     tooltip = "\n".join(lines)
     if len(session.plans) == 1:
         return badge(session.plans[0].plan, tooltip)

@@ -54,4 +54,4 @@ async def _events(connection: Connection) -> Finding:
         return Finding("warning", _("Rabi's file watcher is off, so open pages ask for changes every few seconds."))
     except ManagerError as error:
         problem = error.problem
-    return Finding("warning", f"{problem} {_('Open pages ask for changes every few seconds.')}")
+    return Finding("warning", f"{problem} " + _("Open pages ask for changes every few seconds."))

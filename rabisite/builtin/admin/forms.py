@@ -136,7 +136,7 @@ class PlanForm(ModelForm):
         files = [(each["id"], each["name"]) for each in self.stored.get("attachments", [])]
         cast(forms.ChoiceField, self.fields["kept"]).choices = files
         self.fields["id"].disabled = bool(plan.pk)
-        self.initial = {**self.stored, **self.initial, **self._initial(files)}
+        self.initial = {**self.stored, **self._initial(files), **self.initial}
         steps = [_flat(step) | {"done": "completedAt" in step} for step in self.stored.get("steps", [])]
         self.steps = Steps(self.data if self.is_bound else None, initial=steps, prefix="steps")
 

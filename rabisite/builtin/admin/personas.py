@@ -46,6 +46,13 @@ class PersonaAdmin(OwningAdmin):
             store.furnish(form.instance)
 
 
+@admin.register(Route)
+class RouteAdmin(OwningAdmin):
+    form = WorkspaceForm
+    list_display = ["route_id", "persona", "workspace", "enabled"]
+    list_filter = ["persona", "enabled"]
+
+
 @admin.register(SessionBinding)
 class SessionBindingAdmin(OwningAdmin):
     form = WorkspaceForm

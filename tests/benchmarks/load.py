@@ -1,0 +1,124 @@
+"""Manager requests and memory with 200 open panels. Usage: python -m tests.benchmarks.load"""
+
+import asyncio
+import contextlib
+import html
+import json
+import re
+import sys
+import time
+
+import httpx
+import psutil
+from websockets.asyncio.client import connect
+
+from tests.benchmarks.measure import Report, filled, running
+from tests.support.standin import VERSIONS
+
+PANELS = 200
+# Asked on a timer while a page is open, whether or not anything changes.
+TIMED = ("/meta", "/api/personas", "/api/codex-hook/sessions", "/plan-agents/status")
+
+
+class Panel:
+    """Does what a page's script does: watch, and fetch the fragment whenever told to."""
+
+    def __init__(self, http, session):
+        self.http, self.url, self.text = http, f"/panel/?sessionId={session}&history=1", ""
+
+    async def run(self):
+        await self.fetch()
+        async with connect(str(self.http.base_url.join("/ws/events/")).replace("http", "ws"), proxy=None) as socket:
+            await socket.send(f'{{"watch": {html.unescape(re.search(r"data-watch=.(.*?). ", self.text)[1])}}}')
+            async for message in socket:
+                if json.loads(message)["type"] != "alive":
+                    await self.fetch(**{"HX-Request": "true"})
+
+    async def fetch(self, **headers):
+        self.text = (await self.http.get(self.url, headers=headers)).raise_for_status().text
+
+
+@contextlib.asynccontextmanager
+async def open_panels(site, sessions):
+    # As many requests at once as a few browsers would make.
+    async with httpx.AsyncClient(base_url=site.origin, timeout=120, limits=httpx.Limits(max_connections=24)) as http:
+        panels = [Panel(http, session) for session in sessions]
+        running_panels = [asyncio.create_task(panel.run()) for panel in panels]
+        await showing(panels, "Step 4")
+        yield panels
+        assert not any(task.done() for task in running_panels)
+        for task in running_panels:
+            task.cancel()
+        await asyncio.gather(*running_panels, return_exceptions=True)
+
+
+async def showing(panels, text):
+    async with asyncio.timeout(120):
+        while not all(text in panel.text for panel in panels):  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
+
+def caused(rabi):
+    return len([each for each in rabi.requests if not each.path.endswith(TIMED)])
+
+
+async def settled(rabi):
+    before = None
+    while before != (before := caused(rabi)):  # noqa: ASYNC110
+        await asyncio.sleep(3)
+    return before
+
+
+async def one_change(report, version):
+    with filled(20_000, version) as rabi, running(rabi.origin) as site:
+        rabi.say("p0", {"id": "f", "text": "So that there is feedback to read."})
+        async with open_panels(site, ["s0"] * PANELS) as panels:
+            before = await settled(rabi)
+            rabi.change("p0", nextAction="Changed")
+            await showing(panels, "Changed")
+            requests = await settled(rabi) - before
+        report.target(f"{version}: requests for one change, 20,000 plans, 200 panels on it", requests, at_most=5)
+        await asyncio.sleep(2)
+        before = len(rabi.requests)
+        await asyncio.sleep(70)
+        report.target(f"{version}: requests in 70 s with no page open", len(rabi.requests) - before, at_most=0)
+
+
+async def burst(report, version):
+    with filled(1600, version) as rabi, running(rabi.origin):
+        scan = len(rabi.plan_reads())
+        for number in range(1000):
+            rabi.change(f"p{number}", title="Burst")
+            await asyncio.sleep(0.003)
+        await settled(rabi)
+        what = f"{version}: requests for 1,000 changes in 4 s, against a scan of 1,600"
+        report.target(what, len(rabi.plan_reads()) - scan, at_most=scan)
+
+
+async def memory(report):
+    with filled(20_000) as rabi:
+        started = time.monotonic()
+        with running(rabi.origin) as site:
+            report.figure("A first start with a scan of 20,000 plans", time.monotonic() - started, "s")
+            process, sizes = psutil.Process(site.process.pid), []
+            async with open_panels(site, [f"s{number}" for number in range(PANELS)]) as panels:
+                for turn in range(3):
+                    for number in range(PANELS):
+                        rabi.change(f"p{number}", nextAction=f"Turn {turn}")
+                    await showing(panels, f"Turn {turn}")
+                    await asyncio.to_thread(lambda: (site.statuses(), site.page("/")))
+                    sizes.append(process.memory_info().rss / 1e6)
+    report.target("Resident MB, 20,000 plans, 200 panels on changing plans", max(sizes), at_most=200)
+
+
+async def main():
+    report = Report()
+    await memory(report)
+    for version in VERSIONS:
+        await burst(report, version)
+        await one_change(report, version)
+    return report.missed
+
+
+if __name__ == "__main__":
+    sys.exit(asyncio.run(main()))

@@ -1,0 +1,83 @@
+"""A newcomer's first minutes, and every page in every look."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.site import Site, run_command
+
+pytestmark = pytest.mark.browser
+
+SESSIONS = ("orders", "checkout", "mail", "desk", "new", "unknown")
+PAGES = ["/", "/settings/", "/sign-in/", "/nowhere", *(f"/panel/?sessionId=sample-{each}" for each in SESSIONS)]
+
+
+def test_a_newcomer_loads_the_sample_approves_and_removes_it(start_site, new_page):
+    page = new_page(start_site().link)
+    page.get_by_role("button", name="Load the sample workspace").click()
+    page.locator("[data-session=sample-orders]").click()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(".badge")).to_have_text("Approval recorded")
+    expect(page.locator("#answered")).to_contain_text("Sent, waiting for the agent.")
+    page.get_by_role("link", name="rabisite").click()
+    page.locator("[data-confirm]").click()
+    page.wait_for_timeout(600)
+    page.locator("[data-confirm]").click()
+    expect(page.get_by_role("heading", name="Connect Rabi")).to_be_visible()
+
+
+def test_the_owner_tests_and_saves_a_connection(start_site, rabi, new_page):
+    rabi.put("p", "s")
+    page = new_page(start_site().link)
+    page.get_by_role("link", name="Settings", exact=True).click()
+    page.get_by_label("Rabi, at a fixed address").check()
+    page.get_by_label("Manager address").fill(rabi.origin[7:])
+    page.get_by_role("button", name="Test the connection").click()
+    expect(page.locator("#findings")).to_contain_text("Plans: 1.")
+    page.locator("#save-connection").click()
+    expect(page.get_by_text("Saved")).to_be_visible()
+    page.get_by_label("Language").select_option("zh-hans")
+    page.get_by_label("Theme").select_option("dark")
+    page.get_by_role("button", name="Apply").click()
+    page.get_by_role("link", name="rabisite").click()
+    expect(page.locator("[data-session=s] .badge")).to_have_text("执行中")
+    expect(page.locator("html")).to_have_css("background-color", "rgb(20, 22, 26)")
+
+
+def test_admin_adds_steps_under_the_same_policy(start_site, new_page):
+    site = start_site()
+    site.http.post("/sample/")
+    page = new_page(site.link)
+    page.goto(f"{site.origin}/admin/builtin/plan/add/?task_session=s")
+    page.locator("#id_persona").select_option(index=1)
+    page.locator("#id_name").fill("By hand")
+    page.locator("#id_steps-0-title").fill("One")
+    page.get_by_role("button", name="Add a step").click()
+    page.keyboard.type("Two")
+    page.locator("[name=_save]").last.click()
+    page.goto(f"{site.origin}/panel/?sessionId=s")
+    expect(page.locator(".step-title")).to_have_text(["One", "Two"])
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample") / "data"
+    run_command(folder, "demo").check_returncode()
+    site = Site(folder)
+    site.wait_until_fresh()
+    yield site
+    site.stop()
+    assert site.errors() == ""
+
+
+@pytest.mark.parametrize(
+    ("width", "scheme", "locale"), [(320, "light", "en"), (360, "dark", "zh-CN"), (1280, "dark", "en")]
+)
+@pytest.mark.parametrize("path", PAGES)
+def test_it_fits_and_has_no_serious_accessibility_finding(sample, new_page, path, width, scheme, locale):
+    page = new_page(sample.origin + path, width, color_scheme=scheme, locale=locale)
+    page.wait_for_load_state("networkidle")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    violations = Axe().run(page).response["violations"]
+    serious = [each for each in violations if each["impact"] in ("serious", "critical")]
+    assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious] == []

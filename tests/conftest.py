@@ -1,0 +1,102 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.paths import RECORDINGS
+from tests.support.site import Site, run_command
+from tests.support.standin import StandIn
+
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+# The recordings are another program's text, so they are not part of this repository.
+collect_ignore = [] if RECORDINGS.is_dir() else ["manager/test_recordings.py"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--manager-url", help="Also run the contract tests on this Manager. They write plans to it.")
+    parser.addoption("--manager-persona", default="Mika", help="An existing, routed persona of that Manager.")
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+def pytest_configure(config):
+    for name in [name for name in os.environ if name.lower() in ("http_proxy", "https_proxy", "all_proxy")]:
+        del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"Skipped, which --no-skips forbids: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """A data folder after its first start. Copying it spares each site the migrations."""
+    folder = tmp_path_factory.mktemp("migrated")
+    run_command(folder, "login").check_returncode()
+    return folder
+
+
+@pytest.fixture
+def start_site(migrated, tmp_path):
+    """Starts sites of the test's own, all on one data folder."""
+    folder = shutil.copytree(migrated, tmp_path / "data")
+    sites = []
+
+    def start(*flags, **variables):
+        sites.append(Site(folder, *flags, **variables))
+        return sites[-1]
+
+    yield start
+    for each in sites:
+        each.stop()
+    assert [each.errors() for each in sites] == [""] * len(sites)
+
+
+@pytest.fixture(scope="session")
+def _shared_sites(migrated, tmp_path_factory):
+    sites = {}
+
+    def get(name):
+        if name not in sites:
+            sites[name] = Site(shutil.copytree(migrated, tmp_path_factory.mktemp(name) / "data"))
+        return sites[name]
+
+    yield get
+    for each in sites.values():
+        each.stop()
+
+
+@pytest.fixture
+def builtin(_shared_sites):
+    """A running site on its built-in Manager, shared by tests that each use a persona of their own."""
+    site = _shared_sites("builtin")
+    yield site
+    assert site.errors() == ""
+
+
+@pytest.fixture
+def version():
+    return "newer"
+
+
+@pytest.fixture
+def rabi(version):
+    with StandIn(version) as manager:
+        yield manager
+
+
+@pytest.fixture
+def site(_shared_sites, rabi):
+    """A running site with default settings and quick polls. `site.connect(rabi)` points it at the stand-in."""
+    site = _shared_sites("external")
+    yield site
+    site.reset()
+    assert site.errors() == ""

@@ -1,0 +1,43 @@
+import asyncio
+import threading
+from datetime import UTC, datetime
+
+import pytest
+
+from rabisite.runtime import leases, live, tasks
+
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+@pytest.mark.django_db
+def test_a_lease_has_one_holder_until_it_runs_out():
+    assert [leases.hold("job", holder, NOW) for holder in "aba"] == [True, False, True]
+    assert [leases.hold("job", holder, NOW + leases.PERIOD) for holder in "ba"] == [True, False]
+
+
+async def test_a_slow_subscriber_loses_no_notice_from_any_thread():
+    carrying = asyncio.create_task(live.carry())
+    await asyncio.sleep(0)
+    with live.Subscription(("plan",)) as every, live.Subscription(("plan", "7")) as one:
+        threads = [threading.Thread(target=live.publish, args=[("plan", str(n % 500))]) for n in range(1000)]
+        for thread in threads:
+            thread.start()
+        heard = set()
+        while len(heard) < 500:
+            heard.update(await asyncio.wait_for(every.take(), 20))
+        assert await one.take() == [("plan", "7")]
+    carrying.cancel()
+    await asyncio.gather(carrying, return_exceptions=True)
+
+
+async def test_shared_work_runs_once_and_outlives_a_waiter():
+    shared, runs, release = tasks.Shared(), [], asyncio.Event()
+
+    async def work():
+        runs.append(await release.wait())
+
+    await tasks.wait_briefly(shared.run("key", work), 0.01)
+    second = shared.run("key", work)
+    release.set()
+    await second
+    assert runs == [True]

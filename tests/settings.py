@@ -1,0 +1,20 @@
+"""The product's settings, on a throw-away data folder and with none of the caller's own variables."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import polib
+
+for _name in [name for name in os.environ if name.startswith("RABISITE_")]:
+    del os.environ[_name]
+os.environ["RABISITE_DATA_DIR"] = tempfile.mkdtemp(prefix="rabisite-tests-")
+atexit.register(shutil.rmtree, os.environ["RABISITE_DATA_DIR"], ignore_errors=True)
+
+# Installing compiles them too, but only as they were then.
+for _source in Path(__file__).parents[1].glob("rabisite/locale/*/*/*.po"):
+    polib.pofile(str(_source)).save_as_mofile(str(_source.with_suffix(".mo")))
+
+from rabisite.settings import *  # noqa: E402, F403

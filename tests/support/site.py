@@ -1,0 +1,111 @@
+"""The real `rabisite` command, serving on a free port."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import httpx
+from websockets.sync.client import connect
+
+from tests.support.html import Html
+from tests.support.paths import ROOT
+from tests.support.waiting import until
+
+QUICK = {"poll_interval_ms": 200, "event_delay_ms": 30}
+CACHE = ("cache_age_ms", "scan_timeout_ms", "scan_max_pages", "event_delay_ms", "poll_interval_ms")
+BUDGETS = ("request_timeout_ms", "read_timeout_ms", "host_timeout_ms")
+
+
+def environment(folder, **variables):
+    settings = {f"RABISITE_{name.upper()}": str(value) for name, value in variables.items()}
+    # Without LOCALAPPDATA, a first start cannot find a Rabi that is installed on this machine.
+    inherited = {name: value for name, value in os.environ.items() if name != "LOCALAPPDATA"}
+    return inherited | {"RABISITE_DATA_DIR": str(folder), "PYTHONPATH": str(ROOT)} | settings
+
+
+def run_command(folder, *arguments, **variables):
+    command = [sys.executable, "-m", "rabisite", *map(str, arguments)]
+    env = environment(folder, **variables)
+    return subprocess.run(command, env=env, capture_output=True, encoding="utf-8", timeout=120)
+
+
+class Site:
+    def __init__(self, folder, *flags, **variables):
+        self.folder = folder
+        with tempfile.NamedTemporaryFile(dir=folder.parent, suffix=".log", delete=False) as log:
+            self._log, self._read = Path(log.name), 0
+            command = [sys.executable, "-m", "rabisite", "serve", "--port", "0", "--no-browser", *map(str, flags)]
+            self.process = subprocess.Popen(command, env=environment(folder, **variables), stdout=log, stderr=log)
+        until(lambda: "?token=" in self.log() or self.process.poll() is not None, 60)
+        assert self.process.poll() is None, self.log()
+        self._read = len(self.log())
+        self.link = re.search(r"http\S+\?token=\S+", self.log())[0]
+        self.origin = (folder / "address").read_text(encoding="utf-8")
+        self.http = httpx.Client(base_url=self.origin, timeout=60)
+        self._owner = None
+
+    def log(self):
+        return self._log.read_text(encoding="utf-8")
+
+    def errors(self):
+        """Whatever was logged since the last call. A healthy site logs nothing."""
+        log = self.log()
+        new, self._read = log[self._read :], len(log)
+        return new
+
+    def stop(self, *, kill=False):
+        self.process.kill() if kill else self.process.terminate()
+        self.process.wait(30)
+        for client in filter(None, (self.http, self._owner)):
+            client.close()
+
+    @property
+    def owner(self):
+        if self._owner is None:
+            self._owner = httpx.Client(base_url=self.origin, timeout=60)
+            assert self._owner.get("/sign-in/?" + self.link.partition("?")[2]).status_code == 302
+        return self._owner
+
+    def configure(self, **values):
+        for section, names in (("cache", CACHE), ("budgets", BUDGETS), ("connection", ("manager", "manager_url"))):
+            if given := {name: values[name] for name in names if name in values}:
+                assert self.owner.post(f"/settings/{section}/", data=given).status_code == 200
+
+    def connect(self, manager, *, wait=True, **values):
+        self.configure(**QUICK | values, manager="address", manager_url=manager.origin)
+        if wait:
+            self.wait_until_fresh()
+        return self
+
+    def wait_until_fresh(self, seconds=20):
+        until(lambda: not self.statuses()["stale"], seconds)
+
+    def reset(self):
+        self.configure(manager="builtin")
+        self.configure(**dict.fromkeys(CACHE + BUDGETS, ""))
+
+    def statuses(self):
+        return self.http.get("/rabiroute/plan-statuses").json()["data"]
+
+    def resolve(self, session_id):
+        return self.http.get("/rabiroute/plan-panel", params={"sessionId": session_id}).json()["data"]
+
+    def page(self, url, /, **query):
+        return Html(self.http.get(httpx.URL(url).copy_merge_params(query)))
+
+    def panel(self, session_id="", **query):
+        return self.page("/panel/", sessionId=session_id, **query)
+
+    def drawn(self, session_id="", **query):
+        """The panel, once its plan is drawn in full."""
+        return until(lambda: (page := self.panel(session_id, **query)).all("#feedback") and page)
+
+    def submit(self, page, selector, files=None, **values):
+        action, untouched = page.form(selector)
+        return Html(self.http.post(action, data=untouched | values, files=files, headers={"HX-Request": "true"}))
+
+    def socket(self, **options):
+        return connect(self.origin.replace("http", "ws") + "/ws/events/", proxy=None, **options)

@@ -1,0 +1,21 @@
+import time
+
+
+def until(probe, seconds=20):
+    """The first true value of `probe`. The limit only ends a test that would hang; it measures nothing."""
+    deadline = time.monotonic() + seconds
+    while not (value := probe()):
+        assert time.monotonic() < deadline, f"Still {value!r} after {seconds} s."
+        time.sleep(0.03)
+    return value
+
+
+def quiet(count, seconds=0.8):
+    """Wait until `count()` has stopped changing, and return it."""
+
+    def settled():
+        before = count()
+        time.sleep(seconds)
+        return before == count() and [before]
+
+    return until(settled, 120)[0]

@@ -1,0 +1,88 @@
+"""A small HTTP server on loopback that can misbehave in every way that a test needs."""
+
+import contextlib
+import json
+import socket
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    query: dict
+    headers: Any
+    body: Any
+
+    def param(self, name, default=""):
+        return self.query.get(name, [default])[0]
+
+
+@dataclass
+class Response:
+    """`body` is JSON, bytes, or an iterator of bytes. A status of None hangs up without answering."""
+
+    body: Any = b""
+    status: int | None = 200
+    headers: dict = field(default_factory=dict)
+
+
+HANG_UP = Response(status=None)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        self.server.open.add(self.connection)
+        with contextlib.suppress(OSError):
+            super().handle()
+        self.server.open.discard(self.connection)
+
+    def answer(self):
+        url = urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(
+            self.command, unquote(url.path), parse_qs(url.query), self.headers, json.loads(body or "null")
+        )
+        response = self.server.respond(request)
+        if response.status is None:
+            self.close_connection = True
+            return
+        body = json.dumps(response.body).encode() if isinstance(response.body, dict | list) else response.body
+        is_stream = not isinstance(body, bytes) and isinstance(body, Iterable)
+        framing = {"Connection": "close"} if is_stream else {"Content-Length": len(body)}
+        self.send_response(response.status)
+        for name, value in ({"Content-Type": "application/json"} | framing | response.headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        for part in body if is_stream else [body]:
+            self.wfile.write(part)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
+
+    def log_message(self, *arguments):
+        pass
+
+
+class WireServer(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, respond, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.respond, self.open = respond, set()
+        self.origin = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+        for connection in list(self.open):
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
