@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from django.core.paginator import Page, Paginator
+from django.db import connection
 from django.db.models import F, Max
 
 from plans.cache.freshness import Freshness
@@ -55,11 +56,20 @@ class Session:
 
 
 def one(source: str, session_id: str) -> Session:
-    persona = SessionBinding.objects.filter(source=source, session_id=session_id)
-    role_id, cwd = next(iter(persona.values_list("role_id", "workspace")), ("", ""))
-    # The source is compared here: given it, SQLite would walk all its plans instead of the session's few.
-    rows = PlanSummary.objects.filter(bindings__session_id=session_id).values_list("source", "role_id", "body")
-    plans = [Bound(role, wire.load(body, wire.Summary)) for of, role, body in rows if of == source]
+    # Written out for speed, like `freshness.read`.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT role_id, workspace FROM plans_sessionbinding WHERE source = %s AND session_id = %s",
+            [source, session_id],
+        )
+        role_id, cwd = cursor.fetchone() or ("", "")
+        # The source is compared below: given it, SQLite would walk all its plans instead of the session's few.
+        cursor.execute(
+            "SELECT source, role_id, body FROM plans_plansummary"
+            " WHERE id IN (SELECT plan_id FROM plans_planbinding WHERE session_id = %s)",
+            [session_id],
+        )
+        plans = [Bound(role, wire.load(body, wire.Summary)) for of, role, body in cursor.fetchall() if of == source]
     return Session(session_id, role_id, _ordered(plans), cwd)
 
 

@@ -73,9 +73,14 @@ class Freshness:
 
 
 def read() -> Freshness:
+    # Written out because nearly every request starts here, and building a query takes longer than running it.
     target = manager.config.target().key
-    link = Link.objects.filter(target=target).first() or Link(target=target)
-    return Freshness(link, {persona.role_id: persona for persona in Persona.objects.filter(source=link.source)})
+    link = next(iter(Link.objects.raw("SELECT * FROM plans_link WHERE target = %s", [target])), None)
+    link = link or Link(target=target)
+    personas = Persona.objects.raw(
+        "SELECT * FROM plans_persona WHERE source = %s ORDER BY position, role_id", [link.source]
+    )
+    return Freshness(link, {persona.role_id: persona for persona in personas})
 
 
 def update_link(target: str, **values: Any) -> bool:

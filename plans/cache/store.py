@@ -36,7 +36,7 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
         if row is None:
             row = PlanSummary(source=source, role_id=role_id, plan_id=plan_id)
             added.append(row)
-        elif row.body != body and row.read_at <= read_at:
+        elif row.body != body and not read_at < row.read_at <= now:  # A time after `now` is a clock set back.
             notices += _notices(role_id, row.summary)
             altered.append(row)
         else:
@@ -58,7 +58,8 @@ def remove(source: str, role_id: str, plan_ids: Collection[str], read_at: dateti
     """Drop plans that were not there at `read_at`, unless a later read has found them."""
     ids, removed = list(plan_ids), False
     for start in range(0, len(ids), _BATCH):
-        rows = plans_of(source, role_id).filter(plan_id__in=ids[start : start + _BATCH], read_at__lte=read_at)
+        rows = plans_of(source, role_id).filter(plan_id__in=ids[start : start + _BATCH])
+        rows = rows.exclude(read_at__gt=read_at, read_at__lte=timezone.now())
         live.publish_on_commit(notice for row in rows for notice in _notices(role_id, row.summary))
         removed |= bool(rows.delete()[0])
     return removed

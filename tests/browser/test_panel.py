@@ -15,6 +15,9 @@ PASTE = """field => {
   clipboardData.items.add(new File(["pasted"], "pasted.png", {type: "image/png"}));
   field.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true, cancelable: true}));
 }"""
+DENY_STORAGE = """for (const name of ["localStorage", "indexedDB"]) {
+  Object.defineProperty(window, name, {get() { throw new Error("denied"); }});
+}"""
 SET_HIDDEN = """hidden => {
   Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
   document.dispatchEvent(new Event("visibilitychange"));
@@ -213,9 +216,7 @@ def test_it_works_at_320_px_in_an_iframe_with_no_cookies_or_storage(start_site, 
     frame = f'<iframe width=320 height=600 src="{site.origin}/panel/?sessionId=s&embed=1&lang=zh&theme=dark"></iframe>'
     try:
         page = new_page("about:blank")
-        page.add_init_script(
-            "for (const name of ['localStorage', 'indexedDB']) Object.defineProperty(window, name, {get() { throw new Error('denied') }})"
-        )
+        page.add_init_script(DENY_STORAGE)
         page.goto(parent)
         panel = page.frames[1]
         panel.locator("#ask textarea").fill("可以")

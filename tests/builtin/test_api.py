@@ -78,7 +78,7 @@ def test_a_bad_plan_is_refused_with_the_cause_and_leaves_nothing(agent, body, ca
 
 
 def test_it_takes_a_body_as_windows_saves_it_and_mends_half_an_emoji(agent):
-    body = b'\xef\xbb\xbf{\r\n"title": " Cut \\ud83d ", "status": " EXECUTING ", "steps": [{"title": "A"}, {"title": "B"}]}'
+    body = b'\xef\xbb\xbf{\r\n"title": " Cut \\ud83d ", "status": " EXECUTING ", "steps": [{"title": "A"}]}'
     plan = agent.http.post(agent.plans, content=body, headers={"Idempotency-Key": "k"}).json()["data"]
     assert (plan["title"], plan["status"], plan["currentStepId"]) == ("Cut �", "执行中", "step-1")
 

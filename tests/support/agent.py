@@ -21,7 +21,6 @@ class Agent:
         self.origin, self.persona = origin, persona or unique("persona")
         self.http = httpx.Client(base_url=origin, timeout=60)
         self.plans = f"/api/roles/{self.persona}/plans"
-        self.is_newer = "managerInstanceId" in self.http.get("/meta").json()
 
     def __enter__(self):
         return self
