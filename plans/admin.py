@@ -56,9 +56,21 @@ class PlanSummaryAdmin(ReadOnlyAdmin):
     ordering = ["-updated_at"]
 
 
+@admin.register(models.Listing)
+class ListingAdmin(ReadOnlyAdmin):
+    list_display = ["plan", "status", "step_title", "due_at", "need"]
+    list_filter = ["need", "in_current"]
+    search_fields = ["plan__title"]
+
+
+@admin.register(models.Snooze)
+class SnoozeAdmin(ReadOnlyAdmin):
+    list_display = ["key", "until", "source"]
+
+
 @admin.register(models.PlanBinding)
 class PlanBindingAdmin(ReadOnlyAdmin):
-    list_display = ["session_id", "plan"]
+    list_display = ["session_id", "plan", "is_task", "workspace"]
     search_fields = ["session_id", "plan__title"]
 
 

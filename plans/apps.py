@@ -7,8 +7,9 @@ class PlansConfig(AppConfig):
     verbose_name = _("Plan cache and sent feedback")
 
     def ready(self) -> None:
-        from plans.cache import attention, follower
+        from plans.cache import attention, backfill, follower
         from rabisite.runtime import tasks
 
         tasks.register("plan-cache", follower.follow, leased=True)
+        tasks.register("plan-backfill", backfill.run, leased=True)
         tasks.register("plan-attention", attention.keep_fresh)

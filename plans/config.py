@@ -38,12 +38,25 @@ POLL_INTERVAL = Option(
     _("Poll interval (ms)"),
     _("How often open pages ask for what sends no events, such as persona bindings."),
 )
-
-options.register(
-    options.Section(
-        "cache", _("Plan cache"), [CACHE_AGE, SCAN_BUDGET, PAGE_BUDGET, EVENT_DELAY, POLL_INTERVAL], order=30
-    )
+DETAIL_RATE = Option(
+    "detail_reads_per_second",
+    4,
+    Between(1, 100),
+    _("Details read per second"),
+    _("How fast open lists fill in what summaries lack, such as progress and questions."),
 )
+SNOOZE = Option("snooze_minutes", 240, Between(1, 20_160), _("Snooze (minutes)"))
+PATIENCE = Option(
+    "answer_patience_minutes",
+    30,
+    Between(1, 20_160),
+    _("Wait for the agent (minutes)"),
+    _("An answered request returns to the list if the agent has not reacted by then."),
+)
+
+_CACHE = [CACHE_AGE, SCAN_BUDGET, PAGE_BUDGET, EVENT_DELAY, POLL_INTERVAL, DETAIL_RATE]
+options.register(options.Section("needs", _("What needs you"), [SNOOZE, PATIENCE], order=15))
+options.register(options.Section("cache", _("Plan cache"), _CACHE, order=30))
 
 
 def seconds(option: Option[int]) -> float:

@@ -1,7 +1,7 @@
 """The cache of what a Manager owns, and the site's own record of what it sent there.
 
-Every row names its `source`, so two Managers' data never mix. All but `Submission` can be deleted at
-any time. A `problem` is a `Problem`, dumped; a `body` is a wire value, dumped.
+Every row names its `source`, so two Managers' data never mix. All but `Submission` and `Snooze` can
+be deleted at any time. A `problem` is a `Problem`, dumped; a `body` is a wire value, dumped.
 """
 
 from datetime import datetime
@@ -37,10 +37,12 @@ class Link(Sourced):
 
     target = models.TextField(_("target"), unique=True)
     listed = models.BooleanField(_("personas read"), default=False)
+    routes_read = models.BooleanField(_("routes read"), default=False)
     live = models.BooleanField(_("receives plan events"), default=False)
     opened_at = models.DateTimeField(_("stream opened"), null=True)
     checked_at = models.DateTimeField(_("last check"), null=True)
     activity = models.CharField(_("activity"), max_length=10, choices=Activity, blank=True)
+    routes_problem = models.TextField(blank=True, editable=False)
     problem = models.TextField(blank=True)
 
     class Meta:
@@ -58,6 +60,7 @@ class Persona(Sourced):
     # False for one that is known only from a binding or an event, or that the Manager stopped listing.
     listed = models.BooleanField(_("listed"), default=False)
     route_id = models.CharField(_("route"), max_length=wire.ID_LIMIT, blank=True)
+    workspaces = models.JSONField(_("workspaces"), default=list)
     wants_scan = models.BooleanField(_("waits for a scan"), default=True)
     verified_at = models.DateTimeField(_("last complete read"), null=True)
     # The newest update that the last complete read saw. A catch-up reads back to here.
@@ -119,11 +122,81 @@ class PlanSummary(Sourced):
         return wire.load(self.body, wire.Summary)
 
 
+class Need(models.TextChoices):
+    """Why something waits for the user, the most pressing first."""
+
+    APPROVAL = "approval", _("Approval")
+    QUESTION = "question", _("Question")
+    UNDELIVERED = "undelivered", _("Not delivered")
+    UNHEEDED = "unheeded", _("No reaction")
+    OVERDUE = "overdue", _("Overdue")
+    BLOCKED = "blocked", _("Blocked")
+    CONFLICT = "conflict", _("Multiple plans")
+
+
+class Listing(Sourced):
+    """All that lists filter, count and sort a plan by, kept apart from its body so that a pass is quick.
+
+    It has no index on purpose: with one on the source, SQLite would prefer it to the search index.
+    """
+
+    plan = models.OneToOneField(PlanSummary, models.CASCADE, primary_key=True, verbose_name=_("plan"))
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    order_id = models.TextField()  # Breaks ties.
+    status = models.TextField(_("status"))
+    rank = models.BigIntegerField()
+    importance = models.IntegerField(_("importance"))
+    urgency = models.IntegerField(_("urgency"))
+    updated_at = models.DateTimeField(_("updated"), null=True)
+    in_current = models.BooleanField(_("current"))
+    in_plans = models.BooleanField()
+    in_archived = models.BooleanField(_("archived"))
+    tags = models.TextField()  # each between line breaks
+    tag_keys = models.TextField()  # the same, without letter case
+    is_bound = models.BooleanField()
+    task_workspace = models.TextField(blank=True)  # in normal form
+    secretary_workspace = models.TextField(blank=True)
+    is_terse = models.BooleanField()  # Its summary has no progress, so the next four come from its detail.
+    step_title = models.TextField(_("step"), blank=True)
+    done_steps = models.IntegerField(null=True)
+    steps = models.IntegerField(_("steps"), null=True)
+    due_at = models.DateTimeField(_("Due"), null=True)
+    need = models.CharField(_("needs the user"), max_length=20, choices=Need, blank=True)
+    need_version = models.TextField(blank=True)
+    need_since = models.DateTimeField(null=True)
+    need_text = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name = _("cached list row")
+        verbose_name_plural = _("cached list rows")
+
+    def __str__(self) -> str:
+        return str(self.plan)
+
+
+class Snooze(Sourced):
+    """Keeps one need off the home page until a time, or until it becomes another."""
+
+    key = models.CharField(_("key"), max_length=64)
+    version = models.CharField(max_length=64, blank=True)
+    until = models.DateTimeField(_("until"))
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "key"], name="one_snooze")]
+        verbose_name = _("snooze")
+        verbose_name_plural = _("snoozes")
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class PlanBinding(models.Model):
     """A session that a plan names. A plan that names one session both ways has one row."""
 
     plan = models.ForeignKey(PlanSummary, models.CASCADE, related_name="bindings", verbose_name=_("plan"))
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, db_index=True)
+    is_task = models.BooleanField(_("task session"))
+    workspace = models.TextField(_("workspace"), blank=True)  # in normal form
 
     class Meta:
         verbose_name = _("cached plan binding")

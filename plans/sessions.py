@@ -1,20 +1,20 @@
 """Which plans a session is on, from the cache alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
 
-from django.core.paginator import Page, Paginator
 from django.db import connection
-from django.db.models import F, Max
+from django.db.models import F, Window
+from django.db.models.functions import RowNumber
 
+from plans import naming
 from plans.cache.freshness import Freshness
-from plans.models import PlanBinding, PlanSummary, SessionBinding
+from plans.models import PlanBinding, SessionBinding
 from rabisite.manager import wire
 
-PAGE_SIZE = 50
+_PLANS_IN_A_LIST = 8  # A secretary may have thousands, and a row needs only the first few.
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +23,9 @@ class Bound:
 
     role_id: str
     plan: wire.Summary
+    step_title: str = ""
+    done_steps: int | None = None
+    steps: int | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Session:
         return next((binding.session_title for binding in self.bindings if binding.session_title), "")
 
     @property
+    def name(self) -> str:
+        return naming.short_title(self.title, bound=bool(self.plans)) or self.id
+
+    @property
     def workspace(self) -> str:
         return next((binding.workspace for binding in self.bindings if binding.workspace), self.cwd)
 
@@ -49,6 +56,14 @@ class Session:
     def current(self) -> list[Bound]:
         """With a persona binding, only that persona's plans count."""
         return [each for each in self.plans if each.plan.is_current and self.role_id in ("", each.role_id)]
+
+    @property
+    def main(self) -> Bound | None:
+        """The plan that speaks for the session: its only current one, or its only one."""
+        for candidates in (self.current, self.plans):
+            if len(candidates) == 1:
+                return candidates[0]
+        return None
 
     def searched(self, state: Freshness) -> list[str]:
         """The personas that must have been read before "it has no plan" is true."""
@@ -73,6 +88,21 @@ def one(source: str, session_id: str) -> Session:
     return Session(session_id, role_id, _ordered(plans), cwd)
 
 
+def many(source: str, session_ids: Sequence[str]) -> dict[str, Session]:
+    """These sessions with their first few plans and the progress of each, in two queries."""
+    personas = SessionBinding.objects.filter(source=source, session_id__in=session_ids)
+    found = {each: Session(each, "", []) for each in session_ids}
+    found |= {each.session_id: Session(each.session_id, each.role_id, [], each.workspace) for each in personas}
+    order = ["-plan__listing__in_current", "plan__listing__rank", "-plan__listing__updated_at"]
+    bindings = PlanBinding.objects.filter(plan__listing__source=source, session_id__in=session_ids)
+    first = bindings.annotate(place=Window(RowNumber(), partition_by=F("session_id"), order_by=order))
+    progress = [f"plan__listing__{name}" for name in ("step_title", "done_steps", "steps")]
+    rows = first.filter(place__lte=_PLANS_IN_A_LIST).order_by("place")
+    for session_id, role_id, body, *rest in rows.values_list("session_id", "plan__role_id", "plan__body", *progress):
+        found[session_id].plans.append(Bound(role_id, wire.load(body, wire.Summary), *rest))
+    return found
+
+
 def with_plans(source: str) -> Iterator[Session]:
     """Every session that a plan names, one at a time, and without its persona binding."""
     bindings = PlanBinding.objects.filter(plan__source=source).order_by("session_id")
@@ -86,14 +116,3 @@ def _ordered(plans: list[Bound]) -> list[Bound]:
     plans.sort(key=lambda each: (each.role_id, each.plan.id))
     plans.sort(key=lambda each: each.plan.updated_at, reverse=True)
     return sorted(plans, key=lambda each: (not each.plan.is_current, each.plan.presentation.status_level))
-
-
-def page_of(source: str, number: int) -> "Page[Any]":
-    """Every bound session, the most recently active first."""
-    planned = PlanBinding.objects.filter(plan__source=source).values_list("session_id")
-    with_plan = planned.annotate(at=Max("plan__updated_at")).order_by(F("at").desc(nulls_last=True), "session_id")
-    persona_only = SessionBinding.objects.filter(source=source).values_list("session_id", flat=True)
-    ids = list(dict.fromkeys([*(session_id for session_id, _ in with_plan), *persona_only]))
-    page = Paginator(ids, PAGE_SIZE).get_page(number)
-    page.object_list = [one(source, session_id) for session_id in page.object_list]
-    return page

@@ -9,6 +9,12 @@ READY: Topic = ("ready",)
 # Someone is looking. The process that follows the Manager listens.
 WANTED: Topic = ("wanted",)
 
+# Someone is looking at a list, which needs details that summaries lack.
+LISTS_SHOWN: Topic = ("lists-shown",)
+# A list shows something new that no change of a plan announces: progress, an answer or a snooze.
+LISTING: Topic = ("listing",)
+
+ANY_DETAIL: Topic = ("detail",)
 ANY_PLAN: Topic = ("plan",)
 ANY_SESSION: Topic = ("session",)
 ANY_CATALOGUE: Topic = ("catalogue",)

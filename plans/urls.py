@@ -1,8 +1,10 @@
 from django.urls import path
 
+from plans.finder.views import workspace
 from plans.panel import actions, attachments, views
 
 urlpatterns = [
+    path("workspace/", workspace, name="workspace"),
     path("panel/", views.panel, name="panel"),
     path("panel/answer/", actions.answer, name="panel-answer"),
     path("panel/comment/", actions.comment, name="panel-comment"),

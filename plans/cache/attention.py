@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from django.utils import timezone
 
 from plans import config, topics
-from plans.cache import agents, details, directory, freshness
+from plans.cache import agents, backfill, details, directory, freshness
+from plans.cache.freshness import Freshness
 from plans.models import PlanKey
 from rabisite import manager
 from rabisite.manager import ManagerError
@@ -17,7 +18,7 @@ from rabisite.runtime import db, live, tasks
 
 Plans = Sequence[tuple[str, str]]
 
-_pages = 0
+_pages = _lists = 0
 _open_plans: Counter[tuple[str, str]] = Counter()
 _never_asked: set[tuple[str, str]] = set()
 _polled_at = float("-inf")
@@ -26,17 +27,17 @@ _polls: tasks.Shared[None] = tasks.Shared()
 
 
 @contextlib.contextmanager
-def looking(plans: Plans = ()) -> Iterator[None]:
+def looking(plans: Plans = (), *, at_list: bool = False) -> Iterator[None]:
     """Count as an open page, showing these (persona, plan) pairs, for as long as the block runs."""
-    global _pages
-    _pages += 1
+    global _pages, _lists
+    _pages, _lists = _pages + 1, _lists + at_list
     _never_asked.update(set(plans) - _open_plans.keys())
     _open_plans.update(plans)
     _arrival.set()
     try:
         yield
     finally:
-        _pages -= 1
+        _pages, _lists = _pages - 1, _lists - at_list
         _open_plans.subtract(plans)
         for plan in {plan for plan in plans if _open_plans[plan] <= 0}:
             del _open_plans[plan]
@@ -46,6 +47,13 @@ def glance() -> None:
     """Note a single request. It starts a poll if one is due, and does not wait for it."""
     if time.monotonic() - _polled_at >= config.seconds(config.POLL_INTERVAL):
         poll()
+
+
+def glance_at_list(state: Freshness) -> None:
+    """Note a request for a list. While events keep the cache current, an unchanged one asks for nothing."""
+    backfill.want()
+    if state.is_stale(timezone.now()) or not state.link.live:
+        glance()
 
 
 def poll() -> asyncio.Task[None]:
@@ -74,6 +82,8 @@ async def _poll() -> None:
     _polled_at = time.monotonic()
     api = await directory.refresh()
     live.publish(topics.WANTED)
+    if _lists:
+        backfill.want()
     if api and _open_plans:
         tasks.spawn(_follow_up(api))
     _polled_at = time.monotonic()

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from plans import config, submissions, topics
-from plans.cache import store
+from plans.cache import listings, store
 from plans.models import Link, PlanDetail, PlanKey, PlanSummary
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
@@ -135,6 +135,8 @@ def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | No
     changed = shown != (detail.body, detail.feedback_body, detail.problem)
     if changed:
         live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
+        if listings.save([detail.plan]):
+            live.publish_on_commit([topics.LISTING])
     return changed
 
 

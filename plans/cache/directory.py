@@ -1,11 +1,12 @@
 """Personas, their routes and their sessions. None of them sends events, so they are read whole."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 
 from django.db import transaction
 
-from plans import topics
+from plans import config, topics
 from plans.cache import freshness, store
 from plans.models import Persona, SessionBinding
 from rabisite import manager
@@ -14,9 +15,11 @@ from rabisite.runtime import db, live
 
 # One at a time, so that an earlier read never lands on top of a later one.
 _turn = asyncio.Lock()
+_routes_seen: object = None
+_routes_read_at = float("-inf")
 
 
-async def refresh() -> Api | None:
+async def refresh(*, with_routes: bool = False) -> Api | None:
     """Read them now, and return the connection that served. A failure is recorded, and gives None."""
     async with _turn:
         target = manager.config.target().key
@@ -28,7 +31,36 @@ async def refresh() -> Api | None:
             await db.write(freshness.update_link, target, problem=error.problem.dump())
             return None
         await db.write(_store, api.connection.target.key, api.connection.source, personas, sessions)
+        await _refresh_workspaces(api, personas, force=with_routes)
         return api
+
+
+async def _refresh_workspaces(api: Api, personas: Sequence[wire.Persona], *, force: bool) -> None:
+    """Only the full routes name workspaces. They are large, so they are read when they may have changed."""
+    global _routes_seen, _routes_read_at
+    target, seen = api.connection.target.key, (api.connection.source, tuple(personas))
+    is_old = time.monotonic() - _routes_read_at >= config.seconds(config.CACHE_AGE)
+    if not (force or is_old or seen != _routes_seen):
+        return
+    try:
+        routes = await api.routes()
+    except ManagerError as error:
+        _routes_seen = None
+        await db.write(freshness.update_link, target, routes_problem=error.problem.dump())
+    else:
+        _routes_seen, _routes_read_at = seen, time.monotonic()
+        await db.write(_store_workspaces, target, api.connection.source, routes)
+
+
+@transaction.atomic
+def _store_workspaces(target: str, source: str, routes: Sequence[wire.Route]) -> None:
+    for persona in Persona.objects.filter(source=source):
+        its = (route for route in routes if route.enabled and route.agent_role_id == persona.role_id)
+        paths = list(dict.fromkeys(path for route in its for path in route.workspaces))
+        if paths != persona.workspaces:
+            Persona.objects.filter(pk=persona.pk).update(workspaces=paths)
+            live.publish_on_commit([topics.STATE])
+    freshness.update_link(target, routes_read=True, routes_problem="")
 
 
 @transaction.atomic

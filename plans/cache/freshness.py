@@ -38,6 +38,11 @@ class Freshness:
         return Problem.load(next(filter(None, stored), ""))
 
     @property
+    def workspace_problem(self) -> Problem | None:
+        """Why the workspaces may be unknown or out of date."""
+        return Problem.load(self.link.problem or self.link.routes_problem)
+
+    @property
     def unreadable(self) -> int:
         return sum(persona.unreadable for persona in self.personas.values())
 

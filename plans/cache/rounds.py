@@ -64,7 +64,8 @@ class Round:
                 if error.problem.cause != manager.Cause.OTHER_MANAGER:
                     await db.write(freshness.update_link, target, problem=error.problem.dump())
                     return None
-        api = await directory.refresh()
+        is_plain_poll = state.link.routes_read and not (self.events or self.retry_scans)
+        api = await directory.refresh(with_routes=not is_plain_poll)
         if api and api.connection.source != state.source:  # What is cached of it may be of any age.
             returned = await db.read(freshness.read)
             await db.write(freshness.want_scans, returned.source, returned.personas)

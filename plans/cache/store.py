@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from plans import topics
+from plans import naming, topics
+from plans.cache import index, listings
 from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
 from rabisite.manager import wire
 from rabisite.runtime import live
@@ -49,6 +50,8 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
         row.save()
     PlanBinding.objects.filter(plan__in=altered).delete()
     PlanBinding.objects.bulk_create(binding for row in added + altered for binding in _bindings(row))
+    if notices:
+        listings.save(added + altered)
     live.publish_on_commit(notices)
     return {row.plan_id for row in added + altered}
 
@@ -61,6 +64,7 @@ def remove(source: str, role_id: str, plan_ids: Collection[str], read_at: dateti
         rows = plans_of(source, role_id).filter(plan_id__in=ids[start : start + _BATCH])
         rows = rows.exclude(read_at__gt=read_at, read_at__lte=timezone.now())
         live.publish_on_commit(notice for row in rows for notice in _notices(role_id, row.summary))
+        index.drop(row.pk for row in rows)
         removed |= bool(rows.delete()[0])
     return removed
 
@@ -79,9 +83,10 @@ def mark_changed(keys: Collection[PlanKey]) -> None:
 
 @transaction.atomic
 def empty(source: str) -> None:
+    index.drop(PlanSummary.objects.filter(source=source).values_list("pk", flat=True))
     for model in (PlanSummary, SessionBinding, Persona):
         model.objects.filter(source=source).delete()
-    Link.objects.filter(source=source).update(listed=False)
+    Link.objects.filter(source=source).update(listed=False, routes_read=False)
     live.publish_on_commit([topics.STATE, topics.WANTED])
 
 
@@ -93,8 +98,12 @@ def _fill_columns(row: PlanSummary, summary: wire.Summary) -> None:
 
 
 def _bindings(row: PlanSummary) -> list[PlanBinding]:
-    sessions = {binding.session_id for binding in row.summary.bindings.values()}
-    return [PlanBinding(plan=row, session_id=session_id) for session_id in sessions]
+    found: dict[str, PlanBinding] = {}
+    for kind, each in row.summary.bindings.items():
+        workspace = naming.workspace_identity(each.workspace)
+        binding = PlanBinding(plan=row, session_id=each.session_id, is_task=kind == "task", workspace=workspace)
+        found.setdefault(each.session_id, binding)
+    return list(found.values())
 
 
 def _notices(role_id: str, summary: wire.Summary) -> list[live.Topic]:

@@ -16,7 +16,8 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
 from plans import sessions, submissions
-from plans.cache import details, freshness
+from plans.cache import details, freshness, index
+from plans.finder.filters import Filters
 from plans.models import PlanBinding, PlanKey, PlanSummary
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
@@ -124,8 +125,8 @@ async def candidates(request: HttpRequest) -> HttpResponse:
         rows = PlanSummary.objects.filter(source=source, is_current=True).exclude(bindings__session_id=wish.session_id)
         if role_id := sessions.one(source, wish.session_id).role_id:
             rows = rows.filter(role_id=role_id)
-        for word in typed.narrow(request.GET.get("q", ""))[:200].split()[:10]:
-            rows = rows.filter(title__icontains=word)
+        if words := Filters.of(request.GET).words:
+            rows = rows.filter(pk__in=index.matching(words))
         taken = Exists(PlanBinding.objects.filter(plan=OuterRef("pk")))
         return list(rows.order_by(taken, "-updated_at")[:_CANDIDATES])
 

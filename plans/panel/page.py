@@ -8,11 +8,10 @@ from functools import cached_property
 from django.http import HttpRequest
 from django.utils import timezone
 
-from plans import sessions, submissions, topics
+from plans import asking, sessions, submissions, topics
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
 from plans.models import Persona, PlanDetail, PlanKey, PlanSummary, Submission
-from plans.panel import asking
 from plans.sessions import Bound, Session
 from rabisite.manager import Problem, decisions, key_of, wire
 from rabisite.runtime import typed

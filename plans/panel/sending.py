@@ -7,10 +7,10 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from plans import submissions
+from plans import asking, submissions
 from plans.cache import details, freshness
 from plans.models import PlanKey, Submission
-from plans.panel import asking, notices
+from plans.panel import notices
 from plans.panel.forms import Comment, Reply
 from plans.panel.notices import Notice
 from rabisite import manager

@@ -6,10 +6,12 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from plans import asking, naming
 from plans.cache.freshness import Freshness
 from plans.cache.history import Change
-from plans.panel import asking, attachments
-from plans.sessions import Session
+from plans.finder.search import Row
+from plans.panel import attachments
+from plans.sessions import Bound, Session
 from rabisite import manager
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
@@ -17,6 +19,7 @@ from rabisite.runtime.templatetags.site import when
 
 register = template.Library()
 register.filter("preview", attachments.preview_of)
+register.filter("short_title", naming.short_title)
 
 _BADGE = '<span class="badge" data-shape="{}" data-colours="{}" title="{}"><span>{}</span></span>'
 # A status has a shape as well as a colour and a word.
@@ -73,6 +76,13 @@ def session_badge(session: Session, state: Freshness) -> str:
         return badge(session.plans[0].plan, tooltip)
     shape, name = ("many", _("Multiple plans")) if session.plans else ("none", _("No plan"))
     return format_html(_BADGE, shape, "", tooltip, name)
+
+
+@register.simple_tag
+def progress(row: Bound | Row | None) -> str:
+    if row is None or row.done_steps is None or not row.steps:
+        return ""
+    return format_html('<span class="figure">{}/{}</span>', row.done_steps, row.steps)
 
 
 @register.filter

@@ -18,11 +18,15 @@ from daphne.http_protocol import WebRequest
 from django.conf import settings
 from filelock import FileLock, Timeout
 from twisted.internet import defer
+from twisted.web.http import HTTPChannel
 
 from rabisite import manager
 from rabisite.access import policy, signin
 from rabisite.runtime import address, tasks, typed
 from rabisite.runtime.datadir import StartError
+
+# Twisted hangs up on an address of over 16 KiB, and the page could not say that a search is too long.
+HTTPChannel.MAX_LENGTH = HTTPChannel.totalHeadersSize = 256 * 1024
 
 
 class _BoundedRequest(WebRequest):  # type: ignore[misc]

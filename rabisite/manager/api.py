@@ -81,10 +81,15 @@ class Api:
     async def summaries(self, role_id: str, cursor: str = "", limit: int = PAGE_SIZE, **filters: Any) -> Page:
         """One page, most recently updated first unless `filters` has another `sort`."""
         asked = {"limit": limit, "detail": "summary", "facets": "0", "sort": "updated", "cursor": cursor}
-        params = {name: value for name, value in (asked | filters).items() if value}
-        listing = decoding.require((await self._read_when_warm(_plan_path(role_id), params)).data, _Listing)
+        listing = await self._listing(role_id, asked | filters)
         items = decoding.each(list(listing.items), wire.Summary)
         return Page(items, len(listing.items) - len(items), listing.total, str(listing.next_cursor))
+
+    async def search(self, role_id: str, text: str, view: str, cursor: str) -> tuple[list[wire.Plan], str]:
+        """One page of the whole plans in which the Manager finds `text`, and the next cursor."""
+        asked = {"limit": PAGE_SIZE, "facets": "0", "sort": "updated", "query": text, "view": view, "cursor": cursor}
+        listing = await self._listing(role_id, asked)
+        return decoding.each(list(listing.items), wire.Plan), str(listing.next_cursor)
 
     async def plan(self, role_id: str, plan_id: str) -> Fresh:
         reply = await self.connection.read(_plan_path(role_id, plan_id))
@@ -124,6 +129,10 @@ class Api:
     async def bind_session(self, session_id: str, role_id: str, key: str) -> Outcome:
         path = path_of("api", "codex-hook", "sessions", session_id)
         return await self.connection.write("PUT", path, {"roleId": role_id}, key=key)
+
+    async def _listing(self, role_id: str, asked: Mapping[str, Any]) -> _Listing:
+        params = {name: value for name, value in asked.items() if value}
+        return decoding.require((await self._read_when_warm(_plan_path(role_id), params)).data, _Listing)
 
     async def _read_when_warm(self, path: str, params: Mapping[str, Any]) -> Reply:
         """A Manager that has just started answers lists with 503 and says when to come back."""

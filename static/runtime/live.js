@@ -1,81 +1,130 @@
-// Keeps #live current: the server says over a WebSocket that something changed, and htmx fetches it.
+// Keeps every [data-live] region current: the server says over one WebSocket that something changed,
+// and htmx fetches the region again, from its data-url if it has one.
+//
+// A region's [data-watch] child names its topics, and may give the tab's title and the seconds after
+// which the clock alone changes it.
 const SILENCE_MS = 40_000; // The server speaks every 15 s.
 const LONGEST_PAUSE_MS = 5000;
+const LONGEST_RECHECK_S = 3600;
+const RESTING_POINTER_MS = 20_000;
 
-export function follow(live) {
-  const offline = document.getElementById("offline");
-  let socket = null;
-  let watched = null;
-  let failures = 0;
-  let timer;
+let socket = null;
+let told = null;
+let failures = 0;
+let timer;
+let recheckTimer;
+let pointerTimer;
 
-  const refresh = () => htmx.trigger(live, "refresh");
-  const wanted = () => document.getElementById("watch")?.dataset.watch;
+const main = () => document.getElementById("live");
+const notesOf = (region) => region.querySelector(":scope > [data-watch]")?.dataset;
+const regions = () => [...document.querySelectorAll("[data-live]")].filter((each) => notesOf(each) || each.dataset.url);
+const isPassive = () => document.hidden && main().dataset.awake !== "looking";
+const refresh = () => regions().forEach((region) => htmx.trigger(region, "refresh"));
 
-  function later(action, delay) {
-    clearTimeout(timer);
-    timer = setTimeout(action, delay);
+// Point a region at another address, or at none. Either cancels the read under way.
+export function load(region, url) {
+  htmx.trigger(region, "htmx:abort");
+  if (url) {
+    region.dataset.url = url;
+    region.dataset.jsAsked = "";
+    htmx.trigger(region, "refresh");
+  } else {
+    delete region.dataset.url;
+    region.replaceChildren();
   }
+}
 
-  function showOffline(isOffline) {
-    offline.hidden = !isOffline;
-    document.documentElement.toggleAttribute("data-offline", isOffline);
+function later(action, delay) {
+  clearTimeout(timer);
+  timer = setTimeout(action, delay);
+}
+
+function showOffline(isOffline) {
+  document.getElementById("offline").hidden = !isOffline;
+  document.documentElement.toggleAttribute("data-offline", isOffline);
+}
+
+function tell() {
+  const wish = `{"watch":${notesOf(main()).watch},"passive":${isPassive()}}`;
+  if (socket?.readyState !== WebSocket.OPEN || told === wish) return;
+  socket.send((told = wish));
+}
+
+function hangUp() {
+  clearTimeout(timer);
+  if (socket) {
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
   }
+  socket = told = null;
+}
 
-  function tell() {
-    if (socket?.readyState !== WebSocket.OPEN || watched === wanted()) return;
-    watched = wanted();
-    socket.send(`{"watch":${watched}}`);
-  }
+function lost() {
+  hangUp();
+  showOffline(true);
+  later(connect, Math.min(LONGEST_PAUSE_MS, 250 * 2 ** failures++));
+}
 
-  function hangUp() {
-    clearTimeout(timer);
-    if (socket) {
-      socket.onopen = socket.onmessage = socket.onclose = null;
-      socket.close();
-    }
-    socket = watched = null;
-  }
-
-  function lost() {
-    hangUp();
-    showOffline(true);
-    later(connect, Math.min(LONGEST_PAUSE_MS, 250 * 2 ** failures++));
-  }
-
-  function connect() {
-    hangUp();
-    if (document.hidden) return; // A hidden page costs the Manager nothing, and catches up when shown.
-    socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/events/`);
-    socket.onopen = tell;
-    socket.onclose = lost;
-    socket.onmessage = ({ data }) => {
-      failures = 0;
-      showOffline(false);
-      later(lost, SILENCE_MS);
-      if (JSON.parse(data).type !== "alive") refresh();
-    };
+function connect() {
+  hangUp();
+  // A hidden page costs the Manager nothing, and catches up when shown. One that counts in its title listens on.
+  if (document.hidden && !("awake" in main().dataset)) return;
+  socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/events/`);
+  socket.onopen = tell;
+  socket.onclose = lost;
+  socket.onmessage = ({ data }) => {
+    failures = 0;
+    showOffline(false);
     later(lost, SILENCE_MS);
-  }
+    if (JSON.parse(data).type !== "alive") refresh();
+  };
+  later(lost, SILENCE_MS);
+}
 
+function readNotes() {
+  const { title, recheck } = notesOf(main());
+  document.title = title ?? document.title;
+  clearTimeout(recheckTimer);
+  if (recheck) recheckTimer = setTimeout(refresh, Math.min(recheck, LONGEST_RECHECK_S) * 1000);
+  tell();
+}
+
+// Rows that kept their places for the pointer or the focus take their new ones once that has left.
+function release() {
+  for (const region of document.querySelectorAll("[data-js-held]")) {
+    region.removeAttribute("data-js-held");
+    htmx.trigger(region, "refresh");
+  }
+}
+
+export function follow() {
   document.addEventListener("visibilitychange", connect);
-  document.addEventListener("htmx:afterSwap", ({ detail }) => {
-    if (detail.target !== live) return;
-    document.title = document.getElementById("watch")?.dataset.title ?? document.title;
-    tell();
-    // This answer may be older than a live update that overtook it.
-    if (detail.requestConfig.elt !== live) refresh();
+  document.addEventListener("htmx:configRequest", (event) => {
+    const { detail, target } = event;
+    if (!target.matches("[data-live]")) return;
+    if (!regions().includes(target)) event.preventDefault(); // A refresh that was queued before it closed.
+    detail.path = target.dataset.url ?? detail.path;
+    if (document.hidden) detail.parameters.hidden = 1;
+    if (isPassive()) detail.parameters.passive = 1;
   });
-  live.addEventListener("htmx:sendError", ({ target }) => target === live && socket && lost());
+  document.addEventListener("htmx:afterSwap", ({ detail }) => {
+    if (detail.target !== main()) return;
+    readNotes();
+    // This answer may be older than a live update that overtook it.
+    if (detail.requestConfig.elt !== main()) refresh();
+  });
+  document.addEventListener("htmx:sendError", ({ target }) => target.matches("[data-live]") && socket && lost());
 
-  // Rows that kept their places under the pointer take their new ones once it has left.
-  for (const name of ["pointerleave", "focusout"]) {
-    live.addEventListener(name, ({ target }) => {
-      const held = name === "focusout" ? target.closest("[data-js-held]") : target;
-      if (!held?.hasAttribute("data-js-held")) return;
-      held.removeAttribute("data-js-held");
-      refresh();
-    }, true);
-  }
+  document.addEventListener("pointerleave", ({ target }) => target.matches?.("[data-steady]") && release(), true);
+  document.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.closest("[data-steady]") || release());
+  document.addEventListener("pointermove", () => {
+    document.documentElement.removeAttribute("data-js-resting");
+    clearTimeout(pointerTimer);
+    pointerTimer = setTimeout(() => {
+      document.documentElement.setAttribute("data-js-resting", "");
+      release();
+    }, RESTING_POINTER_MS);
+  });
+  readNotes();
   connect();
 }

@@ -3,9 +3,11 @@
 //
 //   id, data-key   which old node a new one is
 //   data-keep      leave this element alone, unless the new one is marked data-fresh
-//   data-steady    do not reorder or remove these rows while the pointer or the focus is among them
+//   data-steady    a list: a live update does not move the row in it that has the pointer or the focus
 //   data-js-*      set by scripts, so never removed here
 //   data-js-dirty  holds the user's input, so it stays, marked data-js-left, when the answer drops it
+
+let anchor = null;
 
 const keyOf = (node) => (node instanceof Element && (node.getAttribute("id") || node.getAttribute("data-key"))) || null;
 const isOurs = (name) => name === "style" || name.startsWith("data-js-");
@@ -22,6 +24,7 @@ function morphAttributes(old, fresh) {
   }
   if (busy) old.classList.add("htmx-request");
   old.removeAttribute("data-js-left");
+  old.removeAttribute("data-js-gone");
 }
 
 function morph(old, fresh) {
@@ -47,14 +50,35 @@ function drop(node) {
   if (held[0] !== node) node.replaceWith(...held);
 }
 
+function couldMoveAnchor(parent, source) {
+  if (!anchor || parent.closest("[data-steady] > *, [hidden]") || !(parent.children.length || source.children.length)) return false;
+  return parent.contains(anchor) || anchor.compareDocumentPosition(parent) & Node.DOCUMENT_POSITION_PRECEDING;
+}
+
+// Texts and counts change, rows that went are dimmed, and new rows wait at the end of the anchor's list.
+function morphInPlace(parent, pairs, kept) {
+  const places = [...parent.children];
+  const wanted = pairs.filter(([, fresh]) => fresh instanceof Element).map(([old]) => old);
+  if (wanted.length !== places.length || wanted.some((old, index) => old !== places[index])) {
+    parent.closest("[data-live]").setAttribute("data-js-held", "");
+  }
+  for (const each of places) each.toggleAttribute("data-js-gone", !kept.has(each));
+  for (const [old, fresh] of pairs) {
+    if (old) morph(old, fresh);
+    else if (parent === anchor.parentElement) parent.append(fresh);
+  }
+}
+
+function anchorIn(region) {
+  const pointed = !document.documentElement.hasAttribute("data-js-resting") && matchMedia("(hover: hover)").matches;
+  const focused = document.hasFocus() && region.querySelector("[data-steady] > :has(:focus-visible)");
+  return (!document.hidden && ((pointed && region.querySelector("[data-steady] > :not(.none):hover")) || focused)) || null;
+}
+
 function morphChildren(parent, source) {
   const pairs = pairUp([...parent.childNodes], [...source.childNodes]);
-  if (parent.matches("[data-steady]:is(:hover, :has(:focus-visible))")) {
-    for (const [old, fresh] of pairs) if (old) morph(old, fresh);
-    parent.setAttribute("data-js-held", "");
-    return;
-  }
   const kept = new Set(pairs.map(([old]) => old));
+  if (couldMoveAnchor(parent, source)) return morphInPlace(parent, pairs, kept);
   for (const node of [...parent.childNodes]) if (!kept.has(node)) drop(node);
   // Only elements are matched in place; text is cheap to move, and moving an element would blur it.
   let cursor = parent.firstChild;
@@ -72,9 +96,16 @@ document.addEventListener("click", ({ target }) => {
   target.closest("summary")?.parentElement.setAttribute("data-js-toggled", "");
 });
 
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.requestConfig.elt !== detail.target) detail.target.setAttribute("data-js-asked", "");
+});
+
 htmx.defineExtension("morph", {
   handleSwap(style, target, fragment) {
     if (style !== "morph") return false;
+    // What the user asked for, with a form or a link, may move anything.
+    anchor = target.hasAttribute("data-js-asked") ? null : anchorIn(target);
+    target.removeAttribute("data-js-asked");
     morphChildren(target, fragment);
     return [...target.children];
   },

@@ -29,6 +29,7 @@ function messageOf(xhr) {
   return type.startsWith("text/plain") ? xhr.responseText : `HTTP ${xhr.status}`;
 }
 
+document.addEventListener("report", ({ detail }) => report(detail));
 document.addEventListener("htmx:afterSwap", paint);
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/html")) return;
@@ -37,7 +38,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 });
 document.addEventListener("htmx:responseError", ({ detail }) => report(messageOf(detail.xhr)));
 for (const name of ["htmx:sendError", "htmx:timeout"]) {
-  document.addEventListener(name, ({ target }) => target.id === "live" || report(failure.dataset.unreachable));
+  document.addEventListener(name, ({ target }) => target.matches("[data-live]") || report(failure.dataset.unreachable));
 }
 
 // A sandboxed iframe has no confirm(), so such a button asks by wanting a second, separate click.
@@ -57,5 +58,4 @@ document.addEventListener("keydown", (event) => {
 }, true);
 
 paint();
-const live = document.getElementById("live");
-if (live) document.addEventListener("DOMContentLoaded", () => follow(live));
+if (document.getElementById("live")) document.addEventListener("DOMContentLoaded", follow);

@@ -5,11 +5,19 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.site import Site, run_command
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.browser
 
 SESSIONS = ("orders", "checkout", "mail", "desk", "new", "unknown")
-PAGES = ["/", "/settings/", "/sign-in/", "/nowhere", *(f"/panel/?sessionId=sample-{each}" for each in SESSIONS)]
+DIALOG = "path=/home/you/orchard-shop"
+LISTS = [
+    "/?q=e",
+    "/?workspace=/home/you/orchard-shop",
+    f"/workspace/?{DIALOG}&tag=bug",
+    f"/workspace/?{DIALOG}&layout=board",
+]
+PAGES = [*LISTS, "/", "/settings/", "/sign-in/", "/nowhere", *(f"/panel/?sessionId=sample-{each}" for each in SESSIONS)]
 
 
 def test_a_newcomer_loads_the_sample_approves_and_removes_it(start_site, new_page):
@@ -64,7 +72,7 @@ def sample(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample") / "data"
     run_command(folder, "demo").check_returncode()
     site = Site(folder)
-    site.wait_until_fresh()
+    until(lambda: "Which way" in site.page("/").text())
     yield site
     site.stop()
     assert site.errors() == ""

@@ -1,6 +1,10 @@
+import json
+
 import pytest
 
-from tests.support.agent import Agent
+from rabisite.manager import wire
+from tests.support import shapes
+from tests.support.agent import Agent, session_id
 
 
 def pytest_generate_tests(metafunc):
@@ -14,6 +18,14 @@ def agent(request, builtin):
     place = (options.manager_url, options.manager_persona) if request.param == "given" else (builtin.origin,)
     with Agent(*place) as agent:
         yield agent
+
+
+@pytest.fixture
+def workspace(agent):
+    """The workspace of the persona's route. The built-in Manager takes it from the first bound plan."""
+    agent.create(taskBinding=shapes.binding(session_id(), f"/srv/{agent.persona}"))
+    routes = (wire.load(json.dumps(each), wire.Route) for each in agent.http.get("/api/gateways").json())
+    return next(route.workspaces[0] for route in routes if route.agent_role_id == agent.persona)
 
 
 @pytest.fixture

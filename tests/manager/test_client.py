@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import itertools
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -11,11 +12,12 @@ from tests.support.standin import VERSIONS, failure, ok
 from tests.support.wire_server import HANG_UP, Response
 
 PLAN = "/api/roles/Mika/plans/p"
-SHORT = Budgets(operation=5, read=0.5)
 
 
-async def connect(rabi, budgets=SHORT, **options):
-    return await manager.connect(Target("address", rabi.origin), budgets, **options)
+async def connect(rabi, *, read=60, operation=60, **options):
+    """A short budget starts only once connected, so that a busy machine fails no test."""
+    connection = await manager.connect(Target("address", rabi.origin), Budgets(), **options)
+    return replace(connection, budgets=Budgets(operation, read), deadline=time.monotonic() + operation)
 
 
 def on(path, answer):
@@ -90,7 +92,7 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 async def test_a_failed_read_names_its_cause_and_is_not_repeated(rabi, fault):
     answer, cause = FAULTS[fault]
-    connection = await connect(rabi, Budgets(read=0.5 if fault == "drips" else 20))
+    connection = await connect(rabi, read=0.5 if fault == "drips" else 60)
     rabi.fault = on(PLAN, answer)
     with pytest.raises(ManagerError) as raised:
         await connection.read(PLAN)
@@ -100,7 +102,7 @@ async def test_a_failed_read_names_its_cause_and_is_not_repeated(rabi, fault):
 
 @pytest.mark.parametrize("fault", FAULTS)
 async def test_a_write_without_a_clear_answer_is_uncertain_and_is_not_repeated(rabi, fault):
-    connection = await connect(rabi, Budgets(operation=1.5))
+    connection = await connect(rabi, operation=1 if fault == "drips" else 60)
     rabi.fault = on(PLAN, FAULTS[fault][0])
     assert (await connection.write("PATCH", PLAN, {}, key="k")).state == "uncertain"
     assert len(rabi.seen("PATCH")) == 1
@@ -155,7 +157,7 @@ async def test_a_write_that_could_not_connect_is_refused(rabi):
 
 async def test_the_requests_of_an_operation_share_its_budget(rabi):
     rabi.fault = on(PLAN, rabi.freeze)
-    connection = await connect(rabi, Budgets(operation=0.5, read=600))
+    connection = await connect(rabi, operation=0.5, read=600)
     with pytest.raises(ManagerError):
         await connection.read(PLAN)
     assert (await connection.write("PATCH", PLAN, {}, key="k")).state == "refused"
@@ -173,7 +175,7 @@ async def test_cancelling_a_read_closes_its_connection(rabi):
             loop.call_soon_threadsafe(closed.set)
 
     rabi.fault = on(PLAN, lambda: Response(body()))
-    reading = asyncio.create_task((await connect(rabi, Budgets())).read(PLAN))
+    reading = asyncio.create_task((await connect(rabi)).read(PLAN))
     await asyncio.sleep(0.3)
     reading.cancel()
     await asyncio.wait_for(closed.wait(), 10)

@@ -98,7 +98,7 @@ def test_it_polls_with_one_small_request_when_file_events_are_off(site, rabi, wa
     rabi.change("p0", title="Polled", announce=False)
     until(lambda: title(site, "s0") == "Polled")
     assert {each.param("limit") for each in rabi.plan_reads()[2:]} == {"20"}
-    assert site.panel("s0").text("#freshness") == "Checked every few seconds"
+    assert site.panel("s0").text(".freshness") == "Checked every few seconds"
 
 
 @pytest.mark.parametrize("version", ["0.2.0"])
@@ -159,7 +159,7 @@ def test_pages_are_kept_when_a_later_one_fails_and_are_not_called_whole(site, ra
     data = site.statuses()
     assert (len(data["entries"]), data["stale"], data["updatedAt"]) == (500, True, 0)
     assert site.panel("s0").attribute(".empty", "data-lacking") == "incomplete"
-    assert "incomplete" in site.panel("s599").text("#trouble")
+    assert "incomplete" in site.panel("s599").text(".trouble")
     site.configure(scan_max_pages=3)
     until(lambda: title(site, "s0") == "Plan p0")
 

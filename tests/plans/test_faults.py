@@ -30,13 +30,13 @@ def test_the_last_verified_plan_stays_with_the_reason(site, rabi, fault, where):
     site.connect(rabi, read_timeout_ms=500).drawn("s")
     rabi.fault = lambda request: where in request.path and FAULTS[fault](rabi)
     rabi.change("p", title="Later")
-    page = until(lambda: (page := site.panel("s", reload=1)).all("#trouble") and page)
+    page = until(lambda: (page := site.panel("s", reload=1)).all(".trouble") and page)
     assert (page.status, page.text("h1"), len(page.all(".step"))) == (200, "Plan p", 3)
     assert (site.resolve("s")["reason"], site.resolve("s")["stale"]) == ("bound", True)
     assert (site.page("/").status, site.http.get("/healthz").status_code) == (200, 200)
-    assert (page.all("#trouble b"), rabi.seen(ending="/elsewhere")) == ([], [])
+    assert (page.all(".trouble b"), rabi.seen(ending="/elsewhere")) == ([], [])
     rabi.fault = lambda request: None
-    until(lambda: (page := site.panel("s")).text("h1") == "Later" and not page.all("#trouble"))
+    until(lambda: (page := site.panel("s")).text("h1") == "Later" and not page.all(".trouble"))
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -45,7 +45,7 @@ def test_it_catches_up_after_a_restart_with_a_new_identity(site, rabi):
     rabi.put("gone", "t")
     site.connect(rabi).drawn("s")
     rabi.go_down()
-    until(lambda: "unreachable" in site.panel("s").text("#trouble"))
+    until(lambda: "unreachable" in site.panel("s").text(".trouble"))
     rabi.say("p", {"id": "f", "text": "Said meanwhile"})
     rabi.delete("gone")
     rabi.come_back()
@@ -66,7 +66,7 @@ def test_an_empty_list_from_a_manager_that_restarted_removes_nothing(site, rabi)
 
     rabi.fault = restart_empty
     rabi.emit("plan_status_catalog_changed", roleId="Mika")
-    until(lambda: "restarted" in site.panel("s0").text("#trouble"))
+    until(lambda: "restarted" in site.panel("s0").text(".trouble"))
     assert len(site.statuses()["entries"]) == 30
 
 
@@ -126,7 +126,7 @@ def test_one_malformed_plan_hides_no_other(site, rabi):
     rabi.put("nameless", "d", id=None)
     site.connect(rabi)
     assert [site.drawn(each).text("h1") for each in "abc"] == ["Plan good", "Cut off �", "odd"]
-    assert "cannot be shown: 1" in site.page("/").text("#trouble")
+    assert "cannot be shown: 1" in site.page("/").text(".trouble")
 
 
 def test_one_failing_persona_hides_no_other(site, rabi):

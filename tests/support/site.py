@@ -12,10 +12,12 @@ from websockets.sync.client import connect
 
 from tests.support.html import Html
 from tests.support.paths import ROOT
+from tests.support.shapes import WORKSPACE
 from tests.support.waiting import until
 
-QUICK = {"poll_interval_ms": 200, "event_delay_ms": 30}
+QUICK = {"poll_interval_ms": 200, "event_delay_ms": 30, "detail_reads_per_second": 50}
 CACHE = ("cache_age_ms", "scan_timeout_ms", "scan_max_pages", "event_delay_ms", "poll_interval_ms")
+CACHE += ("detail_reads_per_second",)
 BUDGETS = ("request_timeout_ms", "read_timeout_ms", "host_timeout_ms")
 
 
@@ -98,6 +100,9 @@ class Site:
 
     def panel(self, session_id="", **query):
         return self.page("/panel/", sessionId=session_id, **query)
+
+    def workspace(self, cwd=WORKSPACE, **query):
+        return self.http.get("/rabiroute/workspace-plans", params={"cwd": cwd, **query}).json()
 
     def drawn(self, session_id="", **query):
         """The panel, once its plan is drawn in full."""

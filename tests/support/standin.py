@@ -33,7 +33,7 @@ class StandIn:
         self.requests = []
         self.fault = lambda request: None  # May answer in the Manager's place.
         self.released = threading.Event()  # Ends every `freeze`.
-        self._streams, self._clock, self._lock = [], datetime.now(UTC) - timedelta(hours=1), threading.RLock()
+        self._streams, self.clock, self._lock = [], datetime.now(UTC) - timedelta(hours=1), threading.RLock()
         self._server = WireServer(self._respond)
         self.origin = self._server.origin
 
@@ -184,12 +184,16 @@ class StandIn:
     def _page(self, role, request):
         plans = [plan for (its, _), plan in list(self.plans.items()) if its == role]
         if query := request.param("query").lower():
-            plans = [each for each in plans if query in json.dumps(shapes.detail(each, self.version)).lower()]
+            plans = [each for each in plans if query in self._text_of(each)]
         plans.sort(key=lambda plan: plan["updatedAt"], reverse=True)
         start = int(request.param("cursor", "0"))
         end = start + min(250, int(request.param("limit")))
-        items = [shapes.summary(plan, self.version) for plan in plans[start:end]]
+        shape = shapes.summary if request.param("detail") == "summary" else shapes.detail
+        items = [shape(plan, self.version) for plan in plans[start:end]]
         return {"items": items, "total": len(plans), "nextCursor": str(end) if end < len(plans) else ""}
+
+    def _text_of(self, plan):
+        return json.dumps(shapes.detail(plan, self.version), ensure_ascii=False).lower()
 
     def _meta(self):
         meta = {"version": self.version, "rabiGuid": self.guid, "health": {"state": "healthy"}}
@@ -222,5 +226,5 @@ class StandIn:
 
     def _now(self):
         with self._lock:
-            self._clock += timedelta(milliseconds=1)
-            return self._clock.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+            self.clock += timedelta(milliseconds=1)
+            return self.clock.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -21,7 +21,7 @@ _VIEWS = {
 _NEWEST = ("-updated_at", "plan_id")
 _SORTS = {
     "status": ("status__order", *_NEWEST),
-    "updated": _NEWEST,
+    "updated": ("-updated_at", "status__order", "plan_id"),
     "importance": ("importance", "status__order", *_NEWEST),
     "urgency": ("urgency", "status__order", *_NEWEST),
 }

@@ -1,4 +1,4 @@
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -16,6 +16,14 @@ class Wire(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
 
 def dump(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+def spelled_out(value: Any) -> Any:
+    """As JSON for other programs, which do not know the defaults that `dump` leaves out."""
+    if not isinstance(value, Wire):
+        return value
+    fields = zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)
+    return {name: spelled_out(each) for name, each in fields if each is not None and each != ""}
 
 
 def load(stored: str, kind: type[T]) -> T:

@@ -116,6 +116,14 @@ class Presentation(Wire, frozen=True):
         """What the status means, whatever this persona calls it."""
         return self.roles[-1] if self.roles else _ROLES.get(self.tone, "")
 
+    @property
+    def rank(self) -> int:
+        """Its place in the Manager's order by status. 0.2.0 puts open approvals first and paused plans last."""
+        if self.label:
+            return self.status_level
+        urgency = {"ready": 0, "incomplete": 1}.get(self.approval.state, 2)
+        return ((self.tone == "paused") * 3 + urgency) * 1000 + self.status_level
+
 
 class Binding(Wire, frozen=True):
     session_id: Id
@@ -191,6 +199,10 @@ class Summary(Common, frozen=True):
     step_count: Count | None = None
     completed_step_count: Count | None = None
     current_step_preview: StepPreview | None = None
+
+    @property
+    def is_terse(self) -> bool:
+        return self.completed_step_count is None
 
 
 class Attachment(Wire, frozen=True):

@@ -1,0 +1,1 @@
+"""Finding plans: the workspace dialog, and the search over all plans."""

@@ -1,0 +1,122 @@
+"""What waits for the user, across all sessions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Count, Max, Q
+
+from plans import config, naming, sessions, topics
+from plans.models import Listing, Need, PlanBinding, PlanSummary, Snooze
+from rabisite.manager import key_of, wire
+from rabisite.runtime import live
+
+SHOWN, SHOWN_ON_REQUEST = 12, 300
+
+_ANNOUNCED = 50
+_ORDER = {kind: place for place, kind in enumerate(Need.values)}
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: Need
+    subject: tuple[str, str]  # (persona, plan), or ("", session) for a conflict
+    version: str  # Changes when the same plan needs something new. Empty while that is not known.
+    since: datetime | None
+    text: str = ""
+    plan_pk: int = 0
+    # Filled in only for the items that are drawn.
+    title: str = ""
+    session: wire.Binding | None = None
+    snoozed_until: datetime | None = None
+
+    @property
+    def key(self) -> str:
+        return key_of(self.kind.value, self.subject)
+
+    @property
+    def query(self) -> dict[str, str]:
+        session_id = self.session.session_id if self.session else ""
+        return {"sessionId": session_id, "roleId": self.subject[0], "planId": self.subject[1] * bool(self.plan_pk)}
+
+
+@dataclass(frozen=True)
+class Needs:
+    waiting: list[Item]
+    count: int
+    snoozed: list[Item]
+    approvals: list[Item]  # The latest that wait, drawn or not, for notifications.
+    changes_at: datetime | None  # When the list next changes by the clock alone.
+
+
+def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
+    snoozes = {each.key: each for each in Snooze.objects.filter(source=source, until__gt=now)}
+    waiting, snoozed, upcoming = [], [], [each.until for each in snoozes.values()]
+    for item, starts_at in (*_of_plans(source, now), *_conflicts(source)):
+        snooze = snoozes.get(item.key)
+        if starts_at and starts_at > now:
+            upcoming.append(starts_at)
+        elif snooze and (snooze.version == item.version or not (snooze.version and item.version)):
+            snoozed.append(replace(item, snoozed_until=snooze.until))
+        else:
+            waiting.append(item)
+    waiting.sort(key=lambda item: (_ORDER[item.kind], item.since or now, item.subject))
+    approvals = [item for item in waiting if item.kind == Need.APPROVAL][-_ANNOUNCED:]
+    described = _described(source, [*waiting[:limit], *snoozed[:SHOWN_ON_REQUEST], *approvals])
+
+    def drawn(items: list[Item]) -> list[Item]:
+        return [described[item.key] for item in items if item.key in described]
+
+    return Needs(drawn(waiting[:limit]), len(waiting), drawn(snoozed), drawn(approvals), min(upcoming, default=None))
+
+
+@transaction.atomic
+def snooze(source: str, key: str, version: str, now: datetime) -> None:
+    Snooze.objects.filter(until__lte=now).delete()
+    until = now + timedelta(minutes=config.SNOOZE.get())
+    Snooze.objects.update_or_create(source=source, key=key, defaults={"version": version, "until": until})
+    live.publish_on_commit([topics.LISTING])
+
+
+def wake(source: str, key: str) -> None:
+    Snooze.objects.filter(source=source, key=key).delete()
+    live.publish(topics.LISTING)
+
+
+def _of_plans(source: str, now: datetime) -> Iterator[tuple[Item, datetime | None]]:
+    """The needs of each plan, with the time from which each counts. Only one counts at a time."""
+    patience = timedelta(minutes=config.PATIENCE.get())
+    rows = Listing.objects.filter(~Q(need="") | Q(in_current=True, due_at__isnull=False), source=source)
+    fields = ("pk", "role_id", "plan__plan_id", "need", "need_version", "need_since", "need_text", "due_at")
+    for pk, role_id, plan_id, need, version, since, text, due_at in rows.values_list(*fields):
+        if due_at and need in ("", Need.BLOCKED):
+            yield Item(Need.OVERDUE, (role_id, plan_id), key_of(due_at), due_at, text, pk), due_at
+            need = "" if due_at <= now else need
+        if need:
+            item = Item(Need(need), (role_id, plan_id), version and key_of(version), since, text, pk)
+            yield item, since + patience if need == Need.UNHEEDED and since else None
+
+
+def _conflicts(source: str) -> Iterator[tuple[Item, None]]:
+    """Sessions on several current plans. One that is only ever the secretary is meant to be."""
+    bindings = PlanBinding.objects.filter(plan__listing__source=source, plan__listing__in_current=True)
+    counted = bindings.values_list("session_id").annotate(
+        plans=Count("pk"), tasks=Count("pk", filter=Q(is_task=True)), since=Max("plan__listing__updated_at")
+    )
+    for session_id, plans, _tasks, since in counted.filter(plans__gt=1, tasks__gt=0):
+        yield Item(Need.CONFLICT, ("", session_id), str(plans), since, str(plans)), None
+
+
+def _described(source: str, items: list[Item]) -> dict[str, Item]:
+    plans = PlanSummary.objects.in_bulk([item.plan_pk for item in items])
+    in_conflict = sessions.many(source, [item.subject[1] for item in items if not item.plan_pk])
+    described = []
+    for item in items:
+        if row := plans.get(item.plan_pk):
+            described.append(replace(item, title=row.title, session=next(iter(row.summary.bindings.values()), None)))
+        elif not item.plan_pk:
+            session = in_conflict[item.subject[1]]
+            title = naming.short_title(session.title) or session.id
+            described.append(replace(item, title=title, session=wire.Binding(session.id)))
+    return {item.key: item for item in described}

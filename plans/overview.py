@@ -1,0 +1,52 @@
+"""Every bound session, by workspace, for the home page."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.db.models import F, Max
+
+from plans import naming, sessions, workspaces
+from plans.cache.freshness import Freshness
+from plans.models import PlanBinding, SessionBinding
+from plans.sessions import Session
+
+PAGE_SIZE = 50
+
+
+@dataclass(frozen=True)
+class Group:
+    path: str  # Empty for the sessions whose workspace is not known.
+    has_dialog: bool
+    sessions: list[Session]
+
+    @property
+    def name(self) -> str:
+        return naming.workspace_name(self.path)
+
+
+@dataclass(frozen=True)
+class Overview:
+    groups: list[Group]
+    page: "Page[Any]"
+
+
+def read(state: Freshness, number: int) -> Overview:
+    """Workspaces by path, so that they keep their places; in each, the latest activity first."""
+    planned = PlanBinding.objects.filter(plan__listing__source=state.source).values_list("session_id")
+    counted = planned.annotate(place=Max("workspace"), at=Max("plan__listing__updated_at"))
+    places = dict(counted.order_by(F("at").desc(nulls_last=True), "session_id").values_list("session_id", "place"))
+    for session_id, cwd in SessionBinding.objects.filter(source=state.source).values_list("session_id", "workspace"):
+        places[session_id] = places.get(session_id) or naming.workspace_identity(cwd)
+    page = Paginator(sorted(places, key=lambda each: (not places[each], places[each])), PAGE_SIZE).get_page(number)
+    found, routed = sessions.many(state.source, list(page)), workspaces.every(state)
+    groups = []
+    for place, ids in groupby(page, key=places.__getitem__):
+        its = [found[each] for each in ids]
+        path = routed[place].path if place in routed else its[0].workspace if place else ""
+        groups.append(Group(path, place in routed, its))
+    if not page.has_next():
+        unused = routed.keys() - places.values()
+        groups += [Group(routed[place].path, True, []) for place in sorted(unused)]
+    return Overview(groups, page)

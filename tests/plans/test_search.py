@@ -1,0 +1,126 @@
+"""The search index and the lists, on the real database."""
+
+import pytest
+from django.db import connection
+from django.http import QueryDict
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.django import TestCase
+
+from plans import needs, overview
+from plans.cache import index, store
+from plans.cache.freshness import Freshness
+from plans.finder import search
+from plans.finder.filters import Filters
+from plans.models import Link
+from rabisite.manager import decoding, wire
+from tests.support import shapes
+
+pytestmark = pytest.mark.django_db
+
+TITLES = [
+    "修复登录问题",
+    "登山 录音",
+    "Fix OAuth登录 flow",
+    "ＡＰＩ　Straße",
+    "100% done_now",
+    'say "hi" AND *bye*',
+    "a-b NEAR(c)",
+]
+
+
+def fill(titles, **fields):
+    plans = [
+        {"id": f"plan-{n}", "title": title, "role": "execution", "taskBinding": shapes.binding(f"session-{n // 2}")}
+        | fields
+        for n, title in enumerate(titles)
+    ]
+    rows = [decoding.require(shapes.summary(plan, "newer"), wire.Summary) for plan in plans]
+    store.merge("source", "Mika", rows, timezone.now())
+
+
+def found(text):
+    return {row.plan.title for row in search.search("source", None, Filters(text)).rows}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("登", [0, 1, 2]),
+        ("题", [0]),
+        ("登录", [0, 2]),
+        ("问题　修复", [0]),
+        ("auth登", [2]),
+        ("FLOW fix", [2]),
+        ("api STRASSE", [3]),
+        ("ｏａｕｔｈ", [2]),
+        ("%", [4]),
+        ("_", [4]),
+        ("*", [5]),
+        ('"', [5]),
+        ('"hi"', [5]),
+        ("AND", [5]),
+        ("fix OR say", []),
+        ("near(c", [6]),
+        ("-", [6]),
+        ("\ufeff修复\r\n", [0]),
+        ("PLAN-3", [3]),
+        ("session-0", [0, 1]),
+        ("session", []),
+        ("hidden presentation", []),
+        ("执行", []),
+    ],
+)
+def test_it_finds_what_people_type(text, expected):
+    fill(TITLES)
+    assert found(text) == {TITLES[number] for number in expected}
+
+
+class TestAgainstPlainSubstrings(TestCase):
+    TEXT = st.text('abAＢ登录"*%_ é😀', min_size=1, max_size=8)
+
+    @given(st.lists(TEXT.filter(str.strip), min_size=1, max_size=6), TEXT)
+    def test_the_index_agrees(self, titles, text):
+        fill(titles)
+        folded = {title: " ".join(index.words_of(title)) for title in titles}
+        assert found(text) == {title for title in titles if all(word in folded[title] for word in index.words_of(text))}
+
+
+def test_the_index_follows_changes_and_keeps_nothing_of_a_removed_plan():
+    fill(["Before"])
+    fill(["After"])
+    assert (found("before"), found("after")) == (set(), {"After"})
+    store.remove("source", "Mika", ["plan-0"], timezone.now())
+    fill(["Other"], id="other")
+    store.empty("source")
+    assert connection.cursor().execute("SELECT count(*) FROM plans_search").fetchone() == (0,)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda: search.search("source", None, Filters.of(QueryDict("q=plan&tag=a&status=待审批&view=current"))),
+        lambda: search.search("source", None, Filters(layout="board")),
+        lambda: needs.gather("source", timezone.now(), limit=1000),
+        lambda: overview.read(Freshness(Link(source="source"), {}), 1),
+    ],
+    ids=["search", "board", "needs", "sessions"],
+)
+def test_the_number_of_queries_does_not_depend_on_the_rows(read):
+    counts = []
+    for size in (2, 240):
+        fill([f"Plan {n}" for n in range(size)], keywords=["a"], role="approval", currentStepId="do")
+        with CaptureQueriesContext(connection) as queries:
+            read()
+        counts.append(len(queries))
+    assert counts[0] == counts[1] <= 6
+
+
+def test_a_search_starts_from_the_index_and_walks_no_table():
+    fill(TITLES)
+    with CaptureQueriesContext(connection) as queries:
+        found("登录")
+    plans = [connection.cursor().execute("EXPLAIN QUERY PLAN " + each["sql"]).fetchall() for each in queries]
+    assert [step[3] for plan in plans for step in plan if step[3].startswith("SCAN") and "VIRTUAL" not in step[3]] == []
