@@ -190,15 +190,27 @@ class Snooze(Sourced):
         return self.key
 
 
-class PlanBinding(models.Model):
-    """A session that a plan names. A plan that names one session both ways has one row."""
+class PlanBinding(Sourced):
+    """A session that a plan names. A plan that names one session both ways has one row.
+
+    It repeats what sessions are sorted by, which spares the home page a join for every plan.
+    """
 
     plan = models.ForeignKey(PlanSummary, models.CASCADE, related_name="bindings", verbose_name=_("plan"))
-    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, db_index=True)
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
     is_task = models.BooleanField(_("task session"))
     workspace = models.TextField(_("workspace"), blank=True)  # in normal form
+    is_current = models.BooleanField(_("current"))
+    rank = models.BigIntegerField()
+    updated_at = models.DateTimeField(_("updated"), null=True)
 
     class Meta:
+        indexes = [
+            models.Index(
+                fields=["source", "session_id", "-is_current", "rank", "-updated_at", "is_task", "workspace"],
+                name="plans_of_a_session",
+            )
+        ]
         verbose_name = _("cached plan binding")
         verbose_name_plural = _("cached plan bindings")
 

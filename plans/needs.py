@@ -100,9 +100,9 @@ def _of_plans(source: str, now: datetime) -> Iterator[tuple[Item, datetime | Non
 
 def _conflicts(source: str) -> Iterator[tuple[Item, None]]:
     """Sessions on several current plans. One that is only ever the secretary is meant to be."""
-    bindings = PlanBinding.objects.filter(plan__listing__source=source, plan__listing__in_current=True)
+    bindings = PlanBinding.objects.filter(source=source, is_current=True)
     counted = bindings.values_list("session_id").annotate(
-        plans=Count("pk"), tasks=Count("pk", filter=Q(is_task=True)), since=Max("plan__listing__updated_at")
+        plans=Count("pk"), tasks=Count("pk", filter=Q(is_task=True)), since=Max("updated_at")
     )
     for session_id, plans, _tasks, since in counted.filter(plans__gt=1, tasks__gt=0):
         yield Item(Need.CONFLICT, ("", session_id), str(plans), since, str(plans)), None

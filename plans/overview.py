@@ -34,8 +34,8 @@ class Overview:
 
 def read(state: Freshness, number: int) -> Overview:
     """Workspaces by path, so that they keep their places; in each, the latest activity first."""
-    planned = PlanBinding.objects.filter(plan__listing__source=state.source).values_list("session_id")
-    counted = planned.annotate(place=Max("workspace"), at=Max("plan__listing__updated_at"))
+    planned = PlanBinding.objects.filter(source=state.source).values_list("session_id")
+    counted = planned.annotate(place=Max("workspace"), at=Max("updated_at"))
     places = dict(counted.order_by(F("at").desc(nulls_last=True), "session_id").values_list("session_id", "place"))
     for session_id, cwd in SessionBinding.objects.filter(source=state.source).values_list("session_id", "workspace"):
         places[session_id] = places.get(session_id) or naming.workspace_identity(cwd)

@@ -78,13 +78,12 @@ def one(source: str, session_id: str) -> Session:
             [source, session_id],
         )
         role_id, cwd = cursor.fetchone() or ("", "")
-        # The source is compared below: given it, SQLite would walk all its plans instead of the session's few.
         cursor.execute(
-            "SELECT source, role_id, body FROM plans_plansummary"
-            " WHERE id IN (SELECT plan_id FROM plans_planbinding WHERE session_id = %s)",
-            [session_id],
+            "SELECT role_id, body FROM plans_plansummary"
+            " WHERE id IN (SELECT plan_id FROM plans_planbinding WHERE source = %s AND session_id = %s)",
+            [source, session_id],
         )
-        plans = [Bound(role, wire.load(body, wire.Summary)) for of, role, body in cursor.fetchall() if of == source]
+        plans = [Bound(role, wire.load(body, wire.Summary)) for role, body in cursor.fetchall()]
     return Session(session_id, role_id, _ordered(plans), cwd)
 
 
@@ -93,19 +92,19 @@ def many(source: str, session_ids: Sequence[str]) -> dict[str, Session]:
     personas = SessionBinding.objects.filter(source=source, session_id__in=session_ids)
     found = {each: Session(each, "", []) for each in session_ids}
     found |= {each.session_id: Session(each.session_id, each.role_id, [], each.workspace) for each in personas}
-    order = ["-plan__listing__in_current", "plan__listing__rank", "-plan__listing__updated_at"]
-    bindings = PlanBinding.objects.filter(plan__listing__source=source, session_id__in=session_ids)
+    order = ("-is_current", "rank", "-updated_at")
+    bindings = PlanBinding.objects.filter(source=source, session_id__in=session_ids)
     first = bindings.annotate(place=Window(RowNumber(), partition_by=F("session_id"), order_by=order))
+    wanted = PlanBinding.objects.filter(pk__in=first.filter(place__lte=_PLANS_IN_A_LIST).values("pk")).order_by(*order)
     progress = [f"plan__listing__{name}" for name in ("step_title", "done_steps", "steps")]
-    rows = first.filter(place__lte=_PLANS_IN_A_LIST).order_by("place")
-    for session_id, role_id, body, *rest in rows.values_list("session_id", "plan__role_id", "plan__body", *progress):
+    for session_id, role_id, body, *rest in wanted.values_list("session_id", "plan__role_id", "plan__body", *progress):
         found[session_id].plans.append(Bound(role_id, wire.load(body, wire.Summary), *rest))
     return found
 
 
 def with_plans(source: str) -> Iterator[Session]:
     """Every session that a plan names, one at a time, and without its persona binding."""
-    bindings = PlanBinding.objects.filter(plan__source=source).order_by("session_id")
+    bindings = PlanBinding.objects.filter(source=source).order_by("session_id")
     rows = bindings.values_list("session_id", "plan__role_id", "plan__body").iterator(chunk_size=500)
     for session_id, its in groupby(rows, key=itemgetter(0)):
         plans = [Bound(role_id, wire.load(body, wire.Summary)) for _, role_id, body in its]
@@ -115,4 +114,4 @@ def with_plans(source: str) -> Iterator[Session]:
 def _ordered(plans: list[Bound]) -> list[Bound]:
     plans.sort(key=lambda each: (each.role_id, each.plan.id))
     plans.sort(key=lambda each: each.plan.updated_at, reverse=True)
-    return sorted(plans, key=lambda each: (not each.plan.is_current, each.plan.presentation.status_level))
+    return sorted(plans, key=lambda each: (not each.plan.is_current, each.plan.presentation.rank))

@@ -36,10 +36,10 @@ MIDDLEWARE = [
     "rabisite.runtime.middleware.static_files",
     "rabisite.runtime.middleware.preferences",
     "rabisite.access.middleware.utf8_forms",
-    "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
+    "rabisite.runtime.stock.Sessions",
+    "rabisite.runtime.stock.Common",
+    "rabisite.runtime.stock.Authentication",
+    "rabisite.runtime.stock.Messages",
     "django_htmx.middleware.HtmxMiddleware",
 ]
 

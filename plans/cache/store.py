@@ -99,10 +99,17 @@ def _fill_columns(row: PlanSummary, summary: wire.Summary) -> None:
 
 def _bindings(row: PlanSummary) -> list[PlanBinding]:
     found: dict[str, PlanBinding] = {}
-    for kind, each in row.summary.bindings.items():
-        workspace = naming.workspace_identity(each.workspace)
-        binding = PlanBinding(plan=row, session_id=each.session_id, is_task=kind == "task", workspace=workspace)
-        found.setdefault(each.session_id, binding)
+    for kind, each in reversed(row.summary.bindings.items()):  # The task's comes last, and so stands.
+        found[each.session_id] = PlanBinding(
+            source=row.source,
+            plan=row,
+            session_id=each.session_id,
+            is_task=kind == "task",
+            workspace=naming.workspace_identity(each.workspace),
+            is_current=row.is_current,
+            rank=row.summary.presentation.rank,
+            updated_at=row.updated_at,
+        )
     return list(found.values())
 
 

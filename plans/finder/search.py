@@ -1,33 +1,44 @@
-"""Answering the finder from the cache, in three queries however many plans there are."""
+"""Answering the finder from the cache, in three queries however many plans there are.
+
+They run on every keystroke, and the ORM would take longer to build them than SQLite takes to run them.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import reduce
-from operator import or_
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Min, Q, QuerySet, Window
-from django.db.models.functions import RowNumber
+from django.db import connection
 
 from plans import naming
 from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
-from plans.models import Listing, PlanSummary
 from plans.workspaces import Workspace
 from rabisite.manager import wire
 
 PAGE_SIZE = 20
 
-_NEWEST = F("updated_at").desc(nulls_last=True)
-_TIES = ("role_id", "order_id")
-_ORDERS: dict[str, tuple[Any, ...]] = {
-    "status": ("rank", _NEWEST, *_TIES),
-    "updated": (_NEWEST, "rank", *_TIES),
-    "importance": ("importance", "rank", _NEWEST, *_TIES),
-    "urgency": ("urgency", "rank", _NEWEST, *_TIES),
+_NEWEST = "updated_at DESC NULLS LAST"
+_ORDERS = {
+    "status": f"rank, {_NEWEST}",
+    "updated": f"{_NEWEST}, rank",
+    "importance": f"importance, rank, {_NEWEST}",
+    "urgency": f"urgency, rank, {_NEWEST}",
 }
+_VIEW_COLUMNS = {view: f"in_{view}" for view in VIEWS if view}
+_ROW_COLUMNS = "plan_id, role_id, step_title, done_steps, steps"
+
+
+@dataclass(frozen=True)
+class _Where:
+    """A condition on the listings. Whatever a user typed is in `params`, never in `sql`."""
+
+    sql: str
+    params: tuple[object, ...] = ()
+
+    def also(self, sql: str, *params: object) -> "_Where":
+        return _Where(f"{self.sql} AND ({sql})", (*self.params, *params))
 
 
 @dataclass(frozen=True)
@@ -78,20 +89,14 @@ def search(
     source: str, workspace: Workspace | None, filters: Filters, also: Collection[int] = (), start: int | None = None
 ) -> Found:
     """`also` are plans that match besides those in the index. Without `start`, the nearest page is used."""
-    matching = Listing.objects.none() if filters.is_refused else Listing.objects.filter(source=source)
-    if workspace:
-        there = Q(task_workspace=workspace.identity) | Q(secretary_workspace=workspace.identity)
-        matching = matching.filter(there, role_id__in=workspace.role_ids)
-    if filters.words:
-        in_index = Q(pk__in=index.matching(filters.words))
-        matching = matching.filter(in_index | Q(pk__in=also) if also else in_index)
+    matching = _matching(source, workspace, filters, also)
     views, statuses, tags = _count(matching, filters)
     total = sum(status.chosen for status in statuses)
     if start is None:
         start = min(filters.page - 1, max(0, total - 1) // PAGE_SIZE) * PAGE_SIZE
     listed = _listed(_narrowed(matching, filters), filters, start) if total else []
     wanted = {*(each[0] for each in listed), *(status.sample for status in statuses)}
-    bodies = PlanSummary.objects.filter(pk__in=wanted).values_list("pk", "body")
+    bodies = _fetch(f"SELECT id, body FROM plans_plansummary WHERE id IN ({_marks(wanted)})", *wanted)
     plans = {pk: wire.load(body, wire.Summary) for pk, body in bodies}
     rows = [
         Row(role_id, plans[pk], title, done, steps, _sessions(plans[pk], workspace))
@@ -104,37 +109,60 @@ def search(
     return Found(rows, total, start, views, statuses, tags)
 
 
-def _narrowed(listings: QuerySet[Listing], filters: Filters) -> QuerySet[Listing]:
+def _fetch(sql: str, *params: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, params)
+        return list(cursor.fetchall())
+
+
+def _marks(values: Collection[object]) -> str:
+    return ", ".join(["%s"] * len(values)) or "NULL"
+
+
+def _matching(source: str, workspace: Workspace | None, filters: Filters, also: Collection[int]) -> _Where:
+    where = _Where("FALSE") if filters.is_refused else _Where("source = %s", (source,))
+    if workspace:
+        where = where.also("%s IN (task_workspace, secretary_workspace)", workspace.identity)
+        where = where.also(f"role_id IN ({_marks(workspace.role_ids)})", *workspace.role_ids)
+    if filters.words:
+        in_index = index.matching(filters.words)
+        others = f" OR plan_id IN ({', '.join(str(int(pk)) for pk in also)})" if also else ""
+        where = where.also(f"plan_id IN ({in_index.sql}){others}", *in_index.params)
+    return where
+
+
+def _narrowed(where: _Where, filters: Filters) -> _Where:
     if filters.view:
-        listings = listings.filter(**{f"in_{filters.view}": True})
+        where = where.also(_VIEW_COLUMNS[filters.view])
     if filters.statuses:
-        listings = listings.filter(status__in=filters.statuses)
+        where = where.also(f"status IN ({_marks(filters.statuses)})", *filters.statuses)
     if filters.tags:
-        keys = (f"{TAG_SEPARATOR}{tag.casefold()}{TAG_SEPARATOR}" for tag in filters.tags)
-        listings = listings.filter(reduce(or_, (Q(tag_keys__contains=key) for key in keys)))
-    return listings
+        keys = (connection.ops.prep_for_like_query(tag.casefold()) for tag in filters.tags)
+        patterns = [f"%{TAG_SEPARATOR}{key}{TAG_SEPARATOR}%" for key in keys]
+        where = where.also(" OR ".join([r"tag_keys LIKE %s ESCAPE '\'"] * len(patterns)), *patterns)
+    return where
 
 
-def _listed(listings: QuerySet[Listing], filters: Filters, start: int) -> list[Any]:
-    order = _ORDERS[filters.sort]
-    rows = listings.order_by(*order)
+def _listed(where: _Where, filters: Filters, start: int) -> list[Any]:
+    order = f"ORDER BY {_ORDERS[filters.sort]}, role_id, order_id"
     if filters.layout == "board":  # The head of every column.
-        rows = rows.annotate(place=Window(RowNumber(), partition_by="status", order_by=order))
-        rows = rows.filter(Q(place__lte=PAGE_SIZE))
-    else:
-        rows = rows[start : start + PAGE_SIZE]
-    return list(rows.values_list("pk", "role_id", "step_title", "done_steps", "steps"))
+        placed = f"SELECT {_ROW_COLUMNS}, ROW_NUMBER() OVER (PARTITION BY status {order}) AS place FROM plans_listing"
+        sql = f"SELECT {_ROW_COLUMNS} FROM ({placed} WHERE {where.sql}) AS placed WHERE place <= %s ORDER BY place"
+        return _fetch(sql, *where.params, PAGE_SIZE)
+    sql = f"SELECT {_ROW_COLUMNS} FROM plans_listing WHERE {where.sql} {order} LIMIT %s OFFSET %s"
+    return _fetch(sql, *where.params, PAGE_SIZE, start)
 
 
-def _count(listings: QuerySet[Listing], filters: Filters) -> tuple[dict[str, int], list[Status], list[Tag]]:
+def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[Status], list[Tag]]:
     """Every count, from one pass that groups the plans by all that can be filtered on."""
-    groups = listings.values_list("status", "tags", "in_current", "in_plans", "in_archived")
+    keys = f"status, tags, {', '.join(_VIEW_COLUMNS.values())}"
+    sql = f"SELECT {keys}, COUNT(*), MIN(rank), MIN(plan_id) FROM plans_listing WHERE {where.sql} GROUP BY {keys}"
     views = dict.fromkeys(VIEWS, 0)
     statuses = {key: Status(key) for key in filters.statuses}
     spelling: dict[str, str] = {}
     tags: Counter[str] = Counter()
     wanted_tags = {tag.casefold() for tag in filters.tags}
-    for key, joined, *flags, count, rank, sample in groups.annotate(Count("pk"), Min("rank"), Min("pk")).order_by():
+    for key, joined, *flags, count, rank, sample in _fetch(sql, *where.params):
         its_views = [view for view, has in zip(VIEWS, (True, *flags), strict=True) if has]
         for view in its_views:
             views[view] += count

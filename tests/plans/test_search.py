@@ -88,6 +88,13 @@ class TestAgainstPlainSubstrings(TestCase):
         assert found(text) == {title for title in titles if all(word in folded[title] for word in index.words_of(text))}
 
 
+def test_a_tag_is_matched_whole_as_plain_text():
+    fill(["Odd"], keywords=["100%", "a_b", "c\\d", "O'Neil"])
+    chosen = ["100%", "A_B", "c\\d", "o'neil", "%", "a%", "a_", "___"]
+    rows = [len(search.search("source", None, Filters(tags=(tag,))).rows) for tag in chosen]
+    assert rows == [1, 1, 1, 1, 0, 0, 0, 0]
+
+
 def test_the_index_follows_changes_and_keeps_nothing_of_a_removed_plan():
     fill(["Before"])
     fill(["After"])
