@@ -44,6 +44,7 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "rabisite.urls"
+# There is no WSGI application on purpose: the guard is ASGI middleware.
 ASGI_APPLICATION = "rabisite.asgi.application"
 CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 10_000}}}
 

@@ -57,7 +57,7 @@ def glance_at_list(state: Freshness) -> None:
 
 
 def poll() -> asyncio.Task[None]:
-    return _polls.run("poll", _poll)
+    return _polls.run(manager.config.target().key, _poll)
 
 
 async def keep_fresh() -> None:

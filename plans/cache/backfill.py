@@ -36,18 +36,23 @@ def want() -> None:
 
 async def run() -> None:
     with live.Subscription(topics.LISTS_SHOWN, topics.ANY_PLAN, topics.ANY_DETAIL, topics.STATE) as notices:
-        until, batch = 0.0, list[PlanKey]()
+        shown_at = looked_at = float("-inf")
+        batch: list[PlanKey] = []
         while True:
-            heard = await notices.take(0 if batch else None)
+            heard, now = set(await notices.take()), time.monotonic()
             if topics.LISTS_SHOWN in heard:
-                until = time.monotonic() + config.seconds(config.POLL_INTERVAL) + _LINGER_SECONDS
-            if time.monotonic() > until:
-                batch = []
+                shown_at = now
+            if heard - {topics.LISTS_SHOWN}:  # Only a change, or time, can leave more to read.
+                looked_at = float("-inf")
+            if now - shown_at > config.seconds(config.POLL_INTERVAL) + _LINGER_SECONDS:
+                batch, looked_at = [], float("-inf")
                 continue
-            pause = 1 / config.DETAIL_RATE.get()
-            if batch := batch or await db.read(owed):
+            if not batch and now - looked_at > _RETRY_AFTER.total_seconds():
+                batch, looked_at = await db.read(owed), now
+            if batch:
                 await asyncio.shield(details.refresh(batch.pop(0)))
-            await asyncio.sleep(pause)
+                notices.put(topics.STATE)  # Go on, even if this read changed nothing.
+            await asyncio.sleep(1 / config.DETAIL_RATE.get())
 
 
 def owed() -> list[PlanKey]:

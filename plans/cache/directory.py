@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -13,16 +14,16 @@ from rabisite import manager
 from rabisite.manager import Api, ManagerError, wire
 from rabisite.runtime import db, live
 
-# One at a time, so that an earlier read never lands on top of a later one.
-_turn = asyncio.Lock()
+# One at a time for a target, so that an earlier read never lands on top of a later one.
+_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 _routes_seen: object = None
 _routes_read_at = float("-inf")
 
 
 async def refresh(*, with_routes: bool = False) -> Api | None:
     """Read them now, and return the connection that served. A failure is recorded, and gives None."""
-    async with _turn:
-        target = manager.config.target().key
+    target = manager.config.target().key
+    async with _turns[target]:
         try:
             api = await manager.open_api()
             personas = await api.personas()

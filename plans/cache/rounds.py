@@ -1,5 +1,6 @@
 """One round of bringing the cache up to date: after events, or to check everything."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Set
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from rabisite.runtime import db, live
 # Up to this many changed plans are read one by one. More are cheaper to find at the head of the list.
 READ_SINGLY = 4
 
+# One round at a time for a target, so that Reload during a scan starts no second one.
+_turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
 
 @dataclass
 class Round:
@@ -29,12 +33,13 @@ class Round:
     async def run(self) -> bool:
         """Returns whether the cache is whole and current afterwards."""
         target = manager.config.target().key
-        try:
-            api = await self._connect(target)
-            if api:
-                await self._read(api)
-        finally:
-            await db.write(freshness.update_link, target, activity=Link.Activity.IDLE)
+        async with _turns[target]:
+            try:
+                api = await self._connect(target)
+                if api:
+                    await self._read(api)
+            finally:
+                await db.write(freshness.update_link, target, activity=Link.Activity.IDLE)
         if api:
             self._announce()
         return (await db.read(freshness.read)).problem is None

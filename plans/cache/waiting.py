@@ -29,5 +29,5 @@ async def for_first_answer(is_answerable: Callable[[Freshness], bool]) -> None:
 
 async def reload() -> None:
     """Check every list now, and repeat any scan that failed."""
-    reading = _reloads.run("all", Round(check_all=True, retry_scans=True).run)
+    reading = _reloads.run(manager.config.target().key, Round(check_all=True, retry_scans=True).run)
     await tasks.wait_briefly(reading, manager.config.budgets().read)

@@ -1,5 +1,7 @@
 """Drawing the panel, whole or as the fragment that an open page fetches when something has changed."""
 
+import asyncio
+
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_GET
@@ -72,9 +74,11 @@ async def _look_further(panel: Panel) -> Panel:
 
 
 async def _reload(wish: Wish) -> None:
-    await waiting.reload()
-    panel = await db.read(page.load, wish)
-    if panel.shown and not panel.state.unreachable:
-        await db.write(history.forget, panel.shown.row.key)
-        await tasks.wait_briefly(tasks.spawn(details.reread(panel.shown.row.key)), manager.config.budgets().read)
+    """The plan on screen is read beside the lists, so that it does not wait for a scan."""
+    shown = (await db.read(page.load, wish)).shown
+    reads = [waiting.reload()]
+    if shown:
+        await db.write(history.forget, shown.row.key)
+        reads.append(tasks.wait_briefly(tasks.spawn(details.reread(shown.row.key)), manager.config.budgets().read))
+    await asyncio.gather(*reads)
     attention.poll()

@@ -42,7 +42,7 @@ class Exposure:
     @classmethod
     def from_environment(cls) -> "Exposure":
         return cls(
-            host=typed.narrow(os.environ.get("RABISITE_HOST", "")).lower() or address.DEFAULT_HOST,
+            host=typed.narrow(os.environ.get("RABISITE_HOST", "")).lower().strip("[]") or address.DEFAULT_HOST,
             public_origin=address.public(),
             sign_in_asked=os.environ.get("RABISITE_REQUIRE_SIGN_IN", "").strip().lower()
             in ("1", "true", "t", "yes", "y", "on"),

@@ -96,9 +96,9 @@ def as_json(value: object) -> Any:
 
 
 def checked(value: Any, kind: type[T]) -> T:
-    """`value` as `kind`, or a refusal that names the field. A null counts as absent."""
+    """`value` as `kind`, or a refusal that names the field. A null counts as absent, and "1" as 1."""
     try:
-        return msgspec.convert(_without_nulls(value), kind)
+        return msgspec.convert(_without_nulls(value), kind, strict=False)
     except msgspec.ValidationError as error:
         raise Refusal(f"{error}. GET /api/agent/help describes every field.") from None
 

@@ -43,7 +43,7 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
     status = catalogue.named(plan.status) if plan.status else catalogue.with_role(Role.ANALYSIS)
     plan = replace(
         plan,
-        title=plan.title.strip(),
+        title=" ".join(plan.title.split()),
         status=status.key,
         keywords=tuple(dict.fromkeys(filter(None, (" ".join(each.split()) for each in plan.keywords)))),
         due_at=_due(plan.due_at),

@@ -132,6 +132,9 @@ def manage() -> None:
     from django.core.management import execute_from_command_line
 
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    if command == "runserver":  # Django's own would serve without the guard, the sockets and the tasks.
+        host, _, port = next((each for each in sys.argv[2:] if not each.startswith("-")), "").rpartition(":")
+        main(["serve", *(["--host", host] if host else []), *(["--port", port] if port else [])])
     try:
         startup.set_up(migrate="migrat" not in command and command not in ("help", "check", "makemessages"))
     except StartError as error:

@@ -83,6 +83,13 @@ def test_it_takes_a_body_as_windows_saves_it_and_mends_half_an_emoji(agent):
     assert (plan["title"], plan["status"], plan["currentStepId"]) == ("Cut �", "执行中", "step-1")
 
 
+def test_it_takes_numbers_as_text_and_refuses_nan(agent):
+    plan = agent.send("POST", agent.plans, {"title": "Two\r\nlines", "importance": "1", "urgency": 2.0}).json()["data"]
+    assert (plan["title"], plan["importance"], plan["urgency"]) == ("Two lines", 1, 2)
+    nan = agent.http.post(agent.plans, content=b'{"title": "T", "urgency": NaN}', headers={"Idempotency-Key": "k"})
+    assert (nan.status_code, "NaN" in nan.json()["message"]) == (400, True)
+
+
 def test_a_plan_that_was_read_can_be_sent_back_whole(agent):
     plan_id = agent.create(session_id(), gated=True)
     before = agent.read(plan_id)

@@ -107,14 +107,16 @@ def test_demo_does_not_pretend_with_another_manager(migrated, rabi):
     assert_one_plain_message(run_command(migrated, "demo", manager_url=rabi.origin), "uses another")
 
 
-def test_serve_opens_the_sign_in_link(migrated, tmp_path):
+@pytest.mark.parametrize("start", [["-m", "rabisite", "serve", "--port", "0"], [ROOT / "manage.py", "runserver", "0"]])
+def test_serve_opens_the_sign_in_link_and_runserver_is_the_same_guarded_site(tmp_path, start):
     browser = write_host(tmp_path, "")
-    command = [sys.executable, "-m", "rabisite", "serve", "--port", "0"]
+    command = [sys.executable, *start]
     env = environment(tmp_path / "data") | {"BROWSER": str(browser)}
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as process:
         try:
             opened = browser.parent / "calls"
             link = until(lambda: opened.exists() and opened.read_text(encoding="utf-8").strip(), 60)
+            assert httpx.get(link, headers={"Host": "evil.example"}).status_code == 400
             assert "rabisite_session" in httpx.get(link).cookies
         finally:
             process.terminate()

@@ -116,6 +116,16 @@ def test_an_old_cache_is_checked_when_someone_looks(site, rabi):
     until(lambda: title(site, "s0") == "Event lost")
 
 
+def test_reload_during_a_scan_starts_no_second_one(site, rabi):
+    fill(rabi, 600)
+    rabi.fault = lambda request: time.sleep(0.4) if request.path.endswith("/plans") else None
+    site.connect(rabi, wait=False)
+    until(rabi.plan_reads)
+    site.panel("s0", reload=1)
+    site.wait_until_fresh()
+    assert [each.param("cursor") for each in rabi.plan_reads()].count("500") == 1
+
+
 def test_reload_forces_a_read(site, rabi):
     fill(rabi, 1)
     site.connect(rabi, poll_interval_ms=600_000).drawn("s0")

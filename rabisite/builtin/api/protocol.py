@@ -69,7 +69,8 @@ def answer(handlers: dict[str, Handler], request: HttpRequest, **arguments: str)
 
 def body_of(request: HttpRequest) -> dict[str, Any]:
     try:
-        json.loads(request.body.decode("utf-8-sig"))
+        # `parse_json` would forgive bytes that are not UTF-8, and NaN. A writer should hear of them.
+        json.loads(request.body.decode("utf-8-sig"), parse_constant=_refuse_constant)
         body = manager.parse_json(request.body)
     except UnicodeDecodeError as error:
         raise Refusal(f"The body is not UTF-8 (byte {error.start}). Send it encoded as UTF-8.") from None
@@ -112,6 +113,10 @@ def once(request: HttpRequest, persona: Persona, write: Callable[[], HttpRespons
         )
     response["Idempotency-Key"] = key
     return response
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a number")
 
 
 def _check_identity(request: HttpRequest) -> None:

@@ -1,0 +1,51 @@
+"""Nothing that people or programs can use is missing from the manual."""
+
+import re
+
+import pytest
+from django.urls import get_resolver
+
+from rabisite import asgi, cli
+from rabisite.builtin.api.operations import OPERATIONS
+from rabisite.runtime import options
+from tests.support.paths import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("option", options.registered().values(), ids=lambda option: option.name)
+def test_every_setting_is_there_with_its_default(option):
+    [row] = [line for line in page("settings.md").splitlines() if line.startswith(f"| `{option.name}`")]
+    assert f"`{option.default}`" in row or not option.default
+
+
+def test_every_command_and_flag_is_there():
+    names = [f"rabisite {name}" for name in cli.main.commands]
+    flags = [flag for command in cli.main.commands.values() for each in command.params for flag in each.opts]
+    assert [name for name in names + flags if f"`{name}" not in page("commands.md")] == []
+
+
+def test_every_route_is_there():
+    included = (
+        each for resolver in get_resolver().url_patterns if not resolver.app_name for each in resolver.url_patterns
+    )
+    paths = [f"/{each.pattern}" for each in included if each.name] + [*asgi.HTTP_ROUTES, *asgi.SOCKET_ROUTES]
+    text = page("routes.md") + page("builtin-manager.md")
+    assert [
+        path for path in paths + [each.path for each in OPERATIONS] if f"`{path.partition('<')[0]}" not in text
+    ] == []
+
+
+@pytest.mark.parametrize("source", PAGES, ids=lambda path: path.name)
+def test_every_link_leads_somewhere(source):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", source.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (source.parent / target).exists()] == []
+
+
+def test_ci_runs_the_readmes_test_command():
+    command = (ROOT / ".ci" / "run").read_text(encoding="utf-8").splitlines()[-1]
+    assert command in PAGES[0].read_text(encoding="utf-8").splitlines()

@@ -1,0 +1,40 @@
+import re
+import shutil
+import subprocess
+import sys
+
+import polib
+import pytest
+
+from tests.support.paths import ROOT
+from tests.support.site import environment
+
+CATALOGUE = "rabisite/locale/zh_Hans/LC_MESSAGES/django.po"
+
+
+def test_every_translation_is_there_and_keeps_its_placeholders():
+    def placeholders(text):
+        return sorted(re.findall(r"%\(\w+\)s", text))
+
+    entries = polib.pofile(str(ROOT / CATALOGUE))
+    assert [each.msgid for each in entries if not each.translated()] == []
+    assert [each.msgid for each in entries if placeholders(each.msgid) != placeholders(each.msgstr)] == []
+
+
+@pytest.mark.skipif(not shutil.which("xgettext"), reason="gettext is not installed.")
+def test_the_catalogue_has_exactly_the_texts_of_the_source(tmp_path):
+    for name in ("rabisite", "plans", "templates"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    command = [
+        sys.executable,
+        shutil.copy(ROOT / "manage.py", tmp_path),
+        "makemessages",
+        "-l",
+        "zh_Hans",
+        "--no-obsolete",
+    ]
+    subprocess.run(command, cwd=tmp_path, env=environment(tmp_path / ".data"), check=True, capture_output=True)
+    found, kept = (
+        {(each.msgctxt, each.msgid) for each in polib.pofile(str(root / CATALOGUE))} for root in (tmp_path, ROOT)
+    )
+    assert found == kept
