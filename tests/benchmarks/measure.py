@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from tests.support import shapes
 from tests.support.site import Site
 from tests.support.standin import StandIn
+from tests.support.waiting import until
 
 VERBS = ["Fix", "Add", "Remove", "Rebuild", "Measure", "修复", "新增", "迁移", "优化"]
 NOUNS = ["checkout", "invoice", "search", "cache", "mail", "登录", "订单", "优惠券", "报表", "支付", "库存"]
@@ -77,8 +78,7 @@ def running(manager_origin, **variables):
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder, "data"), "--manager-url", manager_origin, **variables)
         try:
-            while site.resolve("nobody")["stale"]:
-                time.sleep(0.2)
+            until(lambda: time.sleep(0.2) or not site.resolve("nobody")["stale"], 150)
             yield site
         finally:
             site.stop()
