@@ -115,7 +115,7 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
-        # It only logs a port that cannot be opened, which `serve` says in its own words.
+        # Its warnings quote whole addresses, and a sign-in link is one.
         "daphne.server": {"level": "ERROR"},
     },
 }
