@@ -8,7 +8,7 @@ from rabisite.manager.decoding import parse as parse_json
 from rabisite.manager.diagnosis import Finding, diagnose
 from rabisite.manager.errors import Cause, ManagerError, NotFound, Problem, Rejected, Unreachable
 from rabisite.manager.events import Event, follow_events
-from rabisite.manager.transport import close_pool
+from rabisite.manager.pool import close_pool
 
 __all__ = [
     "PAGE_SIZE",

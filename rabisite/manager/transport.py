@@ -5,20 +5,16 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 from urllib.parse import quote
-from weakref import WeakKeyDictionary
 
 import httpx
 
 from rabisite.access import policy
-from rabisite.manager import decoding
+from rabisite.manager import decoding, pool
 from rabisite.manager.errors import Cause, ManagerError, NotFound, Rejected, Unreachable
 
 BODY_LIMIT = 32 * 1024 * 1024
-
-_pools: WeakKeyDictionary[asyncio.AbstractEventLoop, httpx.AsyncClient] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -61,25 +57,6 @@ def path_of(*segments: str) -> str:
     return "".join("/" + quote(segment, safe="") for segment in segments)
 
 
-def _pool() -> httpx.AsyncClient:
-    loop = asyncio.get_running_loop()
-    if loop not in _pools:
-        _pools[loop] = httpx.AsyncClient(
-            trust_env=False,  # HTTP_PROXY would apply to loopback too.
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-            headers={"Accept-Encoding": "identity", policy.MARK_HEADER: "manager"},
-            # Well under the 5 s after which Rabi closes an idle connection, so that no write races that.
-            limits=httpx.Limits(max_connections=32, max_keepalive_connections=8, keepalive_expiry=2),
-            timeout=None,  # httpx times each read; callers time the whole exchange.
-        )
-    return _pools[loop]
-
-
-async def close_pool() -> None:
-    if pool := _pools.pop(asyncio.get_running_loop(), None):
-        await pool.aclose()
-
-
 @contextlib.contextmanager
 def _named_failures() -> Iterator[None]:
     try:
@@ -94,8 +71,8 @@ def _named_failures() -> Iterator[None]:
 
 @contextlib.asynccontextmanager
 async def stream(method: str, url: str, **request: Any) -> AsyncIterator[httpx.Response]:
-    with _named_failures():
-        async with _pool().stream(method, url, **request) as response:
+    with _named_failures(), pool.borrow() as client:
+        async with client.stream(method, url, **request) as response:
             if 300 <= response.status_code < 400 and response.status_code != 304:
                 raise ManagerError(Cause.REDIRECT)
             if response.headers.get("content-encoding", "identity").lower() != "identity":

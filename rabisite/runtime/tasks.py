@@ -39,10 +39,7 @@ async def stop() -> None:
     """Give writes in flight a moment to finish, then cancel everything."""
     if _finishing:
         await asyncio.wait(_finishing, timeout=_GRACE_SECONDS)
-    stopping = list(_running)
-    for task in stopping:
-        task.cancel()
-    await asyncio.gather(*stopping, return_exceptions=True)
+    await _cancel(list(_running))
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -89,11 +86,18 @@ async def race(*contenders: Awaitable[Any]) -> None:
     try:
         done, _ = await asyncio.wait(started, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for task in started:
-            task.cancel()
-        await asyncio.gather(*started, return_exceptions=True)
+        await _cancel(started)
     for task in done:
         task.result()
+
+
+async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
+    """Until they end: a library can swallow a cancellation that comes together with one of its own."""
+    ended = asyncio.gather(*tasks, return_exceptions=True)
+    while not ended.done():
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait([ended], timeout=1)
 
 
 async def _supervise(name: str, job: Job) -> None:

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import gzip
 import itertools
 import time
@@ -9,6 +10,7 @@ import pytest
 from rabisite import manager
 from rabisite.manager import Budgets, Cause, ManagerError, Target, Unreachable
 from tests.support.standin import VERSIONS, failure, ok
+from tests.support.waiting import until
 from tests.support.wire_server import HANG_UP, Response
 
 PLAN = "/api/roles/Mika/plans/p"
@@ -182,6 +184,20 @@ async def test_cancelling_a_read_closes_its_connection(rabi):
     assert reading.cancelled()
 
 
+async def test_cancelling_at_any_moment_leaves_no_connection_behind(rabi):
+    connection = await connect(rabi, read=5)
+    rabi.fault = on(PLAN, ok({}, Connection="close"))  # So that every read has to connect.
+    for turns in list(range(60)) * 3:
+        reading = asyncio.create_task(connection.read(PLAN))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        reading.cancel()
+        await asyncio.gather(reading, return_exceptions=True)
+    assert (await connection.read(PLAN)).status == 200
+    gc.collect()
+    await asyncio.to_thread(until, lambda: rabi.open_connections == 0, 5)
+
+
 async def test_it_uses_no_proxy_and_keeps_no_cookies(rabi, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", rabi.origin)
     rabi.fault = on(PLAN, ok({}, **{"Set-Cookie": "token=1"}))
@@ -215,4 +231,5 @@ async def test_it_finds_personas_in_the_routes_where_there_is_no_list_of_them(ra
 
 def test_the_export_list_is_the_whole_public_surface():
     modules = {"api", "client", "decoding", "diagnosis", "discovery", "errors", "events", "identity", "transport"}
+    modules |= {"pool"}
     assert {name for name in vars(manager) if not name.startswith("_")} - modules == set(manager.__all__)

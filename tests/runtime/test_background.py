@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import threading
 from datetime import UTC, datetime
 
@@ -28,6 +29,17 @@ async def test_a_slow_subscriber_loses_no_notice_from_any_thread():
         assert await one.take() == [("plan", "7")]
     carrying.cancel()
     await asyncio.gather(carrying, return_exceptions=True)
+
+
+async def test_a_race_ends_even_if_a_loser_swallows_its_cancellation():
+    async def stubborn():
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        await asyncio.Event().wait()
+
+    loser = asyncio.create_task(stubborn())
+    await asyncio.wait_for(tasks.race(loser, asyncio.sleep(0.01)), 20)
+    assert loser.cancelled()
 
 
 async def test_shared_work_runs_once_and_outlives_a_waiter():

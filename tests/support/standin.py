@@ -109,6 +109,10 @@ class StandIn:
         return [each for each in self.seen("GET") if "/plans" in each.path]
 
     @property
+    def open_connections(self):
+        return len(self._server.open)
+
+    @property
     def identity(self):
         return {"applicationGenerationId": f"generation-{self.run}", "managerInstanceId": f"instance-{self.run}"}
 
