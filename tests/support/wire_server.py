@@ -73,12 +73,24 @@ class _Handler(BaseHTTPRequestHandler):
 
 class WireServer(ThreadingHTTPServer):
     request_queue_size = 128
+    used_ports = set()
 
     def __init__(self, respond, port=0):
         super().__init__(("127.0.0.1", port), _Handler)
         self.respond, self.open = respond, set()
         self.origin = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def server_bind(self):
+        """Never on an earlier server's port: a shared site would still have that one's plans for the address."""
+        is_free_choice = not self.server_address[1]
+        while True:
+            super().server_bind()
+            if not (is_free_choice and self.server_port in self.used_ports):
+                break
+            self.socket.close()
+            self.socket, self.server_address = socket.socket(), ("127.0.0.1", 0)
+        self.used_ports.add(self.server_port)
 
     def stop(self):
         self.shutdown()
