@@ -1,6 +1,6 @@
 """Where a plan's request to the user stands, and how a request changed. Pure."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from rabisite.manager import decisions, wire
 from rabisite.manager.decisions import Ask, Verdict
+from rabisite.runtime import strings
 
 OWN_PREFIX = "rs-"
 
@@ -113,14 +114,4 @@ def differences(seen: Ask, now: Ask | None) -> list[Difference]:
 
 def _plain(value: Any) -> str:
     items = value if isinstance(value, tuple) else (value,)
-    return "\n".join(" · ".join(_words(msgspec.to_builtins(item))) for item in items)
-
-
-def _words(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = [each for name, each in value.items() if name != "id"]
-    if isinstance(value, list | tuple):
-        for each in value:
-            yield from _words(each)
-    elif isinstance(value, str) and value:
-        yield value
+    return "\n".join(" · ".join(strings.within(msgspec.to_builtins(item), lambda key: key == "id")) for item in items)

@@ -1,25 +1,8 @@
-"""How workspaces are matched and session titles are shown. Pure, and the same on every system."""
+"""How session titles are shown. Pure."""
 
 import re
 
-_DRIVE = re.compile(r"[A-Za-z]:/")
 _PREFIXES = re.compile(r"(?:\s*\[[^\]\r\n]+\]){1,2}\s*")
-
-
-def workspace_identity(path: str) -> str:
-    """The normal form of an absolute path, or an empty text, which matches nothing. Never apply it twice."""
-    path = path.strip().replace("\\", "/")
-    path = "//" + path[8:] if path[:8].upper() == "//?/UNC/" else path.removeprefix("//?/")
-    if _DRIVE.match(path):
-        return "/".join([path[:2], *_segments(path[2:])]).lower()
-    if path.startswith("//"):
-        return ("//" + "/".join(_segments(path))).lower()
-    return "/" + "/".join(_segments(path)) if path.startswith("/") else ""
-
-
-def workspace_name(path: str) -> str:
-    """Its last folder."""
-    return next(filter(None, reversed(re.split(r"[\\/]", path.strip()))), path)
 
 
 def short_title(title: str, *, bound: bool = True) -> str:
@@ -27,13 +10,3 @@ def short_title(title: str, *, bound: bool = True) -> str:
     prefixes = _PREFIXES.match(title) if bound else None
     rest = title[prefixes.end() :] if prefixes else title
     return rest if rest.strip() else title
-
-
-def _segments(path: str) -> list[str]:
-    kept: list[str] = []
-    for segment in path.split("/"):
-        if segment == "..":
-            del kept[-1:]
-        elif segment not in ("", "."):
-            kept.append(segment)
-    return kept

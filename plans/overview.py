@@ -7,10 +7,11 @@ from typing import Any
 from django.core.paginator import Page, Paginator
 from django.db.models import F, Max
 
-from plans import naming, sessions, workspaces
+from plans import sessions, workspaces
 from plans.cache.freshness import Freshness
 from plans.models import PlanBinding, SessionBinding
 from plans.sessions import Session
+from rabisite.runtime import paths
 
 PAGE_SIZE = 50
 
@@ -23,7 +24,7 @@ class Group:
 
     @property
     def name(self) -> str:
-        return naming.workspace_name(self.path)
+        return paths.workspace_name(self.path)
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def read(state: Freshness, number: int) -> Overview:
     counted = planned.annotate(place=Max("workspace"), at=Max("updated_at"))
     places = dict(counted.order_by(F("at").desc(nulls_last=True), "session_id").values_list("session_id", "place"))
     for session_id, cwd in SessionBinding.objects.filter(source=state.source).values_list("session_id", "workspace"):
-        places[session_id] = places.get(session_id) or naming.workspace_identity(cwd)
+        places[session_id] = places.get(session_id) or paths.workspace_identity(cwd)
     page = Paginator(sorted(places, key=lambda each: (not places[each], places[each])), PAGE_SIZE).get_page(number)
     found, routed = sessions.many(state.source, list(page)), workspaces.every(state)
     groups = []

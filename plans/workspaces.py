@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from plans import naming
 from plans.cache.freshness import Freshness
-from rabisite.runtime import typed
+from rabisite.runtime import paths, typed
 
 
 @dataclass(frozen=True)
@@ -15,14 +14,14 @@ class Workspace:
 
     @property
     def name(self) -> str:
-        return naming.workspace_name(self.path)
+        return paths.workspace_name(self.path)
 
 
 def every(state: Freshness) -> dict[str, Workspace]:
     found: dict[str, Workspace] = {}
     for persona in state.personas.values():
         for path in persona.workspaces:
-            if identity := naming.workspace_identity(path):
+            if identity := paths.workspace_identity(path):
                 role_ids = found.setdefault(identity, Workspace(identity, path, [])).role_ids
                 role_ids += {persona.role_id} - set(role_ids)
     return found
@@ -30,4 +29,4 @@ def every(state: Freshness) -> dict[str, Workspace]:
 
 def matching(state: Freshness, path: str) -> Workspace | None:
     """Only the very folder matches: one inside it does not inherit."""
-    return every(state).get(naming.workspace_identity(typed.path(path)))
+    return every(state).get(paths.workspace_identity(typed.path(path)))

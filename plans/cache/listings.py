@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from plans import asking, naming
+from plans import asking
 from plans.cache import index
 from plans.models import Listing, Need, PlanDetail, PlanSummary
 from rabisite.manager import wire
+from rabisite.runtime import paths
 
 TAG_SEPARATOR = "\n"
 
@@ -30,7 +31,7 @@ def save(rows: Sequence[PlanSummary]) -> bool:
 def listing_of(row: PlanSummary, detail: PlanDetail) -> Listing:
     summary, whole = row.summary, detail.whole
     shown = summary.presentation
-    places = {kind: naming.workspace_identity(each.workspace) for kind, each in summary.bindings.items()}
+    places = {kind: paths.workspace_identity(each.workspace) for kind, each in summary.bindings.items()}
     tags = dict.fromkeys(filter(None, (" ".join(tag.split()) for tag in summary.keywords)))
     joined = TAG_SEPARATOR.join(["", *tags, ""])
     listing = Listing(

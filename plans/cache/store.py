@@ -7,11 +7,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from plans import naming, topics
+from plans import topics
 from plans.cache import index, listings
 from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
 from rabisite.manager import wire
-from rabisite.runtime import live
+from rabisite.runtime import live, paths
 
 _BATCH = 500
 
@@ -105,7 +105,7 @@ def _bindings(row: PlanSummary) -> list[PlanBinding]:
             plan=row,
             session_id=each.session_id,
             is_task=kind == "task",
-            workspace=naming.workspace_identity(each.workspace),
+            workspace=paths.workspace_identity(each.workspace),
             is_current=row.is_current,
             rank=row.summary.presentation.rank,
             updated_at=row.updated_at,

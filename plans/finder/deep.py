@@ -18,7 +18,7 @@ from plans.cache import index, store
 from plans.models import PlanSummary
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, Problem, wire
-from rabisite.runtime import db
+from rabisite.runtime import db, strings
 
 PAGES = 4  # for each persona
 
@@ -85,10 +85,4 @@ def has_all(plan: wire.Plan, words: Sequence[str]) -> bool:
 
 
 def _prose(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = [each for name, each in value.items() if name not in _NOT_PROSE and not name.endswith("At")]
-    if isinstance(value, list | tuple):
-        for each in value:
-            yield from _prose(each)
-    elif isinstance(value, str):
-        yield value
+    return strings.within(value, lambda key: key in _NOT_PROSE or key.endswith("At"))

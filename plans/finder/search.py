@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from django.db import connection
 
-from plans import naming
 from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
 from plans.workspaces import Workspace
 from rabisite.manager import wire
+from rabisite.runtime import paths
 
 PAGE_SIZE = 20
 
@@ -184,7 +184,7 @@ def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[Status
 def _sessions(plan: wire.Summary, workspace: Workspace | None) -> list[wire.Binding]:
     bindings: Iterable[wire.Binding] = plan.bindings.values()
     if workspace:
-        bindings = (each for each in bindings if naming.workspace_identity(each.workspace) == workspace.identity)
+        bindings = (each for each in bindings if paths.workspace_identity(each.workspace) == workspace.identity)
     found: dict[str, wire.Binding] = {}
     for binding in bindings:
         found.setdefault(binding.session_id, binding)

@@ -1,11 +1,11 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET
 
-from plans import naming, topics, workspaces
+from plans import topics, workspaces
 from plans.cache import attention, freshness
 from plans.finder import page
 from rabisite.manager import wire
-from rabisite.runtime import db, rendering, typed
+from rabisite.runtime import db, paths, rendering, typed
 
 WATCHED = wire.dump([topics.ANY_PLAN, topics.LISTING])
 
@@ -18,7 +18,7 @@ async def workspace(request: HttpRequest) -> HttpResponse:
     context = {
         "state": state,
         "path": path,
-        "is_absolute": bool(naming.workspace_identity(path)),
+        "is_absolute": bool(paths.workspace_identity(path)),
         "workspace": found,
         "known": workspaces.every(state).values(),
         "finder": await page.find(request, state, found, path=path) if found else None,

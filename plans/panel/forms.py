@@ -9,12 +9,9 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext as _
 
-from rabisite.manager import decisions, wire
+from rabisite.manager import decisions, limits, wire
 from rabisite.manager.decisions import Answer, Ask, Verdict
 from rabisite.runtime import typed
-
-MIB = 1024 * 1024
-FILE_COUNT_LIMIT, FILE_LIMIT, FILES_LIMIT = 8, 10 * MIB, 25 * MIB
 
 
 @dataclass(frozen=True)
@@ -93,7 +90,7 @@ def _check_length(text: str) -> None:
 def _files(request: HttpRequest) -> list[dict[str, str]]:
     uploads = request.FILES.getlist("files")
     sizes = [upload.size or 0 for upload in uploads]
-    if len(uploads) > FILE_COUNT_LIMIT or max(sizes, default=0) > FILE_LIMIT or sum(sizes) > FILES_LIMIT:
+    if len(uploads) > limits.FILE_COUNT or max(sizes, default=0) > limits.FILE_SIZE or sum(sizes) > limits.FILES_SIZE:
         raise ValidationError(_("Attach at most 8 files, of 10 MiB each and 25 MiB in all."))
     return [
         {

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.http import QueryDict
 
-from plans import config, naming, workspaces
+from plans import config, workspaces
 from plans.cache import attention, freshness, waiting
 from plans.cache.freshness import Freshness
 from plans.finder import search
@@ -13,7 +13,7 @@ from plans.finder.filters import Filters
 from plans.finder.search import Found, Row, Status
 from plans.routes.base import Unavailable, json_get
 from rabisite.manager import wire
-from rabisite.runtime import db, rawhttp, typed
+from rabisite.runtime import db, paths, rawhttp, typed
 
 _CACHE_MAX_PAGES = 32  # Advice to the plugin's client, which keeps pages of its own.
 
@@ -22,7 +22,7 @@ _CACHE_MAX_PAGES = 32  # Advice to the plugin's client, which keeps pages of its
 async def workspace_plans(scope: rawhttp.Scope) -> dict[str, Any]:
     query = rawhttp.query(scope)
     path, action = typed.path(query.get("cwd", "")), query.get("action", "").strip().lower()
-    if not naming.workspace_identity(path):
+    if not paths.workspace_identity(path):
         raise Unavailable("cwd must be an absolute path.")
     if action not in ("", "match", "roles"):
         raise Unavailable("action must be match or roles.")

@@ -9,14 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rabisite.access.policy import MIB
 from rabisite.builtin import documents
 from rabisite.builtin.errors import Refusal
 from rabisite.builtin.models import Feedback, File, Plan
-from rabisite.manager import key_of, wire
+from rabisite.manager import key_of, limits, wire
 from rabisite.manager.wire import Wire
-
-MIB = 1024 * 1024
-COUNT_LIMIT, SIZE_LIMIT, TOTAL_LIMIT = 8, 10 * MIB, 25 * MIB
 
 _MIME_TYPE = re.compile(r"[a-z0-9.+-]{1,60}/[a-z0-9.+-]{1,90}")
 
@@ -37,11 +35,11 @@ class Upload:
 def parse(entries: Any, existing: Sequence[wire.Attachment] = (), scope: str = "") -> list[Upload]:
     """An entry with `contentBase64` is new; one with only an `id` keeps a file of `existing`."""
     checked = documents.checked({"attachments": entries or []}, dict[str, list[_Entry]])["attachments"]
-    if len(checked) > COUNT_LIMIT:
-        raise Refusal(f"There can be at most {COUNT_LIMIT} attachments.")
+    if len(checked) > limits.FILE_COUNT:
+        raise Refusal(f"There can be at most {limits.FILE_COUNT} attachments.")
     uploads = [_upload(entry, existing, scope) for entry in checked]
-    if sum(upload.described.size for upload in uploads) > TOTAL_LIMIT:
-        raise Refusal(f"The attachments are larger than {TOTAL_LIMIT // MIB} MiB in all.")
+    if sum(upload.described.size for upload in uploads) > limits.FILES_SIZE:
+        raise Refusal(f"The attachments are larger than {limits.FILES_SIZE // MIB} MiB in all.")
     return list({upload.described.id: upload for upload in uploads}.values())
 
 
@@ -75,8 +73,8 @@ def _upload(entry: _Entry, existing: Sequence[wire.Attachment], scope: str) -> U
         content = base64.b64decode("".join(entry.content_base64.split()), validate=True)
     except (binascii.Error, ValueError):
         raise Refusal(f"The contentBase64 of {name!r} is not base64.") from None
-    if len(content) > SIZE_LIMIT:
-        raise Refusal(f"{name!r} is larger than {SIZE_LIMIT // MIB} MiB.")
+    if len(content) > limits.FILE_SIZE:
+        raise Refusal(f"{name!r} is larger than {limits.FILE_SIZE // MIB} MiB.")
     mime_type = entry.mime_type.partition(";")[0].strip().lower()
     if not _MIME_TYPE.fullmatch(mime_type):
         mime_type = mimetypes.guess_type(name)[0] or "application/octet-stream"

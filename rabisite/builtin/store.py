@@ -1,7 +1,7 @@
 """Writing personas and plans. Callers hold the transaction; every change leaves history and an event."""
 
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -14,6 +14,7 @@ from rabisite.builtin.documents import Document
 from rabisite.builtin.errors import Exists, Missing, Refusal
 from rabisite.builtin.models import HistoryRecord, Persona, Plan, Route, Status
 from rabisite.manager import wire
+from rabisite.runtime import strings
 
 
 def persona_named(role_id: str) -> Persona:
@@ -85,7 +86,7 @@ def save(plan: Plan, document: Document, now: datetime) -> None:
     plan.importance, plan.urgency = document.importance, document.urgency
     plan.status = plan.persona.statuses.get(key=document.status)
     plan.tags = "\n".join(["", *document.keywords, ""]).casefold()
-    plan.searchable = "\n".join(_texts(documents.as_json(document))).casefold()
+    plan.searchable = "\n".join(strings.within(documents.as_json(document), _is_unsearched)).casefold()
     plan.document, plan.revision = wire.dump(document), uuid.uuid4()
     plan.save()
     HistoryRecord.objects.create(plan=plan, kind=kind, document=plan.document, recorded_at=plan.updated_at)
@@ -96,11 +97,5 @@ def announce(plan: Plan) -> None:
     events.emit("plan_changed", roleId=plan.persona.role_id, planId=plan.plan_id)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts([item for name, item in value.items() if not name.endswith("At") and name != "sha256"])
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item)
+def _is_unsearched(key: str) -> bool:
+    return key.endswith("At") or key == "sha256"

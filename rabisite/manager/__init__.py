@@ -1,6 +1,6 @@
 """The one client of a RabiRoute Manager. Other rooms use these names and no module behind them."""
 
-from rabisite.manager import config, decisions, wire
+from rabisite.manager import config, decisions, limits, wire
 from rabisite.manager.api import PAGE_SIZE, Api, Fresh, Page, key_of, open_api
 from rabisite.manager.client import Budgets, Connection, Outcome, Target, connect
 from rabisite.manager.decoding import moment
@@ -34,6 +34,7 @@ __all__ = [
     "diagnose",
     "follow_events",
     "key_of",
+    "limits",
     "moment",
     "open_api",
     "parse_json",

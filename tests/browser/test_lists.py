@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +9,7 @@ from playwright.sync_api import expect
 from tests.browser.test_panel import SET_HIDDEN
 from tests.support import shapes
 from tests.support.waiting import quiet, until
-from tests.support.wire_server import Response
+from tests.support.wire_server import Response, drip
 
 pytestmark = pytest.mark.browser
 
@@ -151,16 +150,8 @@ def test_a_search_replaces_the_rows_even_under_the_pointer(page):
 def test_closing_the_dialog_cancels_its_read(plans, site, rabi, new_page):
     hung_up = threading.Event()
 
-    def drip():
-        try:
-            while True:
-                yield b" "
-                time.sleep(0.05)
-        finally:
-            hung_up.set()
-
     site.configure(read_timeout_ms=120_000, request_timeout_ms=120_000)
-    rabi.fault = lambda request: request.param("query") and Response(drip())
+    rabi.fault = lambda request: request.param("query") and Response(drip(hung_up))
     page = new_page(f"{site.origin}/?workspace={shapes.WORKSPACE}&q=export")
     page.get_by_label("Search inside plans too").check()
     until(lambda: any(each.param("query") for each in rabi.requests))

@@ -11,7 +11,7 @@ from rabisite import manager
 from rabisite.manager import Budgets, Cause, ManagerError, Target, Unreachable
 from tests.support.standin import VERSIONS, failure, ok
 from tests.support.waiting import until
-from tests.support.wire_server import HANG_UP, Response
+from tests.support.wire_server import HANG_UP, Response, drip
 
 PLAN = "/api/roles/Mika/plans/p"
 
@@ -24,12 +24,6 @@ async def connect(rabi, *, read=60, operation=60, **options):
 
 def on(path, answer):
     return lambda request: (answer() if callable(answer) else answer) if request.path == path else None
-
-
-def drip():
-    while True:
-        yield b" "
-        time.sleep(0.05)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

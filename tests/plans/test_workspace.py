@@ -1,7 +1,6 @@
 """The workspace dialog, as a page and as JSON."""
 
 import threading
-import time
 
 import httpx
 import pytest
@@ -10,7 +9,7 @@ from tests.support import shapes
 from tests.support.shapes import WORKSPACE
 from tests.support.standin import VERSIONS, failure
 from tests.support.waiting import quiet, until
-from tests.support.wire_server import Response
+from tests.support.wire_server import Response, drip
 
 
 def dialog(site, path=WORKSPACE, **query):
@@ -154,16 +153,8 @@ def test_a_failure_keeps_the_rows_and_shows_the_reason(site, rabi):
 def test_leaving_cancels_the_search_inside(site, rabi):
     hung_up = threading.Event()
 
-    def drip():
-        try:
-            while True:
-                yield b" "
-                time.sleep(0.05)
-        finally:
-            hung_up.set()
-
     site.connect(rabi, read_timeout_ms=120_000, request_timeout_ms=120_000)
-    rabi.fault = lambda request: request.param("query") and Response(drip())
+    rabi.fault = lambda request: request.param("query") and Response(drip(hung_up))
     with pytest.raises(httpx.ReadTimeout):
         site.http.get("/workspace/", params={"path": WORKSPACE, "q": "x", "deep": 1}, timeout=1)
     assert hung_up.wait(20)

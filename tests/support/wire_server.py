@@ -4,6 +4,7 @@ import contextlib
 import json
 import socket
 import threading
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -33,6 +34,17 @@ class Response:
 
 
 HANG_UP = Response(status=None)
+
+
+def drip(hung_up=None):
+    """A body that never ends. `hung_up` is set once the reader has left."""
+    try:
+        while True:
+            yield b" "
+            time.sleep(0.05)
+    finally:
+        if hung_up:
+            hung_up.set()
 
 
 class _Handler(BaseHTTPRequestHandler):

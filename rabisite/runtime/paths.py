@@ -1,0 +1,31 @@
+"""How workspace paths are compared and shown. Pure, and the same on every system."""
+
+import re
+
+_DRIVE = re.compile(r"[A-Za-z]:/")
+
+
+def workspace_identity(path: str) -> str:
+    """The normal form of an absolute path, or an empty text, which matches nothing. Never apply it twice."""
+    path = path.strip().replace("\\", "/")
+    path = "//" + path[8:] if path[:8].upper() == "//?/UNC/" else path.removeprefix("//?/")
+    if _DRIVE.match(path):
+        return "/".join([path[:2], *_segments(path[2:])]).lower()
+    if path.startswith("//"):
+        return ("//" + "/".join(_segments(path))).lower()
+    return "/" + "/".join(_segments(path)) if path.startswith("/") else ""
+
+
+def workspace_name(path: str) -> str:
+    """Its last folder."""
+    return next(filter(None, reversed(re.split(r"[\\/]", path.strip()))), path)
+
+
+def _segments(path: str) -> list[str]:
+    kept: list[str] = []
+    for segment in path.split("/"):
+        if segment == "..":
+            del kept[-1:]
+        elif segment not in ("", "."):
+            kept.append(segment)
+    return kept
