@@ -7,9 +7,15 @@ class PlansConfig(AppConfig):
     verbose_name = _("Plan cache and sent feedback")
 
     def ready(self) -> None:
+        from plans import badges
         from plans.cache import attention, backfill, follower
+        from rabisite.host import link
         from rabisite.runtime import tasks
 
         tasks.register("plan-cache", follower.follow, leased=True)
         tasks.register("plan-backfill", backfill.run, leased=True)
         tasks.register("plan-attention", attention.keep_fresh)
+        link.accompany(badges.post)
+        link.accompany(badges.end_looking)
+        link.on_event("looking", bool, badges.note_looking)
+        link.on_call("page.workspace", str, badges.is_routed)

@@ -2,15 +2,13 @@
 
 import asyncio
 from contextlib import nullcontext
-from typing import Any
 
 import msgspec
-from channels.exceptions import StopConsumer
-from channels.generic.websocket import AsyncWebsocketConsumer
 
 from plans import config, topics
 from plans.cache import attention
 from rabisite.runtime import live
+from rabisite.runtime.sockets import LeanConsumer
 
 HEARTBEAT_SECONDS = 15
 
@@ -24,23 +22,8 @@ class Watch(msgspec.Struct, frozen=True):
     passive: bool = False
 
 
-class PageConsumer(AsyncWebsocketConsumer):
-    # No channel of its own: the process is the one member of the layer, and fans out (`runtime.live`).
-    channel_layer_alias = "none"
+class PageConsumer(LeanConsumer):
     _relay: asyncio.Task[None] | None = None
-
-    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        try:
-            await super().__call__(scope, receive, send)
-        finally:
-            self._stop()
-
-    async def dispatch(self, message: Any) -> None:
-        # Channels would first wait for the one thread that all consumers share; this one has no queries.
-        await getattr(self, message["type"].replace(".", "_"))(message)
-
-    async def websocket_disconnect(self, message: Any) -> None:
-        raise StopConsumer
 
     async def connect(self) -> None:
         await self.accept()
@@ -55,17 +38,17 @@ class PageConsumer(AsyncWebsocketConsumer):
             self._watch(wish, announce=True)
 
     def _watch(self, wish: Watch, *, announce: bool) -> None:
-        self._stop()
+        self.ended()
         self._relay = asyncio.create_task(self._pass_on(wish, announce))
 
-    def _stop(self) -> None:
+    def ended(self) -> None:
         if self._relay:
             self._relay.cancel()
 
     async def _pass_on(self, wish: Watch, announce: bool) -> None:
         plans = [(topic[1], topic[2]) for topic in wish.watch if len(topic) == 3 and topic[0] == "detail"]
         looking = nullcontext() if wish.passive else attention.looking(plans, at_list=topics.LISTING in wish.watch)
-        with live.Subscription(topics.STATE, *wish.watch) as changes, looking:
+        with live.Subscription(topics.STATE, topics.HOSTS, *wish.watch) as changes, looking:
             if announce:  # Whatever changed between drawing the page and now was not heard.
                 await self.send('{"type":"watching"}')
             while True:

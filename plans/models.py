@@ -127,6 +127,8 @@ class Need(models.TextChoices):
 
     APPROVAL = "approval", _("Approval")
     QUESTION = "question", _("Question")
+    ASKING = "asking", _("Question")
+    FAILED = "failed", _("Turn failed")
     UNDELIVERED = "undelivered", _("Not delivered")
     UNHEEDED = "unheeded", _("No reaction")
     OVERDUE = "overdue", _("Overdue")
@@ -198,6 +200,7 @@ class PlanBinding(Sourced):
 
     plan = models.ForeignKey(PlanSummary, models.CASCADE, related_name="bindings", verbose_name=_("plan"))
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
+    agent_type = models.TextField(_("kind"), blank=True)
     is_task = models.BooleanField(_("task session"))
     workspace = models.TextField(_("workspace"), blank=True)  # in normal form
     is_current = models.BooleanField(_("current"))

@@ -1,8 +1,25 @@
-"""How session titles are shown. Pure."""
+"""How session titles and statuses are shown. Pure."""
 
 import re
 
+from django.utils.translation import gettext as _
+
+from rabisite.manager import wire
+
 _PREFIXES = re.compile(r"(?:\s*\[[^\]\r\n]+\]){1,2}\s*")
+# A status has a shape as well as a colour and a word.
+_SHAPES = {
+    "approval": "ask",
+    "informationNeeded": "ask",
+    "discussion": "ask",
+    "approved": "going",
+    "execution": "going",
+    "waitingPackage": "wait",
+    "waitingQa": "wait",
+    "paused": "paused",
+    "completed": "done",
+    "closed": "closed",
+}
 
 
 def short_title(title: str, *, bound: bool = True) -> str:
@@ -10,3 +27,11 @@ def short_title(title: str, *, bound: bool = True) -> str:
     prefixes = _PREFIXES.match(title) if bound else None
     rest = title[prefixes.end() :] if prefixes else title
     return rest if rest.strip() else title
+
+
+def status_label(plan: wire.Plan | wire.Summary) -> str:
+    return plan.presentation.name or plan.status or _("No status")
+
+
+def status_shape(plan: wire.Plan | wire.Summary) -> str:
+    return _SHAPES.get(plan.presentation.role, "open")

@@ -9,6 +9,7 @@ from django.db.models import Count, Max, Q
 
 from plans import config, naming, sessions, topics
 from plans.models import Listing, Need, PlanBinding, PlanSummary, Snooze
+from rabisite.host import catalogue
 from rabisite.manager import key_of, wire
 from rabisite.runtime import live
 
@@ -21,7 +22,7 @@ _ORDER = {kind: place for place, kind in enumerate(Need.values)}
 @dataclass(frozen=True)
 class Item:
     kind: Need
-    subject: tuple[str, str]  # (persona, plan), or ("", session) for a conflict
+    subject: tuple[str, str]  # (persona, plan), or ("", session) for what is about a session
     version: str  # Changes when the same plan needs something new. Empty while that is not known.
     since: datetime | None
     text: str = ""
@@ -53,7 +54,7 @@ class Needs:
 def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
     snoozes = {each.key: each for each in Snooze.objects.filter(source=source, until__gt=now)}
     waiting, snoozed, upcoming = [], [], [each.until for each in snoozes.values()]
-    for item, starts_at in (*_of_plans(source, now), *_conflicts(source)):
+    for item, starts_at in (*_of_plans(source, now), *_conflicts(source), *_of_sessions()):
         snooze = snoozes.get(item.key)
         if starts_at and starts_at > now:
             upcoming.append(starts_at)
@@ -108,15 +109,22 @@ def _conflicts(source: str) -> Iterator[tuple[Item, None]]:
         yield Item(Need.CONFLICT, ("", session_id), str(plans), since, str(plans)), None
 
 
+def _of_sessions() -> Iterator[tuple[Item, None]]:
+    """What a host says of its sessions, whether or not they have a plan."""
+    for row in catalogue.needing_the_user():
+        kind, since = (Need.FAILED, row.ended_at) if row.has_failed else (Need.ASKING, row.asked_at)
+        yield Item(kind, ("", row.session_id), key_of(since), since, row.ending_code if row.has_failed else ""), None
+
+
 def _described(source: str, items: list[Item]) -> dict[str, Item]:
     plans = PlanSummary.objects.in_bulk([item.plan_pk for item in items])
-    in_conflict = sessions.many(source, [item.subject[1] for item in items if not item.plan_pk])
+    named = sessions.with_hosts(sessions.many(source, [item.subject[1] for item in items if not item.plan_pk]))
     described = []
     for item in items:
         if row := plans.get(item.plan_pk):
             described.append(replace(item, title=row.title, session=next(iter(row.summary.bindings.values()), None)))
         elif not item.plan_pk:
-            session = in_conflict[item.subject[1]]
+            session = named[item.subject[1]]
             title = naming.short_title(session.title) or session.id
             described.append(replace(item, title=title, session=wire.Binding(session.id)))
     return {item.key: item for item in described}

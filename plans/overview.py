@@ -1,6 +1,7 @@
-"""Every bound session, by workspace, for the home page."""
+"""Every session that is bound, or was lately at work, by workspace, for the home page."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any
 
@@ -11,9 +12,13 @@ from plans import sessions, workspaces
 from plans.cache.freshness import Freshness
 from plans.models import PlanBinding, SessionBinding
 from plans.sessions import Session
+from rabisite.host import catalogue
+from rabisite.host.catalogue import State
 from rabisite.runtime import paths
 
 PAGE_SIZE = 50
+
+_LATELY = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,18 @@ class Overview:
     page: "Page[Any]"
 
 
-def read(state: Freshness, number: int) -> Overview:
+def read(state: Freshness, number: int, now: datetime) -> Overview:
     """Workspaces by path, so that they keep their places; in each, the latest activity first."""
     planned = PlanBinding.objects.filter(source=state.source).values_list("session_id")
     counted = planned.annotate(place=Max("workspace"), at=Max("updated_at"))
     places = dict(counted.order_by(F("at").desc(nulls_last=True), "session_id").values_list("session_id", "place"))
     for session_id, cwd in SessionBinding.objects.filter(source=state.source).values_list("session_id", "workspace"):
         places[session_id] = places.get(session_id) or paths.workspace_identity(cwd)
+    lately = catalogue.rows().filter(is_blank=False, updated_at__gt=now - _LATELY).exclude(reported=State.ARCHIVED)
+    for session_id, place in lately.order_by("-updated_at").values_list("session_id", "workspace"):
+        places[session_id] = places.get(session_id) or place
     page = Paginator(sorted(places, key=lambda each: (not places[each], places[each])), PAGE_SIZE).get_page(number)
-    found, routed = sessions.many(state.source, list(page)), workspaces.every(state)
+    found, routed = sessions.with_hosts(sessions.many(state.source, list(page))), workspaces.every(state)
     groups = []
     for place, ids in groupby(page, key=places.__getitem__):
         its = [found[each] for each in ids]

@@ -1,7 +1,7 @@
 """Which plans a session is on, from the cache alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,6 +12,8 @@ from django.db.models.functions import RowNumber
 from plans import naming
 from plans.cache.freshness import Freshness
 from plans.models import PlanBinding, SessionBinding
+from rabisite.host import catalogue
+from rabisite.host import models as host
 from rabisite.manager import wire
 
 _PLANS_IN_A_LIST = 8  # A secretary may have thousands, and a row needs only the first few.
@@ -34,6 +36,7 @@ class Session:
     role_id: str  # Its persona binding, if it has one.
     plans: list[Bound]  # Of every view and persona, most pressing first.
     cwd: str = ""
+    hosted: host.Session | None = None  # What its host says of it.
 
     @property
     def bindings(self) -> list[wire.Binding]:
@@ -42,7 +45,8 @@ class Session:
 
     @property
     def title(self) -> str:
-        return next((binding.session_title for binding in self.bindings if binding.session_title), "")
+        given = (binding.session_title for binding in self.bindings)
+        return next(filter(None, [self.hosted.title if self.hosted else "", *given]), "")
 
     @property
     def name(self) -> str:
@@ -50,7 +54,8 @@ class Session:
 
     @property
     def workspace(self) -> str:
-        return next((binding.workspace for binding in self.bindings if binding.workspace), self.cwd)
+        given = (binding.workspace for binding in self.bindings)
+        return next(filter(None, [*given, self.cwd, self.hosted.cwd if self.hosted else ""]), "")
 
     @property
     def current(self) -> list[Bound]:
@@ -100,6 +105,10 @@ def many(source: str, session_ids: Sequence[str]) -> dict[str, Session]:
     for session_id, role_id, body, *rest in wanted.values_list("session_id", "plan__role_id", "plan__body", *progress):
         found[session_id].plans.append(Bound(role_id, wire.load(body, wire.Summary), *rest))
     return found
+
+
+def with_hosts(found: dict[str, Session]) -> dict[str, Session]:
+    return found | {key: replace(found[key], hosted=row) for key, row in catalogue.among(found.keys()).items()}
 
 
 def with_plans(source: str) -> Iterator[Session]:

@@ -1,5 +1,8 @@
 """The live notices that this room publishes."""
 
+from collections.abc import Collection
+
+from rabisite.host import topics as of_hosts
 from rabisite.runtime.live import Topic
 
 # The connection, a scan's completeness or the personas changed: anything on a page may differ.
@@ -16,8 +19,12 @@ LISTING: Topic = ("listing",)
 
 ANY_DETAIL: Topic = ("detail",)
 ANY_PLAN: Topic = ("plan",)
-ANY_SESSION: Topic = ("session",)
 ANY_CATALOGUE: Topic = ("catalogue",)
+
+# A page shows a session whole, so a change of its plans and one in its host share a notice.
+HOSTS, ANY_SESSION, session = of_hosts.HOSTS, of_hosts.ANY_SESSION, of_hosts.session
+
+_FEW = 400
 
 
 def plan(role_id: str, plan_id: str) -> Topic:
@@ -30,9 +37,11 @@ def detail(role_id: str, plan_id: str) -> Topic:
     return ("detail", role_id, plan_id)
 
 
-def session(session_id: str) -> Topic:
-    return ("session", session_id)
-
-
 def catalogue(role_id: str, status_key: str) -> Topic:
     return ("catalogue", role_id, status_key)
+
+
+def sessions_named(changes: Collection[Topic]) -> set[str] | None:
+    """The sessions that these notices are about, or None if it is simpler to take all as changed."""
+    is_few = len(changes) <= _FEW and all(topic[:1] == ANY_SESSION for topic in changes)
+    return {topic[1] for topic in changes} if is_few else None

@@ -11,8 +11,10 @@ _django: Any = get_asgi_application()
 from plans.consumers import PageConsumer
 from plans.routes import ROUTES
 from rabisite.access.guard import Guard
-from rabisite.access.policy import Exposure
+from rabisite.access.policy import BRIDGE_PATH, Exposure
 from rabisite.builtin import events
+from rabisite.host import locate
+from rabisite.host.consumer import BridgeConsumer
 from rabisite.manager import config
 from rabisite.runtime import rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
@@ -27,8 +29,13 @@ async def _builtin_events(scope: Scope, receive: Receive, send: Send) -> None:
     await (events.stream if is_served else _django)(scope, receive, send)
 
 
-HTTP_ROUTES: dict[str, App] = {"/healthz": _healthz, "/api/events": _builtin_events, **ROUTES}
-SOCKET_ROUTES: dict[str, Any] = {"/ws/events/": PageConsumer.as_asgi()}
+HTTP_ROUTES: dict[str, App] = {
+    "/healthz": _healthz,
+    "/api/events": _builtin_events,
+    "/rabiroute/locate-agent": locate.route,
+    **ROUTES,
+}
+SOCKET_ROUTES: dict[str, Any] = {"/ws/events/": PageConsumer.as_asgi(), BRIDGE_PATH: BridgeConsumer.as_asgi()}
 
 
 async def _route(scope: Scope, receive: Receive, send: Send) -> None:

@@ -18,6 +18,7 @@ INSTALLED_APPS = [
     "rabisite.pages",
     "rabisite.builtin",
     "plans",
+    "rabisite.host",
     "rabisite.access",
     "rabisite.runtime",
     "django.contrib.admin",

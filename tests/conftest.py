@@ -4,9 +4,12 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.bridge import Bridge, install
 from tests.support.paths import RECORDINGS
-from tests.support.site import Site, run_command
+from tests.support.site import QUICK, Site, run_command
 from tests.support.standin import StandIn
+
+pytest_plugins = ["tests.support.browser"]
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -45,13 +48,18 @@ def migrated(tmp_path_factory):
 
 
 @pytest.fixture
-def start_site(migrated, tmp_path):
-    """Starts sites of the test's own, all on one data folder."""
-    folder = shutil.copytree(migrated, tmp_path / "data")
+def data(migrated, tmp_path):
+    """A data folder of the test's own."""
+    return shutil.copytree(migrated, tmp_path / "data")
+
+
+@pytest.fixture
+def start_site(data):
+    """Starts sites of the test's own, all on that folder."""
     sites = []
 
     def start(*flags, **variables):
-        sites.append(Site(folder, *flags, **variables))
+        sites.append(Site(data, *flags, **variables))
         return sites[-1]
 
     yield start
@@ -100,3 +108,29 @@ def site(_shared_sites, rabi):
     yield site
     site.reset()
     assert site.errors() == ""
+
+
+@pytest.fixture
+def bridged(_shared_sites):
+    """A running site on its built-in Manager, with a bridge installed. `bridge` connects to it."""
+    site = _shared_sites("bridged")
+    if not hasattr(site, "token"):
+        site.token = install(site.folder, site.folder.parent / "dsh")
+        site.configure(**QUICK)
+    yield site
+    assert site.errors() == ""
+
+
+@pytest.fixture
+def bridge(request):
+    """Connects stand-in bridges, each with the sessions that are given."""
+    opened = []
+
+    def connect(*reports, site=None, token=None, **hello):
+        site = site or request.getfixturevalue("bridged")
+        opened.append(Bridge(site, token or site.token, *reports, **hello))
+        return opened[-1]
+
+    yield connect
+    for each in opened:
+        each.close()

@@ -13,6 +13,7 @@ from plans.cache import agents, backfill, details, directory, freshness
 from plans.cache.freshness import Freshness
 from plans.models import PlanKey
 from rabisite import manager
+from rabisite.host import relayed
 from rabisite.manager import ManagerError
 from rabisite.runtime import db, live, tasks
 
@@ -52,6 +53,7 @@ def glance() -> None:
 def glance_at_list(state: Freshness) -> None:
     """Note a request for a list. While events keep the cache current, an unchanged one asks for nothing."""
     backfill.want()
+    relayed.glance()
     if state.is_stale(timezone.now()) or not state.link.live:
         glance()
 
@@ -80,6 +82,7 @@ def _due_in() -> float:
 async def _poll() -> None:
     global _polled_at
     _polled_at = time.monotonic()
+    relayed.glance()
     api = await directory.refresh()
     live.publish(topics.WANTED)
     if _lists:

@@ -104,6 +104,7 @@ def _bindings(row: PlanSummary) -> list[PlanBinding]:
             source=row.source,
             plan=row,
             session_id=each.session_id,
+            agent_type=each.kind,
             is_task=kind == "task",
             workspace=paths.workspace_identity(each.workspace),
             is_current=row.is_current,

@@ -1,10 +1,10 @@
-"""Answering the finder from the cache, in three queries however many plans there are.
+"""Answering the finder from the cache, in a few queries however many plans there are.
 
 They run on every keystroke, and the ORM would take longer to build them than SQLite takes to run them.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
 from plans.workspaces import Workspace
+from rabisite.host import hosts
+from rabisite.host.models import Host
 from rabisite.manager import wire
 from rabisite.runtime import paths
 
@@ -89,7 +91,10 @@ def search(
     source: str, workspace: Workspace | None, filters: Filters, also: Collection[int] = (), start: int | None = None
 ) -> Found:
     """`also` are plans that match besides those in the index. Without `start`, the nearest page is used."""
+    known = hosts.known() if workspace else []
     matching = _matching(source, workspace, filters, also)
+    if workspace and known:
+        matching = _with_a_session(matching, workspace, known)
     views, statuses, tags = _count(matching, filters)
     total = sum(status.chosen for status in statuses)
     if start is None:
@@ -98,8 +103,9 @@ def search(
     wanted = {*(each[0] for each in listed), *(status.sample for status in statuses)}
     bodies = _fetch(f"SELECT id, body FROM plans_plansummary WHERE id IN ({_marks(wanted)})", *wanted)
     plans = {pk: wire.load(body, wire.Summary) for pk, body in bodies}
+    gone = _gone(plans.values(), workspace, known)
     rows = [
-        Row(role_id, plans[pk], title, done, steps, _sessions(plans[pk], workspace))
+        Row(role_id, plans[pk], title, done, steps, _sessions(plans[pk], workspace, gone))
         for pk, role_id, title, done, steps in listed
         if pk in plans  # One may have gone between the queries.
     ]
@@ -129,6 +135,29 @@ def _matching(source: str, workspace: Workspace | None, filters: Filters, also: 
         others = f" OR plan_id IN ({', '.join(str(int(pk)) for pk in also)})" if also else ""
         where = where.also(f"plan_id IN ({in_index.sql}){others}", *in_index.params)
     return where
+
+
+def _with_a_session(where: _Where, workspace: Workspace, known: Sequence[Host]) -> _Where:
+    """A session of a kind whose host is not known cannot be checked, and so counts."""
+    kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
+    there = f"SELECT 1 FROM host_session s WHERE s.session_id = b.session_id AND {_exists(ids)}"
+    bound = "SELECT 1 FROM plans_planbinding b WHERE b.plan_id = plans_listing.plan_id AND b.workspace = %s"
+    sql = f"EXISTS ({bound} AND (b.agent_type NOT IN ({_marks(kinds)}) OR EXISTS ({there})))"
+    return where.also(sql, workspace.identity, *kinds, workspace.identity, *ids)
+
+
+def _gone(plans: Iterable[wire.Summary], workspace: Workspace | None, known: Sequence[Host]) -> set[str]:
+    kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
+    named = {each.session_id for plan in plans for each in plan.bindings.values() if each.kind in kinds}
+    if not (named and workspace):
+        return set()
+    sql = f"SELECT session_id FROM host_session s WHERE session_id IN ({_marks(named)}) AND {_exists(ids)}"
+    return named - {each for (each,) in _fetch(sql, *named, workspace.identity, *ids)}
+
+
+def _exists(host_ids: Sequence[int]) -> str:
+    """As the host's own list has it: in this workspace, and with at least one turn."""
+    return f"s.workspace = %s AND NOT s.is_blank AND s.host_id IN ({_marks(host_ids)})"
 
 
 def _narrowed(where: _Where, filters: Filters) -> _Where:
@@ -181,8 +210,8 @@ def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[Status
     return views, by_rank, [Tag(spelling[key], count) for key, count in by_count]
 
 
-def _sessions(plan: wire.Summary, workspace: Workspace | None) -> list[wire.Binding]:
-    bindings: Iterable[wire.Binding] = plan.bindings.values()
+def _sessions(plan: wire.Summary, workspace: Workspace | None, gone: Collection[str]) -> list[wire.Binding]:
+    bindings: Iterable[wire.Binding] = (each for each in plan.bindings.values() if each.session_id not in gone)
     if workspace:
         bindings = (each for each in bindings if paths.workspace_identity(each.workspace) == workspace.identity)
     found: dict[str, wire.Binding] = {}

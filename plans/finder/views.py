@@ -7,7 +7,7 @@ from plans.finder import page
 from rabisite.manager import wire
 from rabisite.runtime import db, paths, rendering, typed
 
-WATCHED = wire.dump([topics.ANY_PLAN, topics.LISTING])
+WATCHED = wire.dump([topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING])
 
 
 @require_GET

@@ -37,7 +37,8 @@ async def attach(plan: PlanKey, session: Session, replacing: str) -> Notice:
             return notices.DONE
         if holder != replacing:
             return Notice("conflict", _("The plan has gone to another session in the meantime, so it was left alone."))
-        guess = "dsh" if session.id.startswith("session-") else "codex"  # The only two that Rabi knows.
+        # The only two that Rabi knows are DSH and Codex.
+        guess = session.hosted.host.agent_type if session.hosted else wire.Binding(session.id).kind or "codex"
         agent_type = next((each.agent_type for each in session.bindings if each.agent_type), guess)
         binding = wire.Binding(session.id, agent_type, session.title, session.workspace)
         return {"taskBinding": msgspec.to_builtins(binding)}

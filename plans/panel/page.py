@@ -1,7 +1,7 @@
 """What one panel shows, worked out from the cache."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -13,6 +13,8 @@ from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
 from plans.models import Persona, PlanDetail, PlanKey, PlanSummary, Submission
 from plans.sessions import Bound, Session
+from rabisite.host import catalogue
+from rabisite.host import models as host
 from rabisite.manager import Problem, decisions, key_of, wire
 from rabisite.runtime import typed
 
@@ -85,6 +87,7 @@ class Shown:
     row: PlanSummary
     unconfirmed: list[Submission]
     now: datetime
+    hosted: dict[str, host.Session]  # Its sessions, where a host has them.
 
     @cached_property
     def detail(self) -> PlanDetail:
@@ -118,9 +121,17 @@ class Shown:
         return [Message.of(record) for record in reversed(self.detail.feedback)]
 
     @property
-    def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState]]:
-        states = self.detail.agents
-        return [(kind, each, getattr(states, f"{kind}_agent")) for kind, each in self.plan.bindings.items()]
+    def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState, host.Session | None]]:
+        """Each binding with what the Manager says of its session, and what a bridge says, which is sooner."""
+        bridged = {key: each for key, each in self.hosted.items() if not each.host.target}
+        return [
+            (kind, each, getattr(self.detail.agents, f"{kind}_agent"), bridged.get(each.session_id))
+            for kind, each in self.plan.bindings.items()
+        ]
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        return any(not each.host.is_connected for each in self.hosted.values())
 
     @property
     def is_overdue(self) -> bool:
@@ -200,17 +211,23 @@ class Panel:
     def watched(self) -> str:
         plans = [self.shown.row.key[1:]] if self.shown else [self.wish.named] if self.wish.named else []
         found = [topic(*plan) for plan in plans for topic in (topics.plan, topics.detail)]
-        return wire.dump([*found, topics.session(self.wish.session_id[: wire.ID_LIMIT])])
+        named = {self.wish.session_id[: wire.ID_LIMIT], *(self.shown.hosted if self.shown else ())}
+        return wire.dump([*found, *map(topics.session, sorted(named))])
 
 
 def load(wish: Wish) -> Panel:
     state, now = freshness.read(), timezone.now()
     session = sessions.one(state.source, wish.session_id) if wish.session_id else Session("", "", [])
     row = _choose(wish, state, session)
+    bound = [each.session_id for each in row.summary.bindings.values()] if row else []
+    hosted = catalogue.among({session.id, *bound})
+    session = replace(session, hosted=hosted.get(session.id))
     if row is None:
         return Panel(wish, state, session, None)
     unconfirmed = [each for each in submissions.open_for(row.key) if each.is_uncertain(now)]
-    return Panel(wish, state, session, Shown(row, unconfirmed, now))
+    return Panel(
+        wish, state, session, Shown(row, unconfirmed, now, {key: hosted[key] for key in bound if key in hosted})
+    )
 
 
 def _choose(wish: Wish, state: Freshness, session: Session) -> PlanSummary | None:

@@ -1,6 +1,7 @@
 """Drawing the panel, whole or as the fragment that an open page fetches when something has changed."""
 
 import asyncio
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -20,27 +21,29 @@ _PATIENCE_SECONDS = 1.0
 
 @require_GET
 async def panel(request: HttpRequest) -> HttpResponse:
+    return await draw(request, await load(request))
+
+
+async def load(request: HttpRequest) -> Panel:
     wish = Wish.of(request)
     if request.GET.get("reload"):
         await _reload(wish)
     else:
         attention.glance()
-    return await draw(request, await _load(wish, first_look=not rendering.is_fragment(request)))
+    return await _load(wish, first_look=not rendering.is_fragment(request))
+
+
+def context_of(request: HttpRequest, panel: Panel) -> dict[str, Any]:
+    here = preferences.of(request).link("", **panel.wish.query)
+    return {"panel": panel, "shown": panel.shown, "state": panel.state, "here": here, "posted": "", "typed": None}
 
 
 async def draw(request: HttpRequest, panel: Panel, form: str = "", notice: Notice | None = None) -> HttpResponse:
     """`notice` is the result of posting `form`, which keeps what was typed unless it is done."""
     if notice and not (panel.shown and panel.shown.whole):
         form = "binding"  # The form's own place is no longer on the page; this one always is.
-    context = {
-        "panel": panel,
-        "shown": panel.shown,
-        "state": panel.state,
-        "here": preferences.of(request).link("", **panel.wish.query),
-        "posted": form,
-        "notice": notice,
-        "typed": request.POST if notice and notice.kind != "done" else None,
-    }
+    typed = request.POST if notice and notice.kind != "done" else None
+    context = context_of(request, panel) | {"posted": form, "notice": notice, "typed": typed}
     template = "plans/panel/body.html" if rendering.is_fragment(request) else "plans/panel/page.html"
     status = notice.status if notice else 400 if panel.wish.is_too_long else 200
     return await rendering.render(request, template, context, status)

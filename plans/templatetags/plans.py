@@ -22,19 +22,6 @@ register.filter("preview", attachments.preview_of)
 register.filter("short_title", naming.short_title)
 
 _BADGE = '<span class="badge" data-shape="{}" data-colours="{}" title="{}"><span>{}</span></span>'
-# A status has a shape as well as a colour and a word.
-_SHAPES = {
-    "approval": "ask",
-    "informationNeeded": "ask",
-    "discussion": "ask",
-    "approved": "going",
-    "execution": "going",
-    "waitingPackage": "wait",
-    "waitingQa": "wait",
-    "paused": "paused",
-    "completed": "done",
-    "closed": "closed",
-}
 _CHANGES = {
     "status": _("Status"),
     "title": _("Title"),
@@ -60,9 +47,8 @@ _CHANGES = {
 @register.simple_tag
 def badge(plan: wire.Plan | wire.Summary, tooltip: str = "") -> str:
     shown = plan.presentation
-    name = shown.name or plan.status or _("No status")
-    shape = _SHAPES.get(shown.role, "open")
-    return format_html(_BADGE, shape, shown.palette.themed, tooltip or shown.meaning or name, name)
+    name = naming.status_label(plan)
+    return format_html(_BADGE, naming.status_shape(plan), shown.palette.themed, tooltip or shown.meaning or name, name)
 
 
 @register.simple_tag

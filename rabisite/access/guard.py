@@ -64,6 +64,8 @@ async def _is_admitted(scope: Scope) -> bool:
     path = scope["path"]
     if path in ("/healthz", reverse("sign-in"), "/admin/login/") or path.startswith(settings.STATIC_URL):
         return True
+    if path == policy.BRIDGE_PATH and scope["type"] == "websocket":
+        return True
     bearer = rawhttp.header(scope, b"authorization") or ""
     if policy.is_manager_path(path) and constant_time_compare(bearer, f"Bearer {policy.builtin_token()}"):
         return True
@@ -103,7 +105,7 @@ def _with_safe_headers(send: Send, origin: str) -> Send:
     async def sending(message: Message) -> None:
         if message["type"] == "http.response.start":
             # A response with a policy of its own keeps both, and browsers enforce both.
-            message["headers"] = [*message["headers"], *_safe_headers(origin, policy.FRAME_ORIGINS.get())]
+            message["headers"] = [*message["headers"], *_safe_headers(origin, policy.frame_origins())]
         await send(message)
 
     return sending

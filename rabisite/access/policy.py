@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.utils.crypto import salted_hmac
@@ -14,6 +15,9 @@ from rabisite.runtime.options import Option
 # The Manager client sends this header, and only the built-in Manager's routes accept it.
 MARK_HEADER = "X-Rabisite-Client"
 
+# Its consumer checks a token of its own.
+BRIDGE_PATH = "/ws/bridge/"
+
 MIB = 1024 * 1024
 BODY_LIMIT = 1 * MIB
 UPLOAD_LIMIT = 36 * MIB  # 25 MiB of files, as base64
@@ -23,12 +27,24 @@ FRAME_ORIGINS = Option(
     "http://127.0.0.1:3080 http://localhost:3080",
     typed.origins,
     _("Sites that may embed rabisite"),
-    _("The addresses of your agent host, separated by spaces."),
+    _("Separated by spaces. A host that has the bridge needs no entry."),
     owner_only=True,
 )
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
+
+_host_origins: tuple[str, ...] = ()
+
+
+def allow_framing(origins: Iterable[str]) -> None:
+    """Name the addresses that bridged hosts report. They may frame the site, like those in the setting."""
+    global _host_origins
+    _host_origins = tuple(origins)
+
+
+def frame_origins() -> str:
+    return " ".join(dict.fromkeys([*FRAME_ORIGINS.get().split(), *_host_origins]))
 
 
 @dataclass(frozen=True)
@@ -89,12 +105,12 @@ def builtin_token() -> str:
     return salted_hmac("rabisite.builtin", "manager", algorithm="sha256").hexdigest()
 
 
-def content_security_policy(own_origin: str, frame_origins: str) -> str:
+def content_security_policy(own_origin: str, framers: str) -> str:
     socket = own_origin.replace("http", "ws", 1)
     return (
         "default-src 'self'; img-src 'self' blob:; object-src 'none'; frame-src 'none'; "
         f"connect-src 'self' {socket}; form-action 'self'; base-uri 'none'; "
-        f"frame-ancestors 'self' {frame_origins}"
+        f"frame-ancestors 'self' {framers}"
     ).rstrip()
 
 

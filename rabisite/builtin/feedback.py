@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from rabisite.builtin import catalogue, documents, events, files, gate, present, store
+from rabisite.builtin import catalogue, delivery, documents, files, gate, present, store
 from rabisite.builtin.catalogue import Catalogue
 from rabisite.builtin.documents import Document
 from rabisite.builtin.errors import Refusal
@@ -24,6 +24,7 @@ class _Posted(Wire, frozen=True):
     step_id: str = ""
     form_data: dict[str, Any] | None = None
     attachments: Any = None
+    notify_agent: bool = True
 
 
 def record(plan: Plan, body: Any, now: datetime) -> Feedback:
@@ -32,11 +33,16 @@ def record(plan: Plan, body: Any, now: datetime) -> Feedback:
     if not 0 < decisions.length(text) <= decisions.TEXT_LIMIT:
         raise Refusal(f"Feedback needs a text of 1 to {decisions.TEXT_LIMIT} characters.")
     feedback_id = posted.feedback_id.strip() or f"feedback-{uuid.uuid4()}"
+    document = documents.load(plan.document)
     if known := plan.feedback.filter(feedback_id=feedback_id).first():
         if (known.text, known.kind) != (text, posted.kind) or posted.step_id not in ("", known.step_id):
             raise Refusal(f"Feedback id already exists with different content: {feedback_id}")
+        if known.delivery == Feedback.Delivery.FAILED:
+            delivery.queue(known, document)
+            known.updated_at = now
+            known.save()
+            delivery.announce(known)
         return known
-    document = documents.load(plan.document)
     step = _step_of(posted, plan, document)
     uploads = files.parse(posted.attachments, scope=feedback_id)
     is_reply = posted.kind.endswith("_response")
@@ -60,9 +66,11 @@ def record(plan: Plan, body: Any, now: datetime) -> Feedback:
     else:
         plan.revision = uuid.uuid4()
         plan.save(update_fields=["revision"])
+    if feedback.author == "user" and posted.notify_agent:
+        delivery.queue(feedback, document)
     feedback.save()
     files.keep(plan, uploads, feedback)
-    events.emit("plan_feedback_changed", roleId=plan.persona.role_id, planId=plan.plan_id, feedbackId=feedback_id)
+    delivery.announce(feedback)
     return feedback
 
 

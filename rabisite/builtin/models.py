@@ -155,6 +155,12 @@ class Plan(models.Model):
 
 
 class Feedback(models.Model):
+    class Delivery(models.TextChoices):
+        RECORD_ONLY = "record_only", _("Recorded only")
+        PENDING = "pending", _("Being delivered…")
+        DELIVERED = "delivered", _("Delivered")
+        FAILED = "failed", _("Not delivered")
+
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="feedback", verbose_name=_("plan"))
     feedback_id = models.CharField(_("feedback id"), max_length=220)
     kind = models.CharField(_("kind"), max_length=30)
@@ -166,6 +172,12 @@ class Feedback(models.Model):
     form_data = models.JSONField(null=True, blank=True)
     attachments = models.JSONField(_("attachments"), default=list, blank=True)
     created_at = models.DateTimeField(_("created"))
+    updated_at = models.DateTimeField(_("updated"), null=True)  # Null until its delivery has changed.
+    delivery = models.CharField(
+        _("delivery"), max_length=20, choices=Delivery, default=Delivery.RECORD_ONLY, db_index=True
+    )
+    delivery_message = models.TextField(_("detail"), blank=True)
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, blank=True)
 
     class Meta:
         ordering = ["-pk"]

@@ -18,7 +18,6 @@ _LEVELS = [
 ]
 _SUMMARY_FIELDS = ["id", "title", "status", "importance", "urgency", "kind", "project", "taskBinding"]
 _SUMMARY_FIELDS += ["secretaryBinding", "currentStep", "currentStepId", "dueAt", "createdAt", "updatedAt"]
-_NOT_DELIVERED = "No agent host is connected, so this was only recorded."
 
 
 def palette(*colours: str) -> Json:
@@ -120,6 +119,7 @@ def detail(plan: Plan, *, with_feedback: bool = True) -> Json:
 
 def feedback(row: Feedback) -> Json:
     optional = {"stepId": row.step_id, "stepTitle": row.step_title, "formData": row.form_data}
+    optional["deliveryMessage"] = row.delivery_message
     return {name: value for name, value in optional.items() if value} | {
         "id": row.feedback_id,
         "roleId": row.plan.persona.role_id,
@@ -132,9 +132,8 @@ def feedback(row: Feedback) -> Json:
         "attachments": row.attachments,
         "planAttachments": [],
         "createdAt": rules.stamp(row.created_at),
-        "updatedAt": rules.stamp(row.created_at),
-        "deliveryStatus": "record_only",
-        **({"deliveryMessage": _NOT_DELIVERED} if row.author == "user" else {}),
+        "updatedAt": rules.stamp(row.updated_at or row.created_at),
+        "deliveryStatus": row.delivery,
     }
 
 

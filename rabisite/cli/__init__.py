@@ -89,7 +89,7 @@ def login() -> None:
 @host_executable
 @click.pass_context
 def doctor(context: click.Context) -> None:
-    """Test the connection to the Manager, and name the cause of a failure."""
+    """Test the connections to the Manager and to DSH, and name the cause of a failure."""
     startup.prefer_flag(context, "manager_url", "host_executable")
     startup.set_up()
     from rabisite.cli import checkup
@@ -125,6 +125,25 @@ def demo(remove: bool, language: str) -> None:
         raise click.ClickException(str(refusal)) from None
     done = f"Loaded {added} sample plans." if added else "The sample workspace is already loaded."
     click.echo(f"{done} `rabisite demo --remove` takes it out again.")
+
+
+@main.command("install-bridge")
+@data_dir
+@_flag("--dsh-home", metavar="DIR", help="DSH's folder. The default is DSH_HOME, else ~/.dsh.")
+@_flag("--autostart", is_flag=True, help="Have DSH start rabisite.")
+@_flag("--disable-reference", is_flag=True, help="Switch off, without asking, the plugins that rabisite replaces.")
+@_flag("--remove", is_flag=True, help="Take the bridge out again.")
+def install_bridge(dsh_home: str | None, autostart: bool, disable_reference: bool, remove: bool) -> None:
+    """Connect DeepSeek Harness (DSH) to this site."""
+    startup.set_up()
+    from rabisite.cli import bridge
+    from rabisite.host.install import profile
+
+    home = profile.locate(dsh_home or "")
+    if remove:
+        bridge.remove(home)
+    else:
+        bridge.add(home, autostart=autostart, disable_reference=disable_reference)
 
 
 def manage() -> None:

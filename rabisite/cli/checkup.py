@@ -3,7 +3,9 @@
 from django.conf import settings
 
 from rabisite import __version__, manager
+from rabisite.host import checkup
 from rabisite.manager import Cause, Finding, Problem, config
+from rabisite.runtime import db
 
 
 async def run() -> list[Finding]:
@@ -18,4 +20,4 @@ async def run() -> list[Finding]:
         await manager.close_pool()
     if target.kind == "builtin" and found[0].text == str(Problem(Cause.NO_CONNECTION)):
         found = [Finding("warning", "The site is not running, so neither is its Manager. Start `rabisite serve`.")]
-    return findings + found
+    return findings + found + await db.read(checkup.findings)

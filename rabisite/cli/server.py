@@ -22,6 +22,7 @@ from twisted.web.http import HTTPChannel
 
 from rabisite import manager
 from rabisite.access import policy, signin
+from rabisite.host.link import FRAME_LIMIT
 from rabisite.runtime import address, tasks, typed
 from rabisite.runtime.datadir import StartError
 
@@ -51,6 +52,9 @@ class _Site(Server):  # type: ignore[misc]
             endpoints=build_endpoint_description_strings(host=host, port=port),
             ready_callable=self._ready,
             request_buffer_size=256 * 1024,
+            # Above the bridge's own limit, so that its consumer can say why it refuses a frame.
+            websocket_max_message_size=2 * FRAME_LIMIT,
+            websocket_max_frame_size=2 * FRAME_LIMIT,
             server_name="rabisite",
         )
         self.open_browser = open_browser

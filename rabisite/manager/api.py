@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import time
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,8 +16,10 @@ from rabisite.manager.wire.base import Count, Wire
 from rabisite.manager.wire.directory import PersonaRoute
 
 PAGE_SIZE = 250
+THREADS_PATH = "/api/agent/threads"
 
 _WARM_UP_WAITS = 3
+_THREADS_A_PAGE = 150  # At its own maximum, 200, Rabi can fail to notice a further page.
 
 
 class _Listing(Wire, frozen=True):
@@ -129,6 +132,28 @@ class Api:
     async def bind_session(self, session_id: str, role_id: str, key: str) -> Outcome:
         path = path_of("api", "codex-hook", "sessions", session_id)
         return await self.connection.write("PUT", path, {"roleId": role_id}, key=key)
+
+    async def threads(self, adapter: str, offset: int) -> tuple[list[wire.Thread], int | None]:
+        """One page of a host's sessions, and the offset of the next, if there is one."""
+        asked = {"action": "list", "agentAdapter": adapter, "limit": _THREADS_A_PAGE, "offset": offset}
+        fields = (await self.connection.query(THREADS_PATH, asked)).fields
+        following = fields.get("nextOffset")
+        found = decoding.each(fields.get("threads"), wire.Thread)
+        return found, following if type(following) is int and following > offset else None
+
+    async def thread(self, adapter: str, thread_id: str) -> wire.Thread:
+        asked = {"action": "read", "agentAdapter": adapter, "threadId": thread_id}
+        found = decoding.require((await self.connection.query(THREADS_PATH, asked)).fields.get("thread"), wire.Thread)
+        if found.id != thread_id:
+            raise ManagerError(Cause.BAD_SHAPE)
+        return found
+
+    async def act_on_thread(self, adapter: str, action: str, fields: Mapping[str, Any], key: str = "") -> Outcome:
+        body = {"action": action, "agentAdapter": adapter, **fields}
+        outcome = await self.connection.write("POST", THREADS_PATH, body, key=key or uuid.uuid4().hex)
+        # Rabi answers 400 for every failure, also for one in the middle of handing a prompt over.
+        stage = _field(outcome.reply.fields.get("error"), "stage") if outcome.reply else None
+        return replace(outcome, state="uncertain") if stage == "target_delivery" else outcome
 
     async def _listing(self, role_id: str, asked: Mapping[str, Any]) -> _Listing:
         params = {name: value for name, value in asked.items() if value}

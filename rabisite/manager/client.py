@@ -71,17 +71,21 @@ class Connection:
         self, path: str, params: Mapping[str, Any] | None = None, headers: Mapping[str, str] | None = None
     ) -> Reply:
         """Any successful answer. It is asked for once: even a read can change something in Rabi."""
-        seconds = min(self.budgets.read, self.remaining)
-        sent = {**(headers or {}), **self.target.headers}
-        reply = await transport.exchange("GET", self.origin + path, seconds, params=params, headers=sent)
-        if reply.status >= 300:
-            raise reply.rejection
-        return reply
+        return await self._fetch("GET", path, headers, params=params)
 
     async def read(self, path: str, params: Mapping[str, Any] | None = None) -> Reply:
         """A successful JSON answer."""
-        reply = await self.get(path, params)
-        if isinstance(reply.json, dict) and reply.json.get("code") == -1:
+        return _successful(await self.get(path, params))
+
+    async def query(self, path: str, body: Any) -> Reply:
+        """Like `read`, for a route that takes its question by POST."""
+        return _successful(await self._fetch("POST", path, None, json=body))
+
+    async def _fetch(self, method: str, path: str, headers: Mapping[str, str] | None, **request: Any) -> Reply:
+        seconds = min(self.budgets.read, self.remaining)
+        sent = {**(headers or {}), **self.target.headers}
+        reply = await transport.exchange(method, self.origin + path, seconds, headers=sent, **request)
+        if reply.status >= 300:
             raise reply.rejection
         return reply
 
@@ -112,6 +116,12 @@ class Connection:
         now = await _identify(self.target, self.origin, min(self.budgets.read, self.remaining))
         if now.run != self.identity.run:
             raise ManagerError(Cause.RESTARTED)
+
+
+def _successful(reply: Reply) -> Reply:
+    if isinstance(reply.json, dict) and reply.json.get("code") == -1:
+        raise reply.rejection
+    return reply
 
 
 def judge(reply: Reply) -> Outcome:

@@ -92,7 +92,7 @@ def _needs(state: Freshness, limit: int) -> dict[str, Any]:
 
 def _sessions(state: Freshness, page_number: int) -> dict[str, Any]:
     return {
-        "overview": overview.read(state, page_number),
+        "overview": overview.read(state, page_number, timezone.now()),
         "has_plans": PlanSummary.objects.filter(source=state.source).exists(),
         "has_sample": state.is_builtin and sample.is_loaded(),
     }

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from rabisite import __version__, manager
 from rabisite.access import signin
+from rabisite.host import checkup
 from rabisite.manager import config
 from rabisite.pages.settings_forms import SectionForm
 from rabisite.runtime import db, options, preferences, rendering
@@ -82,6 +83,7 @@ async def _page(request: HttpRequest, is_owner: bool, status: int = 200, **resul
             for section in options.sections()
         ],
         "is_owner": is_owner,
+        "hosts": await db.read(checkup.findings) if is_owner else None,
         "chosen_language": request.COOKIES.get(django_settings.LANGUAGE_COOKIE_NAME, ""),
         "version": __version__,
     }

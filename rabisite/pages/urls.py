@@ -1,11 +1,13 @@
 from django.urls import path
 
-from rabisite.pages import home, settings
+from rabisite.pages import home, session, settings
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("snooze/", home.snooze, name="snooze"),
     path("sample/", home.change_sample, name="sample"),
+    path("session/", session.session, name="session"),
+    path("session/locate/", session.locate_agent, name="session-locate"),
     path("settings/", settings.settings, name="settings"),
     path("settings/test/", settings.test_connection, name="settings-test"),
     path("settings/appearance/", settings.appearance, name="settings-appearance"),

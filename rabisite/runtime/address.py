@@ -26,7 +26,7 @@ def announce(host: str, port: int) -> None:
     global _own
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     _own = typed.join_origin("http", reachable, port)
-    _file().write_text(_own, encoding="utf-8")
+    file().write_text(_own, encoding="utf-8")
 
 
 def own() -> str:
@@ -34,7 +34,7 @@ def own() -> str:
     if _own:
         return _own
     try:
-        return _file().read_text(encoding="utf-8").strip()
+        return file().read_text(encoding="utf-8").strip()
     except FileNotFoundError:
         return typed.join_origin("http", DEFAULT_HOST, DEFAULT_PORT)
 
@@ -44,5 +44,5 @@ def public() -> str:
     return typed.origin(os.environ.get("RABISITE_PUBLIC_URL", ""))
 
 
-def _file() -> Path:
+def file() -> Path:
     return Path(settings.DATA_DIR, "address")

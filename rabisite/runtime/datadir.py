@@ -17,8 +17,10 @@ class StartError(Exception):
 
 def locate() -> Path:
     chosen = typed.path(os.environ.get("RABISITE_DATA_DIR", ""))
-    if chosen:
-        return Path(chosen).expanduser().resolve()
+    return Path(chosen).expanduser().resolve() if chosen else usual()
+
+
+def usual() -> Path:
     return platformdirs.user_data_path("rabisite", appauthor=False)
 
 

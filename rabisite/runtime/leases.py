@@ -25,7 +25,11 @@ def release(name: str, holder: str) -> None:
     Lease.objects.filter(name=name, holder=holder).delete()
 
 
+def is_alone() -> bool:
+    """With the in-memory channel layer, this process is the only one that serves."""
+    return settings.CHANNEL_LAYERS["default"]["BACKEND"] == "channels.layers.InMemoryChannelLayer"
+
+
 def forget_the_dead() -> None:
-    """With the in-memory channel layer this process is the only one, so any other holder crashed."""
-    if settings.CHANNEL_LAYERS["default"]["BACKEND"] == "channels.layers.InMemoryChannelLayer":
+    if is_alone():
         Lease.objects.exclude(holder=PROCESS).delete()

@@ -32,13 +32,13 @@ class Preferences:
 def of(request: HttpRequest) -> Preferences:
     asked = {
         "embed": "1" if request.GET.get("embed", "").strip().lower() in ("1", "true", "yes") else "",
-        "lang": _language(request.GET.get("lang", "")),
+        "lang": language_of(request.GET.get("lang", "")),
         "theme": _theme(request.GET.get("theme", "")),
     }
     accepted = (tag for tag, _ in parse_accept_lang_header(request.headers.get("Accept-Language", "")))
     wishes = (asked["lang"], request.COOKIES.get(settings.LANGUAGE_COOKIE_NAME, ""), *accepted)
     return Preferences(
-        language=next(filter(None, map(_language, wishes)), settings.LANGUAGE_CODE),
+        language=next(filter(None, map(language_of, wishes)), settings.LANGUAGE_CODE),
         theme=asked["theme"] or _theme(request.COOKIES.get(THEME_COOKIE, "")),
         embed=bool(asked["embed"]),
         carried={name: value for name, value in asked.items() if value},
@@ -56,7 +56,7 @@ def context(request: HttpRequest) -> dict[str, Preferences]:
     return {"prefs": of(request)}
 
 
-def _language(tag: str) -> str:
+def language_of(tag: str) -> str:
     primary = tag.strip().lower().replace("_", "-").partition("-")[0]
     return {"en": "en", "zh": "zh-hans"}.get(primary, "")
 

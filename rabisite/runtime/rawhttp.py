@@ -45,6 +45,14 @@ async def reply_json(send: Send, status: int, value: object, headers: Headers = 
     await reply(send, status, msgspec.json.encode(value), b"application/json", headers)
 
 
+async def body(receive: Receive) -> bytes:
+    """The whole of it. The guard has already held it to the limit."""
+    parts = [await receive()]
+    while parts[-1].get("more_body"):
+        parts.append(await receive())
+    return b"".join(part.get("body", b"") for part in parts)
+
+
 async def disconnected(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass

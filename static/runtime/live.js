@@ -2,7 +2,7 @@
 // and htmx fetches the region again, from its data-url if it has one.
 //
 // A region's [data-watch] child names its topics, and may give the tab's title and the seconds after
-// which the clock alone changes it.
+// which the clock alone changes it. The title is that of #live, or of the region marked data-titles.
 const SILENCE_MS = 40_000; // The server speaks every 15 s.
 const LONGEST_PAUSE_MS = 5000;
 const LONGEST_RECHECK_S = 3600;
@@ -45,7 +45,8 @@ function showOffline(isOffline) {
 }
 
 function tell() {
-  const wish = `{"watch":${notesOf(main()).watch},"passive":${isPassive()}}`;
+  const watch = regions().flatMap((region) => JSON.parse(notesOf(region)?.watch ?? "[]"));
+  const wish = JSON.stringify({ watch, passive: isPassive() });
   if (socket?.readyState !== WebSocket.OPEN || told === wish) return;
   socket.send((told = wish));
 }
@@ -82,8 +83,8 @@ function connect() {
 }
 
 function readNotes() {
-  const { title, recheck } = notesOf(main());
-  document.title = title ?? document.title;
+  const { recheck } = notesOf(main());
+  document.title = notesOf(document.querySelector("[data-titles]") ?? main()).title ?? document.title;
   clearTimeout(recheckTimer);
   if (recheck) recheckTimer = setTimeout(refresh, Math.min(recheck, LONGEST_RECHECK_S) * 1000);
   tell();
@@ -108,10 +109,10 @@ export function follow() {
     if (isPassive()) detail.parameters.passive = 1;
   });
   document.addEventListener("htmx:afterSwap", ({ detail }) => {
-    if (detail.target !== main()) return;
+    if (!detail.target.matches("[data-live]")) return;
     readNotes();
     // This answer may be older than a live update that overtook it.
-    if (detail.requestConfig.elt !== main()) refresh();
+    if (detail.target === main() && detail.requestConfig.elt !== main()) refresh();
   });
   document.addEventListener("htmx:sendError", ({ target }) => target.matches("[data-live]") && socket && lost());
 

@@ -1,4 +1,5 @@
 // What every page does.
+import "./framed.js";
 import "./morph.js";
 import { follow } from "./live.js";
 import { showTimes } from "./times.js";

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.support import shapes
+from tests.support.pair import Pair
 from tests.support.site import Site
 from tests.support.standin import StandIn
 from tests.support.waiting import until
@@ -83,6 +84,14 @@ def running(manager_origin, **variables):
         finally:
             site.stop()
         assert not site.errors(), site.log()
+
+
+@contextlib.contextmanager
+def hosts():
+    """rabisite and the real DSH in a folder of their own, neither started yet."""
+    with tempfile.TemporaryDirectory() as folder, Pair(Path(folder)) as pair:
+        yield pair
+        pair.assert_quiet()
 
 
 class Report:

@@ -95,8 +95,12 @@ class Site:
     def resolve(self, session_id):
         return self.http.get("/rabiroute/plan-panel", params={"sessionId": session_id}).json()["data"]
 
-    def page(self, url, /, **query):
-        return Html(self.http.get(httpx.URL(url).copy_merge_params(query)))
+    def new_link(self):
+        return run_command(self.folder, "login").stdout.strip()
+
+    def page(self, url, /, *, as_owner=False, fragment=False, **query):
+        client, headers = self.owner if as_owner else self.http, {"HX-Request": "true"} if fragment else {}
+        return Html(client.get(httpx.URL(url).copy_merge_params(query), headers=headers))
 
     def panel(self, session_id="", **query):
         return self.page("/panel/", sessionId=session_id, **query)

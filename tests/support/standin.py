@@ -32,6 +32,8 @@ class StandIn:
         self.delivery = "delivered"
         self.requests = []
         self.fault = lambda request: None  # May answer in the Manager's place.
+        # The host's sessions, if it reaches a host. It is asked for them by a timer, so they have a log of their own.
+        self.threads, self.thread_requests, self.thread_fault = None, [], lambda request: None
         self.released = threading.Event()  # Ends every `freeze`.
         self._streams, self.clock, self._lock = [], datetime.now(UTC) - timedelta(hours=1), threading.RLock()
         self._server = WireServer(self._respond)
@@ -119,6 +121,9 @@ class StandIn:
     # Its routes
 
     def _respond(self, request):
+        if request.path == "/api/agent/threads":
+            self.thread_requests.append(request)
+            return self.thread_fault(request) or self._about_threads(request.body)
         self.requests.append(request)
         return self.fault(request) or self.route(request)
 
@@ -170,6 +175,19 @@ class StandIn:
             case "GET", ["attachments", name] if name in self.files:
                 return Response(self.files[name], headers={"Content-Type": "text/html"})
         return failure(404, "Not found.")
+
+    def _about_threads(self, body):
+        if self.threads is None:
+            return failure(400, "DSH is not running.")
+        found = {key: {"id": key, "cwd": self.workspace} | fields for key, fields in self.threads.items()}
+        if body["action"] == "list":
+            start, end = body.get("offset", 0), body.get("offset", 0) + body.get("limit", 100)
+            page = {"threads": list(found.values())[start:end], "nextOffset": end if end < len(found) else None}
+            return Response({"code": 0} | page)
+        if body.get("threadId") not in found:
+            return failure(400, "DSH session was not found.", error={"stage": "request"})
+        answer = {"code": 0, "thread": found[body["threadId"]], "owner": "desktop"}
+        return Response(answer, 202 if body["action"] == "send" else 200)
 
     def _take_feedback(self, key, body):
         record = self.say(key[1], body | {"id": body["feedbackId"], "deliveryStatus": self.delivery}, key[0])

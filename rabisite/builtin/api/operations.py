@@ -1,5 +1,6 @@
 """Every operation, once: the URLs and the help that agents read are both made from this table."""
 
+import inspect
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,8 +10,8 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, re_path
 
-from rabisite.builtin.api import directory, listing, plans, protocol
-from rabisite.builtin.api.protocol import Handler
+from rabisite.builtin.api import directory, listing, plans, protocol, threads
+from rabisite.builtin.api.protocol import Handler, Waiting
 from rabisite.builtin.errors import Missing
 
 _PLANS = "/api/roles/:roleId/plans"
@@ -46,6 +47,7 @@ _FEEDBACK_FIELDS = {
     "feedbackId": "Reply to a record under the id response-<its id>.",
     "kind": "guidance_response or approval_response for an agent; guidance or approval_suggestion for a user.",
     "stepId": "For the approval kinds. The default is the current step.",
+    "notifyAgent": "false keeps a user's feedback from being queued in the plan's session.",
     "attachments": "As for a plan. They are read through the plan's attachment route.",
 }
 _LIST_QUERY = {
@@ -64,7 +66,7 @@ class Operation:
     id: str
     method: str
     path: str
-    handler: Handler | None
+    handler: Handler | Waiting | None
     summary: str
     more: dict[str, Any] = field(default_factory=dict)
 
@@ -144,6 +146,14 @@ OPERATIONS = [
     ),
     Operation("attachments.read", "GET", f"{_PLAN}/attachments/:attachmentId", plans.attachment, "A file's bytes."),
     Operation("agents.status", "GET", "/api/roles/:roleId/plan-agents/status", plans.agents, "Sessions of ?planId=."),
+    Operation(
+        "threads",
+        "POST",
+        "/api/agent/threads",
+        threads.threads,
+        "List, create, rename and prompt the sessions of the agent host.",
+        {"body": threads.FIELDS},
+    ),
 ]
 
 
@@ -152,12 +162,17 @@ def _unknown(request: HttpRequest) -> HttpResponse:
 
 
 def _patterns() -> list[URLPattern]:
-    handlers: defaultdict[str, dict[str, Handler]] = defaultdict(dict)
+    handlers: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     for each in OPERATIONS:
         if each.handler:
             handlers[each.pattern][each.method] = each.handler
     handlers["api/"] = dict.fromkeys(("GET", "POST", "PUT", "PATCH", "DELETE"), _unknown)
-    return [re_path(f"^{pattern}", partial(protocol.answer, its)) for pattern, its in handlers.items()]
+    return [re_path(f"^{pattern}", _view(its)) for pattern, its in handlers.items()]
+
+
+def _view(handlers: dict[str, Any]) -> Any:
+    waits = any(map(inspect.iscoroutinefunction, handlers.values()))
+    return partial(protocol.answer_later, handlers) if waits else partial(protocol.answer, handlers)
 
 
 urlpatterns = _patterns()

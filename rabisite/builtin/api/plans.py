@@ -11,8 +11,18 @@ from rabisite.builtin import documents, feedback, present, rules, store
 from rabisite.builtin.api.protocol import body_of, check_etag, ok, once
 from rabisite.builtin.errors import Missing
 from rabisite.builtin.models import Plan
+from rabisite.host import catalogue
+from rabisite.host.models import Session
 
 _RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})", re.ASCII)
+# Rabi's agentStatus and sessionStatus.
+_STATUSES = {
+    Session.State.IDLE: ("idle", "idle"),
+    Session.State.BUSY: ("working", "active"),
+    Session.State.WAITING: ("working", "active"),
+    Session.State.ARCHIVED: ("idle", "archived"),
+    Session.State.UNKNOWN: ("unknown", "unknown"),
+}
 
 
 def create(request: HttpRequest, role_id: str) -> HttpResponse:
@@ -92,20 +102,20 @@ def attachment(request: HttpRequest, role_id: str, plan_id: str, attachment_id: 
 
 
 def agents(request: HttpRequest, role_id: str) -> HttpResponse:
-    """Only a host knows whether a session is working, and none is connected."""
-
-    def state(binding: documents.Binding | None) -> dict[str, object]:
-        known = {"threadId": binding.session_id, "sessionStatus": "unknown"} if binding else {}
-        return {
-            "configured": bool(binding),
-            "working": False,
-            "agentStatus": "unknown",
-            "sessionStatus": "unbound",
-        } | known
-
     wanted = request.GET.getlist("planId")
     rows = Plan.objects.filter(persona__role_id=role_id, plan_id__in=wanted)
     found = [documents.load(stored) for stored in rows.values_list("document", flat=True)]
+    bindings = (each for plan in found for each in (plan.task_binding, plan.secretary_binding) if each)
+    sessions = catalogue.among([binding.session_id for binding in bindings])
+
+    def state(binding: documents.Binding | None) -> dict[str, object]:
+        if binding is None:
+            return {"configured": False, "working": False, "agentStatus": "unknown", "sessionStatus": "unbound"}
+        session = sessions.get(binding.session_id)
+        agent, its = _STATUSES[session.state if session else Session.State.UNKNOWN]
+        named = {"configured": True, "threadId": binding.session_id}
+        return named | {"working": agent == "working", "agentStatus": agent, "sessionStatus": its}
+
     items = [
         {
             "planId": plan.id,

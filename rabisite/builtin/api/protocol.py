@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Collection
 from datetime import timedelta
 from typing import Any
 
@@ -15,8 +15,10 @@ from django.utils import timezone
 from rabisite import manager
 from rabisite.builtin.errors import KeyReused, OtherRun, Refusal, Stale
 from rabisite.builtin.models import Identity, Persona, Plan, StoredReply
+from rabisite.runtime import db
 
 Handler = Callable[..., HttpResponse]
+Waiting = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
 KEYS_KEPT = timedelta(days=30)
 NOT_IN_USE = "This site is connected to another Manager, so its built-in one is off."
@@ -50,13 +52,9 @@ def identity() -> dict[str, str]:
 
 
 def answer(handlers: dict[str, Handler], request: HttpRequest, **arguments: str) -> HttpResponse:
-    if manager.config.target().kind != "builtin":
-        return failure(404, "not_found", NOT_IN_USE)
-    handler = handlers.get(request.method or "")
-    if handler is None:
-        response = failure(405, "method_not_allowed", f"Use {' or '.join(handlers)}. See GET /api/agent/help.")
-        response["Allow"] = ", ".join(handlers)
-        return response
+    if objection := _objection(handlers, request):
+        return objection
+    handler = handlers[request.method or ""]
     try:
         if request.method == "GET":
             return handler(request, **arguments)
@@ -65,6 +63,27 @@ def answer(handlers: dict[str, Handler], request: HttpRequest, **arguments: str)
             return handler(request, **arguments)
     except Refusal as refusal:
         return failure(refusal.status, refusal.reason, str(refusal))
+
+
+async def answer_later(handlers: dict[str, Waiting], request: HttpRequest) -> HttpResponse:
+    """For a handler that waits for a host, and so holds neither a thread nor a transaction."""
+    if objection := _objection(handlers, request):
+        return objection
+    try:
+        await db.read(_check_identity, request)
+        return await handlers[request.method or ""](request)
+    except Refusal as refusal:
+        return failure(refusal.status, refusal.reason, str(refusal))
+
+
+def _objection(methods: Collection[str], request: HttpRequest) -> HttpResponse | None:
+    if manager.config.target().kind != "builtin":
+        return failure(404, "not_found", NOT_IN_USE)
+    if request.method in methods:
+        return None
+    response = failure(405, "method_not_allowed", f"Use {' or '.join(methods)}. See GET /api/agent/help.")
+    response["Allow"] = ", ".join(methods)
+    return response
 
 
 def body_of(request: HttpRequest) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from rabisite.manager.wire.approval import ApprovalRequest, Option, Question
 from rabisite.manager.wire.base import ID_LIMIT, Wire, dump, load, spelled_out
-from rabisite.manager.wire.directory import AgentState, Persona, PlanAgents, Route, SessionBinding
+from rabisite.manager.wire.directory import AgentState, Persona, PlanAgents, Route, SessionBinding, Thread
 from rabisite.manager.wire.feedback import Feedback, HistoryRecord
 from rabisite.manager.wire.plan import (
     Attachment,
@@ -34,6 +34,7 @@ __all__ = [
     "SessionBinding",
     "Step",
     "Summary",
+    "Thread",
     "Wire",
     "dump",
     "load",

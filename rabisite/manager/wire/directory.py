@@ -47,3 +47,14 @@ class PlanAgents(Wire, frozen=True):
     plan_id: str = ""
     task_agent: AgentState = AgentState()
     secretary_agent: AgentState = AgentState()
+
+
+class Thread(Wire, frozen=True):
+    """A host's session, as a Manager relays it."""
+
+    id: Id
+    title: str = ""
+    cwd: str = ""
+    updated_at: str = ""
+    archived: bool = False
+    active: bool = False

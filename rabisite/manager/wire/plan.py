@@ -131,6 +131,11 @@ class Binding(Wire, frozen=True):
     session_title: str = ""
     workspace: str = ""
 
+    @property
+    def kind(self) -> str:
+        """The kind of agent. A writer may have left it out, but DSH's ids tell."""
+        return self.agent_type.strip().lower() or ("dsh" if self.session_id.startswith("session-") else "")
+
 
 class Project(Wire, frozen=True):
     name: str = ""

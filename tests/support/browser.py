@@ -1,3 +1,5 @@
+"""Fixtures for tests in Chromium."""
+
 import os
 import shutil
 

@@ -1,0 +1,111 @@
+"""What a host draws of plans in its own interface, posted to its bridge as it changes."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Collection
+from itertools import islice
+from typing import Any
+
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from plans import config, naming, sessions, topics, workspaces
+from plans.cache import attention, freshness
+from plans.cache.freshness import Freshness
+from plans.sessions import Bound, Session
+from rabisite.host import catalogue
+from rabisite.host.link import Link
+from rabisite.manager import key_of, wire
+from rabisite.runtime import address, db, live
+
+Json = dict[str, Any]
+
+_AT_ONCE = 400
+_IN_A_CARD = 4
+
+
+async def post(bridge: Link) -> None:
+    await bridge.listed.wait()
+    with live.Subscription(topics.ANY_SESSION, topics.STATE, topics.LISTING) as changes:
+        named: set[str] | None = None
+        while True:
+            site, badges = await db.read(_read, bridge.host_id, named)
+            await bridge.post("page.site", site, whole=True)
+            await bridge.post("page.badges", badges, whole=named is None)
+            await asyncio.sleep(config.seconds(config.EVENT_DELAY))
+            named = topics.sessions_named(await changes.take())
+
+
+async def note_looking(bridge: Link, is_looking: bool) -> None:
+    """A visible page of the host counts as an open list: it shows bindings, which send no events."""
+    pages: contextlib.ExitStack = bridge.notes.setdefault("looking", contextlib.ExitStack())
+    pages.close()
+    if is_looking:
+        pages.enter_context(attention.looking(at_list=True))
+
+
+async def end_looking(bridge: Link) -> None:
+    try:
+        await asyncio.Event().wait()
+    finally:
+        await note_looking(bridge, False)
+
+
+async def is_routed(bridge: Link, cwd: str) -> bool:
+    return workspaces.matching(await db.read(freshness.read), cwd) is not None
+
+
+def _read(host_id: int, named: Collection[str] | None) -> tuple[Json, dict[str, Json | None]]:
+    state = freshness.read()
+    its = catalogue.rows().filter(host_id=host_id)
+    titles = dict((its if named is None else its.filter(session_id__in=named)).values_list("session_id", "title"))
+    badges: dict[str, Json | None] = dict.fromkeys(named or ())
+    ids = iter(titles)
+    while some := list(islice(ids, _AT_ONCE)):
+        badges |= {each.id: _badge(each, titles[each.id]) for each in sessions.many(state.source, some).values()}
+    return _site(state), badges
+
+
+def _site(state: Freshness) -> Json:
+    return {
+        "origin": address.public() or None,
+        "problem": _in_both(lambda: str(state.problem)) if state.problem else None,
+        "routes": key_of(sorted(workspaces.every(state))),  # When it changes, pages ask again which are routed.
+    }
+
+
+def _badge(session: Session, title: str) -> Json | None:
+    if not (session.role_id or session.plans):
+        return None
+    several = {"label": _in_both(lambda: _("Multiple plans")), "shape": "many", "accent": ""}
+    return {
+        "opens": bool(session.current),
+        "status": _status(session.plans[0].plan) if len(session.plans) == 1 else several,
+        "title": title,
+        "shortTitle": naming.short_title(title),
+        "plans": [_plan(bound) for bound in session.plans[:_IN_A_CARD]],
+    }
+
+
+def _plan(bound: Bound) -> Json:
+    progress = f"{bound.done_steps}/{bound.steps}" if bound.steps and bound.done_steps is not None else ""
+    return {
+        "title": bound.plan.name[:300],
+        "status": _status(bound.plan),
+        "step": bound.step_title[:300],
+        "progress": progress,
+    }
+
+
+def _status(plan: wire.Summary) -> Json:
+    palette = plan.presentation.palette
+    label = _in_both(lambda: naming.status_label(plan)[:100])
+    return {"label": label, "shape": naming.status_shape(plan), "accent": palette.accent if palette.valid else ""}
+
+
+def _in_both(text: Callable[[], str]) -> dict[str, str]:
+    found = {}
+    for key, language in (("en", "en"), ("zh", "zh-hans")):
+        with translation.override(language):
+            found[key] = text()
+    return found

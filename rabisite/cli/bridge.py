@@ -1,0 +1,45 @@
+"""What `rabisite install-bridge` asks and says."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from rabisite.host import checkup, install
+
+
+def add(home: Path, *, autostart: bool, disable_reference: bool) -> None:
+    def may_disable(name: str) -> bool:
+        try:
+            return disable_reference or click.confirm(
+                f"The plugin {name} does what rabisite does. Switch it off?", default=True
+            )
+        except click.Abort:
+            if sys.stdin.isatty():
+                raise
+            click.echo("no (nobody is there to ask)")
+            return False
+
+    done = install.install(home, autostart=autostart, may_disable=may_disable)
+    click.echo(f"The bridge is installed in {home}.")
+    for name in done.disabled:
+        click.echo(f"{name} is switched off. `rabisite install-bridge --remove` switches it on again.")
+    for name in done.kept:
+        click.echo(f"{name} stays on, beside the bridge. --disable-reference switches it off.")
+    if done.needs_restart:
+        click.echo("If DSH is running, restart it and reload its page.")
+    else:
+        click.echo("If DSH is running, it loads the bridge by itself: reload its page.")
+    click.echo("DSH starts rabisite." if autostart else "Keep `rabisite serve` running beside DSH.")
+    for finding in checkup.build_findings():
+        click.echo(finding.text)
+
+
+def remove(home: Path) -> None:
+    restored = install.remove(home)
+    if restored is None:
+        click.echo(f"There is no bridge in {home}.")
+        return
+    click.echo(f"The bridge is removed from {home}.")
+    for name in restored:
+        click.echo(f"{name} is switched on again.")

@@ -1,0 +1,22 @@
+// The host half of the bridge. It decides nothing: it reports, relays, and does what rabisite asks.
+import { autostart } from "./host/autostart.js";
+import { Boards } from "./host/boards.js";
+import { Link } from "./host/link.js";
+import { servePages } from "./host/pages.js";
+import { answerPrompts } from "./host/prompts.js";
+import { reportSessions } from "./host/sessions.js";
+import { answerTranscripts } from "./host/transcripts.js";
+
+export const name = "rabisite-bridge";
+export const inject = ["agents", "sessions", "sessionController", "sessionProjections", "workspaceRegistry", "webServer", "connection"];
+
+export function apply(ctx, config) {
+  const link = new Link(config, () => ({ origins: [ctx.webServer.getOrigin()], executable: process.execPath }));
+  const boards = new Boards(link);
+  const sessions = reportSessions(ctx, link);
+  answerPrompts(ctx, link, sessions);
+  answerTranscripts(ctx, link);
+  servePages(ctx, link, boards, config);
+  if (config.autostart) ctx.effect(() => autostart(link, boards, config.autostart));
+  ctx.effect(() => link.keepOpen());
+}

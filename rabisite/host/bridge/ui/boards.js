@@ -1,0 +1,55 @@
+// What rabisite has posted for pages, kept current while the page is visible; and calls to rabisite.
+import { store } from "./kit.js";
+
+const RETRY_MS = 2000;
+
+export const boards = store(new Map());
+export const rowOf = (all, name, key) => all.get(`page.${name}`)?.get(key) ?? null;
+export const useRow = (name, key) => boards.use((all) => rowOf(all, name, key));
+
+async function post(path, body, signal) {
+  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal };
+  const response = await fetch(new URL(`../${path}`, import.meta.url), request);
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  return response.json();
+}
+
+export async function call(name, data, signal) {
+  const answer = await post("call", { name, data }, signal);
+  if (answer.error) throw new Error(answer.error);
+  return answer.data;
+}
+
+export function followBoards() {
+  let seen = {};
+  let reading;
+
+  async function read(signal) {
+    while (!signal.aborted) {
+      let pause = RETRY_MS;
+      try {
+        const { instance, revision, changes, pauseMs } = await post("boards", seen, signal);
+        const all = instance === seen.instance ? boards.get() : new Map();
+        for (const [name, rows] of changes) all.set(name, new Map([...(all.get(name) ?? []), ...rows]));
+        [seen, pause] = [{ instance, revision }, pauseMs];
+        if (changes.length) boards.set(all);
+      } catch {
+        // The host is restarting, and says so itself.
+      }
+      await new Promise((resolve) => setTimeout(resolve, pause));
+    }
+  }
+
+  function restart() {
+    reading?.abort();
+    reading = new AbortController();
+    if (!document.hidden) read(reading.signal);
+  }
+
+  restart();
+  document.addEventListener("visibilitychange", restart);
+  return () => {
+    reading.abort();
+    document.removeEventListener("visibilitychange", restart);
+  };
+}

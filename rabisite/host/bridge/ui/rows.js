@@ -1,0 +1,55 @@
+// A session's plan status in the host's list of sessions.
+import { useRow } from "./boards.js";
+import { fill, h } from "./kit.js";
+import { useWords } from "./look.js";
+
+const tinted = (status) => ({ "--rabisite-tint": status.accent || undefined });
+
+function useBadge(sessionId) {
+  const badge = useRow("badges", sessionId);
+  return badge?.plans.length ? badge : null;
+}
+
+const Mark = ({ status }) => h("span", { className: "rabisite-dot", "data-shape": status.shape, style: tinted(status) });
+
+function Label({ status }) {
+  return h("span", { className: "rabisite-label", style: tinted(status) }, h(Mark, { status }), h("span", null, useWords()(status.label)));
+}
+
+function Dot({ sessionId }) {
+  const badge = useBadge(sessionId);
+  const t = useWords();
+  return badge && h("span", { className: "rabisite-cell", role: "img", "aria-label": t(badge.status.label) }, h(Mark, { status: badge.status }));
+}
+
+function RowLabel({ sessionId }) {
+  const badge = useBadge(sessionId);
+  return badge && h(Label, { status: badge.status });
+}
+
+function Title({ sessionId, title }) {
+  const badge = useBadge(sessionId);
+  return badge?.title === title ? badge.shortTitle : title;
+}
+
+function HoverCard({ sessionId }) {
+  const badge = useBadge(sessionId);
+  const problem = useRow("site", "problem");
+  const isAway = useRow("link", "link")?.state !== "connected";
+  const t = useWords();
+  return badge && h("div", { className: "rabisite-card" },
+    ...badge.plans.map((plan) => h("div", null,
+      h("p", null, h(Label, { status: plan.status }), h("span", null, plan.progress)),
+      h("strong", null, plan.title),
+      plan.step && h("small", null, plan.step))),
+    (problem || isAway) && h("small", null, t("stale"), " ", isAway ? t("down") : t(problem)));
+}
+
+export function mount(ctx) {
+  const add = (slot, View) => fill(ctx, { name: `sidebar.session.row.${slot}`, id: "rabisite-status", order: 30 }, View);
+  add("leading", (props) => (ctx.slots.spec("sidebar.session.row.badges") ? null : h(Dot, props)));
+  add("hover", HoverCard);
+  // Only a host with these two has room for words in a row.
+  add("badges", RowLabel);
+  add("title", Title);
+}

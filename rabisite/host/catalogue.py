@@ -1,0 +1,156 @@
+"""The catalogue of sessions: what hosts report, stored, and read back by the rest of the site."""
+
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from msgspec import Meta
+
+from rabisite.host import hosts, topics
+from rabisite.host.link import Link
+from rabisite.host.models import Host, Session
+from rabisite.manager import wire
+from rabisite.runtime import db, live, paths
+
+State = Session.State
+Number = Annotated[int, Meta(ge=-1, le=2**53)]
+Milliseconds = Annotated[float, Meta(ge=0, le=32e12)]
+
+_BATCH = 500
+_TITLE_LIMIT = 500
+_UNLISTED = {"seq"}  # It moves with every event, and no list shows it.
+
+
+class Ending(wire.Wire, frozen=True):
+    kind: str
+    at: Milliseconds = 0
+    code: str = ""
+
+
+class Report(wire.Wire, frozen=True):
+    """A session as its host describes it."""
+
+    id: Annotated[str, Meta(min_length=1, max_length=wire.ID_LIMIT)]
+    title: str = ""
+    cwd: str = ""
+    running: bool = False
+    archived: bool = False
+    blank: bool = False
+    asked_at: Milliseconds = 0
+    turns: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
+    ending: Ending | None = None
+    seq: Number = -1
+    updated_at: Milliseconds = 0
+
+    @property
+    def state(self) -> State:
+        if self.archived:
+            return State.ARCHIVED
+        return State.WAITING if self.asked_at else State.BUSY if self.running else State.IDLE
+
+
+class Batch(wire.Wire, frozen=True):
+    """Sessions that changed. With `cursor`, nothing up to there is missing; with `whole`, all have been sent."""
+
+    reports: tuple[Report, ...] = ()
+    cursor: Number | None = None
+    whole: bool = False
+
+
+def rows() -> QuerySet[Session]:
+    return Session.objects.filter(hosts.current()).select_related("host")
+
+
+def find(session_id: str) -> Session | None:
+    return rows().filter(session_id=session_id).first()
+
+
+def among(session_ids: Collection[str]) -> dict[str, Session]:
+    return rows().in_bulk(session_ids, field_name="session_id") if session_ids else {}
+
+
+def needing_the_user() -> list[Session]:
+    """Those that wait on a question, and those whose last turn failed."""
+    wanted = Q(reported=State.WAITING) | Q(reported=State.IDLE, ending__in=Session.FAILURES)
+    return [each for each in rows().filter(wanted) if each.has_failed or each.state == State.WAITING]
+
+
+def in_mid_turn(host_id: int) -> list[str]:
+    """After a crash the host's own list lags for these, so its bridge reads their logs."""
+    its = Session.objects.filter(host_id=host_id, reported__in=(State.BUSY, State.WAITING))
+    return list(its.values_list("session_id", flat=True)[:_BATCH])
+
+
+async def receive(link: Link, batch: Batch) -> None:
+    seen: set[str] = link.notes.setdefault("sessions", set())
+    if not link.listed.is_set():
+        seen.update(report.id for report in batch.reports)
+    await db.write(_store_batch, link.host_id, batch, seen)
+    if batch.cursor is not None:
+        seen.clear()
+        link.listed.set()
+
+
+@transaction.atomic
+def _store_batch(host_id: int, batch: Batch, seen: Collection[str]) -> None:
+    progress = {} if batch.cursor is None else {"cursor": batch.cursor}
+    host = Host.objects.filter(pk=host_id)
+    if not (host.update(**progress) if progress else host.exists()):
+        return  # The bridge has been removed.
+    store(host_id, batch.reports)
+    if batch.whole:
+        keep_only(host_id, seen)
+        Host.objects.exclude(target="").delete()  # A Manager's view of the host is no longer needed.
+
+
+@transaction.atomic
+def store(host_id: int, reports: Sequence[Report]) -> None:
+    """Write the rows that differ, and announce them."""
+    incoming = {report.id: _columns(report) | {"host_id": host_id} for report in reports}
+    known = Session.objects.in_bulk(incoming, field_name="session_id")
+    added = [Session(session_id=each, **columns) for each, columns in incoming.items() if each not in known]
+    Session.objects.bulk_create(added)
+    notices = [topic(row.session_id) for row in added for topic in (topics.session, topics.transcript)]
+    for session_id, row in known.items():
+        changed = {name: value for name, value in incoming[session_id].items() if getattr(row, name) != value}
+        if changed:
+            Session.objects.filter(pk=row.pk).update(**changed)
+            notices.append(topics.transcript(session_id))
+        if changed.keys() - _UNLISTED:
+            notices.append(topics.session(session_id))
+    live.publish_on_commit(notices)
+
+
+@transaction.atomic
+def keep_only(host_id: int, session_ids: Collection[str]) -> None:
+    """After a complete list, which alone shows that a session is gone."""
+    its = Session.objects.filter(host_id=host_id)
+    gone = list(set(its.values_list("session_id", flat=True)) - set(session_ids))
+    for start in range(0, len(gone), _BATCH):
+        its.filter(session_id__in=gone[start : start + _BATCH]).delete()
+    is_first = Host.objects.filter(pk=host_id, listed=False).update(listed=True)
+    live.publish_on_commit([*map(topics.session, gone), *([topics.HOSTS] if is_first else [])])
+
+
+def _columns(report: Report) -> dict[str, Any]:
+    ending = report.ending or Ending("")
+    return {
+        "title": " ".join(report.title[:_TITLE_LIMIT].split()),
+        "cwd": report.cwd,
+        "workspace": paths.workspace_identity(report.cwd),
+        "reported": report.state,
+        "is_blank": report.blank,
+        "turns": report.turns,
+        "ending": ending.kind[:30],
+        "ending_code": ending.code[:100],
+        "ended_at": moment(ending.at),
+        "asked_at": moment(report.asked_at),
+        "seq": report.seq,
+        "updated_at": moment(report.updated_at),
+    }
+
+
+def moment(milliseconds: float) -> datetime | None:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC) if milliseconds else None

@@ -1,0 +1,55 @@
+"""What can go wrong with a host."""
+
+from enum import StrEnum
+
+from django.utils.translation import gettext_lazy as _
+
+
+class Fault(StrEnum):
+    AWAY = "away"
+    GONE = "gone"
+    TIMEOUT = "timeout"
+    BAD_SHAPE = "bad_shape"
+    TOO_LARGE = "too_large"
+    NOT_FOUND = "not_found"
+    ARCHIVED = "archived"
+    REFUSED = "refused"
+    UNSAVED = "unsaved"
+    LOST = "lost"
+    INTERRUPTED = "interrupted"
+    NEEDS_BRIDGE = "needs_bridge"
+    MANAGER = "manager"
+
+
+_MESSAGES = {
+    Fault.AWAY: _("The agent host is not connected. Is it running?"),
+    Fault.GONE: _("The agent host went away before it answered."),
+    Fault.TIMEOUT: _("The agent host did not answer in time."),
+    Fault.BAD_SHAPE: _("The agent host's answer lacks the expected fields."),
+    Fault.TOO_LARGE: _("The message is larger than the bridge carries."),
+    Fault.NOT_FOUND: _("No agent host has this session."),
+    Fault.ARCHIVED: _("The session is archived."),
+    Fault.REFUSED: _("The agent host answered with an error."),
+    Fault.UNSAVED: _("The agent host took the prompt, but could not save it."),
+    Fault.LOST: _("The prompt did not reach the session."),
+    Fault.INTERRUPTED: _("rabisite stopped before the agent host answered."),
+    Fault.NEEDS_BRIDGE: _("This needs the bridge. Run `rabisite install-bridge`."),
+    Fault.MANAGER: _("The Manager could not reach the session."),
+}
+# After these, the host may have done what it was asked.
+_UNCERTAIN = (Fault.GONE, Fault.TIMEOUT, Fault.BAD_SHAPE, Fault.UNSAVED, Fault.INTERRUPTED)
+_DETAIL_LIMIT = 300
+
+
+class HostError(Exception):
+    def __init__(self, fault: Fault, detail: str = "") -> None:
+        super().__init__(fault, detail)
+        self.fault, self.detail = fault, detail[:_DETAIL_LIMIT]
+
+    def __str__(self) -> str:
+        message = str(_MESSAGES[self.fault])
+        return f"{message} ({self.detail})" if self.detail else message
+
+    @property
+    def is_uncertain(self) -> bool:
+        return self.fault in _UNCERTAIN

@@ -1,0 +1,141 @@
+"""Which hosts there are: their tokens, their addresses, and whether they are connected."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from msgspec import Meta
+
+from rabisite import manager
+from rabisite.access import policy
+from rabisite.host import link, topics
+from rabisite.host.models import Host
+from rabisite.manager import wire
+from rabisite.runtime import db, leases, live, typed
+
+HEARTBEAT_SECONDS = 15
+
+_LEASE = timedelta(seconds=4 * HEARTBEAT_SECONDS)
+_ORIGINS_KEPT = 8
+_THIS_MACHINE = ("127.0.0.1", "localhost", "0.0.0.0", "::")
+
+Word = Annotated[str, Meta(max_length=100)]
+
+
+class Hello(wire.Wire, frozen=True):
+    instance: Word
+    version: Word = ""
+    origins: tuple[str, ...] = ()
+    executable: Annotated[str, Meta(max_length=2000)] = ""
+
+
+def bridges() -> QuerySet[Host]:
+    return Host.objects.filter(target="")
+
+
+def current() -> Q:
+    """Leaves out a host that only another Manager than today's has reported."""
+    return Q(host__target__in=("", manager.config.target().key))
+
+
+def known() -> list[Host]:
+    """The hosts whose sessions have all been read, so that one which is missing does not exist."""
+    sql = "SELECT * FROM host_host WHERE listed AND target IN ('', %s)"  # Written out: every search starts here.
+    return list(Host.objects.raw(sql, [manager.config.target().key]))
+
+
+def with_token(token: str) -> Host | None:
+    return bridges().filter(token_digest=_digest(token)).first()
+
+
+def enrol(home: str, old_token: str) -> str:
+    """The token of the bridge in this folder: `old_token` while that is still its own, else a new one."""
+    if bridges().filter(home=home, token_digest=_digest(old_token)).exists():
+        return old_token
+    token = secrets.token_urlsafe(32)
+    bridges().update_or_create(home=home, defaults={"token_digest": _digest(token)})
+    return token
+
+
+def forget(home: str) -> None:
+    bridges().filter(home=home).delete()
+
+
+@transaction.atomic
+def connect(host_id: int, hello: Hello) -> int:
+    """Record the connection, and return how far this run of the bridge has been stored."""
+    host = Host.objects.get(pk=host_id)
+    if host.instance != hello.instance:
+        host.instance, host.cursor, host.origins = hello.instance, 0, ""
+    host.origins = _merged(host.origins, *hello.origins[:_ORIGINS_KEPT])
+    host.bridge_version, host.executable, host.objection = hello.version, hello.executable, ""
+    host.connected_until = timezone.now() + _LEASE
+    host.save()
+    _announce()
+    return host.cursor
+
+
+def renew(host_id: int, digest: str) -> bool:
+    return bool(Host.objects.filter(pk=host_id, token_digest=digest).update(connected_until=timezone.now() + _LEASE))
+
+
+def disconnect(host_id: int) -> None:
+    Host.objects.filter(pk=host_id).update(connected_until=None)
+    _announce()
+
+
+def note_objection(host_id: int, objection: Host.Objection) -> None:
+    if Host.objects.filter(pk=host_id).exclude(objection=objection).update(objection=objection):
+        _announce()
+
+
+async def note_origin(bridge: link.Link, origin: str) -> None:
+    """An address at which a signed-in page reaches the host, such as a proxy's."""
+
+    def store() -> None:
+        for host in Host.objects.filter(pk=bridge.host_id):
+            Host.objects.filter(pk=host.pk).update(origins=_merged(host.origins, origin))
+        _announce()
+
+    await db.write(store)
+
+
+async def follow() -> None:
+    """Keep this process's list of who may frame the site."""
+    if leases.is_alone():  # Then whatever is marked as connected was connected to a process that crashed.
+        await db.write(bridges().exclude(pk__in=[each.host_id for each in link.every()]).update, connected_until=None)
+    with live.Subscription(topics.HOSTS) as changes:
+        while True:
+            await db.read(_load_origins)
+            await changes.take(HEARTBEAT_SECONDS)  # `install-bridge --remove` runs in another process.
+
+
+def _announce() -> None:
+    transaction.on_commit(_load_origins)  # At once: the host's page frames the site as soon as it hears of it.
+    live.publish_on_commit([topics.HOSTS])
+
+
+def _load_origins() -> None:
+    policy.allow_framing(" ".join(bridges().values_list("origins", flat=True)).split())
+
+
+def _merged(stored: str, *reported: str) -> str:
+    found = stored.split()
+    for text in reported:
+        try:
+            parts = urlsplit(typed.origin(text))
+        except ValidationError:
+            continue
+        names = _THIS_MACHINE[:2] if parts.hostname in _THIS_MACHINE else filter(None, [parts.hostname])
+        found += [typed.join_origin(parts.scheme, name, parts.port) for name in names]
+    return " ".join(list(dict.fromkeys(found))[:_ORIGINS_KEPT])
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

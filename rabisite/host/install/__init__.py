@@ -1,0 +1,115 @@
+"""Putting the bridge into a DSH home and taking it out, with neither Node, pnpm nor symbolic links."""
+
+import contextlib
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from rabisite.host import hosts
+from rabisite.host.install import package
+from rabisite.host.install.profile import Profile, replace_file
+from rabisite.runtime.datadir import StartError
+
+AGENT_PLUGIN = "dsh-rabiroute-agent"
+# The plugins whose work rabisite does.
+REFERENCES = (AGENT_PLUGIN, "@dsh-external/dsh-session-recap")
+
+
+class Record(msgspec.Struct, frozen=True):
+    """Apart from the package, which the host prints and serves, and readable only by its owner."""
+
+    token: str = ""
+    disabled: tuple[str, ...] = ()  # reference plugins that `--remove` switches on again
+
+
+@dataclass(frozen=True)
+class Installed:
+    needs_restart: bool
+    disabled: list[str]
+    kept: list[str]
+
+
+def record_file(home: Path) -> Path:
+    return home / f"{package.NAME}.json"
+
+
+def read_record(home: Path) -> Record:
+    try:
+        return msgspec.json.decode(record_file(home).read_text(encoding="utf-8-sig"), type=Record)
+    except (OSError, ValueError):
+        return Record()
+
+
+def copies(home: Path) -> tuple[Path, Path]:
+    """Where pnpm would take the package from, should it ever run in this profile; and where DSH loads it."""
+    return home / package.NAME, home / "profiles" / "web" / "node_modules" / package.NAME
+
+
+def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool]) -> Installed:
+    with _plain_errors(home):
+        profile, record = Profile.read(home), read_record(home)
+        was_active = package.NAME in profile.bundles
+        present = [name for name in REFERENCES if name in profile.bundles]
+        disabled = [name for name in present if may_disable(name)]
+        kept = [name for name in present if name not in disabled]
+        files = package.files(home, record_file(home), autostart=autostart, is_alone=AGENT_PLUGIN not in kept)
+        changed = [_write_package(folder, files) for folder in copies(home)]
+        record = Record(hosts.enrol(str(home), record.token), tuple(dict.fromkeys([*record.disabled, *disabled])))
+        replace_file(record_file(home), msgspec.json.encode(record), 0o600)
+        for name in disabled:
+            profile.switch(name, on=False)
+        profile.depend_on(package.NAME, f"file:../../{package.NAME}")
+        profile.switch(package.NAME, on=True)
+        profile.save()
+    return Installed(was_active and any(changed), disabled, kept)
+
+
+def remove(home: Path) -> list[str] | None:
+    """Returns the plugins that are switched on again, or None if the bridge was not there."""
+    with _plain_errors(home):
+        profile, record = Profile.read(home), read_record(home)
+        was_there = package.NAME in profile.bundles or record_file(home).exists()
+        restored = [name for name in record.disabled if name in profile.manifest.get("dependencies", {})]
+        if profile.original is not None:
+            profile.switch(package.NAME, on=False)
+            profile.depend_on(package.NAME, None)
+            for name in restored:
+                profile.switch(name, on=True)
+            profile.save()
+        for folder in copies(home):
+            _delete(folder)
+        with contextlib.suppress(OSError):  # Only if nothing else is in it.
+            copies(home)[1].parent.rmdir()
+        record_file(home).unlink(missing_ok=True)
+    hosts.forget(str(home))
+    return restored if was_there else None
+
+
+def _write_package(folder: Path, files: Mapping[str, bytes]) -> bool:
+    """Returns whether anything differed."""
+    found = {each.relative_to(folder).as_posix(): each.read_bytes() for each in folder.rglob("*") if each.is_file()}
+    for name in found.keys() - files.keys():
+        (folder / name).unlink()
+    for name, content in files.items():
+        if found.get(name) != content:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            replace_file(folder / name, content)
+    return found != files
+
+
+def _delete(folder: Path) -> None:
+    if folder.is_symlink():  # pnpm may have made it one.
+        folder.unlink()
+    elif folder.exists():
+        shutil.rmtree(folder)
+
+
+@contextlib.contextmanager
+def _plain_errors(home: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StartError(f"Cannot change {error.filename or home} ({error.strerror or error}).") from None

@@ -1,0 +1,83 @@
+"""The bridge as a DSH package: its shipped files, and the patch that tells it about this site."""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from rabisite import __version__
+from rabisite.host import link
+from rabisite.runtime import address, datadir
+
+NAME = "rabisite-bridge"
+
+Row = dict[str, Any]
+
+_SOURCE = Path(__file__).parents[1] / "bridge"
+_additions: list[Callable[[], tuple[Row, list[Row]]]] = []
+
+
+def extend(addition: Callable[[], tuple[Row, list[Row]]]) -> None:
+    """Let a higher room add to the bridge's configuration, and add rows to its patch."""
+    _additions.append(addition)
+
+
+@cache
+def version() -> str:
+    """It differs whenever installing again would give the host other code."""
+    content = repr([sorted(_shipped().items()), [addition() for addition in _additions]])
+    return f"{__version__}+{hashlib.sha256(content.encode()).hexdigest()[:10]}"
+
+
+def files(home: Path, record: Path, *, autostart: bool, is_alone: bool) -> dict[str, bytes]:
+    """`is_alone` is false beside a reference plugin, which has its own tools, modes and hooks."""
+    config: Row = {
+        "protocol": link.PROTOCOL,
+        "version": version(),
+        "recordFile": str(record),
+        "addressFile": str(address.file()),
+        "address": address.own(),
+        "commands": {"serve": _typed("serve", *_port()), "install": _typed("install-bridge", "--dsh-home", str(home))},
+    }
+    if autostart:
+        command = [sys.executable, "-m", "rabisite", "serve", "--no-browser", "--data-dir", str(settings.DATA_DIR)]
+        config["autostart"] = {"command": [*command, *_port()], "folder": str(settings.DATA_DIR)}
+    rows = [{"id": NAME, "name": NAME, "config": config}]
+    for more_config, more_rows in (addition() for addition in _additions if is_alone):
+        config |= more_config
+        rows += more_rows
+    manifest = json.loads(_shipped()["package.json"]) | {"version": version()}
+    written = {"package.json": manifest, "cordis.patch.yml": [{"insert": rows}]}  # JSON is YAML too.
+    return _shipped() | {
+        name: json.dumps(value, indent=2, ensure_ascii=False).encode() for name, value in written.items()
+    }
+
+
+def quoted(*words: str) -> str:
+    """A command as the user would type it here."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _shipped() -> dict[str, bytes]:
+    return {each.relative_to(_SOURCE).as_posix(): each.read_bytes() for each in _SOURCE.rglob("*") if each.is_file()}
+
+
+def _port() -> list[str]:
+    port = urlsplit(address.own()).port
+    return [] if port == address.DEFAULT_PORT else ["--port", str(port)]
+
+
+def _typed(*arguments: str) -> str:
+    script = Path(sys.executable).with_name("rabisite.exe" if os.name == "nt" else "rabisite")
+    program = [str(script)] if script.exists() else [sys.executable, "-m", "rabisite"]
+    folder = [] if datadir.usual() == settings.DATA_DIR else ["--data-dir", str(settings.DATA_DIR)]
+    return quoted(*program, *arguments, *folder)

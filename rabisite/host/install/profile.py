@@ -1,0 +1,88 @@
+"""The web profile of a DSH home, of which only two entries in `package.json` are ever changed."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rabisite.runtime import typed
+from rabisite.runtime.datadir import StartError
+
+# What DSH itself writes at its first start.
+_NEW = {
+    "name": "dsh-profile-web",
+    "private": True,
+    "dependencies": {},
+    "dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"]}},
+}
+_NEW_WORKSPACE = "packages:\n  - .\n\nnodeLinker: hoisted\nautoInstallPeers: false\n"
+
+
+def locate(given: str = "") -> Path:
+    """The home that DSH would use, unless one is given."""
+    chosen = typed.path(given) or typed.path(os.environ.get("DSH_HOME", "")) or "~/.dsh"
+    return Path(chosen).expanduser().resolve()
+
+
+def replace_file(file: Path, content: bytes, mode: int = 0o644) -> None:
+    """Whole or not at all: a running host watches these files."""
+    draft = file.with_name(f".{file.name}.new")
+    draft.unlink(missing_ok=True)
+    draft.touch(mode=mode)
+    draft.write_bytes(content)
+    draft.replace(file)
+
+
+@dataclass
+class Profile:
+    folder: Path
+    manifest: dict[str, Any]
+    original: bytes | None
+
+    @classmethod
+    def read(cls, home: Path) -> "Profile":
+        folder = home / "profiles" / "web"
+        file = folder / "package.json"
+        try:
+            original = file.read_bytes()
+            profile = cls(folder, json.loads(original.decode("utf-8-sig")), original)
+        except FileNotFoundError:
+            return cls(folder, json.loads(json.dumps(_NEW)), None)
+        except ValueError as error:
+            raise StartError(f"{file} is not valid JSON in UTF-8 ({error}). Nothing was changed.") from None
+        match profile.manifest:
+            case {"dsh": {"profile": {"bundles": list()}}} if isinstance(
+                profile.manifest.get("dependencies", {}), dict
+            ):
+                return profile
+        raise StartError(f"{file} is no DSH profile: it needs a list at dsh.profile.bundles. Nothing was changed.")
+
+    @property
+    def bundles(self) -> list[str]:
+        found: list[str] = self.manifest["dsh"]["profile"]["bundles"]
+        return found
+
+    def switch(self, bundle: str, *, on: bool) -> None:
+        if not on:
+            self.bundles[:] = [each for each in self.bundles if each != bundle]
+        elif bundle not in self.bundles:
+            self.bundles.append(bundle)
+
+    def depend_on(self, name: str, source: str | None) -> None:
+        if source:
+            self.manifest.setdefault("dependencies", {})[name] = source
+        else:
+            self.manifest.get("dependencies", {}).pop(name, None)
+
+    def save(self) -> None:
+        file = self.folder / "package.json"
+        text = json.dumps(self.manifest, indent=2, ensure_ascii=False) + "\n"
+        if self.original is None:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if not (workspace := self.folder / "pnpm-workspace.yaml").exists():
+                workspace.write_text(_NEW_WORKSPACE, encoding="utf-8")
+            replace_file(file, text.encode())
+        elif json.loads(self.original.decode("utf-8-sig")) != self.manifest:
+            content = (text.replace("\n", "\r\n") if b"\r\n" in self.original else text).encode()
+            replace_file(file.resolve(), content, file.stat().st_mode & 0o777)

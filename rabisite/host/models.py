@@ -1,0 +1,126 @@
+"""Hosts, the catalogue of their sessions, and the record of every prompt that the site queued."""
+
+from datetime import datetime
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.host.errors import Fault, HostError
+from rabisite.manager import wire
+
+
+class Host(models.Model):
+    """One installation of the bridge; or, with a `target`, the host as that Manager sees it."""
+
+    class Objection(models.TextChoices):
+        PROTOCOL = "protocol", _("The bridge is of another version. Run `rabisite install-bridge`, then restart DSH.")
+        SECOND = "second", _("A second DSH with the same DSH_HOME tried to connect, and was refused.")
+        MALFORMED = "malformed", _("The bridge sent a malformed message, and was disconnected.")
+        TOO_LARGE = "too_large", _("The bridge sent an oversized message, and was disconnected.")
+
+    agent_type = models.CharField(_("kind"), max_length=20, default="dsh")
+    home = models.TextField(_("folder"), blank=True)
+    token_digest = models.CharField(max_length=64, blank=True, editable=False)
+    target = models.TextField(_("Manager"), blank=True)
+    origins = models.TextField(_("addresses"), blank=True)  # separated by spaces
+    bridge_version = models.CharField(_("bridge version"), max_length=100, blank=True)
+    executable = models.TextField(_("program"), blank=True)
+    # One run of the bridge, and how far its changes have been stored. Together they say what was missed.
+    instance = models.CharField(max_length=100, blank=True, editable=False)
+    cursor = models.BigIntegerField(default=0, editable=False)
+    listed = models.BooleanField(_("sessions read"), default=False)
+    connected_until = models.DateTimeField(null=True, editable=False)
+    objection = models.CharField(_("last refusal"), max_length=20, choices=Objection, blank=True)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["agent_type", "home", "target"], name="one_host")]
+        verbose_name = _("host")
+        verbose_name_plural = _("hosts")
+
+    def __str__(self) -> str:
+        return self.home or self.target
+
+    @property
+    def is_connected(self) -> bool:
+        return bool(self.connected_until and self.connected_until > timezone.now())
+
+
+class Session(models.Model):
+    """What a host last said of a session. The conversation itself stays with the host."""
+
+    class State(models.TextChoices):
+        IDLE = "idle", _("Idle")
+        BUSY = "busy", _("Working")
+        WAITING = "waiting", _("Waits for your answer")
+        ARCHIVED = "archived", _("Archived")
+        UNKNOWN = "unknown", _("State unknown")
+
+    FAILURES = ("error", "interrupted")
+
+    host = models.ForeignKey(Host, models.CASCADE, related_name="sessions", verbose_name=_("host"))
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, unique=True)
+    title = models.TextField(_("title"), blank=True)
+    cwd = models.TextField(_("workspace"), blank=True)
+    workspace = models.TextField(blank=True, editable=False)  # `cwd` in normal form
+    reported = models.CharField(_("state"), max_length=10, choices=State, default=State.IDLE)
+    is_blank = models.BooleanField(_("has no turn yet"), default=False)
+    turns = models.IntegerField(_("completed turns"), default=0)
+    # How the last turn ended, in the host's word, with its error code if it had one.
+    ending = models.CharField(_("last turn"), max_length=30, blank=True)
+    ending_code = models.CharField(_("error code"), max_length=100, blank=True)
+    ended_at = models.DateTimeField(_("last turn ended"), null=True)
+    asked_at = models.DateTimeField(null=True, editable=False)
+    seq = models.BigIntegerField(_("last event"), default=-1)
+    updated_at = models.DateTimeField(_("updated"), null=True)
+
+    class Meta:
+        verbose_name = _("session")
+        verbose_name_plural = _("sessions")
+
+    def __str__(self) -> str:
+        return self.title or self.session_id
+
+    @property
+    def state(self) -> "Session.State":
+        is_known = self.host.is_connected or self.reported == self.State.ARCHIVED
+        return self.State(self.reported) if is_known else self.State.UNKNOWN
+
+    @property
+    def has_failed(self) -> bool:
+        return self.reported == self.State.IDLE and self.ending in self.FAILURES
+
+
+class Prompt(models.Model):
+    """A prompt that the site queued, or tried to. The unique id is what prevents a second send."""
+
+    class State(models.TextChoices):
+        SENDING = "sending", _("Sending")
+        DONE = "done", _("Done")
+        REFUSED = "refused", _("Refused")
+        UNCERTAIN = "uncertain", _("Uncertain")
+
+    prompt_id = models.CharField(_("id"), max_length=wire.ID_LIMIT, unique=True)
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
+    digest = models.CharField(max_length=64, editable=False)  # of what it said
+    state = models.CharField(_("state"), max_length=10, choices=State, db_index=True)
+    fault = models.CharField(_("cause"), max_length=20, blank=True)
+    detail = models.TextField(_("detail"), blank=True)
+    started_at = models.DateTimeField(_("started"))
+    # A sender that has not settled the row by then has died.
+    deadline = models.DateTimeField(editable=False)
+
+    class Meta:
+        verbose_name = _("queued prompt")
+        verbose_name_plural = _("queued prompts")
+
+    def __str__(self) -> str:
+        return self.prompt_id
+
+    def is_uncertain(self, now: datetime) -> bool:
+        return self.state == self.State.UNCERTAIN or (self.state == self.State.SENDING and self.deadline < now)
+
+    @property
+    def error(self) -> HostError:
+        return HostError(Fault(self.fault or Fault.INTERRUPTED), self.detail)

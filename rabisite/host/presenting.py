@@ -1,0 +1,44 @@
+"""An envelope as the host's chat and the session page both draw it."""
+
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from rabisite.host import envelopes
+from rabisite.host.link import Link
+from rabisite.manager import wire
+from rabisite.runtime import preferences
+
+
+class Asked(wire.Wire, frozen=True):
+    text: str
+    language: str = ""
+
+
+class Card(wire.Wire, frozen=True, omit_defaults=False):
+    kind: str
+    label: str
+    name: str
+    detail: str
+    body: str
+    is_folded: bool
+    # Set only where there is an agent to locate.
+    adapter: str = ""
+    session_id: str = ""
+
+
+def card(text: str) -> Card | None:
+    envelope = envelopes.parse(text)
+    if envelope is None:
+        return None
+    fields, kind, body = envelope.fields, envelope.kind, envelope.body
+    if kind == "plan":
+        return Card(kind, _("Plan"), fields["planName"], fields["planId"], body, is_folded=True)
+    if kind == "system":
+        return Card(kind, _("System"), fields["eventName"], fields["eventType"], body, is_folded=True)
+    adapter = fields["agentAdapter"]
+    return Card(kind, _("Agent"), fields["sessionName"], adapter, body, False, adapter.lower(), fields["sessionId"])
+
+
+async def for_host(link: Link, asked: Asked) -> Card | None:
+    with translation.override(preferences.language_of(asked.language) or "en"):
+        return card(asked.text)

@@ -1,0 +1,98 @@
+"""Queuing a prompt in a session, at most once for each id."""
+
+import contextlib
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from rabisite import manager
+from rabisite.host import catalogue, envelopes, link, relayed, sessions, transcripts
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models import Prompt, Session
+from rabisite.runtime import db, tasks
+
+State = Prompt.State
+
+_MARGIN = timedelta(seconds=5)
+
+
+class IdInUse(Exception):
+    """The id belongs to a prompt with another session or text."""
+
+    def __init__(self, prompt: Prompt) -> None:
+        super().__init__(prompt.prompt_id)
+        self.prompt = prompt
+
+
+async def send(prompt_id: str, session_id: str, body: str, source: Mapping[str, str]) -> Prompt:
+    """Queue `body` in an envelope from `source`, and return the record. Only a refused id is ever sent again."""
+    digest = manager.key_of(session_id, body)
+    return await tasks.finish(_send(Prompt(prompt_id=prompt_id, session_id=session_id, digest=digest), body, source))
+
+
+async def settle(prompt: Prompt) -> Prompt:
+    """Look for an uncertain prompt in its session. It stays uncertain while the host cannot say."""
+    if prompt.is_uncertain(timezone.now()):
+        with contextlib.suppress(HostError):
+            arrived = (await transcripts.trace(prompt.session_id, prompt.prompt_id)).arrived
+            state, error = (State.DONE, None) if arrived else (State.REFUSED, HostError(Fault.LOST))
+            return await db.write(_record, prompt, state, error)
+    return prompt
+
+
+async def settle_all(bridge: link.Link) -> None:
+    """When a host comes back, its transcripts say what became of the prompts that were under way."""
+    await bridge.listed.wait()
+    its = catalogue.rows().filter(host_id=bridge.host_id).values("session_id")
+    unsettled = Prompt.objects.filter(state__in=(State.SENDING, State.UNCERTAIN), session_id__in=its)
+    for prompt in await db.read(list, unsettled):
+        await settle(prompt)
+
+
+async def _send(prompt: Prompt, body: str, source: Mapping[str, str]) -> Prompt:
+    if holder := await db.write(_claim, prompt, timezone.now()):
+        return await settle(holder)
+    try:
+        session = await sessions.known(prompt.session_id)
+        if session.reported == Session.State.ARCHIVED:
+            raise HostError(Fault.ARCHIVED)
+    except HostError as error:
+        return await db.write(_record, prompt, State.REFUSED, error)
+    if session.host.target:
+        outcome = await relayed.send(session, prompt.prompt_id, body, source)
+        failure = HostError(Fault.MANAGER, str(outcome.problem)) if outcome.problem else None
+        return await db.write(_record, prompt, outcome.state, failure)
+    text = envelopes.write(source, body, prompt.prompt_id, timezone.now())
+    try:
+        asked = {"sessionId": prompt.session_id, "promptId": prompt.prompt_id, "text": text}
+        await sessions.bridge_of(session).call("prompt", asked, bool)
+    except HostError as error:
+        return await db.write(_record, prompt, State.UNCERTAIN if error.is_uncertain else State.REFUSED, error)
+    return await db.write(_record, prompt, State.DONE, None)
+
+
+@transaction.atomic
+def _claim(prompt: Prompt, now: datetime) -> Prompt | None:
+    """Take the right to send. Returns None if taken, else the row that holds it."""
+    budget = 2 * max(link.CALL_SECONDS, manager.config.budgets().operation)  # to find the session, and to send
+    prompt.started_at = now
+    fields: dict[str, object] = {"session_id": prompt.session_id, "digest": prompt.digest}
+    fields |= {"state": State.SENDING, "fault": "", "detail": "", "started_at": now}
+    fields["deadline"] = now + timedelta(seconds=budget) + _MARGIN
+    if Prompt.objects.filter(prompt_id=prompt.prompt_id, state=State.REFUSED).update(**fields):
+        return None
+    row, created = Prompt.objects.get_or_create(prompt_id=prompt.prompt_id, defaults=fields)
+    if row.digest != prompt.digest:
+        raise IdInUse(row)
+    return None if created else row
+
+
+def _record(prompt: Prompt, state: str, error: HostError | None) -> Prompt:
+    """Settle this attempt, unless something else has."""
+    same = Prompt.objects.filter(prompt_id=prompt.prompt_id)
+    still_open = same.filter(Q(state=State.SENDING) | Q(state=State.UNCERTAIN), started_at=prompt.started_at)
+    still_open.update(state=state, fault=error.fault if error else "", detail=error.detail if error else "")
+    return same.get()

@@ -1,0 +1,16 @@
+"""The live notices that this room publishes."""
+
+from rabisite.runtime.live import Topic
+
+# A host came, went, or was refused: the state of any session may differ.
+HOSTS: Topic = ("hosts",)
+ANY_SESSION: Topic = ("session",)
+
+
+def session(session_id: str) -> Topic:
+    """Something that lists show of the session changed: its title, its state or its plans."""
+    return ("session", session_id)
+
+
+def transcript(session_id: str) -> Topic:
+    return ("transcript", session_id)

@@ -1,0 +1,55 @@
+"""The session page: a conversation beside its plan."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_GET, require_POST
+
+from plans.panel import views as panel_views
+from rabisite.access import signin
+from rabisite.host import catalogue, locate, presenting, topics, transcripts
+from rabisite.host.errors import HostError
+from rabisite.host.models import Session
+from rabisite.manager import wire
+from rabisite.runtime import db, rendering, typed
+
+
+@dataclass(frozen=True)
+class Said:
+    entry: transcripts.Entry
+    card: presenting.Card | None
+    sender: Session | None  # The DSH session that its envelope names, if there is such a one.
+
+
+@require_GET
+async def session(request: HttpRequest) -> HttpResponse:
+    """The plan is drawn at once. The conversation follows as a fragment, since a long one can take its host a while."""
+    session_id = typed.identifier(request.GET.get("sessionId", ""))[: wire.ID_LIMIT]
+    context: dict[str, Any] = {"session_id": session_id, "session": await db.read(catalogue.find, session_id)}
+    if not rendering.is_fragment(request):
+        context |= panel_views.context_of(request, await panel_views.load(request))
+        return await rendering.render(request, "pages/session.html", context)
+    before = rendering.number(request.GET.get("before", ""), 0) or None
+    context |= {"before": before, "watched": wire.dump([topics.transcript(session_id)]), "is_loaded": True}
+    context["is_owner"] = await signin.is_owner(request)
+    if context["is_owner"]:
+        try:
+            page = await transcripts.read(session_id, before)
+            context |= {"earlier": page.earlier, "said": await db.read(_described, page)}
+        except HostError as error:
+            context["trouble"] = error
+    return await rendering.render(request, "pages/conversation.html", context)
+
+
+@require_POST
+async def locate_agent(request: HttpRequest) -> HttpResponse:
+    result = await locate.locate(locate.Wanted(request.POST.get("adapter", ""), request.POST.get("threadId", "")))
+    return await rendering.render(request, "pages/located.html", {"result": result})
+
+
+def _described(page: transcripts.Page) -> list[Said]:
+    cards = [presenting.card(entry.text) if entry.role == "user" else None for entry in page.entries]
+    senders = catalogue.among([card.session_id for card in cards if card and card.adapter == "dsh"])
+    pairs = zip(page.entries, cards, strict=True)
+    return [Said(entry, card, senders.get(card.session_id) if card else None) for entry, card in pairs]

@@ -1,0 +1,33 @@
+// In a host's iframe: follow its theme and language, and let it open sessions.
+// Only pages that the Content-Security-Policy allows can be the parent.
+let host = null;
+
+function follow({ theme, language }) {
+  const root = document.documentElement;
+  if (["light", "dark"].includes(theme)) root.dataset.theme = theme;
+  if (!["en", "zh"].includes(language) || root.lang.startsWith(language)) return;
+  const address = new URL(location.href); // The server writes the words. Drafts outlive the reload.
+  address.searchParams.set("lang", language);
+  address.searchParams.set("theme", theme);
+  location.replace(address);
+}
+
+if (parent !== window) {
+  addEventListener("message", ({ source, origin, data }) => {
+    if (source !== parent) return;
+    if (data?.type === "rabisite:host") {
+      host = { origin, ...data };
+      follow(data);
+    } else if (data?.type === "rabisite:go" && String(data.href).startsWith(`${location.origin}/`)) {
+      location.assign(data.href); // The host does not have the session.
+    }
+  });
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[data-row]");
+    const sessionId = link && new URL(link.href).searchParams.get("sessionId");
+    if (!sessionId || !host?.opensSessions || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    parent.postMessage({ type: "rabisite:open", sessionId, href: link.href }, host.origin);
+  });
+  parent.postMessage({ type: "rabisite:ready" }, "*");
+}

@@ -1,0 +1,114 @@
+"""A stand-in for the bridge, which speaks its protocol and can break it."""
+
+import contextlib
+import itertools
+import json
+import queue
+import threading
+import time
+import uuid
+from collections import defaultdict
+
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+from rabisite.host import link
+from tests.support import shapes
+from tests.support.site import run_command
+from tests.support.waiting import until
+
+SILENCE = object()  # An answer that is never sent.
+
+
+class Refuse(Exception):
+    pass
+
+
+def install(folder, home, *flags):
+    """Run the real command, and return the token that it made."""
+    run_command(folder, "install-bridge", "--dsh-home", home, *flags).check_returncode()
+    return json.loads((home / "rabisite-bridge.json").read_text(encoding="utf-8"))["token"]
+
+
+def report(session_id, **more):
+    return {"id": session_id, "cwd": shapes.WORKSPACE, "turns": 1, "seq": 9, "updatedAt": time.time() * 1000} | more
+
+
+class Bridge:
+    def __init__(self, site, token, *reports, greet=True, **hello):
+        self.sessions = {each["id"]: each for each in reports}
+        self.calls, self.boards, self.since = [], defaultdict(dict), None
+        self.answers = {"ping": lambda data: True, "prompt": lambda data: True, "session": self._session}
+        self.hello = {"protocol": link.PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
+        self._numbers, self._replies, self._cursor = itertools.count(1), defaultdict(queue.SimpleQueue), 0
+        address = site.origin.replace("http", "ws") + "/ws/bridge/"
+        headers = {"Authorization": f"Bearer {token}"}
+        self._stack = contextlib.ExitStack()
+        self.socket = self._stack.enter_context(connect(address, proxy=None, additional_headers=headers, max_size=None))
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+        if greet:
+            self.send(event="hello", data=self.hello)
+            until(lambda: "page.site" in self.boards or not self._reader.is_alive())
+
+    def close(self):
+        self._stack.close()
+        self._reader.join(20)
+
+    def closed_with(self):
+        self._reader.join(20)
+        return self.socket.close_code
+
+    def send(self, **frame):
+        with contextlib.suppress(ConnectionClosed):
+            self.socket.send(json.dumps(frame))
+
+    def change(self, session_id, **fields):
+        self.sessions[session_id] = self.sessions.get(session_id, report(session_id)) | fields
+        self._cursor += 1
+        self.send(event="sessions", data={"reports": [self.sessions[session_id]], "cursor": self._cursor})
+
+    def call(self, name, data):
+        number = next(self._numbers)
+        self.send(call=name, id=number, data=data)
+        frame = self._replies[number].get(timeout=60)
+        if "error" in frame:
+            raise Refuse(frame["error"]["message"])
+        return frame["data"]
+
+    def asked(self, name):
+        return [data for each, data in self.calls if each == name]
+
+    def _session(self, data):
+        if data["sessionId"] not in self.sessions:
+            raise Refuse("session/not-found")
+        self.change(data["sessionId"])
+        return data["sessionId"]
+
+    def _read(self):
+        with contextlib.suppress(ConnectionClosed):
+            for text in self.socket:
+                self._handle(json.loads(text))
+
+    def _handle(self, frame):
+        data = frame.get("data")
+        if frame.get("event") == "welcome":
+            self.since = self._cursor = data["since"]
+            self._cursor += 1
+            batch = {"reports": list(self.sessions.values()), "cursor": self._cursor, "whole": not self.since}
+            self.send(event="sessions", data=batch)
+        elif frame.get("event") == "board":
+            rows = self.boards[data["name"]] | data["rows"]
+            self.boards[data["name"]] = {key: row for key, row in rows.items() if row is not None}
+        elif "call" in frame:
+            self.calls.append((frame["call"], data))
+            threading.Thread(target=self._answer, args=[frame], daemon=True).start()
+        elif "id" in frame:
+            self._replies[frame["id"]].put(frame)
+
+    def _answer(self, frame):
+        try:
+            if (answer := self.answers[frame["call"]](frame["data"])) is not SILENCE:
+                self.send(id=frame["id"], data=answer)
+        except Refuse as refusal:
+            self.send(id=frame["id"], error={"code": str(refusal), "message": str(refusal)})
