@@ -86,3 +86,17 @@ class SubmissionAdmin(ProblemAdmin):
     list_filter = ["state", "source", "role_id"]
     search_fields = ["text", "plan_id", "feedback_id"]
     ordering = ["-started_at"]
+
+
+@admin.register(models.ArchiveItem)
+class ArchiveItemAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "__str__", "kind", "plan_id", "step_id", "state", "obstacle"]
+    list_filter = ["state", "kind", "obstacle"]
+    search_fields = ["name", "resources", "plan_id", "session_id"]
+    ordering = ["-pk"]
+
+
+@admin.register(models.ArchiveSession)
+class ArchiveSessionAdmin(ReadOnlyAdmin):
+    list_display = ["session_id", "role_id", "plan_id", "step_id"]
+    search_fields = ["session_id", "plan_id"]

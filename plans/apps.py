@@ -8,6 +8,7 @@ class PlansConfig(AppConfig):
 
     def ready(self) -> None:
         from plans import badges
+        from plans.archive import delivery
         from plans.cache import attention, backfill, follower
         from rabisite.host import link
         from rabisite.runtime import tasks
@@ -15,7 +16,9 @@ class PlansConfig(AppConfig):
         tasks.register("plan-cache", follower.follow, leased=True)
         tasks.register("plan-backfill", backfill.run, leased=True)
         tasks.register("plan-attention", attention.keep_fresh)
+        tasks.register("plan-archive", delivery.run, leased=True)
         link.accompany(badges.post)
+        link.accompany(badges.post_site)
         link.accompany(badges.end_looking)
         link.on_event("looking", bool, badges.note_looking)
         link.on_call("page.workspace", str, badges.is_routed)

@@ -3,37 +3,34 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Collection
-from itertools import islice
 from typing import Any
 
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from plans import config, naming, sessions, topics, workspaces
+from plans import boards, naming, sessions, topics, workspaces
 from plans.cache import attention, freshness
 from plans.cache.freshness import Freshness
 from plans.sessions import Bound, Session
-from rabisite.host import catalogue
 from rabisite.host.link import Link
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
 
 Json = dict[str, Any]
 
-_AT_ONCE = 400
 _IN_A_CARD = 4
 
 
 async def post(bridge: Link) -> None:
+    await boards.follow(bridge, "page.badges", _badges)
+
+
+async def post_site(bridge: Link) -> None:
     await bridge.listed.wait()
-    with live.Subscription(topics.ANY_SESSION, topics.STATE, topics.LISTING) as changes:
-        named: set[str] | None = None
+    with live.Subscription(topics.STATE) as changes:
         while True:
-            site, badges = await db.read(_read, bridge.host_id, named)
-            await bridge.post("page.site", site, whole=True)
-            await bridge.post("page.badges", badges, whole=named is None)
-            await asyncio.sleep(config.seconds(config.EVENT_DELAY))
-            named = topics.sessions_named(await changes.take())
+            await bridge.post("page.site", _site(await db.read(freshness.read)), whole=True)
+            await changes.take()
 
 
 async def note_looking(bridge: Link, is_looking: bool) -> None:
@@ -55,15 +52,9 @@ async def is_routed(bridge: Link, cwd: str) -> bool:
     return workspaces.matching(await db.read(freshness.read), cwd) is not None
 
 
-def _read(host_id: int, named: Collection[str] | None) -> tuple[Json, dict[str, Json | None]]:
-    state = freshness.read()
-    its = catalogue.rows().filter(host_id=host_id)
-    titles = dict((its if named is None else its.filter(session_id__in=named)).values_list("session_id", "title"))
-    badges: dict[str, Json | None] = dict.fromkeys(named or ())
-    ids = iter(titles)
-    while some := list(islice(ids, _AT_ONCE)):
-        badges |= {each.id: _badge(each, titles[each.id]) for each in sessions.many(state.source, some).values()}
-    return _site(state), badges
+def _badges(session_ids: Collection[str]) -> dict[str, Json | None]:
+    found = sessions.with_hosts(sessions.many(freshness.read().source, list(session_ids)))
+    return {key: _badge(each, each.hosted.title if each.hosted else "") for key, each in found.items()}
 
 
 def _site(state: Freshness) -> Json:

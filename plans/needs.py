@@ -8,7 +8,8 @@ from django.db import transaction
 from django.db.models import Count, Max, Q
 
 from plans import config, naming, sessions, topics
-from plans.models import Listing, Need, PlanBinding, PlanSummary, Snooze
+from plans.archive import queue
+from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Snooze
 from rabisite.host import catalogue
 from rabisite.manager import key_of, wire
 from rabisite.runtime import live
@@ -54,7 +55,7 @@ class Needs:
 def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
     snoozes = {each.key: each for each in Snooze.objects.filter(source=source, until__gt=now)}
     waiting, snoozed, upcoming = [], [], [each.until for each in snoozes.values()]
-    for item, starts_at in (*_of_plans(source, now), *_conflicts(source), *_of_sessions()):
+    for item, starts_at in (*_of_plans(source, now), *_conflicts(source), *_of_sessions(), *_of_archive(source)):
         snooze = snoozes.get(item.key)
         if starts_at and starts_at > now:
             upcoming.append(starts_at)
@@ -114,6 +115,15 @@ def _of_sessions() -> Iterator[tuple[Item, None]]:
     for row in catalogue.needing_the_user():
         kind, since = (Need.FAILED, row.ended_at) if row.has_failed else (Need.ASKING, row.asked_at)
         yield Item(kind, ("", row.session_id), key_of(since), since, row.ending_code if row.has_failed else ""), None
+
+
+def _of_archive(source: str) -> Iterator[tuple[Item, None]]:
+    """One for each plan, about the latest of its files that cannot be archived."""
+    latest = {item.key: item for item in queue.troubled(source).filter(kind=ArchiveItem.Kind.ATTACHMENT)}
+    for key, item in latest.items():
+        if pk := PlanSummary.objects.filter(**key._asdict()).values_list("pk", flat=True).first():
+            text = f"{item.label}: {item.reason}"
+            yield Item(Need.STUCK, (key.role_id, key.plan_id), key_of(item.item_id), item.created_at, text, pk), None
 
 
 def _described(source: str, items: list[Item]) -> dict[str, Item]:

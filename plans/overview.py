@@ -43,9 +43,12 @@ def read(state: Freshness, number: int, now: datetime) -> Overview:
     planned = PlanBinding.objects.filter(source=state.source).values_list("session_id")
     counted = planned.annotate(place=Max("workspace"), at=Max("updated_at"))
     places = dict(counted.order_by(F("at").desc(nulls_last=True), "session_id").values_list("session_id", "place"))
-    for session_id, cwd in SessionBinding.objects.filter(source=state.source).values_list("session_id", "workspace"):
-        places[session_id] = places.get(session_id) or paths.workspace_identity(cwd)
     lately = catalogue.rows().filter(is_blank=False, updated_at__gt=now - _LATELY).exclude(reported=State.ARCHIVED)
+    # The built-in Manager gives every session a persona, so that alone keeps no old one on the page.
+    old = catalogue.rows().exclude(pk__in=lately).values("session_id")
+    bound = SessionBinding.objects.filter(source=state.source).exclude(session_id__in=old)
+    for session_id, cwd in bound.values_list("session_id", "workspace"):
+        places[session_id] = places.get(session_id) or paths.workspace_identity(cwd)
     for session_id, place in lately.order_by("-updated_at").values_list("session_id", "workspace"):
         places[session_id] = places.get(session_id) or place
     page = Paginator(sorted(places, key=lambda each: (not places[each], places[each])), PAGE_SIZE).get_page(number)

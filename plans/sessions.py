@@ -92,7 +92,7 @@ def one(source: str, session_id: str) -> Session:
     return Session(session_id, role_id, _ordered(plans), cwd)
 
 
-def many(source: str, session_ids: Sequence[str]) -> dict[str, Session]:
+def many(source: str, session_ids: Sequence[str], limit: int = _PLANS_IN_A_LIST) -> dict[str, Session]:
     """These sessions with their first few plans and the progress of each, in two queries."""
     personas = SessionBinding.objects.filter(source=source, session_id__in=session_ids)
     found = {each: Session(each, "", []) for each in session_ids}
@@ -100,7 +100,7 @@ def many(source: str, session_ids: Sequence[str]) -> dict[str, Session]:
     order = ("-is_current", "rank", "-updated_at")
     bindings = PlanBinding.objects.filter(source=source, session_id__in=session_ids)
     first = bindings.annotate(place=Window(RowNumber(), partition_by=F("session_id"), order_by=order))
-    wanted = PlanBinding.objects.filter(pk__in=first.filter(place__lte=_PLANS_IN_A_LIST).values("pk")).order_by(*order)
+    wanted = PlanBinding.objects.filter(pk__in=first.filter(place__lte=limit).values("pk")).order_by(*order)
     progress = [f"plan__listing__{name}" for name in ("step_title", "done_steps", "steps")]
     for session_id, role_id, body, *rest in wanted.values_list("session_id", "plan__role_id", "plan__body", *progress):
         found[session_id].plans.append(Bound(role_id, wire.load(body, wire.Summary), *rest))

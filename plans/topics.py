@@ -1,7 +1,5 @@
 """The live notices that this room publishes."""
 
-from collections.abc import Collection
-
 from rabisite.host import topics as of_hosts
 from rabisite.runtime.live import Topic
 
@@ -24,8 +22,6 @@ ANY_CATALOGUE: Topic = ("catalogue",)
 # A page shows a session whole, so a change of its plans and one in its host share a notice.
 HOSTS, ANY_SESSION, session = of_hosts.HOSTS, of_hosts.ANY_SESSION, of_hosts.session
 
-_FEW = 400
-
 
 def plan(role_id: str, plan_id: str) -> Topic:
     """The plan itself changed, appeared or went."""
@@ -39,9 +35,3 @@ def detail(role_id: str, plan_id: str) -> Topic:
 
 def catalogue(role_id: str, status_key: str) -> Topic:
     return ("catalogue", role_id, status_key)
-
-
-def sessions_named(changes: Collection[Topic]) -> set[str] | None:
-    """The sessions that these notices are about, or None if it is simpler to take all as changed."""
-    is_few = len(changes) <= _FEW and all(topic[:1] == ANY_SESSION for topic in changes)
-    return {topic[1] for topic in changes} if is_few else None

@@ -10,6 +10,7 @@ urlpatterns = [
     path("panel/comment/", actions.comment, name="panel-comment"),
     path("panel/send-again/", actions.send_again, name="panel-send-again"),
     path("panel/dismiss/", actions.dismiss, name="panel-dismiss"),
+    path("panel/archive/", actions.archive, name="panel-archive"),
     path("panel/bind/", actions.bind, name="panel-bind"),
     path("panel/attach/", actions.attach, name="panel-attach"),
     path("panel/detach/", actions.detach, name="panel-detach"),

@@ -17,6 +17,7 @@ ALLOWED_HOSTS = ["*"]
 INSTALLED_APPS = [
     "rabisite.pages",
     "rabisite.builtin",
+    "rabisite.agent",
     "plans",
     "rabisite.host",
     "rabisite.access",

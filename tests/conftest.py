@@ -4,7 +4,8 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.bridge import Bridge, install
+from rabisite.runtime import options
+from tests.support.bridge import Bridge, install, report
 from tests.support.paths import RECORDINGS
 from tests.support.site import QUICK, Site, run_command
 from tests.support.standin import StandIn
@@ -110,15 +111,37 @@ def site(_shared_sites, rabi):
     assert site.errors() == ""
 
 
-@pytest.fixture
-def bridged(_shared_sites):
-    """A running site on its built-in Manager, with a bridge installed. `bridge` connects to it."""
-    site = _shared_sites("bridged")
+def _with_bridge(site):
     if not hasattr(site, "token"):
         site.token = install(site.folder, site.folder.parent / "dsh")
         site.configure(**QUICK)
+    return site
+
+
+@pytest.fixture
+def bridged(_shared_sites):
+    """A running site on its built-in Manager, with a bridge installed. `bridge` connects to it."""
+    site = _with_bridge(_shared_sites("bridged"))
     yield site
     assert site.errors() == ""
+
+
+@pytest.fixture
+def wired(_shared_sites, rabi):
+    """The same, on the stand-in Manager, with every setting at its default again afterwards."""
+    site = _with_bridge(_shared_sites("wired")).connect(rabi)
+    yield site
+    for section in options.sections():
+        if section.key not in ("connection", "cache", "embedding"):
+            site.set(section.key, **{option.name: option.default for option in section.options})
+    site.configure(manager="builtin")
+    assert site.errors() == ""
+
+
+@pytest.fixture
+def host(wired, bridge):
+    """A stand-in bridge on that site, with the one session "s"."""
+    return bridge(report("s"), site=wired)
 
 
 @pytest.fixture

@@ -93,11 +93,12 @@ async def check(api: Api, key: PlanKey) -> bool:
         plan = (await api.plan(key.role_id, key.plan_id)).plan
     except NotFound:
         return await db.write(store.remove, key.source, key.role_id, [key.plan_id], started)
-    return await db.write(_note, key, plan, started)
+    return await db.write(note, key, plan, started)
 
 
 @transaction.atomic
-def _note(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
+def note(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
+    """Take in a plan that a request begun at `started` gave, and return whether it had changed."""
     if _merge_summary(key, plan, started):
         return True
     row = find(key)

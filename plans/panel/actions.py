@@ -16,9 +16,10 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
 from plans import sessions, submissions
+from plans.archive import queue
 from plans.cache import details, freshness, index
 from plans.finder.filters import Filters
-from plans.models import PlanBinding, PlanKey, PlanSummary
+from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
 from plans.panel.page import Wish
@@ -95,6 +96,21 @@ async def send_again(request: HttpRequest, plan: PlanKey) -> Notice:
 @_action("thread")
 async def dismiss(request: HttpRequest, plan: PlanKey) -> Notice:
     await db.write(submissions.dismiss, plan, _posted(request, "key"), timezone.now())
+    return notices.DONE
+
+
+@_action("thread")
+async def archive(request: HttpRequest, plan: PlanKey) -> Notice:
+    items = ArchiveItem.objects.filter(source=plan.source, item_id=_posted(request, "item"))
+    match _posted(request, "do"):
+        case "assign":
+            await db.write(queue.assign, items, plan)
+        case "retry":
+            await db.write(queue.retry, items)
+        case "dismiss":
+            await db.write(queue.dismiss, items)
+        case _other:
+            raise ValidationError(_("The form is incomplete. Reload the panel and answer again."))
     return notices.DONE
 
 

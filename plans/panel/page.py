@@ -9,9 +9,10 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from plans import asking, sessions, submissions, topics
+from plans.archive import queue, showing
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
-from plans.models import Persona, PlanDetail, PlanKey, PlanSummary, Submission
+from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Submission
 from plans.sessions import Bound, Session
 from rabisite.host import catalogue
 from rabisite.host import models as host
@@ -88,6 +89,7 @@ class Shown:
     unconfirmed: list[Submission]
     now: datetime
     hosted: dict[str, host.Session]  # Its sessions, where a host has them.
+    archived: list[ArchiveItem]
 
     @cached_property
     def detail(self) -> PlanDetail:
@@ -128,6 +130,22 @@ class Shown:
             (kind, each, getattr(self.detail.agents, f"{kind}_agent"), bridged.get(each.session_id))
             for kind, each in self.plan.bindings.items()
         ]
+
+    @cached_property
+    def changes(self) -> dict[str, list[wire.Resource]]:
+        return showing.changes_by_step(self.whole, self.archived) if self.whole else {}
+
+    @property
+    def steps(self) -> list[tuple[wire.Step, list[wire.Resource]]]:
+        return [(step, self.changes.get(step.id, [])) for step in (self.whole.steps if self.whole else ())]
+
+    @property
+    def loose_changes(self) -> list[wire.Resource]:
+        return self.changes.get("", [])
+
+    @property
+    def unarchived(self) -> list[ArchiveItem]:
+        return showing.unfinished(self.archived)
 
     @property
     def is_out_of_reach(self) -> bool:
@@ -225,9 +243,8 @@ def load(wish: Wish) -> Panel:
     if row is None:
         return Panel(wish, state, session, None)
     unconfirmed = [each for each in submissions.open_for(row.key) if each.is_uncertain(now)]
-    return Panel(
-        wish, state, session, Shown(row, unconfirmed, now, {key: hosted[key] for key in bound if key in hosted})
-    )
+    its = {key: hosted[key] for key in bound if key in hosted}
+    return Panel(wish, state, session, Shown(row, unconfirmed, now, its, queue.of_plan(row.key, session.id)))
 
 
 def _choose(wish: Wish, state: Freshness, session: Session) -> PlanSummary | None:

@@ -14,6 +14,7 @@ from rabisite.runtime.options import Option
 
 # The Manager client sends this header, and only the built-in Manager's routes accept it.
 MARK_HEADER = "X-Rabisite-Client"
+AGENT_MARK = "agent"  # its value on a request that a model made
 
 # Its consumer checks a token of its own.
 BRIDGE_PATH = "/ws/bridge/"

@@ -27,8 +27,13 @@ class _Posted(Wire, frozen=True):
     notify_agent: bool = True
 
 
-def record(plan: Plan, body: Any, now: datetime) -> Feedback:
+def record(plan: Plan, body: Any, now: datetime, *, by_agent: bool = False) -> Feedback:
     posted = documents.checked(body, _Posted)
+    if by_agent and (posted.author not in (None, "agent") or not posted.kind.endswith("_response")):
+        raise Refusal(
+            "Only the user approves and gives guidance. Write as the author agent, "
+            "with the kind guidance_response or approval_response."
+        )
     text = posted.text.strip()
     if not 0 < decisions.length(text) <= decisions.TEXT_LIMIT:
         raise Refusal(f"Feedback needs a text of 1 to {decisions.TEXT_LIMIT} characters.")

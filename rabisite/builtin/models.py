@@ -101,6 +101,35 @@ class SessionBinding(models.Model):
         return self.session_id
 
 
+class Skill(models.Model):
+    """Instructions that the agents in a persona's workspaces can load."""
+
+    persona = models.ForeignKey(Persona, models.CASCADE, related_name="skills", verbose_name=_("persona"))
+    skill_id = models.CharField(
+        _("skill id"),
+        max_length=100,
+        validators=[is_id],
+        help_text=_("Hosts list it as rabi-persona-id, keeping only a to z and digits."),
+    )
+    title = models.CharField(_("title"), max_length=200)
+    summary = models.CharField(
+        _("summary"), max_length=500, help_text=_("An agent decides by this whether to load it.")
+    )
+    keywords = models.CharField(_("Tags"), max_length=500, blank=True)
+    content = models.TextField(_("text"), max_length=100_000)
+    is_active = models.BooleanField(_("enabled"), default=True)
+    updated_at = models.DateTimeField(_("updated"), auto_now=True)
+
+    class Meta:
+        ordering = ["persona_id", "skill_id"]
+        constraints = [models.UniqueConstraint(fields=["persona", "skill_id"], name="one_skill_id")]
+        verbose_name = _("skill")
+        verbose_name_plural = _("skills")
+
+    def __str__(self) -> str:
+        return self.title
+
+
 class Status(models.Model):
     persona = models.ForeignKey(Persona, models.CASCADE, related_name="statuses", verbose_name=_("persona"))
     key = models.CharField(_("key"), max_length=50)

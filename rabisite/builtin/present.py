@@ -1,10 +1,11 @@
 """Rows in the shapes of the newer Manager."""
 
+import re
 from typing import Any
 
 from rabisite.builtin import catalogue, documents, gate, rules
 from rabisite.builtin.documents import Document
-from rabisite.builtin.models import Feedback, Persona, Plan, Role, Route, SessionBinding, Status
+from rabisite.builtin.models import Feedback, Persona, Plan, Role, Route, SessionBinding, Skill, Status
 
 Json = dict[str, Any]
 
@@ -155,6 +156,17 @@ def route(row: Route) -> Json:
         "agentRoleId": row.persona.role_id,
         "agentAdapters": ["dsh"],
         "agentStates": {"dsh": {"monitorThreadCwd": row.workspace}},
+    }
+
+
+def skill(row: Skill) -> Json:
+    return {
+        "id": row.skill_id,
+        "title": row.title,
+        "summary": row.summary,
+        "status": "active" if row.is_active else "draft",
+        "keywords": [word.strip() for word in re.split("[,，、;；]", row.keywords) if word.strip()],
+        "updatedAt": rules.stamp(row.updated_at),
     }
 
 

@@ -107,6 +107,8 @@ def _steps(before: Document | None, plan: Document, now: str) -> tuple[Step, ...
             step,
             id=step.id or next(free_ids),
             started_at=old.started_at if old else "",
+            # An agent that rewrites its steps does not know of the files that were recorded on them.
+            resource_records=step.resource_records or (old.resource_records if old else ()),
             completed_at=completed if step.completed_at else "",
         )
         steps.append(gate.carry_over(old, timed, now))

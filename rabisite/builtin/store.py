@@ -12,9 +12,11 @@ from rabisite.builtin import catalogue, documents, events, files, rules
 from rabisite.builtin.catalogue import Catalogue
 from rabisite.builtin.documents import Document
 from rabisite.builtin.errors import Exists, Missing, Refusal
-from rabisite.builtin.models import HistoryRecord, Persona, Plan, Route, Status
-from rabisite.manager import wire
-from rabisite.runtime import strings
+from rabisite.builtin.models import HistoryRecord, Persona, Plan, Route, SessionBinding, Status
+from rabisite.manager import key_of, wire
+from rabisite.runtime import paths, strings
+
+DEFAULT_PERSONA = "default"
 
 
 def persona_named(role_id: str) -> Persona:
@@ -48,6 +50,22 @@ def ensure_persona(role_id: str) -> Persona:
     if created:
         furnish(persona)
     return persona
+
+
+def welcome(session_id: str, cwd: str) -> SessionBinding:
+    """Bind a new session to the persona that works in its folder, else to the default one, which is routed there."""
+    if known := SessionBinding.objects.filter(session_id=session_id).first():
+        return known
+    place = paths.workspace_identity(cwd)
+    routes = Route.objects.filter(persona__is_sample=False).select_related("persona").order_by("-enabled", "pk")
+    route = next((each for each in routes if place and paths.workspace_identity(each.workspace) == place), None)
+    persona = route.persona if route and route.enabled else ensure_persona(DEFAULT_PERSONA)
+    if place and route is None:  # One that is switched off stays so.
+        if not persona.routes.filter(workspace="").update(workspace=cwd):
+            persona.routes.create(route_id=f"{persona.role_id}-{key_of(place)[:8]}", workspace=cwd)
+        events.emit("persona_changed", roleId=persona.role_id)
+    events.emit("session_binding_changed", sessionId=session_id)
+    return SessionBinding.objects.create(session_id=session_id, persona=persona, workspace=cwd)
 
 
 def revise(plan: Plan, changes: Mapping[str, Any], now: datetime) -> tuple[Document, list[files.Upload] | None]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from rabisite.agent import offer
 from rabisite.host import checkup, install
 
 
@@ -26,6 +27,8 @@ def add(home: Path, *, autostart: bool, disable_reference: bool) -> None:
         click.echo(f"{name} is switched off. `rabisite install-bridge --remove` switches it on again.")
     for name in done.kept:
         click.echo(f"{name} stays on, beside the bridge. --disable-reference switches it off.")
+    if install.AGENT_PLUGIN in done.kept:
+        click.echo("So that nothing runs twice, the bridge adds no tools, modes, hooks or skills while that is on.")
     if done.needs_restart:
         click.echo("If DSH is running, restart it and reload its page.")
     else:
@@ -41,5 +44,6 @@ def remove(home: Path) -> None:
         click.echo(f"There is no bridge in {home}.")
         return
     click.echo(f"The bridge is removed from {home}.")
+    click.echo(f"Warning: sessions in the modes {' and '.join(offer.MODES)} need it, and cannot be resumed without it.")
     for name in restored:
         click.echo(f"{name} is switched on again.")

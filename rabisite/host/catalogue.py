@@ -42,6 +42,7 @@ class Report(wire.Wire, frozen=True):
     turns: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
     ending: Ending | None = None
     seq: Number = -1
+    resource_seq: Number = -1
     updated_at: Milliseconds = 0
 
     @property
@@ -69,6 +70,11 @@ def find(session_id: str) -> Session | None:
 
 def among(session_ids: Collection[str]) -> dict[str, Session]:
     return rows().in_bulk(session_ids, field_name="session_id") if session_ids else {}
+
+
+def ids_of(host_id: int, named: Collection[str] | None) -> list[str]:
+    its = Session.objects.filter(host_id=host_id)
+    return list((its if named is None else its.filter(session_id__in=named)).values_list("session_id", flat=True))
 
 
 def needing_the_user() -> list[Session]:
@@ -148,6 +154,7 @@ def _columns(report: Report) -> dict[str, Any]:
         "ended_at": moment(ending.at),
         "asked_at": moment(report.asked_at),
         "seq": report.seq,
+        "resource_seq": report.resource_seq,
         "updated_at": moment(report.updated_at),
     }
 

@@ -31,6 +31,7 @@ class Host(models.Model):
     cursor = models.BigIntegerField(default=0, editable=False)
     listed = models.BooleanField(_("sessions read"), default=False)
     connected_until = models.DateTimeField(null=True, editable=False)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
     objection = models.CharField(_("last refusal"), max_length=20, choices=Objection, blank=True)
 
     class Meta:
@@ -73,6 +74,8 @@ class Session(models.Model):
     ended_at = models.DateTimeField(_("last turn ended"), null=True)
     asked_at = models.DateTimeField(null=True, editable=False)
     seq = models.BigIntegerField(_("last event"), default=-1)
+    # The last event with an attachment or a changed file.
+    resource_seq = models.BigIntegerField(default=-1, editable=False, db_index=True)
     updated_at = models.DateTimeField(_("updated"), null=True)
 
     class Meta:

@@ -3,20 +3,27 @@
 from rabisite.manager import config, decisions, limits, wire
 from rabisite.manager.api import PAGE_SIZE, Api, Fresh, Page, key_of, open_api
 from rabisite.manager.client import Budgets, Connection, Outcome, Target, connect
-from rabisite.manager.decoding import moment
+from rabisite.manager.decoding import moment, salvage
 from rabisite.manager.decoding import parse as parse_json
 from rabisite.manager.diagnosis import Finding, diagnose
 from rabisite.manager.errors import Cause, ManagerError, NotFound, Problem, Rejected, Unreachable
 from rabisite.manager.events import Event, follow_events
+from rabisite.manager.features import Feature
 from rabisite.manager.pool import close_pool
+from rabisite.manager.redaction import HIDDEN
+from rabisite.manager.relaying import SESSION_HEADER, Relayed, Request, relay
+from rabisite.manager.transport import Reply
 
 __all__ = [
+    "HIDDEN",
     "PAGE_SIZE",
+    "SESSION_HEADER",
     "Api",
     "Budgets",
     "Cause",
     "Connection",
     "Event",
+    "Feature",
     "Finding",
     "Fresh",
     "ManagerError",
@@ -25,6 +32,9 @@ __all__ = [
     "Page",
     "Problem",
     "Rejected",
+    "Relayed",
+    "Reply",
+    "Request",
     "Target",
     "Unreachable",
     "close_pool",
@@ -38,5 +48,7 @@ __all__ = [
     "moment",
     "open_api",
     "parse_json",
+    "relay",
+    "salvage",
     "wire",
 ]

@@ -150,10 +150,17 @@ class Api:
 
     async def act_on_thread(self, adapter: str, action: str, fields: Mapping[str, Any], key: str = "") -> Outcome:
         body = {"action": action, "agentAdapter": adapter, **fields}
-        outcome = await self.connection.write("POST", THREADS_PATH, body, key=key or uuid.uuid4().hex)
-        # Rabi answers 400 for every failure, also for one in the middle of handing a prompt over.
-        stage = _field(outcome.reply.fields.get("error"), "stage") if outcome.reply else None
-        return replace(outcome, state="uncertain") if stage == "target_delivery" else outcome
+        return await self.connection.write("POST", THREADS_PATH, body, key=key or uuid.uuid4().hex)
+
+    async def hook(self, event: Mapping[str, Any], key: str) -> Outcome:
+        return await self.connection.write("POST", "/api/codex-hook/context", event, key=key)
+
+    async def skills(self, role_id: str) -> list[wire.Skill]:
+        return decoding.each((await self.connection.read(path_of("api", "roles", role_id, "skills"))).data, wire.Skill)
+
+    async def skill(self, role_id: str, skill_id: str) -> wire.Skill:
+        reply = await self.connection.read(path_of("api", "roles", role_id, "skills", skill_id))
+        return decoding.require(reply.data, wire.Skill)
 
     async def _listing(self, role_id: str, asked: Mapping[str, Any]) -> _Listing:
         params = {name: value for name, value in asked.items() if value}

@@ -1,12 +1,13 @@
 """The connection contract: find the Manager, check it, read within budget, and write at most once."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rabisite.manager import discovery, transport
 from rabisite.manager.errors import Cause, ManagerError, Problem, Unreachable
+from rabisite.manager.features import BUILTIN, NEWER, OLDER, Feature
 from rabisite.manager.identity import Identity
 from rabisite.manager.transport import Reply
 
@@ -55,6 +56,11 @@ class Connection:
     origin: str
     identity: Identity
     deadline: float
+    meta: Reply = field(repr=False)
+
+    @property
+    def features(self) -> frozenset[Feature]:
+        return BUILTIN if self.target.kind == "builtin" else NEWER if self.identity.newer else OLDER
 
     @property
     def source(self) -> str:
@@ -90,18 +96,22 @@ class Connection:
         return reply
 
     async def write(self, method: str, path: str, body: Any, *, key: str, etag: str = "") -> Outcome:
-        if self.remaining <= 0:
-            return Outcome("refused", Problem(Cause.TIMEOUT))
         headers = {"Idempotency-Key": key, **self.identity.write_headers, **self.target.headers}
         if etag and etag.isascii():
             headers["If-Match"] = etag
+        return await self.submit(method, path, judge, json=body, headers=headers)
+
+    async def submit(self, method: str, path: str, verdict: Callable[[Reply], Outcome], **request: Any) -> Outcome:
+        """Send once, and believe the answer only if the same run of the Manager is there afterwards."""
+        if self.remaining <= 0:
+            return Outcome("refused", Problem(Cause.TIMEOUT))
         try:
-            reply = await transport.exchange(method, self.origin + path, self.remaining, json=body, headers=headers)
+            reply = await transport.exchange(method, self.origin + path, self.remaining, **request)
         except Unreachable as error:
             return Outcome("refused", error.problem)
         except ManagerError as error:
             return Outcome("uncertain", error.problem)
-        outcome = judge(reply)
+        outcome = verdict(reply)
         if outcome.state == "uncertain":
             return outcome
         try:
@@ -113,8 +123,8 @@ class Connection:
 
     async def verify(self) -> None:
         """Fail unless the same run of the Manager still answers. Its health no longer matters."""
-        now = await _identify(self.target, self.origin, min(self.budgets.read, self.remaining))
-        if now.run != self.identity.run:
+        meta = await _meta(self.target, self.origin, min(self.budgets.read, self.remaining))
+        if Identity.of(meta.json).run != self.identity.run:
             raise ManagerError(Cause.RESTARTED)
 
 
@@ -125,54 +135,55 @@ def _successful(reply: Reply) -> Reply:
 
 
 def judge(reply: Reply) -> Outcome:
-    """What an answer to a write proves. The Manager's own `commitState` outranks the HTTP status."""
+    """What an answer to a write proves."""
     succeeded = 200 <= reply.status < 300
     if succeeded and reply.fields.get("code", -1) != -1:
         return Outcome("done", None, reply)
     if succeeded and "code" not in reply.fields:
         return Outcome("uncertain", Problem(Cause.BAD_SHAPE if reply.fields else Cause.NOT_JSON), reply)
     problem = Problem(Cause.CONFLICT) if reply.status == 412 else reply.rejection.problem
-    commit_state = reply.fields.get("commitState")
-    if commit_state == "not_started" or (commit_state is None and reply.status < 500):
-        return Outcome("refused", problem, reply)
-    return Outcome("uncertain", problem, reply)
+    return Outcome("uncertain" if reply.may_have_changed else "refused", problem, reply)
 
 
-async def connect(target: Target, budgets: Budgets, *, to_write: bool = False) -> Connection:
-    """Begin an operation, or raise `Unreachable`. Nothing is remembered from an earlier one."""
+async def connect(target: Target, budgets: Budgets, *, to_write: bool = False, ready: bool = True) -> Connection:
+    """Begin an operation, or raise `Unreachable`. Nothing is remembered from an earlier one.
+
+    Without `ready`, a Manager that is not fit for work will do.
+    """
     deadline = time.monotonic() + budgets.operation
     try:
         try:
-            return await _connect(target, budgets, deadline)
+            return await _connect(target, budgets, deadline, ready)
         except ManagerError as error:
             # Rabi may have moved to another port since the Host was asked. A fixed address that has
             # just used up its time would only use it up again.
             if to_write or (error.problem.cause == Cause.TIMEOUT and target.kind != "host"):
                 raise
-            return await _connect(target, budgets, deadline)
+            return await _connect(target, budgets, deadline, ready)
     except ManagerError as error:
         raise Unreachable(error.problem.cause, error.problem.detail) from None
 
 
-async def _connect(target: Target, budgets: Budgets, deadline: float) -> Connection:
+async def _connect(target: Target, budgets: Budgets, deadline: float, ready: bool) -> Connection:
     found = None
     if target.kind == "host":
         found = await discovery.discover(target.value, min(budgets.host, deadline - time.monotonic()))
     origin = found.origin if found else target.value
     if not origin:
         raise ManagerError(Cause.NO_ADDRESS)
-    identity = await _identify(target, origin, min(budgets.read, deadline - time.monotonic()))
+    meta = await _meta(target, origin, min(budgets.read, deadline - time.monotonic()))
+    identity = Identity.of(meta.json)
     if found and found.run != identity.run:
         raise ManagerError(Cause.WRONG_IDENTITY)
-    if not identity.ready:
+    if ready and not identity.ready:
         raise ManagerError(Cause.NOT_READY, identity.health)
-    return Connection(target, budgets, origin, identity, deadline)
+    return Connection(target, budgets, origin, identity, deadline, meta)
 
 
-async def _identify(target: Target, origin: str, seconds: float) -> Identity:
+async def _meta(target: Target, origin: str, seconds: float) -> Reply:
     reply = await transport.exchange("GET", origin + "/meta", seconds, headers=target.headers)
     if reply.status == 404:
         raise ManagerError(Cause.NOT_A_MANAGER, "HTTP 404")
     if reply.status != 200:
         raise reply.rejection
-    return Identity.of(reply.json)
+    return reply

@@ -62,6 +62,11 @@ class Identity:
         )
 
     @property
+    def described(self) -> dict[str, str]:
+        """In the newer Manager's words. 0.2.0 has no such ids, so what tells its runs apart stands in."""
+        return {"applicationGenerationId": self.run[0], "managerInstanceId": "/".join(self.run[1:])}
+
+    @property
     def write_headers(self) -> dict[str, str]:
         if not self.newer:
             return {}

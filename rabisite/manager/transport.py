@@ -36,6 +36,21 @@ class Reply:
         return {}
 
     @property
+    def is_text(self) -> bool:
+        kind = self.headers.get("content-type", "").partition(";")[0].strip().lower()
+        return not kind or kind.startswith("text/") or kind.endswith(("json", "xml", "javascript", "form-urlencoded"))
+
+    @property
+    def may_have_changed(self) -> bool:
+        """Whether a write that failed so may have taken effect. The Manager's own word outranks the HTTP status."""
+        match self.fields:
+            case {"commitState": state} if state is not None:
+                return bool(state != "not_started")
+            case {"error": {"stage": "target_delivery"}}:  # Rabi's 400 in the middle of handing a prompt over.
+                return True
+        return self.status >= 500
+
+    @property
     def data(self) -> Any:
         if not isinstance(self.json, dict) or "data" not in self.json:
             raise ManagerError(Cause.BAD_SHAPE)

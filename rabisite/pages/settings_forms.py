@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from rabisite.manager import config
-from rabisite.runtime.options import Between, OneOf, Option, Section
+from rabisite.runtime.options import Between, OneOf, Option, Section, switch
 
 
 class SectionForm(forms.Form):
@@ -51,6 +51,19 @@ class SectionForm(forms.Form):
         }
 
 
+class Switch(forms.CheckboxInput):
+    """Its template sends "off" before the box, so that a box left empty differs from a field left out."""
+
+    def __init__(self) -> None:
+        super().__init__(check_test=lambda value: str(value).lower() in ("true", "on"))
+
+    def format_value(self, value: Any) -> str:
+        return "on"
+
+    def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Any:
+        return data.get(name)
+
+
 def _field(option: Option[Any], *, is_owner: bool) -> forms.Field:
     chosen = config.kind_in_force() if option is config.KIND else None
     is_fixed = option.overridden or chosen is not None
@@ -58,6 +71,8 @@ def _field(option: Option[Any], *, is_owner: bool) -> forms.Field:
     widget: forms.Widget = forms.TextInput({"spellcheck": "false", "autocomplete": "off"})
     if isinstance(option.parse, OneOf):
         widget = forms.RadioSelect(choices=list(option.parse.labels.items()))
+    elif option.parse is switch:
+        widget = Switch()
     elif isinstance(option.parse, Between):
         widget = forms.TextInput({"inputmode": "numeric", "autocomplete": "off"})
         values = {"low": option.parse.low, "high": option.parse.high, "default": option.default}

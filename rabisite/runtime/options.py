@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 CHANGED: live.Topic = ("settings",)
 
+_ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
 
 @dataclass(frozen=True)
 class Between:
@@ -52,6 +54,13 @@ class OneOf:
         if word not in self.labels:
             raise ValidationError(_("Choose one of: %(words)s.") % {"words": ", ".join(self.labels)})
         return word
+
+
+def switch(text: str) -> bool:
+    word = typed.narrow(text).lower()
+    if word not in _ON + _OFF:
+        raise ValidationError(_("Choose one of: %(words)s.") % {"words": "on, off"})
+    return word in _ON
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,18 @@ def workspace_name(path: str) -> str:
     return next(filter(None, reversed(re.split(r"[\\/]", path.strip()))), path)
 
 
+def inside(workspace: str, path: str) -> str:
+    """`path`, absolute or from `workspace`, as a relative one with slashes. Empty unless it is a file within."""
+    root, given = workspace_identity(workspace), path.strip().replace("\\", "/")
+    if not root or re.search(r"[\x00-\x1f]|^~|^[A-Za-z]:(?!/)", given):
+        return ""
+    whole = given if workspace_identity(given) else f"{workspace.strip()}/{given}".replace("\\", "/")
+    normal, prefix = workspace_identity(whole), root.removesuffix("/") + "/"
+    depth = normal.count("/") - prefix.count("/") + 1
+    # The normal form of a Windows path has lost its letter case.
+    return "/".join(_segments(whole)[-depth:]) if normal.startswith(prefix) and normal != prefix else ""
+
+
 def _segments(path: str) -> list[str]:
     kept: list[str] = []
     for segment in path.split("/"):

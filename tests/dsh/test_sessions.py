@@ -108,7 +108,7 @@ def test_a_session_of_100_000_events_is_read_a_page_at_a_time(own):
     assert row(own, its, "turns") == (100,)
     latest = conversation(own, its)
     before = conversation(own, its, before=latest.attribute("[data-key=earlier] a", "href").rpartition("=")[2])
-    assert before.texts(".plain") + latest.texts(".plain") == [f"Request {n}" for n in range(24_971, 25_001)]
+    assert before.texts(".plain") + latest.texts(".plain") == [f"Request {n}" for n in range(1971, 2001)]
 
 
 def test_a_second_host_and_a_wrong_token_are_states_that_mend_themselves(own):

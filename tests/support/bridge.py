@@ -76,6 +76,12 @@ class Bridge:
             raise Refuse(frame["error"]["message"])
         return frame["data"]
 
+    def tool(self, name="rabiroute_manager_api", session="s", **arguments):
+        """The result as the model reads it, or the message that refuses its arguments."""
+        call = {"name": name, "sessionId": session, "cwd": shapes.WORKSPACE, "callId": str(uuid.uuid4())}
+        answer = self.call("tool", call | {"arguments": arguments})
+        return answer.get("mistake") or json.loads(answer["text"])
+
     def asked(self, name):
         return [data for each, data in self.calls if each == name]
 

@@ -36,9 +36,8 @@ class Dsh:
         self._patch, self._log = home.parent / f"{uuid.uuid4()}.yml", home.parent / f"{uuid.uuid4()}.log"
         self._rows, self.process, self.http = patch, None, None
 
-    def add(self, *rows):
-        """Rows of configuration for the next start."""
-        self._rows += rows
+    def add_test_plugin(self):
+        self._rows.append({"insert": [{"id": "tests", "name": (ROOT / "tests" / "support" / "plugin.mjs").as_uri()}]})
         return self
 
     def start(self):

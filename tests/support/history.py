@@ -2,17 +2,17 @@
 
 import json
 
-from tests.support.paths import ROOT
 from tests.support.waiting import until
 
-STEPS = 250  # in a turn, each of four events
+# A turn is 1,000 events, most of them padding: the host takes ever longer to append a message.
+TURN = {"steps": 20, "padding": 46}
 
 
 def long_sessions(dsh, *sizes):
     """Start `dsh`, and give it a session of at least each number of events."""
-    dsh.add({"insert": [{"id": "history", "name": (ROOT / "tests" / "support" / "history.mjs").as_uri()}]}).start()
+    dsh.add_test_plugin().start()
     found = [dsh.session() for _ in sizes]
     for its, size in zip(found, sizes, strict=True):
-        body = json.dumps({"sessionId": its, "turns": size // (4 * STEPS), "steps": STEPS})
+        body = json.dumps({"sessionId": its, "turns": size // 1000} | TURN)
         until(lambda body=body: dsh.http.post("/api/history", content=body).status_code == 200)
     return found

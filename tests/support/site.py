@@ -74,7 +74,10 @@ class Site:
     def configure(self, **values):
         for section, names in (("cache", CACHE), ("budgets", BUDGETS), ("connection", ("manager", "manager_url"))):
             if given := {name: values[name] for name in names if name in values}:
-                assert self.owner.post(f"/settings/{section}/", data=given).status_code == 200
+                self.set(section, **given)
+
+    def set(self, section, **values):
+        assert self.owner.post(f"/settings/{section}/", data=values).status_code == 200
 
     def connect(self, manager, *, wait=True, **values):
         self.configure(**QUICK | values, manager="address", manager_url=manager.origin)

@@ -1,5 +1,7 @@
 """A stand-in for either Manager version. It logs every request, and removes no duplicates from that log."""
 
+import base64
+import hashlib
 import json
 import queue
 import threading
@@ -34,6 +36,7 @@ class StandIn:
         self.fault = lambda request: None  # May answer in the Manager's place.
         # The host's sessions, if it reaches a host. It is asked for them by a timer, so they have a log of their own.
         self.threads, self.thread_requests, self.thread_fault = None, [], lambda request: None
+        self.skills, self.hook = {}, lambda event: {}  # by (persona, id); and the data of an answer
         self.released = threading.Event()  # Ends every `freeze`.
         self._streams, self.clock, self._lock = [], datetime.now(UTC) - timedelta(hours=1), threading.RLock()
         self._server = WireServer(self._respond)
@@ -145,6 +148,12 @@ class StandIn:
             case "PUT", ["api", "codex-hook", "sessions", *parts]:
                 self.sessions["/".join(parts)] = request.body["roleId"]
                 return ok(request.body)
+            case "POST", ["api", "codex-hook", "context"]:
+                return ok(self.hook(request.body))
+            case "GET", ["api", "roles", role, "skills"]:
+                return ok([self._skill(*key) | {"content": ""} for key in self.skills if key[0] == role])
+            case "GET", ["api", "roles", role, "skills", key] if (role, key) in self.skills:
+                return ok(self._skill(role, key))
             case "GET", ["api", "roles", role, "plans"]:
                 return ok(self._page(role, request))
             case "GET", ["api", "roles", _, "plan-agents", "status"]:
@@ -164,7 +173,7 @@ class StandIn:
                 whole = shapes.detail(self.plans[key], self.version) | {"approval": {"count": len(records)}}
                 return ok(whole, **{"ETag": etag} if self.version == "newer" else {})
             case "PATCH", []:
-                self.change(key[1], persona=key[0], **request.body)
+                self.change(key[1], persona=key[0], **self._as_stored(key, request.body))
                 return ok({})
             case "GET", ["feedback"]:
                 return ok({"count": len(records), "records": records})
@@ -175,6 +184,35 @@ class StandIn:
             case "GET", ["attachments", name] if name in self.files:
                 return Response(self.files[name], headers={"Content-Type": "text/html"})
         return failure(404, "Not found.")
+
+    def _as_stored(self, key, changes):
+        """Uploads become descriptions, and 0.2.0 drops what it does not know."""
+        known = {each["id"]: each for each in self.plans[key].get("attachments", [])}
+        stored = dict(changes)
+        if "attachments" in changes:
+            stored["attachments"] = [known.get(each["id"]) or self._upload(each) for each in changes["attachments"]]
+        if "steps" in changes and self.version == "0.2.0":
+            stored["steps"] = [{**step, "resourceRecords": []} for step in changes["steps"]]
+        return stored
+
+    def _upload(self, entry):
+        content = self.files[entry["id"]] = base64.b64decode(entry["contentBase64"])
+        return {
+            "id": entry["id"],
+            "name": entry["name"],
+            "size": len(content),
+            "sha256": hashlib.sha256(content).hexdigest(),
+        }
+
+    def _skill(self, role, key):
+        skill = {
+            "id": key,
+            "title": key.title(),
+            "summary": "When needed",
+            "status": "active",
+            "content": f"Body of {key}",
+        }
+        return skill | self.skills[role, key]
 
     def _about_threads(self, body):
         if self.threads is None:

@@ -18,7 +18,9 @@ class Request:
     path: str
     query: dict
     headers: Any
-    body: Any
+    body: Any  # if it is JSON
+    content: bytes
+    target: str
 
     def param(self, name, default=""):
         return self.query.get(name, [default])[0]
@@ -60,9 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(
-            self.command, unquote(url.path), parse_qs(url.query), self.headers, json.loads(body or "null")
-        )
+        request = Request(self.command, unquote(url.path), parse_qs(url.query), self.headers, None, body, self.path)
+        with contextlib.suppress(ValueError):
+            request.body = json.loads(body)
         response = self.server.respond(request)
         if response.status is None:
             self.close_connection = True
@@ -77,7 +79,7 @@ class _Handler(BaseHTTPRequestHandler):
         for part in body if is_stream else [body]:
             self.wfile.write(part)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_REPORT = answer
 
     def log_message(self, *arguments):
         pass

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from rabisite.builtin import events, store
 from rabisite.builtin.admin.base import OwningAdmin
-from rabisite.builtin.models import Persona, Route, SessionBinding, Status
+from rabisite.builtin.models import Persona, Route, SessionBinding, Skill, Status
 from rabisite.runtime import typed
 from rabisite.runtime.admin import ModelForm, TabularInline
 
@@ -59,6 +59,13 @@ class SessionBindingAdmin(OwningAdmin):
     list_display = ["session_id", "persona", "workspace", "updated_at"]
     list_filter = ["persona"]
     search_fields = ["session_id", "workspace"]
+
+
+@admin.register(Skill)
+class SkillAdmin(OwningAdmin):
+    list_display = ["title", "skill_id", "persona", "is_active", "updated_at"]
+    list_filter = ["persona", "is_active"]
+    search_fields = ["title", "skill_id", "summary"]
 
 
 @admin.register(Status)

@@ -1,6 +1,6 @@
 """Routes about the Manager itself, its personas and their sessions."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from django.http import HttpRequest, HttpResponse
 from msgspec import Meta
@@ -17,6 +17,12 @@ from rabisite.runtime import typed
 class _Bind(wire.Wire, frozen=True):
     role_id: str
     cwd: Annotated[str, Meta(max_length=1000)] = ""
+
+
+class _Hook(wire.Wire, frozen=True):
+    session_id: Annotated[str, Meta(pattern=r"\S", max_length=wire.ID_LIMIT)]
+    event_name: Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"]
+    cwd: documents.Path = ""
 
 
 def meta(request: HttpRequest) -> HttpResponse:
@@ -69,6 +75,25 @@ def bind(request: HttpRequest, session_id: str) -> HttpResponse:
     row, _ = SessionBinding.objects.update_or_create(session_id=session_id, defaults=values)
     events.emit("session_binding_changed", sessionId=session_id)
     return ok(present.session(row))
+
+
+def hook(request: HttpRequest) -> HttpResponse:
+    """Only a session's entry does anything here."""
+    event = documents.checked(body_of(request), _Hook)
+    row = SessionBinding.objects.filter(session_id=event.session_id.strip()).first()
+    if event.event_name == "SessionStart":
+        row = store.welcome(event.session_id.strip(), typed.path(event.cwd))
+    return ok({"action": "none", "binding": row and present.session(row), "additionalContext": ""})
+
+
+def skills(request: HttpRequest, role_id: str) -> HttpResponse:
+    return ok([present.skill(row) for row in store.persona_named(role_id).skills.defer("content")])
+
+
+def skill(request: HttpRequest, role_id: str, skill_id: str) -> HttpResponse:
+    if row := store.persona_named(role_id).skills.filter(skill_id=skill_id).first():
+        return ok(present.skill(row) | {"content": row.content})
+    raise Missing(f"Skill not found: {skill_id}")
 
 
 def unbind(request: HttpRequest, session_id: str) -> HttpResponse:

@@ -16,6 +16,7 @@ from rabisite.builtin.errors import Missing
 
 _PLANS = "/api/roles/:roleId/plans"
 _PLAN = f"{_PLANS}/:planId"
+_SKILLS = "/api/roles/:roleId/skills"
 _SESSION = "/api/codex-hook/sessions/:sessionId"
 _KEYED = {"Idempotency-Key": "A new name for each write. Repeating a write under its key changes nothing."}
 _GUARDED = _KEYED | {"If-Match": "The ETag header of your latest GET or write of the plan."}
@@ -36,7 +37,7 @@ _PLAN_FIELDS = {
     "steps[].questions": "At most 5 of {id, prompt, required?, selectionMode?: single|multiple, options?: "
     "at most 6 of {id, label, description?, recommended?}}. The answer comes as feedback.",
     "taskBinding": "{sessionId, agentType?, sessionTitle?, workspace?}: the session whose panel shows the plan. "
-    "secretaryBinding has the same form.",
+    "A plan that a session's tool creates is bound to that session. secretaryBinding has the same form.",
     "keywords, dueAt, importance, urgency": "A list of tags; an ISO 8601 time; 0 (highest) to 4 (not set).",
     "attachments": "{id} for each one to keep, and {name, mimeType?, contentBase64} for each new one. "
     "At most 8, of 10 MiB each and 25 MiB in all.",
@@ -115,6 +116,11 @@ OPERATIONS = [
     Operation("sessions.read", "GET", _SESSION, directory.session, "A session's persona; data is null if none."),
     Operation("sessions.bind", "PUT", _SESSION, directory.bind, "Bind it to a persona: {roleId, cwd?}."),
     Operation("sessions.unbind", "DELETE", _SESSION, directory.unbind, "Remove its persona binding."),
+    Operation(
+        "hooks", "POST", "/api/codex-hook/context", directory.hook, "A host's hook. SessionStart binds the session."
+    ),
+    Operation("skills.list", "GET", _SKILLS, directory.skills, "A persona's skills, without their texts."),
+    Operation("skills.read", "GET", f"{_SKILLS}/:skillId", directory.skill, "One skill, with its content."),
     Operation("statuses.list", "GET", "/api/roles/:roleId/plan-statuses", directory.statuses, "A plan's statuses."),
     Operation("plans.list", "GET", _PLANS, listing.plans, "A persona's plans.", {"query": _LIST_QUERY}),
     Operation(

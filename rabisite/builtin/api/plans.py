@@ -1,6 +1,7 @@
 """Routes about one plan."""
 
 import re
+from typing import Any
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
@@ -8,7 +9,7 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from rabisite.builtin import documents, feedback, present, rules, store
-from rabisite.builtin.api.protocol import body_of, check_etag, ok, once
+from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, ok, once
 from rabisite.builtin.errors import Missing
 from rabisite.builtin.models import Plan
 from rabisite.host import catalogue
@@ -29,10 +30,20 @@ def create(request: HttpRequest, role_id: str) -> HttpResponse:
     persona = store.ensure_persona(role_id)
 
     def write() -> HttpResponse:
-        plan = store.write(Plan(persona=persona), body_of(request))
+        plan = store.write(Plan(persona=persona), _bound(body_of(request), agent_session(request)))
         return ok(present.detail(plan), 201, plan.etag)
 
     return once(request, persona, write)
+
+
+def _bound(body: dict[str, Any], session_id: str | None) -> dict[str, Any]:
+    """A model need not spell out that a plan is its own, nor where its session works."""
+    binding = body.get("taskBinding", {"sessionId": session_id} if session_id else None)
+    if not (isinstance(binding, dict) and isinstance(binding.get("sessionId"), str)):
+        return body
+    session = catalogue.find(binding["sessionId"].strip())
+    known = {"agentType": session.host.agent_type, "workspace": session.cwd[:1000]} if session else {}
+    return body | {"taskBinding": known | binding}
 
 
 def read(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
@@ -74,7 +85,7 @@ def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpRespon
 
     def write() -> HttpResponse:
         check_etag(request, plan)
-        record = feedback.record(plan, body_of(request), timezone.now())
+        record = feedback.record(plan, body_of(request), timezone.now(), by_agent=agent_session(request) is not None)
         return ok(present.feedback(record), 202, plan.etag)
 
     return once(request, plan.persona, write)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Collection
 from datetime import timedelta
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 from django.db import transaction
@@ -13,6 +14,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from rabisite import manager
+from rabisite.access import policy
 from rabisite.builtin.errors import KeyReused, OtherRun, Refusal, Stale
 from rabisite.builtin.models import Identity, Persona, Plan, StoredReply
 from rabisite.runtime import db
@@ -84,6 +86,13 @@ def _objection(methods: Collection[str], request: HttpRequest) -> HttpResponse |
     response = failure(405, "method_not_allowed", f"Use {' or '.join(methods)}. See GET /api/agent/help.")
     response["Allow"] = ", ".join(methods)
     return response
+
+
+def agent_session(request: HttpRequest) -> str | None:
+    """The session whose tool made this request, which may be unknown; None if no tool did."""
+    if request.headers.get(policy.MARK_HEADER) != policy.AGENT_MARK:
+        return None
+    return unquote(request.headers.get(manager.SESSION_HEADER, ""))
 
 
 def body_of(request: HttpRequest) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 // The host half of the bridge. It decides nothing: it reports, relays, and does what rabisite asks.
+import { serveAgents } from "./agent/index.js";
 import { autostart } from "./host/autostart.js";
 import { Boards } from "./host/boards.js";
 import { Link } from "./host/link.js";
 import { servePages } from "./host/pages.js";
 import { answerPrompts } from "./host/prompts.js";
+import { answerResources } from "./host/resources.js";
 import { reportSessions } from "./host/sessions.js";
 import { answerTranscripts } from "./host/transcripts.js";
 
@@ -16,6 +18,8 @@ export function apply(ctx, config) {
   const sessions = reportSessions(ctx, link);
   answerPrompts(ctx, link, sessions);
   answerTranscripts(ctx, link);
+  answerResources(ctx, link, Boolean(config.agent));
+  if (config.agent) serveAgents(ctx, link, boards, config.agent);
   servePages(ctx, link, boards, config);
   if (config.autostart) ctx.effect(() => autostart(link, boards, config.autostart));
   ctx.effect(() => link.keepOpen());

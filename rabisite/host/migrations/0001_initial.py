@@ -1,4 +1,5 @@
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 
 
@@ -54,6 +55,7 @@ class Migration(migrations.Migration):
                 ("cursor", models.BigIntegerField(default=0, editable=False)),
                 ("listed", models.BooleanField(default=False, verbose_name="sessions read")),
                 ("connected_until", models.DateTimeField(editable=False, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, verbose_name="created")),
                 (
                     "objection",
                     models.CharField(
@@ -109,6 +111,7 @@ class Migration(migrations.Migration):
                 ("ended_at", models.DateTimeField(null=True, verbose_name="last turn ended")),
                 ("asked_at", models.DateTimeField(editable=False, null=True)),
                 ("seq", models.BigIntegerField(default=-1, verbose_name="last event")),
+                ("resource_seq", models.BigIntegerField(db_index=True, default=-1, editable=False)),
                 ("updated_at", models.DateTimeField(null=True, verbose_name="updated")),
                 (
                     "host",

@@ -2,7 +2,7 @@
 
 from rabisite.manager.wire.approval import ApprovalRequest, Option, Question
 from rabisite.manager.wire.base import ID_LIMIT, Wire, dump, load, spelled_out
-from rabisite.manager.wire.directory import AgentState, Persona, PlanAgents, Route, SessionBinding, Thread
+from rabisite.manager.wire.directory import AgentState, Persona, PlanAgents, Route, SessionBinding, Skill, Thread
 from rabisite.manager.wire.feedback import Feedback, HistoryRecord
 from rabisite.manager.wire.plan import (
     Attachment,
@@ -10,6 +10,8 @@ from rabisite.manager.wire.plan import (
     Palette,
     Plan,
     Presentation,
+    Resource,
+    ResourceRecord,
     Step,
     Summary,
     status_name,
@@ -30,8 +32,11 @@ __all__ = [
     "PlanAgents",
     "Presentation",
     "Question",
+    "Resource",
+    "ResourceRecord",
     "Route",
     "SessionBinding",
+    "Skill",
     "Step",
     "Summary",
     "Thread",

@@ -58,3 +58,14 @@ class Thread(Wire, frozen=True):
     updated_at: str = ""
     archived: bool = False
     active: bool = False
+
+
+class Skill(Wire, frozen=True):
+    """A list leaves `content` out."""
+
+    id: Id
+    title: str = ""
+    summary: str = ""
+    status: str = ""
+    keywords: tuple[str, ...] = ()
+    content: str = ""

@@ -219,6 +219,21 @@ class Attachment(Wire, frozen=True):
     sha256: str = ""
 
 
+class Resource(Wire, frozen=True):
+    path: str
+    change: str  # added, modified or deleted
+    summary: str
+    sha256: str = ""
+    attribution: str = ""  # tool-observed or agent-reported
+
+
+class ResourceRecord(Wire, frozen=True):
+    id: Id
+    session_id: str = ""
+    time: str = ""
+    resources: tuple[Resource, ...] = ()
+
+
 class Step(Wire, frozen=True):
     id: Id
     title: str = ""
@@ -229,6 +244,7 @@ class Step(Wire, frozen=True):
     completed_at: str = ""
     approval_request: ApprovalRequest | None = None
     questions: tuple[Question, ...] = ()
+    resource_records: tuple[ResourceRecord, ...] = ()
 
     @property
     def done(self) -> bool:

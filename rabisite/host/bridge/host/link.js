@@ -21,6 +21,7 @@ const readText = (file) => readFileSync(file, "utf8").replace(/^\uFEFF/, "").tri
 export class Link {
   instance = crypto.randomUUID();
   state = "connecting"; // then connected, down, or one of REFUSALS
+  isStalled = false; // A call has timed out, and nothing has been heard since.
   #socket = null;
   #timer;
   #failures = 0;
@@ -66,6 +67,7 @@ export class Link {
     const { promise, resolve, reject } = Promise.withResolvers();
     const giveUp = () => {
       if (this.isConnected) this.#write({ cancel: id });
+      this.isStalled ||= !signal?.aborted;
       reject(new LinkError(signal?.aborted ? "cancelled" : "timeout", "rabisite did not answer in time.", true));
     };
     try {
@@ -159,6 +161,7 @@ export class Link {
       return this.#lost();
     }
     this.#later(() => this.#lost(), SILENCE_MS);
+    this.isStalled = false;
     if (frame.event === "welcome") {
       this.#failures = 0;
       this.#enter("connected");

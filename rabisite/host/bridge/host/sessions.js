@@ -1,5 +1,6 @@
 // Reports every session to rabisite, and after a break only those that changed meanwhile.
 import { LinkError } from "./link.js";
+import { hasResources } from "./resources.js";
 
 const GATHER_MS = 150;
 const BATCH = 200;
@@ -13,12 +14,14 @@ const TURNS = {
   key: "rabisite",
   stateVersion: 1,
   stateSchema: asItIs,
-  init: () => ({ turns: 0, isOpen: false, ending: null }),
-  apply(state, { type, data, time }) {
+  init: () => ({ turns: 0, isOpen: false, ending: null, resourceSeq: -1 }),
+  apply(state, event) {
+    const { type, data, time, seq } = event;
+    if (hasResources(event)) return { ...state, resourceSeq: seq };
     if (type === "turn/start") return { ...state, isOpen: true };
     if (type !== "turn/end") return state;
     const kind = data.reason?.kind ?? "";
-    return { turns: state.turns + (kind === "completed"), isOpen: false, ending: { kind, at: time, code: String(data.reason?.error?.code ?? "") } };
+    return { ...state, turns: state.turns + (kind === "completed"), isOpen: false, ending: { kind, at: time, code: String(data.reason?.error?.code ?? "") } };
   },
   wire: { viewSchema: asItIs, view: (state) => state },
 };
@@ -41,7 +44,7 @@ export function reportSessions(ctx, link) {
     if (live) stored.set(id, { cwd: live.header.cwd, createdAt: live.header.createdAt, ...ctx.sessionProjections.snapshot(live, VALUES) });
     if (!stored.has(id)) return null;
     const { cwd, createdAt, asOfSeq, values } = stored.get(id);
-    const { turns, isOpen, ending } = values.rabisite ?? { turns: values.sessionStats?.turns };
+    const { turns, isOpen, ending, resourceSeq } = values.rabisite ?? { turns: values.sessionStats?.turns };
     const running = ctx.agents.get(id)?.status === "running";
     const updatedAt = Math.max(values.sessionListMetadata?.lastPromptAt ?? createdAt ?? 0, ending?.at ?? 0);
     const isAsked = live && values.userQuestions?.active?.length;
@@ -57,6 +60,7 @@ export function reportSessions(ctx, link) {
       // A turn that is open in a session that is not loaded was cut off by a crash.
       ending: isOpen && !live ? { kind: "interrupted", at: updatedAt } : ending,
       seq: asOfSeq,
+      resourceSeq,
       updatedAt,
     };
   }

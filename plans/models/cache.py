@@ -1,30 +1,12 @@
-"""The cache of what a Manager owns, and the site's own record of what it sent there.
+"""The cache of what a Manager owns, all of which can be deleted at any time."""
 
-Every row names its `source`, so two Managers' data never mix. All but `Submission` and `Snooze` can
-be deleted at any time. A `problem` is a `Problem`, dumped; a `body` is a wire value, dumped.
-"""
-
-from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.manager import Cause, Problem, wire
-
-
-class PlanKey(NamedTuple):
-    source: str
-    role_id: str
-    plan_id: str
-
-
-class Sourced(models.Model):
-    source = models.CharField(_("source"), max_length=400)
-
-    class Meta:
-        abstract = True
+from plans.models.base import PlanKey, Sourced
+from rabisite.manager import wire
 
 
 class Link(Sourced):
@@ -131,6 +113,7 @@ class Need(models.TextChoices):
     FAILED = "failed", _("Turn failed")
     UNDELIVERED = "undelivered", _("Not delivered")
     UNHEEDED = "unheeded", _("No reaction")
+    STUCK = "stuck", _("Not archived")
     OVERDUE = "overdue", _("Overdue")
     BLOCKED = "blocked", _("Blocked")
     CONFLICT = "conflict", _("Multiple plans")
@@ -174,22 +157,6 @@ class Listing(Sourced):
 
     def __str__(self) -> str:
         return str(self.plan)
-
-
-class Snooze(Sourced):
-    """Keeps one need off the home page until a time, or until it becomes another."""
-
-    key = models.CharField(_("key"), max_length=64)
-    version = models.CharField(max_length=64, blank=True)
-    until = models.DateTimeField(_("until"))
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["source", "key"], name="one_snooze")]
-        verbose_name = _("snooze")
-        verbose_name_plural = _("snoozes")
-
-    def __str__(self) -> str:
-        return self.key
 
 
 class PlanBinding(Sourced):
@@ -254,42 +221,3 @@ class PlanDetail(models.Model):
     @property
     def agents(self) -> wire.PlanAgents:
         return wire.load(self.agents_body or "{}", wire.PlanAgents)
-
-
-class Submission(Sourced):
-    """Feedback that the site sent, or tried to. The unique key is what prevents a second send."""
-
-    class State(models.TextChoices):
-        SENDING = "sending", _("Sending")
-        DONE = "done", _("Done")
-        REFUSED = "refused", _("Refused")
-        UNCERTAIN = "uncertain", _("Uncertain")
-        DISMISSED = "dismissed", _("Dismissed")
-
-    key = models.CharField(_("key"), max_length=100, unique=True)
-    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
-    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
-    feedback_id = models.CharField(_("feedback id"), max_length=wire.ID_LIMIT)
-    text = models.TextField(_("text"))
-    # For "Send again": the record's `updatedAt` beforehand. Any other value shows that the send arrived.
-    basis = models.TextField(blank=True)
-    state = models.CharField(_("state"), max_length=10, choices=State)
-    problem = models.TextField(blank=True)
-    started_at = models.DateTimeField(_("started"))
-    # A sender that has not settled the row by then has died.
-    deadline = models.DateTimeField()
-
-    class Meta:
-        indexes = [models.Index(fields=["source", "role_id", "plan_id"])]
-        verbose_name = _("sent feedback")
-        verbose_name_plural = _("sent feedback")
-
-    def __str__(self) -> str:
-        return self.feedback_id
-
-    def is_uncertain(self, now: datetime) -> bool:
-        return self.state == self.State.UNCERTAIN or (self.state == self.State.SENDING and self.deadline < now)
-
-    @property
-    def reason(self) -> Problem:
-        return Problem.load(self.problem) or Problem(Cause.INTERRUPTED)

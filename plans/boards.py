@@ -1,0 +1,40 @@
+"""Keeping a bridge's boards, which have a row for each of its sessions, in step with the cache."""
+
+import asyncio
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from plans import config, topics
+from rabisite.host import catalogue
+from rabisite.host.link import Link
+from rabisite.runtime import db, live, options
+
+Read = Callable[[Collection[str]], Mapping[str, Any]]
+
+_AT_ONCE = 400
+
+
+async def follow(bridge: Link, board: str, read: Read) -> None:
+    await bridge.listed.wait()
+    with live.Subscription(topics.ANY_SESSION, topics.STATE, topics.LISTING, options.CHANGED) as changes:
+        named: set[str] | None = None
+        while True:
+            await update(bridge, board, read, named)
+            await asyncio.sleep(config.seconds(config.EVENT_DELAY))
+            heard = await changes.take()
+            is_few = len(heard) <= _AT_ONCE and all(topic[:1] == topics.ANY_SESSION for topic in heard)
+            named = {topic[1] for topic in heard} if is_few else None
+
+
+async def update(bridge: Link, board: str, read: Read, named: Collection[str] | None) -> None:
+    """The rows of these sessions, or of all. One at a time, so that an earlier read never lands on a later one."""
+    async with bridge.notes.setdefault(f"posting {board}", asyncio.Lock()):
+        await bridge.post(board, await db.read(_rows, bridge.host_id, read, named), whole=named is None)
+
+
+def _rows(host_id: int, read: Read, named: Collection[str] | None) -> dict[str, Any]:
+    ids = catalogue.ids_of(host_id, named)
+    rows = dict.fromkeys(named or ())
+    for start in range(0, len(ids), _AT_ONCE):
+        rows |= read(ids[start : start + _AT_ONCE])
+    return rows

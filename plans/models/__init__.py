@@ -1,0 +1,25 @@
+"""Every row names its `source`, so two Managers' data never mix.
+
+A `problem` is a `Problem`, dumped; a `body` is a wire value, dumped.
+"""
+
+from plans.models.archive import ArchiveItem, ArchiveSession
+from plans.models.base import PlanKey
+from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
+from plans.models.records import Snooze, Submission
+
+__all__ = [
+    "ArchiveItem",
+    "ArchiveSession",
+    "Link",
+    "Listing",
+    "Need",
+    "Persona",
+    "PlanBinding",
+    "PlanDetail",
+    "PlanKey",
+    "PlanSummary",
+    "SessionBinding",
+    "Snooze",
+    "Submission",
+]

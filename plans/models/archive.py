@@ -1,0 +1,104 @@
+"""The archive queue. It is the only copy, and names plans by id, so emptying the cache loses none of it."""
+
+from functools import cached_property
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from plans.models.base import PlanKey, Sourced
+from rabisite.manager import wire
+
+
+class ArchiveItem(Sourced):
+    class Kind(models.TextChoices):
+        ATTACHMENT = "attachment", _("Attachment")
+        CHANGES = "changes", _("Changed files")
+
+    class State(models.TextChoices):
+        UNASSIGNED = "unassigned", _("Awaits a plan")
+        WAITING = "waiting", _("Waiting")
+        # Committed before the upload, so that a crash leaves it here too.
+        UNCERTAIN = "uncertain", _("Uncertain")
+        STUCK = "stuck", _("Stuck")
+        DONE = "done", _("Done")
+        KEPT = "kept", _("Kept in rabisite only")
+        DISMISSED = "dismissed", _("Dismissed")
+
+    class Obstacle(models.TextChoices):
+        TOO_MANY = "too_many", _("The plan already has 8 attachments, which is the Manager's limit.")
+        NO_ROOM = "no_room", _("The plan's attachments would be over 25 MiB, which is the Manager's limit.")
+        TOO_LARGE = "too_large", _("The file is larger than the limit for archiving.")
+        NO_PLAN = "no_plan", _("The plan is gone.")
+        NO_FILE = "no_file", _("The file could not be read from the agent host.")
+        REFUSED = "refused", _("The Manager did not take it.")
+        UNCONFIRMED = "unconfirmed", _("The upload may or may not have arrived, and the plan does not show it.")
+
+    OPEN = (State.UNASSIGNED, State.WAITING, State.UNCERTAIN, State.STUCK)
+
+    item_id = models.CharField(_("id"), max_length=100, unique=True)
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind)
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT, blank=True)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT, blank=True)
+    step_id = models.CharField(_("step id"), max_length=wire.ID_LIMIT, blank=True)
+    # An attachment's bytes stay with the host, at this event of the session and this place in it.
+    seq = models.BigIntegerField(default=-1, editable=False)
+    index = models.IntegerField(default=0, editable=False)
+    name = models.TextField(_("name"), blank=True)
+    mime_type = models.TextField(_("type"), blank=True)
+    size = models.BigIntegerField(_("size"), default=0)
+    sha256 = models.CharField(max_length=64, blank=True, editable=False)
+    resources = models.TextField(_("Changed files"), default="[]")
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.WAITING)
+    # An unassigned one of a session that had several plans waits for a choice, however many are left.
+    needs_choice = models.BooleanField(default=False, editable=False)
+    obstacle = models.CharField(_("cause"), max_length=20, choices=Obstacle, blank=True)
+    detail = models.TextField(_("detail"), blank=True)
+    refusals = models.IntegerField(default=0, editable=False)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+    due_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        ordering = ["pk"]
+        indexes = [models.Index(fields=["state", "source"]), models.Index(fields=["source", "role_id", "plan_id"])]
+        verbose_name = _("archived resource")
+        verbose_name_plural = _("archived resources")
+
+    def __str__(self) -> str:
+        return self.label
+
+    @property
+    def key(self) -> PlanKey:
+        return PlanKey(self.source, self.role_id, self.plan_id)
+
+    @cached_property
+    def changes(self) -> list[wire.Resource]:
+        return wire.load(self.resources, list[wire.Resource])
+
+    @property
+    def label(self) -> str:
+        return self.name or ", ".join(each.path for each in self.changes)
+
+    @property
+    def reason(self) -> str:
+        said = str(self.Obstacle(self.obstacle).label) if self.obstacle else ""
+        return " ".join(filter(None, [said, self.detail]))
+
+
+class ArchiveSession(models.Model):
+    """How far a session's log has been looked through, and where its agent has said that its files belong."""
+
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, unique=True)
+    seq = models.BigIntegerField(_("last event"), default=-1)
+    source = models.CharField(_("source"), max_length=400, blank=True)
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT, blank=True)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT, blank=True)
+    step_id = models.CharField(_("step id"), max_length=wire.ID_LIMIT, blank=True)
+
+    class Meta:
+        verbose_name = _("selected step")
+        verbose_name_plural = _("selected steps")
+
+    def __str__(self) -> str:
+        return self.session_id

@@ -1,0 +1,64 @@
+"""What the user did on this site. It is no part of the cache."""
+
+from datetime import datetime
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from plans.models.base import Sourced
+from rabisite.manager import Cause, Problem, wire
+
+
+class Snooze(Sourced):
+    """Keeps one need off the home page until a time, or until it becomes another."""
+
+    key = models.CharField(_("key"), max_length=64)
+    version = models.CharField(max_length=64, blank=True)
+    until = models.DateTimeField(_("until"))
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "key"], name="one_snooze")]
+        verbose_name = _("snooze")
+        verbose_name_plural = _("snoozes")
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Submission(Sourced):
+    """Feedback that the site sent, or tried to. The unique key is what prevents a second send."""
+
+    class State(models.TextChoices):
+        SENDING = "sending", _("Sending")
+        DONE = "done", _("Done")
+        REFUSED = "refused", _("Refused")
+        UNCERTAIN = "uncertain", _("Uncertain")
+        DISMISSED = "dismissed", _("Dismissed")
+
+    key = models.CharField(_("key"), max_length=100, unique=True)
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
+    feedback_id = models.CharField(_("feedback id"), max_length=wire.ID_LIMIT)
+    text = models.TextField(_("text"))
+    # For "Send again": the record's `updatedAt` beforehand. Any other value shows that the send arrived.
+    basis = models.TextField(blank=True)
+    state = models.CharField(_("state"), max_length=10, choices=State)
+    problem = models.TextField(blank=True)
+    started_at = models.DateTimeField(_("started"))
+    # A sender that has not settled the row by then has died.
+    deadline = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["source", "role_id", "plan_id"])]
+        verbose_name = _("sent feedback")
+        verbose_name_plural = _("sent feedback")
+
+    def __str__(self) -> str:
+        return self.feedback_id
+
+    def is_uncertain(self, now: datetime) -> bool:
+        return self.state == self.State.UNCERTAIN or (self.state == self.State.SENDING and self.deadline < now)
+
+    @property
+    def reason(self) -> Problem:
+        return Problem.load(self.problem) or Problem(Cause.INTERRUPTED)

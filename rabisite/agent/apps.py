@@ -1,0 +1,24 @@
+from django.apps import AppConfig
+from django.utils.translation import gettext_lazy as _
+
+
+class AgentConfig(AppConfig):
+    name = "rabisite.agent"
+    verbose_name = _("Agent hooks")
+
+    def ready(self) -> None:
+        from rabisite.agent import context, hooks, offer, records, resources, skills, tools
+        from rabisite.host import link
+        from rabisite.host.install import package
+        from rabisite.runtime import tasks
+
+        package.extend(offer.at_install)
+        tasks.register("hook-records", records.keep)
+        link.accompany(offer.post)
+        link.accompany(context.post)
+        link.on_event("prompted", str, context.note_prompt)
+        link.on_call("tool", tools.Invocation, tools.run)
+        link.on_call("hook", hooks.Event, hooks.run)
+        link.on_call("gate", resources.Attempt, resources.gate)
+        link.on_call("skills", str, skills.for_host)
+        link.on_call("skill", skills.Wanted, skills.load_for_host)

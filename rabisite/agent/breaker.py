@@ -1,0 +1,43 @@
+"""Sparing every step of every session the wait for a Manager that has stopped answering."""
+
+import asyncio
+import contextlib
+
+from rabisite import manager
+from rabisite.manager import ManagerError
+from rabisite.runtime import tasks
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 2, 60
+
+_probes: tasks.Shared[None] = tasks.Shared()
+_tripped: set[str] = set()
+# It grows while the Manager answers probes and then hangs again.
+_pause: float = _FIRST_PAUSE
+
+
+def is_tripped() -> bool:
+    return manager.config.target().key in _tripped
+
+
+def trip() -> None:
+    target = manager.config.target().key
+    _tripped.add(target)
+    _probes.run(target, lambda: _probe(target))
+
+
+def note_answer() -> None:
+    global _pause
+    _pause = _FIRST_PAUSE
+
+
+async def _probe(target: str) -> None:
+    global _pause
+    pause, _pause = _pause, min(2 * _pause, _LONGEST_PAUSE)
+    try:
+        while manager.config.target().key == target:
+            await asyncio.sleep(pause)
+            with contextlib.suppress(ManagerError):
+                await manager.open_api()
+                return
+    finally:
+        _tripped.discard(target)

@@ -1,0 +1,127 @@
+"""Telling the Manager what a session does, and turning its answer into context, a denial or a continuation."""
+
+import asyncio
+import time
+import uuid
+from typing import Annotated, Any, Literal
+
+import msgspec
+from django.utils import timezone
+from msgspec import Meta
+
+from rabisite import manager
+from rabisite.agent import breaker, config, records
+from rabisite.agent.models import HookRecord
+from rabisite.host.link import Link
+from rabisite.manager import Cause, ManagerError, wire
+
+Outcome = HookRecord.Outcome
+Json = dict[str, Any]
+
+STAGES = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
+BODY_LIMIT = 256 * 1024  # the Manager's
+
+_CUT = "\n[cut]\n"
+_CONTEXT_LIMIT = 200_000
+_FOLLOW_UPS = ("planTaskCompletion", "agentRequestStop", "projectFileChangeReminder")
+
+
+class Event(wire.Wire, frozen=True):
+    event_name: Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"]
+    session_id: Annotated[str, Meta(min_length=1, max_length=wire.ID_LIMIT)]
+    turn: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
+    cwd: Annotated[str, Meta(max_length=4000)] = ""
+    agent_type: Annotated[str, Meta(max_length=20)] = "dsh"
+    details: Json = {}  # Its stage's own keys, in the Manager's names.
+
+
+class Effect(wire.Wire, frozen=True):
+    context: str = ""
+    denial: str = ""
+    continuation: str = ""
+    # The Manager has certainly not heard of it, so a session's entry may be told again.
+    is_unheard: bool = False
+
+
+async def run(bridge: Link | None, event: Event) -> Effect:
+    """It never fails: whatever goes wrong, the turn goes on as if there were no hook."""
+    started = time.monotonic()
+    record = HookRecord(at=timezone.now(), session_id=event.session_id, turn=event.turn, stage=event.event_name)
+    record.tool_name, record.call_id = (str(event.details.get(name, ""))[:100] for name in ("toolName", "toolUseId"))
+    record.outcome = Outcome.CANCELLED
+    try:
+        return await _tell(event, record)
+    finally:
+        record.duration_ms = round((time.monotonic() - started) * 1000)
+        records.add(record)
+
+
+async def _tell(event: Event, record: HookRecord) -> Effect:
+    if breaker.is_tripped():
+        record.outcome = Outcome.SKIPPED
+        return Effect(is_unheard=True)
+    try:
+        async with asyncio.timeout(config.HOOK_DEADLINE.get() / 1000):
+            api = await manager.open_api(to_write=True)
+            record.source, record.is_uncertain = api.connection.source, True
+            result = await api.hook(payload(event), uuid.uuid4().hex)
+    except TimeoutError:
+        result = manager.Outcome("uncertain" if record.is_uncertain else "refused", manager.Problem(Cause.TIMEOUT))
+    except ManagerError as error:
+        result = manager.Outcome("refused", error.problem)
+    record.is_uncertain, record.status_code = result.state == "uncertain", result.reply.status if result.reply else 0
+    if result.problem or result.reply is None:
+        record.outcome, record.cause = Outcome.FAILED, result.problem.cause if result.problem else ""
+        if record.cause in (Cause.TIMEOUT, Cause.HOST_SLOW):
+            breaker.trip()
+        return Effect(is_unheard=result.state == "refused" and result.reply is None)
+    breaker.note_answer()
+    effect, record.outcome = interpret(event, result.reply.fields.get("data"))
+    return effect
+
+
+def interpret(event: Event, data: Any) -> tuple[Effect, str]:
+    data = data if isinstance(data, dict) else {}
+    context = _text(data.get("additionalContext"))
+    match event.event_name, data:
+        case "PreToolUse", {"toolDecision": {"permissionDecision": "deny"} as decision}:
+            return Effect(denial=_text(decision.get("reason")) or "The Manager denied this call."), Outcome.BLOCKED
+        case "Stop", _ if event.details.get("stopHookActive"):
+            context = ""  # The turn has been continued once, which is all that it may be.
+        case "Stop", {"followup": {"decision": "block"} as followup} if _text(followup.get("reason")):
+            return Effect(
+                continuation="\n\n".join(filter(None, [context, _text(followup["reason"])]))
+            ), Outcome.CONTINUED
+        case "Stop", _ if context:
+            return Effect(continuation=context), Outcome.CONTINUED
+    deliveries = data.get("completionDeliveries")
+    results = [*(deliveries if isinstance(deliveries, list) else ()), *map(data.get, _FOLLOW_UPS)]
+    has_failed = any(isinstance(each, dict) and each.get("status") == "failed" for each in results)
+    return Effect(context=context), Outcome.FAILED if has_failed else Outcome.PASSED
+
+
+def payload(event: Event) -> Json:
+    """Within the Manager's limit. Long texts lose their middles first, so that the shape stays if it can."""
+    fixed = {"agentType": event.agent_type, "sessionId": event.session_id, "eventName": event.event_name}
+    fixed |= {"cwd": event.cwd, "turnId": str(event.turn)}
+    longest, details = BODY_LIMIT, event.details
+    while len(msgspec.json.encode(details | fixed)) > BODY_LIMIT and longest > 50:
+        longest //= 2
+        details = _shortened(event.details, longest)
+    if len(msgspec.json.encode(details | fixed)) > BODY_LIMIT:
+        details = {name: _CUT if isinstance(value, dict | list) else value for name, value in details.items()}
+    return details | fixed
+
+
+def _shortened(value: Any, longest: int) -> Any:
+    if isinstance(value, dict):
+        return {name: _shortened(item, longest) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_shortened(item, longest) for item in value]
+    if isinstance(value, str) and len(value) > longest:
+        return value[: longest // 2] + _CUT + value[-longest // 2 :]
+    return value
+
+
+def _text(value: Any) -> str:
+    return value[:_CONTEXT_LIMIT] if isinstance(value, str) and value.strip() else ""

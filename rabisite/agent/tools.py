@@ -1,0 +1,110 @@
+"""Running a model's call of one of the Rabi tools."""
+
+import base64
+import re
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+from urllib.parse import unquote
+
+from django.utils import timezone
+
+from plans.cache import details
+from plans.models import PlanKey
+from rabisite import manager
+from rabisite.agent import context, requests, resources
+from rabisite.agent.requests import Invalid
+from rabisite.host.link import Link
+from rabisite.manager import ManagerError, Relayed, Reply, Request, wire
+from rabisite.runtime import db, tasks
+
+Json = dict[str, Any]
+
+THREADS, SEND, API = "rabiroute_agent_threads", "rabiroute_agent_send", "rabiroute_manager_api"
+RESOURCES = "rabiroute_plan_resources"
+REPLY_LIMIT = 512 * 1024
+
+_REQUESTS = {THREADS: requests.for_threads, SEND: requests.for_send, API: requests.for_any}
+_PLAN_PATH = re.compile(r"/api/roles/([^/?]+)/plans(?:/[^/?]+)?/?(?:\?.*)?")
+_UNCERTAIN = "It may have taken effect. Read it back before anything else, and never repeat it under a new key."
+
+
+class Invocation(wire.Wire, frozen=True):
+    name: str
+    session_id: str = ""
+    cwd: str = ""
+    call_id: str = ""
+    arguments: Any = None
+
+
+class Answer(wire.Wire, frozen=True):
+    """Either the text that the model reads, or why its arguments were refused."""
+
+    text: str = ""
+    mistake: str = ""
+
+
+async def run(bridge: Link | None, call: Invocation) -> Answer:
+    try:
+        if call.name == RESOURCES:
+            return Answer(wire.dump(await resources.act(call.session_id, call.cwd, call.call_id, call.arguments)))
+        if call.name not in _REQUESTS:
+            raise Invalid(f"rabisite has no tool {call.name[:50]!r}.")
+        request = replace(_REQUESTS[call.name](call.arguments), session_id=call.session_id)
+    except Invalid as mistake:
+        return Answer(mistake=str(mistake))
+    started, relaying = timezone.now(), manager.relay(request)
+    relayed = await (tasks.finish(relaying) if request.is_write else relaying)
+    if await _note_plan(request, relayed, started) and bridge:
+        await context.post_now(bridge, call.session_id)
+    return Answer(wire.dump(result_of(request, relayed)))
+
+
+def result_of(request: Request, relayed: Relayed) -> Json:
+    outcome, reply = relayed.outcome, relayed.outcome.reply
+    is_uncertain = outcome.state == "uncertain"
+    result: Json = {
+        "statusCode": reply.status if reply else 0,
+        "ok": outcome.state == "done",
+        "body": _body_of(reply) if reply else "{}",
+        "headers": dict(reply.headers) if reply else {},
+        "etag": reply.headers.get("etag", "") if reply else "",
+        "uncertain": is_uncertain,
+    }
+    if relayed.connection:
+        result["identity"] = relayed.connection.identity.described
+    if is_uncertain:
+        result["error"] = {"kind": "write_outcome_uncertain", "message": f"{outcome.problem} {_UNCERTAIN}"}
+    elif outcome.problem:
+        kind = "manager_rejected" if reply else "request_failed" if relayed.connection else "connection_not_ready"
+        result["error"] = {"kind": kind, "message": str(outcome.problem)}
+    if (size := len(result["body"].encode())) > REPLY_LIMIT:
+        done = "The request succeeded: do not repeat it. " if request.is_write and result["ok"] else ""
+        message = f"{done}The reply has {size} bytes, and at most {REPLY_LIMIT} are passed on. Ask for less: "
+        message += "use limit and cursor, detail=summary, a single item, or a Range header."
+        result |= {"body": "{}", "ok": result["ok"] and request.is_write}
+        result.setdefault("error", {"kind": "reply_too_large", "message": message})
+    return result
+
+
+def _body_of(reply: Reply) -> str:
+    if not reply.body:
+        return "{}"
+    if not reply.is_text:
+        content = base64.b64encode(reply.body).decode()
+        return wire.dump({"contentType": reply.headers.get("content-type", ""), "contentBase64": content})
+    try:
+        return wire.dump(reply.json)
+    except (ManagerError, RecursionError):
+        return wire.dump({"text": reply.body.decode(errors="replace")})
+
+
+async def _note_plan(request: Request, relayed: Relayed, started: datetime) -> bool:
+    """Cache the plan that a write answers with. The model's next request comes sooner than the Manager's event."""
+    named, reply = _PLAN_PATH.fullmatch(request.path), relayed.outcome.reply
+    if not (request.is_write and named and reply and relayed.connection and relayed.outcome.state == "done"):
+        return False
+    plan = manager.salvage(reply.fields.get("data"), wire.Plan)
+    if plan is None or not plan.presentation.status:
+        return False
+    return await db.write(details.note, PlanKey(relayed.connection.source, unquote(named[1]), plan.id), plan, started)

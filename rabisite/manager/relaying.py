@@ -1,0 +1,68 @@
+"""Any request at all, made for a model's tool under the connection contract, with the Manager's secrets taken out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from urllib.parse import quote
+
+from rabisite.access import policy
+from rabisite.manager import config, redaction, transport
+from rabisite.manager.client import Connection, Outcome, connect
+from rabisite.manager.errors import ManagerError
+from rabisite.manager.transport import Reply
+
+SESSION_HEADER = "X-Rabisite-Session"
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str  # Checked by the caller, and sent as it is.
+    is_write: bool
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes | None = None
+    session_id: str = ""
+
+
+@dataclass(frozen=True)
+class Relayed:
+    outcome: Outcome
+    connection: Connection | None = None  # None if no Manager was found fit, and so nothing was sent.
+
+
+async def relay(request: Request) -> Relayed:
+    # Whoever wants to know why the Manager is not ready must be able to ask it.
+    is_meta = (request.method, request.path) == ("GET", "/meta")
+    try:
+        connection = await connect(config.target(), config.budgets(), to_write=request.is_write, ready=not is_meta)
+    except ManagerError as error:
+        return Relayed(Outcome("refused", error.problem))
+    outcome = Outcome("done", None, connection.meta) if is_meta else await _send(connection, request)
+    reply = outcome.reply and redaction.cleaned(outcome.reply, request.path)
+    return Relayed(replace(outcome, reply=reply), connection)
+
+
+async def _send(connection: Connection, request: Request) -> Outcome:
+    ours = {policy.MARK_HEADER: policy.AGENT_MARK, "Accept-Encoding": "identity", **connection.target.headers}
+    if connection.target.kind == "builtin":
+        ours[SESSION_HEADER] = quote(request.session_id)
+    if request.is_write:
+        ours |= connection.identity.write_headers
+    # httpx would send two headers whose names differ only in case.
+    headers = {name.lower(): value for name, value in (*request.headers.items(), *ours.items())}
+    if request.is_write:
+        return await connection.submit(request.method, request.path, _judge, headers=headers, content=request.body)
+    try:
+        url = connection.origin + request.path
+        reply = await transport.exchange(
+            request.method, url, connection.remaining, headers=headers, content=request.body
+        )
+    except ManagerError as error:
+        return Outcome("refused", error.problem)
+    return _judge(reply, is_write=False)
+
+
+def _judge(reply: Reply, is_write: bool = True) -> Outcome:
+    """Unlike the site's own writes, one to any route may succeed with any body."""
+    if 200 <= reply.status < 300 and reply.fields.get("code") != -1:
+        return Outcome("done", None, reply)
+    return Outcome("uncertain" if is_write and reply.may_have_changed else "refused", reply.rejection.problem, reply)

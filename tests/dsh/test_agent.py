@@ -1,0 +1,157 @@
+"""What a model gets on the real host, with the built-in Manager."""
+
+import base64
+import json
+import struct
+import zlib
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.agent import unique
+from tests.support.model import Call
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.dsh
+
+RABI_TOOLS = ["rabiroute_agent_send", "rabiroute_agent_threads", "rabiroute_manager_api", "rabiroute_plan_resources"]
+PLANS = "/api/roles/default/plans"
+SHELL = Call("bash", {"command": "touch escaped", "description": "Touch a file"})
+
+
+def picture():
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header, rows = struct.pack(">IIBBBBB", 8, 8, 8, 2, 0, 0, 0), (b"\0" + b"\xc0\x30\x30" * 8) * 8
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+
+
+def api(method, path, body, **headers):
+    headers = json.dumps({"Idempotency-Key": unique("key")} | headers)
+    return Call(
+        RABI_TOOLS[2], {"method": method, "path": path, "bodyJson": json.dumps(body), "requestHeadersJson": headers}
+    )
+
+
+def snapshots(pair, its):
+    """The plan context of each runtime snapshot in the session's log."""
+    sources = (each["source"] for each in pair.dsh.events(its, "user/message"))
+    sections = (each["sections"] for each in sources if each["kind"] == "runtime-context")
+    return [each["text"] for its in sections for each in its if each["name"] == "rabisite:plans"]
+
+
+@pytest.mark.browser
+def test_a_model_plans_the_sidebar_fills_and_its_files_land_on_the_plan(pair, open_host):
+    its = pair.dsh.session("From nothing")
+    page = open_host(pair.dsh, "From nothing")
+    steps = [{"id": "draft", "title": "Draft it"}, {"id": "ship", "title": "Ship it"}]
+    pair.model.play(
+        api("POST", PLANS, {"id": "notes", "title": "Write {{notes}}", "status": "execution", "steps": steps}),
+        Call("write", {"file_path": "notes.md", "content": "Notes"}),
+    )
+    assert pair.dsh.turn(its, "Plan this and keep the plan updated.") == "completed"
+    first, second, _third = pair.model.requests[-3:]
+    assert f"Your session id is {its}" in first.system
+    assert 'roleId "default"' in json.dumps(first.texts("user")).replace('\\"', '"')
+    assert json.loads(second.result)["statusCode"] == 201
+    assert '"title":"Write {{notes}}"' in second.said
+    panel = page.frame_locator("iframe[src*='/panel/']")
+    expect(panel.locator("h1")).to_have_text("Write {{notes}}")
+    expect(panel.locator("[data-key=draft] .changed li")).to_have_text("Added notes.md observed")
+
+    paste = """async (box, data) => {
+      const clipboardData = new DataTransfer();
+      const bytes = Uint8Array.from(atob(data), (each) => each.charCodeAt(0));
+      clipboardData.items.add(new File([bytes], "sketch.png", { type: "image/png" }));
+      box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+    }"""
+    composer = page.get_by_role("textbox").last
+    composer.click()
+    composer.evaluate(paste, base64.b64encode(picture()).decode())
+    expect(page.get_by_role("img", name="sketch.png")).to_be_visible()
+    page.keyboard.type("Like this.")
+    page.keyboard.press("Enter")
+    expect(panel.locator("#attachments img")).to_have_js_property("naturalWidth", 8)
+
+    plan = pair.site.http.get(f"{PLANS}/notes")
+    steps[0]["status"] = "done"
+    pair.model.play(api("PATCH", f"{PLANS}/notes", {"steps": steps}, **{"If-Match": plan.headers["ETag"]}))
+    pair.dsh.turn(its, "Go on.")
+    expect(panel.locator("#steps .figure").first).to_have_text("1/2")
+    [record] = pair.site.http.get(f"{PLANS}/notes").json()["data"]["steps"][0]["resourceRecords"]
+    assert [each["path"] for each in record["resources"]] == ["notes.md"]
+
+
+def test_plan_context_is_logged_only_on_a_change_survives_compaction_and_is_cleared(pair):
+    its = pair.dsh.session("Context")
+    plan_id = pair.plan(its)
+
+    def after(text, **changes):
+        if changes:
+            pair.agent.patch(plan_id, **changes)
+        until(lambda: text in json.dumps(pair.dsh.board("badges").get(its)))
+        pair.dsh.turn(its, "Next. " * 400)
+        return snapshots(pair, its)
+
+    assert len(after("Rebuild the index")) == 1
+    assert len(after("Renamed", title="Renamed")) == 1
+    assert len(after("Paused", status="paused")) == 2
+    pair.agent.patch(plan_id, title="After compaction")
+    pair.dsh.rpc("commands/execute", agentId=its, line="/compact", submittedAttachments=[])
+    until(lambda: pair.dsh.events(its, "compaction/end"))
+    assert "After compaction" in after("After compaction")[2]
+    assert "After compaction" in "".join(pair.model.requests[-1].texts("user"))
+    assert "No plan is bound" in after('"plans": []', taskBinding=None)[3]
+
+
+@pytest.mark.parametrize(
+    ("mode", "more"), [("message-processing", []), ("rabi-assistant", ["web_fetch", "web_search"])]
+)
+def test_a_mode_hides_and_denies_every_other_tool(pair, mode, more):
+    pair.model.play(SHELL)
+    assert pair.dsh.turn(pair.dsh.session(agentPreset=mode), "Escape.") == "completed"
+    assert sorted(pair.model.requests[0].tools) == RABI_TOOLS + more
+    assert "Error" in pair.model.requests[1].result
+    assert not (pair.dsh.workspace / "escaped").exists()
+
+
+def test_a_blank_session_can_change_its_mode_either_way(pair):
+    for before, after in (("standard", "message-processing"), ("message-processing", "standard")):
+        its = pair.dsh.session(agentPreset=before)
+        pair.dsh.rpc("agentPresets/select", agentId=its, agentPreset=after)
+        pair.dsh.turn(its, "Which tools?")
+    narrow, wide = (set(each.tools) for each in pair.model.requests)
+    assert (narrow, wide >= {"bash", *RABI_TOOLS}) == (set(RABI_TOOLS), True)
+
+
+def test_the_assistant_can_compact(pair):
+    its = pair.dsh.session(agentPreset="rabi-assistant")
+    for _ in range(2):
+        pair.dsh.turn(its, "Something long. " * 400)
+    pair.dsh.rpc("commands/execute", agentId=its, line="/compact", submittedAttachments=[])
+    assert until(lambda: pair.dsh.events(its, "compaction/summary"))
+
+
+def test_limits_hold_while_rabisite_is_down_also_for_a_tool_that_comes_later(own):
+    own.start_site().stop()
+    own.install()
+    own.dsh.add_test_plugin().start()
+    narrow, wide = own.dsh.session(agentPreset="message-processing"), own.dsh.session()
+    own.dsh.turn(narrow, "Before.")
+    own.dsh.http.post("/api/late-tool").raise_for_status()
+    own.model.play(Call("late", {}), SHELL, Call(RABI_TOOLS[2], {"method": "GET", "path": "/meta"}))
+    assert own.dsh.turn(narrow, "Escape.") == "completed"
+    assert {tuple(sorted(each.tools)) for each in own.model.requests} == {tuple(RABI_TOOLS)}
+    late, shell, rabi = (each.result for each in own.model.requests[2:])
+    assert ("Error" in late, "Error" in shell, rabi) == (
+        True,
+        True,
+        "Error: rabisite is not running. Nothing was sent.",
+    )
+    assert not (own.dsh.workspace / "escaped").exists()
+    command = {"command": "echo /API/Agent/Threads", "description": "Prompt another session"}
+    own.model.play(Call("late", {}), Call("bash", command), Call("skill", {"name": "rabisite-tools"}))
+    own.dsh.turn(wide, "And here?")
+    late, shell, skill = (each.result for each in own.model.requests[-3:])
+    assert (late, "not the shell" in shell, "When a call fails" in skill) == ("It ran.", True, True)
