@@ -12,11 +12,11 @@ from collections import defaultdict
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from rabisite.host import link
 from tests.support import shapes
 from tests.support.site import run_command
 from tests.support.waiting import until
 
+PROTOCOL = 1
 SILENCE = object()  # An answer that is never sent.
 
 
@@ -39,7 +39,7 @@ class Bridge:
         self.sessions = {each["id"]: each for each in reports}
         self.calls, self.boards, self.since = [], defaultdict(dict), None
         self.answers = {"ping": lambda data: True, "prompt": lambda data: True, "session": self._session}
-        self.hello = {"protocol": link.PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
+        self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
         self._numbers, self._replies, self._cursor = itertools.count(1), defaultdict(queue.SimpleQueue), 0
         address = site.origin.replace("http", "ws") + "/ws/bridge/"
         headers = {"Authorization": f"Bearer {token}"}
