@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from plans import models
+from plans.advance import admin as _advancement  # noqa: F401 - It registers its own.
 from plans.cache import store
 from rabisite.manager import Problem
 from rabisite.runtime.admin import ReadOnlyAdmin

@@ -4,10 +4,11 @@ from django.utils.translation import gettext_lazy as _
 
 class PlansConfig(AppConfig):
     name = "plans"
-    verbose_name = _("Plan cache and sent feedback")
+    verbose_name = _("Plans: rules, receipts and the cache")
 
     def ready(self) -> None:
         from plans import badges
+        from plans.advance import automation
         from plans.archive import delivery
         from plans.cache import attention, backfill, follower
         from rabisite.host import link
@@ -16,6 +17,7 @@ class PlansConfig(AppConfig):
         tasks.register("plan-cache", follower.follow, leased=True)
         tasks.register("plan-backfill", backfill.run, leased=True)
         tasks.register("plan-attention", attention.keep_fresh)
+        tasks.register("plan-advance", automation.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
         link.accompany(badges.post)
         link.accompany(badges.post_site)

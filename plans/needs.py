@@ -9,7 +9,7 @@ from django.db.models import Count, Max, Q
 
 from plans import config, naming, sessions, topics
 from plans.archive import queue
-from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Snooze
+from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall
 from rabisite.host import catalogue
 from rabisite.manager import key_of, wire
 from rabisite.runtime import live
@@ -55,7 +55,7 @@ class Needs:
 def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
     snoozes = {each.key: each for each in Snooze.objects.filter(source=source, until__gt=now)}
     waiting, snoozed, upcoming = [], [], [each.until for each in snoozes.values()]
-    for item, starts_at in (*_of_plans(source, now), *_conflicts(source), *_of_sessions(), *_of_archive(source)):
+    for item, starts_at in (*_of_plans(source, now), *_conflicts(source), *_of_sessions(), *_of_records(source)):
         snooze = snoozes.get(item.key)
         if starts_at and starts_at > now:
             upcoming.append(starts_at)
@@ -117,13 +117,23 @@ def _of_sessions() -> Iterator[tuple[Item, None]]:
         yield Item(kind, ("", row.session_id), key_of(since), since, row.ending_code if row.has_failed else ""), None
 
 
-def _of_archive(source: str) -> Iterator[tuple[Item, None]]:
-    """One for each plan, about the latest of its files that cannot be archived."""
-    latest = {item.key: item for item in queue.troubled(source).filter(kind=ArchiveItem.Kind.ATTACHMENT)}
-    for key, item in latest.items():
-        if pk := PlanSummary.objects.filter(**key._asdict()).values_list("pk", flat=True).first():
-            text = f"{item.label}: {item.reason}"
-            yield Item(Need.STUCK, (key.role_id, key.plan_id), key_of(item.item_id), item.created_at, text, pk), None
+def _of_records(source: str) -> Iterator[tuple[Item, None]]:
+    """For each plan: the latest of its files that cannot be archived, an uncertain send, and a stall."""
+    stuck = queue.troubled(source).filter(kind=ArchiveItem.Kind.ATTACHMENT)
+    doubts = Receipt.objects.filter(source=source, is_open=True, state=Receipt.State.UNCERTAIN).order_by()
+    stalls = Stall.objects.filter(source=source, is_holding=True)
+    found = {
+        (Need.STUCK, each.role_id, each.plan_id): (each.created_at, f"{each.label}: {each.reason}") for each in stuck
+    }
+    found |= {(Need.UNCERTAIN, each.role_id, each.plan_id): (each.created_at, "") for each in doubts}
+    found |= {(Need.STALLED, each.role_id, each.plan_id): (each.since, "") for each in stalls}
+    for (kind, role_id, plan_id), (since, text) in found.items():
+        if (
+            pk := PlanSummary.objects.filter(source=source, role_id=role_id, plan_id=plan_id)
+            .values_list("pk", flat=True)
+            .first()
+        ):
+            yield Item(kind, (role_id, plan_id), key_of(since), since, text, pk), None
 
 
 def _described(source: str, items: list[Item]) -> dict[str, Item]:

@@ -15,6 +15,10 @@ LISTS_SHOWN: Topic = ("lists-shown",)
 # A list shows something new that no change of a plan announces: progress, an answer or a snooze.
 LISTING: Topic = ("listing",)
 
+# Rules, receipts or the stop-all switch changed.
+RECEIPTS: Topic = ("receipts",)
+
+ANY_CUE: Topic = ("cue",)
 ANY_DETAIL: Topic = ("detail",)
 ANY_PLAN: Topic = ("plan",)
 ANY_CATALOGUE: Topic = ("catalogue",)
@@ -31,6 +35,11 @@ def plan(role_id: str, plan_id: str) -> Topic:
 def detail(role_id: str, plan_id: str) -> Topic:
     """Something that only the plan's panel shows changed."""
     return ("detail", role_id, plan_id)
+
+
+def cue(role_id: str, plan_id: str) -> Topic:
+    """Something beside the plan itself, such as feedback, may have made a rule apply to it."""
+    return ("cue", role_id, plan_id)
 
 
 def catalogue(role_id: str, status_key: str) -> Topic:

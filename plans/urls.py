@@ -1,15 +1,23 @@
 from django.urls import path
 
+from plans.advance import views as advance
 from plans.finder.views import workspace
 from plans.panel import actions, attachments, views
 
 urlpatterns = [
     path("workspace/", workspace, name="workspace"),
+    path("advance/settings/", advance.settings, name="advance-settings"),
+    path("advance/export/", advance.export, name="advance-export"),
+    path("advance/check/", advance.check, name="advance-check"),
+    path("advance/rows/", advance.verdict_rows, name="advance-rows"),
+    path("advance/send/", advance.send, name="advance-send"),
+    path("advance/brake/", advance.brake, name="advance-brake"),
     path("panel/", views.panel, name="panel"),
     path("panel/answer/", actions.answer, name="panel-answer"),
     path("panel/comment/", actions.comment, name="panel-comment"),
     path("panel/send-again/", actions.send_again, name="panel-send-again"),
     path("panel/dismiss/", actions.dismiss, name="panel-dismiss"),
+    path("panel/advance/", actions.advance, name="panel-advance"),
     path("panel/archive/", actions.archive, name="panel-archive"),
     path("panel/bind/", actions.bind, name="panel-bind"),
     path("panel/attach/", actions.attach, name="panel-attach"),

@@ -125,6 +125,7 @@ class Round:
     def _announce(self) -> None:
         catalogues = self._named("catalogue")
         live.publish(*(topics.catalogue(role, key) for role, keys in catalogues.items() for key in keys))
+        live.publish(*(topics.cue(role, plan) for role, plans in self._named("feedback").items() for plan in plans))
         if self._named("open", "unknown"):
             live.publish(topics.READY)
 

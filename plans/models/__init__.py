@@ -3,14 +3,18 @@
 A `problem` is a `Problem`, dumped; a `body` is a wire value, dumped.
 """
 
+from plans.models.advance import Action, Brake, Condition, Policy, Receipt, Rule, Stall, Trigger
 from plans.models.archive import ArchiveItem, ArchiveSession
 from plans.models.base import PlanKey
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
 from plans.models.records import Snooze, Submission
 
 __all__ = [
+    "Action",
     "ArchiveItem",
     "ArchiveSession",
+    "Brake",
+    "Condition",
     "Link",
     "Listing",
     "Need",
@@ -19,7 +23,12 @@ __all__ = [
     "PlanDetail",
     "PlanKey",
     "PlanSummary",
+    "Policy",
+    "Receipt",
+    "Rule",
     "SessionBinding",
     "Snooze",
+    "Stall",
     "Submission",
+    "Trigger",
 ]

@@ -111,6 +111,8 @@ class Need(models.TextChoices):
     QUESTION = "question", _("Question")
     ASKING = "asking", _("Question")
     FAILED = "failed", _("Turn failed")
+    UNCERTAIN = "uncertain", _("Uncertain")
+    STALLED = "stalled", _("Stalled")
     UNDELIVERED = "undelivered", _("Not delivered")
     UNHEEDED = "unheeded", _("No reaction")
     STUCK = "stuck", _("Not archived")

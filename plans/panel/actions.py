@@ -16,10 +16,11 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
 from plans import sessions, submissions
+from plans.advance import receipts
 from plans.archive import queue
 from plans.cache import details, freshness, index
 from plans.finder.filters import Filters
-from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary
+from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary, Stall
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
 from plans.panel.page import Wish
@@ -43,7 +44,7 @@ def _action(form: str) -> Callable[[Action], View]:
             wish = Wish.of(request)
             try:
                 if not plan.source or wish.is_too_long or max(map(len, plan[1:])) > wire.ID_LIMIT:
-                    raise ValidationError(_("The form is incomplete. Reload the panel and answer again."))
+                    raise _incomplete()
                 notice = await act(request, plan)
             except ValidationError as error:
                 notice = Notice("invalid", error.messages[0])
@@ -59,6 +60,10 @@ def _action(form: str) -> Callable[[Action], View]:
     return decorate
 
 
+def _incomplete() -> ValidationError:
+    return ValidationError(_("The form is incomplete. Reload the panel and answer again."))
+
+
 def _posted(request: HttpRequest, name: str) -> str:
     return typed.identifier(request.POST.get(name, ""))
 
@@ -66,7 +71,7 @@ def _posted(request: HttpRequest, name: str) -> str:
 def _session_id(request: HttpRequest) -> str:
     if session_id := Wish.of(request).session_id:
         return session_id
-    raise ValidationError(_("The form is incomplete. Reload the panel and answer again."))
+    raise _incomplete()
 
 
 @_action("comment")
@@ -110,7 +115,19 @@ async def archive(request: HttpRequest, plan: PlanKey) -> Notice:
         case "dismiss":
             await db.write(queue.dismiss, items)
         case _other:
-            raise ValidationError(_("The form is incomplete. Reload the panel and answer again."))
+            raise _incomplete()
+    return notices.DONE
+
+
+@_action("thread")
+async def advance(request: HttpRequest, plan: PlanKey) -> Notice:
+    match _posted(request, "do"):
+        case "resume":
+            await db.write(receipts.resume, Stall.objects.filter(**plan._asdict()), timezone.now())
+        case "arrived" | "lost" as found:
+            await db.write(receipts.declare, plan, _posted(request, "receipt"), arrived=found == "arrived")
+        case _other:
+            raise _incomplete()
     return notices.DONE
 
 

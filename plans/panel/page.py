@@ -12,7 +12,7 @@ from plans import asking, sessions, submissions, topics
 from plans.archive import queue, showing
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
-from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Submission
+from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Receipt, Stall, Submission
 from plans.sessions import Bound, Session
 from rabisite.host import catalogue
 from rabisite.host import models as host
@@ -20,6 +20,8 @@ from rabisite.manager import Problem, decisions, key_of, wire
 from rabisite.runtime import typed
 
 LISTED = 50  # rows in each list of plans, until the user asks for all
+
+_RECEIPTS = 500
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,18 @@ class Shown:
             (kind, each, getattr(self.detail.agents, f"{kind}_agent"), bridged.get(each.session_id))
             for kind, each in self.plan.bindings.items()
         ]
+
+    @cached_property
+    def stall(self) -> Stall | None:
+        return Stall.objects.filter(**self.row.key._asdict(), is_holding=True).first()
+
+    @cached_property
+    def doubts(self) -> list[Receipt]:
+        return list(Receipt.objects.filter(**self.row.key._asdict(), state=Receipt.State.UNCERTAIN))
+
+    @cached_property
+    def receipts(self) -> list[Receipt]:
+        return list(Receipt.objects.filter(**self.row.key._asdict())[:_RECEIPTS])
 
     @cached_property
     def changes(self) -> dict[str, list[wire.Resource]]:

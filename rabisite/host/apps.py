@@ -11,6 +11,7 @@ class HostConfig(AppConfig):
         from rabisite.runtime import tasks
 
         tasks.register("hosts", hosts.follow)
+        tasks.register("orphaned-prompts", prompts.doubt_the_orphans)
         link.accompany(prompts.settle_all)
         link.on_event("sessions", catalogue.Batch, catalogue.receive)
         link.on_event("origin", str, hosts.note_origin)

@@ -13,6 +13,8 @@ class Fault(StrEnum):
     TOO_LARGE = "too_large"
     NOT_FOUND = "not_found"
     ARCHIVED = "archived"
+    BUSY = "busy"
+    TOO_LATE = "too_late"
     REFUSED = "refused"
     UNSAVED = "unsaved"
     LOST = "lost"
@@ -29,6 +31,8 @@ _MESSAGES = {
     Fault.TOO_LARGE: _("The message is larger than the bridge carries."),
     Fault.NOT_FOUND: _("No agent host has this session."),
     Fault.ARCHIVED: _("The session is archived."),
+    Fault.BUSY: _("The session has become busy."),
+    Fault.TOO_LATE: _("Too much time had passed since the plan was read."),
     Fault.REFUSED: _("The agent host answered with an error."),
     Fault.UNSAVED: _("The agent host took the prompt, but could not save it."),
     Fault.LOST: _("The prompt did not reach the session."),

@@ -37,6 +37,7 @@ _BOARD_ROWS = 200  # in one frame
 _FAULTS = {
     "session/not-found": Fault.NOT_FOUND,
     "archived": Fault.ARCHIVED,
+    "busy": Fault.BUSY,
     "too-large": Fault.TOO_LARGE,
     "unsaved": Fault.UNSAVED,
 }

@@ -1,5 +1,6 @@
 """Queuing a prompt in a session, at most once for each id."""
 
+import asyncio
 import contextlib
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -12,11 +13,12 @@ from rabisite import manager
 from rabisite.host import catalogue, envelopes, link, relayed, sessions, transcripts
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Prompt, Session
-from rabisite.runtime import db, tasks
+from rabisite.runtime import db, leases, tasks
 
 State = Prompt.State
 
 _MARGIN = timedelta(seconds=5)
+_STARTED_AT = timezone.now()
 
 
 class IdInUse(Exception):
@@ -27,10 +29,37 @@ class IdInUse(Exception):
         self.prompt = prompt
 
 
-async def send(prompt_id: str, session_id: str, body: str, source: Mapping[str, str]) -> Prompt:
-    """Queue `body` in an envelope from `source`, and return the record. Only a refused id is ever sent again."""
-    digest = manager.key_of(session_id, body)
-    return await tasks.finish(_send(Prompt(prompt_id=prompt_id, session_id=session_id, digest=digest), body, source))
+async def send(
+    prompt_id: str, session_id: str, body: str, source: Mapping[str, str], *, if_idle_until: datetime | None = None
+) -> Prompt:
+    """Queue `body` in an envelope from `source`, and return the record. Only a refused id is ever sent again.
+
+    With `if_idle_until`, it is refused rather than wait behind a turn, or be sent after that time.
+    """
+    prompt = Prompt(prompt_id=prompt_id, session_id=session_id, digest=manager.key_of(session_id, body))
+    return await tasks.finish(_send(prompt, body, source, if_idle_until))
+
+
+def budget() -> timedelta:
+    """The longest that a send can take: finding the session, and then the call."""
+    return (
+        2 * timedelta(seconds=manager.config.budgets().operation if relayed.is_in_use() else link.CALL_SECONDS)
+        + _MARGIN
+    )
+
+
+def declare(prompt_id: str, *, arrived: bool) -> None:
+    """A person has looked for an uncertain prompt in its session."""
+    unsettled = Prompt.objects.filter(prompt_id=prompt_id, state__in=(State.SENDING, State.UNCERTAIN))
+    unsettled.update(state=State.DONE if arrived else State.REFUSED, fault="" if arrived else Fault.LOST, detail="")
+
+
+async def doubt_the_orphans() -> None:
+    """A lone process need not wait for the deadlines of what the one before it was sending."""
+    if leases.is_alone():
+        orphans = Prompt.objects.filter(state=State.SENDING, started_at__lt=_STARTED_AT)
+        await db.write(orphans.update, state=State.UNCERTAIN)
+    await asyncio.Event().wait()
 
 
 async def settle(prompt: Prompt) -> Prompt:
@@ -52,13 +81,15 @@ async def settle_all(bridge: link.Link) -> None:
         await settle(prompt)
 
 
-async def _send(prompt: Prompt, body: str, source: Mapping[str, str]) -> Prompt:
+async def _send(prompt: Prompt, body: str, source: Mapping[str, str], if_idle_until: datetime | None) -> Prompt:
     if holder := await db.write(_claim, prompt, timezone.now()):
         return await settle(holder)
     try:
         session = await sessions.known(prompt.session_id)
         if session.reported == Session.State.ARCHIVED:
             raise HostError(Fault.ARCHIVED)
+        if if_idle_until and timezone.now() > if_idle_until:  # The machine has slept.
+            raise HostError(Fault.TOO_LATE)
     except HostError as error:
         return await db.write(_record, prompt, State.REFUSED, error)
     if session.host.target:
@@ -67,7 +98,12 @@ async def _send(prompt: Prompt, body: str, source: Mapping[str, str]) -> Prompt:
         return await db.write(_record, prompt, outcome.state, failure)
     text = envelopes.write(source, body, prompt.prompt_id, timezone.now())
     try:
-        asked = {"sessionId": prompt.session_id, "promptId": prompt.prompt_id, "text": text}
+        asked = {
+            "sessionId": prompt.session_id,
+            "promptId": prompt.prompt_id,
+            "text": text,
+            "ifIdle": bool(if_idle_until),
+        }
         await sessions.bridge_of(session).call("prompt", asked, bool)
     except HostError as error:
         return await db.write(_record, prompt, State.UNCERTAIN if error.is_uncertain else State.REFUSED, error)
@@ -77,11 +113,10 @@ async def _send(prompt: Prompt, body: str, source: Mapping[str, str]) -> Prompt:
 @transaction.atomic
 def _claim(prompt: Prompt, now: datetime) -> Prompt | None:
     """Take the right to send. Returns None if taken, else the row that holds it."""
-    budget = 2 * max(link.CALL_SECONDS, manager.config.budgets().operation)  # to find the session, and to send
     prompt.started_at = now
     fields: dict[str, object] = {"session_id": prompt.session_id, "digest": prompt.digest}
     fields |= {"state": State.SENDING, "fault": "", "detail": "", "started_at": now}
-    fields["deadline"] = now + timedelta(seconds=budget) + _MARGIN
+    fields["deadline"] = now + budget()
     if Prompt.objects.filter(prompt_id=prompt.prompt_id, state=State.REFUSED).update(**fields):
         return None
     row, created = Prompt.objects.get_or_create(prompt_id=prompt.prompt_id, defaults=fields)

@@ -52,6 +52,7 @@ async def send(session: Session, prompt_id: str, body: str, source: Mapping[str,
         api = await manager.open_api(to_write=True)
     except ManagerError as error:
         return Outcome("refused", error.problem)
+    body += f"\n\n(deliveryId: {prompt_id})"  # 0.2.0 writes no id into its envelope, and a person may look for it.
     request = {"threadId": session.session_id, "cwd": session.cwd, "prompt": body, "messageSource": source}
     return await api.act_on_thread(ADAPTER, "send", request | {"deliveryId": prompt_id}, manager.key_of(prompt_id))
 

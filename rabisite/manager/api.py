@@ -8,12 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
+
 from rabisite.manager import config, decoding, wire
 from rabisite.manager.client import Connection, Outcome, connect
 from rabisite.manager.errors import Cause, ManagerError, NotFound, Rejected, Unreachable
+from rabisite.manager.features import Feature
 from rabisite.manager.transport import Reply, path_of
 from rabisite.manager.wire.base import Count, Wire
 from rabisite.manager.wire.directory import PersonaRoute
+from rabisite.manager.wire.statuses import OLDER
 
 PAGE_SIZE = 250
 THREADS_PATH = "/api/agent/threads"
@@ -26,6 +30,12 @@ class _Listing(Wire, frozen=True):
     items: tuple[Any, ...]
     total: Count
     next_cursor: str | Count = ""
+
+
+class _Verdict(Wire, frozen=True):
+    plan_id: str
+    eligible: bool = False
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,10 @@ class Fresh:
 
 def _plan_path(role_id: str, *rest: str) -> str:
     return path_of("api", "roles", role_id, "plans", *rest)
+
+
+def _advance_path(role_id: str, part: str) -> str:
+    return path_of("api", "roles", role_id, "plan-advance", part)
 
 
 def _field(body: Any, name: str) -> Any:
@@ -154,6 +168,43 @@ class Api:
 
     async def hook(self, event: Mapping[str, Any], key: str) -> Outcome:
         return await self.connection.write("POST", "/api/codex-hook/context", event, key=key)
+
+    async def statuses(self, role_id: str) -> list[wire.Status]:
+        if not self.connection.identity.newer:
+            return list(OLDER)
+        data = (await self.connection.read(path_of("api", "roles", role_id, "plan-statuses"))).data
+        roles = _field(data, "roles")
+        named = {key: role for role, key in roles.items() if isinstance(key, str)} if isinstance(roles, dict) else {}
+        found = (each for each in decoding.each(_field(data, "statuses"), wire.Status) if each.state == "enabled")
+        return [msgspec.structs.replace(each, role=named.get(each.key, "")) for each in found]
+
+    async def advancement(self, role_id: str, workspace: str) -> dict[str, Any] | None:
+        """The settings of Rabi's own advancement, with `policy` and `revision`. None if it has no such thing."""
+        if Feature.ADVANCEMENT not in self.connection.features:
+            return None
+        try:
+            data = (await self.connection.read(_advance_path(role_id, "settings"), {"workspace": workspace})).data
+        except NotFound:
+            return None
+        if not isinstance(_field(data, "policy"), dict):
+            raise ManagerError(Cause.BAD_SHAPE)
+        return dict(data)
+
+    async def set_advancement(self, role_id: str, workspace: str, policy: Mapping[str, Any], revision: Any) -> Outcome:
+        body = {"workspace": workspace, "policy": policy, "revision": revision}
+        return await self.connection.write("PUT", _advance_path(role_id, "settings"), body, key=key_of(role_id, body))
+
+    async def advancement_verdicts(self, role_id: str, workspace: str, session_ids: Sequence[str]) -> dict[str, str]:
+        """For each plan, why Rabi would not send it; an empty text if it would."""
+        found: dict[str, str] = {}
+        cursors = [""]
+        while len(cursors) == len(set(cursors)):  # The last page leads back to "".
+            asked = {"workspace": workspace, "sessionIds": session_ids, "trigger": "manual", "cursor": cursors[-1]}
+            data = (await self.connection.query(_advance_path(role_id, "check"), asked)).data
+            items = decoding.each(_field(data, "items"), _Verdict)
+            found |= {each.plan_id: "" if each.eligible else each.reason or "unknown" for each in items}
+            cursors.append(str(_field(data, "nextCursor") or ""))
+        return found
 
     async def skills(self, role_id: str) -> list[wire.Skill]:
         return decoding.each((await self.connection.read(path_of("api", "roles", role_id, "skills"))).data, wire.Skill)

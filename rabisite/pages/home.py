@@ -10,17 +10,18 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
 from plans import needs, overview, topics
+from plans.advance import cases
 from plans.cache import attention, backfill, freshness
 from plans.cache.freshness import Freshness
 from plans.finder import page
 from plans.finder.filters import Filters
-from plans.models import PlanSummary
+from plans.models import PlanSummary, Policy
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
 from rabisite.manager import config, wire
 from rabisite.runtime import db, preferences, rendering
 
-_WATCHED = wire.dump([topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING])
+_WATCHED = wire.dump([topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS])
 
 
 @require_GET
@@ -94,5 +95,7 @@ def _sessions(state: Freshness, page_number: int) -> dict[str, Any]:
     return {
         "overview": overview.read(state, page_number, timezone.now()),
         "has_plans": PlanSummary.objects.filter(source=state.source).exists(),
+        "brake": cases.brake(),
+        "has_rules": Policy.objects.filter(source=state.source, enabled=True).exists(),
         "has_sample": state.is_builtin and sample.is_loaded(),
     }

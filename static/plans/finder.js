@@ -93,6 +93,7 @@ function neighbour(row, key, region) {
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.keyCode === 229 || event.ctrlKey || event.metaKey || event.altKey) return;
   const { key, target } = event;
+  if (document.getElementById("advance-body")) return; // Another dialog is on top.
   const region = activeRegion();
   const search = region.querySelector("[type=search]");
   let next;

@@ -31,7 +31,7 @@ function messageOf(xhr) {
 }
 
 document.addEventListener("report", ({ detail }) => report(detail));
-document.addEventListener("htmx:afterSwap", paint);
+for (const name of ["htmx:afterSwap", "drawn"]) document.addEventListener(name, paint);
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/html")) return;
   detail.shouldSwap = false; // A guard's refusal is a message, not a fragment.

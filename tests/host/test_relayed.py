@@ -55,7 +55,7 @@ async def test_it_reads_and_prompts_once_through_the_manager(relayed):
     assert (await prompts.send("two", "old", "Go on.", SOURCE)).fault == Fault.ARCHIVED
     [sent] = sends(relayed)
     assert (sent["threadId"], sent["cwd"], sent["deliveryId"]) == ("s", relayed.workspace, "one")
-    assert (sent["prompt"], sent["messageSource"]) == ("Go on.", SOURCE)
+    assert (sent["prompt"], sent["messageSource"]) == ("Go on.\n\n(deliveryId: one)", SOURCE)
     with pytest.raises(HostError, match="install-bridge"):
         await transcripts.read("s")
 

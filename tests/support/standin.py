@@ -37,6 +37,7 @@ class StandIn:
         # The host's sessions, if it reaches a host. It is asked for them by a timer, so they have a log of their own.
         self.threads, self.thread_requests, self.thread_fault = None, [], lambda request: None
         self.skills, self.hook = {}, lambda event: {}  # by (persona, id); and the data of an answer
+        self.advancement = None  # The settings of Rabi's own, if it has that.
         self.released = threading.Event()  # Ends every `freeze`.
         self._streams, self.clock, self._lock = [], datetime.now(UTC) - timedelta(hours=1), threading.RLock()
         self._server = WireServer(self._respond)
@@ -150,6 +151,13 @@ class StandIn:
                 return ok(request.body)
             case "POST", ["api", "codex-hook", "context"]:
                 return ok(self.hook(request.body))
+            case "GET", ["api", "roles", _, "plan-statuses"] if self.version == "newer":
+                return ok(self._catalogue())
+            case "GET", ["api", "roles", _, "plan-advance", "settings"] if self.advancement:
+                return ok({"policy": self.advancement, "revision": "r1"})
+            case "PUT", ["api", "roles", _, "plan-advance", "settings"] if request.body["revision"] == "r1":
+                self.advancement = request.body["policy"]
+                return ok({})
             case "GET", ["api", "roles", role, "skills"]:
                 return ok([self._skill(*key) | {"content": ""} for key in self.skills if key[0] == role])
             case "GET", ["api", "roles", role, "skills", key] if (role, key) in self.skills:
@@ -203,6 +211,19 @@ class StandIn:
             "size": len(content),
             "sha256": hashlib.sha256(content).hexdigest(),
         }
+
+    def _catalogue(self):
+        statuses = [
+            {
+                "key": key,
+                "label": key,
+                "labelEn": english,
+                "descriptionEn": f"Means {role}.",
+                "terminal": role in ("completed", "closed"),
+            }
+            for role, (key, english, *_) in shapes.STATUSES.items()
+        ]
+        return {"statuses": statuses, "roles": {role: each[0] for role, each in shapes.STATUSES.items()}}
 
     def _skill(self, role, key):
         skill = {

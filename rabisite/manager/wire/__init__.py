@@ -16,6 +16,7 @@ from rabisite.manager.wire.plan import (
     Summary,
     status_name,
 )
+from rabisite.manager.wire.statuses import Status
 
 __all__ = [
     "ID_LIMIT",
@@ -37,6 +38,7 @@ __all__ = [
     "Route",
     "SessionBinding",
     "Skill",
+    "Status",
     "Step",
     "Summary",
     "Thread",

@@ -45,12 +45,12 @@ _ENGLISH = {
 _RUNNING, _DONE = "进行中", "已完成"
 
 
-def _in_readers_language(label: str, english: str) -> str:
+def in_readers_language(label: str, english: str) -> str:
     return english if english and get_language() == "en" else label
 
 
 def status_name(key: str) -> str:
-    return _in_readers_language(key, _ENGLISH.get(key, ""))
+    return in_readers_language(key, _ENGLISH.get(key, ""))
 
 
 class Palette(Wire, frozen=True):
@@ -76,7 +76,7 @@ class Level(Wire, frozen=True):
 
     @property
     def name(self) -> str:
-        return "" if self.level >= UNSET_LEVEL else _in_readers_language(self.label, self.label_en)
+        return "" if self.level >= UNSET_LEVEL else in_readers_language(self.label, self.label_en)
 
 
 class Gate(Wire, frozen=True):
@@ -105,11 +105,11 @@ class Presentation(Wire, frozen=True):
 
     @property
     def name(self) -> str:
-        return _in_readers_language(self.label, self.label_en) if self.label else status_name(self.status)
+        return in_readers_language(self.label, self.label_en) if self.label else status_name(self.status)
 
     @property
     def meaning(self) -> str:
-        return _in_readers_language(self.description, self.description_en)
+        return in_readers_language(self.description, self.description_en)
 
     @property
     def role(self) -> str:
@@ -157,6 +157,7 @@ class Common(Wire, frozen=True):
     task_binding: Binding | None = None
     secretary_binding: Binding | None = None
     current_step: str = ""
+    current_step_id: str = ""
     due_at: str = ""
     created_at: str = ""
     updated_at: str = ""
@@ -261,7 +262,6 @@ class FeedbackCount(Wire, frozen=True):
 
 class Plan(Common, frozen=True):
     focus: str = ""
-    current_step_id: str = ""
     next_action: str = ""
     waiting_for: str = ""
     steps: tuple[Step, ...] = ()
@@ -280,7 +280,7 @@ class Plan(Common, frozen=True):
         fields = {name: getattr(self, name) for name in Common.__struct_fields__}
         listed = Summary(**fields, step_count=len(self.steps))
         if not self.presentation.label:
-            return msgspec.structs.replace(listed, current_step="", due_at="")
+            return msgspec.structs.replace(listed, current_step="", current_step_id="", due_at="")
         current = self.step(self.current_step_id)
         return msgspec.structs.replace(
             listed,

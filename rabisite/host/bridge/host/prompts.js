@@ -24,9 +24,10 @@ export function answerPrompts(ctx, link, sessions) {
     return mine;
   };
 
-  link.answer("prompt", inTurn(async ({ sessionId, promptId, text }) => {
+  link.answer("prompt", inTurn(async ({ sessionId, promptId, text, ifIdle }) => {
     // The host would accept it, and then end the turn unseen.
     if (ctx.workspaceRegistry.archivedSessionIds.includes(sessionId)) throw new LinkError("archived", "The session is archived.");
+    if (ifIdle && ctx.agents.get(sessionId)?.status === "running") throw new LinkError("busy", "The session is busy.");
     const request = { requestId: promptId, sessionId, mode: "queue", content: [{ type: "text", text }] };
     await ctx.sessionController.prompt(request, AbortSignal.timeout(60_000));
     try {

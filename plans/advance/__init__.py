@@ -1,0 +1,1 @@
+"""Advancement: rules that move idle sessions forward, and never send twice."""

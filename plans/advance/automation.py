@@ -1,0 +1,131 @@
+"""The task that turns changes, finished turns and the clock into sends."""
+
+import asyncio
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from plans import config, topics
+from plans.advance import cases, receipts, sending, settling
+from plans.advance.reasons import Reason
+from plans.cache import attention, freshness
+from plans.models import Condition, Listing, PlanBinding, Policy, Trigger
+from rabisite.runtime import db, live
+
+DUE_SECONDS = 60
+
+# These pass without a notice about the plan, so it is looked at again after a while.
+_SOON = (Reason.CAPACITY, Reason.RESERVED, Reason.CHANGED)
+_LATER = (Reason.UNREAD, Reason.NOT_SENT, Reason.NO_SESSION, Reason.RABI)
+_LATER_BY = timedelta(minutes=1)
+_AT_ONCE = 400
+
+
+@dataclass
+class Agenda:
+    """For each policy, the plans to look at: why, and not before when."""
+
+    plans: dict[int, dict[str, tuple[str, datetime | None]]] = field(default_factory=dict)
+
+    def add(self, policy: Policy, plan_ids: Iterable[str], trigger: str, at: datetime | None = None) -> None:
+        self.plans.setdefault(policy.pk, {}).update(dict.fromkeys(plan_ids, (trigger, at)))
+
+    def hasten(self) -> None:
+        """Look at everything now. What has to wait is told so again."""
+        for its in self.plans.values():
+            its.update({plan_id: (trigger, None) for plan_id, (trigger, _) in its.items()})
+
+    def take(self, policy: Policy, now: datetime) -> dict[str, str]:
+        its = self.plans.get(policy.pk, {})
+        # A time that is further off than any cooldown was set before the clock went back.
+        ripe = [plan_id for plan_id, (_, at) in its.items() if at is None or not now < at < now + timedelta(days=8)]
+        return {plan_id: its.pop(plan_id)[0] for plan_id in ripe[: cases.PAGE_SIZE]}
+
+
+async def run() -> None:
+    agenda, checked_due_at = Agenda(), float("-inf")
+    cues = (topics.ANY_PLAN, topics.ANY_CUE, topics.ANY_SESSION, topics.READY, topics.HOSTS, topics.RECEIPTS)
+    with live.Subscription(*cues, receipts.RELEASED, topics.STATE) as notices:
+        heard = [topics.READY]
+        while True:
+            is_open = await settling.run_once()
+            await db.write(settling.release_moved)
+            policies = await db.read(enabled)
+            if is_due := time.monotonic() - checked_due_at >= DUE_SECONDS:
+                checked_due_at = time.monotonic()
+            if policies:
+                attention.glance_at_list(await db.read(freshness.read))  # What sends no events is polled for rules too.
+                await db.write(receipts.mend_clock, timezone.now())
+            if topics.HOSTS in heard:
+                agenda.hasten()
+            has_more = False
+            for policy in policies:
+                for trigger, plan_ids in await db.read(cued, policy, heard, is_due):
+                    agenda.add(policy, plan_ids, trigger)
+                has_more |= await advance(policy, agenda)
+            await asyncio.sleep(config.seconds(config.EVENT_DELAY))
+            heard = await notices.take(
+                0 if has_more else config.seconds(config.POLL_INTERVAL) if policies or is_open else None
+            )
+
+
+def enabled() -> list[Policy]:
+    found = list(Policy.objects.filter(enabled=True).prefetch_related("rules"))
+    source = freshness.read().source if found else ""
+    return [policy for policy in found if policy.source == source]
+
+
+def cued(policy: Policy, heard: Collection[live.Topic], is_due: bool) -> list[tuple[str, list[str]]]:
+    """The plans that these notices concern, with the trigger that each would be sent under."""
+    rules = [rule for rule in policy.by_status.values() if rule.enabled]
+    ruled = cases.listings(policy).filter(status__in=[rule.status for rule in rules], in_archived=False)
+    found: list[tuple[str, list[str]]] = []
+    if (policy.startup and topics.READY in heard) or (policy.events and receipts.RELEASED in heard):
+        found.append((Trigger.CHANGE if receipts.RELEASED in heard else Trigger.STARTUP, _ids(ruled)))
+    if policy.due and is_due:
+        timed = ruled.filter(status__in=[rule.status for rule in rules if rule.condition == Condition.DUE])
+        found.append((Trigger.DUE, _ids(timed.filter(due_at__lte=timezone.now()))))
+    if policy.events:
+        session_ids = [topic[1] for topic in heard if topic[:1] == topics.ANY_SESSION]
+        for start in range(0, len(session_ids), _AT_ONCE):
+            bound = PlanBinding.objects.filter(
+                source=policy.source, session_id__in=session_ids[start : start + _AT_ONCE]
+            )
+            found.append((Trigger.IDLE, _ids(ruled.filter(pk__in=bound.values("plan_id")))))
+        changed = (topic for topic in heard if topic[:1] in (topics.ANY_PLAN, topics.ANY_CUE))
+        found.append((Trigger.CHANGE, [plan_id for _, role_id, plan_id in changed if role_id == policy.role_id]))
+    return found
+
+
+async def advance(policy: Policy, agenda: Agenda) -> bool:
+    """Go through one page of the agenda, and return whether more may be ripe."""
+    if not policy.dry_run and await db.read(cases.is_full):
+        return False
+    triggers, taken = agenda.take(policy, timezone.now()), set[str]()
+    page = await cases.check(policy, Trigger.CHANGE, plan_ids=triggers.keys()) if triggers else cases.Page([], None)
+    for each in page.items:
+        plan_id = each.case.key.plan_id
+        reason, retry_at = each.verdict.reason, each.verdict.retry_at
+        if reason is None and not policy.dry_run and await db.read(cases.is_full):
+            reason = Reason.CAPACITY
+        elif reason in (None, Reason.RABI):  # Only a fresh read can show that Rabi has left off.
+            result = await sending.send(policy, plan_id, triggers[plan_id], taken=frozenset(taken))
+            reason, retry_at = result.reason, result.retry_at
+            taken.add(result.session_id)
+        if retry_at := retry_at or _again_at(reason, timezone.now()):
+            agenda.add(policy, [plan_id], triggers[plan_id], retry_at)
+    return len(triggers) == cases.PAGE_SIZE
+
+
+def _again_at(reason: Reason | None, now: datetime) -> datetime | None:
+    if reason in _SOON:
+        return now + timedelta(milliseconds=config.EVENT_DELAY.get())
+    return now + _LATER_BY if reason in _LATER else None
+
+
+def _ids(rows: QuerySet[Listing]) -> list[str]:
+    return list(rows.values_list("plan__plan_id", flat=True))

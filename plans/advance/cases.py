@@ -1,0 +1,131 @@
+"""Gathering the facts about a policy's plans, from the cache and the receipts, a page at a time."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from plans.advance import config, verdicts
+from plans.advance.reasons import Reason
+from plans.advance.verdicts import Case, Ledger, Limits, Verdict
+from plans.cache import details, freshness
+from plans.models import Brake, Listing, PlanKey, PlanSummary, Policy, Receipt, Stall, Trigger
+from rabisite.host import catalogue
+from rabisite.runtime import db
+
+PAGE_SIZE = 200
+
+
+@dataclass(frozen=True)
+class Judged:
+    case: Case
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Page:
+    items: list[Judged]
+    next_cursor: int | None
+
+
+def listings(policy: Policy) -> QuerySet[Listing]:
+    here = Q(task_workspace=policy.workspace) | Q(secretary_workspace=policy.workspace)
+    return Listing.objects.filter(here, source=policy.source, role_id=policy.role_id)
+
+
+async def check(policy: Policy, trigger: str, cursor: int = 0, plan_ids: Collection[str] | None = None) -> Page:
+    """A page of verdicts. The Manager is asked only about a plan that nothing known of it rules out."""
+    pks = await db.read(_page, policy, cursor, plan_ids)
+    items = await db.read(judged, policy, trigger, pks[:PAGE_SIZE])
+    if unread := [each.case.key for each in items if each.verdict.reason is Reason.UNREAD]:
+        if not (await db.read(freshness.read)).unreachable:
+            await asyncio.wait([details.refresh(key) for key in unread])
+        items = await db.read(judged, policy, trigger, pks[:PAGE_SIZE])
+    return Page(items, pks[PAGE_SIZE - 1] if len(pks) > PAGE_SIZE else None)
+
+
+def judged(policy: Policy, trigger: str, pks: Sequence[int], *, is_just_read: bool = False) -> list[Judged]:
+    now = timezone.now()
+    found = limits(policy, now)
+    return [
+        Judged(case, verdicts.judge(case, policy, found, trigger, now)) for case in load(policy, pks, now, is_just_read)
+    ]
+
+
+def load(policy: Policy, pks: Sequence[int], now: datetime, is_just_read: bool = False) -> list[Case]:
+    rows = list(PlanSummary.objects.filter(pk__in=pks).select_related("detail").order_by("pk"))
+    session_ids = {row.summary.task_binding.session_id for row in rows if row.summary.task_binding}
+    hosted, link = catalogue.among(session_ids), freshness.read().link
+    reserved = set(
+        Receipt.objects.filter(is_open=True, session_id__in=session_ids).values_list("session_id", flat=True)
+    )
+    found = ledgers(policy.source, policy.role_id, [row.plan_id for row in rows])
+    cases = []
+    for row in rows:
+        detail, binding = details.of(row), row.summary.task_binding
+        is_current = not details.is_outdated(row) and (
+            is_just_read or not (detail.problem or details.is_due(row, link, now))
+        )
+        whole, feedback = (detail.whole, detail.feedback) if is_current else (None, [])
+        session_id = binding.session_id if binding else ""
+        cases.append(
+            Case(
+                row.key,
+                row.summary,
+                whole,
+                feedback,
+                hosted.get(session_id),
+                session_id in reserved,
+                found[row.plan_id],
+            )
+        )
+    return cases
+
+
+def ledger(key: PlanKey) -> Ledger:
+    return ledgers(key.source, key.role_id, [key.plan_id])[key.plan_id]
+
+
+def ledgers(source: str, role_id: str, plan_ids: Collection[str]) -> dict[str, Ledger]:
+    its = Q(source=source, role_id=role_id, plan_id__in=plan_ids)
+    receipts = defaultdict(list)
+    for receipt in Receipt.objects.filter(its).defer("prompt").order_by():
+        receipts[receipt.plan_id].append(receipt)
+    stalls = {stall.plan_id: stall for stall in Stall.objects.filter(its)}
+    return {each: Ledger(receipts[each], stalls.get(each)) for each in plan_ids}
+
+
+def brake() -> Brake:
+    return Brake.objects.first() or Brake(pk=1)
+
+
+def is_full() -> bool:
+    running = (
+        Receipt.objects.filter(is_open=True).exclude(state=Receipt.State.UNCERTAIN).exclude(trigger=Trigger.MANUAL)
+    )
+    return running.order_by().count() >= config.TURNS.get()
+
+
+def limits(policy: Policy, now: datetime) -> Limits:
+    """The day is any 24 hours, so that neither midnight nor a change of the clock brings a burst."""
+    sent = Receipt.objects.filter(workspace=policy.workspace, is_dry=policy.dry_run, counted_at__gt=now - verdicts.DAY)
+    times = sent.exclude(state__in=(Receipt.State.REFUSED, Receipt.State.INHERITED)).values_list(
+        "counted_at", flat=True
+    )
+    oldest = list(times.order_by("-counted_at")[policy.daily_budget - 1 : policy.daily_budget])
+    switch = brake()
+    return Limits(
+        switch.is_stopped, switch.is_paused, is_full(), min(oldest[0], now) + verdicts.DAY if oldest else None
+    )
+
+
+def _page(policy: Policy, cursor: int, plan_ids: Collection[str] | None) -> list[int]:
+    rows = listings(policy).filter(pk__gt=cursor)
+    if plan_ids is not None:
+        named = PlanSummary.objects.filter(source=policy.source, role_id=policy.role_id, plan_id__in=plan_ids)
+        rows = rows.filter(pk__in=named.values("pk"))
+    return list(rows.order_by("pk").values_list("pk", flat=True)[: PAGE_SIZE + 1])

@@ -1,0 +1,104 @@
+"""The validation of rules, the same for the dialog, admin, an import and the JSON route."""
+
+import zoneinfo
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from plans.models import Policy, Rule
+from rabisite.manager import wire
+from rabisite.runtime import typed
+from rabisite.runtime.admin import ModelForm
+
+POLICY_FIELDS = [
+    "enabled",
+    "events",
+    "startup",
+    "due",
+    "dry_run",
+    "daily_budget",
+    "quiet_from",
+    "quiet_until",
+    "time_zone",
+]
+RULE_FIELDS = ["status", "enabled", "prompt", "condition", "action", "cooldown_minutes", "max_runs_per_step"]
+
+
+class _Number(forms.IntegerField):
+    widget = forms.TextInput({"inputmode": "numeric"})
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(typed.narrow(value).replace(",", "") if isinstance(value, str) else value)
+
+
+class _Time(forms.TimeField):
+    widget = forms.TimeInput({"placeholder": "hh:mm"}, "%H:%M")
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python("".join(typed.narrow(value).split()) if isinstance(value, str) else value)
+
+
+class _Prose(forms.CharField):
+    def to_python(self, value: Any) -> Any:
+        return typed.lines(super().to_python(value) or "")
+
+
+class PolicyForm(ModelForm):
+    # The revision that the editor began from.
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    class Meta:
+        model = Policy
+        fields = POLICY_FIELDS
+        field_classes = {"daily_budget": _Number, "quiet_from": _Time, "quiet_until": _Time}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["seen"] = str(self.instance.revision)
+
+    @property
+    def is_outdated(self) -> bool:
+        stored = Policy.objects.filter(
+            source=self.instance.source, role_id=self.instance.role_id, workspace=self.instance.workspace
+        )
+        return str(stored.values_list("revision", flat=True).first() or 0) != (self["seen"].data or "0")
+
+    def clean_time_zone(self) -> str:
+        wanted = typed.narrow(self.cleaned_data["time_zone"]).replace(" ", "_").casefold()
+        for name in zoneinfo.available_timezones():
+            if name.casefold() == wanted:
+                return name
+        raise ValidationError(_("Enter a time zone such as Asia/Shanghai or Europe/London."))
+
+    def clean(self) -> dict[str, Any]:
+        start, end = self.cleaned_data.get("quiet_from"), self.cleaned_data.get("quiet_until")
+        if not self.errors and ((start is None) != (end is None) or (start is not None and start == end)):
+            self.add_error("quiet_until", _("Quiet hours need a start, and an end that differs from it."))
+        return self.cleaned_data
+
+
+class RuleForm(ModelForm):
+    """`known` is the rule's status, if the Manager has it. A rule for one that it lacks is kept, and does nothing."""
+
+    known: wire.Status | None = None
+
+    class Meta:
+        model = Rule
+        fields = RULE_FIELDS
+        field_classes = {"prompt": _Prose, "cooldown_minutes": _Number, "max_runs_per_step": _Number}
+        widgets = {"prompt": forms.Textarea({"rows": 3})}
+
+    def __init__(self, *args: Any, statuses: dict[str, wire.Status], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.statuses = statuses
+        self.known = statuses.get(typed.trimmed(self["status"].value() or ""))
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("enabled"):
+            if self.known and not self.known.takes_a_rule:
+                self.add_error("enabled", _("A plan that is finished, paused or waits for approval is never advanced."))
+            elif self.cleaned_data.get("prompt") == "":
+                self.add_error("prompt", _("A rule that is in use needs a prompt."))
+        return self.cleaned_data

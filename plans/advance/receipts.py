@@ -1,0 +1,163 @@
+"""Claiming a send, and settling its receipt. Each function is one transaction."""
+
+import secrets
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import F, QuerySet
+
+from plans import topics
+from plans.advance import cases, config, verdicts
+from plans.advance.reasons import Reason
+from plans.advance.verdicts import Case, Change, Verdict
+from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
+from rabisite.host import prompts
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models import Session
+from rabisite.runtime import live
+
+State = Receipt.State
+
+# Rules, the switch or a stall changed, so that any plan may be eligible now.
+RELEASED: live.Topic = ("advance-released",)
+
+
+@transaction.atomic
+def claim(
+    case: Case, change: Change, policy: Policy, trigger: str, now: datetime, budget: timedelta
+) -> Receipt | Verdict:
+    """The right to send, or why not. The switch, budget, cooldown and limit are read under the same lock."""
+    _brake()  # Every claim takes this row, and so its turn.
+    current = Policy.objects.filter(pk=policy.pk, revision=policy.revision).first()
+    if current is None:
+        return Verdict(Reason.CHANGED)
+    verdict = verdicts.permit(change, cases.ledger(case.key), current, cases.limits(current, now), trigger, now)
+    if verdict.reason:
+        return verdict
+    receipt = draft(case, change, current, now)
+    receipt.trigger, receipt.deadline = trigger, now + budget
+    receipt.state, receipt.is_open = (State.RECORDED, False) if receipt.is_dry else (State.SENDING, True)
+    same = {name: getattr(receipt, name) for name in (*PlanKey._fields, "condition", "fingerprint", "is_dry")}
+    try:
+        with transaction.atomic():
+            # Nothing came of a refused one, so its change may be tried again, under the same id.
+            if refused := Receipt.objects.filter(state=State.REFUSED, **same).first():
+                receipt.pk, receipt.receipt_id = refused.pk, refused.receipt_id
+            receipt.save()
+    except IntegrityError:
+        is_sent = Receipt.objects.filter(**same).exclude(state=State.REFUSED).exists()
+        return Verdict(Reason.CONSUMED if is_sent else Reason.RESERVED)
+    _announce(case.key)
+    return receipt
+
+
+def draft(case: Case, change: Change, policy: Policy, now: datetime) -> Receipt:
+    return Receipt(
+        **case.key._asdict(),
+        receipt_id=f"advance-{change.fingerprint[:12]}-{secrets.token_hex(6)}",
+        workspace=policy.workspace,
+        session_id=case.session_id,
+        status=change.rule.status,
+        condition=change.rule.condition,
+        action=change.rule.action,
+        step_id=change.step_id,
+        fingerprint=change.fingerprint,
+        standing=change.standing,
+        prompt=change.prompt,
+        is_dry=policy.dry_run,
+        created_at=now,
+        counted_at=now,
+        deadline=now,
+    )
+
+
+@transaction.atomic
+def settle(receipt: Receipt, state: str, error: HostError | None = None) -> None:
+    """Record what became of this attempt, unless that is already known."""
+    unsettled = Receipt.objects.filter(
+        pk=receipt.pk, created_at=receipt.created_at, state__in=(State.SENDING, State.UNCERTAIN)
+    )
+    cause = {"fault": error.fault if error else "", "detail": error.detail if error else ""}
+    if unsettled.exclude(state=state).update(state=state, is_open=state != State.REFUSED, **cause):
+        _announce(receipt.key)
+
+
+@transaction.atomic
+def declare(key: PlanKey, receipt_id: str, *, arrived: bool) -> None:
+    """A person has looked in the session, and says whether an uncertain prompt is there."""
+    for receipt in Receipt.objects.filter(**key._asdict(), receipt_id=receipt_id, state=State.UNCERTAIN):
+        prompts.declare(receipt_id, arrived=arrived)
+        settle(receipt, State.ACCEPTED if arrived else State.REFUSED, None if arrived else HostError(Fault.LOST))
+
+
+@transaction.atomic
+def close(receipt: Receipt, ending: str, standing: str | None, now: datetime) -> None:
+    """Its turn is over, and the plan has that `standing` afterwards, if that could be read."""
+    if not Receipt.objects.filter(pk=receipt.pk, state=State.ACCEPTED, is_open=True).update(
+        is_open=False, ending=ending, ended_at=now
+    ):
+        return
+    has_failed = ending in Session.FAILURES
+    if has_failed or ending == "completed":
+        brake = _brake()
+        brake.failures = brake.failures + 1 if has_failed else 0
+        brake.is_paused |= brake.failures >= config.FAILURES.get()
+        brake.save()
+    if standing == receipt.standing and _is_in_vain(receipt):
+        held = {"standing": standing, "is_holding": True, "after_failure": has_failed, "since": now}
+        Stall.objects.update_or_create(**receipt.key._asdict(), defaults=held)
+    _announce(receipt.key)
+
+
+@transaction.atomic
+def set_brake(*, stop: bool, now: datetime) -> None:
+    """Resuming also ends a pause, and lets the plans go on whose turns failed."""
+    brake = _brake()
+    brake.is_stopped = stop
+    if not stop:
+        if brake.is_paused:
+            resume(Stall.objects.filter(after_failure=True), now)
+        brake.is_paused, brake.failures = False, 0
+    brake.save()
+    live.publish_on_commit([topics.RECEIPTS, RELEASED])
+
+
+@transaction.atomic
+def resume(stalls: QuerySet[Stall], now: datetime) -> None:
+    release(stalls, resumptions=F("resumptions") + 1, resumed_at=now)
+
+
+@transaction.atomic
+def release(stalls: QuerySet[Stall], **more: Any) -> None:
+    for stall in stalls.filter(is_holding=True):
+        Stall.objects.filter(pk=stall.pk).update(is_holding=False, **more)
+        _announce(PlanKey(stall.source, stall.role_id, stall.plan_id))
+
+
+def mend_clock(now: datetime) -> None:
+    """After the clock has been set back, what was counted from the future counts from now."""
+    Receipt.objects.filter(counted_at__gt=now + timedelta(minutes=1)).update(
+        counted_at=now, deadline=now + prompts.budget()
+    )
+    Stall.objects.filter(resumed_at__gt=now + timedelta(minutes=1)).update(resumed_at=now - timedelta(seconds=1))
+
+
+def _is_in_vain(receipt: Receipt) -> bool:
+    """A rule that waits for a change and asks for work will never fire again if that work changes nothing."""
+    if (receipt.condition, receipt.action) == (Condition.CHANGED, Action.CONTINUE):
+        return True
+    ledger = cases.ledger(receipt.key)
+    resumed_at = ledger.stall.resumed_at if ledger.stall else None
+    sent = (each for each in ledger.receipts if each.state == State.ACCEPTED and each.standing == receipt.standing)
+    return sum(not resumed_at or each.counted_at > resumed_at for each in sent) >= config.STALL.get()
+
+
+def _brake() -> Brake:
+    return Brake.objects.select_for_update().get_or_create(pk=1)[0]
+
+
+def _announce(key: PlanKey) -> None:
+    live.publish_on_commit(
+        [topics.detail(key.role_id, key.plan_id), topics.cue(key.role_id, key.plan_id), topics.RECEIPTS]
+    )

@@ -1,0 +1,110 @@
+"""One send: read the plan and the session afresh, judge again, claim, send, settle."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils import timezone
+
+from plans.advance import cases, policies, receipts
+from plans.advance.reasons import Reason
+from plans.advance.verdicts import Verdict
+from plans.cache import details, store
+from plans.models import PlanKey, Policy, Receipt, Trigger
+from rabisite import manager
+from rabisite.host import prompts, sessions
+from rabisite.host.errors import HostError
+from rabisite.host.models import Prompt
+from rabisite.manager import ManagerError
+from rabisite.runtime import db, tasks
+
+State = Receipt.State
+
+
+@dataclass(frozen=True)
+class Result:
+    plan_id: str
+    state: str  # accepted, uncertain, recorded or skipped
+    reason: Reason | None = None
+    detail: str = ""
+    retry_at: datetime | None = None
+    session_id: str = ""
+
+    @classmethod
+    def skipped(cls, plan_id: str, verdict: Verdict) -> "Result":
+        return cls(plan_id, "skipped", verdict.reason, verdict.detail, verdict.retry_at)
+
+
+async def send_chosen(policy: Policy, previews: Mapping[str, str]) -> list[Result]:
+    """The plans that a person chose, each as they saw it, and at most one for each session."""
+    results: list[Result] = []
+    for plan_id, preview in previews.items():
+        taken = frozenset(each.session_id for each in results)
+        results.append(await send(policy, plan_id, Trigger.MANUAL, preview, taken))
+    return results
+
+
+async def send(
+    policy: Policy, plan_id: str, trigger: str, preview: str | None = None, taken: frozenset[str] = frozenset()
+) -> Result:
+    """It runs to its end even if the caller leaves. `taken` are the sessions that this pass has sent to."""
+    return await tasks.finish(_send(policy, PlanKey(policy.source, policy.role_id, plan_id), trigger, preview, taken))
+
+
+async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None, taken: frozenset[str]) -> Result:
+    judged = await _judge_afresh(policy, key, trigger)
+    if isinstance(judged, Verdict):
+        return Result.skipped(key.plan_id, judged)
+    case, verdict = judged.case, judged.verdict
+    if verdict.reason or verdict.change is None:
+        return Result.skipped(key.plan_id, verdict)
+    if preview not in (None, verdict.change.preview):
+        return Result.skipped(key.plan_id, Verdict(Reason.CHANGED))
+    if case.session_id in taken:
+        return Result.skipped(key.plan_id, Verdict(Reason.RESERVED))
+    budget = await db.read(prompts.budget)
+    change = verdict.change
+    receipt = await db.write(lambda: receipts.claim(case, change, policy, trigger, timezone.now(), budget))
+    if isinstance(receipt, Verdict):
+        return Result.skipped(key.plan_id, receipt)
+    if receipt.is_dry:
+        return Result(key.plan_id, State.RECORDED, session_id=case.session_id)
+    source = {"type": "plan", "planName": case.summary.name, "planId": key.plan_id}
+    try:
+        prompt = await prompts.send(
+            receipt.receipt_id, receipt.session_id, receipt.prompt, source, if_idle_until=receipt.deadline
+        )
+    except prompts.IdInUse as earlier:  # An attempt that was given up for dead did send, in other words.
+        prompt = earlier.prompt
+    state = await settle(receipt, prompt)
+    if state == State.REFUSED:
+        return Result(key.plan_id, "skipped", Reason.NOT_SENT, str(prompt.error))
+    return Result(
+        key.plan_id, state, None, str(prompt.error) if state == State.UNCERTAIN else "", None, case.session_id
+    )
+
+
+async def settle(receipt: Receipt, prompt: Prompt) -> str:
+    state = {Prompt.State.DONE: State.ACCEPTED, Prompt.State.REFUSED: State.REFUSED}.get(
+        Prompt.State(prompt.state), State.UNCERTAIN
+    )
+    await db.write(receipts.settle, receipt, state, None if state == State.ACCEPTED else prompt.error)
+    return state
+
+
+async def _judge_afresh(policy: Policy, key: PlanKey, trigger: str) -> cases.Judged | Verdict:
+    try:
+        api = await manager.open_api(key.source)
+        await policies.ask_rabi(api, policy)
+        await details.read(api, key)
+        row = await db.read(store.plan_at(key).first)
+        if row and row.summary.task_binding:
+            await sessions.fresh(row.summary.task_binding.session_id)
+    except ManagerError as error:
+        return Verdict(Reason.UNREAD, detail=str(error.problem))
+    except HostError as error:
+        return Verdict(Reason.NO_SESSION, detail=str(error))
+    found = await db.read(cases.judged, policy, trigger, [row.pk], is_just_read=True) if row else []
+    if found and found[0].case.whole:
+        return found[0]
+    return Verdict(Reason.CHANGED)  # It is gone, or has changed again since it was read.

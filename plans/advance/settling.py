@@ -1,0 +1,82 @@
+"""Following open receipts to their end: finding an uncertain prompt, and learning how a turn ended."""
+
+import contextlib
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from plans import config
+from plans.advance import receipts, sending, verdicts
+from plans.cache import details
+from plans.models import PlanKey, Receipt, Stall
+from rabisite import manager
+from rabisite.host import catalogue, prompts, sessions, transcripts
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models import Prompt, Session
+from rabisite.manager import ManagerError
+from rabisite.runtime import db
+
+State = Receipt.State
+
+_NEVER_TAKEN_UP = timedelta(minutes=1)
+
+
+async def run_once() -> bool:
+    """Returns whether any receipt is still open."""
+    found: list[Receipt] = await db.read(list, Receipt.objects.filter(is_open=True).defer("prompt").order_by())
+    for receipt in found:
+        with contextlib.suppress(HostError):
+            await (_follow_turn if receipt.state == State.ACCEPTED else _find)(receipt)
+    return bool(found)
+
+
+def release_moved() -> None:
+    """A stall ends when its plan is seen to have changed. A plan that is missing has not."""
+    for stall in Stall.objects.filter(is_holding=True):
+        if _standing(PlanKey(stall.source, stall.role_id, stall.plan_id)) not in (None, stall.standing):
+            receipts.release(Stall.objects.filter(pk=stall.pk))
+
+
+async def _find(receipt: Receipt) -> None:
+    now = timezone.now()
+    prompt = await db.read(Prompt.objects.filter(prompt_id=receipt.receipt_id).first)
+    is_this_attempts = prompt is not None and prompt.started_at >= receipt.created_at
+    if prompt and (is_this_attempts or prompt.state != Prompt.State.REFUSED):
+        if prompt.state != Prompt.State.SENDING or prompt.is_uncertain(now):
+            await sending.settle(receipt, await prompts.settle(prompt))
+    elif now > receipt.deadline:
+        # Its sender died before it queued anything, and past the deadline none can.
+        await db.write(receipts.settle, receipt, State.REFUSED, HostError(Fault.INTERRUPTED))
+
+
+async def _follow_turn(receipt: Receipt) -> None:
+    ending = await _ending(receipt, await db.read(catalogue.find, receipt.session_id), timezone.now())
+    if not ending:
+        return
+    standing = None
+    with contextlib.suppress(ManagerError):
+        await details.read(await manager.open_api(receipt.source), receipt.key)
+        standing = await db.read(_standing, receipt.key)
+    await db.write(receipts.close, receipt, ending, standing, timezone.now())
+
+
+async def _ending(receipt: Receipt, session: Session | None, now: datetime) -> str:
+    """How its turn ended, or nothing while that may still run."""
+    if session is None:
+        return "unknown"
+    age = abs(now - receipt.created_at)
+    if session.host.target:  # A Manager says only whether a session is working.
+        is_old = age.total_seconds() >= config.seconds(config.POLL_INTERVAL)
+        return "unknown" if is_old and (await sessions.fresh(receipt.session_id)).state != Session.State.BUSY else ""
+    is_working = session.state in (Session.State.BUSY, Session.State.WAITING)
+    if is_working and not (session.ended_at and session.ended_at > receipt.created_at):
+        return ""
+    ending = (await transcripts.trace(receipt.session_id, receipt.receipt_id)).ending
+    # A crash leaves a prompt in the inbox, and a user can take one out of it.
+    return ending or ("interrupted" if not is_working and age > _NEVER_TAKEN_UP else "")
+
+
+def _standing(key: PlanKey) -> str | None:
+    row = details.find(key)
+    whole = None if row is None or details.is_outdated(row) else details.of(row).whole
+    return verdicts.standing_of(row.summary, whole) if row and (whole or not row.summary.is_terse) else None

@@ -1,0 +1,99 @@
+"""Taking over from Rabi's own advancement: its rules come here, it is switched off, and nothing is sent again."""
+
+import contextlib
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from plans.advance import cases, policies, receipts, verdicts
+from plans.advance.drafts import Draft, Invalid
+from plans.advance.verdicts import Case, Change
+from plans.cache import details
+from plans.models import Policy, Receipt, Trigger
+from rabisite import manager
+from rabisite.manager import Api, ManagerError
+from rabisite.runtime import db
+
+# Rabi tests for these after it has tested whether it has sent a change.
+_NOT_SENT_YET = ("cooldown", "step_limit", "session_running", "session_unavailable")
+_SHARED = ("enabled", "startup", "events", "due", "rules")
+_SHARED_OF_A_RULE = ("enabled", "prompt", "action", "condition", "cooldownMinutes", "maxRunsPerStep")
+
+
+async def take_over(policy: Policy, revision: str) -> None:
+    """Rabi is switched off first, so that a failure on the way leaves neither sending, and never both."""
+    try:
+        api = await manager.open_api(policy.source, to_write=True)
+        theirs = await policies.ask_rabi(api, policy)
+        if not (theirs and policy.rabi_advances):
+            raise Invalid(_("Rabi's own advancement is off already."))
+        draft = await db.read(_draft, policy, theirs["policy"], revision)
+        changes = await _present_changes(api, policy, draft)
+        outcome = await api.set_advancement(
+            policy.role_id, policy.workspace, theirs["policy"] | {"enabled": False}, theirs.get("revision")
+        )
+        await policies.ask_rabi(api.within(api.connection.budgets.operation), policy)
+    except ManagerError as error:
+        raise Invalid(str(error.problem)) from None
+    if policy.rabi_advances:
+        raise Invalid(_("Rabi's advancement is still on, so nothing was changed here.") + f" {outcome.problem or ''}")
+    unsent: set[str] = set()
+    with contextlib.suppress(ManagerError):  # Then every present change counts as sent.
+        session_ids = sorted({case.session_id for case, _change in changes})
+        verdicts_there = await api.within(api.connection.budgets.operation).advancement_verdicts(
+            policy.role_id, policy.workspace, session_ids
+        )
+        unsent = {plan_id for plan_id, reason in verdicts_there.items() if reason in ("", *_NOT_SENT_YET)}
+    await db.write(_store, draft, [each for each in changes if each[0].key.plan_id not in unsent])
+
+
+def _draft(policy: Policy, theirs: dict[str, Any], revision: str) -> Draft:
+    shared = {name: theirs[name] for name in _SHARED if name in theirs}
+    if isinstance(rules := shared.setdefault("rules", {}), dict):
+        shared["rules"] = {status: _shared_part(rule, policy, status) for status, rule in rules.items()}
+    draft = Draft.of_json(policy, shared, revision)
+    if draft.settings.is_outdated:
+        raise Invalid(_("Someone else has saved these rules in the meantime."))
+    return draft
+
+
+def _shared_part(rule: Any, policy: Policy, status: str) -> Any:
+    """Rabi allows a rule with no prompt, and one at an approval gate. Here those come switched off."""
+    if not isinstance(rule, dict):
+        return rule
+    known = policy.statuses.get(status)
+    can_be_used = str(rule.get("prompt", "")).strip() and (known is None or known.takes_a_rule)
+    return {name: rule[name] for name in _SHARED_OF_A_RULE if name in rule} | (
+        {} if can_be_used else {"enabled": False}
+    )
+
+
+async def _present_changes(api: Api, policy: Policy, draft: Draft) -> list[tuple[Case, Change]]:
+    rules = {form.instance.status: form.instance for form in draft.rules if form.instance.enabled}
+    pks: list[int] = await db.read(list, cases.listings(policy).filter(status__in=rules).values_list("pk", flat=True))
+    found = []
+    for pk in pks:
+        for stale in await db.read(cases.load, policy, [pk], timezone.now()):
+            await details.read(api.within(api.connection.budgets.operation), stale.key)
+        for case in await db.read(cases.load, policy, [pk], timezone.now(), True):
+            rule = rules.get(case.summary.status_key)
+            if rule and isinstance(change := verdicts.change_of(case, policy, rule, timezone.now()), Change):
+                found.append((case, change))
+    return found
+
+
+@transaction.atomic
+def _store(draft: Draft, sent: list[tuple[Case, Change]]) -> None:
+    draft.settings.instance.rabi_advances = False
+    policy, rows = draft.save(), []
+    for case, change in sent:
+        rows.append(receipts.draft(case, change, policy, timezone.now()))
+        rows[-1].state, rows[-1].trigger, rows[-1].is_dry, rows[-1].prompt = (
+            Receipt.State.INHERITED,
+            Trigger.MANUAL,
+            False,
+            "",
+        )
+    Receipt.objects.bulk_create(rows, ignore_conflicts=True)

@@ -1,0 +1,249 @@
+"""Whether a plan is to be sent. Pure: every fact and the clock are passed in."""
+
+import zoneinfo
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from plans.advance import wording
+from plans.advance.reasons import Reason
+from plans.models import Action, Condition, PlanKey, Policy, Receipt, Rule, Stall, Trigger
+from rabisite.host.models import Session
+from rabisite.manager import decisions, key_of, wire
+from rabisite.runtime import paths
+
+DAY = timedelta(hours=24)
+
+_AFTER_A_REFUSAL = timedelta(minutes=1)
+_DELIVERY_TAKES = timedelta(minutes=5)
+_BY_STATE = {
+    Session.State.UNKNOWN: Reason.NO_SESSION,
+    Session.State.ARCHIVED: Reason.ARCHIVED,
+    Session.State.BUSY: Reason.BUSY,
+    Session.State.WAITING: Reason.BUSY,
+}
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """What has been sent for one plan."""
+
+    receipts: Sequence[Receipt] = ()
+    stall: Stall | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    key: PlanKey
+    summary: wire.Summary
+    whole: wire.Plan | None = None  # Only if it is known to be current, and then with its feedback.
+    feedback: Sequence[wire.Feedback] = ()
+    session: Session | None = None
+    is_reserved: bool = False  # Its session has an open receipt.
+    ledger: Ledger = Ledger()
+
+    @property
+    def session_id(self) -> str:
+        return self.summary.task_binding.session_id if self.summary.task_binding else ""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What holds for every plan of a policy."""
+
+    is_stopped: bool = False
+    is_paused: bool = False
+    is_full: bool = False
+    budget_back_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a send would be for."""
+
+    rule: Rule
+    step_id: str
+    standing: str
+    fingerprint: str
+    prompt: str
+    preview: str  # Differs if anything does that a person saw before they chose to send.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: Reason | None
+    retry_at: datetime | None = None
+    change: Change | None = None
+    detail: str = ""
+
+
+def judge(case: Case, policy: Policy, limits: Limits, trigger: str, now: datetime) -> Verdict:
+    """`Reason.UNREAD` means that all else is in order so far, and that the whole plan is needed to say more."""
+    rule = policy.by_status.get(case.summary.status_key)
+    if reason := _about_the_plan(case, policy, rule, trigger) or _about_the_session(case, policy):
+        return Verdict(reason)
+    assert rule
+    found = change_of(case, policy, rule, now)
+    if isinstance(found, Verdict):
+        return found
+    if any(is_same(each, found, policy) and each.state != Receipt.State.REFUSED for each in case.ledger.receipts):
+        return Verdict(Reason.STALLED if _is_stalled(case.ledger, found) else Reason.CONSUMED, change=found)
+    if case.is_reserved:
+        return Verdict(Reason.RESERVED, change=found)
+    return permit(found, case.ledger, policy, limits, trigger, now)
+
+
+def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> Change | Verdict:
+    summary, whole = case.summary, case.whole
+    is_decided = summary.presentation.role == "approved" or summary.presentation.approval.state == "approved"
+    if whole is None and (summary.is_terse or is_decided or rule.condition == Condition.FEEDBACK):
+        return Verdict(Reason.UNREAD)
+    step_id, step_title = step_of(summary, whole)
+    if whole and not _is_authorised(whole, case.feedback) and (is_decided or rule.action == Action.CONTINUE):
+        return Verdict(Reason.NOT_APPROVED)
+    if rule.action == Action.CONTINUE and not step_id:
+        return Verdict(Reason.NO_STEP)
+    latest = next((each for each in case.feedback if each.author == "user"), None)
+    if (
+        latest
+        and latest.delivery_status == "pending"
+        and latest.created
+        and abs(now - latest.created) < _DELIVERY_TAKES
+    ):
+        return Verdict(Reason.RESERVED)
+    standing, due, unheard = standing_of(summary, whole), (whole or summary).due, None
+    cause: object = standing
+    if rule.condition == Condition.FEEDBACK:
+        if latest is None or _is_heard(latest, case.feedback):
+            return Verdict(Reason.NO_FEEDBACK)
+        cause, unheard = latest.id, latest
+    elif rule.condition == Condition.DUE:
+        if due is None or due > now:
+            return Verdict(Reason.NOT_DUE)
+        cause = (summary.status_key, due.astimezone(UTC))
+    stall = case.ledger.stall
+    # Feedback is heard once, whatever is resumed.
+    resumptions = stall.resumptions if stall and stall.standing == standing and not unheard else 0
+    fingerprint = key_of(cause, resumptions)
+    prompt = wording.prompt(case.key, whole or summary, rule, policy, (step_id, step_title), unheard)
+    preview = key_of(fingerprint, standing, prompt, case.session_id, (whole or summary).updated_at, policy.dry_run)
+    return Change(rule, step_id, standing, fingerprint, prompt, preview)
+
+
+def permit(change: Change, ledger: Ledger, policy: Policy, limits: Limits, trigger: str, now: datetime) -> Verdict:
+    """The limits. They are judged again inside the transaction that claims the send."""
+    counted = [
+        each for each in ledger.receipts if each.is_dry == policy.dry_run and each.state != Receipt.State.INHERITED
+    ]
+    resumed_at = ledger.stall.resumed_at if ledger.stall else None
+    recent = [each for each in counted if not resumed_at or each.counted_at > resumed_at]
+    runs = sum(each.step_id == change.step_id and each.state != Receipt.State.REFUSED for each in recent)
+    cooled_at = max((min(each.counted_at, now) + _rest_after(each, change.rule) for each in recent), default=now)
+    is_automatic, quiet_ends_at = trigger != Trigger.MANUAL, quiet_until(policy, now)
+    objections = [
+        (limits.is_stopped, Reason.STOPPED, None),
+        (policy.rabi_advances, Reason.RABI, None),
+        (any(each.state == Receipt.State.UNCERTAIN for each in ledger.receipts), Reason.UNCERTAIN, None),
+        (_is_stalled(ledger, change), Reason.STALLED, None),
+        (runs >= change.rule.max_runs_per_step, Reason.LIMIT, None),
+        (cooled_at > now, Reason.COOLDOWN, cooled_at),
+        (limits.budget_back_at, Reason.BUDGET, limits.budget_back_at),
+        (is_automatic and limits.is_paused, Reason.FAILING, None),
+        (is_automatic and quiet_ends_at, Reason.QUIET, quiet_ends_at),
+        (is_automatic and limits.is_full and not policy.dry_run, Reason.CAPACITY, None),
+    ]
+    return next((Verdict(reason, at, change) for holds, reason, at in objections if holds), Verdict(None, None, change))
+
+
+def is_same(receipt: Receipt, change: Change, policy: Policy) -> bool:
+    """What really was sent is not worth a dry run either."""
+    is_its = (receipt.condition, receipt.fingerprint) == (change.rule.condition, change.fingerprint)
+    return is_its and (policy.dry_run or not receipt.is_dry)
+
+
+def step_of(summary: wire.Summary, whole: wire.Plan | None) -> tuple[str, str]:
+    if whole is None:
+        return summary.current_step_id, summary.current_step_preview.title if summary.current_step_preview else ""
+    step = whole.step(whole.current_step_id)
+    return (step.id, step.title) if step else ("", "")
+
+
+def standing_of(summary: wire.Summary, whole: wire.Plan | None) -> str:
+    """Status, step and progress. Never a time: a plan that is saved again unchanged has not changed."""
+    counts = (whole.done_count, len(whole.steps)) if whole else (summary.completed_step_count, summary.step_count)
+    return key_of(summary.status_key, step_of(summary, whole)[0], counts, (whole or summary).current_step)
+
+
+def quiet_until(policy: Policy, now: datetime) -> datetime | None:
+    """By the wall clock of the policy's zone, so that daylight saving moves it along."""
+    start, end = policy.quiet_from, policy.quiet_until
+    if start is None or end is None:
+        return None
+    local = now.astimezone(zoneinfo.ZoneInfo(policy.time_zone))
+    if not (start <= local.time() < end if start <= end else not end <= local.time() < start):
+        return None
+    ends_at = datetime.combine(local.date() + timedelta(days=local.time() >= end), end, local.tzinfo)
+    # In an hour that comes twice, its first end may be past.
+    return min(moment for fold in (0, 1) if (moment := ends_at.replace(fold=fold).astimezone(UTC)) > now)
+
+
+def _about_the_plan(case: Case, policy: Policy, rule: Rule | None, trigger: str) -> Reason | None:
+    shown = case.summary.presentation
+    if shown.terminal or shown.role in ("completed", "closed") or "archived" in shown.views:
+        return Reason.TERMINAL
+    if shown.role == "paused":
+        return Reason.PAUSED
+    if shown.approval.enabled or shown.role == "approval":
+        return Reason.APPROVAL
+    if not (rule and rule.enabled):
+        return Reason.NO_RULE
+    if any(each.state == Receipt.State.UNCERTAIN for each in case.ledger.receipts):
+        return Reason.UNCERTAIN
+    return None if policy.enabled or trigger == Trigger.MANUAL else Reason.OFF
+
+
+def _about_the_session(case: Case, policy: Policy) -> Reason | None:
+    binding = case.summary.task_binding
+    if not (binding and paths.workspace_identity(binding.workspace) == policy.workspace):
+        return Reason.MISMATCH
+    if case.session is None:
+        return Reason.NO_SESSION
+    return Reason.MISMATCH if case.session.workspace != policy.workspace else _BY_STATE.get(case.session.state)
+
+
+def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:
+    """The newer Manager gives any answer the status "approved", so only the answer itself counts."""
+    step = plan.step(plan.presentation.approval.step_id or plan.current_step_id)
+    request = step.approval_request if step else None
+    if not (step and request) or request.response_status == "cancelled":
+        return plan.presentation.role != "approved" or _verdict_on("", feedback, None) == decisions.Verdict.APPROVED
+    verdict = _verdict_on(step.id, feedback, decisions.Ask(step.id, request=request).requested)
+    return verdict == decisions.Verdict.APPROVED or (verdict is None and request.response_status == "approved")
+
+
+def _verdict_on(step_id: str, feedback: Sequence[wire.Feedback], since: datetime | None) -> decisions.Verdict | None:
+    for each in feedback:
+        is_in_time = not (since and each.created) or each.created >= since
+        if (
+            each.author == "user"
+            and each.kind == "approval_suggestion"
+            and step_id in ("", each.step_id)
+            and is_in_time
+        ):
+            return decisions.split(each)[0]
+    return None
+
+
+def _is_heard(record: wire.Feedback, feedback: Sequence[wire.Feedback]) -> bool:
+    return record.delivery_status in ("delivered", "pending") or any(
+        each.id == f"response-{record.id}" for each in feedback
+    )
+
+
+def _is_stalled(ledger: Ledger, change: Change) -> bool:
+    return bool(ledger.stall and ledger.stall.is_holding and ledger.stall.standing == change.standing)
+
+
+def _rest_after(receipt: Receipt, rule: Rule) -> timedelta:
+    cooldown = timedelta(minutes=rule.cooldown_minutes)
+    return min(cooldown, _AFTER_A_REFUSAL) if receipt.state == Receipt.State.REFUSED else cooldown

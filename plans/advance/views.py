@@ -1,0 +1,159 @@
+"""The two dialogs, "Advance settings" and "Check advancement". Each is a page too."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from plans.advance import cases, drafts, policies, receipts, sending, takeover, verdicts, wording
+from plans.advance.drafts import Draft, Invalid, Outdated
+from plans.cache import freshness
+from plans.models import Policy, Trigger
+from rabisite.runtime import db, paths, preferences, rendering, tasks, typed
+
+Context = dict[str, Any]
+View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]
+
+
+def _with_policy(view: Callable[[HttpRequest, Policy, Context], Awaitable[HttpResponse]]) -> View:
+    @wraps(view)
+    async def found(request: HttpRequest) -> HttpResponse:
+        try:
+            policy, role_ids = await db.read(
+                policies.find, request.GET.get("path", "")[:1000], request.GET.get("roleId", "")
+            )
+        except policies.Unrouted as error:
+            return HttpResponse(str(error), status=404, content_type="text/plain; charset=utf-8")
+        if not policy.pk:
+            policy.time_zone = preferences.zone(request).key
+        here = preferences.of(request).link("", path=policy.path, roleId=policy.role_id)
+        return await view(
+            request, policy, {"role_ids": role_ids, "here": here, "name": paths.workspace_name(policy.path)}
+        )
+
+    return found
+
+
+@require_http_methods(["GET", "POST"])
+@_with_policy
+async def settings(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
+    context["problem"] = await policies.consult(policy)
+    status, draft = 200, await db.read(Draft, policy, request.POST if request.method == "POST" else None)
+    try:
+        policy, draft, status = await _edit(request, policy, draft, context)
+    except Invalid as mistake:
+        status, context["mistake"] = 422, str(mistake)
+    except Outdated:
+        # What was typed stays, now as an edit of the newer rules: saving again replaces those knowingly.
+        typed_again = request.POST.copy()
+        typed_again["seen"] = str((await db.read(policies.find, policy.path, policy.role_id))[0].revision)
+        status, draft, context["is_outdated"] = 409, await db.read(Draft, policy, typed_again), True
+    context["is_refused"] = status == 422
+    shown = next((form for form in draft.rules if form["enabled"].value()), None)
+    usual = next((form for form in draft.rules if form.known and form.known.role == "execution"), None)
+    opened = context.get("previewed") or shown or usual or next(iter(draft.rules), None)
+    return await _draw(request, "settings", context | {"policy": policy, "draft": draft, "opened": opened}, status)
+
+
+async def _edit(request: HttpRequest, policy: Policy, draft: Draft, context: Context) -> tuple[Policy, Draft, int]:
+    action, seen = request.POST.get("do", "save") if request.method == "POST" else "", request.POST.get("seen", "")
+    if action == "starters":
+        return policy, await db.read(draft.with_starters), 200
+    if action.startswith("preview:"):
+        context |= await db.read(_preview, draft, action.partition(":")[2])
+        return policy, draft, 200
+    if action == "take-over":
+        await tasks.finish(takeover.take_over(policy, seen))
+    elif action == "import":
+        if "file" not in request.FILES:
+            raise Invalid(_("Choose a file first."))
+        content = request.FILES.getlist("file")[0].read(drafts.FILE_LIMIT + 1)
+        await db.write(lambda: Draft.of_file(policy, content, seen).save())
+    elif not action:
+        return policy, draft, 200
+    elif await db.read(draft.is_valid):
+        await db.write(draft.save)
+    else:
+        return policy, draft, 422
+    policy, context["is_saved"] = (await db.read(policies.find, policy.path, policy.role_id))[0], True
+    return policy, await db.read(Draft, policy), 200
+
+
+def _preview(draft: Draft, prefix: str) -> Context:
+    """What the rule as it is typed would send to the latest plan in its status, else to the latest of all."""
+    form = next((each for each in draft.rules if each.prefix == prefix), None)
+    if form is None or not form.is_valid():
+        return {"previewed": form}
+    latest = cases.listings(draft.policy).order_by("-in_current", "-updated_at").values_list("pk", flat=True)
+    pk = latest.filter(status=form.instance.status).first() or latest.first()
+    for case in cases.load(draft.policy, [pk] if pk else [], timezone.now()):
+        step = verdicts.step_of(case.summary, case.whole)
+        text = wording.prompt(case.key, case.whole or case.summary, form.instance, draft.policy, step, None)
+        return {
+            "previewed": form,
+            "preview": text,
+            "example": case.summary,
+            "is_other": case.summary.status_key != form.instance.status,
+        }
+    return {"previewed": form}
+
+
+@require_GET
+@_with_policy
+async def export(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
+    disposition = content_disposition_header(True, "advance-rules.json") or ""
+    return HttpResponse(
+        await db.read(drafts.as_file, policy),
+        content_type="application/json",
+        headers={"Content-Disposition": disposition},
+    )
+
+
+@require_GET
+@_with_policy
+async def check(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
+    await policies.consult(policy)
+    context |= {
+        "policy": policy,
+        "total": await db.read(cases.listings(policy).count),
+        "state": await db.read(freshness.read),
+    }
+    return await _draw(request, "check", context)
+
+
+@require_GET
+@_with_policy
+async def verdict_rows(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
+    page = await cases.check(policy, Trigger.MANUAL, rendering.number(request.GET.get("cursor", ""), 0))
+    response = await rendering.render(request, "plans/advance/rows.html", {"items": page.items})
+    response["X-Next-Cursor"] = str(page.next_cursor or "")
+    return response
+
+
+@require_POST
+@_with_policy
+async def send(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
+    plan_id, preview = typed.identifier(request.POST.get("planId", ""))[:300], request.POST.get("preview", "")
+    [result] = await sending.send_chosen(policy, {plan_id: preview})
+    return await rendering.render(request, "plans/advance/result.html", {"result": result})
+
+
+@require_POST
+async def brake(request: HttpRequest) -> HttpResponse:
+    await db.write(receipts.set_brake, stop=request.POST.get("do") != "resume", now=timezone.now())
+    if not rendering.is_fragment(request):
+        return redirect(preferences.of(request).link(reverse("home")))
+    return await rendering.render(request, "plans/advance/brake.html", {"brake": await db.read(cases.brake)})
+
+
+async def _draw(request: HttpRequest, name: str, context: Context, status: int = 200) -> HttpResponse:
+    context |= {"part": f"plans/advance/{name}.html", "tab": name, "brake": await db.read(cases.brake)}
+    template = "plans/advance/body.html" if rendering.is_fragment(request) else "plans/advance/page.html"
+    return await rendering.render(request, template, context, status)

@@ -1,0 +1,195 @@
+"""Rules that move idle sessions forward, and the record of every send. This is the only copy."""
+
+from functools import cached_property
+
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from plans.models.base import PlanKey, Sourced
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models import Session
+from rabisite.manager import wire
+from rabisite.runtime import paths
+
+
+def _between(low: int, high: int) -> list[MinValueValidator | MaxValueValidator]:
+    return [MinValueValidator(low), MaxValueValidator(high)]
+
+
+class Condition(models.TextChoices):
+    CHANGED = "changed", _("The plan has changed")
+    FEEDBACK = "feedback", _("Your feedback has not reached it")
+    DUE = "due", _("The plan is due")
+
+
+class Action(models.TextChoices):
+    INSPECT = "inspect", _("Check and update the plan only")
+    CONTINUE = "continue", _("Go on with authorised work")
+
+
+class Trigger(models.TextChoices):
+    MANUAL = "manual", _("Sent by hand")
+    CHANGE = "change", _("After a change")
+    IDLE = "idle", _("After a turn")
+    STARTUP = "startup", _("At start-up")
+    DUE = "due", _("When due")
+
+
+class Policy(Sourced):
+    """The rules of one persona in one workspace."""
+
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    path = models.CharField(_("workspace"), max_length=1000)
+    workspace = models.CharField(max_length=1000, editable=False)  # `path` in normal form
+    enabled = models.BooleanField(_("Advance automatically"), default=False)
+    events = models.BooleanField(_("After changes, feedback and finished turns"), default=True)
+    startup = models.BooleanField(_("When rabisite or the Manager starts"), default=False)
+    due = models.BooleanField(_("Every minute, for plans that are due"), default=False)
+    dry_run = models.BooleanField(_("Dry run: record, but send nothing"), default=False)
+    daily_budget = models.IntegerField(_("Sends in 24 hours"), default=50, validators=_between(1, 100_000))
+    quiet_from = models.TimeField(_("Quiet from"), null=True, blank=True)
+    quiet_until = models.TimeField(_("Quiet until"), null=True, blank=True)
+    time_zone = models.CharField(_("Time zone"), max_length=60, default="UTC")
+    # It rises with every save, and an editor names the one that they began from.
+    revision = models.IntegerField(default=0, editable=False)
+    # What the Manager last said: its statuses, and whether it advances this workspace itself.
+    statuses_body = models.TextField(default="[]", editable=False)
+    rabi_advances = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "role_id", "workspace"], name="one_policy")]
+        verbose_name = verbose_name_plural = _("advancement rules")
+
+    def __str__(self) -> str:
+        return f"{self.role_id} · {paths.workspace_name(self.path)}"
+
+    @property
+    def statuses(self) -> dict[str, wire.Status]:
+        return {each.key: each for each in wire.load(self.statuses_body, list[wire.Status])}
+
+    @cached_property
+    def by_status(self) -> dict[str, "Rule"]:
+        return {rule.status: rule for rule in self.rules.all()} if self.pk else {}
+
+
+class Rule(models.Model):
+    policy = models.ForeignKey(Policy, models.CASCADE, related_name="rules")
+    status = models.CharField(_("status"), max_length=100)
+    enabled = models.BooleanField(_("Use this rule"), default=False)
+    prompt = models.TextField(_("Prompt"), blank=True, validators=[MaxLengthValidator(8000)])
+    condition = models.CharField(_("Send when"), max_length=10, choices=Condition, default=Condition.CHANGED)
+    action = models.CharField(_("The agent may"), max_length=10, choices=Action, default=Action.INSPECT)
+    cooldown_minutes = models.IntegerField(_("Cooldown (minutes)"), default=10, validators=_between(1, 10_080))
+    max_runs_per_step = models.IntegerField(_("Sends for one step"), default=3, validators=_between(1, 20))
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["policy", "status"], name="one_rule_a_status")]
+        verbose_name = _("rule")
+        verbose_name_plural = _("rules")
+
+    def __str__(self) -> str:
+        return self.status
+
+
+class Receipt(Sourced):
+    """Committed before its send. Its two constraints, and nothing in memory, are what prevent a second one."""
+
+    class State(models.TextChoices):
+        SENDING = "sending", _("Sending")
+        ACCEPTED = "accepted", _("Sent")
+        UNCERTAIN = "uncertain", _("Uncertain")
+        REFUSED = "refused", _("Not sent")
+        RECORDED = "recorded", _("Dry run")
+        INHERITED = "inherited", _("Left to Rabi's own advancement")
+
+    receipt_id = models.CharField(_("id"), max_length=60, unique=True)
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
+    workspace = models.CharField(_("workspace"), max_length=1000)
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
+    # The rule as it was.
+    status = models.CharField(_("status"), max_length=100)
+    condition = models.CharField(_("Send when"), max_length=10, choices=Condition)
+    action = models.CharField(_("The agent may"), max_length=10, choices=Action)
+    trigger = models.CharField(_("trigger"), max_length=10, choices=Trigger)
+    step_id = models.CharField(_("step id"), max_length=wire.ID_LIMIT, blank=True)
+    fingerprint = models.CharField(max_length=64, editable=False)  # of the change
+    standing = models.CharField(max_length=64, editable=False)  # of the plan's status, step and progress
+    prompt = models.TextField(_("Prompt"))
+    # Dry runs have a ledger of their own, so that they use up nothing.
+    is_dry = models.BooleanField(_("Dry run"), default=False)
+    state = models.CharField(_("state"), max_length=10, choices=State)
+    # From the claim until the turn is over, or until it is known that nothing was sent.
+    is_open = models.BooleanField(_("open"), default=False)
+    fault = models.CharField(_("cause"), max_length=20, blank=True)
+    detail = models.TextField(_("detail"), blank=True)
+    ending = models.CharField(_("turn ended"), max_length=30, blank=True)
+    created_at = models.DateTimeField(_("time"))
+    # What cooldowns and budgets count from: `created_at`, unless the clock has been set back past that.
+    counted_at = models.DateTimeField(editable=False, db_index=True)
+    deadline = models.DateTimeField(editable=False)  # A sender that has not settled it by then has died.
+    ended_at = models.DateTimeField(_("ended"), null=True, db_index=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["source", "role_id", "plan_id", "condition", "fingerprint", "is_dry"], name="one_send_a_change"
+            ),
+            models.UniqueConstraint(fields=["session_id"], condition=models.Q(is_open=True), name="one_open_a_session"),
+        ]
+        verbose_name = _("dispatch receipt")
+        verbose_name_plural = _("dispatch receipts")
+
+    def __str__(self) -> str:
+        return self.receipt_id
+
+    @property
+    def key(self) -> PlanKey:
+        return PlanKey(self.source, self.role_id, self.plan_id)
+
+    @property
+    def reason(self) -> str:
+        return str(HostError(Fault(self.fault), self.detail)) if self.fault else ""
+
+    @property
+    def has_failed(self) -> bool:
+        return self.ending in Session.FAILURES
+
+
+class Stall(Sourced):
+    """A plan that its sends did not change. It holds while the plan's `standing` is the same, or until resumed."""
+
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
+    standing = models.CharField(max_length=64, editable=False)
+    is_holding = models.BooleanField(_("holds"), default=True)
+    after_failure = models.BooleanField(_("after a failed turn"), default=False)
+    since = models.DateTimeField(_("time"))
+    # Each resumption makes the same standing a new change, and starts the step's count again.
+    resumptions = models.IntegerField(default=0, editable=False)
+    resumed_at = models.DateTimeField(_("resumed"), null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "role_id", "plan_id"], name="one_stall")]
+        verbose_name = _("stalled plan")
+        verbose_name_plural = _("stalled plans")
+
+    def __str__(self) -> str:
+        return self.plan_id
+
+
+class Brake(models.Model):
+    """The one row that can halt all advancement. Every claim reads it."""
+
+    is_stopped = models.BooleanField(_("stopped by a person"), default=False)
+    is_paused = models.BooleanField(_("paused after failed turns"), default=False)
+    failures = models.IntegerField(_("failed turns in a row"), default=0)
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("stop-all switch")
+
+    def __str__(self) -> str:
+        return str(self._meta.verbose_name)

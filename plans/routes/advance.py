@@ -1,0 +1,125 @@
+"""`/rabiroute/plan-advance`: rules, the check and sending, as JSON."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from plans.advance import cases, drafts, policies, sending
+from plans.advance.drafts import Draft, Invalid, Outdated
+from plans.advance.reasons import Reason
+from plans.cache import attention, freshness, waiting
+from plans.models import Policy, Trigger
+from rabisite import manager
+from rabisite.manager import ManagerError, Problem, wire
+from rabisite.runtime import db, rawhttp
+from rabisite.runtime.rawhttp import Receive, Scope, Send
+
+Json = dict[str, Any]
+PlanIds = Annotated[list[Annotated[str, Meta(max_length=wire.ID_LIMIT)]], Meta(max_length=cases.PAGE_SIZE)]
+
+_ACTIONS = {"GET": ["settings"], "POST": ["settings", "check", "run"]}
+
+
+class _Settings(wire.Wire, frozen=True):
+    policy: Any
+    revision: str | int
+
+
+class _Check(wire.Wire, frozen=True):
+    cursor: Annotated[str, Meta(pattern=r"^[0-9]{0,15}\Z")] = ""
+    plan_ids: PlanIds | None = None
+
+
+class _Run(wire.Wire, frozen=True):
+    plan_ids: PlanIds
+    expected: dict[str, str]
+
+
+async def plan_advance(scope: Scope, receive: Receive, send: Send) -> None:
+    """As in the plugin, every failure is a 400."""
+    try:
+        await rawhttp.reply_json(send, 200, {"code": 0, "data": await _answer(scope, await rawhttp.body(receive))})
+    except (Invalid, policies.Unrouted, msgspec.ValidationError, ManagerError) as error:
+        await rawhttp.reply_json(send, 400, {"code": -1, "message": str(error)})
+    except Outdated:
+        await rawhttp.reply_json(
+            send, 400, {"code": -1, "message": "revision: the rules have been saved since. Read them again."}
+        )
+
+
+async def _answer(scope: Scope, body: bytes) -> Json:
+    query = rawhttp.query(scope)
+    action = query.get("action", "").strip().lower()
+    if action not in _ACTIONS.get(scope["method"], ()):
+        raise Invalid("Use GET with action=settings, or POST with action=settings, check or run.")
+    state = await db.read(freshness.read)
+    attention.glance_at_list(state)
+    if not (state.link.routes_read and state.complete):
+        await waiting.for_first_answer(lambda now: now.link.routes_read and now.complete)
+    policy, _role_ids = await db.read(policies.find, query.get("cwd", ""), query.get("roleId", ""))
+    given = manager.parse_json(body.strip() or b"{}")
+    if action == "check":
+        return await _check(policy, msgspec.convert(given, _Check))
+    if action == "run":
+        asked = msgspec.convert(given, _Run)
+        results = await sending.send_chosen(policy, {each: asked.expected.get(each, "") for each in asked.plan_ids})
+        return {"items": list(map(_result, results))}
+    problem = await policies.consult(policy)
+    if scope["method"] == "GET":
+        return await db.read(_settings, policy) | {"runtimeErrors": _errors(problem, policy)}
+    wanted = msgspec.convert(given, _Settings)
+    return await db.write(lambda: _settings(Draft.of_json(policy, wanted.policy, str(wanted.revision)).save()))
+
+
+def _settings(policy: Policy) -> Json:
+    statuses = policy.statuses.values()
+    return {
+        "policy": drafts.as_json(policy),
+        "revision": str(policy.revision),
+        "statuses": [wire.spelled_out(each) for each in statuses],
+        "roles": {each.role: each.key for each in statuses if each.role},
+    }
+
+
+def _errors(problem: Problem | None, policy: Policy) -> dict[str, str]:
+    return {
+        name: str(text)
+        for name, text in (("manager", problem), ("rabi", policy.rabi_advances and Reason.RABI.text))
+        if text
+    }
+
+
+async def _check(policy: Policy, asked: _Check) -> Json:
+    page = await cases.check(policy, Trigger.MANUAL, int(asked.cursor or 0), asked.plan_ids)
+    is_first = not asked.cursor and asked.plan_ids is None
+    total = {"total": await db.read(cases.listings(policy).count)} if is_first else {}
+    return {"items": list(map(_item, page.items)), **total, "nextCursor": str(page.next_cursor or "")}
+
+
+def _item(judged: cases.Judged) -> Json:
+    plan, verdict = judged.case.summary, judged.verdict
+    item = {"planId": plan.id, "title": plan.name, "status": plan.status_key, "label": plan.label}
+    optional = {
+        "reason": verdict.reason and verdict.reason.code,
+        "message": verdict.reason and str(verdict.reason.text),
+        "prompt": verdict.change and not verdict.reason and verdict.change.prompt,
+        "retryAt": verdict.retry_at and round(verdict.retry_at.timestamp() * 1000),
+    }
+    fixed = {
+        "sessionId": judged.case.session_id,
+        "eligible": verdict.reason is None,
+        "fingerprint": verdict.change.preview if verdict.change else "",
+    }
+    return item | fixed | {name: value for name, value in optional.items() if value}
+
+
+def _result(result: sending.Result) -> Json:
+    """The plugin has three states, and a dry run sends nothing."""
+    if result.state == "recorded":
+        return {"planId": result.plan_id, "state": "skipped", "reason": "dry_run"}
+    message = " ".join(filter(None, [str(result.reason.text) if result.reason else "", result.detail]))
+    optional = {"reason": result.reason and result.reason.code, "message": message}
+    return {"planId": result.plan_id, "state": result.state} | {
+        name: value for name, value in optional.items() if value
+    }

@@ -1,0 +1,78 @@
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from tests.support.agent import unique
+from tests.support.bridge import Bridge, report
+from tests.support.rules import Rules
+from tests.support.waiting import quiet, until
+
+
+class World:
+    """A site with rules, the stand-in Manager, and a stand-in host whose turns end when the test says so."""
+
+    def __init__(self, site, rabi, host: Bridge):
+        self.site, self.rabi, self.rules = site, rabi, Rules(site, rabi.workspace)
+        self.running = "执行中" if rabi.version == "newer" else "进行中"
+        self.sessions, self.endings = {}, {}
+        self.attach(host)
+
+    def attach(self, host):
+        self.host = host
+        host.answers |= {"prompt": self._take, "trace": self._trace}
+
+    def plan(self, plan_id, session=None, **fields):
+        """A plan on an idle session of its own."""
+        its = self.sessions[plan_id] = session or unique("s")
+        self.host.change(its, cwd=self.rabi.workspace)
+        binding = {"agentType": "dsh", "sessionId": its, "workspace": self.rabi.workspace}
+        self.rabi.put(plan_id, **{"taskBinding": binding} | fields)
+        until(lambda: plan_id in self.rules.check())
+
+    def sent(self, plan_id=None):
+        return [
+            each for each in self.host.asked("prompt") if plan_id is None or each["sessionId"] == self.sessions[plan_id]
+        ]
+
+    def settled(self):
+        """How many prompts there are once nothing happens any more."""
+        return quiet(lambda: len(self.sent()), 0.7)
+
+    def finish(self, plan_id, ending="completed", **changes):
+        if changes:
+            self.rabi.change(plan_id, **changes)
+        prompt_id = self.sent(plan_id)[-1]["promptId"]
+        self.endings[prompt_id] = ending
+        self.host.change(self.sessions[plan_id], running=False, ending={"kind": ending, "at": time.time() * 1000})
+        until(lambda: self.sql("SELECT NOT is_open FROM plans_receipt WHERE receipt_id = ?", prompt_id) == [(1,)])
+
+    def wait_out(self, minutes=2):
+        """As if that long had passed since every send."""
+        self.sql(f"UPDATE plans_receipt SET counted_at = datetime(counted_at, '-{minutes} minutes')")
+        self.sql(f"UPDATE plans_stall SET resumed_at = datetime(resumed_at, '-{minutes} minutes')")
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.site.folder / "rabisite.sqlite3", timeout=20)) as database, database:
+            return database.execute(statement, values).fetchall()
+
+    def _take(self, asked):
+        self.endings[asked["promptId"]] = ""
+        self.host.change(asked["sessionId"], running=True)
+        return True
+
+    def _trace(self, asked):
+        return {"arrived": asked["promptId"] in self.endings, "ending": self.endings.get(asked["promptId"], "")}
+
+
+@pytest.fixture
+def world(wired, rabi, bridge):
+    rabi.workspace = f"/srv/{unique('place')}"
+    wired.connect(rabi, cache_age_ms=1000)
+    its = World(wired, rabi, bridge(report("unused"), site=wired))
+    until(lambda: its.rules.ask("settings").status_code == 200)
+    wired.configure(cache_age_ms="")
+    yield its
+    for table in ("rule", "policy", "receipt", "stall", "brake"):
+        its.sql(f"DELETE FROM plans_{table}")

@@ -1,0 +1,148 @@
+"""The fault run: changes, dropped replies, 5xx, two racing processes and `kill -9`, counted at the receiver."""
+
+import random
+import re
+import sqlite3
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from tests.support import shapes
+from tests.support.rules import Rules
+from tests.support.site import Site, environment
+from tests.support.standin import StandIn, failure
+from tests.support.waiting import until
+from tests.support.wire_server import HANG_UP
+
+SETTINGS = {"request_timeout_ms": 2000, "poll_interval_ms": 200, "event_delay_ms": 10, "advance_max_turns": 100}
+FAULT_RATE = 0.06
+
+
+@dataclass
+class Outcome:
+    changes: int = 0
+    received: Counter = field(default_factory=Counter)  # by (plan, step); nothing here removes a duplicate
+    ids: set = field(default_factory=set)
+    faults: int = 0
+    kills: int = 0
+    uncertain: int = 0
+    logged: str = ""
+
+    @property
+    def duplicates(self):
+        return sum(self.received.values()) - len(self.received)
+
+    @property
+    def unsent(self):
+        return self.changes - len(self.received)
+
+
+class FaultRun:
+    def __init__(self, folder, plans, rounds, *, seconds_a_kill, seed=1, without_constraints=False):
+        self.folder, self.plans, self.rounds, self.seconds_a_kill = folder, plans, rounds, seconds_a_kill
+        self.random, self.outcome, self.without_constraints = random.Random(seed), Outcome(), without_constraints
+
+    def run(self):
+        with StandIn() as self.rabi, (self.folder.parent / "racers.log").open("w+", encoding="utf-8") as self.log:
+            self._set_up()
+            self.racers = [self._racer() for _ in range(2)]
+            try:
+                for number in range(self.rounds):
+                    self._round(number)
+            finally:
+                for racer in self.racers:
+                    racer.kill()
+                    racer.wait()
+            self.log.seek(0)
+            self.outcome.logged = self.log.read()
+        return self.outcome
+
+    def _set_up(self):
+        self.rabi.threads = {f"s{number}": {} for number in range(self.plans)}
+        for number in range(self.plans):
+            self.rabi.put(f"p{number}", f"s{number}", role="paused")
+        site = Site(self.folder, "--manager-url", self.rabi.origin)
+        Rules(site).save({"执行中": {"action": "inspect"}}, enabled=True, dailyBudget=100_000)
+        site.stop()
+        self._sql("UPDATE plans_rule SET cooldown_minutes = 0")  # Less than a form takes, or it would hide duplicates.
+        if self.without_constraints:
+            _drop_constraints(self.folder)
+        self.rabi.thread_fault = self._receive
+
+    def _round(self, number):
+        """Every plan moves to a new step. The next round begins when the senders have had their say on all."""
+        step = f"step-{number}"
+        for plan in range(self.plans):
+            steps = [*shapes.steps()[:1], {"id": step, "title": step}]
+            self.rabi.change(f"p{plan}", announce=False, role="execution", steps=steps, currentStepId=step)
+        self.outcome.changes += self.plans
+        killed_at = time.monotonic()
+
+        def is_over():
+            nonlocal killed_at
+            time.sleep(0.1)
+            if self.random.random() < (time.monotonic() - killed_at) / self.seconds_a_kill:
+                self._kill()
+            killed_at = time.monotonic()
+            self._settle_as_a_person()
+            self.rabi.requests.clear()
+            return not self.outcome.unsent and not self._sql("SELECT 1 FROM plans_receipt WHERE state != 'accepted'")
+
+        until(is_over, 180)
+
+    def _receive(self, request):
+        if request.body["action"] != "send":
+            return None
+        fault = (
+            self.random.choice(["reply", "request", "500 after", "503 before"])
+            if self.random.random() < FAULT_RATE
+            else ""
+        )
+        self.outcome.faults += bool(fault)
+        if fault not in ("request", "503 before"):
+            self.outcome.ids.add(request.body["deliveryId"])
+            self.outcome.received[request.body["threadId"], re.search(r"step-\d+", request.body["prompt"])[0]] += 1
+        return None if not fault else failure(int(fault[:3])) if fault[0] == "5" else HANG_UP
+
+    def _settle_as_a_person(self):
+        """As the panel's buttons do, after a look at the receiver. Its sender is done, so nothing is on the way."""
+        for (receipt_id,) in self._sql("SELECT receipt_id FROM plans_receipt WHERE state = 'uncertain'"):
+            arrived, self.outcome.uncertain = receipt_id in self.outcome.ids, self.outcome.uncertain + 1
+            with self._database() as database, database:
+                database.execute(
+                    "UPDATE host_prompt SET state = ? WHERE prompt_id = ?",
+                    ["done" if arrived else "refused", receipt_id],
+                )
+                sql = "UPDATE plans_receipt SET state = ?, is_open = ? WHERE receipt_id = ?"
+                database.execute(sql, ["accepted" if arrived else "refused", arrived, receipt_id])
+
+    def _kill(self):
+        racer = self.racers.pop(self.random.randrange(2))
+        racer.kill()
+        racer.wait()
+        self.racers.append(self._racer())
+        self.outcome.kills += 1
+
+    def _racer(self):
+        env = environment(self.folder, manager_url=self.rabi.origin, **SETTINGS)
+        return subprocess.Popen(
+            [sys.executable, "-m", "tests.support.racer"], env=env, stdout=self.log, stderr=self.log
+        )
+
+    def _database(self):
+        return closing(sqlite3.connect(self.folder / "rabisite.sqlite3", timeout=60))
+
+    def _sql(self, statement):
+        with self._database() as database, database:
+            return database.execute(statement).fetchall()
+
+
+def _drop_constraints(folder):
+    with closing(sqlite3.connect(folder / "rabisite.sqlite3")) as database:
+        [(table,)] = database.execute("SELECT sql FROM sqlite_master WHERE name = 'plans_receipt'")
+        bare, dropped = re.subn(r', CONSTRAINT "one_send_a_change" UNIQUE \([^)]*\)', "", table)
+        assert dropped == 1
+        database.executescript(f"DROP TABLE plans_receipt; {bare}")
