@@ -21,7 +21,7 @@ def is_fragment(request: HttpRequest) -> bool:
     return bool(htmx and not htmx.history_restore_request)
 
 
-def number(text: str, default: int = 1) -> int:
-    """A positive number from a query, or `default`."""
+def number(text: str, least: int = 1) -> int:
+    """A whole number from a query, or `least` if it is smaller or no number."""
     text = text.strip()
-    return max(1, int(text[:9])) if text.isdecimal() else default
+    return max(least, int(text[:9])) if text.isdecimal() else least

@@ -8,6 +8,7 @@ import pytest
 from rabisite.host import envelopes
 from tests.support import shapes
 from tests.support.bridge import Refuse
+from tests.support.rules import Rules
 from tests.support.standin import VERSIONS
 from tests.support.waiting import quiet, until
 
@@ -112,7 +113,7 @@ def test_cooldown_step_limit_and_budget(world):
         until(lambda: world.sql("SELECT 1 FROM plans_plansummary WHERE instr(body, ?)", f'"{note}"'))
         until(lambda: world.rules.reasons()["p"] != "stalled")
         if (item := world.rules.check()["p"])["eligible"]:
-            world.rules.run(item)
+            assert world.rules.run(item) == ["accepted"]
             world.finish("p")
         return item
 
@@ -125,7 +126,7 @@ def test_cooldown_step_limit_and_budget(world):
         10,
     )
     world.wait_out(11)
-    assert advance("Two")["eligible"]
+    assert advance("Two, later")["eligible"]
     world.wait_out(11)
     assert advance("Three")["reason"] == "step_limit"
     world.rabi.change("p", currentStepId="check")
@@ -183,3 +184,13 @@ def test_every_failure_of_the_route_is_a_400_that_names_it(world, action, body, 
     world.rules.query |= query
     answer = world.rules.ask(action, body)
     assert (answer.status_code, answer.json()["code"], message in answer.json()["message"]) == (400, -1, True)
+
+
+def test_the_dialog_lists_the_very_first_plan_too(start_site):
+    site = start_site()
+    site.http.post("/sample/")
+    until(lambda: len(site.statuses()["entries"]) >= 4)
+    site.wait_until_fresh()
+    rules = Rules(site, "/home/you/orchard-shop", "")
+    rows = site.page("/advance/rows/", cursor=0, **rules.place).all("[data-plan]")
+    assert [row["data-plan"] for row in rows] == list(rules.check()) != []
