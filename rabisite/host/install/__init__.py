@@ -15,7 +15,7 @@ from rabisite.runtime.datadir import StartError
 
 AGENT_PLUGIN = "dsh-rabiroute-agent"
 # The plugins whose work rabisite does.
-REFERENCES = (AGENT_PLUGIN, "@dsh-external/dsh-session-recap")
+REFERENCES = (AGENT_PLUGIN,)
 
 
 class Record(msgspec.Struct, frozen=True):
