@@ -1,4 +1,4 @@
-"""Start the installed `rabisite` in an empty folder, and fetch a styled, translated page from it."""
+"""Start the installed `rabisite` in an empty folder, fetch a styled, translated page, and install its bridge."""
 
 import re
 import subprocess
@@ -25,6 +25,10 @@ def main(folder: str) -> None:
                 print(f"The wheel served a panel and its {len(assets)} static files.")
         finally:
             site.terminate()
+    subprocess.run([command[0], "install-bridge", "--data-dir", "data", "--dsh-home", "dsh"], cwd=folder, check=True)
+    source, installed = Path(__file__).parents[1] / "rabisite/host/bridge", Path(folder, "dsh/rabisite-bridge")
+    missing = [each for each in source.rglob("*.*") if not (installed / each.relative_to(source)).exists()]
+    assert not missing, missing
 
 
 if __name__ == "__main__":

@@ -1,0 +1,43 @@
+"""Each database here was written by the commit that it is named after: the sample, a comment, a snooze, a setting."""
+
+import lzma
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.site import Site, run_command
+from tests.support.waiting import until
+
+_OWN = ("builtin_", "plans_", "runtime_")
+
+
+def contents(file, columns=None):
+    with closing(sqlite3.connect(file)) as database:
+        tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        columns = columns or {
+            table: ", ".join(f'"{row[1]}"' for row in database.execute(f"PRAGMA table_info({table})"))
+            for table in tables
+            if table.startswith(_OWN)
+        }
+        return columns, {table: set(database.execute(f"SELECT {its} FROM {table}")) for table, its in columns.items()}
+
+
+@pytest.mark.parametrize("stored", sorted(Path(__file__).parent.glob("*.xz")), ids=lambda path: path.name)
+def test_an_earlier_database_opens_whole(stored, tmp_path):
+    file = tmp_path / "data" / "rabisite.sqlite3"
+    file.parent.mkdir()
+    file.write_bytes(lzma.decompress(stored.read_bytes()))
+    columns, before = contents(file)
+    assert len(before["builtin_plan"]) == 7
+    assert run_command(file.parent, "install-bridge", "--dsh-home", tmp_path / "dsh").returncode == 0
+    assert contents(file, columns)[1] == before
+    site = Site(file.parent)
+    try:
+        until(lambda: "保留旧页面" in site.panel("sample-checkout").text("main"))
+        assert site.page("/settings/").form("form[action*=needs]")[1]["snooze_minutes"] == ["77"]
+        assert "order history" in site.page("/workspace/", path="/home/you/orchard-shop", q="order").text("main")
+    finally:
+        site.stop()
+    assert site.errors() == ""
