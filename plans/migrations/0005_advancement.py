@@ -123,7 +123,7 @@ class Migration(migrations.Migration):
                     "trigger",
                     models.CharField(
                         choices=[
-                            ("manual", "Sent by hand"),
+                            ("manual", "By hand"),
                             ("change", "After a change"),
                             ("idle", "After a turn"),
                             ("startup", "At start-up"),

@@ -29,7 +29,7 @@ class Action(models.TextChoices):
 
 
 class Trigger(models.TextChoices):
-    MANUAL = "manual", _("Sent by hand")
+    MANUAL = "manual", _("By hand")
     CHANGE = "change", _("After a change")
     IDLE = "idle", _("After a turn")
     STARTUP = "startup", _("At start-up")

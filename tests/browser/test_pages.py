@@ -18,6 +18,7 @@ LISTS = [
     f"/workspace/?{DIALOG}&layout=board",
 ]
 PAGES = [*LISTS, "/", "/settings/", "/sign-in/", "/nowhere", *(f"/panel/?sessionId=sample-{each}" for each in SESSIONS)]
+PAGES += ["/session/?sessionId=sample-orders", f"/advance/settings/?{DIALOG}", f"/advance/check/?{DIALOG}"]
 
 
 def test_a_newcomer_loads_the_sample_approves_and_removes_it(start_site, new_page):
