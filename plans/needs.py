@@ -127,12 +127,12 @@ def _of_records(source: str) -> Iterator[tuple[Item, None]]:
     }
     found |= {(Need.UNCERTAIN, each.role_id, each.plan_id): (each.created_at, "") for each in doubts}
     found |= {(Need.STALLED, each.role_id, each.plan_id): (each.since, "") for each in stalls}
+    named = PlanSummary.objects.filter(
+        source=source, role_id__in={key[1] for key in found}, plan_id__in={key[2] for key in found}
+    )
+    pks = {(role_id, plan_id): pk for pk, role_id, plan_id in named.values_list("pk", "role_id", "plan_id")}
     for (kind, role_id, plan_id), (since, text) in found.items():
-        if (
-            pk := PlanSummary.objects.filter(source=source, role_id=role_id, plan_id=plan_id)
-            .values_list("pk", flat=True)
-            .first()
-        ):
+        if pk := pks.get((role_id, plan_id)):
             yield Item(kind, (role_id, plan_id), key_of(since), since, text, pk), None
 
 

@@ -17,7 +17,7 @@ from plans.advance import receipts, wording
 from plans.advance.forms import POLICY_FIELDS, RULE_FIELDS, PolicyForm, RuleForm
 from plans.models import Policy, Rule
 from rabisite.manager import wire
-from rabisite.runtime import live
+from rabisite.runtime import live, typed
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -83,7 +83,7 @@ class Draft:
         data |= {name: each for name in POLICY_FIELDS if (each := getattr(given, name)) is not UNSET}
         for place, (status, each) in enumerate(given.rules.items()):
             rule = msgspec.structs.asdict(_typed(each, _RuleJson, f"rules.{status[:100]}: ")) | {"status": status}
-            rule |= {name: rule[name].strip().lower() for name in ("condition", "action")}
+            rule |= {name: typed.narrow(rule[name]).lower() for name in ("condition", "action")}
             data |= {f"rule{place}-{name}": rule[name] for name in RULE_FIELDS}
         draft = cls(policy, data)
         if not draft.is_valid():
@@ -101,7 +101,7 @@ class Draft:
         except (ValueError, RecursionError) as error:
             raise Invalid(_("The file is not valid JSON: %(error)s") % {"error": error}) from None
         if isinstance(value, dict) and "policy" in value:
-            if value.get("version", 1) != 1:
+            if value.get("version", 1) not in (1, "1"):
                 raise Invalid(_("version: the file is from a later rabisite."))
             value = value["policy"]
         return cls.of_json(policy, value | {"enabled": policy.enabled} if isinstance(value, dict) else value, revision)

@@ -109,8 +109,9 @@ def test_admin_has_the_same_validation_and_the_same_revision(world):
         bytes,
         lambda content: b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n"),
         lambda content: content.decode().encode("utf-16"),
+        lambda content: content.replace(b'n": 1', b'n": "1"').replace(b"continue", " Ｃontinue".encode()),
     ],
-    ids=["plain", "BOM and CRLF", "UTF-16"],
+    ids=["plain", "BOM and CRLF", "UTF-16", "retyped"],
 )
 def test_an_export_imports_the_same_but_never_turns_automation_on(world, as_saved):
     world.rules.save({"执行中": {"prompt": "继续\n下一步"}}, enabled=True, quietFrom="22:00", quietUntil="06:00")

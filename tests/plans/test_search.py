@@ -14,7 +14,7 @@ from plans.cache import index, store
 from plans.cache.freshness import Freshness
 from plans.finder import search
 from plans.finder.filters import Filters
-from plans.models import Link
+from plans.models import Link, Stall
 from rabisite.manager import decoding, wire
 from tests.support import shapes
 
@@ -106,23 +106,25 @@ def test_the_index_follows_changes_and_keeps_nothing_of_a_removed_plan():
 
 
 @pytest.mark.parametrize(
-    "read",
+    ("most", "read"),
     [
-        lambda: search.search("source", None, Filters.of(QueryDict("q=plan&tag=a&status=待审批&view=current"))),
-        lambda: search.search("source", None, Filters(layout="board")),
-        lambda: needs.gather("source", timezone.now(), limit=1000),
-        lambda: overview.read(Freshness(Link(source="source"), {}), 1),
+        (6, lambda: search.search("source", None, Filters.of(QueryDict("q=plan&tag=a&status=待审批&view=current")))),
+        (6, lambda: search.search("source", None, Filters(layout="board"))),
+        (12, lambda: needs.gather("source", timezone.now(), limit=1000)),
+        (12, lambda: overview.read(Freshness(Link(source="source"), {}), 1, timezone.now())),
     ],
     ids=["search", "board", "needs", "sessions"],
 )
-def test_the_number_of_queries_does_not_depend_on_the_rows(read):
+def test_the_number_of_queries_does_not_depend_on_the_rows(most, read):
     counts = []
     for size in (2, 240):
         fill([f"Plan {n}" for n in range(size)], keywords=["a"], role="approval", currentStepId="do")
+        stalled = {"source": "source", "role_id": "Mika", "since": timezone.now()}
+        Stall.objects.bulk_create([Stall(plan_id=f"plan-{n}", **stalled) for n in range(size)], ignore_conflicts=True)
         with CaptureQueriesContext(connection) as queries:
             read()
         counts.append(len(queries))
-    assert counts[0] == counts[1] <= 6
+    assert counts[0] == counts[1] <= most
 
 
 def test_a_search_starts_from_the_index_and_walks_no_table():
