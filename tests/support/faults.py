@@ -51,7 +51,8 @@ class FaultRun:
             self.racers = [self._racer() for _ in range(2)]
             try:
                 for number in range(self.rounds):
-                    self._round(number)
+                    if not self.outcome.duplicates:
+                        self._round(number)
             finally:
                 for racer in self.racers:
                     racer.kill()
@@ -89,6 +90,8 @@ class FaultRun:
             killed_at = time.monotonic()
             self._settle_as_a_person()
             self.rabi.requests.clear()
+            if self.outcome.duplicates:  # The run has failed, and a refused twin of a receipt would never be accepted.
+                return True
             return not self.outcome.unsent and not self._sql("SELECT 1 FROM plans_receipt WHERE state != 'accepted'")
 
         until(is_over, 180)
