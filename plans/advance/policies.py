@@ -1,7 +1,6 @@
 """Finding a persona's rules for a workspace, and keeping what the Manager says about them up to date."""
 
 import asyncio
-import contextlib
 from typing import Any
 
 from django.db import transaction
@@ -37,16 +36,16 @@ def find(path: str, role_id: str) -> tuple[Policy, list[str]]:
 
 async def consult(policy: Policy) -> Problem | None:
     """Read the persona's statuses, and whether Rabi advances. On a failure the last answers stand."""
-    with contextlib.suppress(TimeoutError):
-        try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                api = await manager.open_api(policy.source)
-                await _note(policy, statuses_body=wire.dump(await api.statuses(policy.role_id)))
-                await ask_rabi(api, policy)
-        except ManagerError as error:
-            return error.problem
-        return None
-    return Problem(manager.Cause.TIMEOUT)
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            api = await manager.open_api(policy.source)
+            await _note(policy, statuses_body=wire.dump(await api.statuses(policy.role_id)))
+            await ask_rabi(api, policy)
+    except ManagerError as error:
+        return error.problem
+    except TimeoutError:
+        return Problem(manager.Cause.TIMEOUT)
+    return None
 
 
 async def ask_rabi(api: Api, policy: Policy) -> dict[str, Any] | None:

@@ -89,11 +89,8 @@ def _store(draft: Draft, sent: list[tuple[Case, Change]]) -> None:
     draft.settings.instance.rabi_advances = False
     policy, rows = draft.save(), []
     for case, change in sent:
-        rows.append(receipts.draft(case, change, policy, timezone.now()))
-        rows[-1].state, rows[-1].trigger, rows[-1].is_dry, rows[-1].prompt = (
-            Receipt.State.INHERITED,
-            Trigger.MANUAL,
-            False,
-            "",
-        )
+        receipt = receipts.draft(case, change, policy, timezone.now())
+        receipt.state, receipt.trigger = Receipt.State.INHERITED, Trigger.MANUAL
+        receipt.is_dry, receipt.prompt = False, ""
+        rows.append(receipt)
     Receipt.objects.bulk_create(rows, ignore_conflicts=True)
