@@ -57,7 +57,9 @@ def test_it_binds_a_persona_then_attaches_and_detaches_a_plan(agent, viewer):
     session = session_id()
     plan_id = agent.create(title=session)
     until(lambda: viewer.page("/panel/candidates/", sessionId=session, q=session).all("form"))
-    bound = viewer.submit(viewer.panel(session), ".empty form", role=agent.persona)
+    # The plan can be in the cache before its new persona has been scanned, and until then there is no form.
+    unbound = until(lambda: (page := viewer.panel(session)).all(f'.empty [value="{agent.persona}"]') and page)
+    bound = viewer.submit(unbound, ".empty form", role=agent.persona)
     assert bound.attribute(".empty", "data-lacking") == "no-plan"
     attached = viewer.submit(viewer.page("/panel/candidates/", sessionId=session, q=session), "form")
     assert (attached.text("h1"), agent.read(plan_id)["taskBinding"]["sessionId"]) == (session, session)

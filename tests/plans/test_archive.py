@@ -200,7 +200,7 @@ def test_tools_are_blocked_until_a_step_is_selected_only_when_that_is_set(wired,
     assert blocked("write") == [False]
     rabi.change("p", taskBinding=None)
     bind(wired, rabi, log, "stepless", steps=[])
-    until(lambda: "stepless" in wired.statuses()["entries"][log.id].values())
+    until(lambda: "stepless" in wired.statuses()["entries"].get(log.id, {}).values())
     assert blocked("write") == [False]
     bind(wired, rabi, log, "stepless", "second")
     assert blocked("read") == [True]
