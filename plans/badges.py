@@ -2,10 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
-from django.utils import translation
 from django.utils.translation import gettext as _
 
 from plans import boards, naming, sessions, topics, workspaces
@@ -15,6 +14,7 @@ from plans.sessions import Bound, Session
 from rabisite.host.link import Link
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
+from rabisite.runtime.preferences import in_both
 
 Json = dict[str, Any]
 
@@ -60,7 +60,7 @@ def _badges(session_ids: Collection[str]) -> dict[str, Json | None]:
 def _site(state: Freshness) -> Json:
     return {
         "origin": address.public() or None,
-        "problem": _in_both(lambda: str(state.problem)) if state.problem else None,
+        "problem": in_both(lambda: str(state.problem)) if state.problem else None,
         "routes": key_of(sorted(workspaces.every(state))),  # When it changes, pages ask again which are routed.
     }
 
@@ -68,7 +68,7 @@ def _site(state: Freshness) -> Json:
 def _badge(session: Session, title: str) -> Json | None:
     if not (session.role_id or session.plans):
         return None
-    several = {"label": _in_both(lambda: _("Multiple plans")), "shape": "many", "accent": ""}
+    several = {"label": in_both(lambda: _("Multiple plans")), "shape": "many", "accent": ""}
     return {
         "opens": bool(session.current),
         "status": _status(session.plans[0].plan) if len(session.plans) == 1 else several,
@@ -90,13 +90,5 @@ def _plan(bound: Bound) -> Json:
 
 def _status(plan: wire.Summary) -> Json:
     palette = plan.presentation.palette
-    label = _in_both(lambda: naming.status_label(plan)[:100])
+    label = in_both(lambda: naming.status_label(plan)[:100])
     return {"label": label, "shape": naming.status_shape(plan), "accent": palette.accent if palette.valid else ""}
-
-
-def _in_both(text: Callable[[], str]) -> dict[str, str]:
-    found = {}
-    for key, language in (("en", "en"), ("zh", "zh-hans")):
-        with translation.override(language):
-            found[key] = text()
-    return found

@@ -11,13 +11,14 @@ _django: Any = get_asgi_application()
 from plans.consumers import PageConsumer
 from plans.routes import ROUTES
 from rabisite.access.guard import Guard
-from rabisite.access.policy import BRIDGE_PATH, Exposure
+from rabisite.access.policy import BRIDGE_PATH, RECAP_PATH, Exposure
 from rabisite.builtin import events
 from rabisite.host import locate
 from rabisite.host.consumer import BridgeConsumer
 from rabisite.manager import config
 from rabisite.runtime import rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+from recap import api as recap_api
 
 
 async def _healthz(scope: Scope, receive: Receive, send: Send) -> None:
@@ -33,6 +34,7 @@ HTTP_ROUTES: dict[str, App] = {
     "/healthz": _healthz,
     "/api/events": _builtin_events,
     "/rabiroute/locate-agent": locate.route,
+    RECAP_PATH: recap_api.route,
     **ROUTES,
 }
 SOCKET_ROUTES: dict[str, Any] = {"/ws/events/": PageConsumer.as_asgi(), BRIDGE_PATH: BridgeConsumer.as_asgi()}
@@ -47,4 +49,4 @@ async def _route(scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "websocket.close"})
 
 
-application = Guard(_route, Exposure.from_environment())
+application = Guard(_route, Exposure.from_environment(), {RECAP_PATH: recap_api.screen})

@@ -18,6 +18,7 @@ INSTALLED_APPS = [
     "rabisite.pages",
     "rabisite.builtin",
     "rabisite.agent",
+    "recap",
     "plans",
     "rabisite.host",
     "rabisite.access",

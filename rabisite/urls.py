@@ -8,6 +8,7 @@ admin.site.index_title = _("Administration")
 urlpatterns = [
     path("", include("rabisite.pages.urls")),
     path("", include("plans.urls")),
+    path("", include("recap.urls")),
     path("", include("rabisite.access.urls")),
     path("admin/", admin.site.urls),
     path("", include("rabisite.builtin.api.operations")),

@@ -23,7 +23,7 @@ def test_every_translation_is_there_and_keeps_its_placeholders():
 
 @pytest.mark.skipif(not shutil.which("xgettext"), reason="gettext is not installed.")
 def test_the_catalogue_has_exactly_the_texts_of_the_source(tmp_path):
-    for name in ("rabisite", "plans", "templates"):
+    for name in ("rabisite", "plans", "recap", "speech", "templates"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     command = [
         sys.executable,

@@ -1,5 +1,6 @@
 """The one gate in front of every route, static file and WebSocket."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,6 +13,8 @@ from rabisite.access import policy, signin
 from rabisite.runtime import db, rawhttp
 from rabisite.runtime.rawhttp import App, Message, Receive, Scope, Send
 
+Screen = Callable[[Scope], App | None]
+
 _MARK = policy.MARK_HEADER.lower().encode()
 
 
@@ -22,11 +25,17 @@ class Refusal:
 
 
 class Guard:
-    def __init__(self, app: App, exposure: policy.Exposure) -> None:
+    """A route may have a screen: a stricter check that comes first, and gives what answers a refused request."""
+
+    def __init__(self, app: App, exposure: policy.Exposure, screens: Mapping[str, Screen] | None = None) -> None:
         self.app = app
         self.exposure = exposure
+        self.screens = screens or {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (screen := self.screens.get(scope["path"])) and (refuse := screen(scope)):
+            await refuse(scope, receive, send)
+            return
         origin = self.exposure.origin_of(rawhttp.header(scope, b"host") or "")
         if origin is None:
             message = "This site does not answer to that Host. Behind a proxy, start it with --public-url."
@@ -68,6 +77,8 @@ async def _is_admitted(scope: Scope) -> bool:
         return True
     bearer = rawhttp.header(scope, b"authorization") or ""
     if policy.is_manager_path(path) and constant_time_compare(bearer, f"Bearer {policy.builtin_token()}"):
+        return True
+    if constant_time_compare(bearer, f"Bearer {policy.command_token()}"):
         return True
     key = parse_cookie(rawhttp.header(scope, b"cookie") or "").get(settings.SESSION_COOKIE_NAME)
     return bool(key) and await db.read(signin.is_signed_in, key or "")

@@ -18,6 +18,8 @@ AGENT_MARK = "agent"  # its value on a request that a model made
 
 # Its consumer checks a token of its own.
 BRIDGE_PATH = "/ws/bridge/"
+# The one route under /api/ that is not a Manager's.
+RECAP_PATH = "/api/dsh-session-recap"
 
 MIB = 1024 * 1024
 BODY_LIMIT = 1 * MIB
@@ -93,7 +95,7 @@ def is_foreign(method: str, own_origin: str, origin: str | None, fetch_site: str
 
 
 def is_manager_path(path: str) -> bool:
-    return path == "/meta" or path.startswith("/api/")
+    return path == "/meta" or (path.startswith("/api/") and path != RECAP_PATH)
 
 
 def body_limit(path: str, content_type: str) -> int:
@@ -104,6 +106,11 @@ def body_limit(path: str, content_type: str) -> int:
 def builtin_token() -> str:
     """What lets the site's own client reach the built-in Manager when everything needs sign-in."""
     return salted_hmac("rabisite.builtin", "manager", algorithm="sha256").hexdigest()
+
+
+def command_token() -> str:
+    """What admits a command that runs on the site's own data folder, where it could make a sign-in link too."""
+    return salted_hmac("rabisite.cli", "command", algorithm="sha256").hexdigest()
 
 
 def content_security_policy(own_origin: str, framers: str) -> str:

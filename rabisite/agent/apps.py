@@ -9,10 +9,10 @@ class AgentConfig(AppConfig):
     def ready(self) -> None:
         from rabisite.agent import context, hooks, offer, records, resources, skills, tools
         from rabisite.host import link
-        from rabisite.host.install import package
+        from rabisite.host.install import AGENT_PLUGIN, package
         from rabisite.runtime import tasks
 
-        package.extend(offer.at_install)
+        package.extend(offer.at_install, replaces=AGENT_PLUGIN)
         tasks.register("hook-records", records.keep)
         link.accompany(offer.post)
         link.accompany(context.post)

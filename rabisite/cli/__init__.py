@@ -5,6 +5,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -144,6 +145,33 @@ def install_bridge(dsh_home: str | None, autostart: bool, disable_reference: boo
         bridge.remove(home)
     else:
         bridge.add(home, autostart=autostart, disable_reference=disable_reference)
+
+
+@main.command()
+@data_dir
+@click.argument("session")
+@click.pass_context
+def recap(context: click.Context, session: str) -> None:
+    """Print a recap of SESSION. The site must be running."""
+    startup.set_up()
+    from rabisite.cli import recaps
+
+    context.exit(not recaps.show(session))
+
+
+@main.command("import-recaps")
+@data_dir
+@click.argument("folder", default="")
+def import_recaps(folder: str) -> None:
+    """Take over the recaps of the dsh-session-recap plugin, from FOLDER or from their usual place."""
+    startup.set_up()
+    from rabisite.cli import recaps
+    from rabisite.host.install import profile
+    from rabisite.runtime import typed
+    from recap import importing
+
+    given = typed.path(folder)
+    recaps.take_over(Path(given).expanduser() if given else importing.usual_folder(profile.locate("")))
 
 
 def manage() -> None:

@@ -6,7 +6,9 @@ from pathlib import Path
 import click
 
 from rabisite.agent import offer
+from rabisite.cli import recaps
 from rabisite.host import checkup, install
+from recap import importing
 
 
 def add(home: Path, *, autostart: bool, disable_reference: bool) -> None:
@@ -25,10 +27,14 @@ def add(home: Path, *, autostart: bool, disable_reference: bool) -> None:
     click.echo(f"The bridge is installed in {home}.")
     for name in done.disabled:
         click.echo(f"{name} is switched off. `rabisite install-bridge --remove` switches it on again.")
+    if install.RECAP_PLUGIN in done.disabled and importing.usual_folder(home).is_dir():
+        recaps.take_over(importing.usual_folder(home))
     for name in done.kept:
         click.echo(f"{name} stays on, beside the bridge. --disable-reference switches it off.")
     if install.AGENT_PLUGIN in done.kept:
         click.echo("So that nothing runs twice, the bridge adds no tools, modes, hooks or skills while that is on.")
+    if install.RECAP_PLUGIN in done.kept:
+        click.echo("The host shows that plugin's recaps. So that none is written twice, turn ours off in the settings.")
     if done.needs_restart:
         click.echo("If DSH is running, restart it and reload its page.")
     else:

@@ -27,6 +27,7 @@ class Ending(wire.Wire, frozen=True):
     kind: str
     at: Milliseconds = 0
     code: str = ""
+    seq: Number | None = None
 
 
 class Report(wire.Wire, frozen=True):
@@ -152,6 +153,7 @@ def _columns(report: Report) -> dict[str, Any]:
         "ending": ending.kind[:30],
         "ending_code": ending.code[:100],
         "ended_at": moment(ending.at),
+        "ended_seq": ending.seq,
         "asked_at": moment(report.asked_at),
         "seq": report.seq,
         "resource_seq": report.resource_seq,

@@ -165,6 +165,8 @@ class Link:
             raise HostError(Fault.BAD_SHAPE, str(error)) from None
         finally:
             del self._awaited[number]
+            if answer.cancelled() and _open.get(self.host_id) is self:
+                tasks.spawn(self._write({"cancel": number}))
 
     async def tell(self, name: str, data: object) -> None:
         await self._write({"event": name, "data": data})

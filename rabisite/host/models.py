@@ -72,6 +72,7 @@ class Session(models.Model):
     ending = models.CharField(_("last turn"), max_length=30, blank=True)
     ending_code = models.CharField(_("error code"), max_length=100, blank=True)
     ended_at = models.DateTimeField(_("last turn ended"), null=True)
+    ended_seq = models.BigIntegerField(null=True, editable=False)  # the event that ended the last turn
     asked_at = models.DateTimeField(null=True, editable=False)
     seq = models.BigIntegerField(_("last event"), default=-1)
     # The last event with an attachment or a changed file.
@@ -89,6 +90,10 @@ class Session(models.Model):
     def state(self) -> "Session.State":
         is_known = self.host.is_connected or self.reported == self.State.ARCHIVED
         return self.State(self.reported) if is_known else self.State.UNKNOWN
+
+    @property
+    def is_in_turn(self) -> bool:
+        return self.reported in (self.State.BUSY, self.State.WAITING)
 
     @property
     def has_failed(self) -> bool:

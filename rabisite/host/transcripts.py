@@ -10,6 +10,8 @@ from rabisite.manager import wire
 PAGE_SIZE = 30
 TEXT_LIMIT = 20_000  # characters of one message
 
+_LOADING_SECONDS = 60  # The host reads the whole log of a session that it has not loaded.
+
 
 class Entry(wire.Wire, frozen=True):
     """A message, a compaction's summary, or the end of a turn that did not complete."""
@@ -34,6 +36,20 @@ class Page(wire.Wire, frozen=True):
     earlier: Number | None = None  # `before` for the page in front of this one, if there is one
 
 
+class Route(wire.Wire, frozen=True):
+    provider: str
+    model: str
+
+
+class Excerpt(wire.Wire, frozen=True):
+    """The end of a conversation, with what matters of its beginning however far back that is."""
+
+    messages: tuple[Entry, ...]  # oldest first
+    typed: tuple[str, ...] = ()  # the last three that the user wrote, oldest first
+    summary: str = ""  # of the last compaction
+    route: Route | None = None  # the model that last answered
+
+
 class Trace(wire.Wire, frozen=True):
     """What became of a prompt."""
 
@@ -44,6 +60,14 @@ class Trace(wire.Wire, frozen=True):
 async def trace(session_id: str, prompt_id: str) -> Trace:
     bridge = sessions.bridge_of(await sessions.known(session_id))
     return await bridge.call("trace", {"sessionId": session_id, "promptId": prompt_id}, Trace)
+
+
+async def excerpt(session_id: str, size: int, room: int) -> Excerpt:
+    """The last `size` messages. The longest lose their middles until all have `room` characters together."""
+    bridge = sessions.bridge_of(await sessions.known(session_id))
+    return await bridge.call(
+        "excerpt", {"sessionId": session_id, "size": size, "room": room}, Excerpt, _LOADING_SECONDS
+    )
 
 
 async def read(session_id: str, before: int | None = None, size: int = PAGE_SIZE) -> Page:

@@ -20,8 +20,10 @@ from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
 from rabisite.manager import config, wire
 from rabisite.runtime import db, preferences, rendering
+from recap import away
+from recap.topics import ANY_CARD
 
-_WATCHED = wire.dump([topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS])
+_WATCHED = wire.dump([topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_CARD])
 
 
 @require_GET
@@ -70,6 +72,9 @@ async def _draw(request: HttpRequest, refusal: str = "") -> HttpResponse:
     is_searching = not is_covered and bool(filters.narrows or request.GET.get("all"))
     limit = needs.SHOWN_ON_REQUEST if request.GET.get("needs") else needs.SHOWN
     context: dict[str, Any] = {} if is_searching else await db.read(_sessions, state, filters.page)
+    if not is_searching:
+        listed = away.SHOWN_ON_REQUEST if request.GET.get("away") else away.SHOWN
+        context["away"] = await away.gather(state.source, timezone.now(), listed)
     # Typing must not wait for what is not on the page, but a hidden tab's title goes on counting.
     if not is_searching or request.GET.get("hidden"):
         context |= await db.read(_needs, state, limit)

@@ -41,6 +41,8 @@ class SectionForm(forms.Form):
                     self.add_error(option.name, error)
         if self.cleaned_data.get(config.KIND.name) == "address" and self.cleaned_data.get(config.URL.name) == "":
             self.add_error(config.URL.name, _("Enter the Manager's address."))
+        if self.section.check and not self.errors:
+            self.section.check(self.cleaned_data)
         return self.cleaned_data
 
     @property
@@ -71,6 +73,10 @@ def _field(option: Option[Any], *, is_owner: bool) -> forms.Field:
     widget: forms.Widget = forms.TextInput({"spellcheck": "false", "autocomplete": "off"})
     if isinstance(option.parse, OneOf):
         widget = forms.RadioSelect(choices=list(option.parse.labels.items()))
+    elif option.field == "secret":
+        widget = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
+    elif option.field == "lines":
+        widget = forms.Textarea({"rows": 2, "spellcheck": "false"})
     elif option.parse is switch:
         widget = Switch()
     elif isinstance(option.parse, Between):
@@ -82,7 +88,7 @@ def _field(option: Option[Any], *, is_owner: bool) -> forms.Field:
     return forms.CharField(
         label=option.label,
         help_text=" ".join(filter(None, notes)),
-        initial=chosen or option.get(),
+        initial=chosen or option.shown,
         required=False,
         max_length=2000,
         disabled=is_fixed or (option.owner_only and not is_owner),

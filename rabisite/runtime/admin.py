@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -51,6 +52,10 @@ class SettingAdmin(ModelAdmin):
     def meaning(self, setting: Setting) -> str:
         option = options.registered().get(setting.name)
         return str(option.label) if option else ""
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Setting]:
+        secrets = [name for name, option in options.registered().items() if option.field == "secret"]
+        return super().get_queryset(request).exclude(name__in=secrets)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

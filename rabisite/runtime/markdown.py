@@ -59,6 +59,21 @@ def _html(text: str) -> str:
 _short_html = lru_cache(maxsize=512)(_html)
 
 
+def plain(text: str, *, with_code: bool = True) -> str:
+    """The words without their Markdown, a line for each paragraph, item or row."""
+    if len(text) > LIMIT:
+        return text
+    parts = []
+    for token in _parser.parse(text):
+        if token.type == "inline":
+            parts += ["\n" if each.type.endswith("break") else each.content for each in token.children or ()]
+        elif token.type in ("fence", "code_block") and with_code:
+            parts.append(token.content)
+        elif token.type.endswith("_close"):
+            parts.append(", " if token.tag in ("td", "th") else "\n")
+    return "\n".join(filter(None, (line.strip(" ,") for line in "".join(parts).split("\n"))))
+
+
 def render(text: str) -> SafeString:
     if len(text) > LIMIT:
         return mark_safe(f'<pre tabindex="0">{escape(text)}</pre>')

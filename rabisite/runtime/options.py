@@ -8,7 +8,7 @@ import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 CHANGED: live.Topic = ("settings",)
+MASK = "********"  # stands for a saved secret
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
@@ -71,6 +72,7 @@ class Option(Generic[T]):
     label: "StrOrPromise"
     help: "StrOrPromise" = ""
     owner_only: bool = False
+    field: Literal["line", "lines", "secret"] = "line"  # A secret is never shown again.
 
     @property
     def variable(self) -> str:
@@ -79,6 +81,10 @@ class Option(Generic[T]):
     @property
     def overridden(self) -> bool:
         return bool(os.environ.get(self.variable, "").strip())
+
+    @property
+    def shown(self) -> T | str:
+        return MASK if self.field == "secret" and self.get() else self.get()
 
     def get(self) -> T:
         """The value in force. It reads no database, so it is safe anywhere."""
@@ -95,6 +101,8 @@ class Section:
     title: "StrOrPromise"
     options: Sequence[Option[Any]]
     order: int
+    # Given every value by name, it raises `ValidationError` with a message for each name that is at fault.
+    check: Callable[[Mapping[str, Any]], None] | None = None
 
 
 _sections: dict[str, Section] = {}

@@ -4,12 +4,14 @@ An iframe may get no cookies, so the query wins over them, and every link carrie
 """
 
 import zoneinfo
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlencode
 
 from django.conf import settings
 from django.http import HttpRequest
+from django.utils import translation
 from django.utils.translation.trans_real import parse_accept_lang_header
 
 THEME_COOKIE = "rabisite_theme"
@@ -59,6 +61,19 @@ def context(request: HttpRequest) -> dict[str, Preferences]:
 def language_of(tag: str) -> str:
     primary = tag.strip().lower().replace("_", "-").partition("-")[0]
     return {"en": "en", "zh": "zh-hans"}.get(primary, "")
+
+
+def in_both(text: Callable[[], str]) -> dict[str, str]:
+    """A text in each language, for a reader who is not known yet."""
+    found = {}
+    for key, language in (("en", "en"), ("zh", "zh-hans")):
+        with translation.override(language):
+            found[key] = text()
+    return found
+
+
+def chosen(both: dict[str, str]) -> str:
+    return both["zh" if translation.get_language() == "zh-hans" else "en"]
 
 
 def _theme(word: str) -> str:

@@ -1,8 +1,8 @@
 // Keeps every [data-live] region current: the server says over one WebSocket that something changed,
 // and htmx fetches the region again, from its data-url if it has one.
 //
-// A region's [data-watch] child names its topics, and may give the tab's title and the seconds after
-// which the clock alone changes it. The title is that of #live, or of the region marked data-titles.
+// Each [data-watch] in a region names topics. The region's own child may also give the tab's title, and the
+// seconds after which the clock alone changes it. The title is that of #live, or of the region marked data-titles.
 const SILENCE_MS = 40_000; // The server speaks every 15 s.
 const LONGEST_PAUSE_MS = 5000;
 const LONGEST_RECHECK_S = 3600;
@@ -45,7 +45,7 @@ function showOffline(isOffline) {
 }
 
 function tell() {
-  const watch = regions().flatMap((region) => JSON.parse(notesOf(region)?.watch ?? "[]"));
+  const watch = [...document.querySelectorAll("[data-live] [data-watch]")].flatMap((each) => JSON.parse(each.dataset.watch));
   const wish = JSON.stringify({ watch, passive: isPassive() });
   if (socket?.readyState !== WebSocket.OPEN || told === wish) return;
   socket.send((told = wish));

@@ -39,6 +39,7 @@ class Bridge:
         self.sessions = {each["id"]: each for each in reports}
         self.calls, self.boards, self.since = [], defaultdict(dict), None
         self.answers = {"ping": lambda data: True, "prompt": lambda data: True, "session": self._session}
+        self.answers["excerpt"] = lambda data: {"messages": []}
         self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
         self._numbers, self._replies, self._cursor = itertools.count(1), defaultdict(queue.SimpleQueue), 0
         address = site.origin.replace("http", "ws") + "/ws/bridge/"
@@ -109,6 +110,8 @@ class Bridge:
         elif "call" in frame:
             self.calls.append((frame["call"], data))
             threading.Thread(target=self._answer, args=[frame], daemon=True).start()
+        elif "cancel" in frame:
+            self.calls.append(("cancel", frame["cancel"]))
         elif "id" in frame:
             self._replies[frame["id"]].put(frame)
 

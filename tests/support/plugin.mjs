@@ -1,4 +1,4 @@
-// A DSH plugin for tests. On request it lengthens a session, registers one more tool, or times a tool call.
+// A DSH plugin for tests. On request it lengthens a session, registers one more tool, or measures a call.
 export const inject = ["sessions", "connection", "tools", "agents"];
 
 export function apply(ctx) {
@@ -61,7 +61,20 @@ export function apply(ctx) {
     return Response.json(times);
   }
 
-  for (const [path, fetch] of [["/api/history", addHistory], ["/api/late-tool", addTool], ["/api/time-tool", timeTool]]) {
+  // The median, in KB. A round in which the collector ran does not count.
+  async function heapForRecap(request) {
+    const { url, sessionId } = await request.json();
+    const grown = [];
+    while (grown.length < 15) {
+      const before = process.memoryUsage().heapUsed;
+      await (await fetch(`${url}?${new URLSearchParams({ sessionId, action: "generate" })}`, { method: "POST", headers: { Origin: new URL(url).origin } })).json();
+      const growth = process.memoryUsage().heapUsed - before;
+      if (growth > 0) grown.push(growth / 1024);
+    }
+    return Response.json(grown.sort((a, b) => a - b)[7]);
+  }
+
+  for (const [path, fetch] of [["/api/heap", heapForRecap], ["/api/history", addHistory], ["/api/late-tool", addTool], ["/api/time-tool", timeTool]]) {
     ctx.connection.fetch.register({ path, methods: ["POST"], requestBody: "buffered", fetch });
   }
 }

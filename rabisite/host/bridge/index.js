@@ -2,9 +2,12 @@
 import { serveAgents } from "./agent/index.js";
 import { autostart } from "./host/autostart.js";
 import { Boards } from "./host/boards.js";
+import { answerExcerpts } from "./host/excerpts.js";
 import { Link } from "./host/link.js";
+import { answerModelCalls } from "./host/models.js";
 import { servePages } from "./host/pages.js";
 import { answerPrompts } from "./host/prompts.js";
+import { offerRecapCommand } from "./host/recap.js";
 import { answerResources } from "./host/resources.js";
 import { reportSessions } from "./host/sessions.js";
 import { answerTranscripts } from "./host/transcripts.js";
@@ -18,8 +21,11 @@ export function apply(ctx, config) {
   const sessions = reportSessions(ctx, link);
   answerPrompts(ctx, link, sessions);
   answerTranscripts(ctx, link);
+  answerExcerpts(ctx, link);
+  answerModelCalls(ctx, link);
   answerResources(ctx, link, Boolean(config.agent));
   if (config.agent) serveAgents(ctx, link, boards, config.agent);
+  if (config.recap) offerRecapCommand(ctx, link, boards);
   servePages(ctx, link, boards, config);
   if (config.autostart) ctx.effect(() => autostart(link, boards, config.autostart));
   ctx.effect(() => link.keepOpen());

@@ -13,9 +13,9 @@ from rabisite.host.install import package
 from rabisite.host.install.profile import Profile, replace_file
 from rabisite.runtime.datadir import StartError
 
-AGENT_PLUGIN = "dsh-rabiroute-agent"
+AGENT_PLUGIN, RECAP_PLUGIN = "dsh-rabiroute-agent", "@dsh-external/dsh-session-recap"
 # The plugins whose work rabisite does.
-REFERENCES = (AGENT_PLUGIN,)
+REFERENCES = (AGENT_PLUGIN, RECAP_PLUGIN)
 
 
 class Record(msgspec.Struct, frozen=True):
@@ -55,7 +55,7 @@ def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool]) 
         present = [name for name in REFERENCES if name in profile.bundles]
         disabled = [name for name in present if may_disable(name)]
         kept = [name for name in present if name not in disabled]
-        files = package.files(home, record_file(home), autostart=autostart, is_alone=AGENT_PLUGIN not in kept)
+        files = package.files(home, record_file(home), autostart=autostart, beside=kept)
         changed = [_write_package(folder, files) for folder in copies(home)]
         record = Record(hosts.enrol(str(home), record.token), tuple(dict.fromkeys([*record.disabled, *disabled])))
         replace_file(record_file(home), msgspec.json.encode(record), 0o600)

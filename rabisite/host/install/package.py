@@ -6,7 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,23 +23,24 @@ NAME = "rabisite-bridge"
 Row = dict[str, Any]
 
 _SOURCE = Path(__file__).parents[1] / "bridge"
-_additions: list[Callable[[], tuple[Row, list[Row]]]] = []
+_SHARED = Path(settings.ASSETS_DIR, "static", "shared")  # What the host's pages and the site's own both run.
+_additions: dict[str, Callable[[], tuple[Row, list[Row]]]] = {}
 
 
-def extend(addition: Callable[[], tuple[Row, list[Row]]]) -> None:
-    """Let a higher room add to the bridge's configuration, and add rows to its patch."""
-    _additions.append(addition)
+def extend(addition: Callable[[], tuple[Row, list[Row]]], *, replaces: str) -> None:
+    """Let a higher room add to the bridge's configuration, and add rows to its patch, in place of a plugin."""
+    _additions[replaces] = addition
 
 
 @cache
 def version() -> str:
     """It differs whenever installing again would give the host other code."""
-    content = repr([sorted(_shipped().items()), [addition() for addition in _additions]])
+    content = repr([sorted(_shipped().items()), [addition() for addition in _additions.values()]])
     return f"{__version__}+{hashlib.sha256(content.encode()).hexdigest()[:10]}"
 
 
-def files(home: Path, record: Path, *, autostart: bool, is_alone: bool) -> dict[str, bytes]:
-    """`is_alone` is false beside a reference plugin, which has its own tools, modes and hooks."""
+def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str]) -> dict[str, bytes]:
+    """`beside` names the reference plugins that stay on, and so go on doing their own work."""
     config: Row = {
         "protocol": link.PROTOCOL,
         "version": version(),
@@ -52,7 +53,7 @@ def files(home: Path, record: Path, *, autostart: bool, is_alone: bool) -> dict[
         command = [sys.executable, "-m", "rabisite", "serve", "--no-browser", "--data-dir", str(settings.DATA_DIR)]
         config["autostart"] = {"command": [*command, *_port()], "folder": str(settings.DATA_DIR)}
     rows = [{"id": NAME, "name": NAME, "config": config}]
-    for more_config, more_rows in (addition() for addition in _additions if is_alone):
+    for more_config, more_rows in (addition() for plugin, addition in _additions.items() if plugin not in beside):
         config |= more_config
         rows += more_rows
     manifest = json.loads(_shipped()["package.json"]) | {"version": version()}
@@ -68,7 +69,8 @@ def quoted(*words: str) -> str:
 
 
 def _shipped() -> dict[str, bytes]:
-    return {each.relative_to(_SOURCE).as_posix(): each.read_bytes() for each in _SOURCE.rglob("*") if each.is_file()}
+    own = {each.relative_to(_SOURCE).as_posix(): each.read_bytes() for each in _SOURCE.rglob("*") if each.is_file()}
+    return own | {f"ui/{each.name}": each.read_bytes() for each in _SHARED.iterdir()}
 
 
 def _port() -> list[str]:

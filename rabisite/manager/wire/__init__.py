@@ -1,7 +1,7 @@
 """A Manager's values, typed and frozen. They look the same whichever version sent them."""
 
 from rabisite.manager.wire.approval import ApprovalRequest, Option, Question
-from rabisite.manager.wire.base import ID_LIMIT, Wire, dump, load, spelled_out
+from rabisite.manager.wire.base import ID_LIMIT, Id, Wire, dump, load, spelled_out
 from rabisite.manager.wire.directory import AgentState, Persona, PlanAgents, Route, SessionBinding, Skill, Thread
 from rabisite.manager.wire.feedback import Feedback, HistoryRecord
 from rabisite.manager.wire.plan import (
@@ -26,6 +26,7 @@ __all__ = [
     "Binding",
     "Feedback",
     "HistoryRecord",
+    "Id",
     "Option",
     "Palette",
     "Persona",

@@ -27,6 +27,7 @@ export class Link {
   #failures = 0;
   #nextId = 1;
   #awaited = new Map();
+  #serving = new Map();
   #calls = new Map([["ping", () => true]]);
   #listeners = new Map();
 
@@ -47,6 +48,7 @@ export class Link {
     }
   }
 
+  // The handler gets the call's data, and a signal that rabisite no longer waits.
   answer(name, handler) {
     this.#calls.set(name, handler);
   }
@@ -126,6 +128,8 @@ export class Link {
       this.#socket.close();
       this.#socket = null;
     }
+    for (const wanted of this.#serving.values()) wanted.abort();
+    this.#serving.clear();
     for (const { reject } of this.#awaited.values()) reject(new LinkError("down", "rabisite went away before it answered.", true));
   }
 
@@ -168,6 +172,7 @@ export class Link {
     }
     if (frame.event) this.#emit(frame.event, frame.data);
     else if (frame.call) this.#serve(frame);
+    else if (frame.cancel) this.#serving.get(frame.cancel)?.abort();
     else if (frame.error) this.#awaited.get(frame.id)?.reject(new LinkError(frame.error.code, frame.error.message, true));
     else this.#awaited.get(frame.id)?.resolve(frame.data);
   }
@@ -175,11 +180,14 @@ export class Link {
   async #serve({ call, id, data }) {
     const socket = this.#socket; // Numbers start again with every connection.
     const reply = (part) => socket === this.#socket && this.#write({ id, ...part });
+    const wanted = new AbortController();
+    this.#serving.set(id, wanted);
     try {
       if (!this.#calls.has(call)) throw new LinkError("unknown", "The bridge is too old for this. Run `rabisite install-bridge`.");
-      reply({ data: await this.#calls.get(call)(data) });
+      reply({ data: await this.#calls.get(call)(data, wanted.signal) });
     } catch (error) {
       reply({ error: { code: String(error?.code ?? ""), message: String(error?.message).slice(0, 1000) } });
     }
+    if (socket === this.#socket) this.#serving.delete(id);
   }
 }

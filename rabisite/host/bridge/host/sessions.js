@@ -1,6 +1,7 @@
 // Reports every session to rabisite, and after a break only those that changed meanwhile.
 import { LinkError } from "./link.js";
 import { hasResources } from "./resources.js";
+import { isSummary, isTyped } from "./entries.js";
 
 const GATHER_MS = 150;
 const BATCH = 200;
@@ -12,16 +13,18 @@ const asItIs = { parse: (value) => value };
 // The host folds this over each log and stores the result, so no history is read to learn it.
 const TURNS = {
   key: "rabisite",
-  stateVersion: 1,
+  stateVersion: 2,
   stateSchema: asItIs,
-  init: () => ({ turns: 0, isOpen: false, ending: null, resourceSeq: -1 }),
+  init: () => ({ turns: 0, isOpen: false, ending: null, resourceSeq: -1, typedSeqs: [], summarySeq: -1 }),
   apply(state, event) {
     const { type, data, time, seq } = event;
-    if (hasResources(event)) return { ...state, resourceSeq: seq };
+    if (hasResources(event)) state = { ...state, resourceSeq: seq };
+    if (isTyped(event)) return { ...state, typedSeqs: [...state.typedSeqs.slice(-2), seq] };
+    if (isSummary(event)) return { ...state, summarySeq: seq };
     if (type === "turn/start") return { ...state, isOpen: true };
     if (type !== "turn/end") return state;
     const kind = data.reason?.kind ?? "";
-    return { ...state, turns: state.turns + (kind === "completed"), isOpen: false, ending: { kind, at: time, code: String(data.reason?.error?.code ?? "") } };
+    return { ...state, turns: state.turns + (kind === "completed"), isOpen: false, ending: { kind, seq, at: time, code: String(data.reason?.error?.code ?? "") } };
   },
   wire: { viewSchema: asItIs, view: (state) => state },
 };
@@ -141,6 +144,7 @@ export function reportSessions(ctx, link) {
     await listed();
     const live = ctx.sessions.get(id);
     if (live ? isDelegate(live.header) : !stored.has(id)) throw new LinkError("session/not-found", "There is no such session.");
+    if (!live && !stored.get(id).values.rabisite) await reread(id); // It is older than the bridge.
     changed.add(id);
     flush();
     return id;

@@ -7,18 +7,21 @@ export const boards = store(new Map());
 export const rowOf = (all, name, key) => all.get(`page.${name}`)?.get(key) ?? null;
 export const useRow = (name, key) => boards.use((all) => rowOf(all, name, key));
 
-async function post(path, body, signal) {
-  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), signal };
+async function post(path, body, options) {
+  const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), ...options };
   const response = await fetch(new URL(`../${path}`, import.meta.url), request);
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   return response.json();
 }
 
 export async function call(name, data, signal) {
-  const answer = await post("call", { name, data }, signal);
+  const answer = await post("call", { name, data }, { signal });
   if (answer.error) throw new Error(answer.error);
   return answer.data;
 }
+
+// A call whose answer nobody waits for. It outlives the page.
+export const tell = (name, data) => void post("call", { name, data }, { keepalive: true }).catch(() => {});
 
 export function followBoards() {
   let seen = {};
@@ -28,7 +31,7 @@ export function followBoards() {
     while (!signal.aborted) {
       let pause = RETRY_MS;
       try {
-        const { instance, revision, changes, pauseMs } = await post("boards", seen, signal);
+        const { instance, revision, changes, pauseMs } = await post("boards", seen, { signal });
         const all = instance === seen.instance ? boards.get() : new Map();
         for (const [name, rows] of changes) all.set(name, new Map([...(all.get(name) ?? []), ...rows]));
         [seen, pause] = [{ instance, revision }, pauseMs];

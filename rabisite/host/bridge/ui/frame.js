@@ -12,6 +12,13 @@ function originFor(address) {
   return url.origin;
 }
 
+// Where the browser finds rabisite.
+export function useOrigin() {
+  const link = useRow("link", "link");
+  const publicOrigin = useRow("site", "origin");
+  return link && (publicOrigin ?? originFor(link.address));
+}
+
 function Trouble({ link }) {
   const t = useWords();
   const failure = useRow("link", "failure");
@@ -48,10 +55,9 @@ function Page({ origin, path, query, title, onOpen, hidden }) {
 // `onOpen(sessionId)` says whether it has selected that session.
 export function Frame(props) {
   const link = useRow("link", "link");
-  const publicOrigin = useRow("site", "origin");
+  const origin = useOrigin();
   const isUp = link?.state === "connected";
   // Another key is another iframe, so one session's plan is never on screen for the next.
-  const origin = link && (publicOrigin ?? originFor(link.address));
   const key = JSON.stringify([origin, props.path, props.query]);
   // One that has loaded is only hidden while rabisite is away: it may hold a draft, and catches up by itself.
   const [loaded, setLoaded] = React.useState(null);

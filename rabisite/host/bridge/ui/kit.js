@@ -22,6 +22,9 @@ export function store(value) {
   };
 }
 
+export const iconOf = (d) => ({ size = 16 }) =>
+  h("svg", { className: "rabisite-icon", width: size, height: size, viewBox: "0 0 16 16", "aria-hidden": true }, h("path", { d }));
+
 export const PlanIcon = ({ size = 16 }) =>
   h("svg", { className: "rabisite-icon", width: size, height: size, viewBox: "0 0 16 16", "aria-hidden": true },
     h("path", { d: "m2 4.5 1.5 1.5 2.5-3M8.5 4.5H14M8.5 11H13" }),

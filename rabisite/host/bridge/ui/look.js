@@ -21,6 +21,10 @@ const WORDS = {
   original: ["View original message", "查看原始消息"],
   locate: ["Locate Agent", "定位 Agent"],
   located: ["Opened in its own window.", "已在其窗口中打开。"],
+  recap: ["Recap", "回顾"],
+  recapHelp: ["The task, the progress and the next action, in a few lines", "用几句话说明任务、进展和下一步"],
+  recapSettings: ["Turn off automatic recaps", "关闭自动回顾"],
+  dismiss: ["Dismiss", "关闭"],
   noSession: ["This host has no session with that id.", "此宿主中没有该 ID 的会话。"],
 };
 

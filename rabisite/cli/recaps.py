@@ -1,0 +1,43 @@
+"""`rabisite recap` and `rabisite import-recaps`."""
+
+import re
+from pathlib import Path
+
+import click
+import httpx
+from django.urls import reverse
+
+from rabisite.access import policy
+from rabisite.runtime import address, typed
+from rabisite.runtime.datadir import StartError
+from recap import config, importing
+
+_MARGIN_SECONDS = 40  # The site gives up first, and says why.
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # A terminal would obey them.
+
+
+def show(session_id: str) -> bool:
+    """Print the recap, or what stands in for it. Returns whether a model wrote one."""
+    try:
+        response = httpx.post(
+            address.own() + reverse("recap-text"),
+            params={"sessionId": typed.path(session_id)[:1000]},
+            headers={"Authorization": f"Bearer {policy.command_token()}"},
+            timeout=config.PATIENCE.get() / 1000 + _MARGIN_SECONDS,
+            trust_env=False,
+        )
+        result = response.raise_for_status().json()
+        click.echo(_CONTROLS.sub("", result["text"]))
+    except (httpx.HTTPError, ValueError, LookupError):
+        raise StartError(f"rabisite does not answer at {address.own()}. Start it with `rabisite serve`.") from None
+    return bool(result["ok"])
+
+
+def take_over(folder: Path) -> None:
+    try:
+        result = importing.import_folder(folder)
+    except OSError as error:
+        raise StartError(f"Cannot read {folder} ({error.strerror}).") from None
+    for name, reason in result.refused.items():
+        click.echo(f"Skipped {name!r}: {reason}")
+    click.echo(f"Recaps imported: {result.added}. Outdated or already here: {result.outdated}.")

@@ -1,0 +1,34 @@
+// What an event of a session's log says, if it is something that people said or how a turn ended.
+const ENVELOPE = "[消息源]"; // Every prompt from Rabi or rabisite begins so. The host calls them the user's too.
+
+const blocksOf = (content, type) => (Array.isArray(content) ? content.filter((block) => block.type === type) : []);
+const textOf = (content) => blocksOf(content, "text").map((block) => block.text).join("");
+const filesOf = (content) => ["image", "file"].flatMap((type) => blocksOf(content, type).map((block) => block.attachment?.name ?? type));
+
+// Cuts that leave no half of a character.
+export const headOf = (text, length) => text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
+export const tailOf = (text, length) => text.slice(text.length - length).replace(/^[\udc00-\udfff]/, "");
+
+export const isTyped = ({ type, data }) => type === "user/message" && data.source?.kind === "user" && !textOf(data.content).startsWith(ENVELOPE);
+
+// Older hosts log a compaction only as a message from their plugin.
+export function isSummary({ type, data }) {
+  if (type !== "user/message") return type === "compaction/summary";
+  const { kind, plugin, compactionId } = data.source ?? {};
+  return !compactionId && (["compact-checkpoint", "plugin:compact"].includes(kind) || (kind === "plugin" && plugin === "compact"));
+}
+
+export function entryOf({ type, data }) {
+  if (type === "user/message" && ["user", "user-question-reply"].includes(data.source?.kind)) {
+    return { role: "user", text: textOf(data.content), files: filesOf(data.content), promptId: data.source.rpcId };
+  }
+  if (type === "assistant/message") {
+    const { content } = data.message;
+    return { role: "assistant", text: textOf(content), tools: blocksOf(content, "tool-call").map((block) => block.name).slice(0, 100) };
+  }
+  if (isSummary({ type, data })) return { role: "summary", text: textOf(data.summary ?? data.content) };
+  if (type === "turn/end" && data.reason?.kind !== "completed") {
+    return { role: "ending", ending: data.reason?.kind ?? "", text: data.reason?.error?.message ?? "" };
+  }
+  return null;
+}

@@ -1,0 +1,74 @@
+"""The home page's "While you were away"."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import msgspec
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
+
+from plans.models import PlanBinding
+from rabisite.host import catalogue
+from rabisite.host.models import Session
+from rabisite.runtime import db
+from recap import absences, cards, changes, digests, presence, sidecars
+from recap.models import Absence, Page, Sidecar
+
+SHOWN, SHOWN_ON_REQUEST = 4, 50
+
+_UNOPENED = timedelta(days=1)  # How far back a session counts that no page has opened.
+
+
+@dataclass(frozen=True)
+class Entry:
+    session: Session
+    card: cards.Card
+    is_bare: bool  # Its conversation has not been read yet.
+
+
+@dataclass(frozen=True)
+class Away:
+    entries: list[Entry]
+    count: int
+
+
+async def gather(source: str, now: datetime, limit: int) -> Away:
+    found = await db.read(_gather, source, now, limit)
+    bare = [each.session for each in found.entries if each.is_bare]
+    await asyncio.gather(*map(digests.prepare, bare))
+    return await db.read(_gather, source, now, limit) if bare else found
+
+
+@transaction.atomic
+def mark_read(source: str, session_id: str, now: datetime) -> None:
+    """Of one session, or with an empty id of all."""
+    listed = _with_news(source, now)
+    for each in listed.filter(session_id=session_id) if session_id else listed:
+        absences.begin(each.session_id, now)
+
+
+def _with_news(source: str, now: datetime) -> QuerySet[Session]:
+    its = {"session_id": OuterRef("session_id")}
+    since = Coalesce(Subquery(Absence.objects.filter(**its).values("since")), Value(now - _UNOPENED))
+    here = Page.objects.filter(**its, is_active=True, seen_at__gt=now - presence.LEASE)
+    planned = PlanBinding.objects.filter(**its, source=source, updated_at__gt=OuterRef("since"))
+    recapped = Sidecar.objects.filter(**its, at__gt=OuterRef("since")).exclude(text="")
+    awake = catalogue.rows().filter(is_blank=False).exclude(reported=Session.State.ARCHIVED).annotate(since=since)
+    news = Q(ended_at__gt=since) | Exists(planned) | Exists(recapped)
+    return awake.filter(news, ~Exists(here)).order_by("-updated_at", "session_id")
+
+
+def _gather(source: str, now: datetime, limit: int) -> Away:
+    listed = _with_news(source, now)
+    first = list(listed[:limit])
+    return Away([_entry(each, now) for each in first], len(first) if len(first) < limit else listed.count())
+
+
+def _entry(session: Session, now: datetime) -> Entry:
+    absence = Absence.objects.filter(session_id=session.session_id).first() or Absence(since=now - _UNOPENED)
+    sidecar = sidecars.current(session)
+    card = cards.of(sidecar or Sidecar(session_id=session.session_id))
+    card = msgspec.structs.replace(card, changes=tuple(changes.since(absence, session)))
+    return Entry(session, card, sidecar is None and session.state == Session.State.IDLE)

@@ -1,0 +1,73 @@
+"""What a card says. The host, the panel, the home page and the command all draw from this."""
+
+from datetime import datetime
+from functools import partial
+
+from django.utils.translation import gettext as _
+
+from rabisite.host.models import Session
+from rabisite.manager import key_of, wire
+from rabisite.runtime.preferences import chosen, in_both
+from recap import config, digests, generation, sidecars
+from recap.changes import Change
+from recap.models import Sidecar
+
+Both = dict[str, str]
+
+
+class Fact(wire.Wire, frozen=True):
+    label: Both
+    text: Both
+
+
+class Card(wire.Wire, frozen=True, omit_defaults=False):
+    key: str
+    kind: str  # recap, digest or writing
+    title: Both
+    at: datetime | None = None
+    text: str = ""
+    facts: tuple[Fact, ...] = ()
+    changes: tuple[Change, ...] = ()
+    note: Both | None = None
+
+    @property
+    def plain(self) -> str:
+        lines = [self.text] if self.text else [chosen(self.title)]
+        lines += [f"{chosen(each.label)}: {chosen(each.text)}" for each in self.facts]
+        lines += [f"- {chosen(each['text'])}" for each in self.changes]
+        return "\n".join([*lines, *([chosen(self.note)] if self.note else [])])
+
+
+def shown(session: Session) -> Card | None:
+    """The card that the session has now. A digest that nobody asked for needs something to report."""
+    sidecar, run = sidecars.current(session), generation.running.get(session.session_id)
+    if run and run.is_asked:
+        title, text = in_both(lambda: _("Writing a recap…")), sidecar.text if sidecar else ""
+        return Card(key_of(id(run.task)), "writing", title, text=text)
+    if sidecar is None or sidecar.dismissed == sidecar.key:
+        return None
+    is_wanted = sidecar.text or sidecar.fault or (sidecar.changes and config.ENABLED.get())
+    return of(sidecar) if is_wanted else None
+
+
+def of(sidecar: Sidecar) -> Card:
+    note = in_both(partial(_note, sidecar)) if sidecar.fault else None
+    changes = tuple(sidecar.changes)
+    if sidecar.text:
+        return Card(
+            sidecar.key, "recap", in_both(lambda: _("Recap")), sidecar.at, sidecar.text, changes=changes, note=note
+        )
+    facts = (
+        Fact(in_both(lambda: _("Last request")), in_both(lambda: sidecar.request)),
+        Fact(in_both(lambda: _("Last reply")), in_both(lambda: sidecar.reply)),
+        Fact(in_both(lambda: _("Plan")), in_both(partial(digests.plan_line, sidecar.session_id))),
+    )
+    title = in_both(lambda: _("Digest, not written by a model"))
+    return Card(
+        sidecar.key, "digest", title, facts=tuple(each for each in facts if each.text["en"]), changes=changes, note=note
+    )
+
+
+def _note(sidecar: Sidecar) -> str:
+    lead = _("No new recap: %(reason)s") if sidecar.text else _("No recap: %(reason)s")
+    return lead % {"reason": sidecar.failure}

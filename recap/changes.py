@@ -1,0 +1,95 @@
+"""What happened in a session since the user left it. All of it comes from records, none from a model."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from plans import naming
+from plans.cache import details, freshness
+from plans.models import Need, PlanSummary, Receipt
+from rabisite.host.models import Session
+from rabisite.manager import key_of, wire
+from rabisite.runtime.preferences import in_both
+from recap.models import Absence
+
+Change = dict[str, Any]
+
+_PLANS = 8  # A secretary may have thousands.
+_STEPS = 5  # named in one line
+_TITLE_LIMIT = 120
+
+
+def plans_of(session_id: str) -> QuerySet[PlanSummary]:
+    """The latest few, with all that is cached of each."""
+    its = PlanSummary.objects.filter(bindings__source=freshness.read().source, bindings__session_id=session_id)
+    return its.select_related("detail", "listing").order_by("-updated_at")[:_PLANS]
+
+
+def standing(session_id: str) -> dict[str, Any]:
+    """What a later list of changes compares with."""
+    found = {}
+    for row in plans_of(session_id):
+        whole = None if details.is_outdated(row) else details.of(row).whole
+        found[key_of(row.key)] = {
+            "status": row.summary.status_key,
+            "label": in_both(partial(naming.status_label, row.summary)),
+            "done": whole and [step.id for step in whole.steps if step.done],
+        }
+    return found
+
+
+def since(absence: Absence, session: Session) -> list[Change]:
+    """The most pressing first."""
+    rows = list(plans_of(session.session_id))
+    found = list(_of_turns(absence, session))
+    for row in rows:
+        found += _of_plan(row, absence, f"{_brief(row.summary.name)}: " if len(rows) > 1 else "")
+    return sorted(found, key=lambda each: ("approval", "failure", "status", "steps", "sends").index(each["kind"]))
+
+
+def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
+    sends = Receipt.objects.filter(session_id=session.session_id, counted_at__gt=absence.since)
+    endings = list(sends.filter(state=Receipt.State.ACCEPTED).values_list("ending", flat=True))
+    failed = sum(each in Session.FAILURES for each in endings)
+    if session.has_failed and session.ended_at and session.ended_at > absence.since:
+        code = f" ({session.ending_code})" if session.ending_code else ""
+        yield _change("failure", lambda: _("The last turn failed.") + code)
+    elif failed:
+        yield _change("failure", lambda: _("Automatic turns that failed: %(number)s") % {"number": failed})
+    if endings:
+        yield _change("sends", lambda: _("Prompts sent by rule: %(number)s") % {"number": len(endings)})
+
+
+def _of_plan(row: PlanSummary, absence: Absence, prefix: str) -> Iterator[Change]:
+    plan, before = row.summary, absence.plans.get(key_of(row.key), {})
+    if row.listing.need == Need.APPROVAL:
+        request = _brief(row.listing.need_text)
+        yield _change("approval", lambda: f"{prefix}{_('An approval waits for you.')} {request}".strip())
+    if before and before["status"] != plan.status_key:
+        after = in_both(partial(naming.status_label, plan))
+        lead = in_both(lambda: prefix + _("Status: "))
+        yield {"kind": "status", "text": {key: f"{lead[key]}{before['label'][key]} → {after[key]}" for key in lead}}
+    whole = details.of(row).whole
+    steps = [step for step in (whole.steps if whole else ()) if _is_newly_done(step, absence, before.get("done"))]
+    if steps:
+        named = " · ".join(_brief(step.title or step.id) for step in steps[:_STEPS])
+        more = f" +{len(steps) - _STEPS}" if len(steps) > _STEPS else ""
+        yield _change("steps", lambda: prefix + _("Finished: %(steps)s") % {"steps": named + more})
+
+
+def _is_newly_done(step: wire.Step, absence: Absence, done_before: list[str] | None) -> bool:
+    if done_before is not None:
+        return step.done and step.id not in done_before
+    return bool(step.completed and step.completed > absence.since)
+
+
+def _change(kind: str, text: Callable[[], str]) -> Change:
+    return {"kind": kind, "text": in_both(text)}
+
+
+def _brief(text: str) -> str:
+    line = " ".join(text[: 4 * _TITLE_LIMIT].split())
+    return line if len(line) <= _TITLE_LIMIT else line[: _TITLE_LIMIT - 1] + "…"

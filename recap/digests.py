@@ -1,0 +1,52 @@
+"""What stands in for a recap without a model: the last request, the last reply, and the plan."""
+
+import contextlib
+
+from django.utils.translation import gettext as _
+
+from plans import naming
+from plans.cache import details
+from rabisite.host import transcripts
+from rabisite.host.errors import HostError
+from rabisite.host.models import Session
+from rabisite.host.transcripts import Excerpt
+from rabisite.runtime import db, markdown, tasks
+from recap import answers, changes, sidecars, window
+
+_MESSAGES, _ROOM = 20, 20_000
+_REQUEST_LIMIT, _REPLY_LIMIT, _PLAN_LIMIT = 200, 300, 400
+
+_reads: tasks.Shared[None] = tasks.Shared()
+
+
+def quotes(excerpt: Excerpt) -> dict[str, str]:
+    replies = (answers.without_thinking(each.text) for each in reversed(excerpt.messages) if each.role == "assistant")
+    reply = next(filter(None, (" ".join(markdown.plain(each).split()) for each in replies)), "")
+    request = window.Window.of(excerpt).goal
+    return {"request": window.shortened(request, _REQUEST_LIMIT), "reply": window.shortened(reply, _REPLY_LIMIT)}
+
+
+def plan_line(session_id: str) -> str:
+    """The session's latest current plan, or else its latest."""
+    rows = sorted(changes.plans_of(session_id), key=lambda row: not row.is_current)
+    if not rows:
+        return ""
+    row, listing, whole = rows[0], rows[0].listing, details.of(rows[0]).whole
+    parts = [row.summary.name, naming.status_label(row.summary)]
+    if listing.steps and listing.done_steps is not None:
+        parts.append(f"{listing.done_steps}/{listing.steps}")
+    if following := row.is_current and ((whole and whole.next_action) or listing.step_title):
+        parts.append(_("Next: %(action)s") % {"action": following})
+    return window.shortened(" ".join(" · ".join(parts).split()), _PLAN_LIMIT)
+
+
+async def prepare(session: Session) -> None:
+    """Give the session a sidecar with its digest. One whose host cannot be asked gets the plan alone."""
+    await tasks.wait_briefly(_reads.run(session.session_id, lambda: _read(session)), 0.3)
+
+
+async def _read(session: Session) -> None:
+    found = {}
+    with contextlib.suppress(HostError):
+        found = quotes(await transcripts.excerpt(session.session_id, _MESSAGES, _ROOM))
+    await db.write(sidecars.update, session, **found)

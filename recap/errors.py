@@ -1,0 +1,65 @@
+"""Why there is no recap."""
+
+from enum import StrEnum
+
+from django.utils.translation import gettext_lazy as _
+
+
+class Fault(StrEnum):
+    UNKNOWN = "unknown"
+    TURN_OPEN = "turn_open"
+    UNDER_WAY = "under_way"
+    MOVED_ON = "moved_on"
+    EMPTY = "empty"
+    HOST = "host"
+    NO_MODEL = "no_model"
+    SETTINGS = "settings"
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    RATE_LIMIT = "rate_limit"
+    OVERFLOW = "overflow"
+    DENIED = "denied"
+    REFUSED = "refused"
+    SILENCE = "silence"
+    BUDGET = "budget"
+    ECHO = "echo"
+    GARBAGE = "garbage"
+
+
+_MESSAGES = {
+    Fault.UNKNOWN: _("No agent host has this session."),
+    Fault.TURN_OPEN: _("The session is in the middle of a turn."),
+    Fault.UNDER_WAY: _("A recap is already being written."),
+    Fault.MOVED_ON: _("The session moved on meanwhile."),
+    Fault.EMPTY: _("Nothing has been said in this session yet."),
+    Fault.HOST: _("The conversation or the model could not be reached through the host."),
+    Fault.NO_MODEL: _("The session has used no model, and none is set for recaps."),
+    Fault.SETTINGS: _("The model for recaps is not set correctly."),
+    Fault.UNREACHABLE: _("The model's endpoint could not be reached."),
+    Fault.TIMEOUT: _("The model did not answer in time."),
+    Fault.RATE_LIMIT: _("The model's provider is limiting requests."),
+    Fault.OVERFLOW: _("The conversation does not fit the model. Lower the input for the model in the settings."),
+    Fault.DENIED: _("The model's provider refused the key."),
+    Fault.REFUSED: _("The model answered with an error."),
+    Fault.SILENCE: _("The model gave no text, or only its thinking."),
+    Fault.BUDGET: _("The model used up its output tokens without finishing a sentence."),
+    Fault.ECHO: _("The model only repeated its input."),
+    Fault.GARBAGE: _("The model's answer is not readable text."),
+}
+# Trying again with the same conversation and settings could end differently.
+_PASSING = (Fault.HOST, Fault.UNREACHABLE, Fault.TIMEOUT, Fault.RATE_LIMIT, Fault.REFUSED, Fault.SILENCE)
+_DETAIL_LIMIT = 200
+
+
+class Failure(Exception):
+    def __init__(self, fault: Fault, detail: str = "") -> None:
+        super().__init__(fault, detail)
+        self.fault, self.detail = fault, " ".join(detail.split())[:_DETAIL_LIMIT]
+
+    def __str__(self) -> str:
+        message = str(_MESSAGES[self.fault])
+        return f"{message} ({self.detail})" if self.detail else message
+
+    @property
+    def may_pass(self) -> bool:
+        return self.fault in _PASSING

@@ -1,0 +1,107 @@
+"""Running generations: one for a session, a few in all, and none beyond the turn that it is about."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from rabisite.host import catalogue, sessions, transcripts
+from rabisite.host import errors as of_hosts
+from rabisite.host import topics as host_topics
+from rabisite.host.errors import HostError
+from rabisite.host.models import Session
+from rabisite.runtime import db, live, tasks
+from recap import absences, config, digests, sidecars, topics, wording, writing
+from recap.errors import Failure, Fault
+from recap.window import Window
+
+AT_ONCE = 3
+
+logger = logging.getLogger(__name__)
+
+_SPARE_ROOM = 2  # Thinking and white space go only after the host has cut the texts.
+
+
+@dataclass(frozen=True)
+class Run:
+    task: "asyncio.Task[Failure | None]"
+    is_asked: bool  # by a person
+
+
+running: dict[str, Run] = {}
+_slots = asyncio.Semaphore(AT_ONCE)
+
+
+async def ask(session_id: str, *, may_join: bool = True) -> Run:
+    """Start one for a person, whatever the automatic rules say."""
+    session = await look_up(session_id)
+    if session.is_in_turn:
+        raise Failure(Fault.TURN_OPEN)
+    if session_id in running and not may_join:
+        raise Failure(Fault.UNDER_WAY)
+    run = running[session_id] = Run((running.get(session_id) or start(session)).task, is_asked=True)
+    live.publish(topics.card(session_id))
+    return run
+
+
+def start(session: Session) -> Run:
+    """It runs to its end whoever waits for it. The task gives the failure, if there was one."""
+    run = running[session.session_id] = Run(tasks.spawn(_run(session)), is_asked=False)
+    return run
+
+
+async def look_up(session_id: str) -> Session:
+    """As the host has it now, or else as it was last reported."""
+    try:
+        return await sessions.fresh(session_id)
+    except HostError as error:
+        stored = await db.read(catalogue.find, session_id)
+        if stored is None or error.fault == of_hosts.Fault.NOT_FOUND:
+            raise Failure(Fault.UNKNOWN) from None
+        return stored
+
+
+async def _run(session: Session) -> Failure | None:
+    session_id, failure = session.session_id, None
+    try:
+        try:
+            await tasks.race(_generate(session), _watch(session))
+        except Failure as error:
+            failure = error
+        except HostError as error:
+            failure = Failure(Fault.HOST, str(error))
+        except Exception:  # Recorded too, or it would be tried again at once.
+            logger.exception("A recap failed.")
+            failure = Failure(Fault.REFUSED, "rabisite failed; its log says why.")
+        if failure and failure.fault != Fault.MOVED_ON:
+            await db.write(sidecars.fail, session, failure, timezone.now())
+        await absences.note_changes(session)
+        if running[session_id].is_asked:
+            await db.write(sidecars.dismiss, session_id, "")
+    finally:
+        del running[session_id]
+        live.publish(topics.card(session_id))
+    return failure
+
+
+async def _watch(session: Session) -> None:
+    with live.Subscription(host_topics.session(session.session_id)) as changes:
+        while not await db.read(sidecars.has_moved_on, session):
+            await changes.take()
+    raise Failure(Fault.MOVED_ON)
+
+
+async def _generate(session: Session) -> None:
+    async with _slots:
+        room = _SPARE_ROOM * config.INPUT.get()
+        excerpt = await transcripts.excerpt(session.session_id, config.MESSAGES.get(), room)
+        window = await asyncio.to_thread(Window.of, excerpt)
+        if window.is_empty:
+            raise Failure(Fault.EMPTY)
+        await db.write(sidecars.update, session, **await asyncio.to_thread(digests.quotes, excerpt))
+        question = await db.read(lambda: wording.question(window, digests.plan_line(session.session_id)))
+        text = await writing.write(session, excerpt.route, question)
+    await look_up(session.session_id)  # The host gathers its reports for a moment.
+    if not await db.write(sidecars.succeed, session, text, timezone.now()):
+        raise Failure(Fault.MOVED_ON)

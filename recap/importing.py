@@ -1,0 +1,81 @@
+"""Taking over the reference plugin's sidecar files. They are only read."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import unquote
+
+import msgspec
+from django.db import transaction
+
+from rabisite import manager
+from rabisite.host import catalogue
+from rabisite.manager import wire
+from recap.models import Sidecar
+
+_FILE_LIMIT = 64 * 1024
+_TEXT_LIMIT = 2000  # UTF-16 units, as the plugin counts
+
+
+class File(wire.Wire, frozen=True):
+    text: str
+    at: catalogue.Milliseconds
+    turn_seq: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None
+
+
+@dataclass
+class Imported:
+    added: int = 0
+    outdated: int = 0  # The session has moved on, or has a later recap.
+    refused: dict[str, str] = field(default_factory=dict)  # why, by file name
+
+
+def usual_folder(dsh_home: Path) -> Path:
+    return dsh_home / "plugin-data" / "dsh-session-recap"
+
+
+def import_folder(folder: Path) -> Imported:
+    result = Imported()
+    for path in sorted(each for each in folder.iterdir() if each.suffix.lower() == ".json"):
+        try:
+            is_kept = _store(_session_id(path), _read(path))
+        except (OSError, ValueError) as error:
+            result.refused[path.name] = getattr(error, "strerror", None) or str(error)
+        else:
+            result.added += is_kept
+            result.outdated += not is_kept
+    return result
+
+
+def _session_id(path: Path) -> str:
+    session_id = unquote(path.stem, errors="strict")
+    if len(session_id) > wire.ID_LIMIT or not session_id.isprintable():
+        raise ValueError("Its name is no session id.")
+    return session_id
+
+
+def _read(path: Path) -> File:
+    if not path.is_file() or path.stat().st_size > _FILE_LIMIT:
+        raise ValueError("It is not a file of at most 64 KiB.")
+    content = path.read_bytes()
+    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+    try:
+        found = msgspec.convert(manager.parse_json(text.encode()), File)
+    except manager.ManagerError:
+        raise ValueError("It is not JSON.") from None
+    if not found.text.strip() or len(found.text.encode("utf-16-le")) > 2 * _TEXT_LIMIT:
+        raise ValueError("Its text is empty, or longer than 2,000 characters.")
+    return found
+
+
+@transaction.atomic
+def _store(session_id: str, file: File) -> bool:
+    at = catalogue.moment(max(file.at, 1))
+    session = catalogue.find(session_id)
+    if session and (session.is_in_turn or session.ended_seq not in (None, file.turn_seq)):
+        return False
+    if Sidecar.objects.filter(session_id=session_id, at__gte=at).exclude(text="").exists():
+        return False
+    values = {"turn_seq": file.turn_seq, "text": file.text.strip(), "at": at, "fault": "", "detail": ""}
+    Sidecar.objects.update_or_create(session_id=session_id, defaults=values)
+    return True

@@ -1,0 +1,76 @@
+"""Each session's current recap, and where the user is."""
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.host.models import Session
+from rabisite.manager import key_of, wire
+from recap.errors import Failure, Fault
+
+
+class Sidecar(models.Model):
+    """What is known of a session after one turn. It goes when the session moves on."""
+
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, unique=True)
+    turn_seq = models.BigIntegerField(_("last event"), null=True)  # the one that ended that turn
+    text = models.TextField(_("recap"), blank=True)  # Empty while there is only the digest.
+    at = models.DateTimeField(_("time"), default=timezone.now)
+    # The digest's part of the conversation.
+    request = models.TextField(_("Last request"), blank=True)
+    reply = models.TextField(_("Last reply"), blank=True)
+    # The last attempt, if it failed.
+    fault = models.CharField(_("cause"), max_length=20, blank=True)
+    detail = models.TextField(_("detail"), blank=True)
+    failures = models.IntegerField(_("failed attempts"), default=0)
+    retry_at = models.DateTimeField(_("next attempt"), null=True)
+    # What changed while the user was away: [{"kind", "text": {"en", "zh"}}].
+    changes = models.JSONField(default=list, editable=False)
+    dismissed = models.CharField(max_length=64, blank=True, editable=False)  # the `key` that it then had
+    saved_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name = _("recap")
+        verbose_name_plural = _("recaps")
+
+    def __str__(self) -> str:
+        return self.session_id
+
+    def is_current_in(self, session: Session) -> bool:
+        return not session.is_in_turn and self.turn_seq == session.ended_seq
+
+    @property
+    def failure(self) -> Failure | None:
+        return Failure(Fault(self.fault), self.detail) if self.fault else None
+
+    @property
+    def key(self) -> str:
+        """It differs when there is something new to read. One more failure is not that."""
+        return key_of(self.turn_seq, self.text and self.at.timestamp(), self.changes)
+
+
+class Page(models.Model):
+    """The last that one page said of one session."""
+
+    session_id = models.CharField(max_length=wire.ID_LIMIT)
+    client_id = models.CharField(max_length=128)
+    seq = models.BigIntegerField()
+    is_active = models.BooleanField()
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session_id", "client_id"], name="one_page")]
+
+    def __str__(self) -> str:
+        return self.client_id
+
+
+class Absence(models.Model):
+    """Since when the user has not been in a session, and how its plans then stood."""
+
+    session_id = models.CharField(max_length=wire.ID_LIMIT, unique=True)
+    since = models.DateTimeField()
+    plans = models.JSONField(default=dict)  # See `changes.standing`.
+
+    def __str__(self) -> str:
+        return self.session_id

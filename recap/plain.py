@@ -1,0 +1,32 @@
+"""A recap as plain text, for commands."""
+
+from django.utils.translation import gettext as _
+
+from rabisite.host import catalogue
+from rabisite.manager import wire
+from rabisite.runtime import db, tasks
+from recap import cards, config, generation, sidecars
+from recap.errors import Failure
+
+
+class Result(wire.Wire, frozen=True):
+    ok: bool  # A model has just written it.
+    text: str
+
+
+async def recap(session_id: str) -> Result:
+    try:
+        task = (await generation.ask(session_id)).task
+    except Failure as failure:
+        return Result(False, str(failure))
+    await tasks.wait_briefly(task, config.PATIENCE.get() / 1000)
+    if not task.done():
+        return Result(False, _("The recap is still being written. It will be on the session's card."))
+    failed = task.result()
+    return Result(not failed, await db.read(_text, session_id) or str(failed or ""))
+
+
+def _text(session_id: str) -> str:
+    session = catalogue.find(session_id)
+    sidecar = session and sidecars.current(session)
+    return cards.of(sidecar).plain if sidecar else ""

@@ -1,0 +1,67 @@
+"""What the site's own pages and its command post."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from plans.cache import freshness
+from rabisite.host import catalogue
+from rabisite.manager import wire
+from rabisite.runtime import db, preferences, rendering, typed
+from recap import away, generation, plain, presence, sidecars
+from recap.errors import Failure, Fault
+
+
+@require_POST
+async def note_presence(request: HttpRequest) -> HttpResponse:
+    try:
+        report = presence.Report.of(*(request.GET.get(name, "") for name in ("presence", "clientId", "seq")))
+    except presence.Mistake as mistake:
+        return _message(str(mistake), 400)
+    if not await db.read(catalogue.find, _session_id(request)):
+        return _message(str(Failure(Fault.UNKNOWN)), 404)
+    await db.write(presence.note, _session_id(request), report, timezone.now())
+    return HttpResponse(status=204)
+
+
+@require_POST
+async def generate(request: HttpRequest) -> HttpResponse:
+    try:
+        await generation.ask(_session_id(request))
+    except Failure as failure:
+        return _message(str(failure), 409)
+    return _done(request, "panel", sessionId=_session_id(request))
+
+
+@require_POST
+async def dismiss(request: HttpRequest) -> HttpResponse:
+    await db.write(sidecars.dismiss, _session_id(request), typed.identifier(request.POST.get("key", ""))[:64])
+    return _done(request, "panel", sessionId=_session_id(request))
+
+
+@require_POST
+async def mark_read(request: HttpRequest) -> HttpResponse:
+    await db.write(lambda: away.mark_read(freshness.read().source, _session_id(request), timezone.now()))
+    return _done(request, "home")
+
+
+@require_POST
+async def text(request: HttpRequest) -> HttpResponse:
+    result = await plain.recap(_session_id(request))
+    return JsonResponse({"ok": result.ok, "text": result.text})
+
+
+def _session_id(request: HttpRequest) -> str:
+    return typed.identifier(request.GET.get("sessionId", ""))[: wire.ID_LIMIT + 1]
+
+
+def _message(text: str, status: int) -> HttpResponse:
+    return HttpResponse(text, status=status, content_type="text/plain; charset=utf-8")
+
+
+def _done(request: HttpRequest, page: str, **query: str) -> HttpResponse:
+    if rendering.is_fragment(request):
+        return HttpResponse(headers={"HX-Trigger": "refresh"})
+    return redirect(preferences.of(request).link(reverse(page), **query))

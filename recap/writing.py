@@ -1,0 +1,77 @@
+"""Having the chosen model write one recap."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from rabisite.host import sessions
+from rabisite.host.models import Session
+from rabisite.host.transcripts import Route
+from recap import answers, config, endpoint
+from recap.answers import Answer
+from recap.errors import Failure, Fault
+from recap.wording import Question
+
+Ask = Callable[[Question, int], Awaitable[Answer]]
+
+_LEAST_RETRY = 2048  # tokens
+_HOST_CODES = {
+    "RATE_LIMIT": Fault.RATE_LIMIT,
+    "QUOTA": Fault.RATE_LIMIT,
+    "CONTEXT_WINDOW_EXCEEDED": Fault.OVERFLOW,
+    "EMPTY_RESPONSE": Fault.SILENCE,
+    "AUTH": Fault.DENIED,
+    "INVALID_CREDENTIAL": Fault.DENIED,
+}
+
+
+async def write(session: Session, last_used: Route | None, question: Question) -> str:
+    ask, tokens = _model_for(session, last_used), config.TOKENS.get()
+    try:
+        return await _attempt(ask, question, tokens)
+    except Failure as failure:
+        if failure.fault != Fault.BUDGET or tokens >= config.TOKEN_LIMIT:
+            raise
+    return await _attempt(ask, question, min(config.TOKEN_LIMIT, max(_LEAST_RETRY, 4 * tokens)))
+
+
+def _model_for(session: Session, last_used: Route | None) -> Ask:
+    try:  # The environment and admin set these one at a time.
+        config.check_model({each.name: each.get() for each in (config.PROVIDER, config.MODEL, config.ENDPOINT)})
+    except ValidationError as error:
+        raise Failure(Fault.SETTINGS, error.messages[0]) from None
+    if config.ENDPOINT.get():
+        return endpoint.ask
+    route = Route(config.PROVIDER.get(), config.MODEL.get()) if config.PROVIDER.get() else last_used
+    if route is None:
+        raise Failure(Fault.NO_MODEL)
+    return partial(_through_host, session, route)
+
+
+async def _attempt(ask: Ask, question: Question, tokens: int) -> str:
+    try:
+        async with asyncio.timeout(config.TIMEOUT.get() / 1000):
+            answer = await ask(question, tokens)
+    except TimeoutError:
+        raise Failure(Fault.TIMEOUT) from None
+    answers.refuse_an_echo(answer.text, f"{question.system} {question.text}")
+    recap = answers.recap_of(answer, config.CHARACTERS.get(), config.stop_sequences())
+    answers.refuse_garbage(recap)
+    return recap
+
+
+async def _through_host(session: Session, route: Route, question: Question, tokens: int) -> Answer:
+    # No stop sequences: some of the host's adapters refuse them, so they are applied to the answer.
+    asked: dict[str, Any] = {"sessionId": session.session_id, "provider": route.provider, "model": route.model}
+    asked |= {"system": question.system, "text": question.text, "maxTokens": tokens}
+    if config.EFFORT.get():
+        asked["reasoningEffort"] = config.EFFORT.get()
+    if config.TEMPERATURE.get():
+        asked["temperature"] = float(config.TEMPERATURE.get())
+    answer = await sessions.bridge_of(session).call("model", asked, Answer, config.TIMEOUT.get() / 1000 + 1)
+    if answer.code in _HOST_CODES:
+        raise Failure(_HOST_CODES[answer.code])
+    return answer

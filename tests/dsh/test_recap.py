@@ -1,0 +1,135 @@
+"""Recaps on the real host."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.history import long_sessions
+from tests.support.model import Call
+from tests.support.site import run_command
+from tests.support.waiting import quiet, until
+from tests.support.wire_server import Response
+
+pytestmark = pytest.mark.dsh
+
+RECAP = "You are fixing the export. Next, run the tests."
+
+
+def asked_for_recaps(model):
+    return [each for each in model.asides if "Write their recap" in each.system]
+
+
+def last_window(model):
+    return json.loads(asked_for_recaps(model)[-1].said.split("\n")[0])
+
+
+@pytest.fixture(autouse=True)
+def _recapping(request):
+    if "pair" in request.fixturenames:
+        request.getfixturevalue("pair").model.aside = lambda asked: f"<think>Hm.</think>{RECAP}"
+
+
+@pytest.mark.browser
+def test_three_turns_leave_return_and_the_card_is_there(pair, open_host):
+    pair.site.set("recap", recap_idle_ms=1000)
+    its = pair.dsh.session("Export work")
+    pair.dsh.session("Other work")
+    page = open_host(pair.dsh, "Export work")
+    for text in ("Fix the export.", "Add a test."):
+        pair.dsh.turn(its, text)
+    page.wait_for_timeout(2500)
+    assert asked_for_recaps(pair.model) == []  # The user is looking.
+    messages = len(pair.dsh.events(its, "user/message"))
+    page.get_by_role("treeitem").get_by_text("Other work").click()
+    until(lambda: page.wait_for_timeout(50) or its in pair.dsh.board("recaps"))
+    card = page.locator(".rabisite-recap")
+    expect(card).to_have_count(0)
+    page.get_by_role("treeitem").get_by_text("Export work").click()
+    expect(card.locator("p")).to_have_text(RECAP)
+    expect(card.get_by_role("link")).to_have_attribute("href", f"{pair.site.origin}/settings/#section-recap")
+    assert (len(asked_for_recaps(pair.model)), len(pair.dsh.events(its, "user/message"))) == (1, messages)
+    pair.dsh.turn(its, "Thanks.")
+    expect(card).to_have_count(0)
+    pair.site.set("recap", recap_idle_ms="")
+
+
+@pytest.mark.browser
+def test_the_menu_asks_for_one_and_dismissing_or_switching_hides_it(pair, open_host):
+    its = pair.dsh.session("By menu")
+    pair.dsh.session("Elsewhere")
+    page = open_host(pair.dsh, "By menu")
+    card = page.locator(".rabisite-recap")
+    for hide in (card.get_by_role("button", name="Dismiss"), page.get_by_role("treeitem").get_by_text("Elsewhere")):
+        page.locator("[contenteditable=true], textarea").last.click()
+        page.keyboard.type("/recap")
+        page.get_by_text("The task, the progress and the next action").click()
+        expect(page.locator(".rabisite-recap[data-kind=recap] p")).to_have_text(RECAP)
+        hide.click()
+        expect(card).to_have_count(0)
+        until(lambda: page.wait_for_timeout(50) or not pair.dsh.board("recaps")[its])
+
+
+def test_the_window_has_the_summary_and_the_users_own_goal_but_no_tool_result(pair):
+    its = pair.dsh.session("Windowed")
+    pair.dsh.turn(its, "An old request. " * 400)
+    pair.model.script = lambda asked: "The story so far."
+    pair.dsh.rpc("commands/execute", agentId=its, line="/compact", submittedAttachments=[])
+    pair.model.play(Call("bash", {"command": "echo $((6*7))RESULT", "description": "Count"}))
+    pair.dsh.turn(its, "修复导出。")
+    source = {"type": "plan", "planName": "Export", "planId": "p"}
+    pair.threads(action="send", threadId=its, cwd=str(pair.dsh.workspace), prompt="Go on.", messageSource=source)
+    until(lambda: len(pair.dsh.events(its, "turn/end")) == 4)
+    pair.site.set("recap", recap_recent_messages=4)
+    assert run_command(pair.data, "recap", its).stdout == f"{RECAP}\n"
+    pair.site.set("recap", recap_recent_messages="")
+    window = last_window(pair.model)
+    assert (window["historySummary"], window["goal"]) == ("The story so far.", "修复导出。")
+    assert [(each["role"], each["text"][:12]) for each in window["recent"]] == [
+        ("assistant", "[tool: bash]"),
+        ("assistant", "Done."),
+        ("automatic", "Go on."),
+        ("assistant", "Done."),
+    ]
+
+
+def test_a_5_mb_message_and_a_rate_limit_each_give_a_clear_result(pair):
+    its = pair.dsh.session("Huge")
+    pair.model.script = lambda asked: "Fine."
+    pair.dsh.turn(its, f"Start {'🎉' * 1_300_000} end.")
+    assert run_command(pair.data, "recap", its).returncode == 0
+    window = asked_for_recaps(pair.model)[-1].said.split("\n")[0]
+    goal = json.loads(window)["goal"]
+    assert (len(window.encode()) <= 24_000, "\ufffd" in window, goal[:7], goal[-6:]) == (
+        True,
+        False,
+        "Start 🎉",
+        "🎉 end.",
+    )
+    pair.model.aside = lambda asked: Response({"error": {"message": "Slow down."}}, 429)
+    failed = run_command(pair.data, "recap", its)
+    assert (failed.returncode, RECAP in failed.stdout, "limiting requests" in failed.stdout) == (1, True, True)
+    assert quiet(lambda: len(asked_for_recaps(pair.model))) == 2
+
+
+def test_the_host_command_answers_in_plain_text_while_it_is_on(pair):
+    def offered():
+        return "recap" in [each["name"] for each in pair.dsh.rpc("commands/list", agentId=its)]
+
+    its = pair.dsh.session("Headless")
+    pair.site.set("recap", recap_host_command="on")
+    until(offered)
+    pair.dsh.rpc("commands/execute", agentId=its, line="/recap", submittedAttachments=[])
+    assert pair.dsh.events(its, "command/done")[-1]["text"] == RECAP
+    pair.site.set("recap", recap_host_command="off")
+    until(lambda: not offered())
+
+
+def test_a_session_that_is_older_than_the_bridge_gets_one_without_being_loaded(own):
+    [its] = long_sessions(own.dsh, 2000)
+    own.dsh.turn(its, "The last request.")
+    own.dsh.stop()
+    own.start()
+    own.model.aside = lambda asked: RECAP
+    assert run_command(own.data, "recap", its).stdout == f"{RECAP}\n"
+    assert (last_window(own.model)["goal"], len(last_window(own.model)["recent"])) == ("The last request.", 80)
