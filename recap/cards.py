@@ -9,7 +9,7 @@ from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 from rabisite.runtime.preferences import chosen, in_both
 from recap import config, digests, generation, sidecars
-from recap.changes import Change
+from recap.changes import Change, still_true
 from recap.models import Sidecar
 
 Both = dict[str, str]
@@ -52,7 +52,7 @@ def shown(session: Session) -> Card | None:
 
 def of(sidecar: Sidecar) -> Card:
     note = in_both(partial(_note, sidecar)) if sidecar.fault else None
-    changes = tuple(sidecar.changes)
+    changes = still_true(sidecar.session_id, sidecar.changes)
     if sidecar.text:
         return Card(
             sidecar.key, "recap", in_both(lambda: _("Recap")), sidecar.at, sidecar.text, changes=changes, note=note

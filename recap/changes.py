@@ -50,6 +50,13 @@ def since(absence: Absence, session: Session) -> list[Change]:
     return sorted(found, key=lambda each: ("approval", "failure", "status", "steps", "sends").index(each["kind"]))
 
 
+def still_true(session_id: str, listed: list[Change]) -> tuple[Change, ...]:
+    """Without the approvals, once none waits any more."""
+    rest = tuple(each for each in listed if each["kind"] != "approval")
+    is_waiting = len(rest) < len(listed) and any(row.listing.need == Need.APPROVAL for row in plans_of(session_id))
+    return tuple(listed) if is_waiting else rest
+
+
 def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
     sends = Receipt.objects.filter(session_id=session.session_id, counted_at__gt=absence.since)
     endings = list(sends.filter(state=Receipt.State.ACCEPTED).values_list("ending", flat=True))
@@ -67,7 +74,7 @@ def _of_plan(row: PlanSummary, absence: Absence, prefix: str) -> Iterator[Change
     plan, before = row.summary, absence.plans.get(key_of(row.key), {})
     if row.listing.need == Need.APPROVAL:
         request = _brief(row.listing.need_text)
-        yield _change("approval", lambda: f"{prefix}{_('An approval waits for you.')} {request}".strip())
+        yield _change("approval", lambda: prefix + _("An approval waits for you.") + (request and f" {request}"))
     if before and before["status"] != plan.status_key:
         after = in_both(partial(naming.status_label, plan))
         lead = in_both(lambda: prefix + _("Status: "))

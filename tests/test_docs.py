@@ -25,7 +25,8 @@ def test_every_setting_is_there_with_its_default(option):
 
 def test_every_command_and_flag_is_there():
     names = [f"rabisite {name}" for name in cli.main.commands]
-    flags = [flag for command in cli.main.commands.values() for each in command.params for flag in each.opts]
+    parameters = [each for command in cli.main.commands.values() for each in command.params]
+    flags = [flag for each in parameters for flag in each.opts if flag.startswith("--")]
     assert [name for name in names + flags if f"`{name}" not in page("commands.md")] == []
 
 

@@ -21,6 +21,11 @@ def test_every_translation_is_there_and_keeps_its_placeholders():
     assert [each.msgid for each in entries if placeholders(each.msgid) != placeholders(each.msgstr)] == []
 
 
+def test_no_text_hides_from_gettext_in_an_f_string():
+    sources = [file for name in ("rabisite", "plans", "recap", "speech") for file in (ROOT / name).rglob("*.py")]
+    assert [file for file in sources if re.search(r"\{(_|gettext)\(['\"]", file.read_text(encoding="utf-8"))] == []
+
+
 @pytest.mark.skipif(not shutil.which("xgettext"), reason="gettext is not installed.")
 def test_the_catalogue_has_exactly_the_texts_of_the_source(tmp_path):
     for name in ("rabisite", "plans", "recap", "speech", "templates"):

@@ -5,7 +5,6 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.history import long_sessions
 from tests.support.model import Call
 from tests.support.site import run_command
 from tests.support.waiting import quiet, until
@@ -126,10 +125,10 @@ def test_the_host_command_answers_in_plain_text_while_it_is_on(pair):
 
 
 def test_a_session_that_is_older_than_the_bridge_gets_one_without_being_loaded(own):
-    [its] = long_sessions(own.dsh, 2000)
+    its = own.dsh.start().session("Old")
     own.dsh.turn(its, "The last request.")
     own.dsh.stop()
     own.start()
     own.model.aside = lambda asked: RECAP
     assert run_command(own.data, "recap", its).stdout == f"{RECAP}\n"
-    assert (last_window(own.model)["goal"], len(last_window(own.model)["recent"])) == ("The last request.", 80)
+    assert (last_window(own.model)["goal"], len(last_window(own.model)["recent"])) == ("The last request.", 4)

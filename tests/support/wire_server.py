@@ -62,6 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if len(body) < int(self.headers.get("Content-Length", 0)):  # Its sender has died.
+            self.close_connection = True
+            return
         request = Request(self.command, unquote(url.path), parse_qs(url.query), self.headers, None, body, self.path)
         with contextlib.suppress(ValueError):
             request.body = json.loads(body)
