@@ -10,4 +10,5 @@ module.exports = [
   { files: [`${bridge}/client.js`], rules, languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: [`${bridge}/ui/*.js`], rules, languageOptions: { globals: globals.browser } },
   { files: ["static/**/*.js"], rules, languageOptions: { globals: { ...globals.browser, htmx: "readonly" } } },
+  { files: ["static/shared/tap.js"], languageOptions: { globals: globals.audioWorklet } },
 ];

@@ -19,6 +19,7 @@ from rabisite.manager import config
 from rabisite.runtime import rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 from recap import api as recap_api
+from speech import routes as speech
 
 
 async def _healthz(scope: Scope, receive: Receive, send: Send) -> None:
@@ -36,7 +37,9 @@ HTTP_ROUTES: dict[str, App] = {
     "/rabiroute/locate-agent": locate.route,
     RECAP_PATH: recap_api.route,
     **ROUTES,
+    **speech.ROUTES,
 }
+_SCREENS = {RECAP_PATH: recap_api.screen} | {path: route.screen for path, route in speech.ROUTES.items()}
 SOCKET_ROUTES: dict[str, Any] = {"/ws/events/": PageConsumer.as_asgi(), BRIDGE_PATH: BridgeConsumer.as_asgi()}
 
 
@@ -49,4 +52,4 @@ async def _route(scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "websocket.close"})
 
 
-application = Guard(_route, Exposure.from_environment(), {RECAP_PATH: recap_api.screen})
+application = Guard(_route, Exposure.from_environment(), _SCREENS)

@@ -19,6 +19,7 @@ INSTALLED_APPS = [
     "rabisite.builtin",
     "rabisite.agent",
     "recap",
+    "speech",
     "plans",
     "rabisite.host",
     "rabisite.access",

@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("rabisite.pages.urls")),
     path("", include("plans.urls")),
     path("", include("recap.urls")),
+    path("", include("speech.urls")),
     path("", include("rabisite.access.urls")),
     path("admin/", admin.site.urls),
     path("", include("rabisite.builtin.api.operations")),

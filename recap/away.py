@@ -4,7 +4,6 @@ import asyncio
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-import msgspec
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
@@ -70,5 +69,5 @@ def _entry(session: Session, now: datetime) -> Entry:
     absence = Absence.objects.filter(session_id=session.session_id).first() or Absence(since=now - _UNOPENED)
     sidecar = sidecars.current(session)
     card = cards.of(sidecar or Sidecar(session_id=session.session_id))
-    card = msgspec.structs.replace(card, changes=tuple(changes.since(absence, session)))
+    card = cards.told(card, tuple(changes.since(absence, session)))
     return Entry(session, card, sidecar is None and session.state == Session.State.IDLE)

@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import partial
 
 from django.utils.translation import gettext as _
+from msgspec.structs import replace
 
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
@@ -29,13 +30,17 @@ class Card(wire.Wire, frozen=True, omit_defaults=False):
     facts: tuple[Fact, ...] = ()
     changes: tuple[Change, ...] = ()
     note: Both | None = None
+    spoken: Both | None = None  # what a speaker reads
+
+    @property
+    def body(self) -> list[str]:
+        lines = [self.text] if self.text else [f"{chosen(each.label)}: {chosen(each.text)}" for each in self.facts]
+        return lines + [f"- {chosen(each['text'])}" for each in self.changes]
 
     @property
     def plain(self) -> str:
-        lines = [self.text] if self.text else [chosen(self.title)]
-        lines += [f"{chosen(each.label)}: {chosen(each.text)}" for each in self.facts]
-        lines += [f"- {chosen(each['text'])}" for each in self.changes]
-        return "\n".join([*lines, *([chosen(self.note)] if self.note else [])])
+        title, note = [] if self.text else [chosen(self.title)], [chosen(self.note)] if self.note else []
+        return "\n".join([*title, *self.body, *note])
 
 
 def shown(session: Session) -> Card | None:
@@ -51,21 +56,26 @@ def shown(session: Session) -> Card | None:
 
 
 def of(sidecar: Sidecar) -> Card:
+    return told(_written(sidecar), still_true(sidecar.session_id, sidecar.changes))
+
+
+def told(card: Card, changes: tuple[Change, ...]) -> Card:
+    """The card with this list of changes."""
+    card = replace(card, changes=changes)
+    return replace(card, spoken=in_both(lambda: "\n\n".join(card.body)))
+
+
+def _written(sidecar: Sidecar) -> Card:
     note = in_both(partial(_note, sidecar)) if sidecar.fault else None
-    changes = still_true(sidecar.session_id, sidecar.changes)
     if sidecar.text:
-        return Card(
-            sidecar.key, "recap", in_both(lambda: _("Recap")), sidecar.at, sidecar.text, changes=changes, note=note
-        )
+        return Card(sidecar.key, "recap", in_both(lambda: _("Recap")), sidecar.at, sidecar.text, note=note)
     facts = (
         Fact(in_both(lambda: _("Last request")), in_both(lambda: sidecar.request)),
         Fact(in_both(lambda: _("Last reply")), in_both(lambda: sidecar.reply)),
         Fact(in_both(lambda: _("Plan")), in_both(partial(digests.plan_line, sidecar.session_id))),
     )
     title = in_both(lambda: _("Digest, not written by a model"))
-    return Card(
-        sidecar.key, "digest", title, facts=tuple(each for each in facts if each.text["en"]), changes=changes, note=note
-    )
+    return Card(sidecar.key, "digest", title, facts=tuple(each for each in facts if each.text["en"]), note=note)
 
 
 def _note(sidecar: Sidecar) -> str:

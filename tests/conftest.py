@@ -10,7 +10,7 @@ from tests.support.paths import RECORDINGS
 from tests.support.site import QUICK, Site, run_command
 from tests.support.standin import StandIn
 
-pytest_plugins = ["tests.support.browser"]
+pytest_plugins = ["tests.support.browser", "tests.support.engines"]
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)

@@ -80,6 +80,8 @@ async def _is_admitted(scope: Scope) -> bool:
         return True
     if constant_time_compare(bearer, f"Bearer {policy.command_token()}"):
         return True
+    if bearer.startswith("Bearer ") and await db.read(policy.admits, bearer.removeprefix("Bearer "), path):
+        return True
     key = parse_cookie(rawhttp.header(scope, b"cookie") or "").get(settings.SESSION_COOKIE_NAME)
     return bool(key) and await db.read(signin.is_signed_in, key or "")
 

@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from django.utils.crypto import salted_hmac
@@ -24,6 +24,7 @@ RECAP_PATH = "/api/dsh-session-recap"
 MIB = 1024 * 1024
 BODY_LIMIT = 1 * MIB
 UPLOAD_LIMIT = 36 * MIB  # 25 MiB of files, as base64
+RECORDING_PATH, RECORDING_LIMIT = "/rabiroute/speech/asr", 3 * MIB  # 2 MiB of audio, as base64
 
 FRAME_ORIGINS = Option(
     "frame_origins",
@@ -38,6 +39,16 @@ _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
 
 _host_origins: tuple[str, ...] = ()
+_token_checks: list[Callable[[str, str], bool]] = []
+
+
+def accept_tokens(check: Callable[[str, str], bool]) -> None:
+    """Let a higher room say whether a bearer token admits to a path. It may read the database."""
+    _token_checks.append(check)
+
+
+def admits(token: str, path: str) -> bool:
+    return any(check(token, path) for check in _token_checks)
 
 
 def allow_framing(origins: Iterable[str]) -> None:
@@ -99,6 +110,8 @@ def is_manager_path(path: str) -> bool:
 
 
 def body_limit(path: str, content_type: str) -> int:
+    if path == RECORDING_PATH:
+        return RECORDING_LIMIT
     carries_files = is_manager_path(path) or content_type.lower().startswith("multipart/form-data")
     return UPLOAD_LIMIT if carries_files else BODY_LIMIT
 
@@ -116,7 +129,7 @@ def command_token() -> str:
 def content_security_policy(own_origin: str, framers: str) -> str:
     socket = own_origin.replace("http", "ws", 1)
     return (
-        "default-src 'self'; img-src 'self' blob:; object-src 'none'; frame-src 'none'; "
+        "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; object-src 'none'; frame-src 'none'; "
         f"connect-src 'self' {socket}; form-action 'self'; base-uri 'none'; "
         f"frame-ancestors 'self' {framers}"
     ).rstrip()

@@ -174,6 +174,17 @@ def import_recaps(folder: str) -> None:
     recaps.take_over(Path(given).expanduser() if given else importing.usual_folder(profile.locate("")))
 
 
+@main.command("install-speech")
+@data_dir
+@click.pass_context
+def install_speech(context: click.Context) -> None:
+    """Download the voices and the Whisper model that the settings name."""
+    startup.set_up()
+    from rabisite.cli import speech
+
+    context.exit(not speech.install())
+
+
 def manage() -> None:
     """`manage.py`. Commands that do not manage the schema themselves find it up to date."""
     from django.core.management import execute_from_command_line

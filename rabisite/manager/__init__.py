@@ -12,6 +12,7 @@ from rabisite.manager.features import Feature
 from rabisite.manager.pool import close_pool
 from rabisite.manager.redaction import HIDDEN
 from rabisite.manager.relaying import SESSION_HEADER, Relayed, Request, relay
+from rabisite.manager.speech import Direction, Speech, SpeechStatus
 from rabisite.manager.transport import Reply
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Budgets",
     "Cause",
     "Connection",
+    "Direction",
     "Event",
     "Feature",
     "Finding",
@@ -35,6 +37,8 @@ __all__ = [
     "Relayed",
     "Reply",
     "Request",
+    "Speech",
+    "SpeechStatus",
     "Target",
     "Unreachable",
     "close_pool",

@@ -103,6 +103,7 @@ class Section:
     order: int
     # Given every value by name, it raises `ValidationError` with a message for each name that is at fault.
     check: Callable[[Mapping[str, Any]], None] | None = None
+    lead: str = ""  # a template that is drawn above the fields
 
 
 _sections: dict[str, Section] = {}

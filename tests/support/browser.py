@@ -11,8 +11,14 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=20_000)
 
 
+@pytest.fixture(scope="session")
+def microphone(tmp_path_factory):
+    """The WAV file that Chromium's microphone plays, from its start, whenever it is opened."""
+    return tmp_path_factory.mktemp("microphone") / "said.wav"
+
+
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(microphone):
     """Closed after each module: while Playwright's sync API is open, async tests cannot run."""
     program = os.environ.get("CHROMIUM") or next(
         filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None
@@ -20,7 +26,8 @@ def chromium():
     if not program:
         pytest.skip("Chromium is not on PATH, and CHROMIUM does not name it.")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        fake = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}%noloop"]
+        browser = playwright.chromium.launch(executable_path=program, args=[*QUIET, *fake])
         yield browser
         browser.close()
 

@@ -28,10 +28,10 @@ def environment(folder, **variables):
     return inherited | {"RABISITE_DATA_DIR": str(folder), "PYTHONPATH": str(ROOT)} | settings
 
 
-def run_command(folder, *arguments, **variables):
+def run_command(folder, *arguments, seconds=120, **variables):
     command = [sys.executable, "-m", "rabisite", *map(str, arguments)]
     env = environment(folder, **variables)
-    return subprocess.run(command, env=env, capture_output=True, encoding="utf-8", timeout=120)
+    return subprocess.run(command, env=env, capture_output=True, encoding="utf-8", timeout=seconds)
 
 
 class Site:

@@ -9,6 +9,7 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from tests.support import shapes
+from tests.support.sounds import Speech
 from tests.support.wire_server import Response, WireServer
 
 SECRET = "route-token-that-must-not-leak"
@@ -25,6 +26,7 @@ def failure(status, message="No.", **more):
 
 class StandIn:
     def __init__(self, version="newer"):
+        self.speech = Speech()
         self.version, self.guid, self.run = version, str(uuid.uuid4()), 1
         self.watcher = True
         self.personas = {"Mika": "shop"}  # Their routes.
@@ -138,6 +140,8 @@ class StandIn:
             case "GET", ["api", "events"]:
                 self._streams.append(queue.SimpleQueue())
                 return Response(self._stream(self._streams[-1]), headers={"Content-Type": "text/event-stream"})
+            case _, ["api", "speech", *parts]:
+                return self.speech.route("/".join(parts), request)
             case "GET", ["api", "personas"]:
                 return Response({"code": 0, "personas": [self._persona(*each) for each in self.personas.items()]})
             case "GET", ["api", "gateways"]:

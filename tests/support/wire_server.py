@@ -79,10 +79,10 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in ({"Content-Type": "application/json"} | framing | response.headers).items():
             self.send_header(name, value)
         self.end_headers()
-        for part in body if is_stream else [body]:
+        for part in [] if self.command == "HEAD" else body if is_stream else [body]:
             self.wfile.write(part)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_REPORT = answer
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_REPORT = answer
 
     def log_message(self, *arguments):
         pass

@@ -10,7 +10,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, re_path
 
-from rabisite.builtin.api import directory, listing, plans, protocol, threads
+from rabisite.builtin.api import directory, listing, plans, protocol, speech, threads
 from rabisite.builtin.api.protocol import Handler, Waiting
 from rabisite.builtin.errors import Missing
 
@@ -160,6 +160,11 @@ OPERATIONS = [
         "List, create, rename and prompt the sessions of the agent host.",
         {"body": threads.FIELDS},
     ),
+    Operation("speech.status", "GET", "/api/speech/status", speech.status, "Whether it can speak and listen."),
+    Operation("speech.tts", "POST", "/api/speech/tts", speech.tts, "{input}: the text as WAV."),
+    Operation("speech.asr", "POST", "/api/speech/asr", speech.asr, "Multipart file, language?, prompt?: {text}."),
+    Operation("speech.microphone", "GET", "/api/speech/microphone/status", speech.microphone, "When an answer ends."),
+    Operation("speech.playback", "GET", "/api/speech/playback/status", speech.playback, "It never plays anything."),
 ]
 
 

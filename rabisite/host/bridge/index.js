@@ -10,6 +10,7 @@ import { answerPrompts } from "./host/prompts.js";
 import { offerRecapCommand } from "./host/recap.js";
 import { answerResources } from "./host/resources.js";
 import { reportSessions } from "./host/sessions.js";
+import { serveSpeech } from "./host/speech.js";
 import { answerTranscripts } from "./host/transcripts.js";
 
 export const name = "rabisite-bridge";
@@ -26,6 +27,7 @@ export function apply(ctx, config) {
   answerResources(ctx, link, Boolean(config.agent));
   if (config.agent) serveAgents(ctx, link, boards, config.agent);
   if (config.recap) offerRecapCommand(ctx, link, boards);
+  if (config.speech) serveSpeech(ctx, link, config.speech);
   servePages(ctx, link, boards, config);
   if (config.autostart) ctx.effect(() => autostart(link, boards, config.autostart));
   ctx.effect(() => link.keepOpen());

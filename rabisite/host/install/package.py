@@ -24,18 +24,18 @@ Row = dict[str, Any]
 
 _SOURCE = Path(__file__).parents[1] / "bridge"
 _SHARED = Path(settings.ASSETS_DIR, "static", "shared")  # What the host's pages and the site's own both run.
-_additions: dict[str, Callable[[], tuple[Row, list[Row]]]] = {}
+_additions: list[tuple[str, Callable[[], tuple[Row, list[Row]]]]] = []
 
 
 def extend(addition: Callable[[], tuple[Row, list[Row]]], *, replaces: str) -> None:
     """Let a higher room add to the bridge's configuration, and add rows to its patch, in place of a plugin."""
-    _additions[replaces] = addition
+    _additions.append((replaces, addition))
 
 
 @cache
 def version() -> str:
     """It differs whenever installing again would give the host other code."""
-    content = repr([sorted(_shipped().items()), [addition() for addition in _additions.values()]])
+    content = repr([sorted(_shipped().items()), [addition() for _, addition in _additions]])
     return f"{__version__}+{hashlib.sha256(content.encode()).hexdigest()[:10]}"
 
 
@@ -53,7 +53,7 @@ def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str])
         command = [sys.executable, "-m", "rabisite", "serve", "--no-browser", "--data-dir", str(settings.DATA_DIR)]
         config["autostart"] = {"command": [*command, *_port()], "folder": str(settings.DATA_DIR)}
     rows = [{"id": NAME, "name": NAME, "config": config}]
-    for more_config, more_rows in (addition() for plugin, addition in _additions.items() if plugin not in beside):
+    for more_config, more_rows in (addition() for plugin, addition in _additions if plugin not in beside):
         config |= more_config
         rows += more_rows
     manifest = json.loads(_shipped()["package.json"]) | {"version": version()}

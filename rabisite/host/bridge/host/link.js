@@ -93,7 +93,7 @@ export class Link {
 
   #connect() {
     try {
-      const headers = { Authorization: `Bearer ${this.#token()}` };
+      const headers = { Authorization: `Bearer ${this.token}` };
       const hello = { protocol: this.config.protocol, version: this.config.version, instance: this.instance, ...this.describeHost() };
       const socket = (this.#socket = new WebSocket(`${this.address.replace(/^http/, "ws")}/ws/bridge/`, { headers }));
       socket.onopen = () => this.#write({ event: "hello", data: hello });
@@ -107,7 +107,7 @@ export class Link {
   }
 
   // Read at every attempt, so that installing again mends a running host.
-  #token() {
+  get token() {
     try {
       return String(JSON.parse(readText(this.config.recordFile)).token).replace(/[^\w-]/g, "");
     } catch {

@@ -17,7 +17,7 @@ export function servePages(ctx, link, boards, config) {
   let lookingTimer = null;
 
   const route = (path, method, fetch) => ctx.connection.fetch.register({ path: `/api/rabisite/${path}`, methods: [method], requestBody: "buffered", fetch });
-  const showLink = () => boards.post("page.link", { link: { state: link.state, address: link.address, commands: config.commands, recap: config.recap } });
+  const showLink = () => boards.post("page.link", { link: { state: link.state, address: link.address, commands: config.commands, recap: config.recap, speech: config.speech } });
 
   function noteVisit(origin) {
     if (origin && !origins.has(origin) && origins.size < 8) {

@@ -7,6 +7,18 @@ export const boards = store(new Map());
 export const rowOf = (all, name, key) => all.get(`page.${name}`)?.get(key) ?? null;
 export const useRow = (name, key) => boards.use((all) => rowOf(all, name, key));
 
+// Calls `mount` once, when the host half has that part. It has none that a reference plugin beside it has.
+export function whenOffered(ctx, part, mount) {
+  let isMounted = false;
+  const follow = () => {
+    if (isMounted || !rowOf(boards.get(), "link", "link")?.[part]) return;
+    isMounted = true;
+    mount();
+  };
+  ctx.effect(() => boards.subscribe(follow));
+  follow();
+}
+
 async function post(path, body, options) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), ...options };
   const response = await fetch(new URL(`../${path}`, import.meta.url), request);

@@ -5,6 +5,32 @@ export const h = React.createElement;
 // Registers `View` while the host has the slot. A slot that it lacks is no error.
 export const fill = (ctx, options, View) => ctx.slots.inject(options.name, () => ctx.slots.register(options, View));
 
+// Keeps what `register` adds to the slot for as long as `stockOf` finds the host's own entry, which may come late.
+export function borrow(ctx, slot, stockOf, register) {
+  ctx.slots.inject(slot, () => {
+    let release = null;
+    const follow = () => {
+      if (stockOf()) release ??= register(stockOf());
+      else if (release) release = void release();
+    };
+    const unsubscribe = ctx.slots.subscribe(slot, follow);
+    follow();
+    return () => {
+      unsubscribe();
+      release?.();
+    };
+  });
+}
+
+export class OrElse extends React.Component {
+  state = { hasFailed: false };
+  static getDerivedStateFromError = () => ({ hasFailed: true });
+
+  render() {
+    return this.state.hasFailed ? this.props.instead : this.props.children;
+  }
+}
+
 export function store(value) {
   const listeners = new Set();
   const subscribe = (listener) => {

@@ -24,6 +24,7 @@ const WORDS = {
   recap: ["Recap", "回顾"],
   recapHelp: ["The task, the progress and the next action, in a few lines", "用几句话说明任务、进展和下一步"],
   recapSettings: ["Turn off automatic recaps", "关闭自动回顾"],
+  ownBranch: ["Your own branch", "你自己的分支"],
   dismiss: ["Dismiss", "关闭"],
   noSession: ["This host has no session with that id.", "此宿主中没有该 ID 的会话。"],
 };

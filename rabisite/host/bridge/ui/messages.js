@@ -1,7 +1,7 @@
 // Messages in an envelope, drawn with their source. Display only: the log and the model's input stay as they are.
 // The host lets a plugin replace all user messages but not some, so this borrows the host's own view for the rest.
 import { call, useRow } from "./boards.js";
-import { h, React } from "./kit.js";
+import { borrow, h, OrElse, React } from "./kit.js";
 import { look, useWords } from "./look.js";
 
 const SLOT = "conversation.chat.node";
@@ -26,15 +26,6 @@ function useCard(text) {
     }, () => {});
   });
   return cards.get(key) ?? null;
-}
-
-class OrElse extends React.Component {
-  state = { hasFailed: false };
-  static getDerivedStateFromError = () => ({ hasFailed: true });
-
-  render() {
-    return this.state.hasFailed ? this.props.instead : this.props.children;
-  }
 }
 
 function Enveloped({ text, flat, drawBody, locate }) {
@@ -84,20 +75,7 @@ export function mount(ctx) {
         return h(OrElse, { instead: stock }, h(Enveloped, { text, flat, drawBody, locate }));
       }
 
-      // Only while there is a view to borrow.
-      its.slots.inject(SLOT, () => {
-        let release = null;
-        const follow = () => {
-          if (stockOf()) release ??= its.slots.register({ name: SLOT, key, priority: -10, locale: "chat" }, Message);
-          else if (release) release = void release();
-        };
-        const unsubscribe = its.slots.subscribe(SLOT, follow);
-        follow();
-        return () => {
-          unsubscribe();
-          release?.();
-        };
-      });
+      borrow(its, SLOT, stockOf, () => its.slots.register({ name: SLOT, key, priority: -10, locale: "chat" }, Message));
     }
   });
 }

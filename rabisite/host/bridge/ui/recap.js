@@ -1,8 +1,9 @@
 // The recap card above the composer, /recap in the menu, and this page's presence in its session.
-import { boards, call, rowOf, tell, useRow } from "./boards.js";
+import { boards, call, rowOf, tell, useRow, whenOffered } from "./boards.js";
 import { useOrigin } from "./frame.js";
 import { fill, h, iconOf, React, store } from "./kit.js";
 import { look, useWords, word } from "./look.js";
+import { Speaker } from "./replies.js";
 import { attend, isAttended } from "./presence.js";
 
 const RecapIcon = iconOf("M2.6 8a5.4 5.4 0 1 0 1.7-3.9L2.6 5.8M2.6 2.6v3.2h3.2M8 5.2V8l2 1.4");
@@ -21,6 +22,7 @@ function Card({ sessionId }) {
   const t = useWords();
   const posted = useRow("recaps", sessionId);
   const origin = useOrigin();
+  const canSpeak = Boolean(useRow("link", "link")?.speech);
   const message = refusal.use((last) => (last?.sessionId === sessionId ? last.message : ""));
   // It closes at once, and also while rabisite is down.
   const [closed, setClosed] = React.useState(null);
@@ -39,6 +41,7 @@ function Card({ sessionId }) {
       h(RecapIcon),
       h("strong", null, t(card?.title ?? "recap")),
       card?.at && h("time", null, new Date(card.at).toLocaleString(look.get().language, { dateStyle: "short", timeStyle: "short" })),
+      canSpeak && card?.kind !== "writing" && h(Speaker, { text: t(card?.spoken), sessionId }),
       h("a", { href: `${origin}/settings/#section-recap`, target: "_blank", rel: "noreferrer" }, t("recapSettings")),
       h("button", { type: "button", className: "rabisite-button", title: t("dismiss"), "aria-label": t("dismiss"), onClick: close }, h(CloseIcon))),
     h("div", { role: "status", tabIndex: 0 },
@@ -73,13 +76,5 @@ function mountParts(ctx) {
 
 export function mount(ctx) {
   fill(ctx, { name: "conversation.session.header.actions", id: "rabisite-presence" }, Presence);
-  // The rest not beside the reference plugin, which has its own.
-  let isMounted = false;
-  const follow = () => {
-    if (isMounted || !rowOf(boards.get(), "link", "link")?.recap) return;
-    isMounted = true;
-    mountParts(ctx);
-  };
-  ctx.effect(() => boards.subscribe(follow));
-  follow();
+  whenOffered(ctx, "recap", () => mountParts(ctx));
 }

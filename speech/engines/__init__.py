@@ -1,0 +1,1 @@
+"""The built-in Manager's speech. `piper`, `whisper`, `checkpoints` and `hub` run only in `worker`'s process."""

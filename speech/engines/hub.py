@@ -1,0 +1,104 @@
+"""Getting models from Hugging Face or a mirror. One appears in its place only when it is whole."""
+
+import contextlib
+import errno
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import HfApi, hf_hub_download
+from tqdm import tqdm
+
+from speech.engines import checkpoints
+
+Progress = Callable[[int, int], None]
+
+_VOICES = "rhasspy/piper-voices"
+_CONVERTED = (
+    "config.json",
+    "preprocessor_config.json",
+    "tokenizer.json",
+    "vocabulary.json",
+    "vocabulary.txt",
+    "model.bin",
+)
+
+
+class Unreachable(Exception):
+    pass
+
+
+class Refused(Exception):
+    pass
+
+
+def fetch_voice(source: str, target: str, hub: str, progress: Progress) -> None:
+    locale, speaker, quality = source.split("-")
+    inner = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{source}.onnx"
+    work = _workplace(target)
+    for suffix in (".json", ""):
+        _download(_VOICES, inner + suffix, work, hub, progress).replace(target + suffix)
+    shutil.rmtree(work)
+
+
+def fetch_whisper(source: str, target: str, hub: str, progress: Progress) -> None:
+    work = _workplace(target)
+    folder = Path(source) if Path(source).is_absolute() else _download_whisper(source, work / "files", hub, progress)
+    if not (folder / "model.bin").is_file():
+        if lacking := [name for name in checkpoints.FILES if not (folder / name).is_file()]:
+            raise FileNotFoundError(f"It has neither model.bin nor {', '.join(lacking)}.")
+        (work / "converted").mkdir(exist_ok=True)
+        checkpoints.convert(folder, work / "converted")
+        folder = work / "converted"
+    shutil.rmtree(target, ignore_errors=True)
+    folder.replace(target)
+    shutil.rmtree(work)
+
+
+def _workplace(target: str) -> Path:
+    """It outlives a failure, so that the next attempt goes on where this one stopped."""
+    work = Path(f"{target}.partial")
+    work.mkdir(parents=True, exist_ok=True)
+    return work
+
+
+def _download_whisper(repository: str, folder: Path, hub: str, progress: Progress) -> Path:
+    with _plain_errors():
+        offered = HfApi(endpoint=hub or None, token=_token_for(hub)).list_repo_files(repository)
+    for name in _CONVERTED if "model.bin" in offered else checkpoints.FILES:
+        if name in offered:
+            _download(repository, name, folder, hub, progress)
+    return folder
+
+
+def _download(repository: str, name: str, folder: Path, hub: str, progress: Progress) -> Path:
+    class Bar(tqdm):  # type: ignore[misc]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(total=options.get("total"), initial=options.get("initial", 0), mininterval=0.3)
+
+        def display(self, *arguments: Any, **options: Any) -> None:
+            progress(int(self.n), int(self.total or 0))
+
+    place = {"endpoint": hub or None, "token": _token_for(hub), "local_dir": folder}
+    with _plain_errors():
+        return Path(hf_hub_download(repository, name, tqdm_class=Bar, **place))
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    """The library blames the connection for a refusal too, and quotes signed addresses."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
+            raise
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if response is None:
+            raise Unreachable from None
+        raise Refused(response.status_code) from None
+
+
+def _token_for(hub: str) -> bool | None:
+    """The user's Hugging Face token is not for a mirror."""
+    return False if hub else None

@@ -1,0 +1,71 @@
+"""Speaking and listening with this machine's engines."""
+
+import asyncio
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from rabisite.access.policy import MIB
+from speech import wav
+from speech.engines import casting, stock
+from speech.engines.process import Engine, EngineError
+
+RATE = 22_050
+
+_AUDIO_LIMIT = 32 * MIB - 44
+
+# Two, so that an answer is not transcribed behind a long reading.
+_speaker, _listener = Engine(), Engine()
+
+
+class Trouble(Exception):
+    def __init__(self, status: int, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.status, self.reason = status, reason
+
+
+async def synthesize(text: str) -> bytes:
+    """A sentence at a time, so that other requests get their turns and one that is given up soon stops."""
+    voices = await asyncio.to_thread(stock.voices)
+    if not (voices and stock.has_engines()):
+        raise await unavailable()
+    try:
+        parts = await asyncio.to_thread(casting.cast, text, voices)
+    except casting.NoVoice as error:
+        script = _("Chinese") if error.script == "CJK" else error.script.title()
+        message = _("No installed voice reads %(script)s characters. Add one in the settings.") % {"script": script}
+        raise Trouble(422, "no_voice", message) from None
+    if not parts:
+        raise Trouble(400, "invalid_request", _("There is nothing to read aloud."))
+    frames = bytearray()
+    for voice, sentence in parts:
+        frames += await _call(_speaker, "speak", file=str(voice.file), text=sentence, rate=RATE)
+        if len(frames) > _AUDIO_LIMIT:
+            raise Trouble(413, "too_large", _("The audio would be larger than 32 MiB."))
+    return wav.write(bytes(frames), RATE)
+
+
+async def transcribe(audio: bytes, language: str, prompt: str) -> str:
+    folder = await asyncio.to_thread(stock.whisper)
+    if not (folder and stock.has_engines()):
+        raise await unavailable()
+    return str(await _call(_listener, "transcribe", folder=str(folder), audio=audio, language=language, prompt=prompt))
+
+
+async def unavailable() -> Trouble:
+    return Trouble(502, "offline", await asyncio.to_thread(stock.lack))
+
+
+async def _call(engine: Engine, job: str, **arguments: Any) -> Any:
+    try:
+        return await engine.call(job, **arguments)
+    except EngineError as error:
+        mistakes = {
+            "NotAudio": _("The file is not audio in a known format."),
+            "TooLong": _("The recording is longer than 10 minutes."),
+            "UnknownLanguage": _("The Whisper model does not know the language “%(code)s”.") % {"code": error},
+        }
+        if error.code in mistakes:
+            raise Trouble(400, "invalid_request", mistakes[error.code]) from None
+        cause = _("Its process ended.") if error.code == "died" else error
+        raise Trouble(502, "engine_failed", _("The speech engine failed: %(cause)s") % {"cause": cause}) from None

@@ -1,0 +1,35 @@
+"""Synthesis with Piper."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from piper import PiperVoice
+
+# Memory grows with the square of a chunk's length, and one digit or emoji can be a dozen phonemes.
+_PHONEMES = 250
+_PAUSE_SECONDS = 0.15
+_LOUDEST = 0.9 * 32767
+
+_load = lru_cache(maxsize=2)(PiperVoice.load)
+
+
+def speak(file: str, text: str, rate: int) -> bytes:
+    """Mono frames of 16 bits."""
+    voice = _load(file)
+    plain = text.replace("[", "(").replace("]", ")")  # Piper takes what is in double brackets for phonemes.
+    chunks = [chunk for sentence in voice.phonemize(plain) for chunk in _chunks(sentence)]
+    sounds = [np.asarray(voice.phoneme_ids_to_audio(voice.phonemes_to_ids(chunk))).ravel() for chunk in chunks]
+    own_rate = voice.config.sample_rate
+    sound = np.concatenate([*sounds, np.zeros(int(_PAUSE_SECONDS * own_rate), np.float32)])
+    if own_rate != rate:
+        sound = np.interp(np.arange(0, len(sound), own_rate / rate), np.arange(len(sound)), sound)
+    return bytes((sound * (_LOUDEST / max(float(np.abs(sound).max()), 0.01))).astype("<i2").tobytes())
+
+
+def _chunks(phonemes: list[str]) -> Iterator[list[str]]:
+    while phonemes:
+        gaps = [place + 1 for place, each in enumerate(phonemes[:_PHONEMES]) if each == " "]
+        end = gaps[-1] if gaps and len(phonemes) > _PHONEMES else _PHONEMES
+        yield phonemes[:end]
+        phonemes = phonemes[end:]

@@ -1,0 +1,118 @@
+"""`/rabiroute/speech…`, in the reference plugin's shapes. The site's pages and the host's both use them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils import translation
+
+from rabisite import manager
+from rabisite.access import policy
+from rabisite.runtime import markdown, preferences, rawhttp, tasks
+from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+from speech import asked, config, pieces, service
+from speech.service import Failure
+
+Json = dict[str, Any]
+
+_TEXT_BODY_LIMIT = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Route:
+    post: Callable[[Json, str], Awaitable[Json | bytes]]
+    limit: int
+    too_large: Callable[[], Failure]
+    get: Callable[[], Awaitable[Json]] | None = None
+
+    def screen(self, scope: Scope) -> App | None:
+        """What the guard would refuse too, but in this route's shape."""
+        origin, host = (rawhttp.header(scope, name) for name in (b"origin", b"host"))
+        length = rawhttp.header(scope, b"content-length") or ""
+        if scope["method"] != "POST" and not (scope["method"] == "GET" and self.get):
+            return _refusal(405, "Use POST.")
+        if origin is not None and origin.lower().partition("://")[2] != (host or "").lower():
+            return _refusal(403, "This request came from another site.")
+        if scope["method"] == "GET":
+            return None
+        if (rawhttp.header(scope, b"content-type") or "").partition(";")[0].strip().lower() != "application/json":
+            return _refusal(415, "Send application/json.")
+        with _in_language_of(scope):
+            return _refusal(413, str(self.too_large())) if length.isdecimal() and int(length) > self.limit else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        content = await rawhttp.body(receive)
+        await tasks.race(self._answer(scope, content, send), rawhttp.disconnected(receive))
+
+    async def _answer(self, scope: Scope, content: bytes, send: Send) -> None:
+        with _in_language_of(scope):
+            try:
+                status, result = await self._result(scope, content)
+            except Failure as failure:
+                status, result = 200, _shape(failure)
+        if isinstance(result, bytes):
+            await rawhttp.reply(send, status, result, b"audio/wav")
+        else:
+            await rawhttp.reply_json(send, status, {"ok": True} | result)
+
+    async def _result(self, scope: Scope, content: bytes) -> tuple[int, Json | bytes]:
+        if self.get and scope["method"] == "GET":
+            return 200, await self.get()
+        if len(content) > self.limit:
+            return 413, _shape(self.too_large())
+        try:
+            body = manager.parse_json(content.decode().encode())
+        except (manager.ManagerError, UnicodeError):
+            body = None
+        if not isinstance(body, dict):
+            return 400, _shape(Failure("bad-request", "The body must be one JSON object in UTF-8."))
+        return 200, await self.post(body, _language_of(scope))
+
+
+async def _speak(body: Json, language: str) -> bytes:
+    return await service.synthesize(asked.text(body), asked.session_id(body))
+
+
+async def _split(body: Json, language: str) -> Json:
+    text = asked.text(body)
+    found = await asyncio.to_thread(lambda: pieces.split(pieces.spoken(markdown.plain(text, with_code=False))))
+    if not found:
+        raise asked.nothing_to_read()
+    return {"pieces": found}
+
+
+async def _listen(body: Json, language: str) -> Json:
+    session_id, is_automatic = asked.session_id(body), body.get("automatic") is True
+    audio, media_type = await asyncio.to_thread(asked.audio, body)
+    return {"text": await service.transcribe(audio, media_type, session_id, language, automatic=is_automatic)}
+
+
+def _language_of(scope: Scope) -> str:
+    """The first that the request names, or an empty text."""
+    try:
+        return config.language_code((rawhttp.header(scope, b"accept-language") or "").split(",")[0].split(";")[0])
+    except ValidationError:
+        return ""
+
+
+def _in_language_of(scope: Scope) -> translation.override:
+    return translation.override(preferences.language_of(_language_of(scope)) or "en")
+
+
+def _shape(failure: Failure) -> Json:
+    cause = {"cause": failure.cause} if failure.cause else {}
+    return {"ok": False, "reason": failure.reason, "message": str(failure), **cause}
+
+
+def _refusal(status: int, message: str) -> App:
+    body = _shape(Failure("bad-request", message))
+    return lambda scope, receive, send: rawhttp.reply_json(send, status, body)
+
+
+ROUTES = {
+    "/rabiroute/speech": Route(_speak, _TEXT_BODY_LIMIT, asked.too_long),
+    "/rabiroute/speech/pieces": Route(_split, _TEXT_BODY_LIMIT, asked.too_long),
+    policy.RECORDING_PATH: Route(_listen, policy.RECORDING_LIMIT, asked.too_large, service.microphone),
+}

@@ -1,0 +1,27 @@
+from django import template
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+from plans.asking import Standing
+
+register = template.Library()
+
+
+@register.simple_tag
+def speaker(text: str, session_id: str = "") -> str:
+    if not text.strip():
+        return ""
+    markup = '<rabisite-speaker data-key="speaker" text="{}" session="{}"></rabisite-speaker>'
+    return format_html(markup, text, session_id)
+
+
+@register.filter
+def as_spoken(standing: Standing) -> str:
+    """What is asked and advised. Its files and commands are for the eye."""
+    parts = []
+    if request := standing.ask.request:
+        advice = ((_("Recommendation"), request.recommendation), (_("Reason"), request.reason))
+        parts += [request.request, *(f"{label}:\n\n{text}" for label, text in advice if text)]
+    for question in standing.ask.questions:
+        parts += [question.prompt, *(option.label for option in question.options)]
+    return "\n\n".join(parts)

@@ -1,0 +1,171 @@
+// <rabisite-microphone for session [automatic]>: puts what is said at the end of a textarea.
+// With `automatic` it also has the switch for listening hands-free, and may then fire "rabisite:send".
+import { base64Wav, RATE, record } from "./recorder.js";
+import { isUsable, Segmenter } from "./segmenter.js";
+import { icon, make, sheetOf, sounding, VoiceControl, VoiceError } from "./voice.js";
+
+const LONGEST_SECONDS = 60;
+const SETTINGS_MS = 1000;
+const SHAPES = { speak: "M8 2a2 2 0 0 0-2 2v3.5a2 2 0 0 0 4 0V4a2 2 0 0 0-2-2zM3.8 7.5a4.2 4.2 0 0 0 8.4 0M8 11.7V14", finish: "M4.5 4.5h7v7h-7z" };
+const SHEET = sheetOf(`
+  :host { flex-wrap: wrap; }
+  [data-on] { color: var(--wrong); }
+  [role="switch"]::before { content: ""; box-sizing: border-box; width: 20px; height: 12px; border: 1px solid; border-radius: 6px;
+    background: radial-gradient(circle, currentColor 3.5px, transparent 4px) left / 10px no-repeat; }
+  [aria-checked="true"] { color: var(--on); }
+  [aria-checked="true"]::before { background-position: right; }
+  @media (pointer: coarse) { button { min-height: 40px; } }`);
+
+let active = null; // One listens at a time.
+
+class Microphone extends VoiceControl {
+  #field = null;
+  #icon = icon();
+  #label = make("span");
+  #button = make("button", { type: "button", onclick: () => this.#press() }, this.#icon, this.#label);
+  #switch = make("button", { type: "button", role: "switch", onclick: () => (this.#take?.isAutomatic ? this.cancel() : this.#run(true)) });
+  #cancel = make("button", { type: "button", onclick: () => this.cancel() });
+  #take = null; // { isAutomatic, phase, wanted, finish }
+
+  constructor() {
+    super();
+    this.attachShadow({ mode: "open" }).adoptedStyleSheets = [SHEET];
+    this.shadowRoot.append(this.#button, this.#switch, this.#cancel, this.status);
+  }
+
+  get field() {
+    return this.#field ?? document.getElementById(this.getAttribute("for"));
+  }
+
+  set field(element) {
+    this.#field = element;
+  }
+
+  connectedCallback() {
+    this.#draw();
+  }
+
+  release() {
+    this.cancel();
+  }
+
+  cancel() {
+    if (this.#take) this.#end("");
+  }
+
+  #press() {
+    if (this.#take?.finish) this.#take.finish();
+    else if (!this.#take || this.#take.isAutomatic) this.#run(false);
+  }
+
+  async #run(isAutomatic) {
+    active?.cancel();
+    active = this;
+    const take = (this.#take = { isAutomatic, wanted: new AbortController() });
+    const { signal } = take.wanted;
+    // Words that were spoken on purpose are not thrown away because typing has begun while they are transcribed.
+    this.field.addEventListener("input", () => (isAutomatic || take.phase !== "transcribing") && this.cancel(), { signal });
+    this.field.form?.addEventListener("submit", () => this.cancel(), { signal });
+    document.addEventListener("keydown", ({ key }) => key === "Escape" && this.cancel(), { signal });
+    document.addEventListener("visibilitychange", () => (isAutomatic || take.phase !== "transcribing") && this.cancel(), { signal });
+    try {
+      if (!navigator.mediaDevices) throw new VoiceError(this.word("insecure"));
+      this.#enter(take, "");
+      const { samples, config } = await (isAutomatic ? this.#listen(take) : this.#dictate(take));
+      this.#enter(take, "transcribing");
+      const { text } = await this.ask("/asr", { mimeType: "audio/wav", audio: base64Wav(samples), automatic: isAutomatic }, signal);
+      // A draft that was there is the user's to send.
+      const maySend = config?.autoSubmit && !this.field.value.trim() && JSON.stringify((await this.#settings(signal)).config) === JSON.stringify(config);
+      this.#end(this.word("heard"));
+      this.#write(text);
+      if (maySend) this.dispatchEvent(new Event("rabisite:send", { bubbles: true }));
+    } catch (error) {
+      if (signal.aborted) return;
+      const isNamed = ["NotAllowedError", "NotFoundError"].includes(error.name);
+      this.#end(error instanceof VoiceError ? error.message : this.word(isNamed ? error.name : "broken"), true);
+    }
+  }
+
+  // Holds the microphone until `hear` gives a result, or `outcome` is settled otherwise.
+  async #capture(take, phase, outcome, hear) {
+    const over = new AbortController();
+    const signal = AbortSignal.any([over.signal, take.wanted.signal]);
+    signal.throwIfAborted();
+    signal.addEventListener("abort", outcome.reject);
+    record(hear, () => outcome.reject(new Error()), signal).then(() => signal.aborted || this.#enter(take, phase), outcome.reject);
+    try {
+      return await outcome.promise;
+    } finally {
+      over.abort();
+      take.finish = null;
+    }
+  }
+
+  #dictate(take) {
+    for (const speaker of sounding) speaker.pause();
+    const [outcome, samples] = [Promise.withResolvers(), []];
+    take.finish = () => outcome.resolve({ samples });
+    return this.#capture(take, "recording", outcome, (more) => samples.push(...more) >= LONGEST_SECONDS * RATE && outcome.resolve({ samples }));
+  }
+
+  async #listen(take) {
+    const { signal } = take.wanted;
+    const outcome = Promise.withResolvers();
+    let live = await this.#settings(signal);
+    let segmenter = null;
+    let timer;
+    const reread = () => this.#settings(signal).then((fresh) => {
+      if (JSON.stringify(fresh.config) !== JSON.stringify(live.config)) segmenter = null;
+      live = fresh;
+      if (timer) timer = setTimeout(reread, SETTINGS_MS);
+    }, outcome.reject);
+    timer = setTimeout(reread, SETTINGS_MS);
+    return this.#capture(take, "listening", outcome, (more) => {
+      const { config, playbackActive } = live;
+      if (config.suppressDuringPlayback && (playbackActive || isPagePlaying())) return void (segmenter = null);
+      const samples = (segmenter ??= new Segmenter(config, RATE)).push(more);
+      if (samples) outcome.resolve({ samples, config });
+    }).finally(() => (timer = clearTimeout(timer)));
+  }
+
+  async #settings(signal) {
+    const live = await this.ask("/asr", null, signal);
+    if (!isUsable(live.config)) throw new VoiceError(this.word("unusable"));
+    return live;
+  }
+
+  // Through the browser's own setter, so that React hears of it too.
+  #write(text) {
+    const { value } = this.field;
+    const gap = /[!-~]$/.test(value) ? " " : "";
+    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(this.field, value + gap + text);
+    this.field.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  #enter(take, phase) {
+    take.phase = phase;
+    this.say(phase && this.word(phase));
+    this.#draw();
+  }
+
+  #end(text, isWrong) {
+    this.#take.wanted.abort();
+    this.#take = null;
+    this.say(text, isWrong);
+    this.#draw();
+  }
+
+  #draw() {
+    const action = this.#take?.phase === "recording" ? "finish" : "speak";
+    this.#icon.draw(SHAPES[action]);
+    this.#label.textContent = this.word(action);
+    this.#button.toggleAttribute("data-on", action === "finish");
+    Object.assign(this.#switch, { hidden: !this.hasAttribute("automatic"), textContent: this.word("automatic"), title: this.word("automaticHelp"), ariaChecked: String(Boolean(this.#take?.isAutomatic)) });
+    Object.assign(this.#cancel, { hidden: !this.#take || this.#take.isAutomatic, textContent: this.word("cancel") });
+  }
+}
+
+const media = [document.getElementsByTagName("audio"), document.getElementsByTagName("video")];
+const isPagePlaying = () => sounding.size > 0 || media.some((all) => [...all].some((each) => !each.paused && !each.muted));
+
+if (!customElements.get("rabisite-microphone")) customElements.define("rabisite-microphone", Microphone);

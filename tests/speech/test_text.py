@@ -1,0 +1,89 @@
+"""What is read, in which pieces, and by which voice."""
+
+from pathlib import Path
+
+import pytest
+from django.core.exceptions import ValidationError
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rabisite.runtime import markdown
+from speech import config, pieces, wav
+from speech.engines import casting
+from speech.engines.stock import Voice
+from tests.support import sounds
+
+ENGLISH, CHINESE = Voice(Path("en.onnx"), "en"), Voice(Path("zh.onnx"), "zh")
+PARTS = st.sampled_from(["word ", "2.5", ". ", "。", "进行", ", ", "\n", "x" * 90, "🎉", "...", "进" * 60])
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("# Done\n\n**All** _12_ `tests` ~~fail~~ pass", "Done.\nAll 12 tests fail pass."),
+        ("- [x] one\n- [two](https://example.test/a)\n\n---\n> said", "one.\ntwo.\nsaid."),
+        ("Run:\n```sh\nrm -r build\n```\nThen **wait", "Run:\nThen wait."),
+        ("| File | Lines |\n| --- | --- |\n| user_id.py | 3 |", "File, Lines.\nuser_id.py, 3."),
+        (
+            "See https://www.example.test/a?b=c. 见https://example.test/x，好。",
+            "See example.test. 见example.test，好。",
+        ),
+        ("**注意：**先备份。", "注意：先备份。"),
+    ],
+)
+def test_markdown_is_read_as_its_words(written, read):
+    assert pieces.spoken(markdown.plain(written, with_code=False)) == read
+
+
+def test_the_first_piece_is_the_first_sentence():
+    assert pieces.split("It takes 2.5 s now. All tests pass. Merge it.") == [
+        "It takes 2.5 s now.",
+        "All tests pass. Merge it.",
+    ]
+
+
+@given(st.lists(PARTS, max_size=60).map("".join))
+def test_pieces_are_bounded_and_lose_no_word(text):
+    found = pieces.split(text)
+    assert [each for piece in found for each in piece if each.isalnum()] == [each for each in text if each.isalnum()]
+    assert all(pieces.is_speakable(piece) and pieces.weight(piece) <= pieces.LONGEST for piece in found)
+    assert pieces.weight("".join(found[:1])) <= pieces.FIRST
+
+
+def test_each_sentence_gets_the_voice_of_its_language():
+    found = casting.cast("It is fixed. 已修改 settings.py。", [CHINESE, ENGLISH])
+    assert found == [(ENGLISH, "It is fixed."), (CHINESE, "已修改 settings.py。")]
+    assert casting.cast("ｆｉｎｅ", [CHINESE]) == [(CHINESE, "fine")]
+
+
+def test_a_few_letters_without_a_voice_are_left_out_and_more_are_refused():
+    assert casting.cast("The status of the plan is 完成.", [ENGLISH]) == [(ENGLISH, "The status of the plan is   .")]
+    with pytest.raises(casting.NoVoice, match="CYRILLIC"):
+        casting.cast("Всё готово, ok.", [ENGLISH, CHINESE])
+
+
+@given(st.integers(12, 43 + 320))
+def test_a_wav_that_ends_early_is_cut_off(length):
+    with pytest.raises(wav.CutOff):
+        wav.read(sounds.tone(0.01)[:length])
+
+
+@given(st.binary(max_size=80))
+def test_any_bytes_after_the_mark_are_sound_or_cut_off(rest):
+    try:
+        assert wav.read(b"RIFF....WAVE" + rest).frames in rest
+    except wav.CutOff:
+        assert not rest.startswith(b"data\0\0\0\0")
+
+
+def test_settings_are_read_as_people_type_them(tmp_path):
+    typed = f'EN_us-ljspeech-medium.onnx，zh_CN-huayan-medium\r\n"{tmp_path / "my voice.onnx"}"'
+    assert config.VOICES.parse(typed).split("\n") == [
+        "en_US-ljspeech-medium",
+        "zh_CN-huayan-medium",
+        str(tmp_path / "my voice.onnx"),
+    ]
+    assert (config.LANGUAGE.parse(" ＺＨ-cn"), config.WHISPER.parse("https://huggingface.co/a/b/")) == ("zh", "a/b")
+    for option, text in ((config.VOICES, "../amy"), (config.WHISPER, "../up"), (config.LANGUAGE, "English")):
+        with pytest.raises(ValidationError):
+            option.parse(text)
