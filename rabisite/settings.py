@@ -115,10 +115,18 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    # The built-in Manager answers 502, as Rabi does, for speech that is not installed. That is no fault of the site.
+    "filters": {
+        "own_fault": {
+            "()": "django.utils.log.CallbackFilter",
+            "callback": lambda record: getattr(record, "status_code", 0) != 502,
+        }
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "django.request": {"filters": ["own_fault"]},
         # Its warnings quote whole addresses, and a sign-in link is one.
         "daphne.server": {"level": "ERROR"},
     },

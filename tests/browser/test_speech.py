@@ -23,7 +23,11 @@ COUNT_BLOBS = """{
 WATCH_TRACKS = """{
   const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
   window.tracks = [];
-  navigator.mediaDevices.getUserMedia = async (wish) => { const stream = await open(wish); tracks.push(...stream.getTracks()); return stream; };
+  navigator.mediaDevices.getUserMedia = async (wish) => {
+    const stream = await open(wish);
+    tracks.push(...stream.getTracks());
+    return stream;
+  };
 }"""
 IS_CLOSED = "tracks.length > 0 && tracks.every((each) => each.readyState === 'ended')"
 
@@ -92,7 +96,7 @@ def test_a_failure_and_blocked_autoplay_are_said_beside_the_player(panel, rabi):
     assert len(synthesised(rabi)) == 1
     rabi.speech.tts = usual
     page.evaluate("""{ const { prototype } = HTMLMediaElement, { play } = prototype;
-      prototype.play = () => { prototype.play = play; return Promise.reject(new DOMException("", "NotAllowedError")); }; 0 }""")
+      prototype.play = async () => { prototype.play = play; throw new DOMException("", "NotAllowedError"); }; 0 }""")
     player.get_by_role("button", name="Read aloud").click()
     expect(player.get_by_role("status")).to_contain_text("Press play")
     player.get_by_role("button", name="Play").click()

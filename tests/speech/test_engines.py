@@ -95,10 +95,10 @@ def test_the_command_names_its_models_and_downloads_nothing_twice(downloaded):
 
 @pytest.mark.engines
 def test_the_settings_page_downloads_from_a_mirror_and_names_what_it_lacks(start_site, own_models):
-    folder, asked = own_models["speech_whisper"], []
+    folder = own_models["speech_whisper"]
 
     def mirror(request):
-        asked.append(request)
+        print(request.method, request.target)
         if request.path.startswith("/api/models/some/whisper/tree"):
             return Response([{"type": "file", "path": each.name, "size": 1, "oid": "0"} for each in folder.iterdir()])
         if not request.path.startswith("/some/whisper/"):
@@ -111,8 +111,8 @@ def test_the_settings_page_downloads_from_a_mirror_and_names_what_it_lacks(start
     assert "<progress" in site.owner.post("/speech/state/").text
     page = until(lambda: (page := site.page("/speech/state/", as_owner=True)).all("#download-speech") and page, 60)
     hub.stop()
-    assert "faster-whisper/some-whisper" in page.text("[data-state=online]")
     assert page.text(".error") == "en_US-amy-low Hugging Face, or its mirror, does not offer it (HTTP 404)."
+    assert "faster-whisper/some-whisper" in page.text("[data-state=online]")
     assert "No speech was heard" in hear(site, sounds.wav([60, -60] * 16_000))
 
 
