@@ -13,12 +13,13 @@ from pathlib import Path
 import psutil
 
 from speech import pieces
-from speech.engines.local import RATE
+
 from tests.benchmarks.measure import Report
 from tests.speech.test_engines import STORY
 from tests.support.engines import say
 from tests.support.site import Site
 
+RATE = 22_050
 TEXT = ((STORY + " ") * 4)[:2000]
 HARD = {
     "words without punctuation": "and then the people came to help her " * 271,

@@ -1,0 +1,121 @@
+"""The real Claude Code and Codex, from their makers' packages, on a scripted model and with nothing else in reach."""
+
+import importlib.util
+import itertools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.model import Call
+from tests.support.paths import ROOT
+from tests.support.wire_server import Response, WireServer
+
+
+def _events(events):
+    body = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
+    return Response(body.encode(), headers={"Content-Type": "text/event-stream"})
+
+
+class Client:
+    package = program = ""
+
+    def __init__(self, home):
+        found = importlib.util.find_spec(self.package)
+        if not found:
+            pytest.skip(f'{self.package} is not installed: pip install -e ".[clients]"')
+        self.executable = Path(found.origin).parent / self.program
+        self.home, self.workspace = home, home / "orchard"
+        self.workspace.mkdir(parents=True)
+        self.requests, self.answers, self._numbers = [], [], itertools.count(1)
+        self._server = WireServer(self._respond)
+        # Whatever else it would call goes to this server too, as to a proxy that refuses.
+        self.env = {"HTTPS_PROXY": self._server.origin, "HTTP_PROXY": self._server.origin, "NO_PROXY": "127.0.0.1"}
+        self.env |= {"HOME": str(home), "PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT)}
+
+    def stop(self):
+        self._server.stop()
+
+    def run(self, prompt, *answers, resume=None):
+        """One headless turn, in which the model gives these answers and then "Done.". One may be a function."""
+        self.answers = list(answers)
+        command = [self.executable, *self._arguments(resume), prompt]
+        options = {"cwd": self.workspace, "env": self.env, "stdin": subprocess.DEVNULL, "timeout": 120}
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+        assert done.returncode == 0, done
+        return done
+
+    @property
+    def context(self):
+        """All that the model was last shown."""
+        return json.dumps(self.requests[-1], ensure_ascii=False)
+
+    def _respond(self, request):
+        if not (request.path.endswith(("/messages", "/responses")) and request.body):
+            return Response({}, 404)
+        if not request.body.get("tools"):
+            return _events(self._stream("A title"))
+        self.requests.append(request.body)
+        answer = self.answers.pop(0) if self.answers else "Done."
+        return _events(self._stream(answer() if callable(answer) else answer))
+
+
+class Claude(Client):
+    name, package, program = "claude", "claude_agent_sdk", "_bundled/claude"
+
+    def __init__(self, home):
+        super().__init__(home)
+        self.env |= {"ANTHROPIC_BASE_URL": self._server.origin, "ANTHROPIC_API_KEY": "scripted"}
+        self.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+
+    def _arguments(self, resume):
+        return ["--allowedTools=mcp__rabisite", *["--resume", resume] * bool(resume), "-p"]
+
+    def _stream(self, answer):
+        number, usage = next(self._numbers), {"input_tokens": 1, "output_tokens": 1}
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}, "end_turn"
+        if isinstance(answer, Call):
+            block = {"type": "tool_use", "id": f"toolu_{number}", "name": f"mcp__rabisite__{answer.name}", "input": {}}
+            delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}, "tool_use"
+        message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "m", "content": []}
+        return [
+            {"type": "message_start", "message": message | {"usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+            {"type": "message_stop"},
+        ]
+
+
+class Codex(Client):
+    name, package, program = "codex", "codex_cli_bin", "bin/codex"
+
+    def __init__(self, home):
+        super().__init__(home)
+        (home / ".codex").mkdir()
+        settings = f"""model = "m"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+model_providers.scripted = {{ name = "scripted", base_url = "{self._server.origin}/v1", wire_api = "responses" }}
+"""
+        (home / ".codex" / "config.toml").write_text(settings, encoding="utf-8")
+
+    def _arguments(self, resume):
+        # A person trusts the hooks once, in /hooks.
+        return ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", *["resume", resume] * bool(resume)]
+
+    def _stream(self, answer):
+        number = next(self._numbers)
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
+        if isinstance(answer, Call):
+            item = {"type": "function_call", "call_id": f"call_{number}", "namespace": "mcp__rabisite"}
+            item |= {"name": answer.name, "arguments": json.dumps(answer.arguments)}
+        return [
+            {"type": "response.created", "response": {"id": f"resp_{number}"}},
+            {"type": "response.output_item.done", "item": item | {"id": f"item_{number}"}},
+            {"type": "response.completed", "response": {"id": f"resp_{number}"}},
+        ]
