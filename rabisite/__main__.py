@@ -1,3 +1,18 @@
-from rabisite.cli import main
+"""The `rabisite` command. An agent runs `hook` at every turn, so that one is served before anything is imported."""
 
-main()
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        from rabisite.clients import hook
+
+        hook.main(sys.argv[2:])
+    else:
+        from rabisite import cli
+
+        cli.main(prog_name="rabisite")
+
+
+if __name__ == "__main__":
+    main()

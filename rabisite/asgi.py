@@ -12,6 +12,7 @@ from plans.consumers import PageConsumer
 from plans.routes import ROUTES
 from rabisite.access.guard import Guard
 from rabisite.access.policy import BRIDGE_PATH, RECAP_PATH, Exposure
+from rabisite.agent import routes as agent
 from rabisite.builtin import events
 from rabisite.host import locate
 from rabisite.host.consumer import BridgeConsumer
@@ -37,6 +38,7 @@ HTTP_ROUTES: dict[str, App] = {
     "/rabiroute/locate-agent": locate.route,
     RECAP_PATH: recap_api.route,
     **ROUTES,
+    **agent.ROUTES,
     **speech.ROUTES,
 }
 _SCREENS = {RECAP_PATH: recap_api.screen} | {path: route.screen for path, route in speech.ROUTES.items()}

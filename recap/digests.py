@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from plans import naming
 from plans.cache import details
 from rabisite.host import transcripts
+from rabisite.host.conversation import Excerpt
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
-from rabisite.host.transcripts import Excerpt
 from rabisite.runtime import db, markdown, tasks
 from recap import answers, changes, sidecars, window
 

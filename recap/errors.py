@@ -33,7 +33,7 @@ _MESSAGES = {
     Fault.MOVED_ON: _("The session moved on meanwhile."),
     Fault.EMPTY: _("Nothing has been said in this session yet."),
     Fault.HOST: _("The conversation or the model could not be reached through the host."),
-    Fault.NO_MODEL: _("The session has used no model, and none is set for recaps."),
+    Fault.NO_MODEL: _("No model is set for recaps, and the session has none that rabisite can call."),
     Fault.SETTINGS: _("The model for recaps is not set correctly."),
     Fault.UNREACHABLE: _("The model's endpoint could not be reached."),
     Fault.TIMEOUT: _("The model did not answer in time."),

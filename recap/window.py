@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from rabisite.host import envelopes
-from rabisite.host.transcripts import Entry, Excerpt
+from rabisite.host.conversation import Entry, Excerpt
 from recap import answers
 
 _GAP = " … "

@@ -7,9 +7,9 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from rabisite.host import sessions
+from rabisite.host import link, sessions
+from rabisite.host.conversation import Route
 from rabisite.host.models import Session
-from rabisite.host.transcripts import Route
 from recap import answers, config, endpoint
 from recap.answers import Answer
 from recap.errors import Failure, Fault
@@ -46,9 +46,11 @@ def _model_for(session: Session, last_used: Route | None) -> Ask:
     if config.ENDPOINT.get():
         return endpoint.ask
     route = Route(config.PROVIDER.get(), config.MODEL.get()) if config.PROVIDER.get() else last_used
-    if route is None:
+    # Another agent's session can borrow a model of any DSH.
+    bridge = next(iter(link.every()), None) if session.host.is_hooked else sessions.bridge_of(session)
+    if route is None or bridge is None:
         raise Failure(Fault.NO_MODEL)
-    return partial(_through_host, session, route)
+    return partial(_through_host, bridge, session, route)
 
 
 async def _attempt(ask: Ask, question: Question, tokens: int) -> str:
@@ -63,7 +65,7 @@ async def _attempt(ask: Ask, question: Question, tokens: int) -> str:
     return recap
 
 
-async def _through_host(session: Session, route: Route, question: Question, tokens: int) -> Answer:
+async def _through_host(bridge: link.Link, session: Session, route: Route, question: Question, tokens: int) -> Answer:
     # No stop sequences: some of the host's adapters refuse them, so they are applied to the answer.
     asked: dict[str, Any] = {"sessionId": session.session_id, "provider": route.provider, "model": route.model}
     asked |= {"system": question.system, "text": question.text, "maxTokens": tokens}
@@ -71,7 +73,7 @@ async def _through_host(session: Session, route: Route, question: Question, toke
         asked["reasoningEffort"] = config.EFFORT.get()
     if config.TEMPERATURE.get():
         asked["temperature"] = float(config.TEMPERATURE.get())
-    answer = await sessions.bridge_of(session).call("model", asked, Answer, config.TIMEOUT.get() / 1000 + 1)
+    answer = await bridge.call("model", asked, Answer, config.TIMEOUT.get() / 1000 + 1)
     if answer.code in _HOST_CODES:
         raise Failure(_HOST_CODES[answer.code])
     return answer

@@ -20,7 +20,7 @@ def page(name):
 @pytest.mark.parametrize("option", options.registered().values(), ids=lambda option: option.name)
 def test_every_setting_is_there_with_its_default(option):
     [row] = [line for line in page("settings.md").splitlines() if line.startswith(f"| `{option.name}`")]
-    assert f"`{option.default}`" in row or not option.default
+    assert all(f"`{each}`" in row for each in str(option.default).split("\n")) or not option.default
 
 
 def test_every_command_and_flag_is_there():

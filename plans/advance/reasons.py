@@ -17,6 +17,7 @@ class Reason(Enum):
     NO_SESSION = "session_unavailable", _("No connected host has its session.")
     ARCHIVED = "session_unavailable", _("Its session is archived.")
     BUSY = "session_running", _("Its session is busy, or waits for your answer.")
+    ASLEEP = "session_unavailable", _("Its session takes a rule's prompt only at the moment when it stops.")
     RESERVED = "session_reserved", _("Something else is on its way to its session.")
     UNREAD = "plan_unreadable", _("The plan could not be read.")
     NO_STEP = "missing_current_step", _("It has no current step.")

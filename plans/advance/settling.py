@@ -21,9 +21,10 @@ State = Receipt.State
 _NEVER_TAKEN_UP = timedelta(minutes=1)
 
 
-async def run_once() -> bool:
-    """Returns whether any receipt is still open."""
-    found: list[Receipt] = await db.read(list, Receipt.objects.filter(is_open=True).defer("prompt").order_by())
+async def run_once(session_id: str = "") -> bool:
+    """Of one session, or of all. Returns whether any receipt is still open."""
+    rows = Receipt.objects.filter(is_open=True).defer("prompt").order_by()
+    found: list[Receipt] = await db.read(list, rows.filter(session_id=session_id) if session_id else rows)
     for receipt in found:
         with contextlib.suppress(HostError):
             await (_follow_turn if receipt.state == State.ACCEPTED else _find)(receipt)

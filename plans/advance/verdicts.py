@@ -90,7 +90,9 @@ def judge(case: Case, policy: Policy, limits: Limits, trigger: str, now: datetim
         return Verdict(Reason.STALLED if _is_stalled(case.ledger, found) else Reason.CONSUMED, change=found)
     if case.is_reserved:
         return Verdict(Reason.RESERVED, change=found)
-    return permit(found, case.ledger, policy, limits, trigger, now)
+    verdict = permit(found, case.ledger, policy, limits, trigger, now)
+    is_asleep = case.session and case.session.host.is_hooked and trigger != Trigger.STOP and not policy.dry_run
+    return Verdict(Reason.ASLEEP, change=found) if is_asleep and not verdict.reason else verdict
 
 
 def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> Change | Verdict:
@@ -216,22 +218,14 @@ def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:
     step = plan.step(plan.presentation.approval.step_id or plan.current_step_id)
     request = step.approval_request if step else None
     if not (step and request) or request.response_status == "cancelled":
-        return plan.presentation.role != "approved" or _verdict_on("", feedback, None) == decisions.Verdict.APPROVED
-    verdict = _verdict_on(step.id, feedback, decisions.Ask(step.id, request=request).requested)
+        return plan.presentation.role != "approved" or _verdict_on(None, feedback) == decisions.Verdict.APPROVED
+    verdict = _verdict_on(step, feedback)
     return verdict == decisions.Verdict.APPROVED or (verdict is None and request.response_status == "approved")
 
 
-def _verdict_on(step_id: str, feedback: Sequence[wire.Feedback], since: datetime | None) -> decisions.Verdict | None:
-    for each in feedback:
-        is_in_time = not (since and each.created) or each.created >= since
-        if (
-            each.author == "user"
-            and each.kind == "approval_suggestion"
-            and step_id in ("", each.step_id)
-            and is_in_time
-        ):
-            return decisions.split(each)[0]
-    return None
+def _verdict_on(step: wire.Step | None, feedback: Sequence[wire.Feedback]) -> decisions.Verdict | None:
+    answer = decisions.answer_to(step, feedback)
+    return decisions.split(answer)[0] if answer else None
 
 
 def _is_heard(record: wire.Feedback, feedback: Sequence[wire.Feedback]) -> bool:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from plans import config, submissions, topics
+from plans import config, handover, submissions, topics
 from plans.cache import listings, store
 from plans.models import Link, PlanDetail, PlanKey, PlanSummary
 from rabisite import manager
@@ -130,6 +130,7 @@ def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | No
     shown = (detail.body, detail.feedback_body, detail.problem)
     detail.body = wire.dump(plan)
     if feedback is not None:
+        feedback = handover.with_deliveries(key, feedback)
         detail.feedback_body, detail.read_at, detail.problem = wire.dump(feedback), started, ""
         submissions.settle_by_reading(key, feedback)
     detail.save()

@@ -32,6 +32,7 @@ class Trigger(models.TextChoices):
     MANUAL = "manual", _("By hand")
     CHANGE = "change", _("After a change")
     IDLE = "idle", _("After a turn")
+    STOP = "stop", _("When the session stopped")
     STARTUP = "startup", _("At start-up")
     DUE = "due", _("When due")
 

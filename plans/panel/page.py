@@ -13,6 +13,7 @@ from plans.archive import queue, showing
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
 from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Receipt, Stall, Submission
+from plans.panel import asleep
 from plans.sessions import Bound, Session
 from rabisite.host import catalogue
 from rabisite.host import models as host
@@ -160,6 +161,14 @@ class Shown:
     @property
     def unarchived(self) -> list[ArchiveItem]:
         return showing.unfinished(self.archived)
+
+    @property
+    def task_session(self) -> host.Session | None:
+        return self.hosted.get(self.plan.task_binding.session_id) if self.plan.task_binding else None
+
+    @cached_property
+    def asleep(self) -> "asleep.Asleep | None":
+        return asleep.of(self.task_session, self.detail.feedback)
 
     @property
     def is_out_of_reach(self) -> bool:

@@ -14,6 +14,7 @@ from plans.panel import notices
 from plans.panel.forms import Comment, Reply
 from plans.panel.notices import Notice
 from rabisite import manager
+from rabisite.host import catalogue
 from rabisite.manager import Api, Cause, Fresh, ManagerError, Outcome, decisions, key_of, wire
 from rabisite.runtime import db, tasks
 
@@ -121,6 +122,8 @@ async def _attempt(plan: PlanKey, record: Submission, compose: Compose) -> Outco
     route_id = (await db.read(freshness.read)).route_of(plan.role_id)
     fixed = {"feedbackId": record.feedback_id, "author": "user", "source": "webgui", "gatewayId": route_id}
     given = {name: value for name, value in [*fixed.items(), *body.items()] if value}
+    if (binding := fresh.plan.task_binding) and (its := await db.read(catalogue.find, binding.session_id)):
+        given |= {"notifyAgent": False} if its.host.is_hooked else {}  # Its hook hands it over, and Rabi must not too.
     return await api.send_feedback(plan.role_id, fresh, given, key_of(record.key, record.text))
 
 

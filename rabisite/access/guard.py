@@ -69,6 +69,11 @@ def _judge(scope: Scope, origin: str) -> Refusal | None:
     return None
 
 
+async def has_token(scope: Scope) -> bool:
+    """Whether a program of the site's own made this request."""
+    return constant_time_compare(rawhttp.header(scope, b"authorization") or "", f"Bearer {policy.command_token()}")
+
+
 async def _is_admitted(scope: Scope) -> bool:
     path = scope["path"]
     if path in ("/healthz", reverse("sign-in"), "/admin/login/") or path.startswith(settings.STATIC_URL):
@@ -78,7 +83,7 @@ async def _is_admitted(scope: Scope) -> bool:
     bearer = rawhttp.header(scope, b"authorization") or ""
     if policy.is_manager_path(path) and constant_time_compare(bearer, f"Bearer {policy.builtin_token()}"):
         return True
-    if constant_time_compare(bearer, f"Bearer {policy.command_token()}"):
+    if await has_token(scope):
         return True
     if bearer.startswith("Bearer ") and await db.read(policy.admits, bearer.removeprefix("Bearer "), path):
         return True

@@ -8,13 +8,13 @@ from typing import Any
 from plans import topics
 from plans.archive import config as archive
 from rabisite import manager
-from rabisite.agent import config, context, hooks, schemas, tools
+from rabisite.agent import config, context, hooks, schemas
 from rabisite.host.install.package import NAME, Row
 from rabisite.host.link import Link
 from rabisite.manager import Feature, ManagerError
 from rabisite.runtime import live, options
 
-_RABI_TOOLS = [tools.THREADS, tools.SEND, tools.API, tools.RESOURCES]
+_RABI_TOOLS = [schemas.THREADS, schemas.SEND, schemas.API, schemas.RESOURCES]
 MODES = {"message-processing": _RABI_TOOLS, "rabi-assistant": [*_RABI_TOOLS, "web_search", "web_fetch"]}
 
 _RETRY_SECONDS = 30
@@ -22,7 +22,7 @@ _MARGIN_MS = 1000  # The bridge waits this much longer than the site, so that th
 _SHELL_RULE = {
     "tools": ["bash", "pwsh", "powershell", "terminal", "terminal_open", "terminal_send"],
     "phrases": ["/api/agent/threads", "/api/agent/send", "session.prompt", "/api/session/prompt"],
-    "reason": f"Use {tools.THREADS} or {tools.SEND} to reach sessions and channels, not the shell.",
+    "reason": f"Use {schemas.THREADS} or {schemas.SEND} to reach sessions and channels, not the shell.",
 }
 # Each paragraph of guidance is given only when the connected Manager has what it describes.
 _GUIDANCE = {

@@ -14,14 +14,13 @@ from plans.models import PlanKey
 from rabisite import manager
 from rabisite.agent import context, requests, resources
 from rabisite.agent.requests import Invalid
+from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
 from rabisite.host.link import Link
 from rabisite.manager import ManagerError, Relayed, Reply, Request, wire
 from rabisite.runtime import db, tasks
 
 Json = dict[str, Any]
 
-THREADS, SEND, API = "rabiroute_agent_threads", "rabiroute_agent_send", "rabiroute_manager_api"
-RESOURCES = "rabiroute_plan_resources"
 REPLY_LIMIT = 512 * 1024
 
 _REQUESTS = {THREADS: requests.for_threads, SEND: requests.for_send, API: requests.for_any}
@@ -53,11 +52,17 @@ async def run(bridge: Link | None, call: Invocation) -> Answer:
         request = replace(_REQUESTS[call.name](call.arguments), session_id=call.session_id)
     except Invalid as mistake:
         return Answer(mistake=str(mistake))
-    started, relaying = timezone.now(), manager.relay(request)
-    relayed = await (tasks.finish(relaying) if request.is_write else relaying)
-    if await _note_plan(request, relayed, started) and bridge:
+    relayed, has_changed = await relay(request)
+    if has_changed and bridge:
         await context.post_now(bridge, call.session_id)
     return Answer(wire.dump(result_of(request, relayed)))
+
+
+async def relay(request: Request) -> tuple[Relayed, bool]:
+    """The result, and whether it changed a plan in the cache."""
+    started, relaying = timezone.now(), manager.relay(request)
+    relayed = await (tasks.finish(relaying) if request.is_write else relaying)
+    return relayed, await _note_plan(request, relayed, started)
 
 
 def result_of(request: Request, relayed: Relayed) -> Json:

@@ -28,7 +28,10 @@ _PASSING = (Fault.AWAY, Fault.LOST)
 def queue(feedback: Feedback, document: Document) -> None:
     """Mark it for delivery, if there is a session to deliver it to. The caller saves it."""
     binding = document.task_binding or document.secretary_binding
-    if binding and catalogue.find(binding.session_id):
+    session = catalogue.find(binding.session_id) if binding else None
+    if session and session.host.is_hooked:  # The site hands it over when the session's hook next runs.
+        feedback.delivery, feedback.delivery_message = Delivery.RECORD_ONLY, ""
+    elif binding and session:
         feedback.delivery, feedback.delivery_message, feedback.session_id = Delivery.PENDING, "", binding.session_id
         live.publish_on_commit([_DUE])
     else:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib.util
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -145,6 +146,40 @@ def install_bridge(dsh_home: str | None, autostart: bool, disable_reference: boo
         bridge.remove(home)
     else:
         bridge.add(home, autostart=autostart, disable_reference=disable_reference)
+
+
+@main.command("install-agent")
+@data_dir
+@click.argument("agent", type=click.Choice(["claude", "codex"], case_sensitive=False))
+@_flag("--remove", is_flag=True, help="Take them out again.")
+def install_agent(agent: str, remove: bool) -> None:
+    """Add rabisite's hooks and MCP server to Claude Code or Codex."""
+    startup.set_up()
+    from rabisite.cli import agents
+    from rabisite.host.agents.kinds import KINDS
+
+    (agents.remove if remove else agents.add)(KINDS[agent])
+
+
+@main.command()
+@data_dir
+def mcp() -> None:
+    """Serve the plan tools to an MCP client, over stdio."""
+    if not importlib.util.find_spec("mcp"):
+        raise StartError('This needs an extra. In rabisite\'s folder, run `pip install -e ".[mcp]"`.')
+    from rabisite.clients import mcp_server
+
+    mcp_server.serve()
+
+
+@main.command()
+@data_dir
+@click.option("--agent", default="", metavar="claude|codex", help="Whose event it is. The default is a guess.")
+def hook(agent: str) -> None:
+    """Answer an agent's command hook. `install-agent` sets this up."""
+    from rabisite.clients import hook
+
+    hook.main(["--agent", agent])
 
 
 @main.command()

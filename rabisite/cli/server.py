@@ -22,6 +22,8 @@ from twisted.web.http import HTTPChannel
 
 from rabisite import manager
 from rabisite.access import policy, signin
+from rabisite.clients import reach
+from rabisite.host.install.profile import replace_file
 from rabisite.host.link import FRAME_LIMIT
 from rabisite.runtime import address, tasks, typed
 from rabisite.runtime.datadir import StartError
@@ -69,6 +71,7 @@ class _Site(Server):  # type: ignore[misc]
         return defer.Deferred.fromFuture(asyncio.ensure_future(_shut_down(list(running))))
 
     def _ready(self) -> None:
+        replace_file(settings.DATA_DIR / reach.TOKEN_FILE, policy.command_token().encode(), 0o600)
         address.announce(*self.listening_addresses[0])
         build = self.http_factory.buildProtocol
 

@@ -1,4 +1,4 @@
-"""The state of every bridge, for `rabisite doctor` and the settings page."""
+"""The state of every bridge and installed agent, for `rabisite doctor` and the settings page."""
 
 import shutil
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from rabisite.host import hosts, install
+from rabisite.host.agents import setup
 from rabisite.host.install import package
 from rabisite.host.install.profile import Profile
 from rabisite.host.models import Host
@@ -21,8 +22,8 @@ _BROKEN_BUILD = "deepseek_harness_runtime_bin-0.2.1rc2.dist-info"
 
 def findings() -> list[Finding]:
     bridges = list(hosts.bridges())
-    found = [finding for host in bridges for finding in _of_bridge(host)]
-    if not bridges:
+    found = [finding for host in bridges for finding in _of_bridge(host)] + setup.findings()
+    if not found:
         found.append(Finding("warning", _("No bridge is installed. `rabisite install-bridge` connects DSH.")))
     return found + build_findings(*(host.executable for host in bridges))
 

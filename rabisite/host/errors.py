@@ -21,6 +21,8 @@ class Fault(StrEnum):
     INTERRUPTED = "interrupted"
     NEEDS_BRIDGE = "needs_bridge"
     MANAGER = "manager"
+    ASLEEP = "asleep"
+    NO_TRANSCRIPT = "no_transcript"
 
 
 _MESSAGES = {
@@ -39,6 +41,8 @@ _MESSAGES = {
     Fault.INTERRUPTED: _("rabisite stopped before the agent host answered."),
     Fault.NEEDS_BRIDGE: _("This needs the bridge. Run `rabisite install-bridge`."),
     Fault.MANAGER: _("The Manager could not reach the session."),
+    Fault.ASLEEP: _("This session can be reached only when it starts, is prompted or stops."),
+    Fault.NO_TRANSCRIPT: _("The session's transcript cannot be read on this machine."),
 }
 # After these, the host may have done what it was asked.
 _UNCERTAIN = (Fault.GONE, Fault.TIMEOUT, Fault.BAD_SHAPE, Fault.UNSAVED, Fault.INTERRUPTED)

@@ -36,7 +36,7 @@ class Hello(wire.Wire, frozen=True):
 
 
 def bridges() -> QuerySet[Host]:
-    return Host.objects.filter(target="")
+    return Host.objects.filter(agent_type="dsh", target="")
 
 
 def current() -> Q:

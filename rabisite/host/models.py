@@ -1,6 +1,6 @@
 """Hosts, the catalogue of their sessions, and the record of every prompt that the site queued."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -9,9 +9,11 @@ from django.utils.translation import gettext_lazy as _
 from rabisite.host.errors import Fault, HostError
 from rabisite.manager import wire
 
+_SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
+
 
 class Host(models.Model):
-    """One installation of the bridge; or, with a `target`, the host as that Manager sees it."""
+    """One installation of the bridge; with a `target`, DSH as that Manager sees it; or another kind of agent."""
 
     class Objection(models.TextChoices):
         PROTOCOL = "protocol", _("The bridge is of another version. Run `rabisite install-bridge`, then restart DSH.")
@@ -41,11 +43,16 @@ class Host(models.Model):
         verbose_name_plural = _("hosts")
 
     def __str__(self) -> str:
-        return self.home or self.target
+        return self.home or self.target or self.agent_type
+
+    @property
+    def is_hooked(self) -> bool:
+        """Its sessions report for themselves, so there is no connection to lose."""
+        return self.agent_type != "dsh"
 
     @property
     def is_connected(self) -> bool:
-        return bool(self.connected_until and self.connected_until > timezone.now())
+        return self.is_hooked or bool(self.connected_until and self.connected_until > timezone.now())
 
 
 class Session(models.Model):
@@ -78,6 +85,9 @@ class Session(models.Model):
     # The last event with an attachment or a changed file.
     resource_seq = models.BigIntegerField(default=-1, editable=False, db_index=True)
     updated_at = models.DateTimeField(_("updated"), null=True)
+    # Of an agent with hooks: its transcript's file, and the plan context that it was last given.
+    transcript = models.TextField(blank=True, editable=False)
+    context_key = models.CharField(max_length=64, blank=True, editable=False)
 
     class Meta:
         verbose_name = _("session")
@@ -88,6 +98,8 @@ class Session(models.Model):
 
     @property
     def state(self) -> "Session.State":
+        if self.host.is_hooked and self.is_in_turn and self.updated_at and timezone.now() - self.updated_at > _SILENCE:
+            return self.State.UNKNOWN
         is_known = self.host.is_connected or self.reported == self.State.ARCHIVED
         return self.State(self.reported) if is_known else self.State.UNKNOWN
 

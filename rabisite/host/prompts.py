@@ -11,13 +11,15 @@ from django.utils import timezone
 
 from rabisite import manager
 from rabisite.host import catalogue, envelopes, link, relayed, sessions, transcripts
+from rabisite.host.agents import doors
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Prompt, Session
-from rabisite.runtime import db, leases, tasks
+from rabisite.runtime import db, leases, live, tasks
 
 State = Prompt.State
 
 _MARGIN = timedelta(seconds=5)
+_RECEIPT_SECONDS = 10
 _STARTED_AT = timezone.now()
 
 
@@ -49,9 +51,18 @@ def budget() -> timedelta:
 
 
 def declare(prompt_id: str, *, arrived: bool) -> None:
-    """A person has looked for an uncertain prompt in its session."""
+    """A hook has passed the prompt on, or a person has looked for it in its session."""
     unsettled = Prompt.objects.filter(prompt_id=prompt_id, state__in=(State.SENDING, State.UNCERTAIN))
     unsettled.update(state=State.DONE if arrived else State.REFUSED, fault="" if arrived else Fault.LOST, detail="")
+    live.publish_on_commit([_declared(prompt_id)])
+
+
+@transaction.atomic
+def note_delivered(prompt_id: str, session_id: str, body: str) -> None:
+    """The session has been given `body` in some other way, so it is not to be sent."""
+    now = timezone.now()
+    fields = {"session_id": session_id, "digest": manager.key_of(session_id, body), "started_at": now, "deadline": now}
+    Prompt.objects.update_or_create(prompt_id=prompt_id, defaults=fields | {"state": State.DONE, "fault": ""})
 
 
 async def doubt_the_orphans() -> None:
@@ -98,6 +109,9 @@ async def _send(prompt: Prompt, body: str, source: Mapping[str, str], if_idle_un
         return await db.write(_record, prompt, outcome.state, failure)
     text = envelopes.write(source, body, prompt.prompt_id, timezone.now())
     try:
+        if session.host.is_hooked:
+            doors.of(prompt.session_id).put(prompt.prompt_id, text)
+            return await _receipt(prompt)
         asked = {
             "sessionId": prompt.session_id,
             "promptId": prompt.prompt_id,
@@ -108,6 +122,19 @@ async def _send(prompt: Prompt, body: str, source: Mapping[str, str], if_idle_un
     except HostError as error:
         return await db.write(_record, prompt, State.UNCERTAIN if error.is_uncertain else State.REFUSED, error)
     return await db.write(_record, prompt, State.DONE, None)
+
+
+async def _receipt(prompt: Prompt) -> Prompt:
+    """The hook confirms what it has passed on, perhaps to another process."""
+    settled = Prompt.objects.filter(prompt_id=prompt.prompt_id).exclude(state=State.SENDING)
+    with live.Subscription(_declared(prompt.prompt_id)) as notices:
+        if not await db.read(settled.exists):
+            await notices.take(_RECEIPT_SECONDS)
+    return await db.write(_record, prompt, State.UNCERTAIN, HostError(Fault.GONE))
+
+
+def _declared(prompt_id: str) -> live.Topic:
+    return ("prompt", prompt_id)
 
 
 @transaction.atomic

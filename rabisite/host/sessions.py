@@ -14,9 +14,12 @@ async def known(session_id: str) -> Session:
 
 async def fresh(session_id: str) -> Session:
     """The session as it is now."""
+    stored = await db.read(catalogue.find, session_id)
+    if stored and stored.host.is_hooked:
+        return stored
     if await db.read(relayed.is_in_use):
         await relayed.refresh(session_id)
-    elif stored := await db.read(catalogue.find, session_id):
+    elif stored:
         await _ask(bridge_of(stored), "session", {"sessionId": session_id})
     else:
         for each in link.every():
@@ -50,6 +53,8 @@ async def show(session_id: str) -> Session:
 
 
 def bridge_of(session: Session) -> Link:
+    if session.host.is_hooked:
+        raise HostError(Fault.ASLEEP)
     if session.host.target:
         raise HostError(Fault.NEEDS_BRIDGE)
     return link.to(session.host_id)

@@ -2,6 +2,7 @@
 
 from rabisite.manager import config, decisions, limits, wire
 from rabisite.manager.api import PAGE_SIZE, Api, Fresh, Page, key_of, open_api
+from rabisite.manager.authoring import Author
 from rabisite.manager.client import Budgets, Connection, Outcome, Target, connect
 from rabisite.manager.decoding import moment, salvage
 from rabisite.manager.decoding import parse as parse_json
@@ -20,6 +21,7 @@ __all__ = [
     "PAGE_SIZE",
     "SESSION_HEADER",
     "Api",
+    "Author",
     "Budgets",
     "Cause",
     "Connection",

@@ -4,7 +4,7 @@ Neither has a call to approve or reject, and the newer one gives both the same s
 is the first line of the feedback's text, in fixed words that an agent, a person and a program all read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -85,6 +85,17 @@ def split(record: wire.Feedback) -> tuple[Verdict | None, str]:
         case {"answers": {"approval-decision": {"optionId": "suggest"}}}:
             return Verdict.CHANGES_REQUESTED, record.text
     return None, record.text
+
+
+def answer_to(step: wire.Step | None, feedback: Sequence[wire.Feedback]) -> wire.Feedback | None:
+    """The user's latest answer since the step's request was made; without a step, their latest of all."""
+    since = Ask(step.id, request=step.approval_request).requested if step else None
+    for each in feedback:
+        is_its = step is None or each.step_id == step.id
+        is_in_time = not (since and each.created) or each.created >= since
+        if each.author == "user" and each.kind == "approval_suggestion" and is_its and is_in_time:
+            return each
+    return None
 
 
 def is_complete(question: wire.Question, answer: Answer) -> bool:

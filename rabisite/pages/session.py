@@ -9,6 +9,7 @@ from django.views.decorators.http import require_GET, require_POST
 from plans.panel import views as panel_views
 from rabisite.access import signin
 from rabisite.host import catalogue, locate, presenting, topics, transcripts
+from rabisite.host.conversation import Entry, Page
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.manager import wire
@@ -17,7 +18,7 @@ from rabisite.runtime import db, rendering, typed
 
 @dataclass(frozen=True)
 class Said:
-    entry: transcripts.Entry
+    entry: Entry
     card: presenting.Card | None
     sender: Session | None  # The DSH session that its envelope names, if there is such a one.
 
@@ -48,7 +49,7 @@ async def locate_agent(request: HttpRequest) -> HttpResponse:
     return await rendering.render(request, "pages/located.html", {"result": result})
 
 
-def _described(page: transcripts.Page) -> list[Said]:
+def _described(page: Page) -> list[Said]:
     cards = [presenting.card(entry.text) if entry.role == "user" else None for entry in page.entries]
     senders = catalogue.among([card.session_id for card in cards if card and card.adapter == "dsh"])
     pairs = zip(page.entries, cards, strict=True)

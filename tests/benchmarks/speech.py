@@ -13,7 +13,6 @@ from pathlib import Path
 import psutil
 
 from speech import pieces
-
 from tests.benchmarks.measure import Report
 from tests.speech.test_engines import STORY
 from tests.support.engines import say

@@ -107,11 +107,11 @@ def test_without_a_model_the_card_is_a_labelled_digest(desk, rabi):
     its = desk.session()
     rabi.put("p", its, title="Export", nextAction="Merge it")
     desk.site.drawn(its)
-    assert "has used no model" in desk.generate(its)
+    assert "No model is set" in desk.generate(its)
     page = desk.site.panel(its)
     assert page.texts("#recap dd") == ["Fix the export.", "Fixed it.", "Export · Executing · 1/3 · Next: Merge it"]
     assert (page.text("#recap strong"), desk.recap(its)) == ("Digest, not written by a model", None)
-    assert "尚未使用过模型" in desk.site.panel(its, lang="zh").text("#recap small")
+    assert "没有为回顾设置模型" in desk.site.panel(its, lang="zh").text("#recap small")
 
 
 def test_an_empty_or_working_session_says_so_and_calls_no_model(desk):

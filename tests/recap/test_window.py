@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rabisite.host import envelopes
-from rabisite.host.transcripts import Entry, Excerpt
+from rabisite.host.conversation import Entry, Excerpt
 from recap.window import Window
 
 TEXTS = st.builds(str.__mul__, st.text('a "\\\x01进🎉', min_size=1, max_size=8), st.integers(1, 300))

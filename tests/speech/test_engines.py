@@ -1,5 +1,6 @@
 """The built-in Manager's real engines."""
 
+import hashlib
 import subprocess
 import sys
 
@@ -98,13 +99,15 @@ def test_the_settings_page_downloads_from_a_mirror_and_names_what_it_lacks(start
     folder = own_models["speech_whisper"]
 
     def mirror(request):
-        print(request.method, request.target)
         if request.path.startswith("/api/models/some/whisper/tree"):
             return Response([{"type": "file", "path": each.name, "size": 1, "oid": "0"} for each in folder.iterdir()])
         if not request.path.startswith("/some/whisper/"):
             return Response({}, 404)
         file = folder / request.path.rpartition("/")[2]
-        return Response(file.read_bytes(), headers={"ETag": f'"{file.name}"', "X-Repo-Commit": "0" * 40})
+        return Response(
+            file.read_bytes(),
+            headers={"ETag": hashlib.sha256(file.name.encode()).hexdigest(), "X-Repo-Commit": "0" * 40},
+        )
 
     hub = WireServer(mirror)
     site = start_site(speech_hub=hub.origin, speech_whisper="some/whisper", speech_voices="en_US-amy-low")

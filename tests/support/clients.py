@@ -100,6 +100,7 @@ class Codex(Client):
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
+mcp_optional_startup_grace_ms = 30000
 model_providers.scripted = {{ name = "scripted", base_url = "{self._server.origin}/v1", wire_api = "responses" }}
 """
         (home / ".codex" / "config.toml").write_text(settings, encoding="utf-8")

@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from speech.engines import stock
 from tests.support import sounds
 from tests.support.site import Site, run_command
 
@@ -12,6 +11,8 @@ MODELS = {"speech_whisper": "openai/whisper-base", "speech_voices": "en_US-ljspe
 
 
 def need_engines():
+    from speech.engines import stock  # It needs Django, which the benchmark does without.
+
     if not stock.has_engines():
         pytest.skip('The speech engines are not installed: pip install -e ".[speech]"')
 

@@ -253,7 +253,8 @@ class StandIn:
         return Response(answer, 202 if body["action"] == "send" else 200)
 
     def _take_feedback(self, key, body):
-        record = self.say(key[1], body | {"id": body["feedbackId"], "deliveryStatus": self.delivery}, key[0])
+        delivery = self.delivery if body.get("notifyAgent", True) else "record_only"
+        record = self.say(key[1], body | {"id": body["feedbackId"], "deliveryStatus": delivery}, key[0])
         if (self.version, body["kind"], self.plans[key]["role"]) == ("newer", "approval_suggestion", "approval"):
             self.change(key[1], persona=key[0], role="approved")  # Whatever the answer was.
         return record

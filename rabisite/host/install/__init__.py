@@ -49,7 +49,7 @@ def copies(home: Path) -> tuple[Path, Path]:
 
 
 def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool]) -> Installed:
-    with _plain_errors(home):
+    with plain_errors(home):
         profile, record = Profile.read(home), read_record(home)
         was_active = package.NAME in profile.bundles
         present = [name for name in REFERENCES if name in profile.bundles]
@@ -69,7 +69,7 @@ def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool]) 
 
 def remove(home: Path) -> list[str] | None:
     """Returns the plugins that are switched on again, or None if the bridge was not there."""
-    with _plain_errors(home):
+    with plain_errors(home):
         profile, record = Profile.read(home), read_record(home)
         was_there = package.NAME in profile.bundles or record_file(home).exists()
         restored = [name for name in record.disabled if name in profile.manifest.get("dependencies", {})]
@@ -108,7 +108,7 @@ def _delete(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def _plain_errors(home: Path) -> Iterator[None]:
+def plain_errors(home: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -63,6 +63,12 @@ def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str])
     }
 
 
+def program() -> list[str]:
+    """This installation's `rabisite`, whatever folder it is run in."""
+    script = Path(sys.executable).with_name("rabisite.exe" if os.name == "nt" else "rabisite")
+    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "rabisite"]
+
+
 def quoted(*words: str) -> str:
     """A command as the user would type it here."""
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
@@ -79,7 +85,5 @@ def _port() -> list[str]:
 
 
 def _typed(*arguments: str) -> str:
-    script = Path(sys.executable).with_name("rabisite.exe" if os.name == "nt" else "rabisite")
-    program = [str(script)] if script.exists() else [sys.executable, "-m", "rabisite"]
     folder = [] if datadir.usual() == settings.DATA_DIR else ["--data-dir", str(settings.DATA_DIR)]
-    return quoted(*program, *arguments, *folder)
+    return quoted(*program(), *arguments, *folder)

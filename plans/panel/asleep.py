@@ -1,0 +1,43 @@
+"""What waits for a session that has stopped, and that only its user can wake."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from plans import handover
+from plans.advance import stops
+from rabisite.host.agents import kinds
+from rabisite.host.models import Session
+from rabisite.manager import wire
+
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_POWERSHELL_QUOTE = re.compile("['‘’‚‛]")
+
+
+@dataclass(frozen=True)
+class Asleep:
+    feedback: int
+    command: str
+
+
+def of(session: Session | None, feedback: Sequence[wire.Feedback]) -> Asleep | None:
+    if not (session and session.host.is_hooked) or session.state == Session.State.BUSY:
+        return None
+    count, command = len(handover.waiting(feedback)), resume_command(session)
+    return Asleep(count, command) if count or (command and stops.has_prompt(session)) else None
+
+
+def resume_command(session: Session) -> str:
+    """For the shell of the machine that the session's folder is on. Empty for an agent without hooks."""
+    kind = kinds.KINDS.get(session.host.agent_type)
+    if not (kind and session.transcript) or session.session_id.startswith("-"):
+        return ""
+    is_windows = bool(_WINDOWS_PATH.match(session.cwd))
+    quoted = _for_powershell if is_windows else shlex.quote
+    resume = " ".join([*kind.resume, quoted(session.session_id)])
+    return f"cd {quoted(session.cwd)}{'; ' if is_windows else ' && '}{resume}" if session.cwd else resume
+
+
+def _for_powershell(word: str) -> str:
+    return "'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'"

@@ -1,0 +1,82 @@
+"""What `rabisite hook` and `rabisite mcp` ask. These name files and speak as sessions, so they always need a token."""
+
+import json
+from collections.abc import Awaitable, Callable
+
+import msgspec
+from django.utils import timezone, translation
+
+from rabisite import manager
+from rabisite.access import guard
+from rabisite.agent import planning, schemas, tools, turns
+from rabisite.clients import payloads, reach
+from rabisite.host import prompts
+from rabisite.host.agents import kinds, reports
+from rabisite.manager import key_of, wire
+from rabisite.runtime import db, paths, rawhttp, tasks, typed
+from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+
+_CLIENTS = {"claude-code": kinds.CLAUDE.key, "codex-mcp-client": kinds.CODEX.key}
+
+
+class Call(tools.Invocation, frozen=True):
+    client: str = ""
+
+
+def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            await rawhttp.reply_json(send, 405, {"code": -1, "message": "Use POST."}, [(b"allow", b"POST")])
+        elif not await guard.has_token(scope):
+            await rawhttp.reply_json(send, 401, {"code": -1, "message": "This needs a token of this site."})
+        else:
+            with translation.override("en"):
+                await tasks.race(answer(scope, await rawhttp.body(receive), send), rawhttp.disconnected(receive))
+
+    return route
+
+
+async def _hook(scope: Scope, content: bytes, send: Send) -> None:
+    given = manager.parse_json(json.dumps(payloads.parse(content)).encode())  # This makes its texts storable.
+    event = manager.salvage(given, turns.Payload)
+    answer = await turns.answer(rawhttp.query(scope).get("agent", ""), event) if event else turns.Answer()
+    # In ASCII, which no code page on the way can spoil.
+    body = json.dumps(answer.output).encode() if answer.output else b""
+    headers = [(reach.DELIVERIES.encode(), " ".join(answer.handed).encode())]
+    await rawhttp.reply(send, 200, body, b"application/json", headers)
+
+
+async def _received(scope: Scope, content: bytes, send: Send) -> None:
+    for prompt_id in typed.identifier(content.decode(errors="replace")).split()[:20]:
+        await db.write(prompts.declare, prompt_id, arrived=True)
+    await rawhttp.reply_json(send, 200, {})
+
+
+async def _tool(scope: Scope, content: bytes, send: Send) -> None:
+    try:
+        call = msgspec.convert(manager.parse_json(content), Call)
+    except (manager.ManagerError, msgspec.ValidationError):
+        await rawhttp.reply_json(send, 400, {"code": -1, "message": "The body is not a tool call."})
+    else:
+        await rawhttp.reply_json(send, 200, await _run(call))
+
+
+async def _run(call: Call) -> tools.Answer:
+    # A client that names no session is the same one whenever it works in that folder.
+    session_id = typed.identifier(call.session_id) or f"mcp-{key_of(call.client, call.cwd)[:12]}"
+    if len(session_id) > wire.ID_LIMIT:
+        return tools.Answer(mistake=f"{schemas.SESSION} has at most {wire.ID_LIMIT} characters.")
+    kind = _CLIENTS.get(call.client, kinds.GENERIC)
+    session, is_new = await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), is_blank=False)
+    if is_new:
+        title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"
+        await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), title=title)
+        await turns.welcome(session)
+    if call.name in schemas.TYPED:
+        return await planning.run(session, call.name, call.call_id, call.arguments)
+    if call.name not in (each["name"] for each in schemas.FOR_MCP):
+        return tools.Answer(mistake=f"rabisite has no tool {call.name[:50]!r}.")
+    return await tools.run(None, msgspec.structs.replace(call, session_id=session_id))
+
+
+ROUTES = {reach.HOOK: _route(_hook), reach.RECEIVED: _route(_received), reach.TOOL: _route(_tool)}

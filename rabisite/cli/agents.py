@@ -1,0 +1,21 @@
+"""What `rabisite install-agent` says."""
+
+import click
+
+from rabisite.host.agents import setup
+from rabisite.host.agents.kinds import CODEX, Kind
+
+
+def add(kind: Kind) -> None:
+    hooks, servers = setup.install(kind)
+    click.echo(f"The hooks are in {hooks}, and the MCP server is in {servers}.")
+    if kind is CODEX:
+        click.echo("Codex runs hooks only once you trust them: enter /hooks in it.")
+    if not setup.has_mcp():
+        click.echo(setup.how_to_get_mcp())
+    click.echo(f'Keep `rabisite serve` running, start a new {kind.name} session, and ask it to "plan this".')
+
+
+def remove(kind: Kind) -> None:
+    was_there = setup.remove(kind)
+    click.echo(f"rabisite is removed from {kind.name}." if was_there else f"{kind.name} has nothing of rabisite.")

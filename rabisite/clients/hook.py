@@ -1,0 +1,74 @@
+"""`rabisite hook`: passes an agent's event to the site, and the answer back. Whatever goes wrong, it exits with 0."""
+
+import os
+import socket
+import sys
+import time
+
+from rabisite.clients import reach
+
+_CONNECT_SECONDS = 1
+_ANSWER_SECONDS, _STOP_SECONDS = 3, 9  # Each is a second more than the site allows itself.
+_LARGE, _TOO_LARGE = 512 * 1024, 256 * 1024 * 1024
+
+
+def main(arguments: list[str]) -> None:
+    words = [part for each in arguments for part in (each.split("=", 1) if each.startswith("--") else [each])]
+    flags = dict(zip(words[::2], words[1::2], strict=False))
+    try:  # noqa: SIM105 - Importing contextlib takes a tenth of the hook's time.
+        _pass_on(flags.get("--data-dir", ""), flags.get("--agent", "").strip().lower())
+    except Exception:
+        pass
+    os._exit(0)  # Spares the interpreter's clean-up, and its complaint about a closed pipe.
+
+
+def _pass_on(data_dir: str, agent: str) -> None:
+    content = sys.stdin.buffer.read(_TOO_LARGE)
+    site = reach.site(data_dir)
+    if len(content) > _LARGE:
+        from rabisite.clients import payloads
+
+        content = payloads.shortened(content)
+    seconds = _STOP_SECONDS if b'"Stop"' in content else _ANSWER_SECONDS
+    headers, body = _post(*site, f"{reach.HOOK}?agent={agent * agent.isalpha()}", content, seconds)
+    sys.stdout.buffer.write(body)
+    sys.stdout.buffer.flush()
+    if handed := headers.get(reach.DELIVERIES):
+        _post(*site, reach.RECEIVED, handed.encode(), _CONNECT_SECONDS)
+
+
+def _post(origin: str, token: str, path: str, body: bytes, seconds: float) -> tuple[dict[str, str], bytes]:
+    """By hand, because importing http.client takes longer than all the rest."""
+    scheme, _, authority = origin.partition("://")
+    head = f"POST {path} HTTP/1.0\r\nHost: {authority}\r\nAuthorization: Bearer {token}\r\nContent-Length: {len(body)}"
+    deadline, received = time.monotonic() + seconds, b""
+    with _connect(authority, is_secure=scheme == "https") as connection:
+        connection.sendall(f"{head}\r\n\r\n".encode() + body)
+        while len(received) < _LARGE:
+            connection.settimeout(max(0.001, deadline - time.monotonic()))
+            if not (part := connection.recv(65536)):
+                break
+            received += part
+    top, _, answer = received.partition(b"\r\n\r\n")
+    status, *lines = top.decode().split("\r\n")
+    headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    if (
+        status.split()[1] != "200"
+        or headers["content-type"] != "application/json"
+        or int(headers["content-length"]) != len(answer)
+    ):
+        raise ConnectionError
+    return headers, answer
+
+
+def _connect(authority: str, *, is_secure: bool) -> socket.socket:
+    host, _, port = authority.rpartition(":")
+    if not port.isdecimal():
+        host, port = authority, "443" if is_secure else "80"
+    # As bytes, the name needs no IDNA codec.
+    connection = socket.create_connection((host.strip("[]").encode(), int(port)), _CONNECT_SECONDS)  # type: ignore[arg-type]
+    if not is_secure:
+        return connection
+    import ssl
+
+    return ssl.create_default_context().wrap_socket(connection, server_hostname=host.strip("[]"))

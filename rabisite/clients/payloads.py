@@ -1,0 +1,25 @@
+"""Reading what an agent gave its hook."""
+
+import json
+from typing import Any
+
+_TEXT_LIMIT = 4000
+
+
+def parse(content: bytes) -> dict[str, Any]:
+    """Empty unless it is a JSON object. A Windows shell may have put it into UTF-16 or a Chinese code page."""
+    for encoding in (json.detect_encoding(content), "gb18030"):
+        try:
+            found = json.loads(content.decode(encoding))
+        except (ValueError, RecursionError):
+            continue
+        return found if isinstance(found, dict) else {}
+    return {}
+
+
+def shortened(content: bytes) -> bytes:
+    """Only the top level, and the beginning of each text."""
+    flat = {name: value for name, value in list(parse(content).items())[:50] if not isinstance(value, dict | list)}
+    return json.dumps(
+        {name: each[:_TEXT_LIMIT] if isinstance(each, str) else each for name, each in flat.items()}
+    ).encode()

@@ -1,0 +1,27 @@
+"""Where the site is, and what admits to it. The hook imports this, so even pathlib would cost too much."""
+
+import os
+
+ADDRESS_FILE, TOKEN_FILE = "address", "token"
+HOOK, RECEIVED, TOOL = "/agent/hook", "/agent/received", "/agent/tool"
+DELIVERIES = "x-rabisite-deliveries"  # the ids of the prompts in an answer, which the hook confirms
+
+
+def site(data_dir: str) -> tuple[str, str]:
+    """Its origin and a token: from the environment for a site elsewhere, and otherwise from its data folder."""
+    origin, token = (os.environ.get(name, "").strip() for name in ("RABISITE_URL", "RABISITE_TOKEN"))
+    if origin:
+        return origin.rstrip("/"), token
+    folder = os.path.expanduser((data_dir or os.environ.get("RABISITE_DATA_DIR", "")).strip().strip('"')) or _usual()
+    return _read(folder, ADDRESS_FILE), _read(folder, TOKEN_FILE)
+
+
+def _usual() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("rabisite", appauthor=False)
+
+
+def _read(folder: str, name: str) -> str:
+    with open(os.path.join(folder, name), encoding="utf-8") as file:
+        return file.read().strip()

@@ -1,0 +1,96 @@
+"""Reading an agent's transcript file from its end, so that its length costs nothing. An entry's `seq` is its offset."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from rabisite import manager
+from rabisite.access.policy import MIB
+from rabisite.host import envelopes
+from rabisite.host.agents import records
+from rabisite.host.conversation import Entry, Excerpt, Page
+from rabisite.host.errors import Fault, HostError
+
+_BLOCK = 256 * 1024
+_REACH = 16 * MIB  # how far back one read looks
+_GAP = " … "
+
+
+def page(path: str, before: int | None, size: int, text_limit: int) -> Page:
+    entries: list[Entry] = []
+    earliest = 0
+    with _opened(path) as file:
+        for offset, entry in _entries(file, before):
+            if entry and len(entries) == size:
+                break
+            earliest = offset
+            if entry:
+                entries.append(entry.with_text(entry.text[:text_limit]))
+    return Page(tuple(reversed(entries)), earliest or None)
+
+
+def excerpt(path: str, size: int, room: int) -> Excerpt:
+    messages: list[Entry] = []
+    typed: list[str] = []
+    summary = ""
+    with _opened(path) as file:
+        for entry in filter(None, (each for _, each in _entries(file, None))):
+            text = entry.text if len(entry.text) <= room else entry.text[: room // 2] + _GAP + entry.text[-room // 2 :]
+            if entry.role == "summary":
+                summary = summary or text
+            elif len(messages) < size:
+                messages.append(entry.with_text(text))
+            if entry.role == "user" and len(typed) < 3 and not text.startswith(envelopes.MARK):
+                typed.append(text)
+            if summary and len(messages) == size and typed:
+                break
+    return Excerpt(tuple(reversed(messages)), tuple(reversed(typed)), summary)
+
+
+def mentions(path: str, prompt_id: str) -> bool:
+    """It fails where the part that can be read does not settle that."""
+    with _opened(path) as file:
+        start = file.seek(max(0, file.seek(0, 2) - _REACH))
+        is_there = prompt_id.encode() in file.read(_REACH)
+    if start and not is_there:
+        raise HostError(Fault.NO_TRANSCRIPT)
+    return is_there
+
+
+@contextlib.contextmanager
+def _opened(path: str) -> Iterator[IO[bytes]]:
+    try:
+        if Path(path).suffix != ".jsonl" or not Path(path).is_file():
+            raise HostError(Fault.NO_TRANSCRIPT)
+        with Path(path).open("rb") as file:
+            yield file
+    except (OSError, ValueError):
+        raise HostError(Fault.NO_TRANSCRIPT) from None
+
+
+def _entries(file: IO[bytes], before: int | None) -> Iterator[tuple[int, Entry | None]]:
+    for offset, line in _lines(file, before):
+        entry = None
+        with contextlib.suppress(manager.ManagerError):  # The agent may be in the middle of this line.
+            record = manager.parse_json(line)
+            if said := records.said_in(record):
+                at = manager.moment(str(record.get("timestamp")))
+                entry = Entry(offset, at=at.timestamp() * 1000 if at else 0, **said)
+        yield offset, entry
+
+
+def _lines(file: IO[bytes], before: int | None) -> Iterator[tuple[int, bytes]]:
+    """The last first, each with its offset. The part of a line that reaches further back comes as an empty one."""
+    length = file.seek(0, 2)
+    end = length if before is None else min(before, length)
+    floor, rest = max(0, end - _REACH), b""
+    while end > floor:
+        start = file.seek(max(floor, end - _BLOCK))
+        rest, *whole = (block := file.read(end - start) + rest).split(b"\n")
+        offset = start + len(block) + 1
+        for line in reversed(whole):
+            offset -= len(line) + 1
+            yield offset, line
+        end = start
+    yield floor, b"" if floor else rest

@@ -1,0 +1,60 @@
+"""What one line of Claude Code's or Codex's transcript says. Neither format is promised, so all else is skipped."""
+
+import html
+import re
+from typing import Any
+
+from rabisite.host import envelopes
+
+Said = dict[str, Any]  # the fields of a `conversation.Entry`
+
+_CLAUDES_HOOK = "Stop hook feedback:\n"
+_CODEXS_HOOK = re.compile(r"<hook_prompt[^>]*>(.*)</hook_prompt>", re.DOTALL)
+# What the agents write in the user's name: context, the output of commands, notices.
+_NOT_TYPED = re.compile(r"\s*(?:<\w+(?:[-_ ]\w+)+[^>]{0,200}>|\[Request interrupted|# AGENTS\.md instructions)")
+
+
+def said_in(record: Any) -> Said | None:
+    match record:
+        case {"isSidechain": True}:
+            return None
+        case {"type": "user", "isCompactSummary": True, "message": {"content": content}}:
+            return {"role": "summary", "text": _text(content)}
+        case {"type": "user", "isMeta": True, "message": {"content": content}}:
+            return _from_a_hook(_text(content).removeprefix(_CLAUDES_HOOK))
+        case {"type": "user" | "assistant" as role, "message": {"content": content}}:
+            return _message(role, content)
+        case {"type": "response_item", "payload": {"type": "message", "role": "user" | "assistant" as role} as item}:
+            return _message(role, item.get("content"))
+        case {"type": "response_item", "payload": {"type": "function_call" | "custom_tool_call", "name": str(name)}}:
+            return {"role": "assistant", "tools": (name,)}
+        case {"type": "compacted", "payload": {"message": str(text)}} if text:
+            return {"role": "summary", "text": text}
+    return None
+
+
+def _message(role: str, content: Any) -> Said | None:
+    if role == "assistant":
+        tools = tuple(str(each.get("name")) for each in _blocks(content) if each.get("type") == "tool_use")
+        return {"role": role, "text": text, "tools": tools} if (text := _text(content)) or tools else None
+    if wrapped := _CODEXS_HOOK.fullmatch(_text(content)):
+        return _from_a_hook(html.unescape(wrapped[1]))
+    typed = "\n".join(each for each in _texts(content) if not _NOT_TYPED.match(each))
+    return {"role": role, "text": typed} if typed.strip() else None
+
+
+def _from_a_hook(text: str) -> Said | None:
+    return {"role": "user", "text": text} if text.startswith(envelopes.MARK) else None
+
+
+def _blocks(content: Any) -> list[dict[str, Any]]:
+    return [each for each in content if isinstance(each, dict)] if isinstance(content, list) else []
+
+
+def _texts(content: Any) -> list[str]:
+    found = [each.get("text") for each in _blocks(content) if each.get("type") in ("text", "input_text", "output_text")]
+    return [each for each in (content, *found) if isinstance(each, str)]
+
+
+def _text(content: Any) -> str:
+    return "\n".join(_texts(content))

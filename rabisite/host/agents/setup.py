@@ -1,0 +1,165 @@
+"""Our hooks and our MCP server in an agent's own settings: adding them, removing them, and checking them."""
+
+import importlib.util
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from rabisite.host.agents import reports
+from rabisite.host.agents.files import SettingsFile, Table
+from rabisite.host.agents.kinds import CLAUDE, KINDS, Kind
+from rabisite.host.install import package, plain_errors
+from rabisite.host.models import Host
+from rabisite.manager import Finding
+from rabisite.runtime.datadir import StartError
+
+SERVER = "rabisite"
+
+_OURS = re.compile(r"""rabisite(?:\.exe)?["']? hook\b""")
+_MATCHERS = {"PreToolUse": f"mcp__{SERVER}__.*", "Notification": "idle_prompt"}
+_SECONDS = {"Stop": 15, "SessionStart": 10, "UserPromptSubmit": 10}  # Codex allows some of the others only 3.
+_TOOL_SECONDS = 660  # above the longest wait for a decision; Codex's default is 60
+
+
+class Setup:
+    def __init__(self, kind: Kind, home: Path) -> None:
+        self.kind = kind
+        if kind is CLAUDE:  # Its servers are beside its folder, unless a variable has moved that.
+            is_usual = home == Path("~/.claude").expanduser().resolve() and not os.environ.get(kind.variable)
+            files = (home / "settings.json", (Path.home() if is_usual else home) / ".claude.json")
+        else:
+            files = (home / "hooks.json", home / "config.toml")
+        self.files = tuple(map(SettingsFile, files))
+        self._servers_name = "mcpServers" if kind is CLAUDE else "mcp_servers"
+        self.hooks, self.servers = self.files[0].table("hooks"), self.files[1].table(self._servers_name)
+        for event, groups in self.hooks.items():
+            if event in kind.events and not (isinstance(groups, list) and all(map(_is_group, groups))):
+                raise self.files[0].mistake(f"has something else than a list of hook groups at hooks.{event}")
+
+    @property
+    def hook(self) -> str:
+        # Claude Code runs it in Git Bash on Windows, where a backslash would be an escape.
+        words = (each.replace(os.sep, "/") for each in _command("hook", "--agent", self.kind.key))
+        return package.quoted(*words)
+
+    @property
+    def server(self) -> dict[str, Any]:
+        program, *arguments = _command("mcp")
+        return {"command": program, "args": arguments}
+
+    def ours(self, event: str) -> list[Table]:
+        found = (each for group in self.hooks.get(event, ()) for each in group.get("hooks", ()))
+        return [each for each in found if _is_ours(each)]
+
+    def add(self) -> None:
+        """What is there already keeps its place: Codex would ask for trust again in a hook that has moved."""
+        for event in self.kind.events:
+            handler = {"type": "command", "command": self.hook, "timeout": _SECONDS.get(event, 3)}
+            if present := self.ours(event):
+                present[0]["command"] = self.hook
+            else:
+                matcher = {"matcher": _MATCHERS[event]} if event in _MATCHERS else {}
+                self.hooks.setdefault(event, []).append({**matcher, "hooks": [handler]})
+        own = {"type": "stdio"} if self.kind is CLAUDE else {"tool_timeout_sec": _TOOL_SECONDS}
+        if isinstance(self.servers.get(SERVER), dict):
+            self.servers[SERVER].update(self.server)
+        else:
+            self.servers[SERVER] = self.server | own
+
+    def remove(self) -> bool:
+        had = [event for event in self.kind.events if self.ours(event)]
+        for event in had:
+            for group in [each for each in self.hooks[event] if any(map(_is_ours, each.get("hooks", ())))]:
+                group["hooks"] = [each for each in group["hooks"] if not _is_ours(each)]
+                if not group["hooks"]:
+                    self.hooks[event].remove(group)
+            if not self.hooks[event]:
+                del self.hooks[event]
+        return self.servers.pop(SERVER, None) is not None or bool(had)
+
+    def save(self) -> None:
+        self.files[0].save("hooks")
+        self.files[1].save(self._servers_name)
+
+    @property
+    def is_switched_off(self) -> bool:
+        features = self.files[1].root.get("features")
+        switches = [features.get(name) for name in ("hooks", "codex_hooks")] if isinstance(features, dict) else []
+        return self.files[0].root.get("disableAllHooks") is True or False in switches
+
+
+def install(kind: Kind) -> list[Path]:
+    """Both files are read before either is written. Returns them."""
+    with plain_errors(kind.home()):
+        setup = Setup(kind, kind.home())
+        setup.add()
+        setup.save()
+    Host.objects.filter(pk=reports.host_of(kind.key).pk).update(home=str(kind.home()))
+    return [each.path for each in setup.files]
+
+
+def remove(kind: Kind) -> bool:
+    """Its sessions stay in the catalogue."""
+    with plain_errors(kind.home()):
+        setup = Setup(kind, kind.home())
+        was_there = setup.remove()
+        setup.save()
+    Host.objects.filter(agent_type=kind.key).update(home="")
+    return was_there
+
+
+def has_mcp() -> bool:
+    return importlib.util.find_spec("mcp") is not None
+
+
+def how_to_get_mcp() -> str:
+    return _('The MCP server needs an extra. In rabisite\'s folder, run `pip install -e ".[mcp]"`.')
+
+
+def findings() -> list[Finding]:
+    installed = Host.objects.filter(agent_type__in=KINDS).exclude(home="")
+    found = ((KINDS[host.agent_type].name, each) for host in installed for each in _findings(host))
+    return [Finding(state, f"{name}: {text}") for name, (state, text) in found]
+
+
+def _findings(host: Host) -> Iterator[tuple[str, str]]:
+    kind = KINDS[host.agent_type]
+    try:
+        setup = Setup(kind, Path(host.home))
+    except StartError as error:
+        yield "failed", str(error)
+        return
+    again = _("Run `rabisite install-agent %(kind)s`.") % {"kind": kind.key}
+    if any([each["command"] for each in setup.ours(event)] != [setup.hook] for event in kind.events):
+        yield "failed", " ".join([_("Its hooks are missing, or belong to another installation."), again])
+    elif setup.is_switched_off:
+        yield "failed", _("Its own settings switch all hooks off.")
+    elif sessions := host.sessions.exclude(transcript="").count():
+        yield "ok", _("Its hooks are installed. Sessions: %(sessions)s.") % {"sessions": sessions}
+    else:
+        yield (
+            "warning",
+            _("Its hooks are installed, but none has run yet. Codex runs them once you trust them in /hooks."),
+        )
+    server = setup.servers.get(SERVER)
+    if not isinstance(server, dict) or any(server.get(name) != value for name, value in setup.server.items()):
+        yield "failed", " ".join([_("Its MCP server is missing, or belongs to another installation."), again])
+    else:
+        yield ("ok", _("Its MCP server is installed.")) if has_mcp() else ("failed", how_to_get_mcp())
+
+
+def _command(*arguments: str) -> list[str]:
+    return [*package.program(), *arguments, "--data-dir", str(settings.DATA_DIR)]
+
+
+def _is_group(group: Any) -> bool:
+    return isinstance(group, dict) and isinstance(group.get("hooks", []), list)
+
+
+def _is_ours(handler: Any) -> bool:
+    return isinstance(handler, dict) and bool(_OURS.search(str(handler.get("command"))))

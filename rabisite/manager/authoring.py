@@ -1,0 +1,74 @@
+"""The bodies that create and move a plan, in the words of whichever Manager is there. Pure."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+from rabisite.manager.api import Fresh
+from rabisite.manager.features import Feature
+
+Json = dict[str, Any]
+
+_WAITING, _RUNNING, _DONE = "未开始", "进行中", "已完成"
+_OLDER_KEYS = {"execution": _RUNNING, "approval": _RUNNING, "completed": _DONE}
+_NOT_STATED = "Not stated."
+
+
+@dataclass(frozen=True)
+class Author:
+    features: Set[Feature]
+    keys: Mapping[str, str]  # the persona's statuses, by role
+    now: str
+
+    def binding(self, kind: str, session_id: str, workspace: str) -> Json:
+        """Rabi knows two kinds of session, and this one is not DSH's."""
+        known = kind if Feature.FREE_PLANS in self.features or kind == "dsh" else "codex"
+        return {"agentType": known, "sessionId": session_id, "workspace": workspace}
+
+    def plan(self, title: str, goal: str, titles: Sequence[str]) -> Json:
+        steps = [{"id": f"step-{number}", "title": each} for number, each in enumerate(titles, 1)]
+        keywords = [] if Feature.FREE_PLANS in self.features else [title[:24]]  # Rabi wants at least one.
+        return {"title": title, "focus": goal, "keywords": keywords} | self._standing_at(steps, "step-1")
+
+    def progress(self, fresh: Fresh, step_id: str, *, is_done: bool, note: str, approved: str) -> Json:
+        """`approved` names a step whose approval Rabi leaves it to the agent to record."""
+        steps, done = _steps_of(fresh), {each.id for each in fresh.plan.steps if each.done} - {step_id}
+        for step in steps:
+            if step["id"] == step_id:
+                step.pop("completedAt", None)
+                step |= {"detail": note} if note else {}
+            if step["id"] in done or (step["id"] == step_id and is_done):
+                step.setdefault("completedAt", self.now)
+            if step["id"] == approved and Feature.FREE_PLANS not in self.features:
+                step["approvalRequest"] = step["approvalRequest"] | {"responseStatus": "approved"}
+        unfinished = [step["id"] for step in steps if not step.get("completedAt")]
+        wanted = (each for each in (step_id, fresh.plan.current_step_id, *unfinished) if each in unfinished)
+        return self._standing_at(steps, next(wanted, None))
+
+    def request(self, fresh: Fresh, step_id: str, asked: Json, message_id: str) -> Json:
+        request = {name: value for name, value in asked.items() if value} | {"responseStatus": "pending"}
+        if Feature.FREE_PLANS not in self.features:  # Rabi lets nobody answer a request that lacks any of these.
+            texts = dict.fromkeys(("recommendation", "reason"), _NOT_STATED)
+            lists = {name: [_NOT_STATED] for name in ("alternatives", "validation", "rollback", "outOfScope")}
+            named = request.keys() & {"files", "commands"}
+            scope = {} if named else {"changes": [{"target": fresh.plan.name, "change": request["request"]}]}
+            origin = {"approver": "The user", "requestedAt": self.now, "sourceMessageId": message_id}
+            request = texts | lists | scope | origin | request
+        steps = [step | {"approvalRequest": request} if step["id"] == step_id else step for step in _steps_of(fresh)]
+        return {"steps": steps, "currentStepId": step_id, "status": self._status("approval")}
+
+    def _standing_at(self, steps: Sequence[Json], step_id: str | None) -> Json:
+        for step in steps:
+            step.pop("status", None)
+            if Feature.STEP_STATUSES in self.features:
+                step["status"] = _DONE if step.get("completedAt") else _RUNNING if step["id"] == step_id else _WAITING
+        status = self._status("execution" if step_id else "completed")
+        return {"steps": steps, "currentStepId": step_id or "", "status": status}
+
+    def _status(self, role: str) -> str:
+        return _OLDER_KEYS[role] if Feature.STEP_STATUSES in self.features else self.keys.get(role, role)
+
+
+def _steps_of(fresh: Fresh) -> list[Json]:
+    """As the Manager gave them, with the fields that the site does not know: a PATCH replaces the list whole."""
+    return [dict(each) for each in fresh.raw.get("steps", ()) if isinstance(each, dict) and each.get("id")]

@@ -1,0 +1,60 @@
+"""The real Claude Code and Codex, after the real `install-agent`."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.clients import Claude, Codex
+from tests.support.model import Call
+from tests.support.site import run_command
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.clients
+
+
+@pytest.fixture(params=[Claude, Codex], ids=["claude", "codex"])
+def client(request, data, tmp_path):
+    its = request.param(tmp_path / "my home")
+    command = [sys.executable, "-m", "rabisite", "install-agent", its.name, "--data-dir", data]
+    subprocess.run(command, env=its.env, check=True, capture_output=True)
+    yield its
+    its.stop()
+
+
+def test_it_plans_is_steered_at_its_stop_and_again_when_it_is_resumed(client, start_site):
+    site = start_site()
+
+    def session_id():
+        return until(lambda: next(iter(site.statuses()["entries"]), None))
+
+    def comment(text):
+        site.submit(site.drawn(session_id()), "#feedback .composer", text=text)
+        return "It is planned."
+
+    plan = Call("create_plan", {"title": "Export", "goal": "Faster", "steps": ["Measure", "Fix"]})
+    client.run(
+        "Plan the 导出.", plan, lambda: comment("先量一下 <b>。"), Call("update_step", {"step": 1, "status": "done"})
+    )
+    its = session_id()
+    assert (f'id is \\"{its}\\"' in client.context, "先量一下" in client.context) == (True, True)
+    page = site.drawn(its)
+    assert (page.text("#bar .cut"), page.text("#thread .delivery"), "1/2" in page.text("#steps")) == (
+        "Plan the 导出.",
+        "Delivered",
+        True,
+    )
+    comment("Now fix it.")
+    assert f"resume {its}" in site.drawn(its).text("#asleep pre")
+    client.run("Go on.", resume=its)
+    assert (client.context.count("Now fix it."), "[Rabi plan context]" in client.context) == (1, True)
+    said = site.page("/session/", sessionId=its, as_owner=True, fragment=True)
+    assert said.texts(".user:not([data-source]) .plain") == ["Plan the 导出.", "Go on."]
+    assert "先量一下 <b>。" in said.text("[data-source=plan] .plain")
+    assert "Last request: Go on.\nLast reply: Done." in run_command(site.folder, "recap", its).stdout
+    assert "Its hooks are installed. Sessions: 1." in run_command(site.folder, "doctor").stdout
+
+
+def test_it_works_as_usual_while_the_site_is_down(client):
+    assert "Hello there." in client.run("Hello.", Call("read_plan", {}), "Hello there.").stdout
+    assert "rabisite is not running" in client.context

@@ -1,0 +1,160 @@
+"""`rabisite hook`, against a running site."""
+
+import json
+import socket
+
+import pytest
+
+from tests.support import shapes
+from tests.support.agent import Agent
+from tests.support.hooked import Hooked, run_hook
+from tests.support.rules import Rules
+from tests.support.site import run_command
+from tests.support.waiting import quiet, until
+
+
+@pytest.fixture
+def its(bridged, tmp_path):
+    session = Hooked(bridged, tmp_path, tmp_path / "my 'orchard'")
+    session.greeting = session.hook("SessionStart")
+    return session
+
+
+@pytest.fixture
+def plan(its):
+    with Agent(its.site.origin, "default") as agent:
+        agent.plan_id = agent.create(taskBinding={"sessionId": its.id})
+        its.site.drawn(its.id)
+        yield agent
+
+
+def comment(its, text):
+    assert its.site.submit(its.site.drawn(its.id), "#feedback .composer", text=text).status == 200
+
+
+def state_of(its):
+    return its.site.page("/session/", sessionId=its.id).text("#conversation .presence")
+
+
+def test_it_registers_the_session_and_follows_its_turns(its):
+    assert (its.id in its.greeting, "create_plan" in its.greeting) == (True, True)
+    for event, more, state in [
+        ("UserPromptSubmit", {"prompt": "Fix the\nexport"}, "Working"),
+        ("Stop", {"agent_id": "a-subagent"}, "Working"),
+        ("Stop", {}, "Idle"),
+        ("UserPromptSubmit", {"prompt": "Again"}, "Working"),
+        ("Notification", {"notification_type": "permission_prompt"}, "Working"),
+        ("Notification", {"notification_type": "idle_prompt"}, "Idle"),
+        ("StopFailure", {"error": "rate_limit"}, "Idle"),
+        ("UserPromptSubmit", {"prompt": "Again"}, "Working"),
+        ("StopFailure", {"error": "rate_limit"}, "Turn failed"),
+    ]:
+        assert (its.hook(event, **more), state_of(its)) == ("", state), event
+    assert "Fix the export" in its.site.page("/").text(f"[data-session='{its.id}']")
+
+
+def test_it_gives_the_plan_context_when_that_is_new_to_the_conversation(its, plan):
+    assert plan.plan_id in its.hook("UserPromptSubmit", prompt="One")
+    assert its.hook("UserPromptSubmit", prompt="Two") == ""
+    assert plan.plan_id in its.hook("SessionStart", source="compact")
+    plan.patch(plan.plan_id, taskBinding=None)
+    until(lambda: "No plan is bound" in its.hook("UserPromptSubmit", prompt="Three"))
+
+
+@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "Stop"])
+def test_feedback_waits_and_is_handed_over_once(its, plan, event):
+    comment(its, "先做登录。")
+    page = its.site.drawn(its.id)
+    assert page.text("#thread .delivery") == "Waits for the session"
+    assert page.text("#asleep pre") == f"cd '{its.cwd[:-9]}'\"'\"'orchard'\"'\"'' && claude --resume {its.id}"
+    assert its.hook(event).count("先做登录。") == 1
+    until(lambda: its.site.drawn(its.id).text("#thread .delivery") == "Delivered")
+    assert [each for each in ("SessionStart", "UserPromptSubmit", "Stop") if "先做登录" in its.hook(each)] == []
+    assert its.site.drawn(its.id).all("#asleep") == []
+
+
+@pytest.mark.parametrize("has_arrived", [True, False])
+def test_a_delivery_that_no_hook_confirmed_is_settled_by_the_transcript(its, plan, has_arrived):
+    comment(its, "Mind the cache.")
+    token = {"Authorization": f"Bearer {(its.site.folder / 'token').read_text(encoding='utf-8')}"}
+    unconfirmed = its.site.http.post("/agent/hook", json=its.payload("Stop"), headers=token).json()["reason"]
+    assert "Mind the cache." not in its.hook("Stop")
+    its.write("user", f"Stop hook feedback:\n{unconfirmed if has_arrived else 'Something else.'}", isMeta=True)
+    heard = []
+    until(lambda: heard.append(its.hook("Stop")) or its.site.drawn(its.id).text("#thread .delivery") == "Delivered", 40)
+    assert sum("Mind the cache." in each for each in heard) == (not has_arrived)
+
+
+@pytest.mark.parametrize("version", ["newer", "0.2.0"])
+def test_on_rabi_the_hook_delivers_and_the_manager_is_told_not_to(wired, rabi, tmp_path):
+    its = Hooked(wired, tmp_path, shapes.WORKSPACE)
+    its.hook("SessionStart")
+    rabi.put("p", its.id)
+    comment(its, "Go slowly.")
+    assert rabi.seen("POST", "/feedback")[0].body["notifyAgent"] is False
+    assert ["Go slowly." in its.hook("Stop") for _ in range(2)] == [True, False]
+
+
+def test_a_rule_sends_at_a_stop_and_at_no_other_time(its, plan):
+    rules = Rules(its.site, its.cwd, "default")
+    until(lambda: rules.ask("settings").status_code == 200)
+    rules.save({"执行中": {"action": "continue", "prompt": "Do the step."}}, enabled=True)
+    until(lambda: "A rule's prompt is waiting" in its.site.drawn(its.id).text("#asleep"))
+    assert "when it stops" in rules.check()[plan.plan_id]["message"]
+    assert "Do the step." not in its.hook("UserPromptSubmit", prompt="Hello")
+    assert ("Do the step." in its.hook("Stop"), state_of(its)) == (True, "Working")
+    assert (its.hook("Stop", stop_hook_active=True), state_of(its)) == ("", "Idle")
+    assert quiet(lambda: rules.check()[plan.plan_id]["reason"]) == "stalled"
+    assert its.site.page("/admin/plans/receipt/", as_owner=True, q=its.id).texts(".field-state") == ["Sent"]
+
+
+def test_the_transcript_reaches_the_session_page_and_the_recap(its):
+    assert "transcript cannot be read" in run_command(its.site.folder, "recap", its.id).stdout
+    its.write("user", "Fix the export.")
+    its.write("assistant", [{"type": "text", "text": "It is **fixed**."}])
+    its.hook("Stop")
+    page = its.site.page("/session/", sessionId=its.id, as_owner=True, fragment=True)
+    assert (page.text(".user .plain"), page.text(".assistant strong")) == ("Fix the export.", "fixed")
+    assert (
+        "Last request: Fix the export.\nLast reply: It is fixed."
+        in run_command(its.site.folder, "recap", its.id).stdout
+    )
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8-sig", "utf-16"])
+def test_a_payload_in_another_encoding_is_read(its, encoding):
+    payload = json.dumps(its.payload("UserPromptSubmit", prompt="修复登录页面"), ensure_ascii=False) + "\r\n"
+    run_hook(its.site.folder, payload.encode(encoding))
+    assert its.site.panel(its.id).text("#bar .cut") == "修复登录页面"
+
+
+def test_no_payload_fails_a_turn(its):
+    odd = [
+        its.payload("SomethingNew"),
+        its.payload("Stop", session_id=5),
+        its.payload("SessionEnd", cwd=[], prompt="\ud800\0"),
+    ]
+    for content in (b"", b"\xff\x00", b"[]", b"[" * 100_000, *(json.dumps(each).encode() for each in odd)):
+        assert run_hook(its.site.folder, content, "--agent", "?") == {}
+    its.hook("UserPromptSubmit", prompt="Huge " + "x" * 20_000_000)
+    assert state_of(its) == "Working"
+
+
+def test_it_returns_when_the_site_never_ran_is_down_or_does_not_answer(tmp_path):
+    payload = b'{"session_id": "s", "hook_event_name": "SessionStart"}'
+    assert run_hook(tmp_path, payload) == {}
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        (tmp_path / "address").write_text(f"http://127.0.0.1:{mute.getsockname()[1]}", encoding="utf-8")
+        (tmp_path / "token").write_text("t", encoding="utf-8")
+        assert run_hook(tmp_path, payload) == {}
+    assert run_hook(tmp_path, payload) == {}
+
+
+def test_it_loads_no_django(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imported = run_command(tmp_path, "hook").stderr
+    assert ("rabisite.clients.hook" in imported, "django" in imported, "click" in imported) == (True, False, False)
+
+
+def test_its_routes_need_the_token(bridged):
+    assert [bridged.http.post(f"/agent/{each}").status_code for each in ("hook", "received", "tool")] == [401] * 3

@@ -1,0 +1,89 @@
+"""`rabisite install-agent`, and what `rabisite doctor` says of it."""
+
+import json
+import tomllib
+
+import pytest
+
+from tests.support.site import run_command
+
+THEIRS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "notify 完成"}]}]}, "model": "m"}
+TOML = '# Mine\nmodel = "m"  # the best\n\n[mcp_servers.other]\ncommand = "other"\n'
+FILES = {"claude": (".claude/settings.json", ".claude.json"), "codex": (".codex/hooks.json", ".codex/config.toml")}
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    home = tmp_path / "my 主目录"
+    for name in (".claude", ".codex"):
+        (home / name).mkdir(parents=True)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    return home
+
+
+def parsed(file):
+    return (tomllib if file.suffix == ".toml" else json).loads(file.read_text(encoding="utf-8-sig"))
+
+
+@pytest.mark.parametrize("agent", FILES)
+def test_it_keeps_the_rest_is_repeatable_and_removing_restores_every_byte(data, home, agent):
+    hooks, servers = (home / name for name in FILES[agent])
+    hooks.write_text(json.dumps(THEIRS, indent=4, ensure_ascii=False) + "\n", encoding="utf-8-sig", newline="\r\n")
+    servers.write_text(TOML if agent == "codex" else '{\n  "userID": "1"\n}\n', encoding="utf-8")
+    before = [each.read_bytes() for each in (hooks, servers)]
+    run_command(data, "install-agent", agent.upper()).check_returncode()
+    installed = [each.read_bytes() for each in (hooks, servers)]
+    theirs, ours = parsed(hooks)["hooks"]["Stop"]
+    assert (theirs, f" hook --agent {agent} " in ours["hooks"][0]["command"]) == (THEIRS["hooks"]["Stop"][0], True)
+    assert parsed(servers)["mcp_servers" if agent == "codex" else "mcpServers"]["rabisite"]["args"][-1] == str(data)
+    run_command(data, "install-agent", agent)
+    assert [each.read_bytes() for each in (hooks, servers)] == installed
+    assert "is removed" in run_command(data, "install-agent", agent, "--remove").stdout
+    assert [each.read_bytes() for each in (hooks, servers)] == before
+    assert "nothing of rabisite" in run_command(data, "install-agent", agent, "--remove").stdout
+
+
+@pytest.mark.parametrize(
+    ("agent", "which", "content"),
+    [
+        ("claude", 0, b'{"hooks": {},}'),
+        ("claude", 0, b'{"hooks": {"Stop": "ring"}}'),
+        ("claude", 1, b"[]"),
+        ("codex", 1, b"model = "),
+        ("codex", 1, '# 注释\nmodel = "m"'.encode("gbk")),
+        ("codex", 1, b"mcp_servers = 1"),
+    ],
+)
+def test_a_broken_file_is_named_and_nothing_is_written(data, home, agent, which, content):
+    broken = home / FILES[agent][which]
+    broken.write_bytes(content)
+    done = run_command(data, "install-agent", agent)
+    assert (done.returncode, str(broken) in done.stderr, "Nothing was changed" in done.stderr) == (1, True, True)
+    assert ([each for each in home.rglob("*") if each.is_file()], broken.read_bytes()) == ([broken], content)
+
+
+def test_it_adds_to_an_inline_table(data, home):
+    file = home / FILES["codex"][1]
+    file.write_text('mcp_servers = { other = { command = "other" } }\n[tui]\nx = 1\n', encoding="utf-8")
+    run_command(data, "install-agent", "codex").check_returncode()
+    assert (list(parsed(file)["mcp_servers"]), parsed(file)["tui"]) == (["other", "rabisite"], {"x": 1})
+
+
+def test_the_doctor_checks_the_hooks_and_the_server(data, home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "elsewhere"))
+    for agent in FILES:
+        run_command(data, "install-agent", agent)
+    healthy = run_command(data, "doctor")
+    assert (
+        healthy.returncode,
+        healthy.stdout.count("Its MCP server is installed"),
+        healthy.stdout.count("none has run"),
+    ) == (0, 2, 2)
+    (home / "elsewhere" / ".claude.json").unlink()
+    (home / FILES["codex"][0]).unlink()
+    said = run_command(data, "doctor").stdout
+    assert "failed  Claude Code: Its MCP server is missing" in said
+    assert "failed  Codex: Its hooks are missing" in said

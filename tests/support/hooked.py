@@ -1,0 +1,71 @@
+"""An agent's side of the real `rabisite hook` and `rabisite mcp`."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import uuid
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+from mcp_types import Implementation
+
+from tests.support.site import environment
+
+
+def run_hook(folder, content, *flags):
+    command = [sys.executable, "-m", "rabisite", "hook", *flags]
+    done = subprocess.run(command, input=content, env=environment(folder), capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return json.loads(done.stdout.decode("ascii") or "{}")
+
+
+class Hooked:
+    """A session of Claude Code's, as far as its hooks and its transcript go."""
+
+    def __init__(self, site, folder, cwd):
+        self.site, self.id, self.cwd = site, str(uuid.uuid4()), str(cwd)
+        self.transcript = folder / f"{self.id}.jsonl"
+
+    def payload(self, event, **more):
+        fixed = {"session_id": self.id, "transcript_path": str(self.transcript), "cwd": self.cwd}
+        return fixed | {"hook_event_name": event} | more
+
+    def hook(self, event, **more):
+        """The text that the model is given."""
+        output = run_hook(self.site.folder, json.dumps(self.payload(event, **more)).encode())
+        return output.get("reason") or output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def write(self, role, content, **more):
+        with self.transcript.open("a", encoding="utf-8") as file:
+            print(json.dumps({"type": role, "message": {"role": role, "content": content}} | more), file=file)
+
+
+class Tools:
+    """The SDK's own client, for tests that are not async."""
+
+    def __init__(self, portal, client):
+        self.portal, self.client, self.session_id = portal, client, None
+
+    def start(self, name, **arguments):
+        named = {"session_id": self.session_id} if self.session_id else {}
+        return self.portal.start_task_soon(self.client.call_tool, name, named | arguments)
+
+    def __call__(self, name, **arguments):
+        """The result, or the message that refuses the call."""
+        return read(self.start(name, **arguments))
+
+
+def read(started):
+    result = started.result(90)
+    return result.content[0].text if result.is_error else json.loads(result.content[0].text)
+
+
+@contextlib.contextmanager
+def mcp_client(folder, cwd):
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "rabisite", "mcp"], env=environment(folder), cwd=cwd
+    )
+    client = Client(server, client_info=Implementation(name="Some editor", version="1"))
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client) as opened:
+        yield Tools(portal, opened)
