@@ -101,3 +101,8 @@ class ArchiveItemAdmin(ReadOnlyAdmin):
 class ArchiveSessionAdmin(ReadOnlyAdmin):
     list_display = ["session_id", "role_id", "plan_id", "step_id"]
     search_fields = ["session_id", "plan_id"]
+
+
+@admin.register(models.Alert)
+class AlertAdmin(ReadOnlyAdmin):
+    list_display = ["tried_at", "kind", "sent_at", "attempts", "problem"]

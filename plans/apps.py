@@ -7,18 +7,23 @@ class PlansConfig(AppConfig):
     verbose_name = _("Plans: rules, receipts and the cache")
 
     def ready(self) -> None:
-        from plans import badges
-        from plans.advance import automation
+        from plans import badges, topics
+        from plans import retention as own_retention
+        from plans.advance import automation, receipts
+        from plans.alerts import watch
         from plans.archive import delivery
         from plans.cache import attention, backfill, follower
         from rabisite.host import link
-        from rabisite.runtime import tasks
+        from rabisite.runtime import live, retention, tasks
 
         tasks.register("plan-cache", follower.follow, leased=True)
         tasks.register("plan-backfill", backfill.run, leased=True)
         tasks.register("plan-attention", attention.keep_fresh)
         tasks.register("plan-advance", automation.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
+        tasks.register("plan-alerts", watch.run, leased=True)
+        retention.register(own_retention.expired)
+        live.after_a_gap(topics.STATE, topics.RECEIPTS, receipts.RELEASED)
         link.accompany(badges.post)
         link.accompany(badges.post_site)
         link.accompany(badges.end_looking)

@@ -6,13 +6,14 @@ from msgspec.structs import replace
 
 from plans.models import PlanKey
 from rabisite.host.models import Prompt
+from rabisite.host.retention import HANDED
 from rabisite.manager import key_of, wire
 
 _UNDELIVERED = ("record_only", "failed")
 
 
 def prompt_id(key: PlanKey, record: wire.Feedback) -> str:
-    return "handed-" + key_of(key, record.id, record.created_at)
+    return HANDED + key_of(key, record.id, record.created_at)
 
 
 def waiting(feedback: Sequence[wire.Feedback]) -> list[wire.Feedback]:

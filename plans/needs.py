@@ -1,6 +1,6 @@
 """What waits for the user, across all sessions."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -65,12 +65,17 @@ def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
             waiting.append(item)
     waiting.sort(key=lambda item: (_ORDER[item.kind], item.since or now, item.subject))
     approvals = [item for item in waiting if item.kind == Need.APPROVAL][-_ANNOUNCED:]
-    described = _described(source, [*waiting[:limit], *snoozed[:SHOWN_ON_REQUEST], *approvals])
+    named = {item.key: item for item in described(source, [*waiting[:limit], *snoozed[:SHOWN_ON_REQUEST], *approvals])}
 
     def drawn(items: list[Item]) -> list[Item]:
-        return [described[item.key] for item in items if item.key in described]
+        return [named[item.key] for item in items if item.key in named]
 
     return Needs(drawn(waiting[:limit]), len(waiting), drawn(snoozed), drawn(approvals), min(upcoming, default=None))
+
+
+def of_kinds(source: str, now: datetime, kinds: Container[Need]) -> list[Item]:
+    """Those about plans, snoozed or not."""
+    return [item for item, _starts_at in (*_of_plans(source, now), *_of_records(source)) if item.kind in kinds]
 
 
 @transaction.atomic
@@ -136,15 +141,15 @@ def _of_records(source: str) -> Iterator[tuple[Item, None]]:
             yield Item(kind, (role_id, plan_id), key_of(since), since, text, pk), None
 
 
-def _described(source: str, items: list[Item]) -> dict[str, Item]:
+def described(source: str, items: list[Item]) -> list[Item]:
     plans = PlanSummary.objects.in_bulk([item.plan_pk for item in items])
     named = sessions.with_hosts(sessions.many(source, [item.subject[1] for item in items if not item.plan_pk]))
-    described = []
+    found = []
     for item in items:
         if row := plans.get(item.plan_pk):
-            described.append(replace(item, title=row.title, session=next(iter(row.summary.bindings.values()), None)))
+            found.append(replace(item, title=row.title, session=next(iter(row.summary.bindings.values()), None)))
         elif not item.plan_pk:
             session = named[item.subject[1]]
             title = naming.short_title(session.title) or session.id
-            described.append(replace(item, title=title, session=wire.Binding(session.id)))
-    return {item.key: item for item in described}
+            found.append(replace(item, title=title, session=wire.Binding(session.id)))
+    return found

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from plans import topics
 from plans.models import PlanKey, Submission
+from rabisite.access.models import Act
 from rabisite.manager import Problem, wire
 from rabisite.runtime import live
 
@@ -22,16 +23,19 @@ def open_for(plan: PlanKey) -> QuerySet[Submission]:
 
 
 @transaction.atomic
-def claim(wanted: Submission, now: datetime, budget: float) -> Submission | None:
-    """Take the right to send under `wanted.key`. Returns None if taken, else the row that holds it."""
+def claim(wanted: Submission, now: datetime, budget: float, act: Act | None = None) -> Submission | None:
+    """Take the right to send under `wanted.key`, recording `act`. Returns None if taken, else the row that holds it."""
     fields = {name: getattr(wanted, name) for name in (*PlanKey._fields, "feedback_id", "text", "basis")}
     deadline = now + timedelta(seconds=budget) + _MARGIN
     fields |= {"state": State.SENDING, "problem": "", "started_at": now, "deadline": deadline}
     # Nothing came of a refused one, and a person has settled a dismissed one.
-    if Submission.objects.filter(key=wanted.key, state__in=(State.REFUSED, State.DISMISSED)).update(**fields):
-        return None
-    row, created = Submission.objects.get_or_create(key=wanted.key, defaults=fields)
-    return None if created else row
+    if not Submission.objects.filter(key=wanted.key, state__in=(State.REFUSED, State.DISMISSED)).update(**fields):
+        row, created = Submission.objects.get_or_create(key=wanted.key, defaults=fields)
+        if not created:
+            return row
+    if act:
+        act.save()
+    return None
 
 
 def settle(key: str, state: str, problem: Problem | None) -> None:

@@ -1,8 +1,9 @@
 """Django's settings. What people change lives in `rabisite.runtime.options`, not here."""
 
+from datetime import timedelta
 from pathlib import Path
 
-from rabisite.runtime import datadir
+from rabisite.runtime import datadir, services
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # The wheel carries templates and static files inside the package; a checkout keeps them beside it.
@@ -31,6 +32,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django_htmx",
+    "axes",
 ]
 
 # No CsrfViewMiddleware: an iframe may get no cookies, so the guard judges writes by their headers.
@@ -45,12 +47,15 @@ MIDDLEWARE = [
     "rabisite.runtime.stock.Authentication",
     "rabisite.runtime.stock.Messages",
     "django_htmx.middleware.HtmxMiddleware",
+    "rabisite.runtime.middleware.Outages",
+    "axes.middleware.AxesMiddleware",
 ]
+# The guard does the work of the middleware and the cookie setting that these ask for, and access.W001 checks for TLS.
+SILENCED_SYSTEM_CHECKS = ["security.W001", "security.W002", "security.W003", "security.W012"]
 
 ROOT_URLCONF = "rabisite.urls"
 # There is no WSGI application on purpose: the guard is ASGI middleware.
 ASGI_APPLICATION = "rabisite.asgi.application"
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 10_000}}}
 
 TEMPLATES = [
     {
@@ -63,6 +68,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "rabisite.runtime.preferences.context",
+                "rabisite.access.callers.context",
             ],
             "builtins": [
                 "django.templatetags.i18n",
@@ -73,19 +79,8 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA_DIR / "rabisite.sqlite3",
-        "OPTIONS": {
-            # A deferred transaction that reads and then writes fails at once in WAL mode, whatever
-            # the timeout.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL",
-        },
-    }
-}
+DATABASES = {"default": services.database(DATA_DIR)}
+CHANNEL_LAYERS = {"default": services.channel_layer(DATABASES["default"]["NAME"])}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Cookies ignore ports, so other local sites would overwrite the default names.
@@ -95,6 +90,24 @@ CSRF_COOKIE_NAME = "rabisite_csrf"
 LANGUAGE_COOKIE_NAME = "rabisite_language"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 LOGIN_URL = "sign-in"
+
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+    "rabisite.access.backends.Admins",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+]
+# By name, because behind a proxy everyone has the same address. A link signs in regardless.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_USERNAME_CALLABLE = "rabisite.access.signin.name_tried"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_SENSITIVE_PARAMETERS = ["username", "token"]
+AXES_LOCKOUT_CALLABLE = "rabisite.access.views.locked_out"
 
 # The guard enforces the stated limits; this only has to be no lower.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 36 * 1024 * 1024
@@ -115,19 +128,13 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    # The built-in Manager answers 502, as Rabi does, for speech that is not installed. That is no fault of the site.
-    "filters": {
-        "own_fault": {
-            "()": "django.utils.log.CallbackFilter",
-            "callback": lambda record: getattr(record, "status_code", 0) != 502,
-        }
-    },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"outages": {"()": "rabisite.runtime.logs.Outages"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["outages"]}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
-        "django.request": {"filters": ["own_fault"]},
-        # Its warnings quote whole addresses, and a sign-in link is one.
+        # Their warnings quote whole addresses, of which a sign-in link is one, and what was typed as a user name.
         "daphne.server": {"level": "ERROR"},
+        "axes": {"level": "ERROR"},
     },
 }

@@ -66,7 +66,7 @@ async def _answer(method: str, query: QueryDict) -> tuple[int, Any]:
 
 async def _generate(session_id: str) -> Failure | None:
     try:
-        return await asyncio.shield((await generation.ask(session_id, may_join=False)).task)
+        return await asyncio.shield(await generation.ask(session_id, may_join=False))
     except Failure as failure:
         return failure
 

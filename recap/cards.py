@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 from rabisite.runtime.preferences import chosen, in_both
-from recap import config, digests, generation, sidecars
+from recap import config, digests, sidecars
 from recap.changes import Change, still_true
 from recap.models import Sidecar
 
@@ -45,10 +45,9 @@ class Card(wire.Wire, frozen=True, omit_defaults=False):
 
 def shown(session: Session) -> Card | None:
     """The card that the session has now. A digest that nobody asked for needs something to report."""
-    sidecar, run = sidecars.current(session), generation.running.get(session.session_id)
-    if run and run.is_asked:
-        title, text = in_both(lambda: _("Writing a recap…")), sidecar.text if sidecar else ""
-        return Card(key_of(id(run.task)), "writing", title, text=text)
+    sidecar = sidecars.current(session)
+    if sidecar and sidecar.is_asked and sidecar.is_being_written:
+        return Card(key_of(sidecar.writing_until), "writing", in_both(lambda: _("Writing a recap…")), text=sidecar.text)
     if sidecar is None or sidecar.dismissed == sidecar.key:
         return None
     is_wanted = sidecar.text or sidecar.fault or (sidecar.changes and config.ENABLED.get())

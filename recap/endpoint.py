@@ -1,16 +1,13 @@
 """One question to an OpenAI-compatible endpoint: bounded in size, never redirected, never repeated."""
 
-import asyncio
 import contextlib
-from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx
 
 from rabisite import manager
 from rabisite.access.policy import MIB
-from rabisite.runtime import address
+from rabisite.runtime import outbound
 from recap import config
 from recap.answers import Answer
 from recap.errors import Failure, Fault
@@ -19,8 +16,6 @@ from recap.wording import Question
 _BODY_LIMIT = 2 * MIB
 _FINISHES = {"length": "max-tokens", "tool_calls": "tool-calls"}
 _OVERFLOW = ("context_size", "context_length", "context length", "context window", "too many tokens", "is too long")
-
-_certificates = cache(httpx.create_ssl_context)
 
 
 async def ask(question: Question, tokens: int) -> Answer:
@@ -48,12 +43,10 @@ async def ask(question: Question, tokens: int) -> Answer:
 async def _post(body: dict[str, Any]) -> tuple[int, Any]:
     url, key = config.ENDPOINT.get() + "/chat/completions", config.KEY.get()
     headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {key}"} if key else {})
-    is_remote = not address.is_loopback(urlsplit(url).hostname or "")  # Only then does a proxy apply.
-    verify, received = await asyncio.to_thread(_certificates), bytearray()
+    received = bytearray()
     try:
-        # A client of its own: httpx's pool does not survive cancellation.
         async with (
-            httpx.AsyncClient(verify=verify, trust_env=is_remote, timeout=None) as client,
+            await outbound.client_for(url) as client,
             client.stream("POST", url, json=body, headers=headers) as response,
         ):
             async for chunk in response.aiter_raw():

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from datetime import timedelta
 
 from django.utils import timezone
 
@@ -20,16 +20,13 @@ AT_ONCE = 3
 
 logger = logging.getLogger(__name__)
 
+_READING_TAKES = timedelta(minutes=2)  # at most, with the wait for a place
 _SPARE_ROOM = 2  # Thinking and white space go only after the host has cut the texts.
 
 
-@dataclass(frozen=True)
-class Run:
-    task: "asyncio.Task[Failure | None]"
-    is_asked: bool  # by a person
+Run = asyncio.Task[Failure | None]
 
-
-running: dict[str, Run] = {}
+running: dict[str, Run] = {}  # in this process
 _slots = asyncio.Semaphore(AT_ONCE)
 
 
@@ -40,14 +37,13 @@ async def ask(session_id: str, *, may_join: bool = True) -> Run:
         raise Failure(Fault.TURN_OPEN)
     if session_id in running and not may_join:
         raise Failure(Fault.UNDER_WAY)
-    run = running[session_id] = Run((running.get(session_id) or start(session)).task, is_asked=True)
-    live.publish(topics.card(session_id))
-    return run
+    await db.write(sidecars.update, session, is_asked=True)
+    return running.get(session_id) or start(session)
 
 
 def start(session: Session) -> Run:
-    """It runs to its end whoever waits for it. The task gives the failure, if there was one."""
-    run = running[session.session_id] = Run(tasks.spawn(_run(session)), is_asked=False)
+    """It runs to its end whoever waits for it, and gives the failure, if there was one."""
+    run = running[session.session_id] = tasks.spawn(_run(session))
     return run
 
 
@@ -63,26 +59,34 @@ async def look_up(session_id: str) -> Session:
 
 
 async def _run(session: Session) -> Failure | None:
-    session_id, failure = session.session_id, None
     try:
+        longest = timedelta(milliseconds=2 * config.TIMEOUT.get()) + _READING_TAKES
+        if not await db.write(sidecars.claim, session, timezone.now() + longest):
+            return Failure(Fault.UNDER_WAY)
         try:
-            await tasks.race(_generate(session), _watch(session))
-        except Failure as error:
-            failure = error
-        except HostError as error:
-            failure = Failure(Fault.HOST, str(error))
-        except Exception:  # Recorded too, or it would be tried again at once.
-            logger.exception("A recap failed.")
-            failure = Failure(Fault.REFUSED, "rabisite failed; its log says why.")
-        if failure and failure.fault != Fault.MOVED_ON:
-            await db.write(sidecars.fail, session, failure, timezone.now())
-        await absences.note_changes(session)
-        if running[session_id].is_asked:
-            await db.write(sidecars.dismiss, session_id, "")
+            failure = await _attempt(session)
+            if failure and failure.fault != Fault.MOVED_ON:
+                await db.write(sidecars.fail, session, failure, timezone.now())
+            await absences.note_changes(session)
+        finally:
+            await db.write(sidecars.release, session)
     finally:
-        del running[session_id]
-        live.publish(topics.card(session_id))
+        del running[session.session_id]
+        live.publish(topics.card(session.session_id))
     return failure
+
+
+async def _attempt(session: Session) -> Failure | None:
+    try:
+        await tasks.race(_generate(session), _watch(session))
+    except Failure as failure:
+        return failure
+    except HostError as error:
+        return Failure(Fault.HOST, str(error))
+    except Exception:  # Recorded too, or it would be tried again at once.
+        logger.exception("A recap failed.")
+        return Failure(Fault.REFUSED, "rabisite failed; its log says why.")
+    return None
 
 
 async def _watch(session: Session) -> None:

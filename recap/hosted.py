@@ -75,7 +75,7 @@ async def answer_command(bridge: Link, session_id: str) -> plain.Result:
 
 
 def _cards(host_id: int, named: Collection[str] | None) -> dict[str, cards.Card | None]:
-    having = {*Sidecar.objects.values_list("session_id", flat=True), *list(generation.running)}
+    having = set(Sidecar.objects.values_list("session_id", flat=True))
     found = catalogue.among(having if named is None else having.intersection(named))
     return dict.fromkeys(named or ()) | {
         key: cards.shown(each) for key, each in found.items() if each.host_id == host_id

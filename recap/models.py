@@ -24,6 +24,9 @@ class Sidecar(models.Model):
     detail = models.TextField(_("detail"), blank=True)
     failures = models.IntegerField(_("failed attempts"), default=0)
     retry_at = models.DateTimeField(_("next attempt"), null=True)
+    # The claim of the process that is writing one, and whether a person has asked for that.
+    writing_until = models.DateTimeField(null=True, editable=False)
+    is_asked = models.BooleanField(default=False, editable=False)
     # What changed while the user was away: [{"kind", "text": {"en", "zh"}}].
     changes = models.JSONField(default=list, editable=False)
     dismissed = models.CharField(max_length=64, blank=True, editable=False)  # the `key` that it then had
@@ -38,6 +41,10 @@ class Sidecar(models.Model):
 
     def is_current_in(self, session: Session) -> bool:
         return not session.is_in_turn and self.turn_seq == session.ended_seq
+
+    @property
+    def is_being_written(self) -> bool:
+        return bool(self.writing_until and self.writing_until > timezone.now())
 
     @property
     def failure(self) -> Failure | None:

@@ -16,7 +16,7 @@ class Result(wire.Wire, frozen=True):
 
 async def recap(session_id: str) -> Result:
     try:
-        task = (await generation.ask(session_id)).task
+        task = await generation.ask(session_id)
     except Failure as failure:
         return Result(False, str(failure))
     await tasks.wait_briefly(task, config.PATIENCE.get() / 1000)

@@ -10,7 +10,7 @@ from django.utils import timezone
 from rabisite.host import catalogue
 from rabisite.host import topics as of_hosts
 from rabisite.host.models import Session
-from rabisite.runtime import db, live, options, tasks
+from rabisite.runtime import db, leases, live, options, tasks
 from recap import absences, config, generation, presence, sidecars, topics
 from recap.errors import Failure, Fault
 from recap.models import Absence, Sidecar
@@ -37,6 +37,8 @@ def due_at(session: Session, sidecar: Sidecar | None) -> datetime | None:
     is_ready = session.state == Session.State.IDLE and session.ending == "completed"
     if not (config.ENABLED.get() and is_ready and session.ended_at and session.turns >= config.MIN_TURNS.get()):
         return None
+    if sidecar and sidecar.is_being_written:
+        return sidecar.writing_until
     if sidecar and sidecar.is_current_in(session) and (sidecar.text or sidecar.fault):
         return None if sidecar.text else sidecar.retry_at
     return session.ended_at + timedelta(milliseconds=config.IDLE.get())
@@ -100,7 +102,7 @@ class Schedule:
         """Only into free places, so that none waits in a queue while its user comes back."""
         waiting = [each for each in due if each.session_id not in generation.running]
         for session in waiting[: max(0, generation.AT_ONCE - len(generation.running))]:
-            generation.start(session).task.add_done_callback(self._note_end)
+            generation.start(session).add_done_callback(self._note_end)
 
     def _note_end(self, task: "asyncio.Task[Failure | None]") -> None:
         if not task.cancelled() and (failure := task.result()) and failure.fault == Fault.RATE_LIMIT:
@@ -108,6 +110,8 @@ class Schedule:
 
 
 async def run() -> None:
+    if leases.is_alone() and not generation.running:  # Then any claim is that of a process that crashed.
+        await db.write(Sidecar.objects.exclude(writing_until=None).update, writing_until=None)
     heard_of = (topics.PRESENCE, topics.ANY_CARD, of_hosts.ANY_SESSION, of_hosts.HOSTS, options.CHANGED)
     with live.Subscription(*heard_of) as changes:
         schedule, heard = Schedule(timezone.now()), []

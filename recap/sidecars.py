@@ -43,6 +43,22 @@ def update(session: Session, **fields: Any) -> Sidecar | None:
     return row
 
 
+@transaction.atomic
+def claim(session: Session, until: datetime) -> bool:
+    """False while another process is writing this recap."""
+    if (row := current(session)) and row.is_being_written:
+        return False
+    update(session, writing_until=until)
+    return True
+
+
+def release(session: Session) -> None:
+    """One that a person asked for is shown, even if they had dismissed the same before."""
+    its = Sidecar.objects.filter(session_id=session.session_id, turn_seq=session.ended_seq)
+    its.filter(is_asked=True).update(dismissed="")
+    its.update(writing_until=None, is_asked=False)
+
+
 def succeed(session: Session, text: str, now: datetime) -> Sidecar | None:
     return update(session, text=text, at=now, fault="", detail="", failures=0, retry_at=None)
 

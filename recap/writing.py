@@ -7,7 +7,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from rabisite.host import link, sessions
+from rabisite.host import remote, sessions
 from rabisite.host.conversation import Route
 from rabisite.host.models import Session
 from recap import answers, config, endpoint
@@ -29,7 +29,7 @@ _HOST_CODES = {
 
 
 async def write(session: Session, last_used: Route | None, question: Question) -> str:
-    ask, tokens = _model_for(session, last_used), config.TOKENS.get()
+    ask, tokens = await _model_for(session, last_used), config.TOKENS.get()
     try:
         return await _attempt(ask, question, tokens)
     except Failure as failure:
@@ -38,7 +38,7 @@ async def write(session: Session, last_used: Route | None, question: Question) -
     return await _attempt(ask, question, min(config.TOKEN_LIMIT, max(_LEAST_RETRY, 4 * tokens)))
 
 
-def _model_for(session: Session, last_used: Route | None) -> Ask:
+async def _model_for(session: Session, last_used: Route | None) -> Ask:
     try:  # The environment and admin set these one at a time.
         config.check_model({each.name: each.get() for each in (config.PROVIDER, config.MODEL, config.ENDPOINT)})
     except ValidationError as error:
@@ -47,7 +47,7 @@ def _model_for(session: Session, last_used: Route | None) -> Ask:
         return endpoint.ask
     route = Route(config.PROVIDER.get(), config.MODEL.get()) if config.PROVIDER.get() else last_used
     # Another agent's session can borrow a model of any DSH.
-    bridge = next(iter(link.every()), None) if session.host.is_hooked else sessions.bridge_of(session)
+    bridge = next(iter(await remote.every()), None) if session.host.is_hooked else sessions.bridge_of(session)
     if route is None or bridge is None:
         raise Failure(Fault.NO_MODEL)
     return partial(_through_host, bridge, session, route)
@@ -65,7 +65,9 @@ async def _attempt(ask: Ask, question: Question, tokens: int) -> str:
     return recap
 
 
-async def _through_host(bridge: link.Link, session: Session, route: Route, question: Question, tokens: int) -> Answer:
+async def _through_host(
+    bridge: remote.Bridge, session: Session, route: Route, question: Question, tokens: int
+) -> Answer:
     # No stop sequences: some of the host's adapters refuse them, so they are applied to the answer.
     asked: dict[str, Any] = {"sessionId": session.session_id, "provider": route.provider, "model": route.model}
     asked |= {"system": question.system, "text": question.text, "maxTokens": tokens}

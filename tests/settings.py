@@ -8,10 +8,14 @@ from pathlib import Path
 
 import polib
 
+from tests.support import databases
+
 for _name in [name for name in os.environ if name.startswith("RABISITE_")]:
     del os.environ[_name]
 os.environ["RABISITE_DATA_DIR"] = tempfile.mkdtemp(prefix="rabisite-tests-")
 atexit.register(shutil.rmtree, os.environ["RABISITE_DATA_DIR"], ignore_errors=True)
+if databases.ON_POSTGRES:
+    os.environ["RABISITE_DATABASE_URL"] = databases.postgres().url()
 
 # Installing compiles them too, but only as they were then.
 for _source in Path(__file__).parents[1].glob("rabisite/locale/*/*/*.po"):

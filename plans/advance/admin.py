@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from plans import models
 from plans.advance import drafts, policies
 from plans.advance.forms import POLICY_FIELDS, PolicyForm, RuleForm
+from rabisite.access.models import Act
 from rabisite.runtime.admin import InlineFormSet, ModelAdmin, ReadOnlyAdmin, StackedInline
 
 
@@ -62,7 +63,18 @@ class PolicyAdmin(ModelAdmin):
     def save_model(self, request: HttpRequest, obj: models.Policy, form: Any, change: bool) -> None:
         obj.revision += 1
         obj.save()
-        drafts.announce()
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        drafts.announce(models.Policy.objects.get(pk=form.instance.pk), request.user.get_username())
+
+    def delete_model(self, request: HttpRequest, obj: models.Policy) -> None:
+        drafts.announce(obj, request.user.get_username(), Act.Kind.RULES_DELETED)
+        obj.delete()
+
+    def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:
+        for each in queryset:
+            self.delete_model(request, each)
 
 
 @admin.register(models.Rule)

@@ -14,7 +14,7 @@ from plans.advance import cases, receipts, sending, settling
 from plans.advance.reasons import Reason
 from plans.cache import attention, freshness
 from plans.models import Condition, Listing, PlanBinding, Policy, Trigger
-from rabisite.runtime import db, live
+from rabisite.runtime import db, live, tasks
 
 DUE_SECONDS = 60
 
@@ -50,7 +50,8 @@ async def run() -> None:
     agenda, checked_due_at = Agenda(), float("-inf")
     cues = (topics.ANY_PLAN, topics.ANY_CUE, topics.ANY_SESSION, topics.READY, topics.HOSTS, topics.RECEIPTS)
     with live.Subscription(*cues, receipts.RELEASED, topics.STATE) as notices:
-        heard = [topics.READY]
+        # What changed while the last holder was dead, or the database away, was heard by nobody.
+        heard = [topics.READY, *[receipts.RELEASED] * tasks.was_interrupted()]
         while True:
             is_open = await settling.run_once()
             await db.write(settling.release_moved)

@@ -16,6 +16,7 @@ from plans import topics
 from plans.advance import receipts, wording
 from plans.advance.forms import POLICY_FIELDS, RULE_FIELDS, PolicyForm, RuleForm
 from plans.models import Policy, Rule
+from rabisite.access.models import Act
 from rabisite.manager import wire
 from rabisite.runtime import live, typed
 
@@ -133,7 +134,7 @@ class Draft:
         return Draft(self.policy, data)
 
     @transaction.atomic
-    def save(self) -> Policy:
+    def save(self, who: str) -> Policy:
         if self.settings.is_outdated:
             raise Outdated
         policy: Policy = self.settings.save(commit=False)
@@ -144,11 +145,15 @@ class Draft:
             # An emptied rule is no rule, which is how one for a lost status is removed.
             if form.cleaned_data["prompt"]:
                 Rule.objects.create(policy=policy, **{name: form.cleaned_data[name] for name in RULE_FIELDS})
-        announce()
-        return Policy.objects.prefetch_related("rules").get(pk=policy.pk)
+        saved = Policy.objects.prefetch_related("rules").get(pk=policy.pk)
+        announce(saved, who)
+        return saved
 
 
-def announce() -> None:
+def announce(policy: Policy, who: str, kind: str = Act.Kind.RULES) -> None:
+    Act.objects.create(
+        who=who, kind=kind, subject=f"{policy.role_id} / {policy.path}", detail=wire.dump(as_json(policy))
+    )
     live.publish_on_commit([receipts.RELEASED, topics.RECEIPTS])
 
 

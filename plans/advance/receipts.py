@@ -12,6 +12,8 @@ from plans.advance import cases, config, verdicts
 from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Change, Verdict
 from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
+from rabisite.access.callers import THIS_MACHINE
+from rabisite.access.models import Act
 from rabisite.host import prompts
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
@@ -111,7 +113,7 @@ def close(receipt: Receipt, ending: str, standing: str | None, now: datetime) ->
 
 
 @transaction.atomic
-def set_brake(*, stop: bool, now: datetime) -> None:
+def set_brake(*, stop: bool, now: datetime, who: str = THIS_MACHINE) -> None:
     """Resuming also ends a pause, and lets the plans go on whose turns failed."""
     brake = _brake()
     brake.is_stopped = stop
@@ -120,6 +122,7 @@ def set_brake(*, stop: bool, now: datetime) -> None:
             resume(Stall.objects.filter(after_failure=True), now)
         brake.is_paused, brake.failures = False, 0
     brake.save()
+    Act.objects.create(who=who, kind=Act.Kind.STOPPED if stop else Act.Kind.RESUMED)
     live.publish_on_commit([topics.RECEIPTS, RELEASED])
 
 

@@ -22,7 +22,7 @@ _SHARED = ("enabled", "startup", "events", "due", "rules")
 _SHARED_OF_A_RULE = ("enabled", "prompt", "action", "condition", "cooldownMinutes", "maxRunsPerStep")
 
 
-async def take_over(policy: Policy, revision: str) -> None:
+async def take_over(policy: Policy, revision: str, who: str) -> None:
     """Rabi is switched off first, so that a failure on the way leaves neither sending, and never both."""
     try:
         api = await manager.open_api(policy.source, to_write=True)
@@ -46,7 +46,7 @@ async def take_over(policy: Policy, revision: str) -> None:
             policy.role_id, policy.workspace, session_ids
         )
         unsent = {plan_id for plan_id, reason in verdicts_there.items() if reason in ("", *_NOT_SENT_YET)}
-    await db.write(_store, draft, [each for each in changes if each[0].key.plan_id not in unsent])
+    await db.write(_store, draft, [each for each in changes if each[0].key.plan_id not in unsent], who)
 
 
 def _draft(policy: Policy, theirs: dict[str, Any], revision: str) -> Draft:
@@ -85,9 +85,9 @@ async def _present_changes(api: Api, policy: Policy, draft: Draft) -> list[tuple
 
 
 @transaction.atomic
-def _store(draft: Draft, sent: list[tuple[Case, Change]]) -> None:
+def _store(draft: Draft, sent: list[tuple[Case, Change]], who: str) -> None:
     draft.settings.instance.rabi_advances = False
-    policy, rows = draft.save(), []
+    policy, rows = draft.save(who), []
     for case, change in sent:
         receipt = receipts.draft(case, change, policy, timezone.now())
         receipt.state, receipt.trigger = Receipt.State.INHERITED, Trigger.MANUAL

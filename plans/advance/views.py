@@ -16,6 +16,7 @@ from plans.advance import cases, drafts, policies, receipts, sending, takeover, 
 from plans.advance.drafts import Draft, Invalid, Outdated
 from plans.cache import freshness
 from plans.models import Policy, Trigger
+from rabisite.access import callers
 from rabisite.runtime import db, paths, preferences, rendering, tasks, typed
 
 Context = dict[str, Any]
@@ -69,17 +70,18 @@ async def _edit(request: HttpRequest, policy: Policy, draft: Draft, context: Con
     if action.startswith("preview:"):
         context |= await db.read(_preview, draft, action.partition(":")[2])
         return policy, draft, 200
+    who = await callers.name_in(callers.scope_of(request)) if action else ""
     if action == "take-over":
-        await tasks.finish(takeover.take_over(policy, seen))
+        await tasks.finish(takeover.take_over(policy, seen, who))
     elif action == "import":
         if "file" not in request.FILES:
             raise Invalid(_("Choose a file first."))
         content = request.FILES.getlist("file")[0].read(drafts.FILE_LIMIT + 1)
-        await db.write(lambda: Draft.of_file(policy, content, seen).save())
+        await db.write(lambda: Draft.of_file(policy, content, seen).save(who))
     elif not action:
         return policy, draft, 200
     elif await db.read(draft.is_valid):
-        await db.write(draft.save)
+        await db.write(draft.save, who)
     else:
         return policy, draft, 422
     policy, context["is_saved"] = (await db.read(policies.find, policy.path, policy.role_id))[0], True
@@ -147,7 +149,8 @@ async def send(request: HttpRequest, policy: Policy, context: Context) -> HttpRe
 
 @require_POST
 async def brake(request: HttpRequest) -> HttpResponse:
-    await db.write(receipts.set_brake, stop=request.POST.get("do") != "resume", now=timezone.now())
+    who = await callers.name_in(callers.scope_of(request))
+    await db.write(receipts.set_brake, stop=request.POST.get("do") != "resume", now=timezone.now(), who=who)
     if not rendering.is_fragment(request):
         return redirect(preferences.of(request).link(reverse("home")))
     return await rendering.render(request, "plans/advance/brake.html", {"brake": await db.read(cases.brake)})

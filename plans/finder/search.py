@@ -173,7 +173,8 @@ def _narrowed(where: _Where, filters: Filters) -> _Where:
 
 
 def _listed(where: _Where, filters: Filters, start: int) -> list[Any]:
-    order = f"ORDER BY {_ORDERS[filters.sort]}, role_id, order_id"
+    by_bytes = "" if connection.vendor == "sqlite" else ' COLLATE "C"'
+    order = f"ORDER BY {_ORDERS[filters.sort]}, role_id{by_bytes}, order_id{by_bytes}"
     if filters.layout == "board":  # The head of every column.
         placed = f"SELECT {_ROW_COLUMNS}, ROW_NUMBER() OVER (PARTITION BY status {order}) AS place FROM plans_listing"
         sql = f"SELECT {_ROW_COLUMNS} FROM ({placed} WHERE {where.sql}) AS placed WHERE place <= %s ORDER BY place"

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 
 def fill(apps: Any, schema_editor: Any) -> None:
-    rows = apps.get_model("plans", "PlanBinding").objects
+    rows = apps.get_model("plans", "PlanBinding").objects.using(schema_editor.connection.alias)
     for pk, session_id, is_task, body in list(rows.values_list("pk", "session_id", "is_task", "plan__body")):
         given = json.loads(body).get("taskBinding" if is_task else "secretaryBinding", {}).get("agentType", "")
         rows.filter(pk=pk).update(

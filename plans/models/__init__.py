@@ -7,10 +7,11 @@ from plans.models.advance import Action, Brake, Condition, Policy, Receipt, Rule
 from plans.models.archive import ArchiveItem, ArchiveSession
 from plans.models.base import PlanKey
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
-from plans.models.records import Snooze, Submission
+from plans.models.records import Alert, Snooze, Submission
 
 __all__ = [
     "Action",
+    "Alert",
     "ArchiveItem",
     "ArchiveSession",
     "Brake",

@@ -62,3 +62,22 @@ class Submission(Sourced):
     @property
     def reason(self) -> Problem:
         return Problem.load(self.problem) or Problem(Cause.INTERRUPTED)
+
+
+class Alert(models.Model):
+    """A message to the webhook. Its key stands for one need, and is what prevents a second message."""
+
+    key = models.CharField(_("key"), max_length=64, unique=True)
+    kind = models.CharField(_("kind"), max_length=20)
+    attempts = models.IntegerField(_("attempts"), default=0)
+    tried_at = models.DateTimeField(_("time"), null=True)
+    due_at = models.DateTimeField(_("next attempt"))
+    sent_at = models.DateTimeField(_("Sent"), null=True)
+    problem = models.CharField(_("problem"), max_length=100, blank=True)
+
+    class Meta:
+        verbose_name = _("webhook message")
+        verbose_name_plural = _("webhook messages")
+
+    def __str__(self) -> str:
+        return self.key

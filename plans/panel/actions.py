@@ -24,6 +24,7 @@ from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary, Stall
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
 from plans.panel.page import Wish
+from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.runtime import db, preferences, rendering, tasks, typed
 
@@ -76,12 +77,16 @@ def _session_id(request: HttpRequest) -> str:
 
 @_action("comment")
 async def comment(request: HttpRequest, plan: PlanKey) -> Notice:
-    return await sending.comment(plan, await db.read(forms.comment, request))
+    return await sending.comment(
+        plan, await db.read(forms.comment, request), await callers.name_in(callers.scope_of(request))
+    )
 
 
 @_action("answer")
 async def answer(request: HttpRequest, plan: PlanKey) -> Notice:
-    return await sending.reply(plan, await db.read(forms.reply, request))
+    return await sending.reply(
+        plan, await db.read(forms.reply, request), await callers.name_in(callers.scope_of(request))
+    )
 
 
 @_action("thread")

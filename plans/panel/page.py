@@ -15,6 +15,8 @@ from plans.cache.freshness import Freshness
 from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Receipt, Stall, Submission
 from plans.panel import asleep
 from plans.sessions import Bound, Session
+from rabisite.access.callers import THIS_MACHINE
+from rabisite.access.models import Act
 from rabisite.host import catalogue
 from rabisite.host import models as host
 from rabisite.manager import Problem, decisions, key_of, wire
@@ -77,11 +79,12 @@ class Message:
     record: wire.Feedback
     verdict: str
     text: str
+    who: str  # Empty unless they were signed in.
 
     @classmethod
-    def of(cls, record: wire.Feedback) -> "Message":
+    def of(cls, record: wire.Feedback, who: str) -> "Message":
         verdict, text = decisions.split(record)
-        return cls(record, verdict or "", text)
+        return cls(record, verdict or "", text, who)
 
 
 @dataclass(frozen=True)
@@ -123,7 +126,10 @@ class Shown:
 
     @cached_property
     def thread(self) -> list[Message]:
-        return [Message.of(record) for record in reversed(self.detail.feedback)]
+        ids = [record.id for record in self.detail.feedback if record.author == "user"]
+        acts = Act.objects.filter(feedback_id__in=ids).exclude(who=THIS_MACHINE).order_by("pk") if ids else ()
+        names = {each.feedback_id: each.who for each in acts}
+        return [Message.of(record, names.get(record.id, "")) for record in reversed(self.detail.feedback)]
 
     @property
     def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState, host.Session | None]]:

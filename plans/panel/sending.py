@@ -14,6 +14,7 @@ from plans.panel import notices
 from plans.panel.forms import Comment, Reply
 from plans.panel.notices import Notice
 from rabisite import manager
+from rabisite.access.models import Act
 from rabisite.host import catalogue
 from rabisite.manager import Api, Cause, Fresh, ManagerError, Outcome, decisions, key_of, wire
 from rabisite.runtime import db, tasks
@@ -29,17 +30,19 @@ _ANSWERED = Notice("conflict", _("This has been answered in the meantime, so not
 _in_flight: tasks.Shared[Notice] = tasks.Shared()
 
 
-async def comment(plan: PlanKey, written: Comment) -> Notice:
+async def comment(plan: PlanKey, written: Comment, who: str) -> Notice:
     async def compose(api: Api, fresh: Fresh) -> dict[str, Any] | Notice:
         if not fresh.plan.accepts_guidance:
             return Notice("conflict", _("The plan takes no comments in its present status, so nothing was sent."))
         return {"kind": "guidance", "text": written.text, "attachments": written.files}
 
     key = key_of(plan, written.nonce, written.text, written.files)
-    return await _send(plan, _record(plan, key, asking.OWN_PREFIX + key, written.text), compose)
+    return await _send(
+        plan, _record(plan, key, asking.OWN_PREFIX + key, written.text), compose, Act(who=who, kind=Act.Kind.COMMENT)
+    )
 
 
-async def reply(plan: PlanKey, given: Reply) -> Notice:
+async def reply(plan: PlanKey, given: Reply, who: str) -> Notice:
     async def compose(api: Api, fresh: Fresh) -> dict[str, Any] | Notice:
         standing = asking.standing_of(fresh.plan, await api.feedback(plan.role_id, plan.plan_id))
         if objection := _objection(given, standing):
@@ -49,7 +52,8 @@ async def reply(plan: PlanKey, given: Reply) -> Notice:
 
     # The verdict is no part of the key: Approve and then Reject, in one breath, is still one answer.
     key = key_of(plan, given.seen.fingerprint, given.after)
-    notice = await _send(plan, _record(plan, key, asking.answer_id(given.seen, key), given.text), compose)
+    act = Act(who=who, kind=Act.Kind.ANSWER, detail=given.verdict or "")
+    notice = await _send(plan, _record(plan, key, asking.answer_id(given.seen, key), given.text), compose, act)
     if notice.problem and notice.problem.cause == Cause.CONFLICT:
         row = await db.read(details.find, plan)
         if row and (whole := details.of(row).whole):
@@ -89,20 +93,24 @@ def _record(plan: PlanKey, key: str, feedback_id: str, text: str) -> Submission:
     return Submission(**plan._asdict(), key=key, feedback_id=feedback_id, text=text)
 
 
-async def _send(plan: PlanKey, record: Submission, compose: Compose) -> Notice:
-    sending = _in_flight.run((record.key, record.text), lambda: tasks.finish(_send_once(plan, record, compose)))
+async def _send(plan: PlanKey, record: Submission, compose: Compose, act: Act | None = None) -> Notice:
+    if act:
+        act.subject, act.feedback_id = f"{plan.role_id} / {plan.plan_id}", record.feedback_id
+    sending = _in_flight.run((record.key, record.text), lambda: tasks.finish(_send_once(plan, record, compose, act)))
     return await asyncio.shield(sending)
 
 
-async def _send_once(plan: PlanKey, record: Submission, compose: Compose) -> Notice:
+async def _send_once(plan: PlanKey, record: Submission, compose: Compose, act: Act | None) -> Notice:
     budget = manager.config.budgets().operation
-    if holder := await db.write(submissions.claim, record, timezone.now(), budget):
+    if holder := await db.write(submissions.claim, record, timezone.now(), budget, act):
         return _about_earlier(holder, record)
     result = await _attempt(plan, record, compose)
     if isinstance(result, Notice):
         await db.write(submissions.settle, record.key, State.REFUSED, result.problem)
     else:
         await db.write(submissions.settle, record.key, result.state, result.problem)
+    if act and (isinstance(result, Notice) or result.state == "refused"):  # It was not done after all.
+        await db.write(act.delete)
     await tasks.wait_briefly(tasks.spawn(details.reread(plan)), _READ_BACK_SECONDS)
     if await db.read(submissions.state_of, record.key) == State.DONE:
         return notices.DONE

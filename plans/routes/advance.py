@@ -11,6 +11,7 @@ from plans.advance.reasons import Reason
 from plans.cache import attention, freshness, waiting
 from plans.models import Policy, Trigger
 from rabisite import manager
+from rabisite.access import callers
 from rabisite.manager import ManagerError, Problem, wire
 from rabisite.runtime import db, rawhttp
 from rabisite.runtime.rawhttp import Receive, Scope, Send
@@ -69,7 +70,8 @@ async def _answer(scope: Scope, body: bytes) -> Json:
     if scope["method"] == "GET":
         return await db.read(_settings, policy) | {"runtimeErrors": _errors(problem, policy)}
     wanted = msgspec.convert(given, _Settings)
-    return await db.write(lambda: _settings(Draft.of_json(policy, wanted.policy, str(wanted.revision)).save()))
+    who = await callers.name_in(scope)
+    return await db.write(lambda: _settings(Draft.of_json(policy, wanted.policy, str(wanted.revision)).save(who)))
 
 
 def _settings(policy: Policy) -> Json:

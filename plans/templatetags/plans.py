@@ -7,6 +7,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from plans import asking, naming
+from plans.alerts import watch
 from plans.cache.freshness import Freshness
 from plans.cache.history import Change
 from plans.finder.search import Row
@@ -99,3 +100,6 @@ def change_name(what: str) -> str:
 def typed_for(posted: QueryDict | None, kind: str, question: wire.Question) -> list[str]:
     """What a form that was sent back had in a question's "choice" or "text" field."""
     return posted.getlist(f"{kind}:{question.id}") if posted else []
+
+
+register.simple_tag(watch.last_failure, name="webhook_failure")

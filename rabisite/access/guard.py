@@ -1,21 +1,31 @@
 """The one gate in front of every route, static file and WebSocket."""
 
+import asyncio
+import contextlib
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from urllib.parse import urlencode
 
 from django.conf import settings
-from django.http import parse_cookie
+from django.db import Error
 from django.urls import reverse
-from django.utils.crypto import constant_time_compare
+from django.utils import translation
+from django.utils.translation import gettext as _
 
-from rabisite.access import policy, signin
-from rabisite.runtime import db, rawhttp
+from rabisite.access import callers, headers, policy, roles
+from rabisite.access.roles import Caller, Role
+from rabisite.runtime import outages, preferences, rawhttp, tasks
 from rabisite.runtime.rawhttp import App, Message, Receive, Scope, Send
 
 Screen = Callable[[Scope], App | None]
 
+RECHECK_SECONDS = 20
+
+logger = logging.getLogger(__name__)
+
 _MARK = policy.MARK_HEADER.lower().encode()
+_FORWARDED = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via"}
 
 
 @dataclass(frozen=True)
@@ -33,28 +43,66 @@ class Guard:
         self.screens = screens or {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (screen := self.screens.get(scope["path"])) and (refuse := screen(scope)):
+        is_http, is_forwarded = scope["type"] == "http", any(name in _FORWARDED for name, _ in scope["headers"])
+        if is_forwarded and (public := self.exposure.public_origin):  # The proxy may have put its own Host.
+            others = [each for each in scope["headers"] if each[0] != b"host"]
+            scope["headers"] = [(b"host", public.partition("://")[2].encode()), *others]
+        if is_http and (screen := self.screens.get(scope["path"])) and (refuse := screen(scope)):
             await refuse(scope, receive, send)
             return
         origin = self.exposure.origin_of(rawhttp.header(scope, b"host") or "")
-        if origin is None:
+        if is_forwarded and not self.exposure.needs_sign_in:
+            message = (
+                "Refused: this came through a proxy, and the site asks nobody to sign in. Start it with --public-url."
+            )
+            await _refuse(scope, send, Refusal(403, message))
+        elif origin is None:
             message = "This site does not answer to that Host. Behind a proxy, start it with --public-url."
             await _refuse(scope, send, Refusal(400, message))
-            return
-        scope["rabisite.origin"] = origin
-        if scope["type"] == "http":
-            send = _with_safe_headers(send, origin)
-            if origin.startswith("https"):
+        else:
+            scope["rabisite.origin"] = origin
+            if is_http and origin.startswith("https"):
                 scope["scheme"] = "https"
-        refusal = _judge(scope, origin)
-        if refusal is None and self.exposure.needs_sign_in and not await _is_admitted(scope):
-            refusal = Refusal(401, "Sign in first: run `rabisite login` and open the link that it prints.")
+            await self._serve(scope, receive, headers.with_safe_headers(scope, send, origin) if is_http else send)
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        has_begun = False
+
+        async def sending(message: Message) -> None:
+            nonlocal has_begun
+            has_begun = True
+            await send(message)
+
+        try:
+            await self._pass(scope, receive, sending)
+        except (Error, OSError) as error:
+            with _in_language_of(scope):
+                outage = outages.explain(error)
+            if not outage or has_begun:
+                raise
+            logger.exception("A request failed.")
+            await _refuse(scope, send, Refusal(503, outage))
+
+    async def _pass(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal, caller = _judge(scope, rawhttp.origin(scope)), None
+        if refusal is None and self.exposure.needs_sign_in and not is_open_to_all(scope):
+            caller = scope[callers.KEY] = await callers.identify(scope)
+            refusal = _lacking(scope, caller)
         if refusal is None and scope["type"] == "http":
             receive, refusal = await _within_limit(scope, receive)
         if refusal:
             await _refuse(scope, send, refusal)
+        elif caller and caller.name and scope.get("method") != "POST":  # A socket or a stream may stay open for days.
+            await tasks.race(self.app(scope, receive, send), _until_revoked(scope, send))
         else:
             await self.app(scope, receive, send)
+
+
+def is_open_to_all(scope: Scope) -> bool:
+    path = scope["path"]
+    if scope["type"] == "websocket":
+        return bool(path == policy.BRIDGE_PATH)
+    return path in ("/healthz", reverse("sign-in"), "/admin/login/") or path.startswith(settings.STATIC_URL)
 
 
 def _judge(scope: Scope, origin: str) -> Refusal | None:
@@ -69,26 +117,24 @@ def _judge(scope: Scope, origin: str) -> Refusal | None:
     return None
 
 
-async def has_token(scope: Scope) -> bool:
-    """Whether a program of the site's own made this request."""
-    return constant_time_compare(rawhttp.header(scope, b"authorization") or "", f"Bearer {policy.command_token()}")
+def _lacking(scope: Scope, caller: Caller | None) -> Refusal | None:
+    with _in_language_of(scope):
+        if caller is None:
+            return Refusal(401, _("Sign in first, or send a token. `rabisite login` and `rabisite token` make them."))
+        needed = roles.needed(scope.get("method", "GET"), scope["path"], rawhttp.query(scope).get("action", ""))
+        if caller.role >= needed:
+            return None
+        only = _("Only an admin can change this.") if needed == Role.ADMIN else _("You can read here, but not change.")
+        return Refusal(403, only)
 
 
-async def _is_admitted(scope: Scope) -> bool:
-    path = scope["path"]
-    if path in ("/healthz", reverse("sign-in"), "/admin/login/") or path.startswith(settings.STATIC_URL):
-        return True
-    if path == policy.BRIDGE_PATH and scope["type"] == "websocket":
-        return True
-    bearer = rawhttp.header(scope, b"authorization") or ""
-    if policy.is_manager_path(path) and constant_time_compare(bearer, f"Bearer {policy.builtin_token()}"):
-        return True
-    if await has_token(scope):
-        return True
-    if bearer.startswith("Bearer ") and await db.read(policy.admits, bearer.removeprefix("Bearer "), path):
-        return True
-    key = parse_cookie(rawhttp.header(scope, b"cookie") or "").get(settings.SESSION_COOKIE_NAME)
-    return bool(key) and await db.read(signin.is_signed_in, key or "")
+async def _until_revoked(scope: Scope, send: Send) -> None:
+    while True:
+        await asyncio.sleep(RECHECK_SECONDS)
+        with contextlib.suppress(Error):
+            if await callers.identify(scope) is None:
+                break
+    await send({"type": "websocket.close" if scope["type"] == "websocket" else "http.response.body"})
 
 
 async def _within_limit(scope: Scope, receive: Receive) -> tuple[Receive, Refusal | None]:
@@ -113,27 +159,19 @@ async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:
     if scope["type"] == "websocket":
         await send({"type": "websocket.close"})
     elif refusal.status == 401 and "text/html" in (rawhttp.header(scope, b"accept") or ""):
-        await rawhttp.reply(send, 303, b"", b"text/plain", [(b"location", reverse("sign-in").encode())])
+        await rawhttp.reply(send, 303, b"", b"text/plain", [(b"location", _way_in(scope).encode())])
     else:
-        body = {"code": -1, "message": refusal.message, "commitState": "not_started"}
-        await rawhttp.reply_json(send, refusal.status, body)
+        state = "unknown" if refusal.status == 503 else "not_started"
+        await rawhttp.reply_json(send, refusal.status, {"code": -1, "message": refusal.message, "commitState": state})
 
 
-def _with_safe_headers(send: Send, origin: str) -> Send:
-    async def sending(message: Message) -> None:
-        if message["type"] == "http.response.start":
-            # A response with a policy of its own keeps both, and browsers enforce both.
-            message["headers"] = [*message["headers"], *_safe_headers(origin, policy.frame_origins())]
-        await send(message)
-
-    return sending
+def _way_in(scope: Scope) -> str:
+    """The sign-in page, in the look of the page that was asked for, and leading back to it."""
+    query = rawhttp.query(scope)
+    wanted = scope["path"] + (f"?{query.urlencode()}" if query else "")
+    kept = {name: query[name] for name in ("embed", "lang", "theme") if name in query}
+    return reverse("sign-in") + (f"?{urlencode({**kept, 'next': wanted})}" if wanted != "/" else "")
 
 
-@lru_cache(maxsize=16)
-def _safe_headers(origin: str, frame_origins: str) -> list[tuple[bytes, bytes]]:
-    return [
-        (b"content-security-policy", policy.content_security_policy(origin, frame_origins).encode()),
-        (b"x-content-type-options", b"nosniff"),
-        (b"referrer-policy", b"same-origin"),
-        (b"cross-origin-resource-policy", b"same-origin"),
-    ]
+def _in_language_of(scope: Scope) -> translation.override:
+    return translation.override(preferences.language_of((rawhttp.header(scope, b"accept-language") or "")[:2]) or "en")

@@ -1,52 +1,49 @@
-"""The owner, and the one-time links that sign them in."""
+"""The owner, and the one-time links that sign people in."""
 
-import hashlib
 import secrets
 from datetime import timedelta
+from typing import Any
 
-from django.contrib import auth
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
-from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
 
+from rabisite.access.callers import digest_of
 from rabisite.access.models import SignInLink
-from rabisite.runtime import address
+from rabisite.runtime import address, typed
 
 LINK_LIFE = timedelta(minutes=30)
 OWNER = "owner"
+BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
-def new_link() -> str:
-    now = timezone.now()
+def new_link(user: User | None = None) -> str:
+    """For the owner, unless a user is given."""
     token = secrets.token_urlsafe(32)
-    SignInLink.objects.filter(expires_at__lte=now).delete()
-    SignInLink.objects.create(digest=_digest(token), expires_at=now + LINK_LIFE)
+    SignInLink.objects.create(digest=digest_of(token), user=user, expires_at=timezone.now() + LINK_LIFE)
     return f"{address.public() or address.own()}{reverse('sign-in')}?token={token}"
 
 
 def redeem(token: str) -> User | None:
-    """The owner, if this call is the one that used the link up."""
-    deleted, _ = SignInLink.objects.filter(digest=_digest(token), expires_at__gt=timezone.now()).delete()
-    if not deleted:
+    """Its user, if this call is the one that used the link up."""
+    links = SignInLink.objects.filter(digest=digest_of(token), expires_at__gt=timezone.now())
+    link = links.select_related("user").first()
+    if not (link and links.delete()[0]):
         return None
+    if link.user:
+        return link.user if link.user.is_active else None
     rights = {"is_staff": True, "is_superuser": True, "is_active": True}
     return User.objects.update_or_create(
         username=OWNER, defaults=rights, create_defaults={**rights, "password": make_password(None)}
     )[0]
 
 
-def is_signed_in(session_key: str) -> bool:
-    request = HttpRequest()
-    request.session = SessionStore(session_key)
-    return auth.get_user(request).is_authenticated
+def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """However it was spelt, so that each spelling has no attempts of its own."""
+    return typed.narrow(str((credentials or {}).get("username") or request.POST.get("username", ""))).lower()[:150]
 
 
 async def is_owner(request: HttpRequest) -> bool:
     return bool((await request.auser()).is_superuser)
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,23 +1,44 @@
+from typing import Any
+
 from django.contrib import auth
+from django.contrib.auth.forms import AuthenticationForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_GET, require_POST
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_http_methods, require_POST
 
 from rabisite.access import signin
 from rabisite.runtime import typed
 
 
-@require_GET
+@require_http_methods(["GET", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
-    token = typed.trimmed(request.GET.get("token", ""))
-    if token and (owner := signin.redeem(token)):
-        auth.login(request, owner)
-    if request.user.is_authenticated:
-        return redirect("home")
-    return render(request, "access/sign_in.html", {"spent": bool(token)}, status=403 if token else 200)
+    """In another site's frame a link cannot be opened, so it may be pasted, whole."""
+    given = request.POST if request.method == "POST" else request.GET
+    token = typed.trimmed(given.get("token", "")).rpartition("token=")[2]
+    form = AuthenticationForm(request, request.POST if "username" in request.POST else None)
+    if user := signin.redeem(token) if token else form.is_valid() and form.get_user():
+        auth.login(request, user, signin.BACKEND)
+    elif token or form.is_bound or not request.user.is_authenticated:
+        return _form(request, 403 if token or form.is_bound else 200, spent=bool(token), is_wrong=form.is_bound)
+    return redirect(_next(request))
+
+
+def locked_out(request: HttpRequest, *unused: Any) -> HttpResponse:
+    return _form(request, 429, is_locked=True)
 
 
 @require_POST
 def sign_out(request: HttpRequest) -> HttpResponse:
     auth.logout(request)
     return redirect("home")
+
+
+def _form(request: HttpRequest, status: int, **context: bool) -> HttpResponse:
+    return render(request, "access/sign_in.html", {"next": _next(request), **context}, status=status)
+
+
+def _next(request: HttpRequest) -> str:
+    wanted = request.GET.get("next", "")
+    return wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, set()) else reverse("home")

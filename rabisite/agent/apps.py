@@ -10,10 +10,10 @@ class AgentConfig(AppConfig):
         from rabisite.agent import context, hooks, offer, records, resources, skills, tools
         from rabisite.host import link
         from rabisite.host.install import AGENT_PLUGIN, package
-        from rabisite.runtime import tasks
+        from rabisite.runtime import retention
 
         package.extend(offer.at_install, replaces=AGENT_PLUGIN)
-        tasks.register("hook-records", records.keep)
+        retention.register(records.expired)
         link.accompany(offer.post)
         link.accompany(context.post)
         link.on_event("prompted", str, context.note_prompt)

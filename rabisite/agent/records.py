@@ -1,8 +1,10 @@
 """Writing hook records in batches, so that no turn waits for the database, and dropping old ones."""
 
 import asyncio
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from rabisite.agent import config
@@ -12,7 +14,6 @@ from rabisite.runtime import db, tasks
 KEPT_AT_MOST = 200_000
 
 _GATHER_SECONDS = 0.5
-_PRUNE_SECONDS = 3600
 
 _unwritten: list[HookRecord] = []
 
@@ -23,16 +24,11 @@ def add(record: HookRecord) -> None:
         tasks.spawn(tasks.finish(_write_soon()))
 
 
-async def keep() -> None:
-    while True:
-        await db.write(prune)
-        await asyncio.sleep(_PRUNE_SECONDS)
-
-
-def prune() -> None:
-    HookRecord.objects.filter(at__lt=timezone.now() - timedelta(days=config.HOOK_DAYS.get())).delete()
-    if newest := HookRecord.objects.order_by("-pk").values_list("pk", flat=True).first():
-        HookRecord.objects.filter(pk__lte=newest - KEPT_AT_MOST).delete()
+def expired(before: datetime) -> list[QuerySet[Any]]:
+    """They are many, so they have a shorter time of their own."""
+    newest = HookRecord.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+    is_old = Q(at__lt=timezone.now() - timedelta(days=config.HOOK_DAYS.get()))
+    return [HookRecord.objects.filter(is_old | Q(pk__lte=newest - KEPT_AT_MOST))]
 
 
 async def _write_soon() -> None:

@@ -7,7 +7,8 @@ import msgspec
 from django.utils import timezone, translation
 
 from rabisite import manager
-from rabisite.access import guard
+from rabisite.access import callers
+from rabisite.access.roles import Role
 from rabisite.agent import planning, schemas, tools, turns
 from rabisite.clients import payloads, reach
 from rabisite.host import prompts
@@ -16,6 +17,7 @@ from rabisite.manager import key_of, wire
 from rabisite.runtime import db, paths, rawhttp, tasks, typed
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 
+_ELSEWHERE = "(on another machine)"  # Its holder must not have a file of this one read.
 _CLIENTS = {"claude-code": kinds.CLAUDE.key, "codex-mcp-client": kinds.CODEX.key}
 
 
@@ -27,7 +29,7 @@ def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] != "POST":
             await rawhttp.reply_json(send, 405, {"code": -1, "message": "Use POST."}, [(b"allow", b"POST")])
-        elif not await guard.has_token(scope):
+        elif not ((caller := await callers.of(scope)) and caller.is_program and caller.role >= Role.OPERATOR):
             await rawhttp.reply_json(send, 401, {"code": -1, "message": "This needs a token of this site."})
         else:
             with translation.override("en"):
@@ -39,6 +41,8 @@ def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
 async def _hook(scope: Scope, content: bytes, send: Send) -> None:
     given = manager.parse_json(json.dumps(payloads.parse(content)).encode())  # This makes its texts storable.
     event = manager.salvage(given, turns.Payload)
+    if event and event.transcript_path and await callers.name_in(scope) != callers.THIS_MACHINE:
+        event = msgspec.structs.replace(event, transcript_path=_ELSEWHERE)
     answer = await turns.answer(rawhttp.query(scope).get("agent", ""), event) if event else turns.Answer()
     # In ASCII, which no code page on the way can spoil.
     body = json.dumps(answer.output).encode() if answer.output else b""
@@ -71,6 +75,7 @@ async def _run(call: Call) -> tools.Answer:
     if is_new:
         title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"
         await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), title=title)
+    if is_new or call.name == "create_plan":  # The hook does not wait for this.
         await turns.welcome(session)
     if call.name in schemas.TYPED:
         return await planning.run(session, call.name, call.call_id, call.arguments)

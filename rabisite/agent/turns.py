@@ -15,7 +15,7 @@ from rabisite.host.agents import doors, kinds, reports
 from rabisite.host.agents.doors import Door
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
-from rabisite.runtime import db, typed
+from rabisite.runtime import db, tasks, typed
 
 Json = dict[str, Any]
 
@@ -64,7 +64,9 @@ async def answer(agent: str, event: Payload) -> Answer:
         if session.is_in_turn:
             await db.write(reports.end_turn, session, _UNFINISHED[name], timezone.now(), event.error)
         return Answer()
-    return await (_stop(session) if name == "Stop" else _begin(session, event, is_new))
+    if is_new:
+        tasks.spawn(welcome(session))
+    return await (_stop(session) if name == "Stop" else _begin(session, event))
 
 
 async def welcome(session: Session) -> None:
@@ -80,14 +82,12 @@ def _with_session_id(event: Payload) -> Answer:
     return Answer({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given}})
 
 
-async def _begin(session: Session, event: Payload, is_new: bool) -> Answer:
+async def _begin(session: Session, event: Payload) -> Answer:
     name = event.hook_event_name
     if name == "UserPromptSubmit":
         await db.write(reports.begin_turn, session, event.prompt)
     with doors.opened(session.session_id) as door, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_SECONDS):
-            if is_new or name == "SessionStart":
-                await welcome(session)
             await inbox.hand_over(door, session.session_id)
     told = await db.write(_context, session, is_fresh=name == "SessionStart")
     text = "\n\n".join(filter(None, [*door.prompts.values(), told]))

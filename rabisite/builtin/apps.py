@@ -8,6 +8,8 @@ class BuiltinConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.builtin import delivery
-        from rabisite.runtime import tasks
+        from rabisite.builtin.retention import expired
+        from rabisite.runtime import retention, tasks
 
         tasks.register("builtin-delivery", delivery.run, leased=True)
+        retention.register(expired)

@@ -1,9 +1,6 @@
 """The event stream, fed from a table so that a change made by another process is announced too."""
 
 import time
-from datetime import timedelta
-
-from django.utils import timezone
 
 from rabisite.builtin.models import Event
 from rabisite.manager import config
@@ -11,16 +8,13 @@ from rabisite.runtime import db, live, rawhttp, tasks
 from rabisite.runtime.rawhttp import Receive, Scope, Send
 
 _WRITTEN: live.Topic = ("builtin-event",)
-_KEPT = timedelta(hours=1)
 _LOOK_SECONDS = 1  # for what `rabisite demo` or `manage.py` wrote
 _KEEPALIVE_SECONDS = 15
 _BATCH = 1000
 
 
 def emit(name: str, **data: str) -> None:
-    event = Event.objects.create(name=name, data=data)
-    if event.pk % _BATCH == 0:
-        Event.objects.filter(created_at__lt=timezone.now() - _KEPT).delete()
+    Event.objects.create(name=name, data=data)
     live.publish_on_commit([_WRITTEN])
 
 

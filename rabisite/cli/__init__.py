@@ -13,6 +13,7 @@ import click
 
 from rabisite import __version__
 from rabisite.cli import startup
+from rabisite.runtime import typed
 from rabisite.runtime.datadir import StartError
 
 
@@ -34,6 +35,14 @@ host_executable = _flag(
     "--host-executable", metavar="PATH", expose_value=False, help="Find the Manager through this Rabi Host."
 )
 public_url = _flag("--public-url", metavar="ORIGIN", expose_value=False, help="The site's address behind a proxy.")
+site_url = click.option("--url", metavar="ORIGIN", help="Connect to a site on another machine.")
+site_token = _flag("--token", help="An operator's token of that site.")
+
+_ROLES = click.Choice(["viewer", "operator", "admin"], case_sensitive=False)
+
+
+def _path(text: str) -> Path:
+    return Path(typed.path(text)).expanduser().resolve()
 
 
 @contextlib.contextmanager
@@ -77,12 +86,56 @@ def serve(context: click.Context, host: str, port: int, no_browser: bool) -> Non
 @main.command()
 @data_dir
 @public_url
-def login() -> None:
-    """Print a link that signs the owner in, once."""
+@click.option("--user", metavar="NAME", help="Sign in this user, in place of the owner.")
+@click.option("--role", type=_ROLES, help="Give the user this role, and make them if they are new.")
+def login(user: str | None, role: str | None) -> None:
+    """Print a link that signs the owner, or another user, in once."""
+    if role and not user:
+        raise click.UsageError("--role needs --user.")
     startup.set_up()
     from rabisite.access import signin
+    from rabisite.cli import people
 
-    click.echo(signin.new_link())
+    click.echo(signin.new_link(people.user_named(user, role) if user else None))
+
+
+@main.command()
+@data_dir
+@click.argument("name")
+@click.option("--role", type=_ROLES, default="operator", show_default=True, help="What its holder may do.")
+@click.option("--revoke", is_flag=True, help="End the token of that name.")
+def token(name: str, role: str, revoke: bool) -> None:
+    """Print a new token, with which a program or another machine's agent signs in."""
+    startup.set_up()
+    from rabisite.cli import people
+
+    if revoke:
+        people.revoke_token(name)
+    else:
+        people.make_token(name, role)
+
+
+@main.command()
+@data_dir
+@click.argument("file")
+def backup(file: str) -> None:
+    """Write everything that rabisite keeps to FILE. The site may be running."""
+    startup.set_up()
+    from rabisite.cli import backups
+
+    backups.write(_path(file))
+    click.echo(f"Wrote {_path(file)}.")
+
+
+@main.command()
+@data_dir
+@click.argument("file")
+def restore(file: str) -> None:
+    """Replace everything that rabisite keeps with the backup FILE. The site must be stopped."""
+    startup.set_up(migrate=False)
+    from rabisite.cli import backups
+
+    backups.restore(_path(file))
 
 
 @main.command()
@@ -135,30 +188,42 @@ def demo(remove: bool, language: str) -> None:
 @_flag("--autostart", is_flag=True, help="Have DSH start rabisite.")
 @_flag("--disable-reference", is_flag=True, help="Switch off, without asking, the plugins that rabisite replaces.")
 @_flag("--remove", is_flag=True, help="Take the bridge out again.")
-def install_bridge(dsh_home: str | None, autostart: bool, disable_reference: bool, remove: bool) -> None:
+@site_url
+@site_token
+def install_bridge(
+    dsh_home: str | None, autostart: bool, disable_reference: bool, remove: bool, url: str | None, token: str | None
+) -> None:
     """Connect DeepSeek Harness (DSH) to this site."""
+    if autostart and url:
+        raise click.UsageError("--autostart cannot start a site on another machine.")
     startup.set_up()
     from rabisite.cli import bridge
-    from rabisite.host.install import profile
+    from rabisite.host.install import elsewhere, profile
 
     home = profile.locate(dsh_home or "")
     if remove:
         bridge.remove(home)
     else:
-        bridge.add(home, autostart=autostart, disable_reference=disable_reference)
+        bridge.add(home, autostart=autostart, disable_reference=disable_reference, site=elsewhere.checked(url, token))
 
 
 @main.command("install-agent")
 @data_dir
 @click.argument("agent", type=click.Choice(["claude", "codex"], case_sensitive=False))
 @_flag("--remove", is_flag=True, help="Take them out again.")
-def install_agent(agent: str, remove: bool) -> None:
+@site_url
+@site_token
+def install_agent(agent: str, remove: bool, url: str | None, token: str | None) -> None:
     """Add rabisite's hooks and MCP server to Claude Code or Codex."""
     startup.set_up()
     from rabisite.cli import agents
     from rabisite.host.agents.kinds import KINDS
+    from rabisite.host.install import elsewhere
 
-    (agents.remove if remove else agents.add)(KINDS[agent])
+    if remove:
+        agents.remove(KINDS[agent])
+    else:
+        agents.add(KINDS[agent], elsewhere.checked(url, token))
 
 
 @main.command()
@@ -202,11 +267,9 @@ def import_recaps(folder: str) -> None:
     startup.set_up()
     from rabisite.cli import recaps
     from rabisite.host.install import profile
-    from rabisite.runtime import typed
     from recap import importing
 
-    given = typed.path(folder)
-    recaps.take_over(Path(given).expanduser() if given else importing.usual_folder(profile.locate("")))
+    recaps.take_over(_path(folder) if folder.strip() else importing.usual_folder(profile.locate("")))
 
 
 @main.command("install-speech")

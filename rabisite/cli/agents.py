@@ -4,16 +4,17 @@ import click
 
 from rabisite.host.agents import setup
 from rabisite.host.agents.kinds import CODEX, Kind
+from rabisite.host.install.elsewhere import Site
 
 
-def add(kind: Kind) -> None:
-    hooks, servers = setup.install(kind)
+def add(kind: Kind, site: Site | None) -> None:
+    hooks, servers = setup.install(kind, site)
     click.echo(f"The hooks are in {hooks}, and the MCP server is in {servers}.")
     if kind is CODEX:
         click.echo("Codex runs hooks only once you trust them: enter /hooks in it.")
     if not setup.has_mcp():
         click.echo(setup.how_to_get_mcp())
-    click.echo(f'Keep `rabisite serve` running, start a new {kind.name} session, and ask it to "plan this".')
+    click.echo(f'While the site is running, start a new {kind.name} session and ask it to "plan this".')
 
 
 def remove(kind: Kind) -> None:

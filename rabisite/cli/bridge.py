@@ -8,10 +8,11 @@ import click
 from rabisite.agent import offer
 from rabisite.cli import recaps
 from rabisite.host import checkup, install
+from rabisite.host.install.elsewhere import Site
 from recap import importing
 
 
-def add(home: Path, *, autostart: bool, disable_reference: bool) -> None:
+def add(home: Path, *, autostart: bool, disable_reference: bool, site: Site | None) -> None:
     def may_disable(name: str) -> bool:
         try:
             return disable_reference or click.confirm(
@@ -23,7 +24,7 @@ def add(home: Path, *, autostart: bool, disable_reference: bool) -> None:
             click.echo("no (nobody is there to ask)")
             return False
 
-    done = install.install(home, autostart=autostart, may_disable=may_disable)
+    done = install.install(home, autostart=autostart, may_disable=may_disable, site=site)
     click.echo(f"The bridge is installed in {home}.")
     for name in done.disabled:
         click.echo(f"{name} is switched off. `rabisite install-bridge --remove` switches it on again.")
@@ -39,7 +40,8 @@ def add(home: Path, *, autostart: bool, disable_reference: bool) -> None:
         click.echo("If DSH is running, restart it and reload its page.")
     else:
         click.echo("If DSH is running, it loads the bridge by itself: reload its page.")
-    click.echo("DSH starts rabisite." if autostart else "Keep `rabisite serve` running beside DSH.")
+    if not site:
+        click.echo("DSH starts rabisite." if autostart else "Keep `rabisite serve` running beside DSH.")
     for finding in checkup.build_findings():
         click.echo(finding.text)
 

@@ -3,6 +3,7 @@
 from daphne.server import Server  # isort: skip - It must install its reactor before Twisted picks another.
 
 import asyncio
+import contextlib
 import errno
 import gc
 import os
@@ -25,7 +26,7 @@ from rabisite.access import policy, signin
 from rabisite.clients import reach
 from rabisite.host.install.profile import replace_file
 from rabisite.host.link import FRAME_LIMIT
-from rabisite.runtime import address, tasks, typed
+from rabisite.runtime import address, leases, logs, tasks, typed
 from rabisite.runtime.datadir import StartError
 
 # Twisted hangs up on an address of over 16 KiB, and the page could not say that a search is too long.
@@ -92,8 +93,11 @@ class _Site(Server):  # type: ignore[misc]
 
 def run(host: str, port: int, *, open_browser: bool) -> None:
     host = _resolve(typed.narrow(host).strip("[]"), port)
+    # With Redis, any number of processes may share the folder. Each then has a log of its own.
+    logs.keep_in(settings.DATA_DIR / "logs" / ("rabisite.log" if leases.is_alone() else f"rabisite-{port}.log"))
+    tasks.register("address", address.keep_current, leased=True)
     try:
-        with FileLock(settings.DATA_DIR / "serve.lock", timeout=0):
+        with FileLock(settings.DATA_DIR / "serve.lock", timeout=0) if leases.is_alone() else contextlib.nullcontext():
             site = _Site(host, port, open_browser=open_browser)
             site.run()
     except Timeout:

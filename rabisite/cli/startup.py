@@ -7,13 +7,13 @@ import django
 from click.core import ParameterSource
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.management import call_command
 from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from rabisite.runtime import address
 from rabisite.runtime.datadir import StartError
+
+_MIGRATION_LOCK = 0x6D69_6772
 
 
 def prefer_flag(context: click.Context, *rivals: str) -> None:
@@ -28,7 +28,6 @@ def prefer_flag(context: click.Context, *rivals: str) -> None:
 def set_up(*, migrate: bool = True) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "rabisite.settings"
     django.setup()
-    from rabisite.manager import config
     from rabisite.runtime import options
 
     options.check_environment()
@@ -36,14 +35,26 @@ def set_up(*, migrate: bool = True) -> None:
         address.public()
     except ValidationError as error:
         raise StartError(f"--public-url: {error.messages[0]}") from None
-    if not migrate:
-        return
+    if migrate:
+        open_database()
+
+
+def open_database() -> None:
+    from rabisite.manager import config
+    from rabisite.runtime import copying, options, outages
+
+    is_file = connection.vendor == "sqlite"
+    name = f"database in {settings.DATA_DIR}" if is_file else "database that RABISITE_DATABASE_URL names"
     try:
         with FileLock(settings.DATA_DIR / "migrate.lock"):
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, interactive=False)
+            if not is_file:  # Processes on other machines may be starting too.
+                connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            copying.migrate("default", f"The {name}")
             config.choose_on_first_start()
         options.load()
     except (DatabaseError, OSError) as error:
-        raise StartError(f"Cannot use the database in {settings.DATA_DIR} ({error}).") from None
+        is_full = outages.is_full_disk(error)
+        cause = "the disk is full, or cannot be written to" if is_full else " ".join(str(error).split())
+        raise StartError(f"Cannot use the {name} ({cause}).") from None
+    finally:
+        connection.close()

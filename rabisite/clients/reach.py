@@ -8,10 +8,7 @@ DELIVERIES = "x-rabisite-deliveries"  # the ids of the prompts in an answer, whi
 
 
 def site(data_dir: str) -> tuple[str, str]:
-    """Its origin and a token: from the environment for a site elsewhere, and otherwise from its data folder."""
-    origin, token = (os.environ.get(name, "").strip() for name in ("RABISITE_URL", "RABISITE_TOKEN"))
-    if origin:
-        return origin.rstrip("/"), token
+    """Its origin and a token. The site leaves them in its data folder, and `install-agent --url` in one of its own."""
     folder = os.path.expanduser((data_dir or os.environ.get("RABISITE_DATA_DIR", "")).strip().strip('"')) or _usual()
     return _read(folder, ADDRESS_FILE), _read(folder, TOKEN_FILE)
 

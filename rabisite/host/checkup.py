@@ -42,10 +42,18 @@ def _is_broken_build(program: str) -> bool:
     return any(any(folder.glob(place + _BROKEN_BUILD)) for folder in Path(program).parents[:3] for place in places)
 
 
+def _connected(host: Host) -> str:
+    values = {"origin": host.origins.partition(" ")[0], "sessions": host.sessions.count()}
+    return _("Connected to DSH at %(origin)s. Sessions: %(sessions)s.") % values
+
+
 def _of_bridge(host: Host) -> Iterator[Finding]:
     def finding(state: str, text: object) -> Finding:
         return Finding(state, f"{host.home}: {text}")
 
+    if host.is_elsewhere:
+        yield finding("ok", _connected(host)) if host.is_connected else finding("warning", _("It is not connected."))
+        return
     home = Path(host.home)
     try:
         bundles = Profile.read(home).bundles
@@ -57,8 +65,7 @@ def _of_bridge(host: Host) -> Iterator[Finding]:
     elif hosts.with_token(install.read_record(home).token) != host:
         yield finding("failed", _("The bridge's token is not this site's. Run `rabisite install-bridge`."))
     elif host.is_connected:
-        values = {"origin": host.origins.partition(" ")[0], "sessions": host.sessions.count()}
-        yield finding("ok", _("Connected to DSH at %(origin)s. Sessions: %(sessions)s.") % values)
+        yield finding("ok", _connected(host))
     elif not host.objection:
         yield finding("warning", _("The bridge is installed, but not connected. Are DSH and rabisite both running?"))
     if host.objection:

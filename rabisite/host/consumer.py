@@ -7,7 +7,7 @@ import logging
 from autobahn.exception import Disconnected
 
 from rabisite import manager
-from rabisite.host import catalogue, hosts, link
+from rabisite.host import catalogue, hosts, link, remote
 from rabisite.host.errors import HostError
 from rabisite.host.link import Frame, Link, Malformed
 from rabisite.host.models import Host
@@ -34,7 +34,7 @@ class BridgeConsumer(LeanConsumer):
 
     async def connect(self) -> None:
         token = (rawhttp.header(dict(self.scope), b"authorization") or "").removeprefix("Bearer ")
-        self.host = await db.read(hosts.with_token, token)
+        self.host = await db.write(hosts.admitted_by, token)
         await self.accept()  # Only an open socket can say why it closes.
         if self.host is None:
             await self.close(WRONG_TOKEN)
@@ -76,6 +76,9 @@ class BridgeConsumer(LeanConsumer):
                     await self._object(Objection.SECOND)
                     return
                 await rival.hang_up(RESTART)
+            elif await _is_alive_elsewhere(host):
+                await self._object(Objection.SECOND)
+                return
             since = await db.write(hosts.connect, host.pk, hello)
             self.link, _consumers[host.pk] = Link(host.pk, self._write), self
             self.link.open()
@@ -113,6 +116,13 @@ class BridgeConsumer(LeanConsumer):
     async def _write(self, text: str) -> None:
         with contextlib.suppress(Disconnected):  # Its end is on the way, and fails every open call.
             await self.send(text)
+
+
+async def _is_alive_elsewhere(host: Host) -> bool:
+    try:
+        return await remote.to(host).call("ping", None, bool, _PROBE_SECONDS)
+    except HostError:
+        return False
 
 
 async def _beat(opened: Link, digest: str) -> None:

@@ -1,6 +1,5 @@
 """Which hosts there are: their tokens, their addresses, and whether they are connected."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 from typing import Annotated
@@ -13,7 +12,10 @@ from django.utils import timezone
 from msgspec import Meta
 
 from rabisite import manager
-from rabisite.access import policy
+from rabisite.access import callers, policy
+from rabisite.access.callers import digest_of
+from rabisite.access.models import Token
+from rabisite.access.roles import Role
 from rabisite.host import link, topics
 from rabisite.host.models import Host
 from rabisite.manager import wire
@@ -51,15 +53,28 @@ def known() -> list[Host]:
 
 
 def with_token(token: str) -> Host | None:
-    return bridges().filter(token_digest=_digest(token)).first()
+    return bridges().filter(token_digest=digest_of(token)).first()
+
+
+def admitted_by(token: str) -> Host | None:
+    """A bridge that was installed from here, or one that has an operator's token."""
+    caller = callers.with_token(token)
+    if caller and caller.role >= Role.OPERATOR:
+        return bridges().update_or_create(home=caller.name, defaults={"token_digest": caller.token_digest})[0]
+    return with_token(token)
+
+
+def revoke(instance: Token, **unused: object) -> None:
+    """Its connection ends at its next heartbeat."""
+    bridges().filter(token_digest=instance.digest).delete()
 
 
 def enrol(home: str, old_token: str) -> str:
     """The token of the bridge in this folder: `old_token` while that is still its own, else a new one."""
-    if bridges().filter(home=home, token_digest=_digest(old_token)).exists():
+    if bridges().filter(home=home, token_digest=digest_of(old_token)).exists():
         return old_token
     token = secrets.token_urlsafe(32)
-    bridges().update_or_create(home=home, defaults={"token_digest": _digest(token)})
+    bridges().update_or_create(home=home, defaults={"token_digest": digest_of(token)})
     return token
 
 
@@ -75,18 +90,19 @@ def connect(host_id: int, hello: Hello) -> int:
         host.instance, host.cursor, host.origins = hello.instance, 0, ""
     host.origins = _merged(host.origins, *hello.origins[:_ORIGINS_KEPT])
     host.bridge_version, host.executable, host.objection = hello.version, hello.executable, ""
-    host.connected_until = timezone.now() + _LEASE
+    host.connected_until, host.process = timezone.now() + _LEASE, leases.PROCESS
     host.save()
     _announce()
     return host.cursor
 
 
 def renew(host_id: int, digest: str) -> bool:
-    return bool(Host.objects.filter(pk=host_id, token_digest=digest).update(connected_until=timezone.now() + _LEASE))
+    its = Host.objects.filter(pk=host_id, token_digest=digest)
+    return bool(its.update(connected_until=timezone.now() + _LEASE, process=leases.PROCESS))
 
 
 def disconnect(host_id: int) -> None:
-    Host.objects.filter(pk=host_id).update(connected_until=None)
+    Host.objects.filter(pk=host_id, process=leases.PROCESS).update(connected_until=None)
     _announce()
 
 
@@ -135,7 +151,3 @@ def _merged(stored: str, *reported: str) -> str:
         names = _THIS_MACHINE[:2] if parts.hostname in _THIS_MACHINE else filter(None, [parts.hostname])
         found += [typed.join_origin(parts.scheme, name, parts.port) for name in names]
     return " ".join(list(dict.fromkeys(found))[:_ORIGINS_KEPT])
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -33,6 +33,7 @@ class Host(models.Model):
     cursor = models.BigIntegerField(default=0, editable=False)
     listed = models.BooleanField(_("sessions read"), default=False)
     connected_until = models.DateTimeField(null=True, editable=False)
+    process = models.CharField(max_length=64, blank=True, editable=False)  # of the site, that it is connected to
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     objection = models.CharField(_("last refusal"), max_length=20, choices=Objection, blank=True)
 
@@ -44,6 +45,11 @@ class Host(models.Model):
 
     def __str__(self) -> str:
         return self.home or self.target or self.agent_type
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """It is on another machine, and known by the name of its token."""
+        return self.home.endswith(" (token)")
 
     @property
     def is_hooked(self) -> bool:

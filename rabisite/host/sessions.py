@@ -1,9 +1,9 @@
 """Asking a host about a session, or to change one, whichever way that host is reached."""
 
-from rabisite.host import catalogue, link, relayed
+from rabisite.host import catalogue, relayed, remote
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.link import Link
 from rabisite.host.models import Session
+from rabisite.host.remote import Bridge
 from rabisite.runtime import db
 
 
@@ -22,7 +22,7 @@ async def fresh(session_id: str) -> Session:
     elif stored:
         await _ask(bridge_of(stored), "session", {"sessionId": session_id})
     else:
-        for each in link.every():
+        for each in await remote.every():
             await _ask(each, "session", {"sessionId": session_id}, missing_ok=True)
     if found := await db.read(catalogue.find, session_id):
         return found
@@ -31,7 +31,7 @@ async def fresh(session_id: str) -> Session:
 
 async def create(cwd: str, title: str) -> Session:
     """A new session, on the host that already works in `cwd` if there are several."""
-    links = link.every()
+    links = await remote.every()
     if not links:
         raise HostError(Fault.AWAY)
     there = await db.read(lambda: set(catalogue.rows().filter(cwd=cwd).values_list("host_id", flat=True)))
@@ -52,15 +52,15 @@ async def show(session_id: str) -> Session:
     return session
 
 
-def bridge_of(session: Session) -> Link:
+def bridge_of(session: Session) -> Bridge:
     if session.host.is_hooked:
         raise HostError(Fault.ASLEEP)
     if session.host.target:
         raise HostError(Fault.NEEDS_BRIDGE)
-    return link.to(session.host_id)
+    return remote.to(session.host)
 
 
-async def _ask(bridge: Link, name: str, data: dict[str, str], *, missing_ok: bool = False) -> str:
+async def _ask(bridge: Bridge, name: str, data: dict[str, str], *, missing_ok: bool = False) -> str:
     """A call that reports a session and then answers with its id. The report is stored when this returns."""
     try:
         session_id = await bridge.call(name, data, str)

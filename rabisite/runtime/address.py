@@ -1,5 +1,6 @@
 """Where this site listens, as the running server and other commands on its data need to know."""
 
+import asyncio
 import ipaddress
 import os
 from pathlib import Path
@@ -29,10 +30,19 @@ def announce(host: str, port: int) -> None:
     file().write_text(_own, encoding="utf-8")
 
 
+async def keep_current() -> None:
+    """Of several processes, commands find the one that holds the lease, since that one is alive."""
+    if own() != _recorded():
+        await asyncio.to_thread(file().write_text, own(), encoding="utf-8")
+    await asyncio.Event().wait()
+
+
 def own() -> str:
     """The origin at which this machine reaches the site: this process, else the last one that served."""
-    if _own:
-        return _own
+    return _own or _recorded()
+
+
+def _recorded() -> str:
     try:
         return file().read_text(encoding="utf-8").strip()
     except FileNotFoundError:

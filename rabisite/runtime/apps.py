@@ -7,6 +7,9 @@ class RuntimeConfig(AppConfig):
     verbose_name = _("Site")
 
     def ready(self) -> None:
-        from rabisite.runtime import options, tasks
+        from rabisite.runtime import live, options, peers, retention, tasks
 
+        tasks.register("peers", peers.carry)
+        tasks.register("retention", retention.run, leased=True)
+        live.after_a_gap(options.CHANGED)
         tasks.register("settings", options.follow_changes)

@@ -39,6 +39,8 @@ def unwritable(folder: Path, cause: str) -> StartError:
 
 
 def secret_key(folder: Path) -> str:
+    if given := os.environ.get("RABISITE_SECRET_KEY", "").strip():  # Processes on several machines need the same.
+        return given
     file = folder / "secret-key"
     try:
         with FileLock(folder / "secret-key.lock"):

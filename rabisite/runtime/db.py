@@ -1,5 +1,7 @@
 """Database work from async code."""
 
+import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
@@ -14,6 +16,8 @@ T = TypeVar("T")
 # These threads keep theirs. Readers have their own, so that none waits behind a queue of writers.
 _readers = ThreadPoolExecutor(3, thread_name_prefix="rabisite-read")
 _writers = ThreadPoolExecutor(1, thread_name_prefix="rabisite-write")
+_thread = threading.local()
+_TRUSTED_SECONDS = 0.5
 
 
 async def read(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -26,10 +30,15 @@ async def write(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T
 
 async def _run(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     def guarded() -> T:
+        is_cold = time.monotonic() - getattr(_thread, "used_at", 0) > _TRUSTED_SECONDS
+        if is_cold and connection.connection and not connection.is_usable():  # Its server has restarted.
+            connection.close()
         try:
             return work()
         except Error:
             connection.close()  # It may be broken; the next job opens another.
             raise
+        finally:
+            _thread.used_at = time.monotonic()
 
     return await sync_to_async(guarded, thread_sensitive=False, executor=pool)()

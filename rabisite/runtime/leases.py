@@ -1,4 +1,4 @@
-"""Leases, which keep a background task to one process at a time."""
+"""Leases, which keep background tasks to one process at a time."""
 
 import uuid
 from datetime import datetime, timedelta
@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db.models import Q
 
+from rabisite.runtime import services
 from rabisite.runtime.models import Lease
 
 PERIOD = timedelta(seconds=30)
@@ -27,7 +28,7 @@ def release(name: str, holder: str) -> None:
 
 def is_alone() -> bool:
     """With the in-memory channel layer, this process is the only one that serves."""
-    return settings.CHANNEL_LAYERS["default"]["BACKEND"] == "channels.layers.InMemoryChannelLayer"
+    return bool(settings.CHANNEL_LAYERS["default"]["BACKEND"] == services.IN_MEMORY)
 
 
 def forget_the_dead() -> None:

@@ -1,4 +1,4 @@
-"""Live updates: "this changed" notices, carried to every process and fanned out inside each.
+"""Live updates: "this changed" notices, fanned out in this process and carried to the others by `peers`.
 
 A topic is a tuple of texts, such as `("plan", role_id, plan_id)`. A notice says only that something
 changed; the receiver reads the database. So equal notices merge, and a slow receiver loses nothing.
@@ -7,16 +7,13 @@ changed; the receiver reads the database. So equal notices merge, and a slow rec
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
-from channels.layers import get_channel_layer
 from django.db import transaction
 
 Topic = tuple[str, ...]
 
-_GROUP = "rabisite"
-_REJOIN_SECONDS = 3600  # Channels forgets a group's members after a day.
-
+_stand_ins: list[Topic] = []
 _subscribers: defaultdict[Topic, set["Subscription"]] = defaultdict(set)
 _outbox: "Subscription | None" = None
 _loop: asyncio.AbstractEventLoop | None = None
@@ -59,8 +56,8 @@ class Subscription:
 
 def publish(*topics: Topic) -> None:
     """Tell every process. Safe from any thread; in a process that serves nothing it does nothing."""
-    if topics and _loop and _outbox:
-        _loop.call_soon_threadsafe(_outbox.put, *topics)
+    if topics and _loop and not _loop.is_closed():
+        _loop.call_soon_threadsafe(_take_in, topics)
 
 
 def publish_on_commit(topics: Iterable[Topic]) -> None:
@@ -68,34 +65,33 @@ def publish_on_commit(topics: Iterable[Topic]) -> None:
     transaction.on_commit(lambda: publish(*frozen))
 
 
-async def carry() -> None:
-    """Move notices through the channel layer, with one member for the whole process.
-
-    A channel for each page would make every broadcast quadratic in the in-memory layer.
-    """
+def start() -> None:
     global _loop, _outbox
-    layer: Any = get_channel_layer()
-    _loop, _outbox = asyncio.get_running_loop(), Subscription()
-    outbox = _outbox
-
-    async def send() -> None:
-        while True:
-            await layer.group_add(_GROUP, channel)
-            if topics := await outbox.take(_REJOIN_SECONDS):
-                await layer.group_send(_GROUP, {"type": "changed", "topics": topics})
-
-    try:
-        channel = await layer.new_channel()
-        async with asyncio.TaskGroup() as group:
-            group.create_task(send())
-            while True:
-                _fan_out((await layer.receive(channel))["topics"])
-    finally:
-        _loop = _outbox = None
+    _loop, _outbox = asyncio.get_event_loop(), Subscription()
 
 
-def _fan_out(topics: Iterable[Iterable[str]]) -> None:
+def outbox() -> Subscription:
+    """What the other processes have not been told yet."""
+    assert _outbox
+    return _outbox
+
+
+def after_a_gap(*topics: Topic) -> None:
+    """Name notices that make a room read everything again. They stand in for any that were lost."""
+    _stand_ins.extend(topics)
+
+
+def catch_up() -> None:
+    fan_out(_stand_ins)
+
+
+def fan_out(topics: Iterable[Iterable[str]]) -> None:
     for topic in map(tuple, topics):
         for key in {topic, topic[:1]}:
             for subscription in _subscribers.get(key, ()):
                 subscription.put(topic)
+
+
+def _take_in(topics: tuple[Topic, ...]) -> None:
+    fan_out(topics)
+    outbox().put(*topics)

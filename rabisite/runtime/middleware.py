@@ -1,6 +1,7 @@
 """Middleware that stays on the event loop; a sync-only one would put every request on a thread."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 
 from django.conf import settings
@@ -9,11 +10,15 @@ from django.middleware.gzip import GZipMiddleware
 from django.utils import timezone, translation
 from django.utils.cache import patch_vary_headers
 from django.utils.decorators import async_only_middleware
+from django.utils.deprecation import MiddlewareMixin
 from whitenoise.middleware import WhiteNoiseMiddleware
 
+from rabisite.runtime import outages
 from rabisite.runtime import preferences as visitor
 
 Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
+
+logger = logging.getLogger(__name__)
 
 _COMPRESSED = ("text/html", "text/css", "text/javascript", "image/svg+xml")
 
@@ -63,3 +68,13 @@ def preferences(get_response: Handler) -> Handler:
         return response
 
     return handle
+
+
+class Outages(MiddlewareMixin):
+    """A full disk or a missing database is answered in words. A page that posted keeps what was typed."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if outage := outages.explain(error):
+            logger.error("A request failed.", exc_info=error)
+            return HttpResponse(outage, status=503, content_type="text/plain; charset=utf-8")
+        return None

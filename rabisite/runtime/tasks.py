@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from django.db import Error
 from django.utils import timezone
 
 from rabisite.runtime import db, leases, live
@@ -20,19 +21,29 @@ logger = logging.getLogger(__name__)
 _RESTART_SECONDS = 5
 _GRACE_SECONDS = 5
 
-_jobs: dict[str, Job] = {"live": live.carry}
+_LEASE = "tasks"
+
+_jobs: dict[str, Job] = {}
+_leased: dict[str, Job] = {}
+_interrupted = False
 _running: set[asyncio.Task[Any]] = set()
 _finishing: set[asyncio.Task[Any]] = set()
 
 
 def register(name: str, job: Job, *, leased: bool = False) -> None:
-    """Run `job` while the site serves: in every process, or in one at a time when `leased`."""
-    _jobs[name] = partial(_under_lease, name, job) if leased else job
+    """Run `job` while the site serves: in every process, or when `leased` in the one that holds the lease."""
+    (_leased if leased else _jobs)[name] = job
 
 
 def start() -> None:
-    for name, job in _jobs.items():
+    live.start()
+    for name, job in (_jobs | {"lease": _under_lease}).items():
         spawn(_supervise(name, job))
+
+
+def was_interrupted() -> bool:
+    """Whether a task that starts now takes over from one that failed or ran elsewhere."""
+    return _interrupted
 
 
 async def stop() -> None:
@@ -101,17 +112,21 @@ async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
 
 
 async def _supervise(name: str, job: Job) -> None:
+    global _interrupted
     while True:
         try:
             await job()
         except Exception:
             logger.exception("The background task %r failed and will start again.", name)
+            _interrupted = True
         await asyncio.sleep(_RESTART_SECONDS)
 
 
-async def _under_lease(name: str, job: Job) -> None:
+async def _under_lease() -> None:
+    global _interrupted
+
     async def held() -> bool:
-        return await db.write(lambda: leases.hold(name, leases.PROCESS, timezone.now()))
+        return await db.write(lambda: leases.hold(_LEASE, leases.PROCESS, timezone.now()))
 
     async def renew() -> None:
         while True:
@@ -122,7 +137,8 @@ async def _under_lease(name: str, job: Job) -> None:
     await db.write(leases.forget_the_dead)
     if await held():
         try:
-            await race(job(), renew())
+            await race(*(_supervise(name, job) for name, job in _leased.items()), renew())
         finally:
-            with contextlib.suppress(RuntimeError):  # The threads are gone when the interpreter exits.
-                await db.write(leases.release, name, leases.PROCESS)
+            with contextlib.suppress(RuntimeError, Error):  # The threads are gone when the interpreter exits.
+                await db.write(leases.release, _LEASE, leases.PROCESS)
+    _interrupted = True

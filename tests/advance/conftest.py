@@ -1,9 +1,8 @@
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 
+from tests.support import databases
 from tests.support.agent import unique
 from tests.support.bridge import Bridge, report
 from tests.support.rules import Rules
@@ -50,12 +49,11 @@ class World:
 
     def wait_out(self, minutes=2):
         """As if that long had passed since every send."""
-        self.sql(f"UPDATE plans_receipt SET counted_at = datetime(counted_at, '-{minutes} minutes')")
-        self.sql(f"UPDATE plans_stall SET resumed_at = datetime(resumed_at, '-{minutes} minutes')")
+        databases.set_back(self.site.folder, "plans_receipt", "counted_at", minutes * 60)
+        databases.set_back(self.site.folder, "plans_stall", "resumed_at", minutes * 60)
 
     def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.site.folder / "rabisite.sqlite3", timeout=20)) as database, database:
-            return database.execute(statement, values).fetchall()
+        return databases.sql(self.site.folder, statement, *values)
 
     def _take(self, asked):
         self.endings[asked["promptId"]] = ""

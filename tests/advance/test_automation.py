@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.advance.conftest import World
+from tests.support import databases
 from tests.support.bridge import SILENCE, install
 from tests.support.rules import RULE
 from tests.support.site import QUICK
@@ -45,7 +46,7 @@ def test_it_follows_changes_and_finished_turns_and_queues_nothing_behind_a_busy_
 def test_a_cooldown_that_ends_is_a_cue_of_its_own(world):
     start(world, "p")
     until(world.sent)
-    world.sql("UPDATE plans_receipt SET counted_at = datetime(counted_at, '-56 seconds')")
+    databases.set_back(world.site.folder, "plans_receipt", "counted_at", 56)
     world.finish("p", currentStepId="check")
     until(lambda: len(world.sent()) == 2)
 
@@ -74,7 +75,7 @@ def test_stop_all_holds_for_every_trigger_until_it_is_resumed(world):
 
 def test_the_switch_is_read_when_the_send_is_claimed(world):
     def stop_meanwhile(asked):
-        world.sql("INSERT OR REPLACE INTO plans_brake VALUES (1, 1, 0, 0)")
+        world.sql("INSERT INTO plans_brake VALUES (1, TRUE, FALSE, 0) ON CONFLICT (id) DO UPDATE SET is_stopped = TRUE")
         return answer(asked)
 
     world.rules.save({world.running: {}})

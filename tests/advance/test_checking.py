@@ -110,7 +110,7 @@ def test_a_refused_send_is_on_record_and_can_be_tried_again_under_its_id(world):
 def test_cooldown_step_limit_and_budget(world):
     def advance(note, **changes):
         world.rabi.change("p", currentStep=note, **changes)
-        until(lambda: world.sql("SELECT 1 FROM plans_plansummary WHERE instr(body, ?)", f'"{note}"'))
+        until(lambda: world.sql("SELECT 1 FROM plans_plansummary WHERE body LIKE ?", f'%"{note}"%'))
         until(lambda: world.rules.reasons()["p"] != "stalled")
         if (item := world.rules.check()["p"])["eligible"]:
             assert world.rules.run(item) == ["accepted"]

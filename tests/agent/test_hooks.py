@@ -1,6 +1,4 @@
 import re
-import sqlite3
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -8,6 +6,8 @@ from django.utils import timezone
 
 from rabisite.agent import hooks, records
 from rabisite.agent.models import HookRecord
+from rabisite.runtime import retention
+from tests.support import databases
 from tests.support.agent import unique
 from tests.support.standin import failure
 from tests.support.waiting import until
@@ -22,8 +22,7 @@ def hook(host, its, stage="PreToolUse", **details):
 
 def recorded(site, its, count, columns="outcome"):
     def rows():
-        with closing(sqlite3.connect(site.folder / "rabisite.sqlite3")) as database:
-            return database.execute(f"SELECT {columns} FROM agent_hookrecord WHERE session_id = ?", [its]).fetchall()
+        return databases.sql(site.folder, f"SELECT {columns} FROM agent_hookrecord WHERE session_id = ?", its)
 
     return until(lambda: len(found := rows()) >= count and found)
 
@@ -107,5 +106,5 @@ def test_old_records_and_too_many_go(monkeypatch):
     monkeypatch.setattr(records, "KEPT_AT_MOST", 3)
     for days in (1, 2, 15, 3, 4):
         HookRecord.objects.create(at=timezone.now() - timedelta(days=days), turn=days, duration_ms=1)
-    records.prune()
+    retention.delete_some(*records.expired(timezone.now()))
     assert sorted(HookRecord.objects.values_list("turn", flat=True)) == [3, 4]

@@ -17,6 +17,7 @@ from tests.support.waiting import quiet, until
 def its(bridged, tmp_path):
     session = Hooked(bridged, tmp_path, tmp_path / "my 'orchard'")
     session.greeting = session.hook("SessionStart")
+    until(lambda: bridged.http.get(f"/api/codex-hook/sessions/{session.id}").json()["data"])
     return session
 
 

@@ -1,10 +1,10 @@
 import json
-import sqlite3
-from contextlib import closing
+from functools import partial
 
 import pytest
 
 from tests.dsh.test_agent import PLANS, api
+from tests.support import databases
 from tests.support.model import Call
 from tests.support.rules import Rules
 from tests.support.waiting import quiet, until
@@ -24,10 +24,7 @@ def test_a_three_step_plan_runs_to_its_approval_gate_with_nobody_typing(pair):
         steps = [step | {"status": "done"} if step["id"] == plan["currentStepId"] else step for step in plan["steps"]]
         return api("PATCH", f"{PLANS}/job", {"steps": steps}, **{"If-Match": result["etag"]})
 
-    def sql(statement):
-        with closing(sqlite3.connect(pair.data / "rabisite.sqlite3", timeout=20)) as database, database:
-            return database.execute(statement).fetchall()
-
+    sql = partial(databases.sql, pair.data)
     its, rules = pair.dsh.session("Unattended"), Rules(pair.site, str(pair.dsh.workspace), "default")
     until(lambda: rules.ask("settings").status_code == 200)
     rules.save({"执行中": {}}, enabled=True)

@@ -1,12 +1,11 @@
 """The catalogue, transcripts and prompts on the real host."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import psutil
 import pytest
 
+from tests.support import databases
 from tests.support.agent import unique
 from tests.support.dsh import Dsh
 from tests.support.history import long_sessions
@@ -22,8 +21,8 @@ QUESTION = Call("ask_user_question", {"questions": [{"id": "q", "question": "Whi
 
 
 def row(pair, its, *columns):
-    with closing(sqlite3.connect(pair.data / "rabisite.sqlite3")) as database:
-        return database.execute(f"SELECT {', '.join(columns)} FROM host_session WHERE session_id = ?", [its]).fetchone()
+    found = databases.sql(pair.data, f"SELECT {', '.join(columns)} FROM host_session WHERE session_id = ?", its)
+    return found[0] if found else None
 
 
 def conversation(pair, its, **query):
@@ -91,8 +90,7 @@ def test_a_queued_prompt_outlives_a_crash_of_the_host_and_its_cut_turn_needs_the
     until(lambda: own.threads(action="read", threadId=its)["thread"]["status"]["type"] == "unknown")
     own.dsh.start().wait_for("connected")
     until(lambda: "Crashes" in own.site.page("/").text("[data-need=failed]"))
-    with closing(sqlite3.connect(own.data / "rabisite.sqlite3")) as database, database:
-        database.execute("UPDATE host_prompt SET state = 'uncertain'")  # As if the answer had been lost.
+    databases.sql(own.data, "UPDATE host_prompt SET state = 'uncertain'")  # As if the answer had been lost.
     assert own.threads(**send)["status"] == "delivered"
     own.dsh.prompt(its, "Wake up.")
     until(lambda: own.model.heard("Wake up."))

@@ -131,5 +131,11 @@ def test_a_search_starts_from_the_index_and_walks_no_table():
     fill(TITLES)
     with CaptureQueriesContext(connection) as queries:
         found("登录")
-    plans = [connection.cursor().execute("EXPLAIN QUERY PLAN " + each["sql"]).fetchall() for each in queries]
-    assert [step[3] for plan in plans for step in plan if step[3].startswith("SCAN") and "VIRTUAL" not in step[3]] == []
+    if connection.vendor == "sqlite":
+        plans = [connection.cursor().execute("EXPLAIN QUERY PLAN " + each["sql"]).fetchall() for each in queries]
+        steps = [step[3] for plan in plans for step in plan]
+        assert [step for step in steps if step.startswith("SCAN") and "VIRTUAL" not in step] == []
+    else:  # It would walk a table this small, if it were allowed to.
+        connection.cursor().execute("SET LOCAL enable_seqscan = off; SET LOCAL enable_indexscan = off")
+        plans = [connection.cursor().execute("EXPLAIN " + each["sql"]).fetchall() for each in queries]
+        assert "Bitmap Index Scan on plans_search_keys" in str(plans)

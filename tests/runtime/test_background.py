@@ -17,8 +17,7 @@ def test_a_lease_has_one_holder_until_it_runs_out():
 
 
 async def test_a_slow_subscriber_loses_no_notice_from_any_thread():
-    carrying = asyncio.create_task(live.carry())
-    await asyncio.sleep(0)
+    live.start()
     with live.Subscription(("plan",)) as every, live.Subscription(("plan", "7")) as one:
         threads = [threading.Thread(target=live.publish, args=[("plan", str(n % 500))]) for n in range(1000)]
         for thread in threads:
@@ -27,8 +26,6 @@ async def test_a_slow_subscriber_loses_no_notice_from_any_thread():
         while len(heard) < 500:
             heard.update(await asyncio.wait_for(every.take(), 20))
         assert await one.take() == [("plan", "7")]
-    carrying.cancel()
-    await asyncio.gather(carrying, return_exceptions=True)
 
 
 async def test_a_race_ends_even_if_a_loser_swallows_its_cancellation():

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from tests.support import shapes
+from tests.support import databases, shapes
 from tests.support.rules import Rules
 from tests.support.site import Site, environment
 from tests.support.standin import StandIn, failure
@@ -114,13 +114,11 @@ class FaultRun:
         """As the panel's buttons do, after a look at the receiver. Its sender is done, so nothing is on the way."""
         for (receipt_id,) in self._sql("SELECT receipt_id FROM plans_receipt WHERE state = 'uncertain'"):
             arrived, self.outcome.uncertain = receipt_id in self.outcome.ids, self.outcome.uncertain + 1
-            with self._database() as database, database:
-                database.execute(
-                    "UPDATE host_prompt SET state = ? WHERE prompt_id = ?",
-                    ["done" if arrived else "refused", receipt_id],
-                )
-                sql = "UPDATE plans_receipt SET state = ?, is_open = ? WHERE receipt_id = ?"
-                database.execute(sql, ["accepted" if arrived else "refused", arrived, receipt_id])
+            self._sql(
+                "UPDATE host_prompt SET state = ? WHERE prompt_id = ?", "done" if arrived else "refused", receipt_id
+            )
+            sql = "UPDATE plans_receipt SET state = ?, is_open = ? WHERE receipt_id = ?"
+            self._sql(sql, "accepted" if arrived else "refused", arrived, receipt_id)
 
     def _kill(self):
         racer = self.racers.pop(self.random.randrange(2))
@@ -135,15 +133,15 @@ class FaultRun:
             [sys.executable, "-m", "tests.support.racer"], env=env, stdout=self.log, stderr=self.log
         )
 
-    def _database(self):
-        return closing(sqlite3.connect(self.folder / "rabisite.sqlite3", timeout=60))
-
-    def _sql(self, statement):
-        with self._database() as database, database:
-            return database.execute(statement).fetchall()
+    def _sql(self, statement, *values):
+        return databases.sql(self.folder, statement, *values)
 
 
 def _drop_constraints(folder):
+    if databases.url_of(folder):
+        databases.sql(folder, "ALTER TABLE plans_receipt DROP CONSTRAINT one_send_a_change")
+        databases.sql(folder, "DROP INDEX one_open_a_session")
+        return
     with closing(sqlite3.connect(folder / "rabisite.sqlite3")) as database:
         [(table,)] = database.execute("SELECT sql FROM sqlite_master WHERE name = 'plans_receipt'")
         bare, dropped = re.subn(r', CONSTRAINT "one_send_a_change" UNIQUE \([^)]*\)', "", table)

@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 from websockets.sync.client import connect
 
+from tests.support.databases import url_of
 from tests.support.html import Html
 from tests.support.paths import ROOT
 from tests.support.shapes import WORKSPACE
@@ -25,7 +26,8 @@ def environment(folder, **variables):
     settings = {f"RABISITE_{name.upper()}": str(value) for name, value in variables.items()}
     # Without LOCALAPPDATA, a first start cannot find a Rabi that is installed on this machine.
     inherited = {name: value for name, value in os.environ.items() if name != "LOCALAPPDATA"}
-    return inherited | {"RABISITE_DATA_DIR": str(folder), "PYTHONPATH": str(ROOT)} | settings
+    own = {"RABISITE_DATA_DIR": str(folder), "RABISITE_DATABASE_URL": url_of(folder), "PYTHONPATH": str(ROOT)}
+    return inherited | own | settings
 
 
 def run_command(folder, *arguments, seconds=120, **variables):
@@ -45,7 +47,7 @@ class Site:
         assert self.process.poll() is None, self.log()
         self._read = len(self.log())
         self.link = re.search(r"http\S+\?token=\S+", self.log())[0]
-        self.origin = (folder / "address").read_text(encoding="utf-8")
+        self.origin = re.match(r"http://(127.0.0.1):\d+|", self.link)[0] or (folder / "address").read_text("utf-8")
         self.http = httpx.Client(base_url=self.origin, timeout=60)
         self._owner = None
 

@@ -8,12 +8,15 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
+from rabisite.access import callers, policy
+from rabisite.access.models import Act
 from rabisite.builtin import documents, feedback, present, rules, store
 from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, ok, once
 from rabisite.builtin.errors import Missing
-from rabisite.builtin.models import Plan
+from rabisite.builtin.models import Feedback, Plan
 from rabisite.host import catalogue
 from rabisite.host.models import Session
+from rabisite.manager import decisions, wire
 
 _RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})", re.ASCII)
 # Rabi's agentStatus and sessionStatus.
@@ -86,9 +89,25 @@ def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpRespon
     def write() -> HttpResponse:
         check_etag(request, plan)
         record = feedback.record(plan, body_of(request), timezone.now(), by_agent=agent_session(request) is not None)
+        _record_who(request, record)
         return ok(present.feedback(record), 202, plan.etag)
 
     return once(request, plan.persona, write)
+
+
+def _record_who(request: HttpRequest, record: Feedback) -> None:
+    """The panel records its own users before it comes here."""
+    caller = callers.scope_of(request).get(callers.KEY)
+    is_own = not caller.name if caller else policy.MARK_HEADER in request.headers
+    if is_own or record.kind.endswith("_response"):
+        return
+    verdict = decisions.split(documents.checked(present.feedback(record), wire.Feedback))[0] or ""
+    Act.objects.get_or_create(
+        feedback_id=record.feedback_id,
+        subject=f"{record.plan.persona.role_id} / {record.plan.plan_id}",
+        kind=Act.Kind.COMMENT if record.kind == "guidance" else Act.Kind.ANSWER,
+        defaults={"who": caller.name if caller else callers.THIS_MACHINE, "detail": verdict},
+    )
 
 
 def attachment(request: HttpRequest, role_id: str, plan_id: str, attachment_id: str) -> HttpResponse:

@@ -4,14 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Awaitable, Callable, Collection
-from datetime import timedelta
 from typing import Any
 from urllib.parse import unquote
 
 import msgspec
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from rabisite import manager
 from rabisite.access import policy
@@ -22,7 +20,6 @@ from rabisite.runtime import db
 Handler = Callable[..., HttpResponse]
 Waiting = Callable[[HttpRequest], Awaitable[HttpResponse]]
 
-KEYS_KEPT = timedelta(days=30)
 NOT_IN_USE = "This site is connected to another Manager, so its built-in one is off."
 
 _KEY = re.compile(r"[A-Za-z0-9._:-]{1,200}")
@@ -129,7 +126,6 @@ def once(request: HttpRequest, persona: Persona, write: Callable[[], HttpRespons
         response = reply(msgspec.Raw(stored.body), stored.status, stored.etag)
     else:
         response = write()
-        StoredReply.objects.filter(created_at__lt=timezone.now() - KEYS_KEPT).delete()
         StoredReply.objects.create(
             persona=persona,
             key=key,

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,13 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from rabisite.clients import reach
 from rabisite.host.agents import reports
 from rabisite.host.agents.files import SettingsFile, Table
 from rabisite.host.agents.kinds import CLAUDE, KINDS, Kind
 from rabisite.host.install import package, plain_errors
+from rabisite.host.install.elsewhere import Site
+from rabisite.host.install.profile import replace_file
 from rabisite.host.models import Host
 from rabisite.manager import Finding
 from rabisite.runtime.datadir import StartError
@@ -29,6 +33,8 @@ _TOOL_SECONDS = 660  # above the longest wait for a decision; Codex's default is
 class Setup:
     def __init__(self, kind: Kind, home: Path) -> None:
         self.kind = kind
+        # For a site on another machine, a folder with only its address and token stands in for the data folder.
+        self.folder = _foreign(kind) if _foreign(kind).exists() else settings.DATA_DIR
         if kind is CLAUDE:  # Its servers are beside its folder, unless a variable has moved that.
             is_usual = home == Path("~/.claude").expanduser().resolve() and not os.environ.get(kind.variable)
             files = (home / "settings.json", (Path.home() if is_usual else home) / ".claude.json")
@@ -44,13 +50,16 @@ class Setup:
     @property
     def hook(self) -> str:
         # Claude Code runs it in Git Bash on Windows, where a backslash would be an escape.
-        words = (each.replace(os.sep, "/") for each in _command("hook", "--agent", self.kind.key))
+        words = (each.replace(os.sep, "/") for each in self._command("hook", "--agent", self.kind.key))
         return package.quoted(*words)
 
     @property
     def server(self) -> dict[str, Any]:
-        program, *arguments = _command("mcp")
+        program, *arguments = self._command("mcp")
         return {"command": program, "args": arguments}
+
+    def _command(self, *arguments: str) -> list[str]:
+        return [*package.program(), *arguments, "--data-dir", str(self.folder)]
 
     def ours(self, event: str) -> list[Table]:
         found = (each for group in self.hooks.get(event, ()) for each in group.get("hooks", ()))
@@ -93,10 +102,11 @@ class Setup:
         return self.files[0].root.get("disableAllHooks") is True or False in switches
 
 
-def install(kind: Kind) -> list[Path]:
+def install(kind: Kind, site: Site | None) -> list[Path]:
     """Both files are read before either is written. Returns them."""
     with plain_errors(kind.home()):
         setup = Setup(kind, kind.home())
+        setup.folder = _point_at(kind, site)
         setup.add()
         setup.save()
     Host.objects.filter(pk=reports.host_of(kind.key).pk).update(home=str(kind.home()))
@@ -108,6 +118,7 @@ def remove(kind: Kind) -> bool:
     with plain_errors(kind.home()):
         setup = Setup(kind, kind.home())
         was_there = setup.remove()
+        _point_at(kind, None)
         setup.save()
     Host.objects.filter(agent_type=kind.key).update(home="")
     return was_there
@@ -139,6 +150,8 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
         yield "failed", " ".join([_("Its hooks are missing, or belong to another installation."), again])
     elif setup.is_switched_off:
         yield "failed", _("Its own settings switch all hooks off.")
+    elif setup.folder != settings.DATA_DIR:
+        yield "ok", _("Its hooks are installed, for a site on another machine.")
     elif sessions := host.sessions.exclude(transcript="").count():
         yield "ok", _("Its hooks are installed. Sessions: %(sessions)s.") % {"sessions": sessions}
     else:
@@ -153,8 +166,18 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
         yield ("ok", _("Its MCP server is installed.")) if has_mcp() else ("failed", how_to_get_mcp())
 
 
-def _command(*arguments: str) -> list[str]:
-    return [*package.program(), *arguments, "--data-dir", str(settings.DATA_DIR)]
+def _foreign(kind: Kind) -> Path:
+    return Path(settings.DATA_DIR, f"site-of-{kind.key}")
+
+
+def _point_at(kind: Kind, site: Site | None) -> Path:
+    shutil.rmtree(_foreign(kind), ignore_errors=True)
+    if site is None:
+        return Path(settings.DATA_DIR)
+    _foreign(kind).mkdir()
+    for name, text in ((reach.ADDRESS_FILE, site.origin), (reach.TOKEN_FILE, site.token)):
+        replace_file(_foreign(kind) / name, text.encode(), 0o600)
+    return _foreign(kind)
 
 
 def _is_group(group: Any) -> bool:

@@ -10,6 +10,7 @@ import msgspec
 
 from rabisite.host import hosts
 from rabisite.host.install import package
+from rabisite.host.install.elsewhere import Site
 from rabisite.host.install.profile import Profile, replace_file
 from rabisite.runtime.datadir import StartError
 
@@ -48,16 +49,21 @@ def copies(home: Path) -> tuple[Path, Path]:
     return home / package.NAME, home / "profiles" / "web" / "node_modules" / package.NAME
 
 
-def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool]) -> Installed:
+def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool], site: Site | None = None) -> Installed:
     with plain_errors(home):
         profile, record = Profile.read(home), read_record(home)
         was_active = package.NAME in profile.bundles
         present = [name for name in REFERENCES if name in profile.bundles]
         disabled = [name for name in present if may_disable(name)]
         kept = [name for name in present if name not in disabled]
-        files = package.files(home, record_file(home), autostart=autostart, beside=kept)
+        files = package.files(
+            home, record_file(home), autostart=autostart, beside=kept, origin=site.origin if site else ""
+        )
         changed = [_write_package(folder, files) for folder in copies(home)]
-        record = Record(hosts.enrol(str(home), record.token), tuple(dict.fromkeys([*record.disabled, *disabled])))
+        if site:
+            hosts.forget(str(home))
+        token = site.token if site else hosts.enrol(str(home), record.token)
+        record = Record(token, tuple(dict.fromkeys([*record.disabled, *disabled])))
         replace_file(record_file(home), msgspec.json.encode(record), 0o600)
         for name in disabled:
             profile.switch(name, on=False)

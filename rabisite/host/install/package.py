@@ -39,7 +39,7 @@ def version() -> str:
     return f"{__version__}+{hashlib.sha256(content.encode()).hexdigest()[:10]}"
 
 
-def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str]) -> dict[str, bytes]:
+def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str], origin: str) -> dict[str, bytes]:
     """`beside` names the reference plugins that stay on, and so go on doing their own work."""
     config: Row = {
         "protocol": link.PROTOCOL,
@@ -49,6 +49,8 @@ def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str])
         "address": address.own(),
         "commands": {"serve": _typed("serve", *_port()), "install": _typed("install-bridge", "--dsh-home", str(home))},
     }
+    if origin:  # The site is on another machine.
+        config |= {"address": origin, "addressFile": "", "commands": {}}
     if autostart:
         command = [sys.executable, "-m", "rabisite", "serve", "--no-browser", "--data-dir", str(settings.DATA_DIR)]
         config["autostart"] = {"command": [*command, *_port()], "folder": str(settings.DATA_DIR)}

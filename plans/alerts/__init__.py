@@ -1,0 +1,1 @@
+"""Telling the user through a webhook that something needs them."""

@@ -1,0 +1,35 @@
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.runtime import options, typed
+from rabisite.runtime.options import OneOf, Option
+
+
+def _address(text: str) -> str:
+    text = "".join(typed.narrow(typed.path(text)).split())
+    scheme, _separator, rest = text.partition("://") if "://" in text else ("https", "", text)
+    authority, slash, path = rest.partition("/")
+    return text and typed.origin(f"{scheme}://{authority}") + slash + path
+
+
+URL = Option(
+    "webhook_url",
+    "",
+    _address,
+    _("Webhook address"),
+    _("It hears of each approval, stalled plan and uncertain send, with the plan's title and a link."),
+    owner_only=True,
+    field="secret",
+)
+FORMAT = Option(
+    "webhook_format", "json", OneOf({"ntfy": "ntfy", "slack": "Slack", "json": "JSON"}), _("Format"), owner_only=True
+)
+LANGUAGE = Option(
+    "webhook_language", "en", OneOf({"en": "English", "zh": "简体中文"}), _("Written in"), owner_only=True
+)
+TIMEOUT = Option(
+    "webhook_timeout_ms", 10_000, options.Between(100, 60_000), _("Time for one attempt (ms)"), owner_only=True
+)
+
+options.register(
+    options.Section("webhook", _("Webhook"), [URL, FORMAT, LANGUAGE, TIMEOUT], 15, lead="plans/webhook.html")
+)

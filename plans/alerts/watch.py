@@ -1,0 +1,99 @@
+"""The task that turns what needs the user into messages, one for each."""
+
+import asyncio
+from datetime import datetime, timedelta
+from urllib.parse import urlencode
+
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone, translation
+from django.utils.translation import gettext_lazy as _
+
+from plans import needs, topics
+from plans.alerts import config, webhook
+from plans.alerts.webhook import Message
+from plans.cache import details, freshness
+from plans.models import Alert, Need, PlanKey
+from rabisite.manager import key_of
+from rabisite.runtime import address, db, live, options, preferences, retention
+
+_HEADINGS = {
+    Need.APPROVAL: _("Your approval is needed"),
+    Need.STALLED: _("A plan has stalled"),
+    Need.UNCERTAIN: _("A send is uncertain"),
+}
+_LOOK_SECONDS, _GATHER_SECONDS = 5, 1
+_SETTLES_BY_ITSELF = timedelta(seconds=20)  # Most uncertain sends are found in their session by then.
+_FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=30)
+
+
+async def run() -> None:
+    cues = (topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, topics.STATE, options.CHANGED)
+    with live.Subscription(*cues) as notices:
+        while True:
+            is_waiting = bool(config.URL.get()) and await _tell()
+            await asyncio.sleep(_GATHER_SECONDS)
+            if options.CHANGED in await notices.take(_LOOK_SECONDS if is_waiting else None):
+                await db.write(Alert.objects.filter(sent_at=None).update, due_at=timezone.now())
+
+
+def last_failure() -> Alert | None:
+    latest = Alert.objects.order_by("-tried_at").first() if config.URL.get() else None
+    return latest if latest and latest.problem else None
+
+
+async def _tell() -> bool:
+    """Returns whether something is still to be told."""
+    source, items = await db.read(_untold)
+    for item in items:
+        now = timezone.now()
+        if not item.version:  # Only the whole plan says which request this is.
+            if key := await db.read(_unread, PlanKey(source, *item.subject)):
+                await asyncio.shield(details.refresh(key))
+        elif item.kind != Need.UNCERTAIN or not item.since or abs(now - item.since) > _SETTLES_BY_ITSELF:
+            message = _message(source, item)
+            if await db.write(_claim, message, now):
+                problem = await webhook.send(message)
+                sent = Alert.objects.filter(key=message.id)
+                await db.write(sent.update, problem=problem, sent_at=None if problem else timezone.now())
+    return bool(items)
+
+
+def _untold() -> tuple[str, list[needs.Item]]:
+    state = freshness.read()
+    found = {_key(state.source, each): each for each in needs.of_kinds(state.source, timezone.now(), _HEADINGS)}
+    if state.complete:
+        old = Alert.objects.filter(tried_at__lt=timezone.now() - timedelta(days=retention.DAYS.get()))
+        if gone := [each.pk for each in old if each.key not in found]:
+            old.filter(pk__in=gone).delete()
+    told = set(Alert.objects.exclude(sent_at=None).values_list("key", flat=True)) if found else set()
+    return state.source, needs.described(state.source, [each for key, each in found.items() if key not in told])
+
+
+def _unread(key: PlanKey) -> PlanKey | None:
+    row = details.find(key)
+    return key if row and details.is_due(row, freshness.read().link, timezone.now()) else None
+
+
+@transaction.atomic
+def _claim(message: Message, now: datetime) -> bool:
+    """It is due again only after this attempt has had its time, and then ever later."""
+    alert, _created = Alert.objects.get_or_create(key=message.id, defaults={"kind": message.kind, "due_at": now})
+    if alert.sent_at or now < alert.due_at < now + 2 * _LONGEST_PAUSE:
+        return False
+    pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(alert.attempts, 20))
+    alert.attempts, alert.tried_at = alert.attempts + 1, now
+    alert.due_at = now + timedelta(milliseconds=config.TIMEOUT.get()) + pause
+    alert.save()
+    return True
+
+
+def _key(source: str, item: needs.Item) -> str:
+    return key_of(source, item.key, item.version)
+
+
+def _message(source: str, item: needs.Item) -> Message:
+    url = f"{address.public() or address.own()}{reverse('panel')}?{urlencode(item.query)}"
+    with translation.override(preferences.language_of(config.LANGUAGE.get())):
+        heading = str(_HEADINGS[item.kind])
+    return Message(_key(source, item), item.kind.value, heading, " ".join(item.title[:200].split()), url)

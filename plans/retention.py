@@ -1,0 +1,35 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from plans.cache import freshness
+from plans.models import ArchiveItem, ArchiveSession, Persona, PlanKey, PlanSummary, Receipt, Snooze, Stall, Submission
+from rabisite.host.models import Session
+
+
+def expired(before: datetime) -> list[QuerySet[Any]]:
+    """A finished plan can be reopened, so its receipts go only when the plan itself is known to be gone."""
+    gone = _is_gone()
+    is_void = Q(state=Receipt.State.REFUSED) | gone
+    settled = (Submission.State.DONE, Submission.State.REFUSED, Submission.State.DISMISSED)
+    is_finished = Q(state__in=(ArchiveItem.State.DONE, ArchiveItem.State.DISMISSED))
+    is_left = ~Q(session_id__in=Session.objects.values("session_id"))
+    return [
+        Receipt.objects.filter(is_void, is_open=False, counted_at__lt=before),
+        Stall.objects.filter(gone, since__lt=before),
+        Submission.objects.filter(state__in=settled, started_at__lt=before),
+        ArchiveItem.objects.filter(is_finished | (gone & is_left), created_at__lt=before),
+        ArchiveSession.objects.filter(is_left).exclude(session_id__in=ArchiveItem.objects.values("session_id")),
+        Snooze.objects.filter(until__lt=timezone.now()),
+    ]
+
+
+def _is_gone() -> Q:
+    """Missing from a persona that has been read whole, and still is while the rows are deleted."""
+    state = freshness.read()
+    personas = Persona.objects.filter(source=OuterRef("source"), role_id=OuterRef("role_id"))
+    whole = personas.filter(source=state.source, listed=True, verified_at__isnull=False, problem="", unreadable=0)
+    cached = PlanSummary.objects.filter(**{name: OuterRef(name) for name in PlanKey._fields})
+    return Q(Exists(whole.filter(wants_scan=False)), ~Exists(cached))

@@ -1,0 +1,41 @@
+"""What the guard adds to every answer."""
+
+import re
+from functools import lru_cache
+
+from rabisite.access import policy
+from rabisite.runtime import rawhttp
+from rabisite.runtime.rawhttp import Message, Scope, Send
+
+_SAME_SITE = re.compile(rb"; SameSite=\w+", re.IGNORECASE)
+
+
+def with_safe_headers(scope: Scope, send: Send, origin: str) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            own = [
+                (name, _cookie(scope, origin, value) if name.lower() == b"set-cookie" else value)
+                for name, value in message["headers"]
+            ]
+            # A response with a policy of its own keeps both, and browsers enforce both.
+            message["headers"] = [*own, *_safe_headers(origin, policy.frame_origins())]
+        await send(message)
+
+    return sending
+
+
+def _cookie(scope: Scope, origin: str, cookie: bytes) -> bytes:
+    """In another site's frame a browser keeps only a partitioned cookie, and sends it to that frame alone."""
+    if rawhttp.header(scope, b"sec-fetch-dest") == "iframe":  # Browsers say so only where they allow Secure.
+        return _SAME_SITE.sub(b"", cookie) + b"; SameSite=None; Secure; Partitioned"
+    return cookie + b"; Secure" if origin.startswith("https") else cookie
+
+
+@lru_cache(maxsize=16)
+def _safe_headers(origin: str, frame_origins: str) -> list[tuple[bytes, bytes]]:
+    return [
+        (b"content-security-policy", policy.content_security_policy(origin, frame_origins).encode()),
+        (b"x-content-type-options", b"nosniff"),
+        (b"referrer-policy", b"same-origin"),
+        (b"cross-origin-resource-policy", b"same-origin"),
+    ]

@@ -1,0 +1,149 @@
+"""`rabisite backup` and `rabisite restore`. A backup is a ZIP file that holds a SQLite database and a manifest."""
+
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import DatabaseError, connection, connections
+from django.utils import timezone
+from filelock import FileLock, Timeout
+
+from plans import models as plans
+from plans.advance import receipts
+from plans.cache import index
+from rabisite import __version__
+from rabisite.access.models import SignInLink
+from rabisite.builtin.models import Event
+from rabisite.cli import startup
+from rabisite.host.models import Host
+from rabisite.runtime import copying, leases, outages
+from rabisite.runtime.datadir import StartError
+from rabisite.runtime.models import Lease
+
+_MANIFEST, _DATABASE = "manifest.json", "rabisite.sqlite3"
+_FORMAT = {"format": "rabisite-backup", "version": 1}
+_CACHE = (plans.Link, plans.Persona, plans.SessionBinding, plans.PlanSummary, plans.Listing, plans.PlanBinding)
+_LEFT_OUT = (*_CACHE, plans.PlanDetail, Event, Lease, Session, SignInLink)
+
+
+def write(file: Path) -> None:
+    with _plain_errors(f"Cannot write {file}"):
+        if file.exists() and not _is_backup(file):
+            raise StartError(f"{file} is there already, and is no backup of rabisite. Choose another name.")
+        with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+            database, draft = Path(folder, _DATABASE), Path(folder, "draft")
+            with copying.spare(database) as alias:
+                copying.migrate(alias, str(file))
+                copying.copy("default", alias, _LEFT_OUT)
+            draft.touch(mode=0o600)
+            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr(_MANIFEST, json.dumps(_FORMAT | {"rabisite": __version__}))
+                archive.write(database, _DATABASE)
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            draft.replace(file)
+
+
+def restore(file: Path) -> None:
+    """The backup is unpacked, checked and brought up to date before the site's own data is touched."""
+    with (
+        _plain_errors(f"Cannot restore {file}"),
+        tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder,
+        copying.spare(_unpacked(file, Path(folder))) as alias,
+    ):
+        _check(alias, file)
+        copying.migrate(alias, str(file))
+        with _while_stopped():
+            _keep_what_is_there()
+            copying.copy(alias, "default", _LEFT_OUT)
+            index.clear()
+            Host.objects.update(instance="", cursor=0, connected_until=None)  # So that each lists its sessions again.
+            has_rules = plans.Policy.objects.filter(enabled=True).exists()
+            if has_rules:
+                receipts.set_brake(stop=True, now=timezone.now())
+    click.echo(f"Restored {file}.")
+    if has_rules:
+        click.echo("Advancement is stopped, since the backup lacks later receipts. Resume it on the home page.")
+
+
+def _is_backup(file: Path) -> bool:
+    with (
+        contextlib.suppress(zipfile.BadZipFile, KeyError, ValueError, TypeError, zlib.error),
+        zipfile.ZipFile(file) as archive,
+    ):
+        return bool(json.loads(archive.read(_MANIFEST))["format"] == _FORMAT["format"])
+    return False
+
+
+def _unpacked(file: Path, folder: Path) -> Path:
+    if not _is_backup(file):
+        raise StartError(f"{file} is cut off, or is no backup of rabisite. Nothing was changed.")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if json.loads(archive.read(_MANIFEST)).get("version") != _FORMAT["version"]:
+                raise StartError(f"{file} is from a newer rabisite. Upgrade this one. Nothing was changed.")
+            with archive.open(_DATABASE) as packed, (folder / _DATABASE).open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+    except (zipfile.BadZipFile, KeyError, EOFError, zlib.error):
+        raise _damaged(file) from None
+    return folder / _DATABASE
+
+
+def _check(alias: str, file: Path) -> None:
+    with contextlib.suppress(DatabaseError), connections[alias].cursor() as cursor:
+        cursor.execute("PRAGMA integrity_check")
+        if cursor.fetchall() == [("ok",)] and "plans_link" in connections[alias].introspection.table_names():
+            return
+    raise _damaged(file)
+
+
+def _damaged(file: Path) -> StartError:
+    return StartError(f"{file} is damaged. Nothing was changed.")
+
+
+@contextlib.contextmanager
+def _while_stopped() -> Iterator[None]:
+    running = StartError("rabisite is running on this data. Stop it first. Nothing was changed.")
+    try:
+        with FileLock(settings.DATA_DIR / "serve.lock", timeout=0):
+            with contextlib.suppress(DatabaseError):  # It may be empty, or damaged.
+                is_shared = connection.vendor != "sqlite" or not leases.is_alone()
+                if is_shared and Lease.objects.filter(expires_at__gt=timezone.now()).exists():
+                    raise running
+            yield
+    except Timeout:
+        raise running from None
+
+
+def _keep_what_is_there() -> None:
+    """A SQLite file is moved aside unread: it may be damaged, or from a newer version."""
+    kept = settings.DATA_DIR / f"before-restore-{timezone.now():%Y%m%d-%H%M%S}"
+    if connection.vendor == "sqlite":
+        connection.close()
+        for file in sorted(settings.DATA_DIR.glob(f"{_DATABASE}*")):
+            kept.mkdir(exist_ok=True)
+            file.replace(kept / file.name)
+    elif connection.introspection.table_names():
+        startup.open_database()
+        write(kept := kept.with_suffix(".zip"))
+    if kept.exists():
+        click.echo(f"What was here before is kept as {kept}.")
+    startup.open_database()
+
+
+@contextlib.contextmanager
+def _plain_errors(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, DatabaseError) as error:
+        cause = "the disk is full" if outages.is_full_disk(error) else getattr(error, "strerror", None) or error
+        raise StartError(f"{failure} ({cause}).") from None

@@ -1,0 +1,27 @@
+"""Failures that are the machine's and not the site's, in words that say what to do."""
+
+import errno
+
+from django.db import InterfaceError, OperationalError
+from django.utils.translation import gettext as _
+
+_DISK_FULL = "53100"  # in PostgreSQL
+
+
+def is_full_disk(error: BaseException) -> bool:
+    if isinstance(error, OperationalError):
+        is_sqlites = "disk is full" in str(error) or "disk I/O error" in str(error)
+        return is_sqlites or getattr(error.__cause__, "sqlstate", "") == _DISK_FULL
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG)
+
+
+def explain(error: BaseException | None) -> str:
+    """Empty for any other failure."""
+    if isinstance(error, BaseExceptionGroup):
+        return next(filter(None, map(explain, error.exceptions)), "")
+    if error and is_full_disk(error):
+        return _("The disk is full, or cannot be written to. Free some space, and rabisite goes on by itself.")
+    # SQLite calls a mistake in a query operational too. Only PostgreSQL's errors have a state.
+    if isinstance(error, OperationalError | InterfaceError) and hasattr(error.__cause__, "sqlstate"):
+        return _("The database cannot be reached. rabisite goes on by itself when it is back.")
+    return ""
