@@ -41,7 +41,7 @@ HTTP_ROUTES: dict[str, App] = {
     **agent.ROUTES,
     **speech.ROUTES,
 }
-_SCREENS = {RECAP_PATH: recap_api.screen} | {path: route.screen for path, route in speech.ROUTES.items()}
+SCREENS = {RECAP_PATH: recap_api.screen} | {path: route.screen for path, route in speech.ROUTES.items()}
 SOCKET_ROUTES: dict[str, Any] = {"/ws/events/": PageConsumer.as_asgi(), BRIDGE_PATH: BridgeConsumer.as_asgi()}
 
 
@@ -54,4 +54,4 @@ async def _route(scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "websocket.close"})
 
 
-application = Guard(_route, Exposure.from_environment(), _SCREENS)
+application = Guard(_route, Exposure.from_environment(), SCREENS)

@@ -28,6 +28,12 @@ def test_every_command_and_flag_is_there():
     parameters = [each for command in cli.main.commands.values() for each in command.params]
     flags = [flag for each in parameters for flag in each.opts if flag.startswith("--")]
     assert [name for name in names + flags if f"`{name}" not in page("commands.md")] == []
+    assert [each.name for each in parameters if each.opts[0] in flags and not each.envvar] == []
+
+
+def test_the_page_for_those_who_move_names_only_settings_that_exist():
+    named = set(re.findall(r"`([a-z]+_[a-z_]+)`", page("moving.md")))
+    assert (len(named) > 25, named - set(options.registered())) == (True, set())
 
 
 def test_every_route_is_there():
@@ -43,8 +49,12 @@ def test_every_route_is_there():
 
 @pytest.mark.parametrize("source", PAGES, ids=lambda path: path.name)
 def test_every_link_leads_somewhere(source):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", source.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (source.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", source.read_text(encoding="utf-8")):
+        file = source.parent / target if target else source
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -1,10 +1,12 @@
 """The task that turns what needs the user into messages, one for each."""
 
 import asyncio
+from dataclasses import replace
 from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from django.db import transaction
+from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext_lazy as _
@@ -13,7 +15,7 @@ from plans import needs, topics
 from plans.alerts import config, webhook
 from plans.alerts.webhook import Message
 from plans.cache import details, freshness
-from plans.models import Alert, Need, PlanKey
+from plans.models import Alert, Listing, Need, PlanKey
 from rabisite.manager import key_of
 from rabisite.runtime import address, db, live, options, preferences, retention
 
@@ -61,13 +63,23 @@ async def _tell() -> bool:
 
 def _untold() -> tuple[str, list[needs.Item]]:
     state = freshness.read()
-    found = {_key(state.source, each): each for each in needs.of_kinds(state.source, timezone.now(), _HEADINGS)}
+    found = {_key(state.source, each): each for each in _needs(state.source)}
     if state.complete:
         old = Alert.objects.filter(tried_at__lt=timezone.now() - timedelta(days=retention.DAYS.get()))
         if gone := [each.pk for each in old if each.key not in found]:
             old.filter(pk__in=gone).delete()
     told = set(Alert.objects.exclude(sent_at=None).values_list("key", flat=True)) if found else set()
     return state.source, needs.described(state.source, [each for key, each in found.items() if key not in told])
+
+
+def _needs(source: str) -> list[needs.Item]:
+    """A plan that has changed since it was read whole may have another request by now, so it has no version."""
+    asking = Listing.objects.filter(source=source, need=Need.APPROVAL)
+    changed = set(asking.filter(plan__detail__read_at__lt=F("plan__changed_at")).values_list("pk", flat=True))
+    items = needs.of_kinds(source, timezone.now(), _HEADINGS)
+    return [
+        replace(each, version="") if each.kind == Need.APPROVAL and each.plan_pk in changed else each for each in items
+    ]
 
 
 def _unread(key: PlanKey) -> PlanKey | None:

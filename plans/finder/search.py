@@ -192,7 +192,7 @@ def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[Status
     spelling: dict[str, str] = {}
     tags: Counter[str] = Counter()
     wanted_tags = {tag.casefold() for tag in filters.tags}
-    for key, joined, *flags, count, rank, sample in _fetch(sql, *where.params):
+    for key, joined, *flags, count, rank, sample in sorted(_fetch(sql, *where.params)):
         its_views = [view for view, has in zip(VIEWS, (True, *flags), strict=True) if has]
         for view in its_views:
             views[view] += count

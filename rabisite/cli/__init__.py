@@ -35,7 +35,7 @@ host_executable = _flag(
     "--host-executable", metavar="PATH", expose_value=False, help="Find the Manager through this Rabi Host."
 )
 public_url = _flag("--public-url", metavar="ORIGIN", expose_value=False, help="The site's address behind a proxy.")
-site_url = click.option("--url", metavar="ORIGIN", help="Connect to a site on another machine.")
+site_url = _flag("--url", metavar="ORIGIN", help="Connect to a site on another machine.")
 site_token = _flag("--token", help="An operator's token of that site.")
 
 _ROLES = click.Choice(["viewer", "operator", "admin"], case_sensitive=False)
@@ -86,8 +86,8 @@ def serve(context: click.Context, host: str, port: int, no_browser: bool) -> Non
 @main.command()
 @data_dir
 @public_url
-@click.option("--user", metavar="NAME", help="Sign in this user, in place of the owner.")
-@click.option("--role", type=_ROLES, help="Give the user this role, and make them if they are new.")
+@_flag("--user", metavar="NAME", help="Sign in this user, in place of the owner.")
+@_flag("--role", type=_ROLES, help="Give the user this role, and make them if they are new.")
 def login(user: str | None, role: str | None) -> None:
     """Print a link that signs the owner, or another user, in once."""
     if role and not user:
@@ -102,8 +102,8 @@ def login(user: str | None, role: str | None) -> None:
 @main.command()
 @data_dir
 @click.argument("name")
-@click.option("--role", type=_ROLES, default="operator", show_default=True, help="What its holder may do.")
-@click.option("--revoke", is_flag=True, help="End the token of that name.")
+@_flag("--role", type=_ROLES, default="operator", show_default=True, help="What its holder may do.")
+@_flag("--revoke", is_flag=True, help="End the token of that name.")
 def token(name: str, role: str, revoke: bool) -> None:
     """Print a new token, with which a program or another machine's agent signs in."""
     startup.set_up()
@@ -239,7 +239,7 @@ def mcp() -> None:
 
 @main.command()
 @data_dir
-@click.option("--agent", default="", metavar="claude|codex", help="Whose event it is. The default is a guess.")
+@_flag("--agent", default="", metavar="claude|codex", help="Whose event it is. The default is a guess.")
 def hook(agent: str) -> None:
     """Answer an agent's command hook. `install-agent` sets this up."""
     from rabisite.clients import hook

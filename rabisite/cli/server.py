@@ -73,7 +73,10 @@ class _Site(Server):  # type: ignore[misc]
 
     def _ready(self) -> None:
         replace_file(settings.DATA_DIR / reach.TOKEN_FILE, policy.command_token().encode(), 0o600)
-        address.announce(*self.listening_addresses[0])
+        host, port = self.listening_addresses[0]
+        address.announce(host, port)
+        # With Redis, any number of processes may share the folder. Each then has a log of its own.
+        logs.keep_in(settings.DATA_DIR / "logs" / ("rabisite.log" if leases.is_alone() else f"rabisite-{port}.log"))
         build = self.http_factory.buildProtocol
 
         def build_bounded(peer: Any) -> Any:
@@ -93,8 +96,6 @@ class _Site(Server):  # type: ignore[misc]
 
 def run(host: str, port: int, *, open_browser: bool) -> None:
     host = _resolve(typed.narrow(host).strip("[]"), port)
-    # With Redis, any number of processes may share the folder. Each then has a log of its own.
-    logs.keep_in(settings.DATA_DIR / "logs" / ("rabisite.log" if leases.is_alone() else f"rabisite-{port}.log"))
     tasks.register("address", address.keep_current, leased=True)
     try:
         with FileLock(settings.DATA_DIR / "serve.lock", timeout=0) if leases.is_alone() else contextlib.nullcontext():

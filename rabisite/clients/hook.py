@@ -15,8 +15,9 @@ _LARGE, _TOO_LARGE = 512 * 1024, 256 * 1024 * 1024
 def main(arguments: list[str]) -> None:
     words = [part for each in arguments for part in (each.split("=", 1) if each.startswith("--") else [each])]
     flags = dict(zip(words[::2], words[1::2], strict=False))
-    try:  # noqa: SIM105 - Importing contextlib takes a tenth of the hook's time.
-        _pass_on(flags.get("--data-dir", ""), flags.get("--agent", "").strip().lower())
+    try:
+        agent = flags.get("--agent") or os.environ.get("RABISITE_AGENT", "")
+        _pass_on(flags.get("--data-dir", ""), agent.strip().lower())
     except Exception:
         pass
     os._exit(0)  # Spares the interpreter's clean-up, and its complaint about a closed pipe.

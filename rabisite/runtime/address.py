@@ -12,6 +12,8 @@ from rabisite.runtime import typed
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8791
 
+_CHECK_SECONDS = 10
+
 _own: str | None = None
 
 
@@ -32,9 +34,10 @@ def announce(host: str, port: int) -> None:
 
 async def keep_current() -> None:
     """Of several processes, commands find the one that holds the lease, since that one is alive."""
-    if own() != _recorded():
-        await asyncio.to_thread(file().write_text, own(), encoding="utf-8")
-    await asyncio.Event().wait()
+    while True:
+        if own() != await asyncio.to_thread(_recorded):
+            await asyncio.to_thread(file().write_text, own(), encoding="utf-8")
+        await asyncio.sleep(_CHECK_SECONDS)
 
 
 def own() -> str:

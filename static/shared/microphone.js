@@ -14,7 +14,7 @@ const SHEET = sheetOf(`
     background: radial-gradient(circle, currentColor 3.5px, transparent 4px) left / 10px no-repeat; }
   [aria-checked="true"] { color: var(--on); }
   [aria-checked="true"]::before { background-position: right; }
-  @media (pointer: coarse) { button { min-height: 40px; } }`);
+  @media (pointer: coarse) { button { min-height: 44px; } }`);
 
 let active = null; // One listens at a time.
 

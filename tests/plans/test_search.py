@@ -31,14 +31,14 @@ TITLES = [
 ]
 
 
-def fill(titles, **fields):
+def fill(titles, source="source", **fields):
     plans = [
         {"id": f"plan-{n}", "title": title, "role": "execution", "taskBinding": shapes.binding(f"session-{n // 2}")}
         | fields
         for n, title in enumerate(titles)
     ]
     rows = [decoding.require(shapes.summary(plan, "newer"), wire.Summary) for plan in plans]
-    store.merge("source", "Mika", rows, timezone.now())
+    store.merge(source, "Mika", rows, timezone.now())
 
 
 def found(text):

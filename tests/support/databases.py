@@ -35,8 +35,8 @@ def migrated_on(server):
     return url
 
 
-def put_on(server, folder):
-    _urls[Path(folder)] = server.new_database(migrated_on(server))
+def put_on(server, folder, *, is_migrated=True):
+    _urls[Path(folder)] = server.new_database(migrated_on(server) if is_migrated else None)
 
 
 def url_of(folder):

@@ -1,5 +1,6 @@
 """The real `rabisite` command, serving on a free port."""
 
+import copy
 import os
 import re
 import subprocess
@@ -49,7 +50,7 @@ class Site:
         self.link = re.search(r"http\S+\?token=\S+", self.log())[0]
         self.origin = re.match(r"http://(127.0.0.1):\d+|", self.link)[0] or (folder / "address").read_text("utf-8")
         self.http = httpx.Client(base_url=self.origin, timeout=60)
-        self._owner = None
+        self._owner, self._others = None, []
 
     def log(self):
         return self._log.read_text(encoding="utf-8")
@@ -63,7 +64,7 @@ class Site:
     def stop(self, *, kill=False):
         self.process.kill() if kill else self.process.terminate()
         self.process.wait(30)
-        for client in filter(None, (self.http, self._owner)):
+        for client in filter(None, (self.http, self._owner, *self._others)):
             client.close()
 
     @property
@@ -102,6 +103,17 @@ class Site:
 
     def new_link(self):
         return run_command(self.folder, "login").stdout.strip()
+
+    def new_token(self, name, role="operator"):
+        return run_command(self.folder, "token", name, "--role", role).stdout.strip()
+
+    def signed_in(self, name, role):
+        """The same site, as a new user of that role sees it."""
+        link, its = run_command(self.folder, "login", "--user", name, "--role", role).stdout.strip(), copy.copy(self)
+        its.http = httpx.Client(base_url=self.origin, timeout=60)
+        self._others.append(its.http)
+        assert its.http.get("/sign-in/?" + link.partition("?")[2]).status_code == 302
+        return its
 
     def page(self, url, /, *, as_owner=False, fragment=False, **query):
         client, headers = self.owner if as_owner else self.http, {"HX-Request": "true"} if fragment else {}

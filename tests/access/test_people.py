@@ -1,0 +1,134 @@
+"""Passwords, roles, tokens, and who is recorded."""
+
+import json
+import subprocess
+import sys
+
+import httpx
+import pytest
+from websockets.exceptions import ConnectionClosed
+
+from tests.support import databases
+from tests.support.agent import Agent, session_id
+from tests.support.bridge import Bridge, report
+from tests.support.html import Html
+from tests.support.paths import ROOT
+from tests.support.rules import Rules
+from tests.support.site import environment, run_command
+from tests.support.waiting import until
+
+PASSWORD = "correct 马 battery"
+
+
+def give_password(site, name):
+    script = f"User.objects.create_user({name!r}, password={PASSWORD!r})"
+    subprocess.run(
+        [sys.executable, ROOT / "manage.py", "shell", "-c", script], env=environment(site.folder), check=True
+    )
+
+
+def acts(site, who):
+    return databases.sql(site.folder, "SELECT kind, subject, detail FROM access_act WHERE who = ? ORDER BY id", who)
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def test_a_password_leads_back_to_the_page_that_was_asked_for_and_nowhere_else(locked):
+    give_password(locked, "Ana")
+    with httpx.Client(base_url=locked.origin, follow_redirects=True, headers={"Accept": "text/html"}) as browser:
+        action = Html(browser.get("/panel/?sessionId=sample-orders")).form("#with-password")[0]
+        wrong = Html(browser.post(action, data={"username": "Ana", "password": "no"}))
+        assert (wrong.status, wrong.form("#with-password")[1]["username"]) == (403, ["Ana"])
+        right = browser.post(action, data={"username": " Ａｎａ ", "password": PASSWORD})
+        assert (right.url.raw_path, Html(right).text("#read-only")) == (
+            b"/panel/?sessionId=sample-orders",
+            "You can read here, but not change.",
+        )
+        for elsewhere in ("//example.org/", "https://example.org/", "/\\example.org"):
+            assert browser.get("/sign-in/", params={"next": elsewhere}).url == locked.origin + "/"
+
+
+@pytest.mark.parametrize("path", ["/sign-in/", "/admin/login/"])
+def test_five_wrong_passwords_lock_that_name_however_it_is_spelt_and_a_link_still_works(locked, path):
+    give_password(locked, name := f"bo{len(path)}")
+    with httpx.Client(base_url=locked.origin) as browser:
+
+        def attempt(name, password):
+            fields = Html(browser.get(path)).form("#with-password, #login-form")[1]
+            return browser.post(path, data=fields | {"username": name, "password": password}).status_code
+
+        statuses = [attempt(each, "no") for each in (name, name.upper(), f" {name}", name.title(), name)]
+        assert (429 in statuses[:4], statuses[4], attempt(name, PASSWORD)) == (False, 429, 429)
+        assert attempt("someone-else", "no") != 429
+        link = run_command(locked.folder, "login", "--user", name).stdout
+        assert browser.post("/sign-in/", data={"token": link}).status_code == 302
+        assert browser.get("/").status_code == 200
+
+
+def test_an_approval_records_who_gave_it_and_a_viewer_gives_none(locked):
+    operator, viewer = locked.people["operator"], locked.people["viewer"]
+    assert viewer.submit(viewer.drawn("sample-orders"), "#ask form", verdict="approved").status == 403
+    assert acts(locked, "viewer-person") == []
+    assert operator.submit(operator.drawn("sample-orders"), "#ask form", verdict="approved").status == 200
+    assert [(kind, detail) for kind, _plan, detail in acts(locked, "operator-person")][-1:] == [("answer", "approved")]
+    until(lambda: "operator-person" in viewer.drawn("sample-orders").texts("#feedback strong"))
+    assert "You" in operator.drawn("sample-orders").texts("#feedback strong")
+
+
+def test_a_rule_change_records_who_made_it_and_what_was_saved(locked):
+    admin, place = locked.people["admin"], "/home/you/orchard-shop"
+    [(role_id,)] = databases.sql(locked.folder, "SELECT role_id FROM builtin_persona WHERE is_sample")
+    refused = Rules(locked.people["operator"], place, role_id).ask("settings", {"policy": {}, "revision": 0})
+    assert refused.status_code == 403
+    assert Rules(locked.people["viewer"], place, role_id).check()
+    Rules(admin, place, role_id).save({"执行中": {"prompt": "First."}})
+    [(pk,)] = databases.sql(locked.folder, "SELECT id FROM plans_policy")
+    address = f"/admin/plans/policy/{pk}/change/"
+    admin.http.post(address, data=admin.page(address).form("#policy_form")[1] | {"rules-0-prompt": "Second."})
+    assert [json.loads(each[2])["rules"]["执行中"]["prompt"] for each in acts(locked, "admin-person")] == [
+        "First.",
+        "Second.",
+    ]
+
+
+def test_a_token_has_a_role_is_recorded_and_is_stored_only_as_a_digest(locked):
+    reader, writer = locked.new_token("reader", "VIEWER"), locked.new_token("ｃｉ")
+    assert writer not in str(databases.sql(locked.folder, "SELECT * FROM access_token"))
+    with Agent(locked.origin) as agent:
+        agent.http.headers.update(bearer(writer))
+        plan_id = agent.create()
+        assert agent.say(plan_id, kind="guidance", text="Go.").status_code == 202
+        agent.http.headers.update(bearer(reader))
+        assert (agent.read(plan_id)["id"], agent.patch(plan_id, title="No").status_code) == (plan_id, 403)
+    assert acts(locked, "ci (token)") == [("comment", f"{agent.persona} / {plan_id}", "")]
+    assert "already" in run_command(locked.folder, "token", "CI").stderr
+
+
+def test_revoking_ends_requests_at_once_and_open_sockets_soon(locked):
+    token = locked.new_token("laptop")
+    host = Bridge(locked, token, report(session_id()))
+    with locked.socket(additional_headers=bearer(token)) as socket:
+        assert locked.http.get("/meta", headers=bearer(token)).status_code == 200
+        assert run_command(locked.folder, "token", " Laptop", "--revoke").returncode == 0
+        assert locked.http.get("/meta", headers=bearer(token)).status_code == 401
+        with pytest.raises(ConnectionClosed):
+            for _message in range(10):
+                socket.recv(60)
+    assert host.closed_with() >= 4000
+    host.close()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["login", "--user", "nobody"], "Add --role"),
+        (["login", "--user", "two words", "--role", "viewer"], "valid username"),
+        (["token", " "], "1 to 100"),
+        (["token", "never made", "--revoke"], "no such token"),
+    ],
+)
+def test_a_mistake_is_named(locked, arguments, cause):
+    done = run_command(locked.folder, *arguments)
+    assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (1, True, False)

@@ -1,0 +1,106 @@
+from datetime import timedelta
+
+import pytest
+from django.apps import apps
+from django.utils import timezone
+
+from plans.cache import freshness
+from plans.models import Persona, Receipt, Submission
+from rabisite.access.models import Act
+from rabisite.builtin import sample
+from rabisite.builtin.models import HistoryRecord, Plan
+from rabisite.host.models import Host, Prompt, Session
+from rabisite.runtime import retention
+from tests.plans.test_search import fill
+from tests.support import databases
+from tests.support.site import run_command
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.django_db
+
+OLD = timezone.now() - timedelta(days=366)
+WITHOUT_A_RULE = {
+    "made by people, and theirs to delete": "builtin.Persona builtin.Route builtin.Skill builtin.Status builtin.Plan "
+    "builtin.Feedback builtin.File plans.Policy plans.Rule host.Host access.Token auth.User auth.Group",
+    "of a fixed size": "builtin.Identity plans.Brake runtime.Setting runtime.Lease auth.Permission "
+    "contenttypes.ContentType",
+    "a mirror of the Manager": "plans.Link plans.Persona plans.SessionBinding plans.PlanSummary plans.Listing "
+    "plans.PlanBinding plans.PlanDetail",
+    "pruned by the task that writes them": "recap.Sidecar recap.Page recap.Absence plans.Alert",
+    "never written": "axes.AccessFailureLog axes.AccessAttemptExpiration axes.AccessLog",
+}
+
+
+def prune():
+    for rows in retention.expired(timezone.now()):
+        while retention.delete_some(rows):
+            pass
+
+
+def test_every_table_has_a_rule_or_a_reason_to_have_none():
+    ruled = {rows.model for rows in retention.expired(timezone.now())}
+    others = {model._meta.label for model in apps.get_models() if model not in ruled}
+    assert others == set(" ".join(WITHOUT_A_RULE.values()).split())
+
+
+@pytest.mark.parametrize(
+    ("persona", "is_gone_kept"),
+    [({}, False), ({"problem": "away"}, True), ({"verified_at": None}, True), ({"unreadable": 1}, True)],
+)
+def test_a_receipt_stays_while_it_could_prevent_a_send(persona, is_gone_kept):
+    source = freshness.read().source
+    fill(["Finished long ago"], source=source, role="completed")
+    whole = {"listed": True, "verified_at": OLD, "wants_scan": False}
+    Persona.objects.update_or_create(source=source, role_id="Mika", defaults=whole | persona)
+    cases = {
+        "accepted": {},
+        "uncertain": {"state": "uncertain"},
+        "refused": {"state": "refused"},
+        "recently refused": {"state": "refused", "counted_at": timezone.now()},
+        "gone": {"plan_id": "gone"},
+        "gone but open": {"plan_id": "gone", "is_open": True},
+        "another Manager's": {"plan_id": "gone", "source": "other"},
+    }
+    for name, fields in cases.items():
+        usual = {"source": source, "role_id": "Mika", "plan_id": "plan-0", "state": "accepted", "is_open": False}
+        Receipt.objects.create(
+            receipt_id=name,
+            fingerprint=name,
+            **usual | {"created_at": OLD, "counted_at": OLD, "deadline": OLD} | fields,
+        )
+    prune()
+    dropped = set(cases) - set(Receipt.objects.values_list("receipt_id", flat=True))
+    assert dropped == {"refused"} | (set() if is_gone_kept else {"gone"})
+
+
+def test_so_does_a_prompt_or_a_send_whose_fate_is_unknown():
+    Session.objects.create(host=Host.objects.create(), session_id="here", updated_at=OLD)
+    for session, state in ((each, state) for each in ("here", "gone") for state in ("done", "uncertain", "refused")):
+        Prompt.objects.create(
+            prompt_id=f"{session} {state}", session_id=session, state=state, started_at=OLD, deadline=OLD
+        )
+        Submission.objects.create(key=f"{session} {state}", state=state, started_at=OLD, deadline=OLD)
+    prune()
+    assert set(Prompt.objects.values_list("prompt_id", flat=True)) == {"here done", "here uncertain", "gone uncertain"}
+    assert set(Submission.objects.values_list("state", flat=True)) == {"uncertain"}
+
+
+def test_old_records_go_in_batches_and_each_plan_keeps_its_last_state():
+    sample.load()
+    Act.objects.bulk_create([Act(), *(Act(at=OLD) for _ in range(1200))])
+    HistoryRecord.objects.update(recorded_at=OLD)
+    before = HistoryRecord.objects.count()
+    prune()
+    assert Act.objects.count() == 1
+    assert before > HistoryRecord.objects.count() == Plan.objects.count() == 7
+
+
+def test_a_running_site_applies_the_setting(data, start_site):
+    run_command(data, "demo").check_returncode()
+    site = start_site()
+    site.http.post("/advance/brake/")
+    site.stop()
+    databases.set_back(data, "access_act", "at", 31 * 86400)
+    assert databases.sql(data, "SELECT who FROM access_act") == [("(this machine)",)]
+    start_site(record_days=30)
+    until(lambda: not databases.sql(data, "SELECT who FROM access_act"))
