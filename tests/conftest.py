@@ -69,8 +69,9 @@ def start_site(data):
     assert [each.errors() for each in sites] == [""] * len(sites)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def _shared_sites(migrated, tmp_path_factory):
+    """Shared within a file only, so that no file depends on which others have run."""
     sites = {}
 
     def get(name):

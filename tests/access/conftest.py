@@ -6,7 +6,7 @@ from tests.support.site import Site, run_command
 from tests.support.waiting import until
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def _locked(migrated, tmp_path_factory):
     folder = shutil.copytree(migrated, tmp_path_factory.mktemp("locked") / "data")
     run_command(folder, "demo").check_returncode()

@@ -45,7 +45,7 @@ def test_the_owner_tests_and_saves_a_connection(start_site, rabi, new_page):
     expect(page.locator("#findings")).to_contain_text("Plans: 1.")
     page.locator("#save-connection").click()
     expect(page.get_by_text("Saved")).to_be_visible()
-    page.get_by_label("Language").select_option("zh-hans")
+    page.get_by_label("Language", exact=True).select_option("zh-hans")
     page.get_by_label("Theme").select_option("dark")
     page.get_by_role("button", name="Apply").click()
     page.get_by_role("link", name="rabisite").click()

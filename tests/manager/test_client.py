@@ -225,5 +225,5 @@ async def test_it_finds_personas_in_the_routes_where_there_is_no_list_of_them(ra
 
 def test_the_export_list_is_the_whole_public_surface():
     modules = {"api", "client", "decoding", "diagnosis", "discovery", "errors", "events", "identity", "transport"}
-    modules |= {"features", "pool", "redaction", "relaying"}
+    modules |= {"features", "pool", "redaction", "relaying", "authoring", "speech"}
     assert {name for name in vars(manager) if not name.startswith("_")} - modules == set(manager.__all__)

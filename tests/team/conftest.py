@@ -3,7 +3,7 @@ import pytest
 from tests.support.team import Team, servers
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def _servers():
     with servers() as both:
         yield both

@@ -22,7 +22,7 @@ def main(folder: str) -> None:
                 assert "需要你审批" in page, page
                 assets = {path: client.get(path).raise_for_status() for path in re.findall(r'"(/static/[^"#]+)', page)}
                 assert "--accent" in assets["/static/runtime/theme.css"].text
-                print(f"The wheel served a panel and its {len(assets)} static files.")
+                print(f"The installed site served a panel and its {len(assets)} static files.")
         finally:
             site.terminate()
     subprocess.run([command[0], "install-bridge", "--data-dir", "data", "--dsh-home", "dsh"], cwd=folder, check=True)
