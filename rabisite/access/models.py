@@ -58,7 +58,8 @@ class Act(models.Model):
 
     class Meta:
         ordering = ["-pk"]
-        verbose_name = verbose_name_plural = _("who did what")
+        verbose_name = _("audit record")
+        verbose_name_plural = _("audit records")
 
     def __str__(self) -> str:
         return f"{self.who}: {self.kind}"

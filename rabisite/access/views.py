@@ -20,7 +20,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     form = AuthenticationForm(request, request.POST if "username" in request.POST else None)
     if user := signin.redeem(token) if token else form.is_valid() and form.get_user():
         auth.login(request, user, signin.BACKEND)
-    elif token or form.is_bound or not request.user.is_authenticated:
+    elif token or form.is_bound or not request.user.is_superuser:  # Someone else may come here to be the owner.
         return _form(request, 403 if token or form.is_bound else 200, spent=bool(token), is_wrong=form.is_bound)
     return redirect(_next(request))
 

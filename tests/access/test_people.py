@@ -47,7 +47,12 @@ def test_a_password_leads_back_to_the_page_that_was_asked_for_and_nowhere_else(l
             "You can read here, but not change.",
         )
         for elsewhere in ("//example.org/", "https://example.org/", "/\\example.org"):
-            assert browser.get("/sign-in/", params={"next": elsewhere}).url == locked.origin + "/"
+            assert (
+                browser.post(
+                    "/sign-in/", params={"next": elsewhere}, data={"username": "Ana", "password": PASSWORD}
+                ).url
+                == locked.origin + "/"
+            )
 
 
 @pytest.mark.parametrize("path", ["/sign-in/", "/admin/login/"])

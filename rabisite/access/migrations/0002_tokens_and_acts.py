@@ -40,8 +40,8 @@ class Migration(migrations.Migration):
                 ("detail", models.TextField(blank=True, verbose_name="detail")),
             ],
             options={
-                "verbose_name": "who did what",
-                "verbose_name_plural": "who did what",
+                "verbose_name": "audit record",
+                "verbose_name_plural": "audit records",
                 "ordering": ["-pk"],
             },
         ),
