@@ -13,6 +13,7 @@ class PlansConfig(AppConfig):
         from plans.alerts import watch
         from plans.archive import delivery
         from plans.cache import attention, backfill, follower
+        from rabisite.access import backends
         from rabisite.host import link
         from rabisite.runtime import live, retention, tasks
 
@@ -22,6 +23,10 @@ class PlansConfig(AppConfig):
         tasks.register("plan-advance", automation.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
         tasks.register("plan-alerts", watch.run, leased=True)
+        editing = (
+            f"plans.{verb}_{model}" for verb in ("view", "add", "change", "delete") for model in ("policy", "rule")
+        )
+        backends.grant_to_admins(*editing, "plans.view_receipt")
         retention.register(own_retention.expired)
         live.after_a_gap(topics.STATE, topics.RECEIPTS, receipts.RELEASED)
         link.accompany(badges.post)

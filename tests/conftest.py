@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from rabisite.runtime import options
+from tests.support import databases
 from tests.support.bridge import Bridge, install, report
 from tests.support.paths import RECORDINGS
 from tests.support.site import QUICK, Site, run_command
@@ -38,6 +39,12 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"Skipped, which --no-skips forbids: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """On PostgreSQL it cannot be dropped while the site's threads are connected. It goes with its server."""
+    return databases.ON_POSTGRES
 
 
 @pytest.fixture(scope="session")

@@ -23,26 +23,30 @@ TIMED = ("/meta", "/api/personas", "/api/codex-hook/sessions", "/plan-agents/sta
 class Panel:
     """Does what a page's script does: watch, and fetch the fragment whenever told to."""
 
-    def __init__(self, http, session):
+    def __init__(self, http, turns, session):
+        self.turns = turns  # httpx's own queue takes quadratic time.
         self.http, self.url, self.text = http, f"/panel/?sessionId={session}&history=1", ""
 
     async def run(self):
         await self.fetch()
-        async with connect(str(self.http.base_url.join("/ws/events/")).replace("http", "ws"), proxy=None) as socket:
+        address = str(self.http.base_url.join("/ws/events/")).replace("http", "ws")
+        async with connect(address, proxy=None, ping_interval=None, open_timeout=120) as socket:  # As in a browser.
             await socket.send(f'{{"watch": {html.unescape(re.search(r"data-watch=.(.*?). ", self.text)[1])}}}')
             async for message in socket:
                 if json.loads(message)["type"] != "alive":
                     await self.fetch(**{"HX-Request": "true"})
 
     async def fetch(self, **headers):
-        self.text = (await self.http.get(self.url, headers=headers)).raise_for_status().text
+        async with self.turns:
+            self.text = (await self.http.get(self.url, headers=headers)).raise_for_status().text
 
 
 @contextlib.asynccontextmanager
 async def open_panels(site, sessions):
     # As many requests at once as a few browsers would make.
-    async with httpx.AsyncClient(base_url=site.origin, timeout=120, limits=httpx.Limits(max_connections=24)) as http:
-        panels = [Panel(http, session) for session in sessions]
+    async with httpx.AsyncClient(base_url=site.origin, timeout=120) as http:
+        turns = asyncio.Semaphore(20)
+        panels = [Panel(http, turns, session) for session in sessions]
         running_panels = [asyncio.create_task(panel.run()) for panel in panels]
         await showing(panels, "Step 4")
         yield panels

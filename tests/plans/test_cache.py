@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.support import databases
 from tests.support.html import Html
 from tests.support.site import QUICK
 from tests.support.standin import SECRET, VERSIONS, StandIn
@@ -222,6 +223,6 @@ def test_emptying_the_cache_loses_nothing(site, rabi):
 def test_the_managers_tokens_are_stored_nowhere(site, rabi):
     rabi.put("p", "s", taskBinding={"sessionId": "s", "baseUrl": f"http://127.0.0.1/?token={SECRET}"})
     site.connect(rabi).drawn("s", history=1)
-    stored = b"".join(path.read_bytes() for path in site.folder.iterdir())
+    stored = databases.everything_in(site.folder)
     assert b"Plan p" in stored
     assert SECRET.encode() not in stored

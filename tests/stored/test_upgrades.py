@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import databases
 from tests.support.site import Site, run_command
 from tests.support.waiting import until
 
@@ -41,3 +42,13 @@ def test_an_earlier_database_opens_whole(stored, tmp_path):
     finally:
         site.stop()
     assert site.errors() == ""
+
+
+def test_a_user_from_before_there_were_roles_can_still_edit_rules(tmp_path):
+    stored = Path(__file__).with_name("71fa990.sqlite3.xz")
+    (tmp_path / "rabisite.sqlite3").write_bytes(lzma.decompress(stored.read_bytes()))
+    columns = "username, password, first_name, last_name, email, is_superuser, is_staff, is_active, date_joined"
+    databases.sql(tmp_path, f"INSERT INTO auth_user ({columns}) VALUES ('ana', '!', '', '', '', 0, 0, 1, '2026-01-01')")
+    run_command(tmp_path, "login", "--user", "ana").check_returncode()
+    groups = "SELECT name FROM auth_group WHERE id IN (SELECT group_id FROM auth_user_groups)"
+    assert databases.sql(tmp_path, groups) == [("Admins",)]

@@ -63,3 +63,10 @@ def set_back(folder, table, column, seconds):
     """As if that long had passed since the time in each row."""
     earlier = f"{column} - interval '{seconds} s'" if url_of(folder) else f"datetime({column}, '-{seconds} seconds')"
     sql(folder, f"UPDATE {table} SET {column} = {earlier}")
+
+
+def everything_in(folder):
+    """The bytes of its files, and of its rows if those are elsewhere."""
+    tables = sql(folder, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'") if url_of(folder) else []
+    rows = [str(sql(folder, f"SELECT * FROM {table}")).encode() for (table,) in tables]
+    return b"".join([*rows, *(path.read_bytes() for path in folder.rglob("*") if path.is_file())])

@@ -70,7 +70,7 @@ class Postgres(_Server):
     def __init__(self):
         initdb = Path(_program("initdb", "psycopg")).resolve()
         super().__init__()
-        if os.geteuid() == 0:  # It refuses to run as root.
+        if hasattr(os, "geteuid") and os.geteuid() == 0:  # It refuses to run as root.
             self.user = "nobody"
             shutil.chown(self.folder, self.user)
         command = [initdb, "-D", "data", "-U", "rabisite", "-A", "trust", "-E", "UTF8", "--no-sync"]
