@@ -24,6 +24,7 @@ class Panel:
     """Does what a page's script does: watch, and fetch the fragment whenever told to."""
 
     def __init__(self, http, turns, session):
+        self.fetches = 0
         self.turns = turns  # httpx's own queue takes quadratic time.
         self.http, self.url, self.text = http, f"/panel/?sessionId={session}&history=1", ""
 
@@ -39,6 +40,7 @@ class Panel:
     async def fetch(self, **headers):
         async with self.turns:
             self.text = (await self.http.get(self.url, headers=headers)).raise_for_status().text
+        self.fetches += 1
 
 
 @contextlib.asynccontextmanager

@@ -34,6 +34,11 @@ def seconds(job):
     return time.perf_counter() - started
 
 
+def in_turns(jobs, count):
+    rounds = [{name: seconds(job) for name, job in jobs.items()} for _ in range(count)]
+    return {name: statistics.median(each[name] for each in rounds) for name in jobs}
+
+
 def first_sound(site):
     first = site.http.post("/rabiroute/speech/pieces", json={"text": TEXT}).json()["pieces"][0]
     assert say(site, first).startswith(b"RIFF")
@@ -62,11 +67,12 @@ def main(site, report):
         "first": lambda: first_sound(site),
         "whole": lambda: say(site, TEXT),
         "engine": lambda: piper.speak(voice, TEXT, RATE),
+    }
+    short = {
         "piece": lambda: say(site, pieces.split(TEXT)[2]),
         "engine's piece": lambda: piper.speak(voice, pieces.split(TEXT)[2], RATE),
     }
-    rounds = [{name: seconds(job) for name, job in jobs.items()} for _ in range(5)]
-    times = {name: statistics.median(each[name] for each in rounds) for name in jobs}
+    times = in_turns(jobs, 5) | in_turns(short, 31)
     for name, time_ in times.items():
         report.figure(f"2,000 characters: {name}", time_, "s")
     report.target("First sound is sooner by", times["whole"] / times["first"], at_least=10)

@@ -37,6 +37,16 @@ async def panels_on_both(team, sessions):
         yield ones + others
 
 
+async def left_without(opened, text):
+    """How many do not show it once no panel has been told anything for 20 s."""
+    fetches, quiet_since = 0, time.monotonic()
+    while (lacking := sum(text not in each.text for each in opened)) and time.monotonic() - quiet_since < 20:
+        await asyncio.sleep(0.2)
+        if fetches != (fetches := sum(each.fetches for each in opened)):
+            quiet_since = time.monotonic()
+    return lacking
+
+
 async def panels(report):
     for what, plans in (("one plan", 1), ("1,000 plans", 1000)):
         with filled(1000) as rabi, running(rabi) as team:
@@ -46,12 +56,11 @@ async def panels(report):
                     started = time.monotonic()
                     for number in range(plans):
                         rabi.change(f"p{number}", nextAction=f"Turn {turn}")
-                    with contextlib.suppress(TimeoutError):
-                        await showing(opened, f"Turn {turn}")
-                    lost += sum(f"Turn {turn}" not in each.text for each in opened)
+                    lost += await left_without(opened, f"Turn {turn}")
                     slowest = max(slowest, time.monotonic() - started)
         report.target(f"1,000 panels on {what}, three changes each: lost", lost, at_most=0)
         report.figure("The last panel had it after", slowest, "s")
+        report.figure("Fetches of each panel, the first included", sum(each.fetches for each in opened) / 1000)
 
 
 async def takeover(report):
