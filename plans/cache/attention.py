@@ -11,7 +11,7 @@ from django.utils import timezone
 from plans import config, topics
 from plans.cache import agents, backfill, details, directory, freshness
 from plans.cache.freshness import Freshness
-from plans.models import PlanKey
+from plans.models import PlanKey, PlanSummary
 from rabisite import manager
 from rabisite.host import relayed
 from rabisite.manager import ManagerError
@@ -101,8 +101,11 @@ async def _follow_up(api: manager.Api) -> None:
 
 def _due_details(plans: Plans) -> list[PlanKey]:
     link, now = freshness.read().link, timezone.now()
-    rows = (details.find(PlanKey(link.source, *plan)) for plan in plans)
-    return [row.key for row in rows if row and details.is_due(row, link, now)]
+    role_ids, plan_ids = ({plan[part] for plan in plans} for part in (0, 1))
+    rows = PlanSummary.objects.filter(source=link.source, role_id__in=role_ids, plan_id__in=plan_ids)
+    times = ("changed_at", "detail__problem", "detail__tried_at", "detail__read_at")
+    wanted, found = set(plans), rows.select_related("detail").only(*PlanKey._fields, *times)
+    return [row.key for row in found if (row.role_id, row.plan_id) in wanted and details.is_due(row, link, now)]
 
 
 async def _ask_about_new_plans() -> None:
