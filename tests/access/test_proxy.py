@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from tests.support import databases
 from tests.support.agent import Agent
 from tests.support.hooked import run_hook
+from tests.support.pair import Pair
 from tests.support.paths import ROOT
 from tests.support.servers import Nginx
 from tests.support.site import run_command
@@ -68,9 +69,20 @@ def test_agents_on_another_machine_reach_it_with_a_token(proxied, tmp_path, monk
     event = {"session_id": "far", "cwd": "/work", "hook_event_name": "SessionStart", "transcript_path": str(transcript)}
     assert "far" in str(run_hook(theirs / "site-of-claude", json.dumps(event).encode()))
     assert "private" not in str(databases.sql(proxied.folder, "SELECT * FROM host_session"))
-    run_command(theirs, "install-bridge", "--dsh-home", tmp_path / "dsh", *there, token=token).check_returncode()
-    written = json.loads((tmp_path / "dsh" / "rabisite-bridge.json").read_text(encoding="utf-8"))
-    assert {proxied.public, token} <= set(map(str, written.values()))
+
+
+@pytest.mark.dsh
+def test_a_real_host_on_another_machine_gets_its_plan_and_its_feedback(proxied, agent, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", authority := str(tmp_path / "authority.pem"))
+    with Pair(tmp_path / "laptop") as pair:
+        pair.install("--url", proxied.public, "--token", proxied.new_token("laptop"))
+        pair.dsh.start(NODE_EXTRA_CA_CERTS=authority).wait_for("connected")
+        its = pair.dsh.session("Far away")
+        plan_id = agent.create(taskBinding={"agentType": "dsh", "sessionId": its, "workspace": str(pair.dsh.workspace)})
+        agent.say(plan_id, kind="guidance", text="Mind the index.")
+        until(lambda: pair.model.heard("Mind the index."), 60)
+        assert "Connected to DSH" in proxied.page("/settings/", as_owner=True).text("#hosts")
+        pair.assert_quiet()
 
 
 @pytest.mark.browser

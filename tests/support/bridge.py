@@ -26,7 +26,8 @@ class Refuse(Exception):
 
 def install(folder, home, *flags):
     """Run the real command, and return the token that it made."""
-    run_command(folder, "install-bridge", "--dsh-home", home, *flags).check_returncode()
+    done = run_command(folder, "install-bridge", "--dsh-home", home, *flags)
+    assert done.returncode == 0, done.stderr
     return json.loads((home / "rabisite-bridge.json").read_text(encoding="utf-8"))["token"]
 
 

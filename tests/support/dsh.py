@@ -40,12 +40,12 @@ class Dsh:
         self._rows.append({"insert": [{"id": "tests", "name": (ROOT / "tests" / "support" / "plugin.mjs").as_uri()}]})
         return self
 
-    def start(self):
+    def start(self, **variables):
         from deepseek_harness_runtime import bundled_runtime_path
 
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         env = {"HOME": str(self.home.parent), "DSH_HOME": str(self.home), "DSH_TELEMETRY_DISABLED": "1"}
-        env |= kept | {"SCRIPTED_KEY": "x", "PYTHONPATH": str(ROOT)}
+        env |= kept | {"SCRIPTED_KEY": "x", "PYTHONPATH": str(ROOT)} | variables
         self._patch.write_text(json.dumps(self._rows), encoding="utf-8")
         command = [bundled_runtime_path(), "--profile", "web", "--patch", REPAIR, "--patch", self._patch]
         with self._log.open("wb") as log:

@@ -5,7 +5,9 @@ import pytest
 
 from tests.advance.conftest import World
 from tests.host.test_prompts import comment, deliveries, refuse, send
+from tests.plans.test_archive import Log, bind
 from tests.plans.test_search import TITLES
+from tests.recap.conftest import RECAP, Desk
 from tests.support import databases
 from tests.support.agent import Agent, session_id
 from tests.support.bridge import report
@@ -54,6 +56,21 @@ def test_a_prompt_reaches_the_right_persons_host_once_through_either_process(tea
         comment(agent, plan_id)
         until(lambda: deliveries(agent, plan_id) == ["delivered"])
     assert len(hosts[1].asked("prompt")) == 2
+
+
+def test_recaps_and_files_come_from_a_host_on_the_process_without_the_lease(team, rabi, bridge):
+    first, second = team.start("--manager-url", rabi.origin, **QUICK)
+    host = bridge(site=second, token=second.new_token("host"))
+    desks = [Desk(site, host) for site in (first, second)]
+    asked, left = desks[0].session(), desks[1].session()
+    assert (desks[0].generate(asked), desks[1].recap(asked)["text"]) == ("", RECAP)
+    desks[1].report(left, "away")
+    until(lambda: desks[0].recap(left))
+    assert desks[0].settled() == 2
+    log = Log(host)
+    bind(first, rabi, log, "p")
+    log.attach(content=(large := bytes(range(256)) * 20_000))
+    until(lambda: large in rabi.files.values(), 60)
 
 
 def test_two_people_on_two_processes_answer_a_request_once(team, rabi):

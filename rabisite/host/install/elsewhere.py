@@ -1,11 +1,12 @@
 """A site on another machine, as `--url` and `--token` name it."""
 
+import asyncio
 from dataclasses import dataclass
 
 import httpx
 from django.core.exceptions import ValidationError
 
-from rabisite.runtime import address, typed
+from rabisite.runtime import outbound, typed
 from rabisite.runtime.datadir import StartError
 
 
@@ -26,11 +27,7 @@ def checked(url: str | None, token: str | None) -> Site | None:
     if not (site.origin and site.token.isascii() and site.token.isprintable() and site.token):
         raise StartError("Give --url together with --token, which `rabisite token NAME` prints on that site's machine.")
     try:
-        is_remote = not address.is_loopback(httpx.URL(site.origin).host)
-        headers = {"Authorization": f"Bearer {site.token}"}
-        status = httpx.post(
-            f"{site.origin}/agent/received", headers=headers, trust_env=is_remote, timeout=15
-        ).status_code
+        status = asyncio.run(_status_at(site))
     except httpx.HTTPError as error:
         raise StartError(f"{site.origin} cannot be reached ({error}).") from None
     if status != 200:
@@ -38,3 +35,10 @@ def checked(url: str | None, token: str | None) -> Site | None:
             f"{site.origin} answers with HTTP {status}. The token must be an operator's or an admin's there."
         )
     return site
+
+
+async def _status_at(site: Site) -> int:
+    """Of a request that needs an operator's token, and changes nothing."""
+    async with await outbound.client_for(site.origin) as client:
+        headers = {"Authorization": f"Bearer {site.token}"}
+        return (await client.post(f"{site.origin}/agent/received", headers=headers, timeout=15)).status_code
