@@ -115,6 +115,12 @@ export function follow() {
     if (detail.target === main() && detail.requestConfig.elt !== main()) refresh();
   });
   document.addEventListener("htmx:sendError", ({ target }) => target.matches("[data-live]") && socket && lost());
+  // No second notice will come for a change whose read met a database or a proxy that was away.
+  document.addEventListener("htmx:responseError", ({ detail, target }) => {
+    if (!target.matches("[data-live]") || detail.xhr.status < 502) return;
+    clearTimeout(recheckTimer);
+    recheckTimer = setTimeout(refresh, LONGEST_PAUSE_MS);
+  });
 
   document.addEventListener("pointerleave", ({ target }) => target.matches?.("[data-steady]") && release(), true);
   document.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.closest("[data-steady]") || release());

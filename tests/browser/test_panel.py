@@ -239,3 +239,16 @@ def test_times_and_colours_are_the_readers_and_the_managers(rabi, open_panel):
     page = open_panel(timezone_id="Asia/Shanghai")
     expect(page.locator("#fact-due time")).to_have_text(re.compile(r"Jan 2, 2030, 12:30"))
     expect(page.locator(".badge")).to_have_css("background-color", "rgb(234, 248, 239)")
+
+
+def test_a_change_and_a_draft_outlast_an_outage(rabi, open_panel):
+    rabi.put("p", "s")
+    page = open_panel()
+    page.get_by_label("Comment").fill("half a thought")
+    page.route("**/panel/**", lambda route: route.fulfill(status=503, content_type="text/plain", body="It is away."))
+    rabi.change("p", title="Meanwhile")
+    expect(page.locator("#failure")).to_have_text("It is away.")
+    page.wait_for_timeout(1500)  # Every notice of that change has come and gone.
+    page.unroute("**/panel/**")
+    expect(page.locator("h1")).to_have_text("Meanwhile")
+    expect(page.get_by_label("Comment")).to_have_value("half a thought")
