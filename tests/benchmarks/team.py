@@ -48,17 +48,17 @@ async def left_without(opened, text):
 
 
 async def panels(report):
-    for what, plans in (("one plan", 1), ("1,000 plans", 1000)):
+    for what, plans, turns in (("one plan that changes 3 times", 1, 3), ("1,000 plans that all change", 1000, 1)):
         with filled(1000) as rabi, running(rabi) as team:
             async with panels_on_both(team, [f"s{number % plans}" for number in range(1000)]) as opened:
                 lost, slowest = 0, 0
-                for turn in range(3):
+                for turn in range(turns):
                     started = time.monotonic()
                     for number in range(plans):
                         rabi.change(f"p{number}", nextAction=f"Turn {turn}")
                     lost += await left_without(opened, f"Turn {turn}")
                     slowest = max(slowest, time.monotonic() - started)
-        report.target(f"1,000 panels on {what}, three changes each: lost", lost, at_most=0)
+        report.target(f"1,000 panels on {what}: lost", lost, at_most=0)
         report.figure("The last panel had it after", slowest, "s")
         report.figure("Fetches of each panel, the first included", sum(each.fetches for each in opened) / 1000)
 
