@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,6 @@ from django.db.models import BinaryField, Model
 from rabisite.runtime import services
 from rabisite.runtime.datadir import StartError
 
-_SPARE = "spare"
-
 
 def migrate(alias: str, name: str) -> None:
     executor = MigrationExecutor(connections[alias])
@@ -30,12 +29,13 @@ def migrate(alias: str, name: str) -> None:
 @contextlib.contextmanager
 def spare(file: Path) -> Iterator[str]:
     """The alias of a SQLite file, for as long as the block runs."""
-    connections.settings[_SPARE] = connections.configure_settings({"default": services.sqlite(file)})["default"]
+    alias = f"spare-{uuid.uuid4()}"  # A restore first writes a backup, so two may be open.
+    connections.settings[alias] = connections.configure_settings({"default": services.sqlite(file)})["default"]
     try:
-        yield _SPARE
+        yield alias
     finally:
-        connections[_SPARE].close()
-        del connections[_SPARE], connections.settings[_SPARE]
+        connections[alias].close()
+        del connections[alias], connections.settings[alias]
 
 
 def copy(source: str, target: str, left_out: Sequence[type[Model]]) -> None:

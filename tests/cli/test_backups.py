@@ -74,7 +74,9 @@ def test_it_moves_a_site_to_postgresql_and_back(taken, tmp_path):
     (back / "rabisite.sqlite3").write_bytes(b"damaged" * 999)
     with Postgres() as server:
         databases.put_on(server, there, is_migrated=False)
-        assert run_command(there, "restore", taken["file"]).stderr == ""
+        for _empty_then_filled in range(2):
+            assert run_command(there, "restore", taken["file"]).stderr == ""
+        assert len(list(there.glob("before-restore-*.zip"))) == 1
         assert run_command(there, "backup", file).stderr == ""
         assert run_command(back, "restore", file).stderr == ""
         assert not (there / "rabisite.sqlite3").exists()

@@ -143,7 +143,7 @@ def test_a_running_host_takes_the_bridge_in_and_lets_it_go(own):
 def test_with_autostart_rabisite_comes_and_goes_with_the_host(own):
     own.start_site().stop()  # That records a free port.
     own.install("--autostart")
-    own.dsh.start().wait_for("connected")
+    own.dsh.start(RABISITE_DATABASE_URL=databases.url_of(own.data)).wait_for("connected")
     [started] = [each for each in psutil.Process(own.dsh.process.pid).children() if "rabisite" in each.cmdline()]
     own.dsh.stop()
     until(lambda: not started.is_running() or started.status() == psutil.STATUS_ZOMBIE)

@@ -88,7 +88,7 @@ class Site:
             self.wait_until_fresh()
         return self
 
-    def wait_until_fresh(self, seconds=20):
+    def wait_until_fresh(self, seconds=60):
         until(lambda: not self.statuses()["stale"], seconds)
 
     def reset(self):

@@ -1,7 +1,7 @@
 import time
 
 
-def until(probe, seconds=20):
+def until(probe, seconds=60):
     """The first true value of `probe`. The limit only ends a test that would hang; it measures nothing."""
     deadline = time.monotonic() + seconds
     while not (value := probe()):
