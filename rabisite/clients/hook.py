@@ -30,7 +30,8 @@ def _pass_on(data_dir: str, agent: str) -> None:
         from rabisite.clients import payloads
 
         content = payloads.shortened(content)
-    seconds = _STOP_SECONDS if b'"Stop"' in content else _ANSWER_SECONDS
+    is_stop = b'"Stop"' in content.replace(b"\0", b"")  # Without its zero bytes, UTF-16 reads as ASCII.
+    seconds = _STOP_SECONDS if is_stop else _ANSWER_SECONDS
     headers, body = _post(*site, f"{reach.HOOK}?agent={agent * agent.isalpha()}", content, seconds)
     sys.stdout.buffer.write(body)
     sys.stdout.buffer.flush()

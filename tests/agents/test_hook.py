@@ -2,6 +2,8 @@
 
 import json
 import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -31,6 +33,14 @@ def plan(its):
 
 def comment(its, text):
     assert its.site.submit(its.site.drawn(its.id), "#feedback .composer", text=text).status == 200
+
+
+def bare_site(folder):
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.settimeout(60)
+    (folder / "address").write_text(f"http://127.0.0.1:{listener.getsockname()[1]}", encoding="utf-8")
+    (folder / "token").write_text("t", encoding="utf-8")
+    return listener
 
 
 def state_of(its):
@@ -144,11 +154,23 @@ def test_no_payload_fails_a_turn(its):
 def test_it_returns_when_the_site_never_ran_is_down_or_does_not_answer(tmp_path):
     payload = b'{"session_id": "s", "hook_event_name": "SessionStart"}'
     assert run_hook(tmp_path, payload) == {}
-    with socket.create_server(("127.0.0.1", 0)) as mute:
-        (tmp_path / "address").write_text(f"http://127.0.0.1:{mute.getsockname()[1]}", encoding="utf-8")
-        (tmp_path / "token").write_text("t", encoding="utf-8")
+    with bare_site(tmp_path):
         assert run_hook(tmp_path, payload) == {}
     assert run_hook(tmp_path, payload) == {}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_stop_waits_longer_for_its_answer(tmp_path, encoding):
+    payload = '{"session_id": "s", "hook_event_name": "Stop"}'.encode(encoding)
+    with bare_site(tmp_path) as slow, ThreadPoolExecutor() as pool:
+        answer = pool.submit(run_hook, tmp_path, payload)
+        with slow.accept()[0] as connection:
+            time.sleep(4)  # Any other event has given up by now.
+            connection.recv(65536)
+            connection.sendall(
+                b'HTTP/1.0 200 OK\r\nContent-Type: application/json\r\nContent-Length: 8\r\n\r\n{"a": 1}'
+            )
+    assert answer.result() == {"a": 1}
 
 
 def test_it_loads_no_django(tmp_path, monkeypatch):
