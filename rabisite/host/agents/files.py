@@ -47,9 +47,8 @@ class SettingsFile:
                 del self.root[name]
         if self.root == before:
             return
-        text = (tomlkit.dumps(self.root) if self._is_toml else self._as_json()).replace("\r\n", "\n").rstrip(
-            "\n"
-        ) + "\n"
+        text = tomlkit.dumps(self.root) if self._is_toml else self._as_json()
+        text = text.replace("\r\n", "\n").rstrip("\n") + "\n"
         text = _BOM * self._text.startswith(_BOM) + (text.replace("\n", "\r\n") if "\r\n" in self._text else text)
         file = self.path.resolve()  # It may be a link into the user's dotfiles.
         file.parent.mkdir(parents=True, exist_ok=True)
