@@ -19,6 +19,7 @@ from tests.support.engines import say
 from tests.support.site import Site
 
 RATE = 22_050
+ROUNDS = 31  # One round's ratio is off by up to a fifth, and the target is a tenth.
 TEXT = ((STORY + " ") * 4)[:2000]
 HARD = {
     "words without punctuation": "and then the people came to help her " * 271,
@@ -34,8 +35,8 @@ def seconds(job):
     return time.perf_counter() - started
 
 
-def in_turns(jobs, count):
-    rounds = [{name: seconds(job) for name, job in jobs.items()} for _ in range(count)]
+def in_turns(jobs):
+    rounds = [{name: seconds(job) for name, job in jobs.items()} for _ in range(ROUNDS)]
     return {name: statistics.median(each[name] for each in rounds) for name in jobs}
 
 
@@ -67,12 +68,10 @@ def main(site, report):
         "first": lambda: first_sound(site),
         "whole": lambda: say(site, TEXT),
         "engine": lambda: piper.speak(voice, TEXT, RATE),
-    }
-    short = {
         "piece": lambda: say(site, pieces.split(TEXT)[2]),
         "engine's piece": lambda: piper.speak(voice, pieces.split(TEXT)[2], RATE),
     }
-    times = in_turns(jobs, 5) | in_turns(short, 31)
+    times = in_turns(jobs)
     for name, time_ in times.items():
         report.figure(f"2,000 characters: {name}", time_, "s")
     report.target("First sound is sooner by", times["whole"] / times["first"], at_least=10)
