@@ -1,5 +1,5 @@
 // What was typed, chosen and attached in a form, kept across reloads until it has been sent.
-import { filesOf, show } from "./files.js";
+import { add, filesOf, show } from "./files.js";
 
 const keyOf = (form) => `rabisite:draft:${form.dataset.draft}`;
 const storedFiles = new WeakMap();
@@ -56,13 +56,15 @@ export function remember(form) {
   }
 }
 
-export async function restore(form) {
-  const draft = read(keyOf(form));
-  if (!Array.isArray(draft?.fields)) return;
-  for (const field of form.querySelectorAll("textarea, [type=radio], [type=checkbox]")) {
+const isEdited = (field) => (field.type === "textarea" ? field.value !== field.defaultValue : field.checked !== field.defaultChecked);
+const isSameFile = (one, other) => one.name === other.name && one.size === other.size;
+
+async function putBack(form, draft, fields, edited) {
+  for (const field of fields) {
     const values = draft.fields.filter(([name]) => name === field.name).map(([, value]) => value);
-    if (field.type === "textarea") field.value = values[0] ?? "";
-    else field.checked = values.includes(field.value);
+    const isNewer = edited.some(({ name }) => name === field.name);
+    if (field.type === "textarea") field.value = [...new Set([values[0], isNewer && field.value])].filter(Boolean).join("\n");
+    else if (!isNewer) field.checked = values.includes(field.value);
   }
   if (draft.nonce && form.elements.nonce) form.elements.nonce.value = draft.nonce;
   form.toggleAttribute("data-js-dirty", true);
@@ -71,6 +73,17 @@ export async function restore(form) {
     storedFiles.set(form, files);
     show(form, files);
   }
+}
+
+// A form takes input before this script has loaded. That input joins the stored draft.
+export async function restore(form) {
+  const fields = [...form.querySelectorAll("textarea, [type=radio], [type=checkbox]")];
+  const edited = fields.filter(isEdited);
+  const picked = [...form.querySelector("[type=file]").files];
+  const draft = read(keyOf(form));
+  if (Array.isArray(draft?.fields)) await putBack(form, draft, fields, edited);
+  if (picked.length) add(form, picked.filter((file) => !filesOf(form).some((each) => isSameFile(each, file))));
+  if (edited.length || picked.length) remember(form);
 }
 
 export function forget(form) {

@@ -57,6 +57,30 @@ def test_a_change_disturbs_no_scroll_focus_section_or_draft(rabi, open_panel):
     assert comment.bounding_box()["y"] == pytest.approx(top, abs=2)
 
 
+@pytest.mark.parametrize("stored", [False, True])
+def test_what_is_entered_before_the_scripts_arrive_joins_the_draft(rabi, open_panel, stored):
+    def enter(text):
+        page.get_by_label("Comment").fill(text)
+        page.locator("[type=file]").set_input_files({"name": text, "mimeType": "text/plain", "buffer": b"chosen"})
+
+    rabi.put("p", "s")
+    page, held = open_panel(), []
+    entered = ["stored", "early"] if stored else ["early"]
+    if stored:
+        enter("stored")
+        page.wait_for_timeout(300)
+    page.route(re.compile(r"/plans/drafts\."), lambda route: held.append(route), times=1)
+    page.reload(wait_until="commit")
+    until(lambda: page.wait_for_timeout(50) or held)
+    enter("early")
+    held[0].continue_()
+    expect(page.locator(".picked .cut")).to_have_text(entered)
+    page.wait_for_timeout(300)
+    page.reload()
+    expect(page.get_by_label("Comment")).to_have_value("\n".join(entered))
+    expect(page.locator(".picked .cut")).to_have_text(entered)
+
+
 def test_a_draft_with_chosen_and_pasted_files_survives_a_reload_until_it_is_sent(rabi, open_panel):
     rabi.put("p", "s")
     page = open_panel()

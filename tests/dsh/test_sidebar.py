@@ -140,6 +140,7 @@ def test_the_tab_says_how_to_start_rabisite_recovers_and_follows_the_hosts_look(
     own.plan(its)
     panel = page.frame_locator(FRAME)
     panel.get_by_label("Comment").fill("Half a thought")
+    expect(panel.locator("form[data-js-dirty]")).to_be_visible()  # A frame is usable before its scripts arrive.
     own.site.stop()
     expect(page.get_by_text("rabisite is not running")).to_be_visible()
     own.start_site()
