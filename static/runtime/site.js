@@ -43,10 +43,11 @@ for (const name of ["htmx:sendError", "htmx:timeout"]) {
 }
 
 // A sandboxed iframe has no confirm(), so such a button asks by wanting a second, separate click.
+// It is no submit button, or one click would do while this script is on its way.
 document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-confirm]");
-  if (!button || ("jsArmed" in button.dataset && event.detail < 2)) return;
-  event.preventDefault();
+  if (!button) return;
+  if ("jsArmed" in button.dataset && event.detail < 2) return button.form.requestSubmit();
   button.dataset.jsArmed = "";
   button.addEventListener("blur", () => delete button.dataset.jsArmed, { once: true });
 }, true);
