@@ -43,8 +43,9 @@ class World:
         if changes:
             self.rabi.change(plan_id, **changes)
         prompt_id = self.sent(plan_id)[-1]["promptId"]
-        self.endings[prompt_id] = ending
-        self.host.change(self.sessions[plan_id], running=False, ending={"kind": ending, "at": time.time() * 1000})
+        with self.host.lock:
+            self.endings[prompt_id] = ending
+            self.host.change(self.sessions[plan_id], running=False, ending={"kind": ending, "at": time.time() * 1000})
         until(lambda: self.sql("SELECT NOT is_open FROM plans_receipt WHERE receipt_id = ?", prompt_id) == [(1,)])
 
     def wait_out(self, minutes=2):
@@ -56,8 +57,9 @@ class World:
         return databases.sql(self.site.folder, statement, *values)
 
     def _take(self, asked):
-        self.endings[asked["promptId"]] = ""
-        self.host.change(asked["sessionId"], running=True)
+        with self.host.lock:
+            if not self.endings.setdefault(asked["promptId"], ""):  # The test may have finished it already.
+                self.host.change(asked["sessionId"], running=True)
         return True
 
     def _trace(self, asked):

@@ -21,7 +21,7 @@ def hook():
 
 @pytest.fixture
 def hooked(wired, hook):
-    wired.set("webhook", webhook_url=f" {hook.url} ", webhook_timeout_ms=500)
+    wired.set("webhook", webhook_url=f" {hook.url} ")
     yield wired
     wired.set("webhook", webhook_url="")
 
@@ -75,6 +75,7 @@ def test_a_stall_and_an_uncertain_send_are_told(hooked, world, hook):
 
 
 def test_one_that_hangs_holds_nothing_up_and_loses_nothing(hooked, rabi, hook):
+    hooked.set("webhook", webhook_timeout_ms=500)
     released = threading.Event()
     hook.answer = lambda: released.wait(60) and HANG_UP
     rabi.put_gated("p", "s")

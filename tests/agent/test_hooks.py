@@ -77,13 +77,14 @@ def test_a_failed_hook_changes_nothing_and_keeps_its_outcome(wired, host, rabi):
 
 
 def test_after_one_timeout_hooks_are_skipped_until_the_manager_answers_again(wired, host, rabi):
-    wired.set("hooks", hook_timeout_ms=300)
+    wired.set("hooks", hook_timeout_ms=2000)
     its, rabi.hook = unique("s"), lambda event: {"additionalContext": "Back"}
-    rabi.fault = lambda request: rabi.freeze() if request.method == "POST" else None
+    rabi.fault = lambda request: rabi.freeze() if rabi.seen("POST") else None
     assert [hook(host, its) for _ in range(4)] == [{}, *[{"isUnheard": True}] * 3]
     assert len(rabi.seen("POST", "/context")) == 1
     assert recorded(wired, its, 4) == [("failed",), *[("skipped",)] * 3]
     rabi.fault = lambda request: None
+    rabi.released.set()
     until(lambda: hook(host, its) == {"context": "Back"})
 
 

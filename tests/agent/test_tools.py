@@ -105,8 +105,8 @@ def test_only_meta_itself_is_answered_by_a_manager_that_is_not_ready(host, rabi)
 
 
 def test_a_call_has_the_whole_budget_and_not_that_of_one_read(wired, host, rabi):
-    wired.configure(read_timeout_ms=400)
-    answering(rabi, lambda: time.sleep(1) or ok({}))
+    wired.configure(read_timeout_ms=1500)
+    answering(rabi, lambda: time.sleep(2) or ok({}))
     assert host.tool(method="GET", path="/api/x")["ok"]
 
 

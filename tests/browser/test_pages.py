@@ -22,15 +22,16 @@ PAGES += ["/session/?sessionId=sample-orders", f"/advance/settings/?{DIALOG}", f
 
 
 def test_a_newcomer_loads_the_sample_approves_and_removes_it(start_site, new_page):
-    page = new_page(start_site().link)
+    site = start_site()
+    page = new_page(site.link)
     page.get_by_role("button", name="Load the sample workspace").click()
     page.locator("[data-session=sample-orders]").click()
     page.get_by_role("button", name="Approve").click()
     expect(page.locator(".badge")).to_have_text("Approval recorded")
     expect(page.locator("#answered")).to_contain_text("Sent, waiting for the agent.")
     page.get_by_role("link", name="rabisite").click()
+    page.wait_for_url(site.origin + "/")
     page.locator("[data-confirm]").click()
-    page.wait_for_timeout(600)
     page.locator("[data-confirm]").click()
     expect(page.get_by_role("heading", name="Connect Rabi")).to_be_visible()
 

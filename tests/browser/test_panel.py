@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import shapes
+from tests.support.browser import reload_frame, reloaded_without
 from tests.support.site import QUICK
 from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response, WireServer
@@ -18,6 +19,14 @@ PASTE = """field => {
 DENY_STORAGE = """for (const name of ["localStorage", "indexedDB"]) {
   Object.defineProperty(window, name, {get() { throw new Error("denied"); }});
 }"""
+STORED_FILES = """async () => {
+  if (!(await indexedDB.databases()).length) return [];
+  const settled = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+  const database = await settled(indexedDB.open("rabisite-drafts"));
+  const drafts = await settled(database.transaction("files").objectStore("files").getAll());
+  database.close();
+  return drafts.flat().map((file) => file.name);
+}"""
 SET_HIDDEN = """hidden => {
   Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
   document.dispatchEvent(new Event("visibilitychange"));
@@ -31,6 +40,10 @@ def open_panel(site, rabi, new_page):
 
 def sent(rabi):
     return [each.body for each in rabi.seen("POST")]
+
+
+def await_stored(page, names):
+    until(lambda: page.evaluate(STORED_FILES) == names)
 
 
 def test_a_change_disturbs_no_scroll_focus_section_or_draft(rabi, open_panel):
@@ -64,21 +77,37 @@ def test_what_is_entered_before_the_scripts_arrive_joins_the_draft(rabi, open_pa
         page.locator("[type=file]").set_input_files({"name": text, "mimeType": "text/plain", "buffer": b"chosen"})
 
     rabi.put("p", "s")
-    page, held = open_panel(), []
+    page = open_panel()
     entered = ["stored", "early"] if stored else ["early"]
     if stored:
         enter("stored")
-        page.wait_for_timeout(300)
-    page.route(re.compile(r"/plans/drafts\."), lambda route: held.append(route), times=1)
-    page.reload(wait_until="commit")
-    until(lambda: page.wait_for_timeout(50) or held)
-    enter("early")
-    held[0].continue_()
+        await_stored(page, ["stored"])
+    with reloaded_without(page, "plans/drafts"):
+        enter("early")
     expect(page.locator(".picked .cut")).to_have_text(entered)
-    page.wait_for_timeout(300)
+    await_stored(page, entered)
     page.reload()
     expect(page.get_by_label("Comment")).to_have_value("\n".join(entered))
     expect(page.locator(".picked .cut")).to_have_text(entered)
+
+
+def test_a_choice_made_before_the_scripts_arrive_replaces_the_stored_one(rabi, open_panel):
+    rabi.put_gated("p", "s", questions=[shapes.QUESTION])
+    page = open_panel()
+    choices = page.locator("#ask [type=radio]")
+    choices.nth(0).check()
+    with reloaded_without(page, "plans/drafts"):
+        choices.nth(1).check()
+    page.reload()
+    expect(choices.nth(1)).to_be_checked()
+
+
+def test_a_button_that_wants_two_clicks_does_nothing_before_the_scripts_arrive(rabi, open_panel):
+    rabi.put("p", "s")
+    page = open_panel()
+    with reloaded_without(page, "runtime/site"):
+        page.get_by_role("button", name="Detach").click()
+    assert quiet(lambda: len(rabi.seen("PATCH"))) == 0
 
 
 def test_a_draft_with_chosen_and_pasted_files_survives_a_reload_until_it_is_sent(rabi, open_panel):
@@ -90,7 +119,7 @@ def test_a_draft_with_chosen_and_pasted_files_survives_a_reload_until_it_is_sent
         page.locator("[type=file]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": b"chosen"})
     comment.evaluate(PASTE)
     page.get_by_label("Remove first.txt").click()
-    page.wait_for_timeout(300)
+    await_stored(page, ["second.txt", "pasted.png"])
     page.reload()
     expect(page.locator(".picked .cut")).to_have_text(["second.txt", "pasted.png"])
     comment.press("Control+Enter")
@@ -244,8 +273,7 @@ def test_it_works_at_320_px_in_an_iframe_with_no_cookies_or_storage(start_site, 
         page.goto(parent)
         panel = page.frames[1]
         panel.locator("#ask textarea").fill("可以")
-        with panel.expect_navigation():
-            panel.evaluate("location.reload()")
+        reload_frame(panel)
         expect(panel.locator("#ask textarea")).to_have_value("可以")
         assert panel.evaluate("[document.cookie, document.documentElement.scrollWidth <= innerWidth]") == ["", True]
         panel.get_by_role("button", name="批准", exact=True).click()

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support import sounds
 from tests.support.agent import Agent
+from tests.support.browser import expect_playing
 from tests.support.engines import padded, say
 from tests.support.waiting import until
 from tests.support.wire_server import Response
@@ -54,7 +55,7 @@ def test_it_plays_the_first_piece_early_and_never_synthesises_twice(panel, rabi)
     rabi.speech.tts = lambda request: (len(synthesised(rabi)) == 1 or released.wait(30)) and usual(request)
     player = page.locator("#ask rabisite-speaker")
     player.get_by_role("button", name="Read aloud").click()
-    expect(player.locator("time")).to_contain_text("0:01 / ~")
+    expect_playing(player, "~")
     expect(player.get_by_role("progressbar")).to_be_visible()
     player.get_by_role("button", name="Pause").click()
     player.get_by_role("button", name="Play").click()
@@ -81,7 +82,7 @@ def test_it_plays_the_first_piece_early_and_never_synthesises_twice(panel, rabi)
     player.get_by_role("slider").press("End")
     expect(player.locator("time")).to_have_text(f"{total} / {total}")
     player.get_by_role("button", name="Play").click()
-    expect(player.locator("time")).to_have_text(f"0:01 / {total}")
+    expect(player.locator("time")).to_have_text(re.compile(f"^(?!{total}).* / {total}"))  # It has begun again.
     assert (synthesised(rabi), player.bounding_box()["height"], page.evaluate("blobs.size")) == (read, 24, len(read))
     rabi.delete("p")
     until(lambda: page.evaluate("blobs.size") == 0)
@@ -100,7 +101,7 @@ def test_a_failure_and_blocked_autoplay_are_said_beside_the_player(panel, rabi):
     player.get_by_role("button", name="Read aloud").click()
     expect(player.get_by_role("status")).to_contain_text("Press play")
     player.get_by_role("button", name="Play").click()
-    expect(player.locator("time")).to_contain_text("0:01 /")
+    expect_playing(player)
 
 
 def test_dictation_is_added_to_a_note_and_decides_nothing(panel, rabi):
@@ -201,4 +202,4 @@ def test_a_spoken_sentence_reaches_the_feedback_field(speaking, new_page, microp
     page.goto(f"{speaking.origin}/settings/#section-speech")
     expect(page.locator("#speech-state")).to_contain_text("Speech is online.")
     page.get_by_role("button", name="Read aloud").click()
-    expect(page.locator("rabisite-speaker time")).to_contain_text("0:01 /")
+    expect_playing(page.locator("rabisite-speaker"))

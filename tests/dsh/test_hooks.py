@@ -18,7 +18,7 @@ GLOB = Call("glob", {"pattern": "*.md"})
 def linked(pair, rabi):
     rabi.workspace = str(pair.dsh.workspace)
     pair.site.connect(rabi)
-    pair.site.set("hooks", hook_timeout_ms=1000)
+    pair.site.set("hooks", hook_timeout_ms=30_000)
     pair.site.set("skills", workspace_skill_cache_ms=200)
     until(
         lambda: (
@@ -69,7 +69,8 @@ def test_every_stage_is_told_and_context_denial_and_one_continuation_are_applied
 
 
 def test_a_hung_manager_costs_one_hook_and_fails_no_turn(linked, rabi):
-    rabi.fault = lambda request: rabi.freeze() if request.path.endswith("/context") else None
+    linked.site.set("hooks", hook_timeout_ms=2000)
+    rabi.fault = lambda request: rabi.freeze() if heard(rabi) else None  # An answered probe would end the pause.
     linked.model.play(GLOB, GLOB)
     assert linked.dsh.turn(linked.dsh.session(), "Start.") == "completed"
     assert (len(heard(rabi)), len(linked.model.requests)) == (1, 3)
@@ -77,7 +78,9 @@ def test_a_hung_manager_costs_one_hook_and_fails_no_turn(linked, rabi):
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot suspend a process by a signal.")
 def test_a_frozen_rabisite_fails_no_turn_and_hooks_resume_after_it(linked, rabi):
+    linked.site.set("hooks", hook_timeout_ms=1000)
     its = linked.dsh.session()
+    linked.dsh.turn(its, "Before.")  # The bridge has the new deadline by its end.
     linked.site.process.send_signal(signal.SIGSTOP)
     try:
         linked.model.play(*[GLOB] * 30)  # Waiting for every hook would outlast the test.

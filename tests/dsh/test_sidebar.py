@@ -81,7 +81,12 @@ def test_the_plans_page_opens_a_row_in_the_host(pair, open_host):
     unbound(pair, "Start")
     page = open_host(pair.dsh, "Start")
     page.get_by_text("Rabi plans").click()
-    page.frame_locator("iframe[title='Rabi plans']").get_by_text("Find me").click()
+    plans = page.frame_locator("iframe[title='Rabi plans']")
+    expect(plans.get_by_text("Find me")).to_be_visible()
+    # Until the host has greeted the frame, a row opens inside it. The greeting also sets the theme.
+    page.emulate_media(color_scheme="dark")
+    expect(plans.locator("html")).to_have_attribute("data-theme", "dark")
+    plans.get_by_text("Find me").click()
     expect(page.frame_locator(FRAME).locator("h1")).to_have_text("Find me")
     expect(page.get_by_role("treeitem", selected=True)).to_contain_text("Target")
 

@@ -6,6 +6,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import expect_playing
 from tests.support.engines import padded, say
 from tests.support.model import Call
 from tests.support.waiting import until
@@ -37,7 +38,7 @@ def test_a_reply_is_read_without_its_markdown(speaking, open_host):
     page, read = open_host(speaking.dsh, "Read me"), []
     page.on("request", lambda request: request.url.endswith("/speech") and read.append(request.post_data_json["text"]))
     page.get_by_role("button", name="Read aloud").click()
-    expect(page.locator("rabisite-speaker time")).to_contain_text("0:01 /")
+    expect_playing(page.locator("rabisite-speaker"))
     assert read == ["The export is fixed."]
 
 

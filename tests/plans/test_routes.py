@@ -1,6 +1,7 @@
 """The reference plugin's JSON routes."""
 
 import json
+import threading
 import time
 
 import pytest
@@ -62,10 +63,11 @@ def test_each_unavailable_reply_has_its_reason(site, rabi):
 
 def test_a_first_question_waits_for_the_first_scan(site, rabi):
     rabi.put("p", "s")
-    rabi.fault = lambda request: time.sleep(1) if request.path.endswith("/plans") else None
+    rabi.fault = lambda request: request.path.endswith("/plans") and not rabi.released.wait(60)
     site.connect(rabi, wait=False)
     assert site.statuses() | {"entries": {}} == site.statuses()
     assert (site.statuses()["pending"], site.statuses()["updatedAt"]) == (True, 0)
+    threading.Timer(1, rabi.released.set).start()
     assert site.resolve("s")["reason"] == "bound"
 
 

@@ -85,10 +85,10 @@ def test_it_tries_once_more_only_without_a_whole_sentence(desk, first, budgets):
     ],
 )
 def test_a_bad_answer_is_named_asked_once_and_loses_no_recap(desk, model, answer, reason):
-    desk.site.set("recap", recap_timeout_ms=2000)
     desk.site.set("recap-model", recap_api_key="sk-secret")
     its = desk.session()
     desk.generate(its)
+    desk.site.set("recap", recap_timeout_ms=2000 if "in time" in reason else "")
     before, model.aside = desk.recap(its), answer
     assert reason in desk.generate(its)
     card = desk.card(its)

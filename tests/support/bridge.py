@@ -43,6 +43,7 @@ class Bridge:
         self.answers["excerpt"] = lambda data: {"messages": []}
         self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
         self._numbers, self._replies, self._cursor = itertools.count(1), defaultdict(queue.SimpleQueue), 0
+        self.lock = threading.RLock()  # Answers, each in a thread of its own, change sessions too.
         address = site.origin.replace("http", "ws") + "/ws/bridge/"
         headers = {"Authorization": f"Bearer {token}"}
         self._stack = contextlib.ExitStack()
@@ -66,9 +67,10 @@ class Bridge:
             self.socket.send(json.dumps(frame))
 
     def change(self, session_id, **fields):
-        self.sessions[session_id] = self.sessions.get(session_id, report(session_id)) | fields
-        self._cursor += 1
-        self.send(event="sessions", data={"reports": [self.sessions[session_id]], "cursor": self._cursor})
+        with self.lock:
+            self.sessions[session_id] = self.sessions.get(session_id, report(session_id)) | fields
+            self._cursor += 1
+            self.send(event="sessions", data={"reports": [self.sessions[session_id]], "cursor": self._cursor})
 
     def call(self, name, data):
         number = next(self._numbers)
@@ -109,16 +111,17 @@ class Bridge:
             rows = self.boards[data["name"]] | data["rows"]
             self.boards[data["name"]] = {key: row for key, row in rows.items() if row is not None}
         elif "call" in frame:
+            respond = self.answers.get(frame["call"])  # A test that has seen this call may set the next one's answer.
             self.calls.append((frame["call"], data))
-            threading.Thread(target=self._answer, args=[frame], daemon=True).start()
+            threading.Thread(target=self._answer, args=[frame, respond], daemon=True).start()
         elif "cancel" in frame:
             self.calls.append(("cancel", frame["cancel"]))
         elif "id" in frame:
             self._replies[frame["id"]].put(frame)
 
-    def _answer(self, frame):
+    def _answer(self, frame, respond):
         try:
-            if (answer := self.answers[frame["call"]](frame["data"])) is not SILENCE:
+            if (answer := respond(frame["data"])) is not SILENCE:
                 self.send(id=frame["id"], data=answer)
         except Refuse as refusal:
             self.send(id=frame["id"], error={"code": str(refusal), "message": str(refusal)})

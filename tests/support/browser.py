@@ -1,14 +1,42 @@
 """Fixtures for tests in Chromium."""
 
 import os
+import re
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.waiting import until
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 expect.set_options(timeout=45_000)
+
+
+def reload_frame(frame):
+    """Returns once the new document has loaded. `expect_navigation` would also end at a `history.replaceState`."""
+    frame.locator("html").evaluate("root => { root.dataset.jsLeaving = ''; setTimeout(() => location.reload()); }")
+    frame.locator("html:not([data-js-leaving])").wait_for()
+    frame.wait_for_load_state()
+
+
+@contextmanager
+def reloaded_without(page, script):
+    """Reloads the page, and holds that script back until the block ends."""
+    held = []
+    page.route(re.compile(rf"/{script}\.(\w+\.)?js"), lambda route: held.append(route), times=1)
+    page.reload(wait_until="commit")
+    until(lambda: page.wait_for_timeout(50) or held)
+    yield
+    held[0].continue_()
+    page.wait_for_load_state()
+
+
+def expect_playing(speaker, total=""):
+    """At least a second has been played. `expect` looks only once a second, and could miss any single reading."""
+    expect(speaker.locator("time")).to_have_text(re.compile(f"^0:(?!00).. / {total}"))
 
 
 @pytest.fixture(scope="session")

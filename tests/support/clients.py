@@ -68,7 +68,7 @@ class Claude(Client):
     def __init__(self, home):
         super().__init__(home)
         self.env |= {"ANTHROPIC_BASE_URL": self._server.origin, "ANTHROPIC_API_KEY": "scripted"}
-        self.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        self.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000"}
 
     def _arguments(self, resume):
         return ["--allowedTools=mcp__rabisite", *["--resume", resume] * bool(resume), "-p"]

@@ -14,5 +14,5 @@ def long_sessions(dsh, *sizes):
     found = [dsh.session() for _ in sizes]
     for its, size in zip(found, sizes, strict=True):
         body = json.dumps({"sessionId": its, "turns": size // 1000} | TURN)
-        until(lambda body=body: dsh.http.post("/api/history", content=body).status_code == 200)
+        until(lambda body=body: dsh.http.post("/api/history", content=body, timeout=600).status_code == 200)
     return found
