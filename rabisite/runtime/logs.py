@@ -6,8 +6,6 @@ import traceback
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from django.utils import translation
-
 from rabisite.runtime import outages
 
 _OWN = ("rabisite", "plans", "recap", "speech", "django.request")
@@ -25,8 +23,9 @@ class Outages(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if getattr(record, "status_code", 0) in (502, 503) and not record.exc_info:
             return False  # The site chose that answer: speech is not installed, or an outage has been logged.
-        with translation.override("en"):
-            outage = getattr(record, "outage", "") or outages.explain(record.exc_info[1] if record.exc_info else None)
+        # No `translation.override` here. asyncio logs from finalisers, and Python 3.11 can crash when a context
+        # variable is set during garbage collection: https://github.com/python/cpython/issues/148891
+        outage = getattr(record, "outage", "") or outages.in_english(record.exc_info[1] if record.exc_info else None)
         if not outage:
             return True
         record.msg, record.args, record.exc_info, record.outage = outage, (), None, outage

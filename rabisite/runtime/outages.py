@@ -3,7 +3,7 @@
 import errno
 
 from django.db import InterfaceError, OperationalError
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext, gettext_noop
 
 _DISK_FULL = "53100"  # in PostgreSQL
 
@@ -16,12 +16,19 @@ def is_full_disk(error: BaseException) -> bool:
 
 
 def explain(error: BaseException | None) -> str:
-    """Empty for any other failure."""
+    """In the active language. Empty for any other failure."""
+    words = in_english(error)
+    return words and gettext(words)
+
+
+def in_english(error: BaseException | None) -> str:
     if isinstance(error, BaseExceptionGroup):
-        return next(filter(None, map(explain, error.exceptions)), "")
+        return next(filter(None, map(in_english, error.exceptions)), "")
     if error and is_full_disk(error):
-        return _("The disk is full, or cannot be written to. Free some space, and rabisite goes on by itself.")
+        return gettext_noop(
+            "The disk is full, or cannot be written to. Free some space, and rabisite goes on by itself."
+        )
     # SQLite calls a mistake in a query operational too. Only PostgreSQL's errors have a state.
     if isinstance(error, OperationalError | InterfaceError) and hasattr(error.__cause__, "sqlstate"):
-        return _("The database cannot be reached. rabisite goes on by itself when it is back.")
+        return gettext_noop("The database cannot be reached. rabisite goes on by itself when it is back.")
     return ""

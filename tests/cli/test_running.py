@@ -1,5 +1,7 @@
 """What a site meets over months: signals, a full disk, other versions, and its own log."""
 
+import contextvars
+import errno
 import logging
 import subprocess
 import sys
@@ -9,8 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+from django.utils import translation
 
-from rabisite.runtime import logs
+from rabisite.runtime import logs, outages
 from tests.support import databases
 from tests.support.agent import Agent
 from tests.support.paths import ROOT
@@ -107,6 +110,16 @@ def test_the_log_file_rotates_and_quotes_nothing(tmp_path):
     text = "".join(each.read_text(encoding="utf-8") for each in files)
     assert (len(files), max(each.stat().st_size for each in files) <= 1024 * 1024) == (5, True)
     assert ("ValueError" in text, "test_running.py" in text, private in text) == (True, True, False)
+
+
+def test_an_outage_is_logged_in_english_without_setting_a_context_variable():
+    error = OSError(errno.ENOSPC, "No space left on device")
+    record = logging.LogRecord("asyncio", logging.ERROR, "", 0, "A task failed.", (), (OSError, error, None))
+    with translation.override("zh-hans"):
+        before = dict(contextvars.copy_context())
+        assert logs.Outages().filter(record)
+        assert dict(contextvars.copy_context()) == before
+        assert (record.getMessage()[:16], "磁盘" in outages.explain(error)) == ("The disk is full", True)
 
 
 def test_a_serving_site_writes_that_file(data, start_site):

@@ -28,7 +28,7 @@ def environment(folder, **variables):
     # Without LOCALAPPDATA, a first start cannot find a Rabi that is installed on this machine.
     inherited = {name: value for name, value in os.environ.items() if name != "LOCALAPPDATA"}
     own = {"RABISITE_DATA_DIR": str(folder), "RABISITE_DATABASE_URL": url_of(folder), "PYTHONPATH": str(ROOT)}
-    return inherited | own | settings
+    return inherited | own | {"PYTHONFAULTHANDLER": "1"} | settings  # A crash then shows in the log.
 
 
 def run_command(folder, *arguments, seconds=120, **variables):
