@@ -79,8 +79,8 @@ def test_a_hung_manager_costs_one_hook_and_fails_no_turn(linked, rabi):
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot suspend a process by a signal.")
 def test_a_frozen_rabisite_fails_no_turn_and_hooks_resume_after_it(linked, rabi):
     linked.site.set("hooks", hook_timeout_ms=1000)
+    linked.dsh.turn(linked.dsh.session(), "Before.")  # The bridge has the new deadline by its end.
     its = linked.dsh.session()
-    linked.dsh.turn(its, "Before.")  # The bridge has the new deadline by its end.
     linked.site.process.send_signal(signal.SIGSTOP)
     try:
         linked.model.play(*[GLOB] * 30)  # Waiting for every hook would outlast the test.
