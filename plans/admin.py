@@ -89,6 +89,15 @@ class SubmissionAdmin(ProblemAdmin):
     ordering = ["-started_at"]
 
 
+@admin.register(models.SentFile)
+class SentFileAdmin(ReadOnlyAdmin):
+    list_display = ["submission", "position"]
+    search_fields = ["submission__feedback_id"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[models.SentFile]:
+        return models.SentFile.objects.select_related("submission").defer("content")
+
+
 @admin.register(models.ArchiveItem)
 class ArchiveItemAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "__str__", "kind", "plan_id", "step_id", "state", "obstacle"]

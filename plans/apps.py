@@ -12,9 +12,11 @@ class PlansConfig(AppConfig):
         from plans.advance import automation, receipts
         from plans.alerts import watch
         from plans.archive import delivery
-        from plans.cache import attention, backfill, follower
+        from plans.cache import attention, backfill, details, follower
+        from plans.feedback import sender
         from rabisite.access import backends
         from rabisite.host import link
+        from rabisite.host.models import message_changed
         from rabisite.runtime import live, retention, tasks
 
         tasks.register("plan-cache", follower.follow, leased=True)
@@ -23,6 +25,9 @@ class PlansConfig(AppConfig):
         tasks.register("plan-advance", automation.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
         tasks.register("plan-alerts", watch.run, leased=True)
+        tasks.register("messages", sender.run, leased=True)
+        tasks.register("interrupted-feedback", sender.finish_interrupted, leased=True)
+        message_changed.connect(details.note_delivery)
         editing = (
             f"plans.{verb}_{model}" for verb in ("view", "add", "change", "delete") for model in ("policy", "rule")
         )

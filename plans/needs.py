@@ -11,6 +11,7 @@ from plans import config, naming, sessions, topics
 from plans.archive import queue
 from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall
 from rabisite.host import catalogue
+from rabisite.host.models import Message, Request
 from rabisite.manager import key_of, wire
 from rabisite.runtime import live
 
@@ -55,7 +56,7 @@ class Needs:
 def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
     snoozes = {each.key: each for each in Snooze.objects.filter(source=source, until__gt=now)}
     waiting, snoozed, upcoming = [], [], [each.until for each in snoozes.values()]
-    for item, starts_at in (*_of_plans(source, now), *_conflicts(source), *_of_sessions(), *_of_records(source)):
+    for item, starts_at in _all(source, now):
         snooze = snoozes.get(item.key)
         if starts_at and starts_at > now:
             upcoming.append(starts_at)
@@ -75,7 +76,7 @@ def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
 
 def of_kinds(source: str, now: datetime, kinds: Container[Need]) -> list[Item]:
     """Those about plans, snoozed or not."""
-    return [item for item, _starts_at in (*_of_plans(source, now), *_of_records(source)) if item.kind in kinds]
+    return [item for item, _starts_at in (*_of_plans(source, now), *_of_records(source, now)) if item.kind in kinds]
 
 
 @transaction.atomic
@@ -89,6 +90,18 @@ def snooze(source: str, key: str, version: str, now: datetime) -> None:
 def wake(source: str, key: str) -> None:
     Snooze.objects.filter(source=source, key=key).delete()
     live.publish(topics.LISTING)
+
+
+def _all(source: str, now: datetime) -> list[tuple[Item, datetime | None]]:
+    recorded = list(_of_records(source, now))
+    # An answer that the agent does not have is not also one that it ignores.
+    undelivered = {item.subject for item, _starts_at in recorded if item.kind == Need.UNDELIVERED}
+    of_plans = [
+        (item, starts_at)
+        for item, starts_at in _of_plans(source, now)
+        if not (item.subject in undelivered and item.kind in (Need.UNDELIVERED, Need.UNHEEDED))
+    ]
+    return [*of_plans, *_conflicts(source), *_of_sessions(), *recorded]
 
 
 def _of_plans(source: str, now: datetime) -> Iterator[tuple[Item, datetime | None]]:
@@ -122,8 +135,8 @@ def _of_sessions() -> Iterator[tuple[Item, None]]:
         yield Item(kind, ("", row.session_id), key_of(since), since, row.ending_code if row.has_failed else ""), None
 
 
-def _of_records(source: str) -> Iterator[tuple[Item, None]]:
-    """For each plan: the latest of its files that cannot be archived, an uncertain send, and a stall."""
+def _of_records(source: str, now: datetime) -> Iterator[tuple[Item, None]]:
+    """For each plan, the latest of each kind of trouble that the site's own records hold."""
     stuck = queue.troubled(source).filter(kind=ArchiveItem.Kind.ATTACHMENT)
     doubts = Receipt.objects.filter(source=source, is_open=True, state=Receipt.State.UNCERTAIN).order_by()
     stalls = Stall.objects.filter(source=source, is_holding=True)
@@ -132,13 +145,32 @@ def _of_records(source: str) -> Iterator[tuple[Item, None]]:
     }
     found |= {(Need.UNCERTAIN, each.role_id, each.plan_id): (each.created_at, "") for each in doubts}
     found |= {(Need.STALLED, each.role_id, each.plan_id): (each.since, "") for each in stalls}
+    for message in _stuck_messages(source, now):
+        found[Need.UNDELIVERED, message.role_id, message.plan_id] = (message.started_at, "")
+    for gate in Request.objects.filter(source=source, needs_notice=True).order_by("pk"):
+        found[Need.DROPPED, gate.role_id, gate.plan_id] = (gate.changed_at, str(gate))
     named = PlanSummary.objects.filter(
         source=source, role_id__in={key[1] for key in found}, plan_id__in={key[2] for key in found}
     )
-    pks = {(role_id, plan_id): pk for pk, role_id, plan_id in named.values_list("pk", "role_id", "plan_id")}
+    rows = {(row.role_id, row.plan_id): row for row in named.defer("body")}
     for (kind, role_id, plan_id), (since, text) in found.items():
-        if pk := pks.get((role_id, plan_id)):
-            yield Item(kind, (role_id, plan_id), key_of(since), since, text, pk), None
+        row = rows.get((role_id, plan_id))
+        if row and not (kind == Need.UNDELIVERED and _has_ended_since(row, since)):
+            yield Item(kind, (role_id, plan_id), key_of(since), since, text, row.pk), None
+
+
+def _has_ended_since(row: PlanSummary, moment: datetime) -> bool:
+    return not row.is_current and row.updated_at is not None and row.updated_at > moment
+
+
+def _stuck_messages(source: str, now: datetime) -> list[Message]:
+    """The user's feedback that will not reach the model unless they do something."""
+    unfinished = [
+        each for each in Message.State.values if each not in (Message.State.RECEIVED, Message.State.WITHDRAWN)
+    ]
+    rows = list(Message.objects.filter(source=source, state__in=unfinished).defer("body").order_by("pk"))
+    hosted = catalogue.among({each.session_id for each in rows})
+    return [each for each in rows if each.is_stuck(hosted.get(each.session_id), now)]
 
 
 def described(source: str, items: list[Item]) -> list[Item]:

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from plans.cache import freshness
 from plans.models import ArchiveItem, ArchiveSession, Persona, PlanKey, PlanSummary, Receipt, Snooze, Stall, Submission
-from rabisite.host.models import Session
+from rabisite.host.models import Message, Request, Session
 
 
 def expired(before: datetime) -> list[QuerySet[Any]]:
@@ -20,6 +20,8 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
         Receipt.objects.filter(is_void, is_open=False, counted_at__lt=before),
         Stall.objects.filter(gone, since__lt=before),
         Submission.objects.filter(state__in=settled, started_at__lt=before),
+        Message.objects.filter(gone, started_at__lt=before),
+        Request.objects.filter(gone, changed_at__lt=before),
         ArchiveItem.objects.filter(is_finished | (gone & is_left), created_at__lt=before),
         ArchiveSession.objects.filter(is_left).exclude(session_id__in=ArchiveItem.objects.values("session_id")),
         Snooze.objects.filter(until__lt=timezone.now()),

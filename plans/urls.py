@@ -16,6 +16,7 @@ urlpatterns = [
     path("panel/answer/", actions.answer, name="panel-answer"),
     path("panel/comment/", actions.comment, name="panel-comment"),
     path("panel/send-again/", actions.send_again, name="panel-send-again"),
+    path("panel/acknowledge/", actions.acknowledge, name="panel-acknowledge"),
     path("panel/dismiss/", actions.dismiss, name="panel-dismiss"),
     path("panel/advance/", actions.advance, name="panel-advance"),
     path("panel/archive/", actions.archive, name="panel-archive"),

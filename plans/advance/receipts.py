@@ -14,7 +14,7 @@ from plans.advance.verdicts import Case, Change, Verdict
 from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
 from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
-from rabisite.host import prompts
+from rabisite.host import messages
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
 from rabisite.runtime import live
@@ -89,7 +89,7 @@ def settle(receipt: Receipt, state: str, error: HostError | None = None) -> None
 def declare(key: PlanKey, receipt_id: str, *, arrived: bool) -> None:
     """A person has looked in the session, and says whether an uncertain prompt is there."""
     for receipt in Receipt.objects.filter(**key._asdict(), receipt_id=receipt_id, state=State.UNCERTAIN):
-        prompts.declare(receipt_id, arrived=arrived)
+        messages.declare(receipt_id, arrived=arrived)
         settle(receipt, State.ACCEPTED if arrived else State.REFUSED, None if arrived else HostError(Fault.LOST))
 
 
@@ -141,7 +141,7 @@ def release(stalls: QuerySet[Stall], **more: Any) -> None:
 def mend_clock(now: datetime) -> None:
     """After the clock has been set back, what was counted from the future counts from now."""
     Receipt.objects.filter(counted_at__gt=now + timedelta(minutes=1)).update(
-        counted_at=now, deadline=now + prompts.budget()
+        counted_at=now, deadline=now + messages.budget()
     )
     Stall.objects.filter(resumed_at__gt=now + timedelta(minutes=1)).update(resumed_at=now - timedelta(seconds=1))
 

@@ -12,9 +12,9 @@ from plans.advance.verdicts import Verdict
 from plans.cache import details, store
 from plans.models import PlanKey, Policy, Receipt, Trigger
 from rabisite import manager
-from rabisite.host import prompts, sessions
+from rabisite.host import messages, sessions
 from rabisite.host.errors import HostError
-from rabisite.host.models import Prompt
+from rabisite.host.models import Message
 from rabisite.manager import ManagerError
 from rabisite.runtime import db, tasks
 
@@ -62,7 +62,7 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
         return Result.skipped(key.plan_id, Verdict(Reason.CHANGED))
     if case.session_id in taken:
         return Result.skipped(key.plan_id, Verdict(Reason.RESERVED))
-    budget = await db.read(prompts.budget)
+    budget = await db.read(messages.budget)
     change = verdict.change
     receipt = await db.write(lambda: receipts.claim(case, change, policy, trigger, timezone.now(), budget))
     if isinstance(receipt, Verdict):
@@ -71,24 +71,26 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
         return Result(key.plan_id, State.RECORDED, session_id=case.session_id)
     source = {"type": "plan", "planName": case.summary.name, "planId": key.plan_id}
     try:
-        prompt = await prompts.send(
+        message = await messages.send(
             receipt.receipt_id, receipt.session_id, receipt.prompt, source, if_idle_until=receipt.deadline
         )
-    except prompts.IdInUse as earlier:  # An attempt that was given up for dead did send, in other words.
-        prompt = earlier.prompt
-    state = await settle(receipt, prompt)
+    except messages.IdInUse as earlier:  # An attempt that was given up for dead did send, in other words.
+        message = earlier.message
+    state = await settle(receipt, message)
     if state == State.REFUSED:
-        return Result(key.plan_id, "skipped", Reason.NOT_SENT, str(prompt.error))
-    return Result(
-        key.plan_id, state, None, str(prompt.error) if state == State.UNCERTAIN else "", None, case.session_id
-    )
+        return Result(key.plan_id, "skipped", Reason.NOT_SENT, str(message.error))
+    detail = str(message.error) if state == State.UNCERTAIN else ""
+    return Result(key.plan_id, state, detail=detail, session_id=case.session_id)
 
 
-async def settle(receipt: Receipt, prompt: Prompt) -> str:
-    state = {Prompt.State.DONE: State.ACCEPTED, Prompt.State.REFUSED: State.REFUSED}.get(
-        Prompt.State(prompt.state), State.UNCERTAIN
-    )
-    await db.write(receipts.settle, receipt, state, None if state == State.ACCEPTED else prompt.error)
+async def settle(receipt: Receipt, message: Message) -> str:
+    """A receipt only follows its message."""
+    if message.is_with_agent:
+        await db.write(receipts.settle, receipt, State.ACCEPTED)
+        return State.ACCEPTED
+    is_void = message.state in (Message.State.REFUSED, Message.State.WITHDRAWN)
+    state = State.REFUSED if is_void else State.UNCERTAIN
+    await db.write(receipts.settle, receipt, state, message.error)
     return state
 
 

@@ -10,9 +10,9 @@ from plans.advance import receipts, sending, verdicts
 from plans.cache import details
 from plans.models import PlanKey, Receipt, Stall
 from rabisite import manager
-from rabisite.host import catalogue, prompts, sessions, transcripts
+from rabisite.host import catalogue, sessions, tracing
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Prompt, Session
+from rabisite.host.models import Message, Session
 from rabisite.manager import ManagerError
 from rabisite.runtime import db
 
@@ -40,11 +40,13 @@ def release_moved() -> None:
 
 async def _find(receipt: Receipt) -> None:
     now = timezone.now()
-    prompt = await db.read(Prompt.objects.filter(prompt_id=receipt.receipt_id).first)
-    is_this_attempts = prompt is not None and prompt.started_at >= receipt.created_at
-    if prompt and (is_this_attempts or prompt.state != Prompt.State.REFUSED):
-        if prompt.state != Prompt.State.SENDING or prompt.is_uncertain(now):
-            await sending.settle(receipt, await prompts.settle(prompt))
+    message = await _message_of(receipt)
+    is_this_attempts = message is not None and message.started_at >= receipt.created_at
+    if message and (is_this_attempts or message.state != Message.State.REFUSED):
+        if message.is_uncertain(now):
+            await tracing.follow(message)
+        if message.state != Message.State.SENDING or message.is_uncertain(now):
+            await sending.settle(receipt, message)
     elif now > receipt.deadline:
         # Its sender died before it queued anything, and past the deadline none can.
         await db.write(receipts.settle, receipt, State.REFUSED, HostError(Fault.INTERRUPTED))
@@ -72,9 +74,14 @@ async def _ending(receipt: Receipt, session: Session | None, now: datetime) -> s
     is_working = session.state in (Session.State.BUSY, Session.State.WAITING)
     if is_working and not (session.ended_at and session.ended_at > receipt.created_at):
         return ""
-    ending = (await transcripts.trace(receipt.session_id, receipt.receipt_id)).ending
+    message = await _message_of(receipt)
+    ending = await tracing.ending_of(message) if message else ""
     # A crash leaves a prompt in the inbox, and a user can take one out of it.
     return ending or ("interrupted" if not is_working and age > _NEVER_TAKEN_UP else "")
+
+
+async def _message_of(receipt: Receipt) -> Message | None:
+    return await db.read(Message.objects.filter(message_id=receipt.receipt_id).first)
 
 
 def _standing(key: PlanKey) -> str | None:

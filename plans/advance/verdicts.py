@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from plans.advance import wording
 from plans.advance.reasons import Reason
+from plans.feedback import requests
 from plans.models import Action, Condition, PlanKey, Policy, Receipt, Rule, Stall, Trigger
 from rabisite.host.models import Session
 from rabisite.manager import decisions, key_of, wire
@@ -216,22 +217,17 @@ def _about_the_session(case: Case, policy: Policy) -> Reason | None:
 def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:
     """The newer Manager gives any answer the status "approved", so only the answer itself counts."""
     step = plan.step(plan.presentation.approval.step_id or plan.current_step_id)
-    request = step.approval_request if step else None
-    if not (step and request) or request.response_status == "cancelled":
-        return plan.presentation.role != "approved" or _verdict_on(None, feedback) == decisions.Verdict.APPROVED
-    verdict = _verdict_on(step, feedback)
-    return verdict == decisions.Verdict.APPROVED or (verdict is None and request.response_status == "approved")
-
-
-def _verdict_on(step: wire.Step | None, feedback: Sequence[wire.Feedback]) -> decisions.Verdict | None:
-    answer = decisions.answer_to(step, feedback)
-    return decisions.split(answer)[0] if answer else None
+    if step and step.approval_request and (approval := requests.approval_at(plan, step, feedback)):
+        return approval.is_approved
+    if plan.presentation.role != "approved":
+        return True
+    answer = decisions.answer_to(None, feedback)
+    return answer is not None and decisions.split(answer)[0] == decisions.Verdict.APPROVED
 
 
 def _is_heard(record: wire.Feedback, feedback: Sequence[wire.Feedback]) -> bool:
-    return record.delivery_status in ("delivered", "pending") or any(
-        each.id == f"response-{record.id}" for each in feedback
-    )
+    is_seen_to = record.delivery_status in ("delivered", "pending", "withdrawn")
+    return is_seen_to or requests.reply_to(record, feedback) is not None
 
 
 def _is_stalled(ledger: Ledger, change: Change) -> bool:

@@ -7,10 +7,12 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from plans import config, handover, submissions, topics
+from plans import config, topics
 from plans.cache import listings, store
+from plans.feedback import delivery, request_log, submissions
 from plans.models import Link, PlanDetail, PlanKey, PlanSummary
 from rabisite import manager
+from rabisite.host.models import Message
 from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
 from rabisite.runtime import db, live, tasks
 
@@ -108,6 +110,19 @@ def note(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
     return False
 
 
+def note_delivery(message: Message, **unused: object) -> None:
+    """A message has moved on, which the cached thread shows without asking the Manager."""
+    if not message.feedback_id:
+        return
+    key = PlanKey(message.source, message.role_id, message.plan_id)
+    row = find(key)
+    if row and of(row).feedback:
+        thread = delivery.with_deliveries(key, of(row).feedback)
+        PlanDetail.objects.filter(plan=row).update(feedback_body=wire.dump(thread))
+        listings.save([row])
+    live.publish_on_commit([topics.detail(*key[1:]), topics.cue(*key[1:]), topics.LISTING])
+
+
 def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
     def essence(of_plan: wire.Plan | wire.Summary) -> tuple[object, ...]:
         return (of_plan.updated_at, of_plan.title, of_plan.presentation, of_plan.bindings)
@@ -130,9 +145,11 @@ def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | No
     shown = (detail.body, detail.feedback_body, detail.problem)
     detail.body = wire.dump(plan)
     if feedback is not None:
-        feedback = handover.with_deliveries(key, feedback)
-        detail.feedback_body, detail.read_at, detail.problem = wire.dump(feedback), started, ""
         submissions.settle_by_reading(key, feedback)
+        request_log.record(key, plan, feedback)
+        delivery.take_up(key, plan, feedback)
+        feedback = delivery.with_deliveries(key, feedback)
+        detail.feedback_body, detail.read_at, detail.problem = wire.dump(feedback), started, ""
     detail.save()
     changed = shown != (detail.body, detail.feedback_body, detail.problem)
     if changed:

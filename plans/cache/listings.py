@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from plans import asking
 from plans.cache import index
+from plans.feedback.standing import standing_of
 from plans.models import Listing, Need, PlanDetail, PlanSummary
 from rabisite.manager import wire
 from rabisite.runtime import paths
@@ -82,18 +82,19 @@ def _add_need(
         return
     if whole and (whole.presentation.approval, whole.presentation.role) != (shown.approval, shown.role):
         whole = None  # It is from before the plan moved on; the summary alone speaks until it is read again.
-    standing = asking.standing_of(whole, feedback) if whole else None
+    standing = standing_of(whole, feedback) if whole else None
+    needs_decision = standing.needs_decision if standing else shown.approval.enabled
     if standing:
         listing.need_version = standing.ask.fingerprint
     if standing and standing.answer:
-        failed = standing.answer.delivery_status == "failed"
+        failed = standing.answer.delivery_status in ("failed", "withdrawn")
         listing.need = Need.UNDELIVERED if failed else Need.UNHEEDED
         listing.need_version, listing.need_since = standing.answer.id, standing.answer.created
-    elif shown.approval.enabled:
+    elif needs_decision:
         listing.need = Need.APPROVAL
         listing.need_text = standing.ask.request.request if standing and standing.ask.request else ""
-    elif standing and standing.needs_user:
-        listing.need, listing.need_text = Need.QUESTION, standing.ask.questions[0].prompt
+    elif standing and standing.needs_answers:
+        listing.need, listing.need_text = Need.QUESTION, standing.open_questions[0].prompt
     elif shown.role == "informationNeeded":
         listing.need, listing.need_text = Need.QUESTION, _waits_for(whole)
     elif _waits_for(whole) or shown.role in ("approval", "discussion"):

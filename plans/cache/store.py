@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from plans import topics
 from plans.cache import index, listings
+from plans.feedback import delivery
 from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
 from rabisite.manager import wire
 from rabisite.runtime import live, paths
@@ -52,6 +53,7 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
     PlanBinding.objects.bulk_create(binding for row in added + altered for binding in _bindings(row))
     if notices:
         listings.save(added + altered)
+        delivery.follow_bindings(source, role_id, [row.summary for row in added + altered])
     live.publish_on_commit(notices)
     return {row.plan_id for row in added + altered}
 
@@ -65,6 +67,7 @@ def remove(source: str, role_id: str, plan_ids: Collection[str], read_at: dateti
         rows = rows.exclude(read_at__gt=read_at, read_at__lte=timezone.now())
         live.publish_on_commit(notice for row in rows for notice in _notices(role_id, row.summary))
         index.drop(row.pk for row in rows)
+        delivery.withdraw_all(source, role_id, [row.plan_id for row in rows])
         removed |= bool(rows.delete()[0])
     return removed
 

@@ -114,6 +114,7 @@ class Need(models.TextChoices):
     UNCERTAIN = "uncertain", _("Uncertain")
     STALLED = "stalled", _("Stalled")
     UNDELIVERED = "undelivered", _("Not delivered")
+    DROPPED = "dropped", _("Request withdrawn")
     UNHEEDED = "unheeded", _("No reaction")
     STUCK = "stuck", _("Not archived")
     OVERDUE = "overdue", _("Overdue")

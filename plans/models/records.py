@@ -1,12 +1,13 @@
 """What the user did on this site. It is no part of the cache."""
 
-from datetime import datetime
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from plans import topics
 from plans.models.base import Sourced
 from rabisite.manager import Cause, Problem, wire
+from rabisite.runtime import live
+from rabisite.runtime.sending import Send
 
 
 class Snooze(Sourced):
@@ -25,8 +26,8 @@ class Snooze(Sourced):
         return self.key
 
 
-class Submission(Sourced):
-    """Feedback that the site sent, or tried to. The unique key is what prevents a second send."""
+class Submission(Sourced, Send):
+    """Feedback that the site sent to a Manager, or tried to. The unique key is what prevents a second send."""
 
     class State(models.TextChoices):
         SENDING = "sending", _("Sending")
@@ -44,9 +45,8 @@ class Submission(Sourced):
     basis = models.TextField(blank=True)
     state = models.CharField(_("state"), max_length=10, choices=State)
     problem = models.TextField(blank=True)
-    started_at = models.DateTimeField(_("started"))
-    # A sender that has not settled the row by then has died.
-    deadline = models.DateTimeField()
+    # The Manager was told not to deliver it, and its message has not been queued yet.
+    owes_message = models.BooleanField(default=False, db_index=True, editable=False)
 
     class Meta:
         indexes = [models.Index(fields=["source", "role_id", "plan_id"])]
@@ -56,12 +56,28 @@ class Submission(Sourced):
     def __str__(self) -> str:
         return self.feedback_id
 
-    def is_uncertain(self, now: datetime) -> bool:
-        return self.state == self.State.UNCERTAIN or (self.state == self.State.SENDING and self.deadline < now)
+    def announce(self) -> None:
+        live.publish_on_commit([topics.detail(self.role_id, self.plan_id)])
 
     @property
     def reason(self) -> Problem:
         return Problem.load(self.problem) or Problem(Cause.INTERRUPTED)
+
+
+class SentFile(models.Model):
+    """A copy of a file that went with feedback to a Manager that does not give such files back."""
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="files", verbose_name=_("feedback"))
+    position = models.IntegerField(_("order"))
+    content = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["submission", "position"], name="one_sent_file")]
+        verbose_name = _("sent file")
+        verbose_name_plural = _("sent files")
+
+    def __str__(self) -> str:
+        return f"{self.submission} {self.position}"
 
 
 class Alert(models.Model):

@@ -15,16 +15,19 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
-from plans import sessions, submissions
+from plans import sessions
 from plans.advance import receipts
 from plans.archive import queue
 from plans.cache import details, freshness, index
+from plans.feedback import delivery, request_log, submissions
 from plans.finder.filters import Filters
 from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary, Stall
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
 from plans.panel.page import Wish
 from rabisite.access import callers
+from rabisite.host import messages
+from rabisite.host.errors import HostError
 from rabisite.manager import wire
 from rabisite.runtime import db, preferences, rendering, tasks, typed
 
@@ -91,15 +94,43 @@ async def answer(request: HttpRequest, plan: PlanKey) -> Notice:
 
 @_action("thread")
 async def send_again(request: HttpRequest, plan: PlanKey) -> Notice:
+    """Act on the delivery of one piece of feedback. Without `do`, it is sent again."""
+    action = _posted(request, "do") or "again"
+    # `failed_at` ties the click to the attempt that was shown, so a late second click does nothing.
+    feedback_id, attempt = _posted(request, "feedback"), _posted(request, "failed_at")
+    its = (await db.read(delivery.messages_of, plan)).get(feedback_id)
+    if its is None:
+        return await _have_manager_deliver(plan, feedback_id, attempt) if action == "again" else notices.DONE
+    if str(its.attempt) != attempt:
+        return notices.DONE
+    match action:
+        case "again":
+            await db.write(messages.send_again, its)
+        case "withdraw":
+            await db.write(messages.withdraw, its)
+        case "arrived" | "lost":
+            await db.write(messages.declare, its.delivery_id, arrived=action == "arrived")
+        case "run":
+            try:
+                await tasks.finish(messages.run_now(its))
+            except HostError as error:
+                return Notice("uncertain" if error.is_uncertain else "refused", str(error))
+        case _other:
+            raise _incomplete()
+    return notices.DONE
+
+
+async def _have_manager_deliver(plan: PlanKey, feedback_id: str, failed_at: str) -> Notice:
     row = await db.read(details.find, plan)
     for record in details.of(row).feedback if row else ():
-        # The time ties the click to the failure that was shown, so a late second click sends nothing.
-        shown = (record.id, record.updated_at) == (
-            _posted(request, "feedback"),
-            _posted(request, "failed_at"),
-        )
-        if shown and record.delivery_status == "failed":
+        if (record.id, record.updated_at, record.delivery_status) == (feedback_id, failed_at, "failed"):
             return await sending.again(plan, record)
+    return notices.DONE
+
+
+@_action("thread")
+async def acknowledge(request: HttpRequest, plan: PlanKey) -> Notice:
+    await db.write(request_log.acknowledge, plan, _posted(request, "request"))
     return notices.DONE
 
 

@@ -2,14 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from plans import handover
 from plans.advance import stops
 from rabisite.host.agents import kinds
-from rabisite.host.models import Session
-from rabisite.manager import wire
+from rabisite.host.models import Message, Session
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _POWERSHELL_QUOTE = re.compile("['‘’‚‛]")
@@ -21,10 +19,11 @@ class Asleep:
     command: str
 
 
-def of(session: Session | None, feedback: Sequence[wire.Feedback]) -> Asleep | None:
+def of(session: Session | None, messages: Collection[Message]) -> Asleep | None:
     if not (session and session.host.is_hooked) or session.state == Session.State.BUSY:
         return None
-    count, command = len(handover.waiting(feedback)), resume_command(session)
+    count = sum(each.state == Message.State.QUEUED or each.is_stranded for each in messages)
+    command = resume_command(session)
     return Asleep(count, command) if count or (command and stops.has_prompt(session)) else None
 
 

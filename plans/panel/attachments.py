@@ -1,4 +1,4 @@
-"""A plan's attachments, passed on from the Manager in a form that cannot run as a page of the site."""
+"""The files of a plan and of its feedback, passed on in a form that cannot run as a page of the site."""
 
 import re
 
@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
 from plans.cache import details, freshness
-from plans.models import PlanKey
+from plans.feedback import submissions
+from plans.models import PlanKey, SentFile
 from rabisite import manager
 from rabisite.manager import ManagerError, NotFound, Rejected, wire
 from rabisite.runtime import db, markdown, rendering, typed
@@ -38,12 +39,16 @@ def _type_of(attachment: wire.Attachment) -> str:
 @require_GET
 async def attachment(request: HttpRequest) -> HttpResponse:
     role_id, plan_id, wanted = (typed.identifier(request.GET.get(name, "")) for name in ("roleId", "planId", "id"))
+    feedback_id = typed.identifier(request.GET.get("feedback", ""))
     as_preview = bool(request.GET.get("preview"))
     byte_range = request.headers.get("Range", "")
     try:
-        key, found = await _find(role_id, plan_id, wanted)
+        key = PlanKey((await db.read(freshness.read)).source, role_id, plan_id)
+        found = await db.read(_find, key, feedback_id, wanted)
+        if feedback_id and (copy := await db.read(_copy_of, key, feedback_id, int(wanted))):
+            return _as_file(found, bytes(copy.content))
         api = await manager.open_api(key.source)
-        reply = await api.attachment(role_id, plan_id, wanted, byte_range if _RANGE.fullmatch(byte_range) else "")
+        reply = await api.attachment(role_id, plan_id, found.id, byte_range if _RANGE.fullmatch(byte_range) else "")
     except ManagerError as error:
         text = _("There is no such attachment.") if isinstance(error, NotFound) else str(error.problem)
         if as_preview:
@@ -59,14 +64,24 @@ async def attachment(request: HttpRequest) -> HttpResponse:
     return response
 
 
-async def _find(role_id: str, plan_id: str, wanted: str) -> tuple[PlanKey, wire.Attachment]:
-    key = PlanKey((await db.read(freshness.read)).source, role_id, plan_id)
-    row = await db.read(details.find, key)
-    whole = details.of(row).whole if row else None
-    for each in whole.attachments if whole else ():
-        if each.id == wanted:
-            return key, each
-    raise NotFound(404, "")
+def _find(key: PlanKey, feedback_id: str, wanted: str) -> wire.Attachment:
+    """A plan's file goes by its id. One of feedback goes by its position, since Rabi gives those no ids."""
+    row = details.find(key)
+    detail = details.of(row) if row else None
+    files: dict[str, wire.Attachment] = {}
+    if detail and feedback_id:
+        records = (each for each in detail.feedback if each.id == feedback_id)
+        files = {str(position): file for each in records for position, file in enumerate(each.attachments, 1)}
+    elif detail and detail.whole:
+        files = {each.id: each for each in detail.whole.attachments}
+    if wanted not in files:
+        raise NotFound(404, "")
+    return files[wanted]
+
+
+def _copy_of(key: PlanKey, feedback_id: str, position: int) -> SentFile | None:
+    sent = submissions.of(key).filter(feedback_id=feedback_id)
+    return SentFile.objects.filter(submission__in=sent, position=position).first()
 
 
 def _decoded(body: bytes) -> str:

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext as _
 
+from plans.feedback import requests
 from rabisite.manager import decisions, limits, wire
 from rabisite.manager.decisions import Answer, Ask, Verdict
 from rabisite.runtime import typed
@@ -37,6 +38,22 @@ class Reply:
     def text(self) -> str:
         return decisions.compose(self.seen, self.verdict, self.note, self.answers)
 
+    @property
+    def covered(self) -> list[Ask]:
+        """The requests that this answers. A refusal leaves the questions open that it passes over."""
+        is_refusal = self.verdict in (Verdict.CHANGES_REQUESTED, Verdict.REJECTED)
+        found = []
+        for part in requests.parts_of(self.seen):
+            if part.request is None:
+                question = part.questions[0]
+                answer = self.answers[question.id]
+                is_covered = not is_refusal or (answer != Answer() and decisions.is_complete(question, answer))
+            else:
+                is_covered = self.verdict is not None
+            if is_covered:
+                found.append(part)
+        return found
+
 
 def comment(request: HttpRequest) -> Comment:
     text = _text(request.POST, "text")
@@ -50,19 +67,18 @@ def reply(request: HttpRequest) -> Reply:
     data = request.POST
     try:
         seen = wire.load(data.get("seen", ""), Ask)
-        verdict = Verdict(data.get("verdict", "").strip().lower()) if seen.request else None
+        word = data.get("verdict", "").strip().lower()
+        verdict = Verdict(word) if seen.request and (word or not seen.questions) else None
     except (msgspec.DecodeError, ValueError):
         raise ValidationError(_("The form is incomplete. Reload the panel and answer again.")) from None
     answers = {
         question.id: Answer(tuple(data.getlist(f"choice:{question.id}")), _text(data, f"text:{question.id}"))
         for question in seen.questions
     }
-    result = Reply(seen, data.get("after", ""), verdict, _text(data, "text"), _files(request), answers)
-    _check_reply(result)
-    return result
+    return Reply(seen, data.get("after", ""), verdict, _text(data, "text"), _files(request), answers)
 
 
-def _check_reply(reply: Reply) -> None:
+def check_reply(reply: Reply) -> None:
     # Someone who says no need not first answer how.
     if reply.verdict in (None, Verdict.APPROVED):
         for question in reply.seen.questions:

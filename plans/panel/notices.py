@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_lazy as _
 
-from plans.asking import Difference
+from plans.feedback.differences import Difference
 from rabisite.manager import Outcome, Problem
 
 if TYPE_CHECKING:

@@ -8,18 +8,19 @@ from functools import cached_property
 from django.http import HttpRequest
 from django.utils import timezone
 
-from plans import asking, sessions, submissions, topics
+from plans import sessions, topics
 from plans.archive import queue, showing
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
+from plans.feedback import delivery, request_log, submissions
+from plans.feedback.standing import Standing, standing_of
 from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Receipt, Stall, Submission
-from plans.panel import asleep
+from plans.panel import asleep, thread
+from plans.panel.deliveries import Delivery
 from plans.sessions import Bound, Session
-from rabisite.access.callers import THIS_MACHINE
-from rabisite.access.models import Act
 from rabisite.host import catalogue
 from rabisite.host import models as host
-from rabisite.manager import Problem, decisions, key_of, wire
+from rabisite.manager import Problem, key_of, wire
 from rabisite.runtime import typed
 
 LISTED = 50  # rows in each list of plans, until the user asks for all
@@ -73,21 +74,6 @@ class Wish:
 
 
 @dataclass(frozen=True)
-class Message:
-    """An entry of the feedback thread."""
-
-    record: wire.Feedback
-    verdict: str
-    text: str
-    who: str  # Empty unless they were signed in.
-
-    @classmethod
-    def of(cls, record: wire.Feedback, who: str) -> "Message":
-        verdict, text = decisions.split(record)
-        return cls(record, verdict or "", text, who)
-
-
-@dataclass(frozen=True)
 class Shown:
     """The plan that is drawn in full."""
 
@@ -121,15 +107,35 @@ class Shown:
         return key_of(self.row.key)[:12]
 
     @cached_property
-    def standing(self) -> asking.Standing | None:
-        return asking.standing_of(self.whole, self.detail.feedback) if self.whole else None
+    def standing(self) -> Standing | None:
+        return standing_of(self.whole, self.detail.feedback) if self.whole else None
+
+    @property
+    def answer_subject(self) -> str:
+        """Questions have a form for each step. Approvals share one, which notices a request that was swapped."""
+        is_questions = self.standing is not None and self.standing.ask.request is None
+        return self.standing.ask.step_id if self.standing and is_questions else ""
+
+    @property
+    def answer_tag(self) -> str:
+        return key_of(self.row.key, self.answer_subject)[:12]
 
     @cached_property
-    def thread(self) -> list[Message]:
-        ids = [record.id for record in self.detail.feedback if record.author == "user"]
-        acts = Act.objects.filter(feedback_id__in=ids).exclude(who=THIS_MACHINE).order_by("pk") if ids else ()
-        names = {each.feedback_id: each.who for each in acts}
-        return [Message.of(record, names.get(record.id, "")) for record in reversed(self.detail.feedback)]
+    def messages(self) -> dict[str, host.Message]:
+        return delivery.messages_of(self.row.key) if self.detail.feedback else {}
+
+    @cached_property
+    def thread(self) -> "list[thread.Entry]":
+        return thread.entries(self.row.key, self.detail.feedback, self.messages, self.now)
+
+    @property
+    def answer_delivery(self) -> Delivery | None:
+        answer = self.standing.answer if self.standing else None
+        return next((each.delivery for each in self.thread if each.record is answer), None)
+
+    @cached_property
+    def dropped_gates(self) -> list[host.Request]:
+        return list(request_log.of(self.row.key).filter(needs_notice=True))
 
     @property
     def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState, host.Session | None]]:
@@ -174,11 +180,7 @@ class Shown:
 
     @cached_property
     def asleep(self) -> "asleep.Asleep | None":
-        return asleep.of(self.task_session, self.detail.feedback)
-
-    @property
-    def is_out_of_reach(self) -> bool:
-        return any(not each.host.is_connected for each in self.hosted.values())
+        return asleep.of(self.task_session, self.messages.values())
 
     @property
     def is_overdue(self) -> bool:

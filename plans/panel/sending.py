@@ -1,22 +1,27 @@
 """Sending feedback at most once: claim a record, read the plan afresh, write, settle, read back."""
 
 import asyncio
+import base64
+import random
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from plans import asking, submissions
 from plans.cache import details, freshness
-from plans.models import PlanKey, Submission
-from plans.panel import notices
+from plans.feedback import delivery, differences, requests, submissions
+from plans.feedback.standing import Standing, standing_of
+from plans.models import PlanKey, SentFile, Submission
+from plans.panel import forms, notices
 from plans.panel.forms import Comment, Reply
 from plans.panel.notices import Notice
 from rabisite import manager
 from rabisite.access.models import Act
-from rabisite.host import catalogue
-from rabisite.manager import Api, Cause, Fresh, ManagerError, Outcome, decisions, key_of, wire
+from rabisite.manager import Api, Cause, Feature, Fresh, ManagerError, Outcome, decisions, key_of, wire
 from rabisite.runtime import db, tasks
 
 State = Submission.State
@@ -24,6 +29,7 @@ State = Submission.State
 Compose = Callable[[Api, Fresh], Awaitable[dict[str, Any] | Notice]]
 
 _READ_BACK_SECONDS = 3
+_CONFLICT_SECONDS, _CONFLICT_PAUSE = 10, 0.2
 _ANSWERED = Notice("conflict", _("This has been answered in the meantime, so nothing was sent."))
 
 # Only lets the second click of two wait for the first one's result. The database prevents its send.
@@ -38,27 +44,29 @@ async def comment(plan: PlanKey, written: Comment, who: str) -> Notice:
 
     key = key_of(plan, written.nonce, written.text, written.files)
     return await _send(
-        plan, _record(plan, key, asking.OWN_PREFIX + key, written.text), compose, Act(who=who, kind=Act.Kind.COMMENT)
+        plan, _record(plan, key, decisions.OWN_PREFIX + key, written.text), compose, Act(who=who, kind=Act.Kind.COMMENT)
     )
 
 
 async def reply(plan: PlanKey, given: Reply, who: str) -> Notice:
     async def compose(api: Api, fresh: Fresh) -> dict[str, Any] | Notice:
-        standing = asking.standing_of(fresh.plan, await api.feedback(plan.role_id, plan.plan_id))
+        standing = standing_of(fresh.plan, await api.feedback(plan.role_id, plan.plan_id))
         if objection := _objection(given, standing):
             return objection
         body = decisions.answer_body(fresh, given.seen, given.verdict, given.note, given.answers)
         return body | {"attachments": given.files}
 
+    try:
+        forms.check_reply(given)
+    except ValidationError:
+        # An answer cannot fit a request that has changed under it, and no correction would mend that.
+        if objection := _objection(given, await db.read(_cached_standing, plan)):
+            return objection
+        raise
     # The verdict is no part of the key: Approve and then Reject, in one breath, is still one answer.
     key = key_of(plan, given.seen.fingerprint, given.after)
     act = Act(who=who, kind=Act.Kind.ANSWER, detail=given.verdict or "")
-    notice = await _send(plan, _record(plan, key, asking.answer_id(given.seen, key), given.text), compose, act)
-    if notice.problem and notice.problem.cause == Cause.CONFLICT:
-        row = await db.read(details.find, plan)
-        if row and (whole := details.of(row).whole):
-            return _objection(given, asking.standing_of(whole, details.of(row).feedback)) or notice
-    return notice
+    return await _send(plan, _record(plan, key, requests.answer_id(key, given.covered), given.text), compose, act)
 
 
 async def again(plan: PlanKey, failed: wire.Feedback) -> Notice:
@@ -78,14 +86,24 @@ async def again(plan: PlanKey, failed: wire.Feedback) -> Notice:
     return await _send(plan, record, compose)
 
 
-def _objection(given: Reply, standing: asking.Standing | None) -> Notice | None:
+def _cached_standing(plan: PlanKey) -> Standing | None:
+    row = details.find(plan)
+    whole = details.of(row).whole if row else None
+    return standing_of(whole, details.of(row).feedback) if row and whole else None
+
+
+def _objection(given: Reply, standing: Standing | None) -> Notice | None:
+    if standing and standing.after != given.after and standing.answer:
+        return _ANSWERED
     if standing and standing.ask != given.seen:
         text = _("The request has changed since you saw it, so nothing was sent. Check it, then answer again.")
-        return Notice("conflict", text, differences=asking.differences(given.seen, standing.ask))
+        return Notice("conflict", text, differences=differences.between(given.seen, standing.ask))
     if standing and standing.after != given.after:
         return _ANSWERED
     if not (standing and standing.can_answer):
         return Notice("conflict", _("The plan no longer waits for this answer, so nothing was sent."))
+    if standing.needs_decision and given.verdict is None:
+        return Notice("conflict", _("This step now waits for your decision too, so nothing was sent."))
     return None
 
 
@@ -102,22 +120,36 @@ async def _send(plan: PlanKey, record: Submission, compose: Compose, act: Act | 
 
 async def _send_once(plan: PlanKey, record: Submission, compose: Compose, act: Act | None) -> Notice:
     budget = manager.config.budgets().operation
-    if holder := await db.write(submissions.claim, record, timezone.now(), budget, act):
-        return _about_earlier(holder, record)
-    result = await _attempt(plan, record, compose)
-    if isinstance(result, Notice):
-        await db.write(submissions.settle, record.key, State.REFUSED, result.problem)
-    else:
-        await db.write(submissions.settle, record.key, result.state, result.problem)
-    if act and (isinstance(result, Notice) or result.state == "refused"):  # It was not done after all.
+    attempt, is_ours = await db.write(submissions.claim, record, timezone.now(), budget, act)
+    if not is_ours:
+        return _about_earlier(attempt, record)
+    result = await _write_until_no_conflict(plan, attempt, compose, min(_CONFLICT_SECONDS, budget / 3))
+    state = State.REFUSED if isinstance(result, Notice) else result.state
+    await db.write(submissions.settle, attempt, state, result.problem)
+    if act and state == State.REFUSED:  # It was not done after all.
         await db.write(act.delete)
     await tasks.wait_briefly(tasks.spawn(details.reread(plan)), _READ_BACK_SECONDS)
-    if await db.read(submissions.state_of, record.key) == State.DONE:
+    if await db.read(Submission.objects.filter(pk=attempt.pk, state=State.DONE).exists):
         return notices.DONE
     return result if isinstance(result, Notice) else notices.of_outcome(result)
 
 
-async def _attempt(plan: PlanKey, record: Submission, compose: Compose) -> Outcome | Notice:
+async def _write_until_no_conflict(
+    plan: PlanKey, attempt: Submission, compose: Compose, seconds: float
+) -> Outcome | Notice:
+    """A write that met another was refused unseen. The next try judges the plan afresh, so nothing is overlooked."""
+    give_up_at = time.monotonic() + seconds
+    while True:
+        result = await _write(plan, attempt, compose)
+        is_refused = isinstance(result, Outcome) and result.state == "refused"
+        if not (is_refused and result.problem and result.problem.cause == Cause.CONFLICT):
+            return result
+        if time.monotonic() > give_up_at:
+            return result
+        await asyncio.sleep(random.uniform(0, _CONFLICT_PAUSE))
+
+
+async def _write(plan: PlanKey, attempt: Submission, compose: Compose) -> Outcome | Notice:
     try:
         api = await manager.open_api(plan.source, to_write=True)
         fresh = await api.plan(plan.role_id, plan.plan_id)
@@ -128,11 +160,28 @@ async def _attempt(plan: PlanKey, record: Submission, compose: Compose) -> Outco
         return body
     # A persona with several routes must be told which one delivers.
     route_id = (await db.read(freshness.read)).route_of(plan.role_id)
-    fixed = {"feedbackId": record.feedback_id, "author": "user", "source": "webgui", "gatewayId": route_id}
+    fixed = {"feedbackId": attempt.feedback_id, "author": "user", "source": "webgui", "gatewayId": route_id}
     given = {name: value for name, value in [*fixed.items(), *body.items()] if value}
-    if (binding := fresh.plan.task_binding) and (its := await db.read(catalogue.find, binding.session_id)):
-        given |= {"notifyAgent": False} if its.host.is_hooked else {}  # Its hook hands it over, and Rabi must not too.
-    return await api.send_feedback(plan.role_id, fresh, given, key_of(record.key, record.text))
+    is_ours_to_deliver = not attempt.basis and not await db.read(delivery.is_left_to_manager, fresh.plan)
+    if is_ours_to_deliver:
+        given["notifyAgent"] = False
+    copies = [] if Feature.FEEDBACK_FILES in api.connection.features else body.get("attachments", [])
+    if not await db.write(_prepare, attempt, is_ours_to_deliver, copies):  # The machine has slept, say.
+        return Notice("uncertain", _("This is already being sent."))
+    return await api.send_feedback(plan.role_id, fresh, given, key_of(attempt.key, attempt.text))
+
+
+@transaction.atomic
+def _prepare(attempt: Submission, owes_message: bool, files: list[dict[str, str]]) -> bool:
+    """Store what must outlive a crash during the write. Returns whether this attempt is still the latest."""
+    if not attempt.move(State.SENDING, [State.SENDING], owes_message=owes_message):
+        return False
+    if not attempt.basis:
+        attempt.files.all().delete()
+        for position, file in enumerate(files, 1):
+            content = base64.b64decode(file["contentBase64"])
+            SentFile.objects.create(submission=attempt, position=position, content=content)
+    return True
 
 
 def _about_earlier(earlier: Submission, wanted: Submission) -> Notice:

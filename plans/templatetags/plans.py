@@ -6,10 +6,11 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from plans import asking, naming
+from plans import naming
 from plans.alerts import watch
 from plans.cache.freshness import Freshness
 from plans.cache.history import Change
+from plans.feedback.standing import VERDICTS
 from plans.finder.search import Row
 from plans.panel import attachments
 from plans.sessions import Bound, Session
@@ -41,7 +42,7 @@ _CHANGES = {
     "step_reopened": _("Step reopened"),
     "pending": _("Approval asked"),
     "cancelled": _("Request withdrawn"),
-    **{verdict.value: name for verdict, name in asking.VERDICTS.items()},
+    **{verdict.value: name for verdict, name in VERDICTS.items()},
 }
 
 
@@ -88,7 +89,7 @@ def change_value(change: Change) -> str:
 
 @register.filter
 def verdict_name(verdict: Verdict) -> str:
-    return str(asking.VERDICTS[verdict])
+    return str(VERDICTS[verdict])
 
 
 @register.filter
@@ -100,6 +101,18 @@ def change_name(what: str) -> str:
 def typed_for(posted: QueryDict | None, kind: str, question: wire.Question) -> list[str]:
     """What a form that was sent back had in a question's "choice" or "text" field."""
     return posted.getlist(f"{kind}:{question.id}") if posted else []
+
+
+@register.filter
+def field_tag(question: wire.Question) -> str:
+    """Stands for the question in element ids, wherever in the form it moves to."""
+    return manager.key_of(question.id)[:8]
+
+
+@register.filter
+def written(posted: QueryDict) -> list[str]:
+    """Every text of a form that was sent back."""
+    return [str(text) for name, text in posted.items() if name.partition(":")[0] == "text" and text]
 
 
 register.simple_tag(watch.last_failure, name="webhook_failure")

@@ -44,10 +44,10 @@ async def note_prompt(bridge: Link, session_id: str) -> None:
         attention.glance_at_list(await db.read(freshness.read))
 
 
-def read(session_ids: Collection[str]) -> dict[str, Json | None]:
+def read(session_ids: Collection[str], at_most: int = 0) -> dict[str, Json | None]:
     """For each session its persona, and the text about its plans with a key that changes only when that must."""
     source = freshness.read().source
-    found = sessions.many(source, list(session_ids), config.CONTEXT_PLANS.get())
+    found = sessions.many(source, list(session_ids), at_most or config.CONTEXT_PLANS.get())
     bindings = PlanBinding.objects.filter(source=source, session_id__in=session_ids)
     totals = dict(bindings.values_list("session_id").annotate(Count("pk")))
     unassigned = queue.unassigned_counts(source, session_ids)

@@ -1,39 +1,21 @@
-"""The user's feedback that waits for a session without a bridge."""
+"""The messages that wait for a session without a bridge. A hook's answer takes them, or a tool's result."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Sequence
 
+from django.db import transaction
 from django.utils import timezone
 
-from plans import handover
 from plans.cache import details, freshness
+from plans.feedback import delivery
 from plans.models import PlanKey, PlanSummary
-from rabisite.host import prompts
+from rabisite.host import messages, tracing
 from rabisite.host.agents.doors import Door
-from rabisite.host.models import Prompt
+from rabisite.host.models import Message
 from rabisite.manager import wire
 from rabisite.runtime import db
 
 _PLANS = 8
-_AT_ONCE = 3  # The agents cut a hook's text at about 10,000 characters. The rest comes with the next hook.
-
-
-@dataclass(frozen=True)
-class Letter:
-    plan: PlanSummary
-    record: wire.Feedback
-
-    @property
-    def prompt_id(self) -> str:
-        return handover.prompt_id(self.plan.key, self.record)
-
-    @property
-    def text(self) -> str:
-        record = self.record
-        about = f"the step {wire.dump(record.step_title or record.step_id)}" if record.step_id else "the plan"
-        files = "Attached, and shown in rabisite: " + ", ".join(each.name for each in record.attachments)
-        after = "Call read_plan, act on this within what the plan allows, and keep the plan updated."
-        return "\n\n".join([f"The user wrote about {about}:", record.text, *[files] * bool(record.attachments), after])
 
 
 def plans_of(session_id: str) -> list[PlanSummary]:
@@ -45,19 +27,26 @@ def plans_of(session_id: str) -> list[PlanSummary]:
 
 
 async def hand_over(door: Door, session_id: str) -> None:
+    """As many as fit, in their order. The rest wait for the next hook."""
+    for message in await db.read(list, Message.objects.under_way().filter(session_id=session_id)):
+        await tracing.follow(message)
     if due := await db.read(_due, session_id):
         await asyncio.wait([details.refresh(key) for key in due])
-    for letter in await db.read(_letters, session_id):
-        if len(door.prompts) < _AT_ONCE:
-            await door.admit(_send(session_id, letter))
+    for message in await db.write(_queued, session_id):
+        if not await door.admit(messages.hand_over(message)) and message.state == Message.State.QUEUED:
+            return
 
 
-async def mark_read(session_id: str, plan: PlanSummary, feedback: list[wire.Feedback]) -> None:
-    """A tool's result has shown it to the model."""
-    if letters := [Letter(plan, each) for each in handover.waiting(feedback)]:
-        for letter in letters:
-            await db.write(prompts.note_delivered, letter.prompt_id, session_id, letter.text)
-        await details.reread(plan.key)
+@transaction.atomic
+def unread(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> dict[str, Message]:
+    """The plan's queued messages, by the id of their feedback."""
+    delivery.take_up(key, plan, feedback)
+    return {name: each for name, each in delivery.messages_of(key).items() if each.state == Message.State.QUEUED}
+
+
+def note_shown(shown: Sequence[Message]) -> list[str]:
+    """They go out in a tool's result. The ids go with them, so that the transcript can confirm it."""
+    return [each.delivery_id for each in shown if messages.note_handed(each)]
 
 
 def _due(session_id: str) -> list[PlanKey]:
@@ -69,15 +58,8 @@ def _due(session_id: str) -> list[PlanKey]:
     ]
 
 
-def _letters(session_id: str) -> list[Letter]:
-    return [Letter(row, each) for row in plans_of(session_id) for each in handover.waiting(details.of(row).feedback)]
-
-
-async def _send(session_id: str, letter: Letter) -> None:
-    source = {"type": "plan", "planName": letter.plan.title, "planId": letter.plan.plan_id}
-    try:
-        prompt = await prompts.send(letter.prompt_id, session_id, letter.text, source)
-    except prompts.IdInUse as earlier:  # It went to the session that the plan had before.
-        prompt = await prompts.settle(earlier.prompt)
-    if prompt.state == Prompt.State.DONE:
-        await details.reread(letter.plan.key)
+def _queued(session_id: str) -> list[Message]:
+    for row in plans_of(session_id):  # Some may have been written before the site knew this session.
+        if whole := details.of(row).whole:
+            delivery.take_up(row.key, whole, details.of(row).feedback)
+    return list(Message.objects.queued(freshness.read().source).filter(session_id=session_id))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -12,17 +13,23 @@ from django.utils import timezone
 
 from plans import config, topics, workspaces
 from plans.cache import freshness
+from plans.feedback import requests
 from plans.models import PlanKey, PlanSummary
 from rabisite import manager
-from rabisite.agent import inbox, schemas, tools
+from rabisite.agent import inbox, numbering, schemas, tools
 from rabisite.agent.requests import Invalid
-from rabisite.host.models import Session
+from rabisite.host import models as host
+from rabisite.host.agents import reports
+from rabisite.host.models import Message, Session
 from rabisite.manager import Api, Author, Fresh, ManagerError, Request, decisions, key_of, wire
 from rabisite.runtime import address, db, live
 
 Json = dict[str, Any]
 
 _FEEDBACK_SHOWN = 10
+_RESULT_BYTES = 9000  # Codex cuts the middle out of a longer result.
+_BYTES_AROUND_A_TEXT = 70
+_TRIES = 5
 _STEP_ALIASES = {"completed": "done", "complete": "done", "in progress": "in_progress", "started": "in_progress"}
 _AFTER = {
     "approved": "Go on with the step.",
@@ -31,6 +38,10 @@ _AFTER = {
     "answered": "The user's answer holds no verdict. Go on only if its words clearly allow that.",
     "pending": "There is no decision yet. Call wait_for_decision again, or end your turn. Do not carry the step out.",
 }
+
+
+class Outdated(Invalid):
+    """The plan or its thread changed between the read and the write."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +54,13 @@ class Work:
         if not await db.read(inbox.plans_of, self.session.session_id):
             return {"plan": None, "session_id": self.session.session_id, "next": "Make one with create_plan."}
         row, fresh, feedback = await self._open(asked, to_write=False)
-        await inbox.mark_read(self.session.session_id, row, feedback)
-        said = [{"from": each.author, "text": each.text} for each in reversed(feedback[:_FEEDBACK_SHOWN])]
-        return self._described(row.role_id, fresh.plan, feedback) | {"feedback": said}
+        described = await self._described(row.role_id, fresh.plan, feedback)
+        unread = await db.write(inbox.unread, row.key, fresh.plan, feedback)
+        shown = _fitting(feedback, unread, _RESULT_BYTES - len(wire.dump(described).encode()))
+        result = {"feedback": [_said(each) for each in shown]}
+        handed = [unread.pop(each.id) for each in shown if each.id in unread]
+        more = {"next": "The user has written more. Call read_plan again."} if unread else {}
+        return result | await _delivery_ids(handed) | described | more
 
     async def create_plan(self, asked: schemas.NewPlan) -> Json:
         title, its = " ".join(asked.title.split()), self.session
@@ -58,30 +73,39 @@ class Work:
         author = await self._author(role_id)
         body = author.plan(title, asked.goal, asked.steps) | {"id": f"plan-{key_of(its.session_id, self.call_id)[:12]}"}
         body["taskBinding"] = author.binding(its.host.agent_type, its.session_id, its.cwd)
-        return self._described(role_id, await self._write("POST", role_id, body), [])
+        return await self._described(role_id, await self._write("POST", role_id, body), [])
 
     async def update_step(self, asked: schemas.StepChange) -> Json:
         status = _STEP_ALIASES.get(word := asked.status.strip().lower(), word)
         if status not in ("done", "in_progress"):
             raise Invalid("status must be done or in_progress.")
         row, fresh, feedback = await self._open(asked)
-        step, held = _step(fresh.plan, asked.step), _asking(fresh.plan)
-        if held and (decision := _decision(held, feedback)[0]) != "approved":
-            raise Invalid(f"The plan stands at {held.title!r}, which is not approved ({decision}). {_AFTER[decision]}")
-        author, approved = await self._author(row.role_id), held.id if held else ""
-        body = author.progress(fresh, step.id, is_done=status == "done", note=asked.note, approved=approved)
-        return self._described(row.role_id, await self._write("PATCH", row.role_id, body, fresh), feedback)
+        plan = fresh.plan
+        _refuse_if_set_aside(plan)
+        step = await db.write(numbering.step_named, self.session, row.role_id, plan, asked.step)
+        approved = _approval_on_the_way(plan, step, feedback, is_done=status == "done")
+        # The user approved this step's detail as it is, so a note on it goes into the thread.
+        is_gated = step.approval_request is not None
+        note = "" if is_gated else asked.note
+        author = await self._author(row.role_id)
+        body = author.progress(fresh, step.id, is_done=status == "done", note=note, approved=approved)
+        plan = await self._write("PATCH", row.role_id, body, fresh)
+        described = await self._described(row.role_id, plan, feedback)
+        if is_gated and asked.note.strip():
+            described["note"] = await self._report(row.key, step, asked.note)
+        return described
 
     async def ask_approval(self, asked: schemas.Approval) -> Json:
         row, fresh, feedback = await self._open(asked)
+        _refuse_if_set_aside(fresh.plan)
         step = fresh.plan.step(fresh.plan.current_step_id)
         if step is None or step.done or not asked.request.strip():
             raise Invalid("An approval needs a request, and a step that is in progress.")
-        files = [{"path": each, "action": "modify", "change": "As the request says."} for each in asked.files]
-        commands = [{"command": each, "purpose": "As the request says."} for each in asked.commands]
+        files = [{"path": each} for each in asked.files]
+        commands = [{"command": each} for each in asked.commands]
         request = {"request": asked.request, "reason": asked.reason, "files": files, "commands": commands}
         body = (await self._author(row.role_id)).request(fresh, step.id, request, self.call_id)
-        described = self._described(row.role_id, await self._write("PATCH", row.role_id, body, fresh), feedback)
+        described = await self._described(row.role_id, await self._write("PATCH", row.role_id, body, fresh), feedback)
         return described | {"next": "Give the user the url, and call wait_for_decision."}
 
     async def wait_for_decision(self, asked: schemas.Wait) -> Json:
@@ -91,15 +115,30 @@ class Work:
             while True:
                 fresh, feedback = await _read(await manager.open_api(row.source), row.key)
                 step = fresh.plan.step(fresh.plan.current_step_id)
-                if not (step and step.approval_request):
+                approval = requests.approval_at(fresh.plan, step, feedback) if step else None
+                if approval is None:
                     raise Invalid("The current step asks for no approval. Call ask_approval first.")
-                decision, note = _decision(step, feedback)
+                decision = _decision(approval)
                 if decision != "pending" or time.monotonic() >= deadline:
                     break
                 await changes.take(min(deadline - time.monotonic(), config.seconds(config.POLL_INTERVAL)))
-        answer = decisions.answer_to(step, feedback)
-        await inbox.mark_read(self.session.session_id, row, [answer] if answer else [])
-        return {"decision": decision, "note": note, "next": _AFTER[decision]}
+        answer = approval.answer
+        result = {"decision": decision, "note": decisions.split(answer)[1] if answer else "", "next": _AFTER[decision]}
+        unread = await db.write(inbox.unread, row.key, fresh.plan, feedback)
+        # Its own message says where the files are, so one that has any is still sent.
+        is_shown = answer is not None and answer.id in unread and not answer.attachments
+        return result | await _delivery_ids([unread[answer.id]] if answer and is_shown else [])
+
+    async def _report(self, key: PlanKey, step: wire.Step, note: str) -> str:
+        """Returns what became of the note."""
+        body = {"kind": "approval_response", "author": "agent", "source": "agent", "stepId": step.id, "text": note}
+        body["feedbackId"] = f"note-{key_of(self.call_id)}"
+        try:
+            fresh = await self.api.plan(key.role_id, key.plan_id)
+            problem = (await self.api.send_feedback(key.role_id, fresh, body, body["feedbackId"])).problem
+        except ManagerError as error:
+            problem = error.problem
+        return f"The step was updated, but its note may be lost: {problem}" if problem else "It is in the feedback."
 
     async def _find(self, asked: schemas.OfPlan, *, to_write: bool) -> PlanSummary:
         rows = await db.read(inbox.plans_of, self.session.session_id)
@@ -150,15 +189,19 @@ class Work:
         if outcome.state == "uncertain":
             raise Invalid(f"{outcome.problem} It may have taken effect: call read_plan before anything else.")
         plan = manager.salvage(outcome.reply.fields.get("data"), wire.Plan) if outcome.reply else None
+        if outcome.reply and outcome.reply.status == 412:
+            raise Outdated(str(outcome.problem))
         if outcome.problem or plan is None:
             raise Invalid(str(outcome.problem or manager.Problem(manager.Cause.BAD_SHAPE)))
         return plan
 
-    def _described(self, role_id: str, plan: wire.Plan, feedback: list[wire.Feedback]) -> Json:
+    async def _described(self, role_id: str, plan: wire.Plan, feedback: list[wire.Feedback]) -> Json:
+        await db.write(numbering.remember, self.session, role_id, plan)
         steps = []
         for number, step in enumerate(plan.steps, 1):
             state = "done" if step.done else "in_progress" if step.id == plan.current_step_id else "to_do"
-            more = {"note": step.detail, "approval": step.approval_request and _decision(step, feedback)[0]}
+            approval = requests.approval_at(plan, step, feedback)
+            more = {"note": step.detail, "approval": approval and _decision(approval)}
             steps.append({"step": number, "title": step.title, "status": state} | {k: v for k, v in more.items() if v})
         query = urlencode({"sessionId": self.session.session_id, "roleId": role_id, "planId": plan.id})
         named = {"plan_id": plan.id, "title": plan.name, "goal": plan.focus, "status": plan.presentation.name}
@@ -169,7 +212,11 @@ async def run(session: Session, name: str, call_id: str, arguments: Any) -> tool
     try:
         given = {key: value for key, value in dict(arguments or {}).items() if value is not None}
         asked = msgspec.convert(given, schemas.TYPED[name][0], strict=False)
+        await db.write(reports.note_tool_call, session, timezone.now())
         work = Work(session, await manager.open_api(to_write=True), call_id)
+        for _ in range(_TRIES - 1):
+            with contextlib.suppress(Outdated):  # Nothing was written, and the next try judges the plan afresh.
+                return tools.Answer(wire.dump(await getattr(work, name)(asked)))
         return tools.Answer(wire.dump(await getattr(work, name)(asked)))
     except (Invalid, msgspec.ValidationError) as mistake:
         return tools.Answer(mistake=str(mistake))
@@ -181,24 +228,56 @@ async def _read(api: Api, key: PlanKey) -> tuple[Fresh, list[wire.Feedback]]:
     return await asyncio.gather(api.plan(key.role_id, key.plan_id), api.feedback(key.role_id, key.plan_id))
 
 
-def _step(plan: wire.Plan, named: int | str) -> wire.Step:
-    word = str(named).strip().casefold()
-    for number, step in enumerate(plan.steps, 1):
-        if word in (str(number), step.id.casefold(), step.title.casefold()):
-            return step
-    raise Invalid(f"step must be a number from 1 to {len(plan.steps)}.")
+def _refuse_if_set_aside(plan: wire.Plan) -> None:
+    shown = plan.presentation
+    if plan.is_set_aside:
+        status = "archived" if "archived" in shown.views else shown.name
+        raise Invalid(f"The plan is set aside ({status}), so nothing was changed. Ask the user before you go on.")
 
 
-def _asking(plan: wire.Plan) -> wire.Step | None:
-    """The current step, while it has a request that the plan does not record as settled."""
-    step = plan.step(plan.current_step_id)
-    request = step.approval_request if step and not step.done else None
-    return step if request and request.response_status not in ("approved", "cancelled") else None
+def _approval_on_the_way(plan: wire.Plan, target: wire.Step, feedback: list[wire.Feedback], *, is_done: bool) -> str:
+    """Refuse to leave, pass or finish a step that lacks its approval. Returns the current step's id, if it has one."""
+    place = plan.steps.index(target)
+    passed = plan.steps[: place + 1] if is_done else plan.steps[:place]
+    approved = ""
+    for step in plan.steps:
+        is_current = step.id == plan.current_step_id
+        approval = None if step.done else requests.approval_at(plan, step, feedback)
+        if approval and (is_current or step in passed) and not approval.is_approved:
+            decision = _decision(approval)
+            advice = _AFTER[decision] if is_current else "Go to that step first, and wait for the decision."
+            raise Invalid(f"The plan must pass {step.title!r}, which is not approved ({decision}). {advice}")
+        if approval and is_current and step.approval_request:
+            approved = step.id
+    return approved
 
 
-def _decision(step: wire.Step, feedback: list[wire.Feedback]) -> tuple[str, str]:
-    if answer := decisions.answer_to(step, feedback):
-        verdict, note = decisions.split(answer)
-        return verdict or "answered", note
-    recorded = step.approval_request.response_status if step.approval_request else ""
-    return recorded if recorded in _AFTER else "pending", ""
+def _decision(approval: host.Request) -> str:
+    if approval.verdict:
+        return approval.verdict
+    return "answered" if approval.answer else "pending"
+
+
+def _fitting(feedback: list[wire.Feedback], unread: Container[str], room: int) -> list[wire.Feedback]:
+    """Oldest first. What the model has not had comes before what it has, and the first of those always goes."""
+    new = [each for each in reversed(feedback) if each.id in unread]
+    old = [each for each in feedback[:_FEEDBACK_SHOWN] if each.id not in unread]
+    chosen: set[str] = set()
+    for record in (*new, *old):
+        room -= len(wire.dump(record.text).encode()) + _BYTES_AROUND_A_TEXT
+        if room < 0 and chosen:
+            break
+        chosen.add(record.id)
+    return [each for each in reversed(feedback) if each.id in chosen]
+
+
+def _said(record: wire.Feedback) -> Json:
+    said: Json = {"from": record.author, "text": record.text}
+    if record.attachments:
+        said["files"] = [each.name for each in record.attachments]
+    return said
+
+
+async def _delivery_ids(shown: list[Message]) -> Json:
+    ids = await db.write(inbox.note_shown, shown) if shown else []
+    return {"delivery_ids": ids} if ids else {}

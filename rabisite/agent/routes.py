@@ -11,7 +11,7 @@ from rabisite.access import callers
 from rabisite.access.roles import Role
 from rabisite.agent import planning, schemas, tools, turns
 from rabisite.clients import payloads, reach
-from rabisite.host import prompts
+from rabisite.host import messages
 from rabisite.host.agents import kinds, reports
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db, paths, rawhttp, tasks, typed
@@ -51,8 +51,8 @@ async def _hook(scope: Scope, content: bytes, send: Send) -> None:
 
 
 async def _received(scope: Scope, content: bytes, send: Send) -> None:
-    for prompt_id in typed.identifier(content.decode(errors="replace")).split()[:20]:
-        await db.write(prompts.declare, prompt_id, arrived=True)
+    for prompt_id in typed.identifier(content.decode(errors="replace")).split()[:100]:
+        await db.write(messages.declare, prompt_id, arrived=True)
     await rawhttp.reply_json(send, 200, {})
 
 

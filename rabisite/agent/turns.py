@@ -40,7 +40,7 @@ class Payload(wire.Wire, frozen=True, rename=None):
 @dataclass(frozen=True)
 class Answer:
     output: Json = field(default_factory=dict)
-    handed: tuple[str, ...] = ()  # the ids of the prompts in it
+    handed: tuple[str, ...] = ()  # the delivery ids of the messages in it
 
 
 async def answer(agent: str, event: Payload) -> Answer:
@@ -66,7 +66,7 @@ async def answer(agent: str, event: Payload) -> Answer:
         return Answer()
     if is_new:
         tasks.spawn(welcome(session))
-    return await (_stop(session) if name == "Stop" else _begin(session, event))
+    return await (_stop(session, kind) if name == "Stop" else _begin(session, kind, event))
 
 
 async def welcome(session: Session) -> None:
@@ -82,45 +82,61 @@ def _with_session_id(event: Payload) -> Answer:
     return Answer({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given}})
 
 
-async def _begin(session: Session, event: Payload) -> Answer:
+async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> Answer:
     name = event.hook_event_name
-    if name == "UserPromptSubmit":
-        await db.write(reports.begin_turn, session, event.prompt)
-    with doors.opened(session.session_id) as door, contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_SECONDS):
-            await inbox.hand_over(door, session.session_id)
-    told = await db.write(_context, session, is_fresh=name == "SessionStart")
-    text = "\n\n".join(filter(None, [*door.prompts.values(), told]))
+    with doors.opened(session.session_id, kind.measure) as door, contextlib.suppress(TimeoutError):
+        # A start calls no model, and the user may leave again before anything does. So messages wait for a prompt.
+        if name == "UserPromptSubmit":
+            await db.write(reports.begin_turn, session, event.prompt)
+            async with asyncio.timeout(_SECONDS):
+                await inbox.hand_over(door, session.session_id)
+    text = door.text(await db.write(_context, session, door, is_fresh=name == "SessionStart"))
     output = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
-    return Answer(output, tuple(door.prompts)) if text else Answer()
+    return Answer(output, tuple(door.messages)) if text else Answer()
 
 
-async def _stop(session: Session) -> Answer:
+async def _stop(session: Session, kind: kinds.Kind) -> Answer:
     await db.write(reports.end_turn, session, "completed", timezone.now())
-    with doors.opened(session.session_id) as door, contextlib.suppress(TimeoutError):
+    with doors.opened(session.session_id, kind.measure) as door, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_STOP_SECONDS):
             await _fill(door, session)
-    if not door.prompts:
+    if not door.messages:
         return Answer()
     await db.write(reports.begin_turn, session)
-    return Answer({"decision": "block", "reason": "\n\n".join(door.prompts.values())}, tuple(door.prompts))
+    return Answer({"decision": "block", "reason": door.text()}, tuple(door.messages))
 
 
 async def _fill(door: Door, session: Session) -> None:
     """The user's own words come before a rule's."""
     await inbox.hand_over(door, session.session_id)
-    if not door.prompts:
+    if not door.messages:
         await door.admit(stops.advance(session))
 
 
-def _context(session: Session, *, is_fresh: bool) -> str:
+def _context(session: Session, door: Door, *, is_fresh: bool) -> str:
     """It stays in the conversation, so it is given again only when it has changed or the conversation is new."""
-    plans = (context.read([session.session_id])[session.session_id] or {}).get("plans", {})
+    plans = _plans(session, config.CONTEXT_PLANS.get())
     key, is_known = key_of(plans.get("key")), bool(session.context_key) and not is_fresh
     if is_known and key == session.context_key:
         return ""
-    Session.objects.filter(pk=session.pk).update(context_key=key)
+    for count in range(config.CONTEXT_PLANS.get() - 1, -1, -1):
+        text = _context_text(session, plans, is_known=is_known)
+        if door.has_room_for(text):
+            Session.objects.filter(pk=session.pk).update(context_key=key)
+            return text
+        if door.messages or not count:  # The user's words come first, and it comes with the next prompt.
+            break
+        plans = _plans(session, count)
+    return ""
+
+
+def _plans(session: Session, count: int) -> Json:
+    row = context.read([session.session_id], count)[session.session_id] or {}
+    return dict(row.get("plans", {}))
+
+
+def _context_text(session: Session, plans: Json, *, is_known: bool) -> str:
     if is_known:
-        return str(plans.get("text", context.CLEARED * config.CONTEXT.get()))
+        return str(plans.get("text", context.CLEARED if config.CONTEXT.get() else ""))
     own = f"[rabisite]\nThis session's id is {wire.dump(session.session_id)}. {schemas.HOW_TO_PLAN}"
     return "\n\n".join(filter(None, [own, plans.get("text")]))

@@ -9,7 +9,8 @@ class BuiltinConfig(AppConfig):
     def ready(self) -> None:
         from rabisite.builtin import delivery
         from rabisite.builtin.retention import expired
-        from rabisite.runtime import retention, tasks
+        from rabisite.host.models import message_changed
+        from rabisite.runtime import retention
 
-        tasks.register("builtin-delivery", delivery.run, leased=True)
+        message_changed.connect(delivery.note_change)
         retention.register(expired)

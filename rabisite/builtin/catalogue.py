@@ -10,7 +10,6 @@ from rabisite.runtime import typed
 # The first seven of the newer Manager's catalogue are "current"; the last two end a plan.
 CURRENT = frozenset(Role.values[:7])
 TERMINAL = frozenset({Role.COMPLETED, Role.CLOSED})
-GUIDED = frozenset({Role.ANALYSIS, Role.INFORMATION, Role.EXECUTION})
 
 _DEFAULTS = [
     (Role.ANALYSIS, "分析中", "Analyzing", "#0891b2 #ecfeff #0e7490"),

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from rabisite.builtin import catalogue, delivery, documents, files, gate, present, store
+from rabisite.builtin import delivery, documents, files, gate, present, store
 from rabisite.builtin.catalogue import Catalogue
 from rabisite.builtin.documents import Document
 from rabisite.builtin.errors import Refusal
@@ -42,13 +42,10 @@ def record(plan: Plan, body: Any, now: datetime, *, by_agent: bool = False) -> F
     if known := plan.feedback.filter(feedback_id=feedback_id).first():
         if (known.text, known.kind) != (text, posted.kind) or posted.step_id not in ("", known.step_id):
             raise Refusal(f"Feedback id already exists with different content: {feedback_id}")
-        if known.delivery == Feedback.Delivery.FAILED:
-            delivery.queue(known, document)
-            known.updated_at = now
-            known.save()
-            delivery.announce(known)
+        delivery.send_again(known)
+        known.refresh_from_db()
         return known
-    step = _step_of(posted, plan, document)
+    step = _step_of(posted, document)
     uploads = files.parse(posted.attachments, scope=feedback_id)
     is_reply = posted.kind.endswith("_response")
     feedback = Feedback(
@@ -71,20 +68,19 @@ def record(plan: Plan, body: Any, now: datetime, *, by_agent: bool = False) -> F
     else:
         plan.revision = uuid.uuid4()
         plan.save(update_fields=["revision"])
-    if feedback.author == "user" and posted.notify_agent:
-        delivery.queue(feedback, document)
     feedback.save()
     files.keep(plan, uploads, feedback)
-    delivery.announce(feedback)
+    if feedback.author == "user" and posted.notify_agent:
+        delivery.queue(feedback)
+        feedback.refresh_from_db(fields=["updated_at"])
+    delivery.announce(plan.persona.role_id, plan.plan_id, feedback_id)
     return feedback
 
 
-def _step_of(posted: _Posted, plan: Plan, document: Document) -> documents.Step | None:
+def _step_of(posted: _Posted, document: Document) -> documents.Step | None:
     if posted.kind.startswith("guidance"):
         if posted.step_id:
             raise Refusal("Guidance is about the whole plan and takes no stepId.")
-        if posted.kind == "guidance" and (plan.status.role not in catalogue.GUIDED or plan.archived):
-            raise Refusal(f"A plan that is {plan.status.key} ({plan.status.label_en}) takes no guidance.")
         return None
     step = document.step(posted.step_id or document.current_step_id)
     if posted.step_id and step is None:
@@ -93,8 +89,8 @@ def _step_of(posted: _Posted, plan: Plan, document: Document) -> documents.Step 
 
 
 def _check_decision(plan: Plan, document: Document, posted: _Posted, feedback: Feedback) -> None:
-    step = gate.holding(document)
-    if not (step and step.id == feedback.step_id and gate.is_asking(document, plan.status.role)):
+    step = document.step(document.current_step_id)
+    if not (step and step.id == feedback.step_id and gate.takes_decision(document, plan.status.role)):
         raise Refusal("This step is not waiting for a decision.")
     echoed = (posted.form_data or {}).get("approvalContract")
     if echoed is not None and documents.checked(echoed, documents.Request) != step.approval_request:

@@ -1,8 +1,8 @@
-"""The approval gate. A user's approval lifts it, and nothing that is written to the plan does. Pure."""
+"""The approval gate. A user's approval of a step's present text lifts it, and no write to the plan does. Pure."""
 
 from msgspec.structs import replace
 
-from rabisite.builtin.catalogue import Catalogue
+from rabisite.builtin.catalogue import TERMINAL, Catalogue
 from rabisite.builtin.documents import Document, Request, Step
 from rabisite.builtin.errors import Refusal
 from rabisite.builtin.models import Role
@@ -15,8 +15,12 @@ _RETHINKING = (Role.ANALYSIS, Role.INFORMATION)
 _HOW = "Only the user's approval lifts that gate; until then the request can be revised, or the plan closed."
 
 
+def is_approved(step: Step | None) -> bool:
+    return bool(step and step.approval_request and step.approval_request.response_status == Verdict.APPROVED)
+
+
 def is_barred(step: Step | None) -> bool:
-    return bool(step and step.approval_request and step.approval_request.response_status != Verdict.APPROVED)
+    return bool(step and step.approval_request) and not is_approved(step)
 
 
 def holding(plan: Document) -> Step | None:
@@ -31,22 +35,37 @@ def is_asking(plan: Document, role: str) -> bool:
     return bool(request and request.response_status == PENDING and role == Role.APPROVAL)
 
 
-def carry_over(before: Step | None, step: Step, now: str) -> Step:
-    """`step` with the answer that its request really has. A request that changed has none yet."""
-    request, old = step.approval_request, before.approval_request if before else None
+def takes_decision(plan: Document, role: str) -> bool:
+    """A decision can be made, or taken back, until its step is finished or the plan ends."""
+    step = plan.step(plan.current_step_id)
+    return bool(step and step.approval_request and not step.completed_at and role not in TERMINAL)
+
+
+def carry_over(before: Step | None, step: Step, now: str, written_role: str = "") -> Step:
+    """`step` with the answer that its request really has. A request that is new, changed or asked again has none.
+
+    `written_role` is that of the status which the same write gives the plan, if this is its current step.
+    """
+    old = before.approval_request if before else None
+    if before and is_approved(before):
+        # An agent that rewrites its steps from memory leaves these out. Dropping them would hide a later rewrite.
+        step = replace(step, approval_request=step.approval_request or old, detail=step.detail or before.detail)
+    request = step.approval_request
     if request is None:
         return step
     if not request.request.strip():
         raise Refusal(f"The approvalRequest of step {step.id!r} needs `request`: what the user is to decide.")
-    is_same = old is not None and _content(old) == _content(request)
-    asks_again = is_same and old and request.response_status == PENDING and is_barred(before)
-    if old and is_same and (old.response_status == PENDING or not asks_again):
-        kept = old
-    else:
-        kept = replace(request, response_status=PENDING, requested_at=now)
     if request.response_status not in ("", PENDING, old.response_status if old else ""):
         raise Refusal(f"The responseStatus of step {step.id!r} is set by the user's decision alone.")
-    return replace(step, approval_request=kept)
+    is_same = before is not None and _text_of(before) == _text_of(step)
+    if before and is_same and not _asks_again(before, step, written_role):
+        return replace(step, approval_request=old)
+    if is_approved(before) and step.completed_at:
+        raise Refusal(
+            f"The user approved step {step.id!r} with another title, detail or request. Finish it with the text that "
+            "was approved, and report its result as feedback; or leave it unfinished, to have the new text approved."
+        )
+    return replace(step, approval_request=replace(request, response_status=PENDING, requested_at=now))
 
 
 def enforce(before: Document | None, plan: Document, catalogue: Catalogue) -> Document:
@@ -57,7 +76,9 @@ def enforce(before: Document | None, plan: Document, catalogue: Catalogue) -> Do
     role = catalogue.named(plan.status).role
     _refuse_passing(before, plan, role)
     step = holding(plan)
-    if step is None or step.approval_request is None or role in _SET_ASIDE:
+    if step is None or step.approval_request is None:
+        return _with_true_status(before, plan, catalogue)
+    if role in _SET_ASIDE:
         return plan
     is_pending = step.approval_request.response_status == PENDING
     if role in (_RETHINKING if not is_pending else (Role.APPROVAL,)):
@@ -70,19 +91,50 @@ def enforce(before: Document | None, plan: Document, catalogue: Catalogue) -> Do
 
 
 def decide(plan: Document, verdict: Verdict, catalogue: Catalogue) -> Document:
-    """The plan once the user has answered the request that it stands at."""
+    """The plan once the user has answered the request that it stands at. One that is set aside stays so."""
     steps = tuple(
         replace(step, approval_request=replace(step.approval_request, response_status=verdict.value))
         if step.id == plan.current_step_id and step.approval_request
         else step
         for step in plan.steps
     )
+    if catalogue.named(plan.status).role in _SET_ASIDE:
+        return replace(plan, steps=steps)
     role = Role.APPROVED if verdict is Verdict.APPROVED else Role.ANALYSIS
     return replace(plan, steps=steps, status=catalogue.with_role(role).key)
 
 
-def _content(request: Request) -> Request:
-    return replace(request, response_status="", requested_at="")
+def _text_of(step: Step) -> tuple[str, str, Request | None]:
+    """All that a decision covers."""
+    request = step.approval_request and replace(step.approval_request, response_status="", requested_at="")
+    return step.title, step.detail, request
+
+
+def _asks_again(before: Step, step: Step, written_role: str) -> bool:
+    """Whether a request whose text has not changed is put to the user once more."""
+    if not (before.approval_request and step.approval_request) or step.completed_at:
+        return False
+    if before.approval_request.response_status == PENDING:
+        return False
+    if before.completed_at or written_role == Role.APPROVAL:  # An approval is for doing the step once.
+        return True
+    written = step.approval_request.response_status
+    if is_approved(before):  # Beside a status such as execution, "pending" is only an old copy of the step.
+        return written == PENDING and not written_role
+    return written in ("", PENDING)
+
+
+def _with_true_status(before: Document | None, plan: Document, catalogue: Catalogue) -> Document:
+    """For a plan that no gate holds: it says "approved" only at a step that is, and never waits at one."""
+    role = catalogue.named(plan.status).role
+    stands_approved = is_approved(plan.step(plan.current_step_id))
+    if role == Role.APPROVAL and stands_approved:
+        return replace(plan, status=catalogue.with_role(Role.APPROVED).key)
+    if role != Role.APPROVED or stands_approved:
+        return plan
+    if before is None or catalogue.named(before.status).role != Role.APPROVED:
+        raise Refusal(f"The status {plan.status} is set by the user's approval of the current step. Use execution.")
+    return replace(plan, status=catalogue.with_role(Role.EXECUTION).key)
 
 
 def _refuse_passing(before: Document | None, plan: Document, role: str) -> None:

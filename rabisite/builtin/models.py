@@ -7,8 +7,10 @@ from django.db import models
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
+from plans.models import PlanKey
 from rabisite.manager import wire
 
+SOURCE = "builtin"  # what the site calls this Manager in its own records
 ID_PATTERN = r"^\w[\w.:-]*\Z"
 
 is_id = RegexValidator(ID_PATTERN, _("Use letters, digits and - _ . : only, without spaces."))
@@ -179,17 +181,15 @@ class Plan(models.Model):
         return self.title
 
     @property
+    def key(self) -> PlanKey:
+        return PlanKey(SOURCE, self.persona.role_id, self.plan_id)
+
+    @property
     def etag(self) -> str:
         return f'"{self.revision.hex}"'
 
 
 class Feedback(models.Model):
-    class Delivery(models.TextChoices):
-        RECORD_ONLY = "record_only", _("Recorded only")
-        PENDING = "pending", _("Being delivered…")
-        DELIVERED = "delivered", _("Delivered")
-        FAILED = "failed", _("Not delivered")
-
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="feedback", verbose_name=_("plan"))
     feedback_id = models.CharField(_("feedback id"), max_length=220)
     kind = models.CharField(_("kind"), max_length=30)
@@ -202,11 +202,6 @@ class Feedback(models.Model):
     attachments = models.JSONField(_("attachments"), default=list, blank=True)
     created_at = models.DateTimeField(_("created"))
     updated_at = models.DateTimeField(_("updated"), null=True)  # Null until its delivery has changed.
-    delivery = models.CharField(
-        _("delivery"), max_length=20, choices=Delivery, default=Delivery.RECORD_ONLY, db_index=True
-    )
-    delivery_message = models.TextField(_("detail"), blank=True)
-    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, blank=True)
 
     class Meta:
         ordering = ["-pk"]

@@ -3,9 +3,14 @@
 import re
 from typing import Any
 
+import msgspec
+
+from plans.feedback import delivery
 from rabisite.builtin import catalogue, documents, gate, rules
 from rabisite.builtin.documents import Document
 from rabisite.builtin.models import Feedback, Persona, Plan, Role, Route, SessionBinding, Skill, Status
+from rabisite.host.models import Message
+from rabisite.manager import wire
 
 Json = dict[str, Any]
 
@@ -33,7 +38,7 @@ def status(row: Status, *, archived: bool = False) -> Json:
         "descriptionEn": row.description_en,
         "palette": palette(row.accent, row.background, row.foreground),
         "views": catalogue.views_of(row.role, archived=archived),
-        "acceptsGuidance": row.role in catalogue.GUIDED and not archived,
+        "acceptsGuidance": True,
         "terminal": row.role in catalogue.TERMINAL,
     }
 
@@ -118,9 +123,25 @@ def detail(plan: Plan, *, with_feedback: bool = True) -> Json:
     return whole
 
 
+def typed(plan: Plan) -> wire.Plan:
+    """The plan as the site would read it."""
+    return msgspec.convert(documents.as_json(detail(plan, with_feedback=False)), wire.Plan)
+
+
 def feedback(row: Feedback) -> Json:
+    its = Message.objects.filter(**row.plan.key._asdict(), feedback_id=row.feedback_id)
+    return _feedback(row, its.last())
+
+
+def thread(plan: Plan) -> list[Json]:
+    messages = delivery.messages_of(plan.key)
+    return [_feedback(row, messages.get(row.feedback_id)) for row in plan.feedback.all()]
+
+
+def _feedback(row: Feedback, message: Message | None) -> Json:
     optional = {"stepId": row.step_id, "stepTitle": row.step_title, "formData": row.form_data}
-    optional["deliveryMessage"] = row.delivery_message
+    if message and message.fault:
+        optional["deliveryMessage"] = str(message.error)
     return {name: value for name, value in optional.items() if value} | {
         "id": row.feedback_id,
         "roleId": row.plan.persona.role_id,
@@ -134,7 +155,7 @@ def feedback(row: Feedback) -> Json:
         "planAttachments": [],
         "createdAt": rules.stamp(row.created_at),
         "updatedAt": rules.stamp(row.updated_at or row.created_at),
-        "deliveryStatus": row.delivery,
+        "deliveryStatus": message.delivery_status if message else "record_only",
     }
 
 

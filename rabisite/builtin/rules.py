@@ -49,7 +49,7 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
         due_at=_due(plan.due_at),
         task_binding=_binding(plan.task_binding),
         secretary_binding=_binding(plan.secretary_binding),
-        steps=_steps(before, plan, time),
+        steps=_steps(before, plan, time, status.role if written.get("status") else ""),
         created_at=before.created_at if before else time,
         completed_at=(plan.completed_at or time) if status.role == Role.COMPLETED else "",
     )
@@ -90,7 +90,7 @@ def _binding(binding: documents.Binding | None) -> documents.Binding | None:
     return replace(binding, session_id=binding.session_id.strip(), workspace=typed.path(binding.workspace))
 
 
-def _steps(before: Document | None, plan: Document, now: str) -> tuple[Step, ...]:
+def _steps(before: Document | None, plan: Document, now: str, written_role: str) -> tuple[Step, ...]:
     _refuse_repeats("step", [step.id for step in plan.steps if step.id])
     taken = {step.id for step in (*plan.steps, *(before.steps if before else ()))}
     free_ids = (name for number in count(1) if (name := f"step-{number}") not in taken)
@@ -111,8 +111,17 @@ def _steps(before: Document | None, plan: Document, now: str) -> tuple[Step, ...
             resource_records=step.resource_records or (old.resource_records if old else ()),
             completed_at=completed if step.completed_at else "",
         )
-        steps.append(gate.carry_over(old, timed, now))
+        timed = replace(timed, questions=_dated_questions(old, timed, now))
+        steps.append(gate.carry_over(old, timed, now, written_role if step.id == plan.current_step_id else ""))
     return tuple(steps)
+
+
+def _dated_questions(before: Step | None, step: Step, now: str) -> tuple[wire.Question, ...]:
+    """A question keeps its time, and so its answer, until it is reworded or its step is reopened."""
+    is_reopened = bool(before and before.completed_at and not step.completed_at)
+    earlier = before.questions if before and not is_reopened else ()
+    by_text = {each.undated: each for each in earlier}
+    return tuple(by_text.get(each.undated) or replace(each, asked_at=now) for each in step.questions)
 
 
 def _check_questions(step: Step) -> None:
@@ -139,6 +148,8 @@ def _at_current_step(plan: Document, *, named: bool, ended: bool, now: str) -> D
         raise Refusal(f"currentStepId {plan.current_step_id!r} is not one of the steps ({known}).")
     if current is None or current.completed_at:
         current = next((step for step in plan.steps if not step.completed_at), None)
+    if current and not named:  # A step that was reopened may need its approval again.
+        current = next((step for step in plan.steps[: plan.steps.index(current)] if gate.is_barred(step)), current)
     if ended and not gate.is_barred(current):
         current = None
     steps = tuple(replace(step, started_at=step.started_at or now) if step is current else step for step in plan.steps)

@@ -8,7 +8,8 @@ from typing import Any
 from django.utils import timezone
 from msgspec.structs import replace
 
-from rabisite.builtin import catalogue, documents, events, files, rules
+from plans.feedback import request_log
+from rabisite.builtin import catalogue, documents, events, files, present, rules
 from rabisite.builtin.catalogue import Catalogue
 from rabisite.builtin.documents import Document
 from rabisite.builtin.errors import Exists, Missing, Refusal
@@ -85,7 +86,10 @@ def revise(plan: Plan, changes: Mapping[str, Any], now: datetime) -> tuple[Docum
 def write(plan: Plan, changes: Mapping[str, Any], now: datetime | None = None) -> Plan:
     now = now or timezone.now()
     document, uploads = revise(plan, changes, now)
+    earlier_steps = present.typed(plan).steps if '"approvalRequest"' in plan.document else ()
     save(plan, document, now)
+    if earlier_steps:
+        request_log.record_dropped(plan.key, earlier_steps, present.typed(plan))
     if uploads is not None:
         files.keep(plan, uploads)
     workspace = document.task_binding.workspace if document.task_binding else ""

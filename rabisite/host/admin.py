@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.host.models import Host, Prompt, Session
+from rabisite.host.models import Host, Message, Request, Session
 from rabisite.runtime.admin import ReadOnlyAdmin
 
 
@@ -22,9 +22,17 @@ class SessionAdmin(ReadOnlyAdmin):
     ordering = ["-updated_at"]
 
 
-@admin.register(Prompt)
-class PromptAdmin(ReadOnlyAdmin):
-    list_display = ["started_at", "prompt_id", "session_id", "state", "fault"]
-    list_filter = ["state"]
-    search_fields = ["prompt_id", "session_id"]
+@admin.register(Message)
+class MessageAdmin(ReadOnlyAdmin):
+    list_display = ["started_at", "message_id", "kind", "session_id", "state", "fault"]
+    list_filter = ["state", "kind"]
+    search_fields = ["message_id", "session_id", "plan_id"]
+    ordering = ["-pk"]
+
+
+@admin.register(Request)
+class RequestAdmin(ReadOnlyAdmin):
+    list_display = ["changed_at", "__str__", "kind", "plan_id", "state", "verdict"]
+    list_filter = ["state", "kind"]
+    search_fields = ["content", "plan_id"]
     ordering = ["-pk"]

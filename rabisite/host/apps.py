@@ -10,17 +10,16 @@ class HostConfig(AppConfig):
         from django.db.models.signals import post_delete
 
         from rabisite.access.models import Token
-        from rabisite.host import catalogue, hosts, link, locate, presenting, prompts, remote, topics
+        from rabisite.host import catalogue, hosts, link, locate, messages, presenting, remote, topics
         from rabisite.host.retention import expired
         from rabisite.runtime import live, peers, retention, tasks
 
         tasks.register("hosts", hosts.follow)
-        tasks.register("orphaned-prompts", prompts.doubt_the_orphans)
+        tasks.register("interrupted-messages", messages.mark_interrupted)
         retention.register(expired)
         live.after_a_gap(topics.HOSTS)
         peers.answer(remote.QUESTION, remote.answer)
         post_delete.connect(hosts.revoke, Token)
-        link.accompany(prompts.settle_all)
         link.on_event("sessions", catalogue.Batch, catalogue.receive)
         link.on_event("origin", str, hosts.note_origin)
         link.on_call("page.envelope", presenting.Asked, presenting.for_host)

@@ -51,7 +51,8 @@ class Excerpt(wire.Wire, frozen=True):
 
 
 class Trace(wire.Wire, frozen=True):
-    """What became of a prompt."""
+    """What became of a message."""
 
     arrived: bool
     ending: str = ""  # of the turn that took it up, once that is over
+    place: str = ""  # See `tracing`. An older bridge does not say.

@@ -23,6 +23,9 @@ class Fault(StrEnum):
     MANAGER = "manager"
     ASLEEP = "asleep"
     NO_TRANSCRIPT = "no_transcript"
+    TOO_LONG = "too_long"
+    REMOVED = "removed"
+    WITHDRAWN = "withdrawn"
 
 
 _MESSAGES = {
@@ -41,8 +44,11 @@ _MESSAGES = {
     Fault.INTERRUPTED: _("rabisite stopped before the agent host answered."),
     Fault.NEEDS_BRIDGE: _("This needs the bridge. Run `rabisite install-bridge`."),
     Fault.MANAGER: _("The Manager could not reach the session."),
-    Fault.ASLEEP: _("This session can be reached only when it starts, is prompted or stops."),
+    Fault.ASLEEP: _("This session can be reached only when it is prompted or stops."),
     Fault.NO_TRANSCRIPT: _("The session's transcript cannot be read on this machine."),
+    Fault.TOO_LONG: _("It is longer than this agent takes from a hook, and would have been cut."),
+    Fault.REMOVED: _("It was taken out of the session's queue."),
+    Fault.WITHDRAWN: _("It was taken back before the agent had it."),
 }
 # After these, the host may have done what it was asked.
 _UNCERTAIN = (Fault.GONE, Fault.TIMEOUT, Fault.BAD_SHAPE, Fault.UNSAVED, Fault.INTERRUPTED)

@@ -1,10 +1,12 @@
 """An envelope as the host's chat and the session page both draw it."""
 
 from django.utils import translation
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from rabisite.host import envelopes
 from rabisite.host.link import Link
+from rabisite.host.models import Message
 from rabisite.manager import wire
 from rabisite.runtime import preferences
 
@@ -37,6 +39,26 @@ def card(text: str) -> Card | None:
         return Card(kind, _("System"), fields["eventName"], fields["eventType"], body, is_folded=True)
     adapter = fields["agentAdapter"]
     return Card(kind, _("Agent"), fields["sessionName"], adapter, body, False, adapter.lower(), fields["sessionId"])
+
+
+def headline(message: Message) -> dict[str, str]:
+    """The line that stands for a message in the host's queue, in each language."""
+    sender = message.sender
+    name = sender.get("planName") or sender.get("sessionName") or sender.get("eventName", "")
+    values = {"name": Truncator(" ".join(name.split())).chars(60, truncate="…")}
+
+    def text() -> str:
+        if message.kind == Message.Kind.DECISION:
+            return _("Your decision on the plan “%(name)s”") % values
+        if message.kind == Message.Kind.ANSWER:
+            return _("Your answer about the plan “%(name)s”") % values
+        if message.kind == Message.Kind.COMMENT:
+            return _("Your comment on the plan “%(name)s”") % values
+        if sender.get("type") == "plan":
+            return _("A prompt about the plan “%(name)s”") % values
+        return _("A message from “%(name)s”") % values
+
+    return preferences.in_both(text)
 
 
 async def for_host(link: Link, asked: Asked) -> Card | None:

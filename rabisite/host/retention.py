@@ -3,15 +3,17 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from rabisite.host.models import Prompt, Session
+from rabisite.host.models import Message, Session
 
-# A hook may offer the same feedback to any later session of its plan, for as long as the plan lasts.
-HANDED = "handed-"
+# The ids of messages that carry feedback. Each stays for as long as its plan, whose thread shows what became of it.
+FEEDBACK_PREFIX = "handed-"
 
 
 def expired(before: datetime) -> list[QuerySet[Any]]:
-    """A prompt's id prevents a second send for as long as there is a session to send to."""
-    is_pointless = Q(state=Prompt.State.DONE) & ~Q(session_id__in=Session.objects.values("session_id"))
-    prompts = Prompt.objects.filter(Q(state=Prompt.State.REFUSED) | is_pointless, started_at__lt=before)
+    """A message's id prevents a second send for as long as there is a session to send to."""
+    is_void = Q(state__in=(Message.State.REFUSED, Message.State.WITHDRAWN))
+    is_sent = Q(state__in=(Message.State.HANDED, Message.State.RECEIVED))
+    is_pointless = is_sent & ~Q(session_id__in=Session.objects.values("session_id"))
+    messages = Message.objects.filter(is_void | is_pointless, started_at__lt=before, feedback_id="")
     silent = Session.objects.filter(updated_at__lt=before).exclude(host__agent_type="dsh")
-    return [silent, prompts.exclude(prompt_id__startswith=HANDED)]
+    return [silent, messages.exclude(message_id__startswith=FEEDBACK_PREFIX)]

@@ -5,6 +5,8 @@ from rabisite.runtime.live import Topic
 # A host came, went, or was refused: the state of any session may differ.
 HOSTS: Topic = ("hosts",)
 ANY_SESSION: Topic = ("session",)
+ANY_TRANSCRIPT: Topic = ("transcript",)
+ANY_MESSAGE: Topic = ("message",)
 
 
 def session(session_id: str) -> Topic:
@@ -14,3 +16,8 @@ def session(session_id: str) -> Topic:
 
 def transcript(session_id: str) -> Topic:
     return ("transcript", session_id)
+
+
+def message(session_id: str) -> Topic:
+    """A message for the session was queued, or has moved on."""
+    return ("message", session_id)

@@ -4,21 +4,12 @@ import asyncio
 
 from rabisite.host import sessions
 from rabisite.host.agents import journal
-from rabisite.host.conversation import Excerpt, Page, Trace
-from rabisite.host.models import Prompt, Session
-from rabisite.runtime import db
+from rabisite.host.conversation import Excerpt, Page
 
 PAGE_SIZE = 30
 TEXT_LIMIT = 20_000  # characters of one message
 
 _LOADING_SECONDS = 60  # The host reads the whole log of a session that it has not loaded.
-
-
-async def trace(session_id: str, prompt_id: str) -> Trace:
-    session = await sessions.known(session_id)
-    if session.host.is_hooked:
-        return await _trace_of_hooked(session, prompt_id)
-    return await sessions.bridge_of(session).call("trace", {"sessionId": session_id, "promptId": prompt_id}, Trace)
 
 
 async def excerpt(session_id: str, size: int, room: int) -> Excerpt:
@@ -37,10 +28,3 @@ async def read(session_id: str, before: int | None = None, size: int = PAGE_SIZE
         return await asyncio.to_thread(journal.page, session.transcript, before, size, TEXT_LIMIT)
     asked = {"sessionId": session_id, "before": before, "size": size, "textLimit": TEXT_LIMIT}
     return await sessions.bridge_of(session).call("transcript", asked, Page)
-
-
-async def _trace_of_hooked(session: Session, prompt_id: str) -> Trace:
-    prompt = await db.read(Prompt.objects.filter(prompt_id=prompt_id, state=Prompt.State.DONE).first)
-    if prompt is None:
-        return Trace(await asyncio.to_thread(journal.mentions, session.transcript, prompt_id))
-    return Trace(True, session.ending if session.ended_at and session.ended_at > prompt.started_at else "")

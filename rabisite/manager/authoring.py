@@ -1,17 +1,18 @@
 """The bodies that create and move a plan, in the words of whichever Manager is there. Pure."""
 
+import copy
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
 from rabisite.manager.api import Fresh
 from rabisite.manager.features import Feature
+from rabisite.manager.wire.approval import NOT_STATED
 
 Json = dict[str, Any]
 
 _WAITING, _RUNNING, _DONE = "未开始", "进行中", "已完成"
 _OLDER_KEYS = {"execution": _RUNNING, "approval": _RUNNING, "completed": _DONE}
-_NOT_STATED = "Not stated."
 
 
 @dataclass(frozen=True)
@@ -33,29 +34,39 @@ class Author:
     def progress(self, fresh: Fresh, step_id: str, *, is_done: bool, note: str, approved: str) -> Json:
         """`approved` names a step whose approval Rabi leaves it to the agent to record."""
         steps, done = _steps_of(fresh), {each.id for each in fresh.plan.steps if each.done} - {step_id}
+        is_reopened = not is_done and any(each.done for each in fresh.plan.steps if each.id == step_id)
         for step in steps:
             if step["id"] == step_id:
                 step.pop("completedAt", None)
+                if is_reopened and step.get("approvalRequest"):  # An approval is for doing the step once.
+                    step["approvalRequest"] |= {"responseStatus": "pending", "requestedAt": self.now}
                 step |= {"detail": note} if note else {}
             if step["id"] in done or (step["id"] == step_id and is_done):
                 step.setdefault("completedAt", self.now)
             if step["id"] == approved and Feature.FREE_PLANS not in self.features:
-                step["approvalRequest"] = step["approvalRequest"] | {"responseStatus": "approved"}
+                step["approvalRequest"] |= {"responseStatus": "approved"}
         unfinished = [step["id"] for step in steps if not step.get("completedAt")]
         wanted = (each for each in (step_id, fresh.plan.current_step_id, *unfinished) if each in unfinished)
         return self._standing_at(steps, next(wanted, None))
 
     def request(self, fresh: Fresh, step_id: str, asked: Json, message_id: str) -> Json:
         request = {name: value for name, value in asked.items() if value} | {"responseStatus": "pending"}
-        if Feature.FREE_PLANS not in self.features:  # Rabi lets nobody answer a request that lacks any of these.
-            texts = dict.fromkeys(("recommendation", "reason"), _NOT_STATED)
-            lists = {name: [_NOT_STATED] for name in ("alternatives", "validation", "rollback", "outOfScope")}
-            named = request.keys() & {"files", "commands"}
-            scope = {} if named else {"changes": [{"target": fresh.plan.name, "change": request["request"]}]}
-            origin = {"approver": "The user", "requestedAt": self.now, "sourceMessageId": message_id}
-            request = texts | lists | scope | origin | request
+        if Feature.FREE_PLANS not in self.features:
+            request = self._padded(request, message_id)
         steps = [step | {"approvalRequest": request} if step["id"] == step_id else step for step in _steps_of(fresh)]
         return {"steps": steps, "currentStepId": step_id, "status": self._status("approval")}
+
+    def _padded(self, request: Json, message_id: str) -> Json:
+        """Rabi lets nobody answer a request that lacks any of its parts, so each says that it was left out."""
+        texts = dict.fromkeys(("approver", "recommendation", "reason"), NOT_STATED)
+        lists = {name: [NOT_STATED] for name in ("alternatives", "validation", "rollback", "outOfScope")}
+        files = [{"change": NOT_STATED} | each for each in request.get("files", ())]
+        commands = [{"purpose": NOT_STATED} | each for each in request.get("commands", ())]
+        scope: Json = {"files": files, "commands": commands}
+        if not (files or commands):
+            scope["changes"] = [{"target": NOT_STATED, "change": NOT_STATED}]
+        origin = {"requestedAt": self.now, "sourceMessageId": message_id}
+        return texts | lists | origin | request | scope
 
     def _standing_at(self, steps: Sequence[Json], step_id: str | None) -> Json:
         for step in steps:
@@ -71,4 +82,4 @@ class Author:
 
 def _steps_of(fresh: Fresh) -> list[Json]:
     """As the Manager gave them, with the fields that the site does not know: a PATCH replaces the list whole."""
-    return [dict(each) for each in fresh.raw.get("steps", ()) if isinstance(each, dict) and each.get("id")]
+    return [copy.deepcopy(each) for each in fresh.raw.get("steps", ()) if isinstance(each, dict) and each.get("id")]

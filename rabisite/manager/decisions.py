@@ -4,6 +4,7 @@ Neither has a call to approve or reject, and the newer one gives both the same s
 is the first line of the feedback's text, in fixed words that an agent, a person and a program all read.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,11 +12,13 @@ from enum import StrEnum
 from typing import Any
 
 import msgspec
+from django.utils.text import Truncator
 
 from rabisite.manager import decoding, wire
 from rabisite.manager.api import Fresh, key_of
 
 TEXT_LIMIT = 2000  # in UTF-16 units, as a Manager counts
+OWN_PREFIX = "rs-"  # of the ids of feedback that is written on this site
 
 
 class Verdict(StrEnum):
@@ -31,6 +34,7 @@ HEADLINES = {
 }
 _BY_HEADLINE = {headline: verdict for verdict, headline in HEADLINES.items()}
 _DEFAULT_QUESTION = "approval-decision"
+_QUOTE_LIMITS = (TEXT_LIMIT, 120, 20)
 
 
 class Ask(wire.Wire, frozen=True):
@@ -40,6 +44,7 @@ class Ask(wire.Wire, frozen=True):
     step_title: str = ""
     request: wire.ApprovalRequest | None = None
     questions: tuple[wire.Question, ...] = ()
+    step_detail: str = ""  # An approval covers it. A question does not.
 
     @property
     def fingerprint(self) -> str:
@@ -63,11 +68,22 @@ def ask_of(plan: wire.Plan) -> Ask | None:
         return None
     request = step.approval_request
     if request and (gate.state != "none" or (not step.done and request.response_status != "cancelled")):
-        # The answer to a request is no part of what was asked.
-        return Ask(step.id, step.title, msgspec.structs.replace(request, response_status=""), step.questions)
+        return Ask(step.id, step.title, _unanswered(request), step.questions, step.detail)
     if gate.enabled:
-        return Ask(step.id, step.title, wire.ApprovalRequest(), step.questions)
+        return Ask(step.id, step.title, wire.ApprovalRequest(), step.questions, step.detail)
     return Ask(step.id, step.title, None, step.questions) if step.questions and not step.done else None
+
+
+def ask_at(step: wire.Step) -> Ask:
+    """What any step asks, whether or not the plan stands there."""
+    if step.approval_request is None:
+        return Ask(step.id, step.title, None, step.questions)
+    return Ask(step.id, step.title, _unanswered(step.approval_request), step.questions, step.detail)
+
+
+def _unanswered(request: wire.ApprovalRequest) -> wire.ApprovalRequest:
+    """The answer to a request is no part of what was asked."""
+    return msgspec.structs.replace(request, response_status="")
 
 
 def split(record: wire.Feedback) -> tuple[Verdict | None, str]:
@@ -85,6 +101,16 @@ def split(record: wire.Feedback) -> tuple[Verdict | None, str]:
         case {"answers": {"approval-decision": {"optionId": "suggest"}}}:
             return Verdict.CHANGES_REQUESTED, record.text
     return None, record.text
+
+
+def could_decide(body: Mapping[str, Any]) -> bool:
+    """Whether feedback with this body could be read back as the user's decision or answer."""
+    if body.get("author") in ("agent", "system"):
+        return False
+    text = str(body.get("text"))
+    # Rabi rewrites an id's punctuation as hyphens, and drops it at the start.
+    has_own_id = re.sub(r"[\W_]+", "-", str(body.get("feedbackId"))).lstrip("-").startswith(OWN_PREFIX)
+    return has_own_id or bool(body.get("formData")) or any(each in text for each in _BY_HEADLINE)
 
 
 def answer_to(step: wire.Step | None, feedback: Sequence[wire.Feedback]) -> wire.Feedback | None:
@@ -110,13 +136,29 @@ def is_complete(question: wire.Question, answer: Answer) -> bool:
 
 
 def compose(ask: Ask, verdict: Verdict | None, note: str, answers: Mapping[str, Answer]) -> str:
-    parts = [HEADLINES[verdict] if verdict else ""]
-    for question in ask.questions:
-        answer = answers.get(question.id, Answer())
-        labels = [option.label or option.id for option in question.options if option.id in answer.option_ids]
-        if said := [*labels, *filter(None, [answer.text])]:
-            parts.append("\n".join([f"**{question.prompt}**", *said]))
-    return "\n\n".join(filter(None, [*parts, note]))
+    """The agent's own prompts and labels are shortened if need be, so that they never crowd the user's words out."""
+    for limit in _QUOTE_LIMITS:
+        parts = [HEADLINES[verdict] if verdict else ""]
+        parts += [_answer_text(each, answers.get(each.id, Answer()), limit) for each in ask.questions]
+        text = "\n\n".join(filter(None, [*parts, note]))
+        if length(text) <= TEXT_LIMIT:
+            break
+    return text
+
+
+def _answer_text(question: wire.Question, answer: Answer, limit: int) -> str:
+    chosen = [option for option in question.options if option.id in answer.option_ids]
+    lines = [_quoted(option.label or option.id, option.id, limit) for option in chosen]
+    if answer.text:
+        lines.append(answer.text)
+    if not lines:
+        return ""
+    return f"Q: {_quoted(question.prompt, question.id, limit)}\nA: " + "\n".join(lines)
+
+
+def _quoted(text: str, its_id: str, limit: int) -> str:
+    """A text that is cut may read like another, so its id goes with it."""
+    return text if len(text) <= limit else f"{Truncator(text).chars(limit, truncate='…')} ({its_id[:limit]})"
 
 
 def length(text: str) -> int:
@@ -127,10 +169,14 @@ def answer_body(
     fresh: Fresh, ask: Ask, verdict: Verdict | None, note: str, answers: Mapping[str, Answer]
 ) -> dict[str, Any]:
     body: dict[str, Any] = {"kind": "guidance", "text": compose(ask, verdict, note, answers)}
-    if verdict:
+    # Rabi takes guidance only on a running plan, but feedback on a step in any state.
+    if verdict or not fresh.plan.accepts_guidance:
         body |= {"kind": "approval_suggestion", "stepId": ask.step_id}
-    # The newer Manager refuses a form with a question left open, and takes plain text instead.
-    if fresh.etag and all(is_complete(each, answers.get(each.id, Answer())) for each in ask.questions):
+    # The newer Manager takes a form only where its own page would offer one, and whole. Plain text always does.
+    step = fresh.plan.step(ask.step_id)
+    is_offered = fresh.plan.presentation.approval.enabled if verdict else fresh.plan.accepts_guidance
+    is_whole = step and all(is_complete(each, answers.get(each.id, Answer())) for each in step.questions)
+    if fresh.etag and is_offered and is_whole:
         body["formData"] = _form_data(fresh, ask, verdict, note, answers)
     return body
 

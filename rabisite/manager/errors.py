@@ -44,6 +44,7 @@ class Cause(StrEnum):
     CURSOR_LOOP = "cursor_loop"
     LIST_MOVED = "list_moved"
     INTERRUPTED = "interrupted"
+    NOT_THE_USER = "not_the_user"
 
 
 _MESSAGES = {
@@ -74,6 +75,7 @@ _MESSAGES = {
     Cause.CURSOR_LOOP: _("The Manager keeps returning the same page of plans."),
     Cause.LIST_MOVED: _("Some plans were missing from the Manager's list while it was read."),
     Cause.INTERRUPTED: _("rabisite stopped before the Manager answered."),
+    Cause.NOT_THE_USER: _("Only the user decides and answers. Write as the author agent."),
 }
 
 

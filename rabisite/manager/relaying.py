@@ -1,13 +1,14 @@
 """Any request at all, made for a model's tool under the connection contract, with the Manager's secrets taken out."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from rabisite.access import policy
-from rabisite.manager import config, redaction, transport
+from rabisite.manager import config, decisions, decoding, redaction, transport
 from rabisite.manager.client import Connection, Outcome, connect
-from rabisite.manager.errors import ManagerError
+from rabisite.manager.errors import Cause, ManagerError, Problem
 from rabisite.manager.transport import Reply
 
 SESSION_HEADER = "X-Rabisite-Session"
@@ -45,6 +46,8 @@ async def _send(connection: Connection, request: Request) -> Outcome:
     ours = {policy.MARK_HEADER: policy.AGENT_MARK, "Accept-Encoding": "identity", **connection.target.headers}
     if connection.target.kind == "builtin":
         ours[SESSION_HEADER] = quote(request.session_id)
+    elif _decides(request):  # Rabi takes the author of feedback on trust.
+        return Outcome("refused", Problem(Cause.NOT_THE_USER))
     if request.is_write:
         ours |= connection.identity.write_headers
     # httpx would send two headers whose names differ only in case.
@@ -59,6 +62,16 @@ async def _send(connection: Connection, request: Request) -> Outcome:
     except ManagerError as error:
         return Outcome("refused", error.problem)
     return _judge(reply, is_write=False)
+
+
+def _decides(request: Request) -> bool:
+    """An agent may record what a user said in a chat, which Rabi expects of it, but never a decision or an answer."""
+    if not (request.body and unquote(request.path.partition("?")[0]).rstrip("/").endswith("/feedback")):
+        return False
+    with contextlib.suppress(ManagerError):
+        body = decoding.parse(request.body)
+        return isinstance(body, dict) and decisions.could_decide(body)
+    return False
 
 
 def _judge(reply: Reply, is_write: bool = True) -> Outcome:

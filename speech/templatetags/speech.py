@@ -2,7 +2,7 @@ from django import template
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from plans.asking import Standing
+from plans.feedback.standing import Standing
 
 register = template.Library()
 
@@ -19,7 +19,8 @@ def speaker(text: str, session_id: str = "") -> str:
 def as_spoken(standing: Standing) -> str:
     """What is asked and advised. Its files and commands are for the eye."""
     parts = []
-    if request := standing.ask.request:
+    request = standing.ask.request
+    if request and standing.offers_decision:
         advice = ((_("Recommendation"), request.recommendation), (_("Reason"), request.reason))
         parts += [request.request, *(f"{label}:\n\n{text}" for label, text in advice if text)]
     for question in standing.ask.questions:

@@ -1,8 +1,15 @@
 // What was typed, chosen and attached in a form, kept across reloads until it has been sent.
 import { add, filesOf, show } from "./files.js";
 
-const keyOf = (form) => `rabisite:draft:${form.dataset.draft}`;
+const PREFIX = "rabisite:draft:";
+const keyOf = (form) => PREFIX + form.dataset.draft;
 const storedFiles = new WeakMap();
+const drawnFor = new WeakMap();
+
+function aboutPage() {
+  const { session, role, plan, name } = document.getElementById("watch").dataset;
+  return { session, role, plan, name };
+}
 
 // An iframe may be denied all storage. Its history entry still survives a reload of the frame.
 function write(key, draft) {
@@ -19,6 +26,15 @@ function read(key) {
     return JSON.parse(localStorage.getItem(key)) ?? history.state?.[key];
   } catch {
     return history.state?.[key];
+  }
+}
+
+function storedKeys() {
+  const ofHistory = Object.keys(history.state ?? {});
+  try {
+    return [...new Set([...Object.keys(localStorage), ...ofHistory])];
+  } catch {
+    return ofHistory;
   }
 }
 
@@ -41,6 +57,13 @@ async function inFileStore(use) {
   }
 }
 
+// In words, for a page on which the form is gone: an option's id says nothing there.
+function wordsOf(field) {
+  const words = field.type === "textarea" ? field.value : field.closest("label").querySelector(".exact").textContent;
+  const question = field.closest("fieldset")?.querySelector("legend .exact").textContent;
+  return question ? `${question}\n${words}` : words;
+}
+
 export function remember(form) {
   const filled = [...form.querySelectorAll("textarea, input:checked")].filter((field) => field.value);
   const files = filesOf(form);
@@ -49,7 +72,10 @@ export function remember(form) {
   form.toggleAttribute("data-js-dirty", isDirty);
   const fields = filled.map(({ name, value }) => [name, value]);
   // With its nonce, a draft whose sending was cut off by the reload cannot be sent a second time.
-  write(key, isDirty ? { fields, files: files.length, nonce: form.elements.nonce?.value } : null);
+  const nonce = form.elements.nonce?.value;
+  // A form that was left behind belongs to the plan that it was drawn for, not to the one on screen now.
+  const about = drawnFor.get(form) ?? aboutPage();
+  write(key, isDirty ? { fields, files: files.length, nonce, about, words: filled.map(wordsOf) } : null);
   if (files.length || storedFiles.get(form)?.length) {
     if (storedFiles.get(form) !== files) inFileStore((store) => (files.length ? store.put(files, key) : store.delete(key)));
     storedFiles.set(form, files);
@@ -77,6 +103,7 @@ async function putBack(form, draft, fields, edited) {
 
 // A form takes input before this script has loaded. That input joins the stored draft.
 export async function restore(form) {
+  drawnFor.set(form, aboutPage());
   const fields = [...form.querySelectorAll("textarea, [type=radio], [type=checkbox]")];
   const edited = fields.filter(isEdited);
   const picked = [...form.querySelector("[type=file]").files];
@@ -86,9 +113,39 @@ export async function restore(form) {
   if (edited.length || picked.length) remember(form);
 }
 
-export function forget(form) {
-  for (const field of form.querySelectorAll("textarea")) field.value = "";
-  for (const field of form.querySelectorAll("input:checked")) field.checked = false;
-  show(form, []);
+export const contentOf = (form) => ({
+  texts: new Map([...form.querySelectorAll("textarea")].map((field) => [field, field.value])),
+  choices: [...form.querySelectorAll("input:checked")],
+  files: filesOf(form),
+});
+
+// Takes out what was sent. Whatever was typed, chosen or attached while that was on its way stays.
+export function forget(form, sent = contentOf(form)) {
+  for (const [field, text] of sent.texts) {
+    if (text && field.value.includes(text)) field.value = field.value.replace(text, "").trimStart();
+  }
+  for (const field of sent.choices) field.checked = false;
+  show(form, filesOf(form).filter((file) => !sent.files.includes(file)));
   remember(form);
+}
+
+// The drafts of this session or plan that no form on the page holds.
+export function withoutForm() {
+  const here = aboutPage();
+  const forms = [...document.querySelectorAll("form[data-draft]")];
+  const drawn = new Set(forms.map(keyOf));
+  const planTags = forms.map((form) => form.dataset.draft.split(":")[0]);
+  const isOurs = (key, { about }) =>
+    (here.session && about?.session === here.session) || planTags.some((tag) => key.startsWith(`${PREFIX}${tag}:`));
+  return storedKeys()
+    .filter((key) => key.startsWith(PREFIX) && !drawn.has(key))
+    .map((key) => [key, read(key)])
+    .filter(([key, draft]) => Array.isArray(draft?.fields) && isOurs(key, draft));
+}
+
+export const filesAt = async (key) => (await inFileStore((store) => store.get(key))) ?? [];
+
+export function discard(key) {
+  write(key, null);
+  inFileStore((store) => store.delete(key));
 }

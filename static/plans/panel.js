@@ -1,17 +1,18 @@
 // The panel's own behaviour: what its requests carry, and its two forms.
-import { forget, remember, restore } from "./drafts.js";
+import { contentOf, forget, remember, restore } from "./drafts.js";
 import { add, pick } from "./files.js";
+import { showLostDrafts } from "./lost-drafts.js";
 
 const live = document.getElementById("live");
 const composerOf = (element) => element.closest?.("form[data-draft]");
-const textsOf = (form) => [...form.querySelectorAll("textarea")].map((field) => field.value).join("\0");
-const sentTexts = new WeakMap();
+const onItsWay = new WeakMap();
 
 function restoreDrafts() {
   for (const form of live.querySelectorAll("form[data-draft]:not([data-js-restored])")) {
     form.dataset.jsRestored = "";
     restore(form);
   }
+  showLostDrafts();
 }
 
 // The server keeps drawing the plan that is on screen, rather than switching under someone who reads it.
@@ -21,7 +22,7 @@ live.addEventListener("htmx:configRequest", ({ detail }) => {
   if (plan) Object.assign(detail.parameters, { shownRole: role, shownPlan: plan });
   if (live.querySelector("[data-js-dirty]:not([data-js-left])")) detail.parameters.held = 1;
   if (live.querySelector("#history[open]")) detail.parameters.history = 1;
-  if (composerOf(detail.elt)) sentTexts.set(detail.elt, textsOf(detail.elt));
+  if (composerOf(detail.elt)) onItsWay.set(detail.elt, contentOf(detail.elt));
 });
 
 live.addEventListener("toggle", ({ target }) => {
@@ -30,9 +31,8 @@ live.addEventListener("toggle", ({ target }) => {
 
 live.addEventListener("posted", ({ target, detail }) => {
   const form = composerOf(target);
-  // Words typed while it was on its way were not sent, so they stay.
-  if (form && detail.result === "done" && sentTexts.get(form) === textsOf(form)) {
-    forget(form);
+  if (form && detail.result === "done") {
+    forget(form, onItsWay.get(form));
     delete form.dataset.jsOpen;
   }
   live.addEventListener("htmx:afterSettle", () => {
@@ -67,6 +67,8 @@ live.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
     composerOf(event.target)?.querySelector("[data-send]")?.click(); // A decision has no such shortcut.
   }
+  // Enter on an option would press the form's first button, which may be Approve.
+  if (event.key === "Enter" && composerOf(event.target) && event.target.matches("[type=radio], [type=checkbox]")) event.preventDefault();
 });
 
 live.addEventListener("click", ({ target }) => {
@@ -74,6 +76,9 @@ live.addEventListener("click", ({ target }) => {
     const form = target.closest("#ask").querySelector("form");
     form.dataset.jsOpen = "";
     form.querySelector("textarea").focus();
+  } else if (target.matches("[data-clear]")) {
+    for (const option of target.closest("fieldset").querySelectorAll("input")) option.checked = false;
+    remember(target.form);
   } else if (target.matches("[data-discard]")) {
     forget(target.form);
     target.form.remove();

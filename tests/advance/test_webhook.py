@@ -65,7 +65,7 @@ def test_a_stall_and_an_uncertain_send_are_told(hooked, world, hook):
     world.host.answers["prompt"] = lambda asked: world.host.socket.close() or SILENCE
     world.plan("unsure")
     until(lambda: world.sql("SELECT 1 FROM plans_receipt WHERE state = 'uncertain'"))
-    for table, column in (("plans_receipt", "created_at"), ("host_prompt", "started_at")):
+    for table, column in (("plans_receipt", "created_at"), ("host_message", "started_at")):
         databases.set_back(hooked.folder, table, column, 60)
     until(lambda: len(hook.heard) >= 2)
     assert {each.body["kind"]: each.body["title"] for each in hook.heard} == {

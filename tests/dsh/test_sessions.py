@@ -90,7 +90,7 @@ def test_a_queued_prompt_outlives_a_crash_of_the_host_and_its_cut_turn_needs_the
     until(lambda: own.threads(action="read", threadId=its)["thread"]["status"]["type"] == "unknown")
     own.dsh.start().wait_for("connected")
     until(lambda: "Crashes" in own.site.page("/").text("[data-need=failed]"))
-    databases.sql(own.data, "UPDATE host_prompt SET state = 'uncertain'")  # As if the answer had been lost.
+    databases.sql(own.data, "UPDATE host_message SET state = 'uncertain'")  # As if the answer had been lost.
     assert own.threads(**send)["status"] == "delivered"
     own.dsh.prompt(its, "Wake up.")
     until(lambda: own.model.heard("Wake up."))

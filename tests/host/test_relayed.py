@@ -3,7 +3,7 @@
 import pytest
 
 from rabisite import manager
-from rabisite.host import catalogue, prompts, sessions, transcripts
+from rabisite.host import catalogue, messages, sessions, transcripts
 from rabisite.host.errors import Fault, HostError
 from rabisite.runtime import db
 from tests.support.standin import VERSIONS, failure
@@ -51,8 +51,8 @@ def sends(rabi):
 
 async def test_it_reads_and_prompts_once_through_the_manager(relayed):
     assert [(await sessions.fresh(each)).state for each in relayed.threads] == ["idle", "busy", "archived"]
-    assert [(await prompts.send("one", "s", "Go on.", SOURCE)).state for _ in range(2)] == ["done", "done"]
-    assert (await prompts.send("two", "old", "Go on.", SOURCE)).fault == Fault.ARCHIVED
+    assert [(await messages.send("one", "s", "Go on.", SOURCE)).state for _ in range(2)] == ["handed"] * 2
+    assert (await messages.send("two", "old", "Go on.", SOURCE)).fault == Fault.ARCHIVED
     [sent] = sends(relayed)
     assert (sent["threadId"], sent["cwd"], sent["deliveryId"]) == ("s", relayed.workspace, "one")
     assert (sent["prompt"], sent["messageSource"]) == ("Go on.\n\n(deliveryId: one)", SOURCE)
@@ -63,7 +63,7 @@ async def test_it_reads_and_prompts_once_through_the_manager(relayed):
 @pytest.mark.parametrize("answer", [HANG_UP, failure(500), failure(400, error={"stage": "target_delivery"})])
 async def test_an_uncertain_send_is_never_repeated(relayed, answer):
     relayed.thread_fault = lambda request: answer if request.body["action"] == "send" else None
-    assert [(await prompts.send("one", "s", "Go on.", SOURCE)).state for _ in range(2)] == ["uncertain"] * 2
+    assert [(await messages.send("one", "s", "Go on.", SOURCE)).state for _ in range(2)] == ["uncertain"] * 2
     assert len(sends(relayed)) == 1
 
 

@@ -74,7 +74,7 @@ def test_questions_are_answered_with_the_approval(site, rabi):
     site.submit(page, ASK, verdict="approved", **{"choice:when": "night", "text:when": "After two"})
     [body] = sent(rabi)
     assert body["formData"]["answers"] == {"question:when": {"optionId": "night", "text": "After two"}}
-    assert body["text"].endswith("**When should it run?**\nAt night\nAfter two")
+    assert body["text"].endswith("Q: When should it run?\nA: At night\nAfter two")
 
 
 def test_a_rejection_needs_no_answers(site, rabi):
@@ -121,11 +121,22 @@ def test_a_changed_request_is_shown_and_can_then_be_answered(site, rabi, gated):
     )
 
 
-def test_a_mistake_in_the_form_does_not_count_as_having_seen_a_change(site, rabi, gated):
+def test_a_mistake_in_the_form_of_a_changed_request_shows_the_change(site, rabi, gated):
     rabi.change("p", steps=shapes.steps(approvalRequest=shapes.REQUEST | {"request": "Drop the table."}))
     until(lambda: "Drop the table." in site.panel("s").text("#ask"))
     mistaken = site.submit(gated, ASK, verdict="changes_requested")
-    assert (mistaken.status, site.submit(mistaken, ASK, verdict="approved").status, sent(rabi)) == (422, 409, [])
+    assert mistaken.status == 409
+    assert mistaken.text(".differences ins") == "Drop the table."
+    assert sent(rabi) == []
+
+
+def test_a_mistake_in_the_form_does_not_count_as_having_seen_a_change(site, rabi, gated):
+    rabi.change("p", steps=shapes.steps(approvalRequest=shapes.REQUEST | {"request": "Drop the table."}))
+    until(lambda: "Drop the table." in site.panel("s").text("#ask"))
+    mistaken = site.submit(gated, ASK, verdict="maybe")
+    assert mistaken.status == 422
+    assert site.submit(mistaken, ASK, verdict="approved").status == 409
+    assert sent(rabi) == []
 
 
 def test_a_change_elsewhere_in_the_plan_is_no_conflict(site, rabi, gated):
@@ -220,7 +231,7 @@ def test_a_failed_delivery_is_sent_again_under_its_id(site, rabi, running):
     for _ in range(2):  # A double click, and it fails again.
         still_failed = site.submit(failed, ".delivery.failed")
     rabi.delivery = "delivered"
-    assert site.submit(still_failed, ".delivery.failed").texts("#thread .delivery") == ["Delivered"]
+    assert site.submit(still_failed, ".delivery.failed").texts("#thread .delivery strong") == ["Handed over"]
     assert [body["feedbackId"] for body in sent(rabi)] == [sent(rabi)[0]["feedbackId"]] * 3
     assert len({each.headers["Idempotency-Key"] for each in rabi.seen("POST")}) == 3
 

@@ -4,8 +4,8 @@ import pytest
 from django.db import IntegrityError
 from django.utils import timezone
 
-from plans import submissions
 from plans.cache import store
+from plans.feedback import submissions
 from plans.models import PlanSummary, Submission
 from rabisite.manager import wire
 
@@ -32,6 +32,6 @@ def test_a_clock_that_was_set_back_does_not_freeze_a_row():
 
 def test_the_database_itself_allows_one_record_for_a_send():
     now, wanted = timezone.now(), Submission(key="k", source="s", role_id="r", plan_id="p", text="x")
-    assert [submissions.claim(wanted, now, 30) is None for _ in range(2)] == [True, False]
+    assert [submissions.claim(wanted, now, 30)[1] for _ in range(2)] == [True, False]
     with pytest.raises(IntegrityError):
         Submission.objects.create(key="k", started_at=now, deadline=now)

@@ -9,7 +9,7 @@ from plans.models import Persona, Receipt, Submission
 from rabisite.access.models import Act
 from rabisite.builtin import sample
 from rabisite.builtin.models import HistoryRecord, Plan
-from rabisite.host.models import Host, Prompt, Session
+from rabisite.host.models import Host, Message, Session
 from rabisite.runtime import retention
 from tests.plans.test_search import fill
 from tests.support import databases
@@ -76,12 +76,14 @@ def test_a_receipt_stays_while_it_could_prevent_a_send(persona, is_gone_kept):
 def test_so_does_a_prompt_or_a_send_whose_fate_is_unknown():
     Session.objects.create(host=Host.objects.create(), session_id="here", updated_at=OLD)
     for session, state in ((each, state) for each in ("here", "gone") for state in ("done", "uncertain", "refused")):
-        Prompt.objects.create(
-            prompt_id=f"{session} {state}", session_id=session, state=state, started_at=OLD, deadline=OLD
+        its = "received" if state == "done" else state
+        Message.objects.create(
+            message_id=f"{session} {state}", session_id=session, state=its, started_at=OLD, deadline=OLD
         )
         Submission.objects.create(key=f"{session} {state}", state=state, started_at=OLD, deadline=OLD)
     prune()
-    assert set(Prompt.objects.values_list("prompt_id", flat=True)) == {"here done", "here uncertain", "gone uncertain"}
+    kept = set(Message.objects.values_list("message_id", flat=True))
+    assert kept == {"here done", "here uncertain", "gone uncertain"}
     assert set(Submission.objects.values_list("state", flat=True)) == {"uncertain"}
 
 

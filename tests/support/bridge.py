@@ -40,6 +40,8 @@ class Bridge:
         self.sessions = {each["id"]: each for each in reports}
         self.calls, self.boards, self.since = [], defaultdict(dict), None
         self.answers = {"ping": lambda data: True, "prompt": lambda data: True, "session": self._session}
+        self.places = {}  # Where each prompt is, by its id. The model has one that is not named.
+        self.answers["trace"] = lambda data: {"arrived": True, "place": self.places.get(data["promptId"], "model")}
         self.answers["excerpt"] = lambda data: {"messages": []}
         self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
         self._numbers, self._replies, self._cursor = itertools.count(1), defaultdict(queue.SimpleQueue), 0

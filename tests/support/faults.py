@@ -115,7 +115,7 @@ class FaultRun:
         for (receipt_id,) in self._sql("SELECT receipt_id FROM plans_receipt WHERE state = 'uncertain'"):
             arrived, self.outcome.uncertain = receipt_id in self.outcome.ids, self.outcome.uncertain + 1
             self._sql(
-                "UPDATE host_prompt SET state = ? WHERE prompt_id = ?", "done" if arrived else "refused", receipt_id
+                "UPDATE host_message SET state = ? WHERE message_id = ?", "handed" if arrived else "refused", receipt_id
             )
             sql = "UPDATE plans_receipt SET state = ?, is_open = ? WHERE receipt_id = ?"
             self._sql(sql, "accepted" if arrived else "refused", arrived, receipt_id)

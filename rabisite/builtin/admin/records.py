@@ -17,8 +17,8 @@ from rabisite.runtime.admin import ReadOnlyAdmin
 
 @admin.register(models.Feedback)
 class FeedbackAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "plan", "author", "kind", "text", "delivery"]
-    list_filter = ["author", "kind", "delivery"]
+    list_display = ["created_at", "plan", "author", "kind", "text"]
+    list_filter = ["author", "kind"]
     search_fields = ["text", "plan__title"]
 
 

@@ -33,7 +33,8 @@ _PLAN_FIELDS = {
     "steps[].approvalRequest": "{request, recommendation?, reason?, alternatives?, files?: [{path, action, change}], "
     "commands?: [{command, purpose}], changes?: [{target, change, impact?}], validation?, rollback?, outOfScope?}. "
     "The plan stops at that step until the user approves; read the outcome in responseStatus, and their "
-    "words in the feedback. After changes_requested or rejected, revise the request or close the plan.",
+    "words in the feedback. After changes_requested or rejected, revise the request or close the plan. An approval "
+    "covers the step's title and detail too: changing either, or reopening the step, asks the user again.",
     "steps[].questions": "At most 5 of {id, prompt, required?, selectionMode?: single|multiple, options?: "
     "at most 6 of {id, label, description?, recommended?}}. The answer comes as feedback.",
     "taskBinding": "{sessionId, agentType?, sessionTitle?, workspace?}: the session whose panel shows the plan. "
@@ -147,7 +148,7 @@ OPERATIONS = [
         "POST",
         f"{_PLAN}/feedback",
         plans.add_feedback,
-        "Add to the feedback thread.",
+        "Add to the feedback thread. Guidance and responses can leave If-Match out.",
         {"headers": _GUARDED, "body": _FEEDBACK_FIELDS},
     ),
     Operation("attachments.read", "GET", f"{_PLAN}/attachments/:attachmentId", plans.attachment, "A file's bytes."),

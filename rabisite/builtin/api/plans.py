@@ -10,8 +10,8 @@ from django.utils.http import content_disposition_header
 
 from rabisite.access import callers, policy
 from rabisite.access.models import Act
-from rabisite.builtin import documents, feedback, present, rules, store
-from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, ok, once
+from rabisite.builtin import documents, feedback, present, rules, spelling, store
+from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, ok, once, reply
 from rabisite.builtin.errors import Missing
 from rabisite.builtin.models import Feedback, Plan
 from rabisite.host import catalogue
@@ -19,6 +19,8 @@ from rabisite.host.models import Session
 from rabisite.manager import decisions, wire
 
 _RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})", re.ASCII)
+_NAMED_AT_MOST = 20
+_NEVER_CONFLICT = ("guidance", "guidance_response", "approval_response")
 # Rabi's agentStatus and sessionStatus.
 _STATUSES = {
     Session.State.IDLE: ("idle", "idle"),
@@ -33,10 +35,18 @@ def create(request: HttpRequest, role_id: str) -> HttpResponse:
     persona = store.ensure_persona(role_id)
 
     def write() -> HttpResponse:
-        plan = store.write(Plan(persona=persona), _bound(body_of(request), agent_session(request)))
-        return ok(present.detail(plan), 201, plan.etag)
+        body, ignored = spelling.corrected(body_of(request))
+        plan = store.write(Plan(persona=persona), _bound(body, agent_session(request)))
+        return _written(plan, 201, ignored)
 
     return once(request, persona, write)
+
+
+def _written(plan: Plan, status: int, ignored: list[str]) -> HttpResponse:
+    answer = {"code": 0, "data": present.detail(plan)}
+    if ignored:
+        answer["ignoredFields"] = ignored[:_NAMED_AT_MOST]
+    return reply(answer, status, plan.etag)
 
 
 def _bound(body: dict[str, Any], session_id: str | None) -> dict[str, Any]:
@@ -59,8 +69,8 @@ def update(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
 
     def write() -> HttpResponse:
         check_etag(request, plan)
-        store.write(plan, body_of(request))
-        return ok(present.detail(plan), etag=plan.etag)
+        body, ignored = spelling.corrected(body_of(request))
+        return _written(store.write(plan, body), 200, ignored)
 
     return once(request, plan.persona, write)
 
@@ -78,7 +88,7 @@ def history(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
 
 def list_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
     plan = store.plan_named(role_id, plan_id)
-    records = [present.feedback(row) for row in plan.feedback.all()]
+    records = present.thread(plan)
     latest = {"latest": records[0]} if records else {}
     return ok({"count": len(records), **latest, "records": records}, etag=plan.etag)
 
@@ -87,8 +97,10 @@ def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpRespon
     plan = store.plan_named(role_id, plan_id, lock=True)
 
     def write() -> HttpResponse:
-        check_etag(request, plan)
-        record = feedback.record(plan, body_of(request), timezone.now(), by_agent=agent_session(request) is not None)
+        body = body_of(request)
+        if body.get("kind") not in _NEVER_CONFLICT or "If-Match" in request.headers:
+            check_etag(request, plan)
+        record = feedback.record(plan, body, timezone.now(), by_agent=agent_session(request) is not None)
         _record_who(request, record)
         return ok(present.feedback(record), 202, plan.etag)
 

@@ -11,9 +11,9 @@ from msgspec import Meta
 from rabisite.builtin import documents, rules
 from rabisite.builtin.api import protocol
 from rabisite.builtin.errors import KeyReused, Refusal
-from rabisite.host import catalogue, envelopes, prompts, sessions
+from rabisite.host import catalogue, envelopes, messages, sessions
 from rabisite.host.errors import HostError
-from rabisite.host.models import Prompt, Session
+from rabisite.host.models import Message, Session
 from rabisite.manager import wire
 from rabisite.runtime import db, paths, tasks, typed
 
@@ -79,11 +79,12 @@ async def threads(request: HttpRequest) -> HttpResponse:
         return protocol.reply(answer)
     delivery_id = asked.delivery_id.strip() or request.headers.get("Idempotency-Key", "")[:200] or uuid.uuid4().hex
     try:
-        prompt = await prompts.send(delivery_id, session.session_id, asked.need("prompt", asked.prompt), source)
-    except prompts.IdInUse:
+        message = await messages.send(delivery_id, session.session_id, asked.need("prompt", asked.prompt), source)
+    except messages.IdInUse:
         raise KeyReused("This deliveryId was used for another prompt. Use a new one.") from None
-    if prompt.state != Prompt.State.DONE:
-        return _failure(answer, prompt.error, is_uncertain=prompt.state != Prompt.State.REFUSED)
+    if not message.is_with_agent:  # In Rabi's contract, "delivered" means no more than that.
+        is_void = message.state in (Message.State.REFUSED, Message.State.WITHDRAWN)
+        return _failure(answer, message.error, is_uncertain=not is_void)
     delivery = {"status": "delivered", "deliveryId": delivery_id, "targetThreadId": session.session_id}
     return protocol.reply(answer | {"ok": True, "status": "delivered", "delivery": delivery}, 202)
 

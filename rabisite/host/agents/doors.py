@@ -1,10 +1,11 @@
-"""The moment in which a hook waits for its answer, and so a prompt can be handed to its session."""
+"""The moment in which a hook waits for its answer, and so a message can be handed to its session."""
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 
+from rabisite.host.agents.kinds import HOOK_TEXT_LIMIT
 from rabisite.host.errors import Fault, HostError
 from rabisite.runtime import tasks
 
@@ -12,24 +13,34 @@ _open: dict[str, "Door"] = {}
 
 
 class Door:
-    def __init__(self) -> None:
-        self.prompts: dict[str, str] = {}  # texts by id
+    def __init__(self, measure: Callable[[str], int]) -> None:
+        self.messages: dict[str, str] = {}  # texts by delivery id
+        self._measure = measure
         self._arrived = asyncio.Event()
 
     async def admit(self, sending: Coroutine[Any, Any, Any]) -> bool:
-        """Start a send, and wait until its prompt is in or it has ended without. It goes on to await the receipt."""
+        """Start a send, and wait until its message is in or it has ended without. It goes on to await the receipt."""
         self._arrived.clear()
         await tasks.race(asyncio.shield(tasks.spawn(sending)), self._arrived.wait())
         return self._arrived.is_set()
 
-    def put(self, prompt_id: str, text: str) -> None:
-        self.prompts[prompt_id] = text
+    def text(self, *more: str) -> str:
+        return "\n\n".join(filter(None, [*self.messages.values(), *more]))
+
+    def has_room_for(self, text: str) -> bool:
+        return self._measure(self.text(text)) <= HOOK_TEXT_LIMIT
+
+    def put(self, delivery_id: str, text: str) -> None:
+        """A message goes in whole or not at all. One that does not fit beside the others waits for the next hook."""
+        if not self.has_room_for(text):
+            raise HostError(Fault.ASLEEP if self.messages else Fault.TOO_LONG)
+        self.messages[delivery_id] = text
         self._arrived.set()
 
 
 @contextlib.contextmanager
-def opened(session_id: str) -> Iterator[Door]:
-    door = _open[session_id] = Door()
+def opened(session_id: str, measure: Callable[[str], int]) -> Iterator[Door]:
+    door = _open[session_id] = Door(measure)
     try:
         yield door
     finally:

@@ -48,14 +48,27 @@ def excerpt(path: str, size: int, room: int) -> Excerpt:
     return Excerpt(tuple(reversed(messages)), tuple(reversed(typed)), summary)
 
 
-def mentions(path: str, prompt_id: str) -> bool:
-    """It fails where the part that can be read does not settle that."""
+def look_for(path: str, delivery_id: str) -> tuple[bool, bool]:
+    """Whether the transcript has the message, and whether the model has spoken after it.
+
+    It fails where the part that can be read does not settle that.
+    """
+    wanted = delivery_id.encode()
+    later: list[bytes] = []
     with _opened(path) as file:
-        start = file.seek(max(0, file.seek(0, 2) - _REACH))
-        is_there = prompt_id.encode() in file.read(_REACH)
-    if start and not is_there:
-        raise HostError(Fault.NO_TRANSCRIPT)
-    return is_there
+        for _offset, line in _lines(file, None):
+            if wanted in line:
+                return True, any(map(_is_the_models, reversed(later)))
+            later.append(line)
+        if file.seek(0, 2) > _REACH:
+            raise HostError(Fault.NO_TRANSCRIPT)
+    return False, False
+
+
+def _is_the_models(line: bytes) -> bool:
+    with contextlib.suppress(manager.ManagerError):
+        return records.is_the_models(manager.parse_json(line))
+    return False
 
 
 @contextlib.contextmanager

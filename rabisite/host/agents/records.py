@@ -33,6 +33,15 @@ def said_in(record: Any) -> Said | None:
     return None
 
 
+def is_the_models(record: Any) -> bool:
+    """Claude Code also writes a failed request, and other notices, in the model's name."""
+    match record:
+        case {"isApiErrorMessage": True} | {"message": {"model": "<synthetic>"}}:
+            return False
+    said = said_in(record)
+    return bool(said and said["role"] == "assistant")
+
+
 def _message(role: str, content: Any) -> Said | None:
     if role == "assistant":
         tools = tuple(str(each.get("name")) for each in _blocks(content) if each.get("type") == "tool_use")

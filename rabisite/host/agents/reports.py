@@ -45,7 +45,15 @@ def begin_turn(session: Session, prompt: str = "") -> None:
 def end_turn(session: Session, ending: str, now: datetime, code: str = "") -> None:
     session.refresh_from_db()
     counts = {"turns": session.turns + (ending == "completed"), "seq": session.seq + 1, "ended_seq": session.seq + 1}
+    if ending == "completed":
+        session.spoke_at = now
     _change(session, reported=State.IDLE, is_blank=False, ending=ending, ending_code=code[:100], ended_at=now, **counts)
+
+
+def note_tool_call(session: Session, now: datetime) -> None:
+    """Its model has spoken, so it has what it was given before."""
+    Session.objects.filter(pk=session.pk).update(spoke_at=now)
+    live.publish_on_commit([topics.transcript(session.session_id)])
 
 
 def _change(row: Session, **changes: Any) -> None:

@@ -1,6 +1,11 @@
 """What an agent asks of the user at a step."""
 
+from msgspec.structs import replace
+
 from rabisite.manager.wire.base import Id, Wire
+
+# What the site writes where Rabi demands a part of a request that the agent left out.
+NOT_STATED = "Not stated."
 
 
 class FileChange(Wire, frozen=True):
@@ -8,6 +13,11 @@ class FileChange(Wire, frozen=True):
     action: str = ""
     change: str = ""
     destination: str = ""
+
+    @property
+    def stated_action(self) -> str:
+        """Rabi puts "modify" on a file that was only named."""
+        return "" if (self.action, self.change) == ("modify", NOT_STATED) else self.action
 
 
 class Command(Wire, frozen=True):
@@ -70,6 +80,11 @@ class Question(Wire, frozen=True):
     selection_mode: str = "single"
     options: tuple[Option, ...] = ()
     implementation: Implementation | None = None
+    asked_at: str = ""  # Only the built-in Manager says.
+
+    @property
+    def undated(self) -> "Question":
+        return replace(self, asked_at="")
 
     @property
     def multiple(self) -> bool:

@@ -42,7 +42,7 @@ _ENGLISH = {
     "关闭": "Closed",
     "待人工核验": "Awaiting manual check",
 }
-_RUNNING, _DONE = "进行中", "已完成"
+_RUNNING, _PAUSED, _DONE = "进行中", "暂停", "已完成"
 
 
 def in_readers_language(label: str, english: str) -> str:
@@ -191,6 +191,15 @@ class Common(Wire, frozen=True):
     @property
     def due(self) -> datetime | None:
         return moment(self.due_at)
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Paused, in discussion, closed or archived: no step is to be worked on."""
+        if "archived" in self.presentation.views:
+            return True
+        if not self.presentation.label:  # 0.2.0 also draws a plan that has not begun, or that waits, as paused.
+            return self.status == _PAUSED
+        return self.presentation.role in ("paused", "discussion", "closed")
 
     @property
     def accepts_guidance(self) -> bool:

@@ -10,10 +10,11 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from rabisite.runtime import markdown
+from rabisite.runtime import exact, markdown
 
 register = template.Library()
 register.filter("markdown", markdown.render)
+register.filter("exact", exact.render)
 
 
 @register.simple_tag(takes_context=True)

@@ -1,12 +1,11 @@
-"""Hosts, the catalogue of their sessions, and the record of every prompt that the site queued."""
+"""Hosts, and the catalogue of their sessions."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.host.errors import Fault, HostError
 from rabisite.manager import wire
 
 _SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
@@ -94,6 +93,9 @@ class Session(models.Model):
     # Of an agent with hooks: its transcript's file, and the plan context that it was last given.
     transcript = models.TextField(blank=True, editable=False)
     context_key = models.CharField(max_length=64, blank=True, editable=False)
+    spoke_at = models.DateTimeField(null=True, editable=False)  # when its model last ended a turn or called a tool
+    # By plan: the steps as the tools last numbered them for the model.
+    shown_steps = models.JSONField(default=dict, editable=False)
 
     class Meta:
         verbose_name = _("session")
@@ -116,37 +118,3 @@ class Session(models.Model):
     @property
     def has_failed(self) -> bool:
         return self.reported == self.State.IDLE and self.ending in self.FAILURES
-
-
-class Prompt(models.Model):
-    """A prompt that the site queued, or tried to. The unique id is what prevents a second send."""
-
-    class State(models.TextChoices):
-        SENDING = "sending", _("Sending")
-        DONE = "done", _("Done")
-        REFUSED = "refused", _("Refused")
-        UNCERTAIN = "uncertain", _("Uncertain")
-
-    prompt_id = models.CharField(_("id"), max_length=wire.ID_LIMIT, unique=True)
-    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
-    digest = models.CharField(max_length=64, editable=False)  # of what it said
-    state = models.CharField(_("state"), max_length=10, choices=State, db_index=True)
-    fault = models.CharField(_("cause"), max_length=20, blank=True)
-    detail = models.TextField(_("detail"), blank=True)
-    started_at = models.DateTimeField(_("started"))
-    # A sender that has not settled the row by then has died.
-    deadline = models.DateTimeField(editable=False)
-
-    class Meta:
-        verbose_name = _("queued prompt")
-        verbose_name_plural = _("queued prompts")
-
-    def __str__(self) -> str:
-        return self.prompt_id
-
-    def is_uncertain(self, now: datetime) -> bool:
-        return self.state == self.State.UNCERTAIN or (self.state == self.State.SENDING and self.deadline < now)
-
-    @property
-    def error(self) -> HostError:
-        return HostError(Fault(self.fault or Fault.INTERRUPTED), self.detail)

@@ -1,0 +1,126 @@
+"""From a user's feedback to a message for the plan's session: the one path, on every Manager and for every agent."""
+
+from collections.abc import Collection, Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.text import Truncator
+from msgspec.structs import replace
+
+from plans.feedback import requests, submissions, wording
+from plans.models import PlanKey
+from rabisite.host import catalogue, messages, topics
+from rabisite.host.models import Message, Session
+from rabisite.host.retention import FEEDBACK_PREFIX
+from rabisite.manager import decisions, key_of, wire
+from rabisite.runtime import live
+
+State = Message.State
+
+_UNDELIVERED = ("record_only", "failed")
+_WITH_THE_SITE = (State.QUEUED, State.REFUSED, State.WITHDRAWN)
+_NOT_RECEIVED = [each for each in State.values if each != State.RECEIVED]
+_NAME_LIMIT = 100
+
+
+def messages_of(key: PlanKey) -> dict[str, Message]:
+    """By the id of the feedback that each carries."""
+    return {each.feedback_id: each for each in Message.objects.filter(**key._asdict()).order_by("pk")}
+
+
+def recipient_id(plan: wire.Plan | wire.Summary) -> str:
+    binding = plan.task_binding or plan.secretary_binding
+    return binding.session_id if binding else ""
+
+
+def recipient(plan: wire.Plan) -> Session | None:
+    """The plan's session, if the site itself reaches it and so can see what its model gets."""
+    session = catalogue.find(recipient_id(plan))
+    return session if session and not session.host.target else None
+
+
+def is_left_to_manager(plan: wire.Plan) -> bool:
+    """Rabi delivers where the site cannot. It also keeps a plan's secretary informed, if it can wake the session."""
+    session = recipient(plan)
+    return session is None or (bool(plan.secretary_binding) and not session.host.is_hooked)
+
+
+def queue(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> Message:
+    sender = {"type": "plan", "planName": Truncator(plan.name).chars(_NAME_LIMIT), "planId": plan.id}
+    body, session_id = wording.message(key, plan, record), recipient_id(plan)
+    about = key._asdict() | {"feedback_id": record.id, "kind": _kind_of(record)}
+    message = messages.queue(_message_id(key, record), session_id, body, sender, **about)
+    if not message.feedback_id:  # Format 1 kept only its id and its state.
+        state = State.QUEUED if message.state == State.REFUSED else message.state
+        body = "" if state == State.RECEIVED else body
+        message.move(state, [message.state], body=body, sender=sender, may_resend=True, **about)
+    return message
+
+
+@transaction.atomic
+def take_up(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
+    """Queue what the site is to deliver, out of a thread that was just read."""
+    written = [each for each in reversed(feedback) if each.author == "user"]
+    if not written:
+        return
+    known, session = messages_of(key), recipient(plan)
+    owed = submissions.of(key).filter(owes_message=True, feedback_id__in=[each.id for each in written])
+    ours = set(owed.values_list("feedback_id", flat=True))
+    ours |= _handed_by_format_1(key, [each for each in written if each.id not in known])
+    replied = {each.id.removeprefix("response-") for each in feedback if each.id.startswith("response-")}
+    for record in written:
+        # No Manager can wake a session with hooks, so the site also takes over what was written elsewhere.
+        is_stuck = bool(session and session.host.is_hooked) and record.delivery_status in _UNDELIVERED
+        if record.id in replied:
+            if message := known.get(record.id):  # The agent has read it in the thread.
+                message.move(State.RECEIVED, _NOT_RECEIVED, body="", place="", fault="", detail="")
+        elif record.id not in known and (record.id in ours or is_stuck):
+            queue(key, plan, record)
+    owed.update(owes_message=False)
+
+
+def with_deliveries(key: PlanKey, feedback: Sequence[wire.Feedback]) -> list[wire.Feedback]:
+    """Rabi does not hear of the site's deliveries, so the cache adds them."""
+    known = messages_of(key) if feedback else {}
+    return [_with_delivery(each, known[each.id]) if each.id in known else each for each in feedback]
+
+
+def follow_bindings(source: str, role_id: str, summaries: Collection[wire.Summary]) -> None:
+    """What has not left yet goes to the session that the plan has now, or waits until it has one."""
+    recipients = {each.id: recipient_id(each) for each in summaries}
+    for message in _with_the_site(source, role_id, recipients):
+        if message.session_id != recipients[message.plan_id]:
+            live.publish_on_commit([topics.message(message.session_id)])
+            message.move(message.state, [message.state], session_id=recipients[message.plan_id])
+
+
+def withdraw_all(source: str, role_id: str, plan_ids: Collection[str]) -> None:
+    """These plans no longer exist."""
+    for message in _with_the_site(source, role_id, plan_ids):
+        messages.withdraw(message)
+
+
+def _with_the_site(source: str, role_id: str, plan_ids: Collection[str]) -> QuerySet[Message]:
+    return Message.objects.filter(source=source, role_id=role_id, plan_id__in=plan_ids, state__in=_WITH_THE_SITE)
+
+
+def _with_delivery(record: wire.Feedback, message: Message) -> wire.Feedback:
+    # A rule may pass on feedback that failed, but never what the user took back.
+    status = "withdrawn" if message.state == State.WITHDRAWN else message.delivery_status
+    return replace(record, delivery_status=status, delivery_message="")
+
+
+def _message_id(key: PlanKey, record: wire.Feedback) -> str:
+    return FEEDBACK_PREFIX + key_of(key, record.id, record.created_at)
+
+
+def _handed_by_format_1(key: PlanKey, records: Sequence[wire.Feedback]) -> set[str]:
+    ids = {_message_id(key, each): each.id for each in records if each.delivery_status in _UNDELIVERED}
+    return {ids[each] for each in Message.objects.filter(message_id__in=ids).values_list("message_id", flat=True)}
+
+
+def _kind_of(record: wire.Feedback) -> str:
+    if decisions.split(record)[0]:
+        return Message.Kind.DECISION
+    is_answer = requests.covered_by(record) or record.kind == "approval_suggestion"
+    return Message.Kind.ANSWER if is_answer else Message.Kind.COMMENT

@@ -1,0 +1,77 @@
+"""Keeping a row for each request that a plan has made, since the plan forgets one that is reworded or dropped."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from plans import topics
+from plans.feedback import requests
+from plans.models import PlanKey
+from rabisite.host.models import Request
+from rabisite.manager import decisions, wire
+from rabisite.runtime import live
+
+State, Kind = Request.State, Request.Kind
+
+
+def of(key: PlanKey) -> QuerySet[Request]:
+    return Request.objects.filter(**key._asdict()).order_by("pk")
+
+
+@transaction.atomic
+def record(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
+    """Bring the rows up to a plan that was just read."""
+    present = {each.fingerprint: each for each in requests.of_plan(plan, feedback)}
+    stored = {each.fingerprint: each for each in of(key)}
+    for fingerprint, request in present.items():
+        _save(key, stored.get(fingerprint, request), request.state, request.verdict, plan)
+    for fingerprint, row in stored.items():
+        if row.is_unanswered and fingerprint not in present:
+            _save(key, row, _ending_of(row, plan), "", plan)
+
+
+@transaction.atomic
+def record_dropped(key: PlanKey, before: Sequence[wire.Step], plan: wire.Plan) -> None:
+    """For a Manager that sees every write: a gate may come and go between two reads."""
+    for step in before:
+        if step.approval_request and step.approval_request.response_status == "pending":
+            gate = requests.unsaved(requests.parts_of(decisions.ask_at(step))[0])
+            if _ending_of(gate, plan) == State.WITHDRAWN:
+                row = of(key).filter(fingerprint=gate.fingerprint).first() or gate
+                row.state = State.AHEAD
+                _save(key, row, State.WITHDRAWN, "", plan)
+
+
+def acknowledge(key: PlanKey, fingerprint: str) -> None:
+    of(key).filter(fingerprint=fingerprint).update(needs_notice=False)
+    _announce(key)
+
+
+def _ending_of(gone: Request, plan: wire.Plan) -> str:
+    """It was replaced if the plan still asks at its step, or asks the same at another."""
+    ask, step = gone.ask, plan.step(gone.ask.step_id)
+    if ask.request is None:
+        is_replaced = step is not None and any(each.id == ask.questions[0].id for each in step.questions)
+    else:
+        texts = {each.approval_request.request for each in plan.steps if each.approval_request and not each.done}
+        is_replaced = bool(step and step.approval_request) or ask.request.request in texts
+    return State.REPLACED if is_replaced else State.WITHDRAWN
+
+
+def _save(key: PlanKey, row: Request, state: str, verdict: str, plan: wire.Plan) -> None:
+    if row.pk and (row.state, row.verdict) == (state, verdict):
+        return
+    is_dropped_gate = row.kind == Kind.APPROVAL and row.is_unanswered and state == State.WITHDRAWN
+    was_in_the_way = row.needs_notice
+    row.needs_notice = is_dropped_gate and plan.presentation.role != "closed"
+    row.source, row.role_id, row.plan_id = key
+    row.state, row.verdict, row.changed_at = state, verdict, timezone.now()
+    row.save()
+    if row.needs_notice != was_in_the_way:
+        _announce(key)
+
+
+def _announce(key: PlanKey) -> None:
+    live.publish_on_commit([topics.detail(key.role_id, key.plan_id), topics.LISTING])

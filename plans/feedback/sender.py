@@ -1,0 +1,98 @@
+"""The task that hands queued messages over when their sessions can take them, and follows each to the model."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from plans import topics
+from plans.cache import details, freshness
+from plans.models import PlanKey, Submission
+from rabisite.host import catalogue, messages, tracing
+from rabisite.host import topics as host_topics
+from rabisite.host.models import Message, Session
+from rabisite.runtime import db, live
+
+State = Message.State
+
+_GATHER_SECONDS = 0.1
+_SOON_SECONDS, _LATER_SECONDS = 2, 30
+_RECENT = timedelta(minutes=2)
+_EVERYTHING = {topics.HOSTS, topics.STATE}
+
+
+async def run() -> None:
+    with live.Subscription(host_topics.ANY_MESSAGE, host_topics.ANY_TRANSCRIPT, *_EVERYTHING) as notices:
+        heard: Collection[live.Topic] = _EVERYTHING
+        while True:
+            work = await db.read(_open_messages)
+            sessions = await db.read(catalogue.among, work.keys())
+            due = [each for each in work if _is_due(sessions.get(each), work[each], heard)]
+            await asyncio.gather(*(_serve(sessions.get(each), work[each]) for each in due))
+            await asyncio.sleep(_GATHER_SECONDS)
+            heard = await _next_cues(notices, work)
+
+
+async def finish_interrupted() -> None:
+    """Feedback may have reached the Manager just before the site stopped. Reading its plan queues the message."""
+    with live.Subscription(topics.READY, topics.STATE) as notices:
+        while True:
+            for key in await db.read(_owing):
+                await asyncio.shield(details.refresh(key))
+            is_owed = await db.read(Submission.objects.filter(owes_message=True, state=Submission.State.DONE).exists)
+            await notices.take(_LATER_SECONDS if is_owed else None)
+
+
+def _owing() -> set[PlanKey]:
+    rows: QuerySet[Submission] = Submission.objects.filter(owes_message=True, source=freshness.read().source)
+    may_have_arrived = rows.exclude(state__in=(Submission.State.REFUSED, Submission.State.DISMISSED))
+    return {PlanKey(*each) for each in may_have_arrived.values_list(*PlanKey._fields)}
+
+
+def _open_messages() -> dict[str, list[Message]]:
+    """By session, in the order in which they were written."""
+    rows = Message.objects.under_way() | Message.objects.queued(freshness.read().source)
+    found = defaultdict(list)
+    for message in rows.exclude(session_id="").order_by("pk"):
+        found[message.session_id].append(message)
+    return found
+
+
+async def _next_cues(notices: live.Subscription, work: dict[str, list[Message]]) -> list[live.Topic]:
+    """The notices that concern a message, or none if it is time to look anyway."""
+    since = timezone.now() - _RECENT
+    is_recent = any(each.started_at > since for its in work.values() for each in its)
+    look_at = time.monotonic() + (_SOON_SECONDS if is_recent else _LATER_SECONDS)
+    while heard := await notices.take(max(0, look_at - time.monotonic()) if work else None):
+        if cues := [each for each in heard if each[0] != host_topics.ANY_TRANSCRIPT[0] or each[1] in work]:
+            return cues
+    return []
+
+
+def _is_due(session: Session | None, its: list[Message], heard: Collection[live.Topic]) -> bool:
+    if heard:
+        return any(each in _EVERYTHING or each[1:] == (its[0].session_id,) for each in heard)
+    # A bridge announces every change of what it holds. Nothing announces a transcript file, or a deadline.
+    return bool(session and session.host.is_hooked) or any(each.state != State.HANDED for each in its)
+
+
+async def _serve(session: Session | None, its: list[Message]) -> None:
+    """A session hears messages in the order in which they were written."""
+    for message in its:
+        await tracing.follow(message)
+    if session and (session.host.is_hooked or not session.host.is_connected):
+        return  # Its next hook takes them, or its host's return brings this round again.
+    for message in its:
+        if message.state == State.QUEUED and not (message.fault and _was_just_tried(message)):
+            await messages.hand_over(message)
+        if message.state in (State.QUEUED, State.SENDING, State.UNCERTAIN):
+            return
+
+
+def _was_just_tried(message: Message) -> bool:
+    """A host that has only just gone still counts as connected, and each try would cue the next."""
+    return abs(timezone.now() - message.started_at).total_seconds() < _SOON_SECONDS / 2

@@ -1,0 +1,50 @@
+"""The text in which a model gets a user's feedback. Pure.
+
+The user's words are whole. All else is cut short, so that the longest comment still fits into one hook.
+"""
+
+from urllib.parse import quote
+
+from django.utils.text import Truncator
+
+from plans.feedback import requests
+from plans.models import PlanKey
+from rabisite.manager import decisions, wire
+
+_TITLE_LIMIT, _REQUEST_LIMIT, _FILE_NAME_LIMIT = 80, 160, 40
+
+
+def message(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> str:
+    about = f"the step {_quoted(record.step_title or record.step_id, _TITLE_LIMIT)}" if record.step_id else "the plan"
+    path = f"/api/roles/{quote(key.role_id, safe='')}/plans/{quote(key.plan_id, safe='')}"
+    kind = "guidance_response" if record.kind == "guidance" else "approval_response"
+    how = (
+        f"Read the plan again (GET {path} on the Manager, or read_plan), act on this within what it allows, and keep "
+        f'the plan updated. To reply, POST to its /feedback with kind "{kind}" and feedbackId "response-{record.id}".'
+    )
+    parts = [f"The user wrote about {about}:", record.text, _scope(plan, record), _files(record), how]
+    return "\n\n".join(filter(None, parts))
+
+
+def _scope(plan: wire.Plan, record: wire.Feedback) -> str:
+    """A decision may arrive after the agent has changed its request."""
+    step = plan.step(record.step_id)
+    if not decisions.split(record)[0]:
+        return ""
+    approval = requests.approval_at(plan, step, [record]) if step else None
+    if not (approval and approval.answer and approval.ask.request):
+        return "This decision was made on an earlier text of the step, and does not cover the present one."
+    request = _quoted(approval.ask.request.request, _REQUEST_LIMIT)
+    return f"This decision covers the request {request}, and lapses if that or the step's title or detail changes."
+
+
+def _files(record: wire.Feedback) -> str:
+    if not record.attachments:
+        return ""
+    heading = "Attached (at the `path` that the plan's /feedback lists, or else at the plan's /attachments/<id>):"
+    lines = [f"- {_quoted(each.name, _FILE_NAME_LIMIT)} {each.id}".rstrip() for each in record.attachments]
+    return "\n".join([heading, *lines])
+
+
+def _quoted(text: str, limit: int) -> str:
+    return wire.dump(Truncator(text).chars(limit, truncate="…"))

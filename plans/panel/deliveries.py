@@ -1,0 +1,93 @@
+"""What the thread says about the way of a user's feedback to the model. Only "Delivered" claims that it has it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils.translation import gettext as _
+
+from plans.feedback import requests
+from rabisite.host.errors import Fault
+from rabisite.host.models import Message, Session
+from rabisite.manager import wire
+
+State, Place = Message.State, Message.Place
+
+
+@dataclass(frozen=True)
+class Delivery:
+    state: str  # A message's, or "recorded".
+    word: str
+    why: str = ""
+    actions: tuple[str, ...] = ()  # of: again, withdraw, run, settle
+    is_stuck: bool = False
+    attempt: str = ""  # Ties a click to what was shown, so that a late second click does nothing.
+
+
+def of(
+    record: wire.Feedback,
+    feedback: Sequence[wire.Feedback],
+    message: Message | None,
+    session: Session | None,
+    now: datetime,
+) -> Delivery:
+    if message:
+        word, why, actions = _of_message(message, session, now)
+        state = State.UNCERTAIN if message.is_uncertain(now) else message.state
+        return Delivery(state, word, why, actions, message.is_stuck(session, now), str(message.attempt))
+    if requests.reply_to(record, feedback):
+        return Delivery(State.RECEIVED, _("Delivered"))
+    return _by_the_manager(record)
+
+
+def _by_the_manager(record: wire.Feedback) -> Delivery:
+    if record.delivery_status == "delivered":
+        why = _("The Manager passed it to the session, and cannot say whether the model has it.")
+        return Delivery(State.HANDED, _("Handed over"), why)
+    if record.delivery_status == "pending":
+        return Delivery(State.QUEUED, _("Queued"), _("The Manager is passing it on."))
+    if record.delivery_status == "failed":
+        return Delivery(State.REFUSED, _("Not delivered"), record.delivery_message, ("again",), True, record.updated_at)
+    return Delivery("recorded", _("Recorded only"))
+
+
+def _of_message(message: Message, session: Session | None, now: datetime) -> tuple[str, str, tuple[str, ...]]:
+    if message.is_uncertain(now):
+        why = _("Look in the session for this id: %(id)s") % {"id": message.delivery_id}
+        return _("Unconfirmed"), f"{message.error} {why}", ("settle",)
+    match message.state:
+        case State.RECEIVED:
+            return _("Delivered"), "", ()
+        case State.REFUSED:
+            return _("Not delivered"), str(message.error), ("again", "withdraw")
+        case State.WITHDRAWN:
+            return _("Withdrawn"), str(message.error), ("again",)
+        case State.QUEUED:
+            return _("Queued"), _why_queued(message, session), ("withdraw",)
+        case State.SENDING:
+            return _("Queued"), "", ()
+    return _of_handed(message, session)
+
+
+def _why_queued(message: Message, session: Session | None) -> str:
+    if session is None:
+        return _("It waits until the plan has a session that can take it.")
+    if not session.host.is_connected:
+        return _("It is sent when the agent host is back.")
+    if session.host.is_hooked:
+        return _("The session takes it when it next stops or is prompted.")
+    return _("It did not arrive, and is being sent again.") if message.fault == Fault.LOST else ""
+
+
+def _of_handed(message: Message, session: Session | None) -> tuple[str, str, tuple[str, ...]]:
+    is_connected = session is not None and session.host.is_connected
+    run = ("run",) if session and is_connected and not session.host.is_hooked else ()
+    if message.place == Place.STOPPED:
+        return _("Queued"), _("The session was stopped, and left it in its queue."), run
+    if message.place == Place.UNANSWERED:
+        return _("Handed over"), _("The turn ended before the model answered."), run
+    if message.place == Place.QUEUE and is_connected:
+        return _("Queued"), _("It follows the turn that is running."), ()
+    if message.place == Place.QUEUE:
+        return _("Queued"), _("The agent host went away first. If it has dropped this, it is sent again."), ()
+    return _("Handed over"), _("The agent has it. Its model has not been seen to answer yet."), ()

@@ -1,0 +1,61 @@
+"""The entries of a plan's feedback thread, with what the site itself knows of each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from plans.feedback import request_log, requests, submissions
+from plans.models import PlanKey
+from plans.panel import deliveries
+from plans.panel.deliveries import Delivery
+from rabisite.access.callers import THIS_MACHINE
+from rabisite.access.models import Act
+from rabisite.host import catalogue
+from rabisite.host.models import Message, Request
+from rabisite.manager import decisions, wire
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: wire.Feedback
+    verdict: str
+    text: str
+    who: str  # Empty unless they were signed in.
+    delivery: Delivery | None  # Only the user's feedback is delivered.
+    decided: decisions.Ask | None  # The text that a decision covered.
+    has_files: bool  # Whether its files can be opened.
+
+
+def entries(
+    key: PlanKey, feedback: Sequence[wire.Feedback], messages: Mapping[str, Message], now: datetime
+) -> list[Entry]:
+    """Oldest first."""
+    names, approvals, copied = _names(feedback), _approvals(key, feedback), _with_copies(key, feedback)
+    hosted = catalogue.among({each.session_id for each in messages.values() if each.state != Message.State.RECEIVED})
+    found = []
+    for record in reversed(feedback):
+        verdict, text = decisions.split(record)
+        message = messages.get(record.id)
+        session = hosted.get(message.session_id) if message else None
+        delivery = deliveries.of(record, feedback, message, session, now) if record.author == "user" else None
+        decided = next((approvals[each] for each in requests.covered_by(record) if each in approvals), None)
+        has_files = record.id in copied or key.source == "builtin"
+        found.append(Entry(record, verdict or "", text, names.get(record.id, ""), delivery, decided, has_files))
+    return found
+
+
+def _names(feedback: Sequence[wire.Feedback]) -> dict[str, str]:
+    ids = [record.id for record in feedback if record.author == "user"]
+    acts = Act.objects.filter(feedback_id__in=ids).exclude(who=THIS_MACHINE).order_by("pk")
+    return {each.feedback_id: each.who for each in acts}
+
+
+def _approvals(key: PlanKey, feedback: Sequence[wire.Feedback]) -> dict[str, decisions.Ask]:
+    covered = [fingerprint for record in feedback for fingerprint in requests.covered_by(record)]
+    rows = request_log.of(key).filter(kind=Request.Kind.APPROVAL, fingerprint__in=covered)
+    return {each.fingerprint: each.ask for each in rows}
+
+
+def _with_copies(key: PlanKey, feedback: Sequence[wire.Feedback]) -> set[str]:
+    ids = [record.id for record in feedback if record.attachments]
+    return set(submissions.of(key).filter(feedback_id__in=ids, files__position=1).values_list("feedback_id", flat=True))

@@ -1,0 +1,227 @@
+"""Handing a message to its session, at most once for each id. `tracing` finds out what becomes of it."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from rabisite import manager
+from rabisite.host import envelopes, link, presenting, relayed, sessions, topics, tracing
+from rabisite.host.agents import doors
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models import Message, Session
+from rabisite.runtime import db, leases, live, tasks
+
+State = Message.State
+
+_MARGIN = timedelta(seconds=5)
+_CONFIRMATION_SECONDS = 10
+_STARTED_AT = timezone.now()
+_UNSETTLED = (State.SENDING, State.UNCERTAIN)
+_NO_ERROR = {"fault": "", "detail": ""}
+# The session does not have the message, and may take it later.
+_PASSING = (Fault.AWAY, Fault.ASLEEP)
+
+
+class IdInUse(Exception):
+    """The id belongs to a message with another session or text."""
+
+    def __init__(self, message: Message) -> None:
+        super().__init__(message.message_id)
+        self.message = message
+
+
+async def send(
+    message_id: str, session_id: str, body: str, sender: Mapping[str, str], *, if_idle_until: datetime | None = None
+) -> Message:
+    """Hand `body` over now, or refuse it. An id is sent again only if it provably never arrived.
+
+    With `if_idle_until`, it is refused rather than wait behind a turn, or be sent after that time.
+    """
+    wanted = _new(message_id, session_id, body, sender, may_resend=if_idle_until is None)
+    return await tasks.finish(_send(wanted, if_idle_until))
+
+
+@transaction.atomic
+def queue(message_id: str, session_id: str, body: str, sender: Mapping[str, str], **fields: Any) -> Message:
+    """Keep a message until its session can take it. An id that is known already stays as it is."""
+    if known := Message.objects.filter(message_id=message_id).first():
+        return known
+    message = _new(message_id, session_id, body, sender, may_resend=True, state=State.QUEUED, attempt=0, **fields)
+    message.save()
+    message.announce()
+    return message
+
+
+async def hand_over(message: Message) -> Message:
+    """Try a queued message. It stays queued if its session cannot take it now."""
+    if await db.write(_begin, message, [State.QUEUED]):
+        await tasks.finish(_attempt(message, may_wait=True))
+    return message
+
+
+def note_handed(message: Message) -> bool:
+    """A queued message goes to the model in a tool's result. Returns whether it was still queued."""
+    with transaction.atomic():
+        return _begin(message, [State.QUEUED]) and message.move(State.HANDED, _UNSETTLED)
+
+
+def declare(delivery_id: str, *, arrived: bool) -> None:
+    """A hook has passed the message on, or a person has looked for it in its session."""
+    for message in Message.objects.filter(Q(delivery_id=delivery_id) | Q(message_id=delivery_id)):
+        if arrived:
+            message.move(State.HANDED, _UNSETTLED, **_NO_ERROR)
+        else:
+            message.move(State.REFUSED, _UNSETTLED, fault=Fault.LOST, detail="")
+
+
+def send_again(message: Message) -> None:
+    """A person asks for it, after it was refused or withdrawn."""
+    message.move(State.QUEUED, (State.REFUSED, State.WITHDRAWN), may_resend=True, **_NO_ERROR)
+
+
+def withdraw(message: Message) -> None:
+    """A person takes back a message that the agent does not have."""
+    message.move(State.WITHDRAWN, (State.QUEUED, State.REFUSED), fault=Fault.WITHDRAWN, detail="")
+
+
+async def run_now(message: Message) -> None:
+    """Wake the session in which a message is stranded."""
+    bridge = sessions.bridge_of(await sessions.known(message.session_id))
+    await bridge.call("run", {"sessionId": message.session_id, "promptId": message.delivery_id}, bool)
+    await tracing.follow(message)
+
+
+def budget() -> timedelta:
+    """The longest that a send can take: finding the session, and then the call."""
+    seconds = manager.config.budgets().operation if relayed.is_in_use() else link.CALL_SECONDS
+    return 2 * timedelta(seconds=seconds) + _MARGIN
+
+
+async def mark_interrupted() -> None:
+    """A lone process need not wait for the deadlines of what the one before it was sending."""
+    if leases.is_alone():
+        left = Message.objects.filter(state=State.SENDING, started_at__lt=_STARTED_AT)
+        for message in await db.read(list, left):
+            await db.write(message.move, State.UNCERTAIN, [State.SENDING])
+    await asyncio.Event().wait()
+
+
+def _new(message_id: str, session_id: str, body: str, sender: Mapping[str, str], **fields: Any) -> Message:
+    now = timezone.now()
+    return Message(
+        message_id=message_id,
+        delivery_id=message_id,
+        session_id=session_id,
+        body=body,
+        sender=dict(sender),
+        digest=manager.key_of(session_id, body),
+        started_at=now,
+        deadline=now,
+        **fields,
+    )
+
+
+async def _send(wanted: Message, if_idle_until: datetime | None) -> Message:
+    message, is_ours = await db.write(_claim, wanted)
+    if is_ours:
+        await _attempt(message, if_idle_until=if_idle_until)
+    elif message.is_uncertain(timezone.now()):
+        await tracing.follow(message)
+    return message
+
+
+@transaction.atomic
+def _claim(wanted: Message) -> tuple[Message, bool]:
+    """The record under the wanted id, and whether this caller has the right to send it."""
+    message = Message.objects.filter(message_id=wanted.message_id).first()
+    if message is None:
+        message, wanted.state, wanted.attempt = wanted, State.QUEUED, 0
+        message.save()
+    elif message.digest != wanted.digest and message.state != State.REFUSED:
+        raise IdInUse(message)
+    content = {name: getattr(wanted, name) for name in ("session_id", "body", "sender", "digest", "may_resend")}
+    return message, _begin(message, (State.QUEUED, State.REFUSED), **content)
+
+
+def _begin(message: Message, only_from: Collection[str], **fields: Any) -> bool:
+    return message.begin(only_from, timezone.now(), budget(), place="", **_NO_ERROR, **fields)
+
+
+async def _attempt(message: Message, *, may_wait: bool = False, if_idle_until: datetime | None = None) -> None:
+    try:
+        session = await _fit_session(message, if_idle_until)
+    except HostError as error:
+        await _fail(message, error, is_uncertain=False, may_wait=may_wait)
+        return
+    if session.host.target:
+        await _through_manager(message, session)
+        return
+    text = envelopes.write(message.sender, message.body, message.delivery_id, timezone.now())
+    try:
+        if session.host.is_hooked:
+            await _through_hook(message, text)
+        else:
+            await _through_bridge(message, session, text, if_idle=bool(if_idle_until))
+    except HostError as error:
+        await _fail(message, error, is_uncertain=error.is_uncertain, may_wait=may_wait)
+
+
+async def _fit_session(message: Message, if_idle_until: datetime | None) -> Session:
+    session = await sessions.known(message.session_id)
+    if session.reported == Session.State.ARCHIVED:
+        raise HostError(Fault.ARCHIVED)
+    if if_idle_until and timezone.now() > if_idle_until:  # The machine has slept.
+        raise HostError(Fault.TOO_LATE)
+    return session
+
+
+async def _through_manager(message: Message, session: Session) -> None:
+    outcome = await relayed.send(session, message.delivery_id, message.body, message.sender)
+    if outcome.state == "done":  # A Manager never says more than that, so the message is followed no further.
+        await _settle(message, State.HANDED, body="")
+    else:
+        error = HostError(Fault.MANAGER, str(outcome.problem))
+        await _fail(message, error, is_uncertain=outcome.state == "uncertain", may_wait=False)
+
+
+async def _through_bridge(message: Message, session: Session, text: str, *, if_idle: bool) -> None:
+    asked = {
+        "sessionId": message.session_id,
+        "promptId": message.delivery_id,
+        "text": text,
+        "headline": presenting.headline(message),
+        "ifIdle": if_idle,
+    }
+    await sessions.bridge_of(session).call("prompt", asked, bool)
+    await _settle(message, State.HANDED)
+
+
+async def _through_hook(message: Message, text: str) -> None:
+    """The hook confirms what it has passed on, perhaps to another process."""
+    unconfirmed = Message.objects.filter(pk=message.pk, state=State.SENDING)
+    with live.Subscription(topics.message(message.session_id)) as notices:
+        doors.of(message.session_id).put(message.delivery_id, text)
+        try:
+            async with asyncio.timeout(_CONFIRMATION_SECONDS):
+                while await db.read(unconfirmed.exists):
+                    await notices.take()
+        except TimeoutError:
+            raise HostError(Fault.GONE) from None
+    await db.read(message.refresh_from_db)
+
+
+async def _fail(message: Message, error: HostError, *, is_uncertain: bool, may_wait: bool) -> None:
+    state = State.UNCERTAIN if is_uncertain else State.REFUSED
+    if may_wait and error.fault in _PASSING:
+        state = State.QUEUED
+    await _settle(message, state, fault=error.fault, detail=error.detail)
+
+
+async def _settle(message: Message, state: str, **fields: Any) -> None:
+    if not await db.write(message.move, state, _UNSETTLED, **fields):
+        await db.read(message.refresh_from_db)  # Something else has settled it.

@@ -1,0 +1,126 @@
+"""Text on its way to a session."""
+
+from datetime import datetime
+from typing import Self
+
+from django.db import models
+from django.dispatch import Signal
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.host import topics
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models.sessions import Session
+from rabisite.manager import wire
+from rabisite.runtime import live
+from rabisite.runtime.sending import Send
+
+# Sent with `message`, in the transaction that changed it.
+message_changed = Signal()
+
+
+class MessageQuerySet(models.QuerySet["Message"]):
+    def under_way(self) -> Self:
+        """Those that have left, and whose end is not known. One without a body is not followed any further."""
+        state = Message.State
+        is_followed = models.Q(state=state.HANDED) & ~models.Q(body="")
+        return self.filter(is_followed | models.Q(state__in=(state.SENDING, state.UNCERTAIN)))
+
+    def queued(self, source: str) -> Self:
+        """A message about another Manager's plan waits until that Manager is back."""
+        return self.filter(state=Message.State.QUEUED, source__in=("", source)).order_by("pk")
+
+
+class Message(Send):
+    """A decision, comment or prompt for a session. Its unique id is what prevents a second send."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        SENDING = "sending", _("Sending")
+        HANDED = "handed", _("Handed over")
+        RECEIVED = "received", _("Delivered")
+        REFUSED = "refused", _("Refused")
+        WITHDRAWN = "withdrawn", _("Withdrawn")
+        UNCERTAIN = "uncertain", _("Uncertain")
+
+    class Kind(models.TextChoices):
+        DECISION = "decision", _("Decision")
+        ANSWER = "answer", _("Answer")
+        COMMENT = "comment", _("Comment")
+        PROMPT = "prompt", _("Prompt")
+
+    class Place(models.TextChoices):
+        """Where the agent has a message that the model has not answered yet."""
+
+        QUEUE = "queue"  # behind the present turn
+        STOPPED = "stopped"  # in a queue that nothing takes up
+        CONVERSATION = "conversation"  # in the turn that is running
+        UNANSWERED = "unanswered"  # in a turn that ended before the model spoke
+
+    message_id = models.CharField(_("id"), max_length=wire.ID_LIMIT, unique=True)
+    # The id that the agent knows it by. An agent may drop a repeat of one that it has cancelled.
+    delivery_id = models.CharField(max_length=wire.ID_LIMIT, db_index=True, editable=False)
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, blank=True)
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.PROMPT)
+    body = models.TextField(blank=True, editable=False)  # Kept only for as long as it may have to be sent again.
+    sender = models.JSONField(default=dict, editable=False)  # as a Manager's `messageSource`
+    digest = models.CharField(max_length=64, editable=False)  # of the session and the body
+    state = models.CharField(_("state"), max_length=10, choices=State, db_index=True)
+    place = models.CharField(max_length=20, choices=Place, blank=True, editable=False)
+    fault = models.CharField(_("cause"), max_length=20, blank=True)
+    detail = models.TextField(_("detail"), blank=True)
+    # Whether it goes again by itself if it provably never arrived. It does so once.
+    may_resend = models.BooleanField(default=False, editable=False)
+    # The feedback that it carries, if it does.
+    source = models.CharField(_("source"), max_length=400, blank=True)
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT, blank=True)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT, blank=True)
+    feedback_id = models.CharField(_("feedback id"), max_length=wire.ID_LIMIT, blank=True)
+
+    objects = MessageQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["source", "role_id", "plan_id"], name="messages_of_a_plan")]
+        verbose_name = _("message")
+        verbose_name_plural = _("messages")
+
+    def __str__(self) -> str:
+        return self.message_id
+
+    @property
+    def error(self) -> HostError:
+        return HostError(Fault(self.fault or Fault.INTERRUPTED), self.detail)
+
+    @property
+    def is_with_agent(self) -> bool:
+        """The agent has taken it, which does not mean that its model has."""
+        return self.state in (self.State.HANDED, self.State.RECEIVED)
+
+    @property
+    def is_stranded(self) -> bool:
+        """The agent has it, but gives it to the model only when something wakes the session."""
+        return self.state == self.State.HANDED and self.place in (self.Place.STOPPED, self.Place.UNANSWERED)
+
+    @property
+    def delivery_status(self) -> str:
+        """In the words of a Manager's feedback."""
+        if self.state == self.State.RECEIVED:
+            return "delivered"
+        return "failed" if self.state in (self.State.REFUSED, self.State.WITHDRAWN) else "pending"
+
+    def is_stuck(self, session: Session | None, now: datetime) -> bool:
+        """Whether it will not reach the model until a person does something."""
+        if self.state == self.State.REFUSED or self.is_uncertain(now) or self.is_stranded:
+            return True
+        is_waiting = self.state == self.State.QUEUED or (self.state, self.place) == (
+            self.State.HANDED,
+            self.Place.QUEUE,
+        )
+        if not is_waiting:
+            return False
+        if session is None or not session.host.is_connected:
+            return True
+        return session.host.is_hooked and session.state != Session.State.BUSY
+
+    def announce(self) -> None:
+        live.publish_on_commit([topics.message(self.session_id)])
+        message_changed.send(Message, message=self)
