@@ -5,11 +5,8 @@ class SpeechConfig(AppConfig):
     name = "speech"
 
     def ready(self) -> None:
-        from rabisite.access import policy
-        from rabisite.host import hosts
         from rabisite.host.install import AGENT_PLUGIN, package
         from speech import routes
 
         # Audio is larger than the bridge's frames, so the bridge passes these requests on over HTTP.
         package.extend(lambda: ({"speech": list(routes.ROUTES)}, []), replaces=AGENT_PLUGIN)
-        policy.accept_tokens(lambda token, path: path in routes.ROUTES and hosts.with_token(token) is not None)

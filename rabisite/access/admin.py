@@ -19,9 +19,14 @@ class SignInLinkAdmin(ReadOnlyAdmin):
 
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin):
-    """`rabisite token` makes them."""
+    """`rabisite token` makes them. Only the role can be changed."""
 
     list_display = ["name", "role", "created_at"]
+    fields = ["name", "role", "created_at"]
+    readonly_fields = ["name", "created_at"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return request.user.has_perm("access.change_token")
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("access.delete_token")

@@ -1,6 +1,7 @@
 """Who made a request: a signed-in user, a token's holder, or the site itself."""
 
 import hashlib
+import hmac
 import secrets
 from typing import Any
 
@@ -8,6 +9,7 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.backends.db import SessionStore
+from django.db.models import Q
 from django.http import HttpRequest, parse_cookie
 from django.utils.crypto import constant_time_compare
 
@@ -17,8 +19,11 @@ from rabisite.access.roles import GROUPS, Caller, Role
 from rabisite.runtime import db, rawhttp
 from rabisite.runtime.rawhttp import Scope
 
-KEY = "rabisite.caller"  # Where the site needs sign-in, the guard leaves the caller in the scope.
+# The guard leaves the caller in the scope: everyone where the site needs sign-in, and elsewhere only agents.
+KEY = "rabisite.caller"
 THIS_MACHINE = "(this machine)"
+
+_UNKNOWN_TOKEN = Caller("(unknown token)", Role.AGENT)
 
 
 async def of(scope: Scope) -> Caller | None:
@@ -36,20 +41,58 @@ def scope_of(request: HttpRequest) -> Scope:
     return getattr(request, "scope", {"headers": [], "path": ""})
 
 
-async def identify(scope: Scope) -> Caller | None:
+def is_agent(request: HttpRequest) -> bool:
+    caller: Caller | None = scope_of(request).get(KEY)
+    return caller is not None and caller.is_agent
+
+
+def token_in(scope: Scope) -> str:
     scheme, _, token = (rawhttp.header(scope, b"authorization") or "").strip().partition(" ")
-    token = token.strip() if scheme.lower() == "bearer" else ""
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+async def identify_agent(scope: Scope) -> Caller | None:
+    """The caller, if it is an agent, on a site that trusts everyone else."""
+    if not token_in(scope):
+        return None
+    # Otherwise revoking an agent's token would give its holder more rights.
+    caller = await identify(scope) or _UNKNOWN_TOKEN
+    return caller if caller.is_agent else None
+
+
+async def identify(scope: Scope) -> Caller | None:
+    token = token_in(scope)
     if policy.is_manager_path(scope["path"]) and constant_time_compare(token, policy.builtin_token()):
         return Caller("", Role.OPERATOR, is_program=True)
     if token and constant_time_compare(token, policy.command_token()):
         return Caller(THIS_MACHINE, Role.OPERATOR, is_program=True)
+    if token and constant_time_compare(token, policy.agent_token()):
+        return Caller(THIS_MACHINE, Role.AGENT, is_program=True)
     key = parse_cookie(rawhttp.header(scope, b"cookie") or "").get(settings.SESSION_COOKIE_NAME, "")
-    return await db.read(_look_up, token, key, scope["path"]) if token or key else None
+    return await db.read(_look_up, token, key) if token or key else None
 
 
 def with_token(token: str) -> Caller | None:
-    found = Token.objects.filter(digest=digest_of(token)).first()
-    return Caller(f"{found.name} (token)", Role(found.role), found.digest, is_program=True) if found else None
+    digest = digest_of(token)
+    # A token that was lowered to a viewer's takes the agent's token with it.
+    traded = Q(agent_digest=digest) & ~Q(role=Role.VIEWER)
+    found = Token.objects.filter(Q(digest=digest) | traded).first()
+    if found is None:
+        return None
+    role = Role(found.role) if found.digest == digest else Role.AGENT
+    return Caller(f"{found.name} (token)", role, found.digest, is_program=True)
+
+
+def trade(caller: Caller, token: str) -> str:
+    """An agent's token in place of the caller's `token`, which stays valid."""
+    if caller.is_agent:
+        return token
+    if caller.name == THIS_MACHINE:
+        return policy.agent_token()
+    # It is the same every time, so that one install does not lock out another with the same token.
+    traded = hmac.new(token.encode(), b"rabisite.agent", "sha256").hexdigest()
+    Token.objects.filter(digest=caller.token_digest).update(agent_digest=digest_of(traded))
+    return traded
 
 
 def new_token(row: Token) -> str:
@@ -82,11 +125,11 @@ def context(request: HttpRequest) -> dict[str, Any]:
     return {"caller": caller, "role": (caller.role if caller else Role.ADMIN).name.lower()}
 
 
-def _look_up(token: str, session_key: str, path: str) -> Caller | None:
+def _look_up(token: str, session_key: str) -> Caller | None:
     if token and (caller := with_token(token)):
         return caller
-    if token and policy.admits(token, path):
-        return Caller("(bridge)", Role.OPERATOR)
+    if token and policy.is_bridge_token(token):
+        return Caller("(bridge)", Role.AGENT, is_program=True)
     request = HttpRequest()
     request.session = SessionStore(session_key)
     user = auth.get_user(request)

@@ -43,6 +43,8 @@ class Guard:
         self.screens = screens or {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # daphne takes this from a request header, and Django would then route another path than the one judged here.
+        scope["root_path"] = ""
         is_http, is_forwarded = scope["type"] == "http", any(name in _FORWARDED for name, _ in scope["headers"])
         if is_forwarded and (public := self.exposure.public_origin):  # The proxy may have put its own Host.
             others = [each for each in scope["headers"] if each[0] != b"host"]
@@ -85,9 +87,13 @@ class Guard:
 
     async def _pass(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal, caller = _judge(scope, rawhttp.origin(scope)), None
-        if refusal is None and self.exposure.needs_sign_in and not is_open_to_all(scope):
-            caller = scope[callers.KEY] = await callers.identify(scope)
-            refusal = _lacking(scope, caller)
+        if refusal is None and not is_open_to_all(scope):
+            if self.exposure.needs_sign_in:
+                caller = scope[callers.KEY] = await callers.identify(scope)
+                refusal = _lacking(scope, caller)
+            elif agent := await callers.identify_agent(scope):
+                scope[callers.KEY] = agent
+                refusal = _lacking(scope, agent)
         if refusal is None and scope["type"] == "http":
             receive, refusal = await _within_limit(scope, receive)
         if refusal:
@@ -121,7 +127,12 @@ def _lacking(scope: Scope, caller: Caller | None) -> Refusal | None:
     with _in_language_of(scope):
         if caller is None:
             return Refusal(401, _("Sign in first, or send a token. `rabisite login` and `rabisite token` make them."))
-        needed = roles.needed(scope.get("method", "GET"), scope["path"], rawhttp.query(scope).get("action", ""))
+        method = scope.get("method", "GET")
+        if caller.is_agent:
+            if roles.is_for_agents(method, scope["path"]):
+                return None
+            return Refusal(403, _("This is for people. It needs another token than an agent's."))
+        needed = roles.needed(method, scope["path"], rawhttp.query(scope).get("action", ""))
         if caller.role >= needed:
             return None
         only = _("Only an admin can change this.") if needed == Role.ADMIN else _("You can read here, but not change.")

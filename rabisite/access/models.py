@@ -28,6 +28,8 @@ class Token(models.Model):
     name = models.CharField(_("name"), max_length=100, unique=True)
     role = models.IntegerField(_("role"), choices=Role, default=Role.OPERATOR)
     digest = models.CharField(max_length=64, unique=True, editable=False)
+    # Of the agent's token that this one was traded for. The two share a name, and are revoked together.
+    agent_digest = models.CharField(max_length=64, blank=True, default="", editable=False)
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
 
     class Meta:

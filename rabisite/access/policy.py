@@ -39,16 +39,16 @@ _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
 
 _host_origins: tuple[str, ...] = ()
-_token_checks: list[Callable[[str, str], bool]] = []
+_token_checks: list[Callable[[str], bool]] = []
 
 
-def accept_tokens(check: Callable[[str, str], bool]) -> None:
-    """Let a higher room say whether a bearer token admits to a path. It may read the database."""
+def accept_bridge_tokens(check: Callable[[str], bool]) -> None:
+    """Let a higher room say whether a bearer token is a bridge's. It may read the database."""
     _token_checks.append(check)
 
 
-def admits(token: str, path: str) -> bool:
-    return any(check(token, path) for check in _token_checks)
+def is_bridge_token(token: str) -> bool:
+    return any(check(token) for check in _token_checks)
 
 
 def allow_framing(origins: Iterable[str]) -> None:
@@ -121,9 +121,15 @@ def builtin_token() -> str:
     return salted_hmac("rabisite.builtin", "manager", algorithm="sha256").hexdigest()
 
 
-def command_token() -> str:
-    """What admits a command that runs on the site's own data folder, where it could make a sign-in link too."""
+def agent_token() -> str:
+    """What hooks and the MCP server read from the data folder."""
+    # Earlier releases wrote the same value to the file, so any copy of it is only an agent's token too.
     return salted_hmac("rabisite.cli", "command", algorithm="sha256").hexdigest()
+
+
+def command_token() -> str:
+    """What admits a command that runs on the site's own data folder. It is never written to a file."""
+    return salted_hmac("rabisite.cli", "operator", algorithm="sha256").hexdigest()
 
 
 def content_security_policy(own_origin: str, framers: str) -> str:

@@ -8,7 +8,6 @@ from django.utils import timezone, translation
 
 from rabisite import manager
 from rabisite.access import callers
-from rabisite.access.roles import Role
 from rabisite.agent import planning, schemas, tools, turns
 from rabisite.clients import payloads, reach
 from rabisite.host import messages
@@ -29,8 +28,8 @@ def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] != "POST":
             await rawhttp.reply_json(send, 405, {"code": -1, "message": "Use POST."}, [(b"allow", b"POST")])
-        elif not ((caller := await callers.of(scope)) and caller.is_program and caller.role >= Role.OPERATOR):
-            await rawhttp.reply_json(send, 401, {"code": -1, "message": "This needs a token of this site."})
+        elif not ((caller := await callers.of(scope)) and caller.may_act_as_agent):
+            await _refuse(send)
         else:
             with translation.override("en"):
                 await tasks.race(answer(scope, await rawhttp.body(receive), send), rawhttp.disconnected(receive))
@@ -54,6 +53,19 @@ async def _received(scope: Scope, content: bytes, send: Send) -> None:
     for prompt_id in typed.identifier(content.decode(errors="replace")).split()[:100]:
         await db.write(messages.declare, prompt_id, arrived=True)
     await rawhttp.reply_json(send, 200, {})
+
+
+async def _trade(scope: Scope, content: bytes, send: Send) -> None:
+    caller = await callers.of(scope)
+    if caller is None:  # It was revoked a moment ago.
+        await _refuse(send)
+    else:
+        token = await db.write(callers.trade, caller, callers.token_in(scope))
+        await rawhttp.reply_json(send, 200, {"token": token})
+
+
+async def _refuse(send: Send) -> None:
+    await rawhttp.reply_json(send, 401, {"code": -1, "message": "This needs a token of this site."})
 
 
 async def _tool(scope: Scope, content: bytes, send: Send) -> None:
@@ -84,4 +96,9 @@ async def _run(call: Call) -> tools.Answer:
     return await tools.run(None, msgspec.structs.replace(call, session_id=session_id))
 
 
-ROUTES = {reach.HOOK: _route(_hook), reach.RECEIVED: _route(_received), reach.TOOL: _route(_tool)}
+ROUTES = {
+    reach.HOOK: _route(_hook),
+    reach.RECEIVED: _route(_received),
+    reach.TOOL: _route(_tool),
+    reach.TRADE: _route(_trade),
+}

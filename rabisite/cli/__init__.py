@@ -36,9 +36,10 @@ host_executable = _flag(
 )
 public_url = _flag("--public-url", metavar="ORIGIN", expose_value=False, help="The site's address behind a proxy.")
 site_url = _flag("--url", metavar="ORIGIN", help="Connect to a site on another machine.")
-site_token = _flag("--token", help="An operator's token of that site.")
+site_token = _flag("--token", help="A token of that site, from `rabisite token NAME --role agent`.")
 
-_ROLES = click.Choice(["viewer", "operator", "admin"], case_sensitive=False)
+_USER_ROLES = click.Choice(["viewer", "operator", "admin"], case_sensitive=False)
+_TOKEN_ROLES = click.Choice(["agent", *_USER_ROLES.choices], case_sensitive=False)
 
 
 def _path(text: str) -> Path:
@@ -87,7 +88,7 @@ def serve(context: click.Context, host: str, port: int, no_browser: bool) -> Non
 @data_dir
 @public_url
 @_flag("--user", metavar="NAME", help="Sign in this user, in place of the owner.")
-@_flag("--role", type=_ROLES, help="Give the user this role, and make them if they are new.")
+@_flag("--role", type=_USER_ROLES, help="Give the user this role, and make them if they are new.")
 def login(user: str | None, role: str | None) -> None:
     """Print a link that signs the owner, or another user, in once."""
     if role and not user:
@@ -102,10 +103,10 @@ def login(user: str | None, role: str | None) -> None:
 @main.command()
 @data_dir
 @click.argument("name")
-@_flag("--role", type=_ROLES, default="operator", show_default=True, help="What its holder may do.")
+@_flag("--role", type=_TOKEN_ROLES, default="operator", show_default=True, help="What its holder may do.")
 @_flag("--revoke", is_flag=True, help="End the token of that name.")
 def token(name: str, role: str, revoke: bool) -> None:
-    """Print a new token, with which a program or another machine's agent signs in."""
+    """Print a new token, with which a program signs in. Give an agent --role agent."""
     startup.set_up()
     from rabisite.cli import people
 

@@ -10,6 +10,8 @@ from rabisite.host.install.elsewhere import Site
 def add(kind: Kind, site: Site | None) -> None:
     hooks, servers = setup.install(kind, site)
     click.echo(f"The hooks are in {hooks}, and the MCP server is in {servers}.")
+    if site and site.remark:
+        click.echo(site.remark)
     if kind is CODEX:
         click.echo("Codex runs hooks only once you trust them: enter /hooks in it.")
     if not setup.has_mcp():

@@ -26,6 +26,8 @@ def add(home: Path, *, autostart: bool, disable_reference: bool, site: Site | No
 
     done = install.install(home, autostart=autostart, may_disable=may_disable, site=site)
     click.echo(f"The bridge is installed in {home}.")
+    if site and site.remark:
+        click.echo(site.remark)
     for name in done.disabled:
         click.echo(f"{name} is switched off. `rabisite install-bridge --remove` switches it on again.")
     if install.RECAP_PLUGIN in done.disabled and importing.usual_folder(home).is_dir():

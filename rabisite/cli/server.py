@@ -72,7 +72,7 @@ class _Site(Server):  # type: ignore[misc]
         return defer.Deferred.fromFuture(asyncio.ensure_future(_shut_down(list(running))))
 
     def _ready(self) -> None:
-        replace_file(settings.DATA_DIR / reach.TOKEN_FILE, policy.command_token().encode(), 0o600)
+        replace_file(settings.DATA_DIR / reach.TOKEN_FILE, policy.agent_token().encode(), 0o600)
         host, port = self.listening_addresses[0]
         address.announce(host, port)
         # With Redis, any number of processes may share the folder. Each then has a log of its own.

@@ -4,11 +4,12 @@ import os
 
 ADDRESS_FILE, TOKEN_FILE = "address", "token"
 HOOK, RECEIVED, TOOL = "/agent/hook", "/agent/received", "/agent/tool"
+TRADE = "/agent/token"  # gives an installer an agent's token for the one that it has
 DELIVERIES = "x-rabisite-deliveries"  # the ids of the prompts in an answer, which the hook confirms
 
 
 def site(data_dir: str) -> tuple[str, str]:
-    """Its origin and a token. The site leaves them in its data folder, and `install-agent --url` in one of its own."""
+    """Its origin and an agent's token, from the data folder or from the one that `install-agent --url` made."""
     folder = os.path.expanduser((data_dir or os.environ.get("RABISITE_DATA_DIR", "")).strip().strip('"')) or _usual()
     return _read(folder, ADDRESS_FILE), _read(folder, TOKEN_FILE)
 

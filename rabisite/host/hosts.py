@@ -15,7 +15,6 @@ from rabisite import manager
 from rabisite.access import callers, policy
 from rabisite.access.callers import digest_of
 from rabisite.access.models import Token
-from rabisite.access.roles import Role
 from rabisite.host import link, topics
 from rabisite.host.models import Host
 from rabisite.manager import wire
@@ -56,12 +55,17 @@ def with_token(token: str) -> Host | None:
     return bridges().filter(token_digest=digest_of(token)).first()
 
 
+policy.accept_bridge_tokens(lambda token: with_token(token) is not None)
+
+
 def admitted_by(token: str) -> Host | None:
-    """A bridge that was installed from here, or one that has an operator's token."""
+    """A bridge that was installed from here, or one that has a token from `rabisite token`."""
     caller = callers.with_token(token)
-    if caller and caller.role >= Role.OPERATOR:
-        return bridges().update_or_create(home=caller.name, defaults={"token_digest": caller.token_digest})[0]
-    return with_token(token)
+    if caller is None:
+        return with_token(token)
+    if not caller.may_act_as_agent:
+        return None
+    return bridges().update_or_create(home=caller.name, defaults={"token_digest": caller.token_digest})[0]
 
 
 def revoke(instance: Token, **unused: object) -> None:

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 
 from rabisite import manager
-from rabisite.access import policy
+from rabisite.access import callers, policy
 from rabisite.builtin.errors import KeyReused, OtherRun, Refusal, Stale
 from rabisite.builtin.models import Identity, Persona, Plan, StoredReply
 from rabisite.runtime import db
@@ -86,8 +86,9 @@ def _objection(methods: Collection[str], request: HttpRequest) -> HttpResponse |
 
 
 def agent_session(request: HttpRequest) -> str | None:
-    """The session whose tool made this request, which may be unknown; None if no tool did."""
-    if request.headers.get(policy.MARK_HEADER) != policy.AGENT_MARK:
+    """The session of the agent that made this request, which may be unknown; None if no agent did."""
+    is_from_tool = request.headers.get(policy.MARK_HEADER) == policy.AGENT_MARK
+    if not (is_from_tool or callers.is_agent(request)):
         return None
     return unquote(request.headers.get(manager.SESSION_HEADER, ""))
 

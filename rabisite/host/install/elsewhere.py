@@ -1,19 +1,37 @@
 """A site on another machine, as `--url` and `--token` name it."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated
 
 import httpx
+import msgspec
 from django.core.exceptions import ValidationError
 
+from rabisite.clients import reach
 from rabisite.runtime import outbound, typed
 from rabisite.runtime.datadir import StartError
+
+_COMMAND = "`rabisite token NAME --role agent`"
+_TRADED = (
+    "The token that you gave can approve plans, so an agent's token was installed in its place. "
+    "Revoking yours ends both. Keep yours out of the agent's reach, RABISITE_TOKEN included."
+)
+_CAN_DECIDE = (
+    "Warning: that site is too old to have agents' tokens, so the agent can approve its own plans "
+    f"with the token that was installed. Upgrade the site, then install again with a token from {_COMMAND}."
+)
+
+
+class _Traded(msgspec.Struct, frozen=True):
+    token: Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9_-]+\Z")]
 
 
 @dataclass(frozen=True)
 class Site:
     origin: str
     token: str
+    remark: str = ""  # what the user should be told about the token
 
 
 def checked(url: str | None, token: str | None) -> Site | None:
@@ -25,20 +43,39 @@ def checked(url: str | None, token: str | None) -> Site | None:
     except ValidationError as error:
         raise StartError(f"--url: {error.messages[0]}") from None
     if not (site.origin and site.token.isascii() and site.token.isprintable() and site.token):
-        raise StartError("Give --url together with --token, which `rabisite token NAME` prints on that site's machine.")
+        raise StartError(f"Give --url together with --token, which {_COMMAND} prints on that site's machine.")
     try:
-        status = asyncio.run(_status_at(site))
+        return asyncio.run(_with_agents_token(site))
     except httpx.HTTPError as error:
         raise StartError(f"{site.origin} cannot be reached ({error}).") from None
-    if status != 200:
-        raise StartError(
-            f"{site.origin} answers with HTTP {status}. The token must be an operator's or an admin's there."
-        )
-    return site
 
 
-async def _status_at(site: Site) -> int:
-    """Of a request that needs an operator's token, and changes nothing."""
+async def _with_agents_token(site: Site) -> Site:
+    """The agent can read the token that is installed, so that one must not be able to decide."""
+    answer = await _post(site, reach.TRADE)
+    if answer.status_code == 404:
+        # An earlier release has no agents' tokens. This request needs an operator's there, and changes nothing.
+        _check_status(site, await _post(site, reach.RECEIVED))
+        return replace(site, remark=_CAN_DECIDE)
+    _check_status(site, answer)
+    try:
+        token = msgspec.json.decode(answer.content, type=_Traded).token
+    except msgspec.DecodeError:
+        raise StartError(f"{site.origin} does not answer as rabisite does.") from None
+    if token == site.token:
+        return site
+    return replace(site, token=token, remark=_TRADED)
+
+
+async def _post(site: Site, path: str) -> httpx.Response:
     async with await outbound.client_for(site.origin) as client:
         headers = {"Authorization": f"Bearer {site.token}"}
-        return (await client.post(f"{site.origin}/agent/received", headers=headers, timeout=15)).status_code
+        return await client.post(site.origin + path, headers=headers, timeout=15)
+
+
+def _check_status(site: Site, answer: httpx.Response) -> None:
+    if answer.status_code != 200:
+        raise StartError(
+            f"{site.origin} answers with HTTP {answer.status_code}. The token must be an agent's there, "
+            f"from {_COMMAND}, or else an operator's."
+        )
