@@ -1,4 +1,6 @@
 // Forwards a session's entry, prompts, tool calls and stops, and applies the answer. No failure here fails a turn.
+import { promptTextOf } from "../host/entries.js";
+
 const TEXT_LIMIT = 256 * 1024; // More would never reach the Manager.
 
 const textOf = (content) => (content ?? []).filter((block) => block.type === "text").map((block) => block.text).join("");
@@ -36,7 +38,7 @@ export function forwardHooks(ctx, { link, policy }) {
   ctx.on("agent/pre-step", async ({ agent, messages, signal }, next) => {
     const state = stateOf(agent.session);
     // Hooks' own notes have another kind, so they never come back as a prompt.
-    const prompt = messages.filter((each) => each.source?.kind === "user").map((each) => textOf(each.content)).join("\n").trim();
+    const prompt = messages.filter((each) => each.source?.kind === "user").map(promptTextOf).join("\n").trim();
     const effects = [];
     if (!state.hasEntered && messages.length) {
       effects.push(await hook("SessionStart", agent, { source: state.source }, signal));

@@ -1,15 +1,34 @@
 // What an event of a session's log says, if it is something that people said or how a turn ended.
 const ENVELOPE = "[消息源]"; // Every prompt from Rabi or rabisite begins so. The host calls them the user's too.
+const HEADLINE_LIMIT = 200;
 
 const blocksOf = (content, type) => (Array.isArray(content) ? content.filter((block) => block.type === type) : []);
-const textOf = (content) => blocksOf(content, "text").map((block) => block.text).join("");
+export const textOf = (content) => blocksOf(content, "text").map((block) => block.text).join("");
 const filesOf = (content) => ["image", "file"].flatMap((type) => blocksOf(content, type).map((block) => block.attachment?.name ?? type));
 
 // Cuts that leave no half of a character.
 export const headOf = (text, length) => text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 export const tailOf = (text, length) => text.slice(text.length - length).replace(/^[\udc00-\udfff]/, "");
 
-export const isTyped = ({ type, data }) => type === "user/message" && data.source?.kind === "user" && !textOf(data.content).startsWith(ENVELOPE);
+// The host's queue shows the start of a message, so a readable line goes ahead of an envelope.
+export function withHeadline(text, headline) {
+  const body = { type: "text", text };
+  const line = headOf(String(headline ?? "").replace(/\s+/g, " ").trim(), HEADLINE_LIMIT);
+  if (!line || !text.startsWith(ENVELOPE)) return [body];
+  return [{ type: "text", text: `${line}\n\n` }, body];
+}
+
+// What a user types is a single text block, so it never has this shape. ui/messages.js has the same rule.
+function withoutHeadline(content) {
+  if (content?.length !== 2) return content;
+  const [first, second] = content;
+  const hasHeadline = /^.+\n\n$/.test(first.text ?? "") && second.text?.startsWith(ENVELOPE);
+  return hasHeadline ? [second] : content;
+}
+
+export const promptTextOf = (message) => textOf(withoutHeadline(message.content));
+
+export const isTyped = ({ type, data }) => type === "user/message" && data.source?.kind === "user" && !promptTextOf(data).startsWith(ENVELOPE);
 
 // Older hosts log a compaction only as a message from their plugin.
 export function isSummary({ type, data }) {
@@ -20,7 +39,7 @@ export function isSummary({ type, data }) {
 
 export function entryOf({ type, data }) {
   if (type === "user/message" && ["user", "user-question-reply"].includes(data.source?.kind)) {
-    return { role: "user", text: textOf(data.content), files: filesOf(data.content), promptId: data.source.rpcId };
+    return { role: "user", text: promptTextOf(data), files: filesOf(data.content), promptId: data.source.rpcId };
   }
   if (type === "assistant/message") {
     const { content } = data.message;

@@ -1,5 +1,6 @@
 // What rabisite has posted for pages, kept current while the page is visible; and calls to rabisite.
 import { store } from "./kit.js";
+import { look } from "./look.js";
 
 const RETRY_MS = 2000;
 
@@ -38,12 +39,13 @@ export const tell = (name, data) => void post("call", { name, data }, { keepaliv
 export function followBoards() {
   let seen = {};
   let reading;
+  let pageLanguage = look.get().language;
 
   async function read(signal) {
     while (!signal.aborted) {
       let pause = RETRY_MS;
       try {
-        const { instance, revision, changes, pauseMs } = await post("boards", seen, { signal });
+        const { instance, revision, changes, pauseMs } = await post("boards", { ...seen, pageLanguage }, { signal });
         const all = instance === seen.instance ? boards.get() : new Map();
         for (const [name, rows] of changes) all.set(name, new Map([...(all.get(name) ?? []), ...rows]));
         [seen, pause] = [{ instance, revision }, pauseMs];
@@ -61,9 +63,17 @@ export function followBoards() {
     if (!document.hidden) read(reading.signal);
   }
 
+  // The host half writes headlines in this language, and would otherwise hear of a change only with the next read.
+  const unsubscribe = look.subscribe(() => {
+    if (look.get().language === pageLanguage) return;
+    pageLanguage = look.get().language;
+    restart();
+  });
+
   restart();
   document.addEventListener("visibilitychange", restart);
   return () => {
+    unsubscribe();
     reading.abort();
     document.removeEventListener("visibilitychange", restart);
   };

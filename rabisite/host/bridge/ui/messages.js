@@ -11,6 +11,14 @@ const CARDS_KEPT = 500;
 const cards = new Map();
 const isText = (block) => block.type === "text";
 
+// A headline is for the host's queue. host/entries.js adds it, and has the same rule.
+function withoutHeadline(content) {
+  if (content.length !== 2) return content;
+  const [first, second] = content;
+  const hasHeadline = /^.+\n\n$/.test(first.text ?? "") && second.text?.startsWith(MARK);
+  return hasHeadline ? [second] : content;
+}
+
 // rabisite's reading of the text; null while there is none.
 function useCard(text) {
   const language = look.use((whole) => whole.language);
@@ -48,7 +56,23 @@ function Enveloped({ text, flat, drawBody, locate }) {
     showsOriginal && h("pre", { tabIndex: 0 }, text));
 }
 
+// The host's queue runs a message's lines together, so the raw envelope would follow its headline on the same row.
+// Only the queue sets `collapseWhitespace`.
+const ENDS_AT_HEADLINE = {
+  id: "rabisite.headline",
+  order: 0,
+  match(text, from, context) {
+    if (!context.read("collapseWhitespace")) return undefined;
+    const start = text.indexOf("\n");
+    if (start < Math.max(from, 1) || !text.startsWith(`\n\n${MARK}\n`, start)) return undefined;
+    return { id: "text", start, end: text.length, data: { text: text.slice(start), display: " …" } };
+  },
+};
+
 export function mount(ctx) {
+  ctx.inject(["uiConversation"], (its) => {
+    its.effect(() => its.uiConversation.userText.register(ENDS_AT_HEADLINE));
+  });
   ctx.inject(["uiWorkspace", "sessions"], (its) => {
     async function locate({ adapter, sessionId }, t) {
       if (adapter !== "dsh") {
@@ -65,7 +89,7 @@ export function mount(ctx) {
 
       function Message(props) {
         const { node, loadImage, openFile, renderFactorySlot } = props;
-        const { content } = node.data;
+        const content = withoutHeadline(node.data.content);
         const text = content.filter(isText).map((block) => block.text).join("");
         const stock = h(stockOf(), props);
         const flat = renderFactorySlot?.("proactive-answer.message", { node, loadImage, openFile, fallback: stock }, { fallback: stock }) ?? stock;
