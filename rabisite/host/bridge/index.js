@@ -2,7 +2,9 @@
 import { serveAgents } from "./agent/index.js";
 import { autostart } from "./host/autostart.js";
 import { Boards } from "./host/boards.js";
+import { recordCancellations } from "./host/cancellations.js";
 import { answerExcerpts } from "./host/excerpts.js";
+import { Language } from "./host/language.js";
 import { Link } from "./host/link.js";
 import { answerModelCalls } from "./host/models.js";
 import { servePages } from "./host/pages.js";
@@ -20,7 +22,9 @@ export function apply(ctx, config) {
   const link = new Link(config, () => ({ origins: [ctx.webServer.getOrigin()], executable: process.execPath }));
   const boards = new Boards(link);
   const sessions = reportSessions(ctx, link);
-  answerPrompts(ctx, link, sessions);
+  const cancellations = recordCancellations(ctx, config);
+  const language = new Language(ctx);
+  answerPrompts(ctx, link, { sessions, cancellations, language });
   answerTranscripts(ctx, link);
   answerExcerpts(ctx, link);
   answerModelCalls(ctx, link);
@@ -28,7 +32,7 @@ export function apply(ctx, config) {
   if (config.agent) serveAgents(ctx, link, boards, config.agent);
   if (config.recap) offerRecapCommand(ctx, link, boards);
   if (config.speech) serveSpeech(ctx, link, config.speech);
-  servePages(ctx, link, boards, config);
+  servePages(ctx, link, boards, config, language);
   if (config.autostart) ctx.effect(() => autostart(link, boards, config.autostart));
   ctx.effect(() => link.keepOpen());
 }

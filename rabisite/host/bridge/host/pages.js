@@ -11,7 +11,7 @@ const TYPES = { js: "text/javascript", css: "text/css" };
 
 const isForPages = (name) => name.startsWith("page.");
 
-export function servePages(ctx, link, boards, config) {
+export function servePages(ctx, link, boards, config, language) {
   const origins = new Set();
   let held = 0;
   let lookingTimer = null;
@@ -45,7 +45,8 @@ export function servePages(ctx, link, boards, config) {
   }
 
   route("boards", "POST", async (request) => {
-    const { instance, revision } = await request.json();
+    const { instance, revision, pageLanguage } = await request.json();
+    if (typeof pageLanguage === "string") language.ofPage = pageLanguage;
     noteVisit(request.headers.get("origin"));
     const changes = () => boards.changedSince(instance === link.instance ? revision : 0, isForPages);
     const isCrowded = held >= HELD_AT_ONCE;

@@ -1,20 +1,28 @@
-// Queuing a prompt so that it survives a crash, and finding out later what became of it.
+// Queuing a prompt so that it survives a crash, finding out what became of it, and running one that was left waiting.
+import { withHeadline } from "./entries.js";
 import { LinkError } from "./link.js";
+import { placeOf, PromptLog } from "./places.js";
 
-const isOurs = (message, promptId) => message.source?.rpcId === promptId;
+const GONE = ["cancelled", "removed"];
+const RUNNABLE = ["stopped", "unanswered"];
 
-function trace(events, promptId) {
-  let ending = "";
-  for (let index = events.length - 1; index >= 0; index -= 1) {
-    const { type, data } = events[index];
-    if (type === "turn/end") ending = data.reason?.kind ?? "";
-    if (type === "user/message" && isOurs(data, promptId)) return { arrived: true, ending };
-    if (type === "agent/inbox/spliced" && data.inserted?.some((each) => isOurs(each, promptId))) return { arrived: true };
-  }
-  return { arrived: false };
+// Only a message starts a turn. The host replaces one of this kind by its own context, so the model never reads it.
+const wakeUp = () => ({
+  id: crypto.randomUUID(),
+  role: "user",
+  content: [{ type: "text", text: "Continue." }],
+  source: { kind: "runtime-context" },
+});
+
+function isWorking(agent) {
+  if (agent?.status === "running") return true;
+  // An agent that is compacting calls itself idle, but takes up a new prompt afterwards.
+  return agent?.phase?.kind === "maintenance" && agent.phase.wakeRequested;
 }
 
-export function answerPrompts(ctx, link, sessions) {
+export function answerPrompts(ctx, link, { sessions, cancellations, language }) {
+  const logs = new WeakMap(); // loaded session → its PromptLog
+
   // The host drops a repeated id only once it has taken the first, and a trace must not overtake its prompt.
   const turns = new Map();
   const inTurn = (work) => (asked) => {
@@ -24,19 +32,79 @@ export function answerPrompts(ctx, link, sessions) {
     return mine;
   };
 
-  link.answer("prompt", inTurn(async ({ sessionId, promptId, text, ifIdle }) => {
-    // The host would accept it, and then end the turn unseen.
+  function readLoaded(session) {
+    if (!logs.has(session)) logs.set(session, new PromptLog());
+    return logs.get(session).read(session.seq, (seq) => session.eventAt(seq));
+  }
+
+  // The log and the agent's status are read with no pause between them, so they describe the same instant.
+  function locateIn(log, sessionId, promptId) {
+    const prompt = log.find(promptId);
+    const place = placeOf(prompt, {
+      isWorking: isWorking(ctx.agents.get(sessionId)),
+      isByHost: (splice) => cancellations.has(sessionId, splice),
+    });
+    return { prompt, place };
+  }
+
+  async function locate(sessionId, promptId) {
+    if (!ctx.sessions.get(sessionId)) {
+      const { events } = await ctx.sessionController.inspect(sessionId);
+      // The session may have been loaded during the read.
+      if (!ctx.sessions.get(sessionId)) {
+        const log = new PromptLog().read(events.length, (seq) => events[seq]);
+        return locateIn(log, sessionId, promptId);
+      }
+    }
+    const session = ctx.sessions.get(sessionId);
+    const found = locateIn(readLoaded(session), sessionId, promptId);
+    // A crash would undo an unsaved removal, and the model would then get both this prompt and its replacement.
+    if (GONE.includes(found.place)) await ctx.sessions.flush(session);
+    return found;
+  }
+
+  // The host would accept a prompt for an archived session, and then end the turn unseen.
+  function refuseArchived(sessionId) {
     if (ctx.workspaceRegistry.archivedSessionIds.includes(sessionId)) throw new LinkError("archived", "The session is archived.");
-    if (ifIdle && ctx.agents.get(sessionId)?.status === "running") throw new LinkError("busy", "The session is busy.");
-    const request = { requestId: promptId, sessionId, mode: "queue", content: [{ type: "text", text }] };
-    await ctx.sessionController.prompt(request, AbortSignal.timeout(60_000));
+  }
+
+  async function save(sessionId) {
     try {
       await ctx.sessions.flush(ctx.sessions.get(sessionId));
       await sessions.report(sessionId);
     } catch (error) {
       throw new LinkError("unsaved", error.message);
     }
+  }
+
+  link.answer("prompt", inTurn(async ({ sessionId, promptId, text, headline, ifIdle }) => {
+    refuseArchived(sessionId);
+    if (ifIdle && ctx.agents.get(sessionId)?.status === "running") throw new LinkError("busy", "The session is busy.");
+    const line = headline && (headline[language.current] || headline.en);
+    const request = { requestId: promptId, sessionId, mode: "queue", content: withHeadline(text, line) };
+    await ctx.sessionController.prompt(request, AbortSignal.timeout(60_000));
+    await save(sessionId);
     return true;
   }));
-  link.answer("trace", inTurn(async ({ sessionId, promptId }) => trace((await ctx.sessionController.inspect(sessionId)).events, promptId)));
+
+  link.answer("trace", inTurn(async ({ sessionId, promptId }) => {
+    const { prompt, place } = await locate(sessionId, promptId);
+    const arrived = place !== "absent" && !GONE.includes(place);
+    return { arrived, ending: arrived ? prompt.ending : "", place };
+  }));
+
+  link.answer("run", inTurn(async ({ sessionId, promptId }) => {
+    const before = await locate(sessionId, promptId);
+    if (!RUNNABLE.includes(before.place)) return true;
+    refuseArchived(sessionId);
+    const { agent, error } = await ctx.sessionController.resolveAgent(sessionId);
+    if (error) throw error;
+    // The user may have acted while the session was loading.
+    const { prompt, place } = locateIn(readLoaded(agent.session), sessionId, promptId);
+    if (!RUNNABLE.includes(place)) return true;
+    if (prompt.stage === "dropped") agent.followup(prompt.latest);
+    else agent.steer(wakeUp());
+    await save(sessionId);
+    return true;
+  }));
 }

@@ -6,7 +6,10 @@ import { isSummary, isTyped } from "./entries.js";
 const GATHER_MS = 150;
 const BATCH = 200;
 const VALUES = ["title", "sessionListMetadata", "sessionStats", "userQuestions", "rabisite"];
-const SHOWN_EVENTS = new Set(["turn/start", "turn/end", "user/message", "assistant/message", "tool/result", "session/title", "compaction/summary"]);
+const SHOWN_EVENTS = new Set([
+  "turn/start", "turn/end", "user/message", "assistant/message", "tool/result", "session/title", "compaction/summary",
+  "agent/inbox/spliced", "assistant/attempt", // These show nothing, but can change where a prompt is.
+]);
 
 const asItIs = { parse: (value) => value };
 
