@@ -1,7 +1,9 @@
 // <rabisite-microphone for session [automatic]>: puts what is said at the end of a textarea.
 // With `automatic` it also has the switch for listening hands-free, and may then fire "rabisite:send".
+// The element is the only sign that the microphone is on, so it is on only while the element is on screen.
 import { base64Wav, RATE, record } from "./recorder.js";
 import { isUsable, Segmenter } from "./segmenter.js";
+import { isOnScreen, whenFocusLeaves, whenOffScreen } from "./sight.js";
 import { icon, make, sheetOf, sounding, VoiceControl, VoiceError } from "./voice.js";
 
 const LONGEST_SECONDS = 60;
@@ -19,13 +21,14 @@ const SHEET = sheetOf(`
 let active = null; // One listens at a time.
 
 class Microphone extends VoiceControl {
+  static observedAttributes = ["for", "session"];
   #field = null;
   #icon = icon();
   #label = make("span");
   #button = make("button", { type: "button", onclick: () => this.#press() }, this.#icon, this.#label);
   #switch = make("button", { type: "button", role: "switch", onclick: () => (this.#take?.isAutomatic ? this.cancel() : this.#run(true)) });
   #cancel = make("button", { type: "button", onclick: () => this.cancel() });
-  #take = null; // { isAutomatic, phase, wanted, finish }
+  #take = null; // { isAutomatic, isCaptured, phase, wanted, finish }
 
   constructor() {
     super();
@@ -43,6 +46,11 @@ class Microphone extends VoiceControl {
 
   connectedCallback() {
     this.#draw();
+  }
+
+  // Words that were meant for one field or session never go to another.
+  attributeChangedCallback(name, before, after) {
+    if (before !== after) this.cancel();
   }
 
   release() {
@@ -63,19 +71,18 @@ class Microphone extends VoiceControl {
     active = this;
     const take = (this.#take = { isAutomatic, wanted: new AbortController() });
     const { signal } = take.wanted;
-    // Words that were spoken on purpose are not thrown away because typing has begun while they are transcribed.
-    this.field.addEventListener("input", () => (isAutomatic || take.phase !== "transcribing") && this.cancel(), { signal });
-    this.field.form?.addEventListener("submit", () => this.cancel(), { signal });
-    document.addEventListener("keydown", ({ key }) => key === "Escape" && this.cancel(), { signal });
-    document.addEventListener("visibilitychange", () => (isAutomatic || take.phase !== "transcribing") && this.cancel(), { signal });
+    this.#watch(take);
     try {
       if (!navigator.mediaDevices) throw new VoiceError(this.word("insecure"));
       this.#enter(take, "");
+      await this.#requireSight(signal);
       const { samples, config } = await (isAutomatic ? this.#listen(take) : this.#dictate(take));
+      await this.#requireSight(signal);
       this.#enter(take, "transcribing");
       const { text } = await this.ask("/asr", { mimeType: "audio/wav", audio: base64Wav(samples), automatic: isAutomatic }, signal);
       // A draft that was there is the user's to send.
       const maySend = config?.autoSubmit && !this.field.value.trim() && JSON.stringify((await this.#settings(signal)).config) === JSON.stringify(config);
+      await this.#requireSight(signal);
       this.#end(this.word("heard"));
       this.#write(text);
       if (maySend) this.dispatchEvent(new Event("rabisite:send", { bubbles: true }));
@@ -86,18 +93,49 @@ class Microphone extends VoiceControl {
     }
   }
 
+  #watch(take) {
+    const { signal } = take.wanted;
+    // In the capture phase, because the host's own handlers may stop an event.
+    const first = { signal, capture: true };
+    const typed = () => this.#interrupt(take, "");
+    this.field.addEventListener("input", typed, { signal });
+    this.field.form?.addEventListener("submit", () => this.cancel(), { signal });
+    addEventListener("beforeinput", typed, first);
+    addEventListener("keydown", ({ key }) => key === "Escape" && this.cancel(), first);
+    whenOffScreen(this, () => this.#end(this.word("unseen")), signal);
+  }
+
+  // A finished dictation only fills its field, so the user may type or click elsewhere while it is transcribed.
+  #interrupt(take, text) {
+    if (take.isAutomatic || !take.isCaptured) this.#end(text);
+  }
+
+  // The watch reports a moment late, so each step that cannot be undone looks for itself.
+  async #requireSight(signal) {
+    const isSeen = await isOnScreen(this);
+    if (!isSeen && !signal.aborted) this.#end(this.word("unseen"));
+    signal.throwIfAborted();
+  }
+
   // Holds the microphone until `hear` gives a result, or `outcome` is settled otherwise.
   async #capture(take, phase, outcome, hear) {
     const over = new AbortController();
     const signal = AbortSignal.any([over.signal, take.wanted.signal]);
     signal.throwIfAborted();
     signal.addEventListener("abort", outcome.reject);
-    record(hear, () => outcome.reject(new Error()), signal).then(() => signal.aborted || this.#enter(take, phase), outcome.reject);
+    const opened = () => {
+      if (signal.aborted) return;
+      this.#enter(take, phase);
+      // Escape and typing cannot be heard without the focus. Until now the permission prompt may have had it.
+      whenFocusLeaves(() => this.#interrupt(take, this.word("left")), take.wanted.signal);
+    };
+    record(hear, () => outcome.reject(new Error()), signal).then(opened, outcome.reject);
     try {
       return await outcome.promise;
     } finally {
       over.abort();
       take.finish = null;
+      take.isCaptured = true;
     }
   }
 
@@ -146,6 +184,8 @@ class Microphone extends VoiceControl {
     take.phase = phase;
     this.say(phase && this.word(phase));
     this.#draw();
+    // Its new words may have wrapped it onto a line below the edge.
+    this.scrollIntoView({ block: "nearest", container: "nearest", behavior: "instant" });
   }
 
   #end(text, isWrong) {

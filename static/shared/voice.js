@@ -17,6 +17,8 @@ const WORDS = {
   listening: ["Listening…", "正在聆听…"],
   transcribing: ["Transcribing…", "正在识别…"],
   heard: ["Transcribed.", "已识别。"],
+  unseen: ["Stopped, because it was out of sight.", "麦克风不在屏幕上，已停止。"],
+  left: ["Stopped, because you went elsewhere.", "你已切换到别处，已停止。"],
   insecure: ["The microphone needs HTTPS, or localhost.", "麦克风需要 HTTPS 或 localhost。"],
   NotAllowedError: ["The microphone is not allowed. Allow it in the browser's settings for this site.", "未获准使用麦克风。请在浏览器的网站设置中允许。"],
   NotFoundError: ["There is no microphone.", "没有找到麦克风。"],
