@@ -6,6 +6,12 @@ import "./microphone.js";
 
 const SLOT = "conversation.composer";
 
+function pressEnter(microphone) {
+  // The card may have gone on to another question or session, with the same field.
+  if (!microphone.isConnected) return;
+  microphone.field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }));
+}
+
 // Keeps one microphone under the free text of the question that is shown.
 function equip(root, sessionId, lang) {
   let microphone = null;
@@ -22,8 +28,8 @@ function equip(root, sessionId, lang) {
     microphone = Object.assign(document.createElement("rabisite-microphone"), { field, lang });
     microphone.setAttribute("session", sessionId);
     microphone.setAttribute("automatic", "");
-    // As if the user had pressed Enter, once the card has taken the text over.
-    microphone.addEventListener("rabisite:send", () => setTimeout(() => field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }))));
+    // A moment later, when the card has taken the text over.
+    microphone.addEventListener("rabisite:send", ({ target }) => setTimeout(pressEnter, 0, target));
     field.closest("[data-question-scroll]").append(microphone);
   }
 
