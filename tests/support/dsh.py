@@ -4,6 +4,7 @@ import importlib.util
 import json
 import os
 import re
+import signal
 import subprocess
 import uuid
 
@@ -67,6 +68,12 @@ class Dsh:
             self.process.wait(30)
         if self.http:
             self.http.close()
+
+    def interrupt(self):
+        """Stop it as Ctrl+C does."""
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait(30)
+        self.http.close()
 
     def log(self):
         return self._log.read_text(encoding="utf-8")
