@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from plans.feedback import requests
 from rabisite.builtin import delivery, documents, files, gate, present, store
 from rabisite.builtin.catalogue import Catalogue
 from rabisite.builtin.documents import Document
-from rabisite.builtin.errors import Refusal
+from rabisite.builtin.errors import Refusal, Stale
 from rabisite.builtin.models import Feedback, Plan
 from rabisite.manager import decisions, wire
 from rabisite.manager.wire import Wire
@@ -27,7 +28,8 @@ class _Posted(Wire, frozen=True):
     notify_agent: bool = True
 
 
-def record(plan: Plan, body: Any, now: datetime, *, by_agent: bool = False) -> Feedback:
+def record(plan: Plan, body: Any, now: datetime, *, by_agent: bool = False, is_current: bool = True) -> Feedback:
+    """`is_current` says that the writer is known to have seen the plan as it is. Only a decision depends on that."""
     posted = documents.checked(body, _Posted)
     if by_agent and (posted.author not in (None, "agent") or not posted.kind.endswith("_response")):
         raise Refusal(
@@ -61,7 +63,9 @@ def record(plan: Plan, body: Any, now: datetime, *, by_agent: bool = False) -> F
         attachments=documents.as_json([upload.described for upload in uploads]),
         created_at=now,
     )
-    if verdict := decisions.split(documents.checked(present.feedback(feedback), wire.Feedback))[0]:
+    as_read = documents.checked(present.feedback(feedback), wire.Feedback)
+    if verdict := decisions.split(as_read)[0]:
+        _check_what_was_seen(plan, as_read, is_current=is_current)
         _check_decision(plan, document, posted, feedback)
         store.save(plan, gate.decide(document, verdict, Catalogue.of(plan.persona)), now)
         feedback.created_at = plan.updated_at
@@ -86,6 +90,16 @@ def _step_of(posted: _Posted, document: Document) -> documents.Step | None:
     if posted.step_id and step is None:
         raise Refusal(f"Plan step not found: {posted.step_id}")
     return step
+
+
+def _check_what_was_seen(plan: Plan, decision: wire.Feedback, *, is_current: bool) -> None:
+    """The panel names the request in the decision's id, so the agent's other writes are no conflict for it."""
+    covered = requests.covered_by(decision)
+    if not (covered or is_current):
+        raise Refusal("Send the plan's ETag, from a GET, in the header If-Match.")
+    ask = decisions.ask_of(present.typed(plan))
+    if covered and not (ask and ask.request and requests.fingerprint_of(requests.parts_of(ask)[0]) in covered):
+        raise Stale("The approval request has changed. Read the plan again before deciding.")
 
 
 def _check_decision(plan: Plan, document: Document, posted: _Posted, feedback: Feedback) -> None:

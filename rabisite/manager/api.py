@@ -135,8 +135,7 @@ class Api:
 
     async def send_feedback(self, role_id: str, fresh: Fresh, body: Mapping[str, Any], key: str) -> Outcome:
         path = _plan_path(role_id, fresh.plan.id, "feedback")
-        is_comment = body.get("kind") != "approval_suggestion" and "formData" not in body
-        etag = "" if is_comment and Feature.FREE_COMMENTS in self.connection.features else fresh.etag
+        etag = "" if Feature.FREE_FEEDBACK in self.connection.features else fresh.etag
         return await self.connection.write("POST", path, body, key=key_of(key, fresh.etag), etag=etag)
 
     async def patch_plan(self, role_id: str, fresh: Fresh, changes: Mapping[str, Any]) -> Outcome:

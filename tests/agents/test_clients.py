@@ -1,10 +1,12 @@
 """The real Claude Code and Codex, after the real `install-agent`."""
 
+import html
 import subprocess
 import sys
 
 import pytest
 
+from tests.support.agent import Agent
 from tests.support.clients import Claude, Codex
 from tests.support.model import Call
 from tests.support.site import run_command
@@ -53,6 +55,24 @@ def test_it_plans_is_steered_at_its_stop_and_again_when_it_is_resumed(client, st
     assert "先量一下 <b>。" in said.text("[data-source=plan] .plain")
     assert "Last request: Go on.\nLast reply: Done." in run_command(site.folder, "recap", its).stdout
     assert "Its hooks are installed. Sessions: 1." in run_command(site.folder, "doctor").stdout
+
+
+def test_long_comments_beside_eight_plans_all_reach_the_model_whole_and_once(client, start_site):
+    site = start_site()
+    client.run("Hello.")
+    its = until(lambda: site.http.get("/api/codex-hook/sessions").json()["data"]["sessions"])[0]["sessionId"]
+    texts = ["甲" * 2000, "<&>" * 666, "乙" * 2000, "丙" * 2000, "丁" * 2000]
+    with Agent(site.origin, "default") as agent:
+        plan_ids = [
+            agent.create(title=f"{number} " + "长" * 200, taskBinding={"sessionId": its}) for number in range(8)
+        ]
+        for text in texts:
+            agent.say(plan_ids[0], kind="guidance", text=text)
+    until(lambda: len(site.panel(its).all("#directory .row")) == 8)
+    client.run("Go on.", resume=its)
+    seen = html.unescape(client.context)  # Codex gives a stop's text to the model inside XML.
+    assert [seen.count(text) for text in texts] == [1] * 5
+    until(lambda: site.drawn(its, roleId="default", planId=plan_ids[0]).texts(".delivery") == ["Delivered"] * 5)
 
 
 def test_it_works_as_usual_while_the_site_is_down(client):

@@ -1,6 +1,7 @@
 """`rabisite hook`, against a running site."""
 
 import json
+import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -72,16 +73,74 @@ def test_it_gives_the_plan_context_when_that_is_new_to_the_conversation(its, pla
     until(lambda: "No plan is bound" in its.hook("UserPromptSubmit", prompt="Three"))
 
 
-@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "Stop"])
-def test_feedback_waits_and_is_handed_over_once(its, plan, event):
+def delivery(its):
+    return its.site.drawn(its.id).text("#thread .delivery strong")
+
+
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop"])
+def test_feedback_waits_is_handed_over_once_and_is_delivered_when_the_model_has_spoken(its, plan, event):
     comment(its, "先做登录。")
     page = its.site.drawn(its.id)
-    assert page.text("#thread .delivery") == "Waits for the session"
+    assert delivery(its) == "Queued"
     assert page.text("#asleep pre") == f"cd '{its.cwd[:-9]}'\"'\"'orchard'\"'\"'' && claude --resume {its.id}"
+    assert "先做登录" not in its.hook("SessionStart", source="resume")
     assert its.hook(event).count("先做登录。") == 1
-    until(lambda: its.site.drawn(its.id).text("#thread .delivery") == "Delivered")
-    assert [each for each in ("SessionStart", "UserPromptSubmit", "Stop") if "先做登录" in its.hook(each)] == []
+    assert delivery(its) == "Handed over"
+    assert [each for each in ("Stop", "SessionStart", "UserPromptSubmit") if "先做登录" in its.hook(each)] == []
+    assert delivery(its) == "Delivered"
     assert its.site.drawn(its.id).all("#asleep") == []
+
+
+def test_the_transcript_shows_a_delivery_before_the_turn_ends_and_a_failed_request_does_not(its, plan):
+    comment(its, "Mind the cache.")
+    its.write("user", its.hook("UserPromptSubmit", prompt="Go on."), isMeta=True)
+    its.write("assistant", "API Error: 529", isApiErrorMessage=True)
+    its.hook("StopFailure", error="overloaded")
+    until(lambda: "The turn ended before the model answered." in its.site.drawn(its.id).text("#thread .delivery"))
+    assert "Mind the cache." not in its.hook("UserPromptSubmit", prompt="Try again.")
+    its.write("assistant", "Minding it.")
+    until(lambda: delivery(its) == "Delivered")
+
+
+@pytest.mark.parametrize(("agent", "measure"), [("claude", len), ("codex", lambda text: len(text.encode()))])
+def test_a_hook_gives_what_fits_with_the_users_words_first_and_the_rest_next(its, plan, agent, measure):
+    for number in range(7):
+        plan.create(title=f"{number}" + "长" * 299, taskBinding={"sessionId": its.id})
+    texts = [word * 2000 for word in "甲乙丙丁戊"]
+    for text in texts:
+        plan.say(plan.plan_id, kind="guidance", text=text)
+    given = []
+    while not given or given[-1]:
+        payload = json.dumps(its.payload("UserPromptSubmit", prompt="Go on.")).encode()
+        output = run_hook(its.site.folder, payload, "--agent", agent)
+        given.append(output.get("hookSpecificOutput", {}).get("additionalContext", ""))
+    assert max(map(measure, given)) <= 10_000
+    assert re.findall("(.)\\1{1999}", "".join(given)) == list("甲乙丙丁戊")
+    assert texts[0] in given[0]
+    assert "".join(given).count("[Rabi plan context]") == 1
+
+
+def test_an_approval_that_a_stopped_session_lacks_stays_in_needs_you(its, plan):
+    def needs():
+        rows = its.site.page("/", needs="all").all(f"#needs [data-need]:has(a[href*='{plan.plan_id}'])")
+        return [each["data-need"] for each in rows]
+
+    plan.patch(plan.plan_id, steps=shapes.steps(approvalRequest=shapes.REQUEST))
+    asking = until(lambda: (page := its.site.drawn(its.id)).all(".needs-you") and page)
+    assert "has not taken up your answer" in its.site.submit(asking, "#ask form", verdict="approved").text("#answered")
+    assert needs() == ["undelivered"]
+    assert "Decision: approved" in its.hook("UserPromptSubmit", prompt="Go on.")
+    assert needs() == []
+
+
+def test_feedback_follows_its_plan_to_another_session(its, plan, tmp_path):
+    comment(its, "Mind the cache.")
+    other = Hooked(its.site, tmp_path, its.cwd)
+    other.hook("SessionStart")
+    plan.patch(plan.plan_id, taskBinding={"sessionId": other.id})
+    its.site.drawn(other.id)
+    assert "Mind the cache." not in its.hook("Stop")
+    assert "Mind the cache." in other.hook("Stop")
 
 
 @pytest.mark.parametrize("has_arrived", [True, False])
@@ -92,7 +151,13 @@ def test_a_delivery_that_no_hook_confirmed_is_settled_by_the_transcript(its, pla
     assert "Mind the cache." not in its.hook("Stop")
     its.write("user", f"Stop hook feedback:\n{unconfirmed if has_arrived else 'Something else.'}", isMeta=True)
     heard = []
-    until(lambda: heard.append(its.hook("Stop")) or its.site.drawn(its.id).text("#thread .delivery") == "Delivered", 40)
+
+    def is_delivered_after_a_stop():
+        heard.append(its.hook("Stop"))
+        its.write("user", f"Stop hook feedback:\n{heard[-1]}", isMeta=True)
+        return delivery(its) == "Delivered"
+
+    until(is_delivered_after_a_stop)
     assert sum("Mind the cache." in each for each in heard) == (not has_arrived)
 
 

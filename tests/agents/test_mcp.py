@@ -29,7 +29,7 @@ def test_a_client_asks_the_user_approves_in_the_panel_and_the_client_hears_it(to
     assert not waiting.done()
     page.get_by_label("Note to the agent").fill("Tonight.")
     page.get_by_role("button", name="Approve").click()
-    assert read(waiting) == {"decision": "approved", "note": "Tonight.", "next": "Go on with the step."}
+    assert read(waiting).items() >= {"decision": "approved", "note": "Tonight.", "next": "Go on with the step."}.items()
     tools("update_step", step=1, status="done")
     expect(page.locator("#steps")).to_contain_text("1/2")
 
@@ -43,6 +43,19 @@ def test_a_client_without_session_ids_finds_its_plan_and_its_feedback_again(brid
         found = later("read_plan")
     assert (found["plan_id"], found["feedback"]) == (plan_id, [{"from": "user", "text": "Mind the cache."}])
     assert (bridged.drawn(its).all("#asleep"), "Some editor" in bridged.page("/").text("#sessions")) == ([], True)
+
+
+def test_feedback_that_does_not_fit_into_one_result_comes_with_the_next(bridged, tools):
+    its = tools("read_plan")["session_id"]
+    tools("create_plan", **PLAN)
+    texts = [word * 2000 for word in "甲乙"]
+    for text in texts:
+        bridged.submit(bridged.drawn(its), "#feedback .composer", text=text)
+    first = tools("read_plan")
+    assert [each["text"] for each in first["feedback"]] == texts[:1]
+    assert "Call read_plan again" in first["next"]
+    assert bridged.drawn(its).texts(".delivery strong") == ["Handed over", "Queued"]
+    assert [each["text"] for each in tools("read_plan")["feedback"]] == texts[1:]
 
 
 def test_a_mistake_says_what_to_change(tools):

@@ -113,7 +113,9 @@ def test_feedback_waits_for_an_absent_host_across_a_restart_and_keeps_its_order(
         plan_id = agent.create("s")
         for text in ("First.", "Second."):
             comment(agent, plan_id, text)
-    until(lambda: site.drawn("s").texts(".delivery") == ["Waits for the agent host"] * 2)
+    until(
+        lambda: site.drawn("s").texts(".delivery") == ["Queued · It is sent when the agent host is back. Withdraw"] * 2
+    )
     site.stop(kill=True)
     site = start_site()
     host = bridge(report("s"), site=site, token=token)

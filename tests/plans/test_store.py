@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from plans.cache import store
 from plans.feedback import submissions
-from plans.models import PlanSummary, Submission
+from plans.models import PlanKey, PlanSummary, Submission
 from rabisite.manager import wire
 
 pytestmark = pytest.mark.django_db
@@ -28,6 +28,19 @@ def test_a_clock_that_was_set_back_does_not_freeze_a_row():
     assert merge("Now", timezone.now()) == "Now"
     PlanSummary.objects.update(read_at=timezone.now() + timedelta(hours=1))
     assert store.remove("source", "role", ["p"], timezone.now())
+
+
+def test_a_late_first_sender_does_not_overwrite_the_result_of_a_retry():
+    now, key = timezone.now(), PlanKey("s", "r", "p")
+    wanted = Submission(key="k", text="x", **key._asdict())
+    first, _ = submissions.claim(wanted, now - timedelta(minutes=5), 30)
+    submissions.dismiss(key, "k", now)
+    retry, is_ours = submissions.claim(wanted, now, 30)
+    assert is_ours
+    submissions.settle(first, Submission.State.REFUSED, None)
+    assert Submission.objects.get().state == Submission.State.SENDING
+    submissions.settle(retry, Submission.State.DONE, None)
+    assert Submission.objects.get().state == Submission.State.DONE
 
 
 def test_the_database_itself_allows_one_record_for_a_send():

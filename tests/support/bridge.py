@@ -40,8 +40,7 @@ class Bridge:
         self.sessions = {each["id"]: each for each in reports}
         self.calls, self.boards, self.since = [], defaultdict(dict), None
         self.answers = {"ping": lambda data: True, "prompt": lambda data: True, "session": self._session}
-        self.places = {}  # Where each prompt is, by its id. The model has one that is not named.
-        self.answers["trace"] = lambda data: {"arrived": True, "place": self.places.get(data["promptId"], "model")}
+        self.answers["trace"] = lambda data: {"arrived": True, "place": "model"}
         self.answers["excerpt"] = lambda data: {"messages": []}
         self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
         self._numbers, self._replies, self._cursor = itertools.count(1), defaultdict(queue.SimpleQueue), 0
@@ -53,8 +52,11 @@ class Bridge:
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
         if greet:
-            self.send(event="hello", data=self.hello)
-            until(lambda: "page.site" in self.boards or not self._reader.is_alive())
+            self.greet()
+
+    def greet(self):
+        self.send(event="hello", data=self.hello)
+        until(lambda: "page.site" in self.boards or not self._reader.is_alive())
 
     def close(self):
         self._stack.close()

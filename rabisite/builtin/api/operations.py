@@ -148,7 +148,7 @@ OPERATIONS = [
         "POST",
         f"{_PLAN}/feedback",
         plans.add_feedback,
-        "Add to the feedback thread. Guidance and responses can leave If-Match out.",
+        "Add to the feedback thread. Only a user's decision needs If-Match.",
         {"headers": _GUARDED, "body": _FEEDBACK_FIELDS},
     ),
     Operation("attachments.read", "GET", f"{_PLAN}/attachments/:attachmentId", plans.attachment, "A file's bytes."),

@@ -20,7 +20,6 @@ from rabisite.manager import decisions, wire
 
 _RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})", re.ASCII)
 _NAMED_AT_MOST = 20
-_NEVER_CONFLICT = ("guidance", "guidance_response", "approval_response")
 # Rabi's agentStatus and sessionStatus.
 _STATUSES = {
     Session.State.IDLE: ("idle", "idle"),
@@ -97,10 +96,11 @@ def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpRespon
     plan = store.plan_named(role_id, plan_id, lock=True)
 
     def write() -> HttpResponse:
-        body = body_of(request)
-        if body.get("kind") not in _NEVER_CONFLICT or "If-Match" in request.headers:
+        has_etag = "If-Match" in request.headers
+        if has_etag:
             check_etag(request, plan)
-        record = feedback.record(plan, body, timezone.now(), by_agent=agent_session(request) is not None)
+        by_agent = agent_session(request) is not None
+        record = feedback.record(plan, body_of(request), timezone.now(), by_agent=by_agent, is_current=has_etag)
         _record_who(request, record)
         return ok(present.feedback(record), 202, plan.etag)
 

@@ -90,6 +90,7 @@ def remove(home: Path) -> list[str] | None:
         with contextlib.suppress(OSError):  # Only if nothing else is in it.
             copies(home)[1].parent.rmdir()
         record_file(home).unlink(missing_ok=True)
+        (home / f"{package.NAME}-cancelled.txt").unlink(missing_ok=True)  # The bridge writes it while DSH stops.
     hosts.forget(str(home))
     return restored if was_there else None
 

@@ -1,0 +1,95 @@
+"""What the panel says of a message, against what the model has."""
+
+import pytest
+
+from tests.support.inboxes import Inboxes
+from tests.support.waiting import quiet, until
+
+ACTIONS = "#thread form.delivery"
+
+
+@pytest.fixture
+def dsh(plan):
+    its = Inboxes(plan.site, plan.site.token, plan.session_id)
+    yield its
+    its.disconnect()
+
+
+@pytest.fixture
+def queued(plan, dsh):
+    plan.answer(plan.ask_approval(), verdict="approved", text="Tonight.")
+    return plan.delivery_becomes("Queued · It follows the turn that is running.")
+
+
+def test_it_is_delivered_only_once_the_model_has_it(plan, dsh, queued):
+    assert plan.feedback[0]["deliveryStatus"] == "pending"
+    dsh.run_turn()
+    plan.delivery_becomes("Delivered")
+    assert plan.feedback[0]["deliveryStatus"] == "delivered"
+    assert dsh.heard('This decision covers the request "Rebuild the index."') == 1
+
+
+def test_one_that_a_restart_cancelled_goes_again_by_itself_once(plan, dsh, queued):
+    dsh.shut_down()
+    plan.delivery_becomes("Queued · The agent host went away")
+    assert plan.needs == ["undelivered"]
+    dsh.connect(plan.site)
+    until(lambda: dsh.inbox)
+    plan.delivery_becomes("Queued · It follows")
+    dsh.shut_down()
+    dsh.connect(plan.site)
+    failed = plan.delivery_becomes("Not delivered")
+    assert quiet(lambda: len(dsh.inbox)) == 0
+    for _ in range(2):  # A double click.
+        plan.site.submit(failed, ACTIONS, do="again")
+    until(lambda: dsh.inbox)
+    dsh.run_turn()
+    plan.delivery_becomes("Delivered")
+    assert dsh.heard("Tonight.") == 1
+
+
+def test_one_that_the_user_removed_waits_for_send_again(plan, dsh, queued):
+    dsh.remove_all()
+    withdrawn = plan.delivery_becomes("Withdrawn")
+    assert quiet(lambda: len(dsh.inbox)) == 0
+    assert plan.needs == ["undelivered"]
+    plan.site.submit(withdrawn, ACTIONS, do="again")
+    until(lambda: dsh.inbox)
+
+
+def test_one_that_a_stop_left_in_the_queue_can_be_run(plan, dsh, queued):
+    dsh.stop_turn()
+    stranded = plan.delivery_becomes("The session was stopped, and left it in its queue. Run it now")
+    assert plan.needs == ["undelivered"]
+    assert plan.site.submit(stranded, ACTIONS, do="run").text("#thread .delivery") == "Delivered"
+    assert dsh.heard("Tonight.") == 1
+
+
+def test_one_that_is_withdrawn_here_is_never_sent(plan, dsh):
+    dsh.disconnect()
+    plan.comment("Never mind.")
+    plan.site.submit(plan.delivery_becomes("It is sent when the agent host is back."), ACTIONS, do="withdraw")
+    plan.comment("This one.")
+    dsh.connect(plan.site)
+    until(lambda: dsh.inbox)
+    dsh.run_turn()
+    assert dsh.heard("This one.") == 1
+    assert dsh.heard("Never mind.") == 0
+
+
+def test_an_older_bridge_proves_a_delivery_only_by_a_completed_turn(plan, dsh):
+    dsh.bridge.answers["trace"] = lambda asked: {"arrived": True}
+    plan.comment("Go on.")
+    until(lambda: dsh.bridge.asked("trace"))
+    plan.delivery_becomes("Handed over")
+    dsh.bridge.answers["trace"] = lambda asked: {"arrived": True, "ending": "completed"}
+    dsh.run_turn()
+    plan.delivery_becomes("Delivered")
+
+
+def test_its_first_line_is_offered_in_both_languages(plan, dsh, queued):
+    [asked] = dsh.bridge.asked("prompt")
+    assert asked["headline"] == {
+        "en": "Your decision on the plan “Rebuild the index”",
+        "zh": "你对计划“Rebuild the index”的决定",
+    }

@@ -1,0 +1,175 @@
+"""Agent edits, decisions, restarts and lost replies in any order, on a real site, counted at the model."""
+
+import itertools
+import json
+
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+
+from tests.feedback.conftest import ASK, COMMENT, Plan
+from tests.support.agent import Agent
+from tests.support.bridge import install
+from tests.support.inboxes import Inboxes
+from tests.support.site import QUICK
+from tests.support.waiting import until
+
+STEPS = [{"id": name, "title": name, "approvalRequest": {"request": "first"}} for name in "abc"]
+EDITS = [
+    {"completedAt": "now"},
+    {"completedAt": "now", "detail": "More."},
+    {"title": "Another"},
+    {"detail": "Carefully."},
+    {"approvalRequest": None},
+    {"approvalRequest": {"request": "first", "responseStatus": "pending"}},
+    {"approvalRequest": {"request": "second"}},
+    {"questions": [{"id": "q", "prompt": "Why?"}]},
+    {"questions": [{"id": "q", "prompt": "Why?"}, {"id": "r", "prompt": "When?"}]},
+]
+VERDICTS = st.sampled_from(["approved", "approved", "changes_requested", "rejected"])
+RESTARTS = 2  # Of the site, in the whole run: each takes seconds.
+
+
+def text_of(step):
+    return step["title"], step.get("detail", ""), step["approvalRequest"]["request"]
+
+
+def text_on(page):
+    """What the user reads before they decide."""
+    exact = [each.get_text() for each in page.all("#ask :is([data-key=step], .request, .contract) .exact")]
+    title, request, *detail = exact
+    return title, "".join(detail), request
+
+
+class Loop(RuleBasedStateMachine):
+    def __init__(self, world):
+        super().__init__()
+        self.world, self.numbers = world, itertools.count()
+        self.plan = Plan(world.site, Agent(world.site.origin))
+        self.dsh = Inboxes(world.site, world.token, self.plan.session_id)
+        self.old_page = self.plan.patch(steps=STEPS, currentStepId="a")
+        self.approved, self.notes = {}, []
+
+    def teardown(self):
+        try:
+            self.everything_arrives_in_the_end()
+        finally:
+            self.dsh.disconnect()
+            self.plan.agent.http.close()
+
+    def stored(self):
+        return self.plan.agent.read(self.plan.id)
+
+    def note(self):
+        self.notes.append(f"note-{next(self.numbers)}-end")
+        return self.notes[-1]
+
+    def send(self, page, verdict, times):
+        """Fill in the page's form. It is sent twice when the browser has lost the first reply."""
+        fields = [each["name"] for each in page.all(f"{ASK} textarea")]
+        values = dict.fromkeys(fields, "Yes.") | {fields[0]: self.note()}
+        if page.all(f"{ASK} [name=verdict]"):
+            values["verdict"] = verdict
+        before = len(self.plan.feedback)
+        results = [self.plan.answer(page, **values).status for _ in range(times)]
+        taken = len(self.plan.feedback) - before
+        assert taken == (results[0] == 200)
+        if taken and "verdict" in values:
+            step_id = json.loads(page.form(ASK)[1]["seen"][0])["stepId"]
+            self.approved[step_id] = text_on(page) if verdict == "approved" else None
+        return results[0]
+
+    @rule(edit=st.sampled_from(EDITS), status=st.sampled_from([None, None, "approval", "approved", "paused"]))
+    def agent_edits(self, edit, status):
+        plan = self.stored()
+        steps = [each | edit if each["id"] == plan.get("currentStepId") else each for each in plan["steps"]]
+        self.plan.agent.patch(self.plan.id, steps=steps, **{"status": status} if status else {})
+
+    @rule()
+    def agent_goes_on(self):
+        self.agent_edits({"completedAt": "now"}, "execution")
+
+    @rule()
+    def agent_reopens_the_first_step(self):
+        first, *rest = self.stored()["steps"]
+        answer = self.plan.agent.patch(self.plan.id, steps=[first | {"completedAt": None}, *rest], currentStepId="a")
+        if answer.is_success and "completedAt" in first:
+            self.approved.pop("a", None)
+
+    @rule(verdict=VERDICTS, times=st.integers(1, 2))
+    def user_answers(self, verdict, times):
+        page = self.page
+        if page.all(ASK):
+            assert self.send(page, verdict, times) == 200
+        self.old_page = page
+
+    @rule(verdict=VERDICTS)
+    def user_answers_in_an_old_tab(self, verdict):
+        if self.old_page.all(ASK):
+            assert self.send(self.old_page, verdict, 1) in (200, 409)
+        self.old_page = self.page
+
+    @rule(is_reply_lost=st.booleans())
+    def user_comments(self, is_reply_lost):
+        self.dsh.loses_next_answer = is_reply_lost
+        assert self.plan.site.submit(self.old_page, COMMENT, text=self.note()).status == 200
+
+    @rule(event=st.sampled_from(["run_turn", "run_turn", "stop_turn", "remove_all", "shut_down", "disconnect"]))
+    def host(self, event):
+        getattr(self.dsh, event)()
+        if event in ("shut_down", "disconnect"):
+            self.dsh.connect(self.world.site)
+
+    @rule()
+    def site_is_killed(self):
+        self.plan.site = self.world.restart()
+        self.dsh.connect(self.world.site)
+
+    @invariant()
+    def what_holds_after_every_step(self):
+        plan = self.stored()
+        page = self.page = self.plan.panel()
+        for step in plan["steps"]:
+            if "completedAt" in step or step["approvalRequest"]["responseStatus"] == "approved":
+                assert self.approved.get(step["id"]) == text_of(step)
+            elif step["id"] == plan["currentStepId"]:
+                assert page.all(f"{ASK} [name=verdict]")
+                is_pending = step["approvalRequest"]["responseStatus"] == "pending"
+                assert (page.text("#ask h2") == "Your approval is needed") == is_pending
+        delivered = page.text("#thread > li:has([data-state=received]) .prose")
+        for note in self.notes:
+            assert self.dsh.heard(note) == 1 if note in delivered else self.dsh.heard(note) <= 1
+
+    def everything_arrives_in_the_end(self):
+        def is_all_delivered():
+            self.dsh.run_turn()
+            page = self.plan.panel()
+            for entry in page.all("#thread > li:has([value=again])"):
+                self.plan.site.submit(page, f"#thread > [data-key='{entry['data-key']}'] form", do="again")
+            return not page.all("#thread .delivery:not([data-state=received])")
+
+        self.dsh.loses_next_answer = False
+        self.dsh.connect(self.world.site)
+        until(is_all_delivered)
+        thread = self.plan.panel().text("#thread")
+        assert [self.dsh.heard(note) for note in self.notes] == [int(note in thread) for note in self.notes]
+
+
+class World:
+    def __init__(self, start_site, folder):
+        self.start_site, self.restarts = start_site, 0
+        self.site = start_site(**QUICK)
+        self.token = install(self.site.folder, folder / "dsh")
+
+    def restart(self):
+        if self.restarts < RESTARTS:
+            self.restarts += 1
+            self.site.stop(kill=True)
+            self.site = self.start_site("--port", self.site.origin.rpartition(":")[2], **QUICK)
+        return self.site
+
+
+def test_no_order_of_events_misleads_jams_or_loses_an_answer(start_site, tmp_path):
+    world = World(start_site, tmp_path)
+    quick = settings(max_examples=4, stateful_step_count=30, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Loop(world), settings=quick)

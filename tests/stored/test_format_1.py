@@ -1,0 +1,95 @@
+"""Data that cfbfd7f wrote, with feedback in every state of delivery, and the bridge that it installed."""
+
+import lzma
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from rabisite.access.callers import digest_of
+from rabisite.host.install import copies
+from tests.support import databases
+from tests.support.agent import Agent
+from tests.support.hooked import Hooked
+from tests.support.inboxes import Inboxes
+from tests.support.pair import Pair
+from tests.support.site import QUICK, Site, run_command
+from tests.support.waiting import until
+
+STORED = Path(__file__).with_name("format-1")
+HAD, CANCELLED = "feedback-1c1c41cc7f4cafe341efd429d2f3c7fd", "feedback-ace64c12b6e72b87a409b07e7ff7fc80"
+
+
+@pytest.fixture(scope="module", params=["database", "backup"])
+def upgraded(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("upgraded") / "data"
+    folder.mkdir()
+    if request.param == "backup":
+        run_command(folder, "restore", STORED / "backup.zip").check_returncode()
+    else:
+        (folder / "rabisite.sqlite3").write_bytes(lzma.decompress((STORED / "rabisite.sqlite3.xz").read_bytes()))
+    site = Site(folder, **QUICK)
+    yield site
+    site.stop()
+    assert site.errors() == ""
+
+
+def panel(site, plan_id):
+    return site.drawn(roleId="default", planId=plan_id, reload=1)
+
+
+def deliveries(site, plan_id):
+    return panel(site, plan_id).texts("#thread .delivery strong")
+
+
+def test_what_was_called_delivered_is_traced_and_only_what_waited_is_sent(upgraded):
+    assert deliveries(upgraded, "on-dsh") == ["Handed over", "Handed over", "Not delivered", "Queued"]
+    databases.sql(upgraded.folder, "UPDATE access_token SET digest = ?", digest_of("known"))
+    dsh = Inboxes(upgraded, "known", "dsh", places={HAD: "model", CANCELLED: "cancelled"})
+    try:
+        until(lambda: dsh.inbox)
+        dsh.run_turn()
+        until(lambda: deliveries(upgraded, "on-dsh") == ["Delivered", "Not delivered", "Not delivered", "Delivered"])
+        upgraded.submit(panel(upgraded, "on-dsh"), "#thread > li:nth-child(2) form", do="again")
+        until(lambda: dsh.inbox)
+        dsh.run_turn()
+        texts = ("The model had this.", "A restart cancelled this.", "The host refused this.", "The host was away.")
+        assert [dsh.heard(each) for each in texts] == [0, 1, 0, 1]
+    finally:
+        dsh.disconnect()
+
+
+def test_a_hook_gets_what_waited_and_not_what_it_had(upgraded, tmp_path):
+    its = Hooked(upgraded, tmp_path, "/home/you/orchard")
+    its.id = "claude"
+    its.hook("SessionStart")
+    assert deliveries(upgraded, "on-claude") == ["Delivered", "Queued"]
+    given = its.hook("Stop")
+    assert "No hook has run since." in given
+    assert "At night" not in given
+
+
+def test_answers_and_approvals_still_count_and_an_open_request_can_be_answered(upgraded):
+    assert panel(upgraded, "on-claude").all(".needs-you") == []
+    assert panel(upgraded, "approved").text("#ask h2") == "Approved"
+    assert upgraded.submit(panel(upgraded, "asking"), "#ask form", verdict="approved").status == 200
+    with Agent(upgraded.origin, "default") as agent:
+        for plan_id in ("approved", "asking"):
+            assert agent.patch(plan_id, currentStepId="check").status_code == 200
+
+
+@pytest.mark.dsh
+def test_its_bridge_still_delivers(data):
+    with Pair(data.parent) as pair:
+        pair.start_site()
+        pair.install()
+        with tarfile.open(STORED / "bridge.tar.xz") as archive:
+            for file in archive:
+                (copies(pair.dsh.home)[1] / file.name).write_bytes(archive.extractfile(file).read())
+        its = pair.dsh.start().wait_for("connected").session("Old bridge")
+        pair.plan(its, gated=True)
+        pair.site.submit(pair.site.drawn(its), "#ask form", verdict="approved")
+        until(lambda: pair.site.drawn(its).text("#thread .delivery") == "Delivered")
+        [request] = pair.model.heard("Decision: approved")
+        assert "Your decision on the plan" not in request.said  # Only a later bridge writes that line.
+        pair.assert_quiet()
