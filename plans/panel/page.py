@@ -111,14 +111,9 @@ class Shown:
         return standing_of(self.whole, self.detail.feedback) if self.whole else None
 
     @property
-    def answer_subject(self) -> str:
-        """Questions have a form for each step. Approvals share one, which notices a request that was swapped."""
-        is_questions = self.standing is not None and self.standing.ask.request is None
-        return self.standing.ask.step_id if self.standing and is_questions else ""
-
-    @property
     def answer_tag(self) -> str:
-        return key_of(self.row.key, self.answer_subject)[:12]
+        """Each step has a form of its own, so that what was typed for one is never sent for another."""
+        return key_of(self.row.key, self.standing.ask.step_id if self.standing else "")[:12]
 
     @cached_property
     def messages(self) -> dict[str, host.Message]:

@@ -6,12 +6,17 @@ import { showLostDrafts } from "./lost-drafts.js";
 const live = document.getElementById("live");
 const composerOf = (element) => element.closest?.("form[data-draft]");
 const onItsWay = new WeakMap();
+const waitingForm = () => live.querySelector(".needs-you form:not([data-js-left])");
+let unanswered = null; // What the form on screen asks, until the user has answered it.
 
 function restoreDrafts() {
   for (const form of live.querySelectorAll("form[data-draft]:not([data-js-restored])")) {
     form.dataset.jsRestored = "";
     restore(form);
+    // Approve may have appeared under a click that was meant for the request before. That click then shows the change.
+    if (unanswered && form === waitingForm() && form.elements.verdict) form.elements.seen.value = unanswered;
   }
+  unanswered = waitingForm()?.elements.seen.value;
   showLostDrafts();
 }
 
@@ -31,6 +36,7 @@ live.addEventListener("toggle", ({ target }) => {
 
 live.addEventListener("posted", ({ target, detail }) => {
   const form = composerOf(target);
+  if (detail.form === "answer") unanswered = null;
   if (form && detail.result === "done") {
     forget(form, onItsWay.get(form));
     delete form.dataset.jsOpen;
@@ -73,7 +79,7 @@ live.addEventListener("keydown", (event) => {
 
 live.addEventListener("click", ({ target }) => {
   if (target.matches("[data-answer-again]")) {
-    const form = target.closest("#ask").querySelector("form");
+    const form = target.closest("#ask").querySelector("form:not([data-js-left])");
     form.dataset.jsOpen = "";
     form.querySelector("textarea").focus();
   } else if (target.matches("[data-clear]")) {

@@ -1,6 +1,7 @@
 """The real Claude Code and Codex, after the real `install-agent`."""
 
 import html
+import json
 import subprocess
 import sys
 
@@ -70,7 +71,10 @@ def test_long_comments_beside_eight_plans_all_reach_the_model_whole_and_once(cli
             agent.say(plan_ids[0], kind="guidance", text=text)
     until(lambda: len(site.panel(its).all("#directory .row")) == 8)
     client.run("Go on.", resume=its)
-    seen = html.unescape(client.context)  # Codex gives a stop's text to the model inside XML.
+    request = client.requests[-1]
+    entries = [json.dumps(each, ensure_ascii=False) for each in request.get("messages") or request["input"]]
+    # Claude Code repeats whatever a stop is answered with in a notice of its own. Codex puts it inside XML.
+    seen = html.unescape("".join(each for each in entries if "Stop hook blocking error" not in each))
     assert [seen.count(text) for text in texts] == [1] * 5
     until(lambda: site.drawn(its, roleId="default", planId=plan_ids[0]).texts(".delivery") == ["Delivered"] * 5)
 

@@ -46,6 +46,21 @@ def test_the_next_steps_question_gets_a_form_of_its_own(rabi, open_panel):
     assert sent(rabi) == ["Q: How?\nA: Slowly."]
 
 
+def test_another_steps_approval_takes_over_neither_the_note_nor_the_next_click(rabi, open_panel):
+    rabi.put_gated("p", "s")
+    page = open_panel()
+    page.get_by_label("Note to the agent").fill("For the old one.")
+    following = {"id": "next", "title": "Next", "approvalRequest": shapes.REQUEST | {"request": "Drop the table."}}
+    rabi.change("p", steps=[*shapes.steps(), following], currentStepId="next")
+    expect(page.locator("#request .request")).to_have_text("Drop the table.")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(".differences")).to_contain_text("Drop the table.")
+    assert sent(rabi) == []
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#answered")).to_be_visible()
+    assert sent(rabi) == ["Decision: approved / 批准"]
+
+
 def test_drafts_outlive_a_reload_after_the_plan_has_moved_on(rabi, open_panel):
     rabi.put_gated("first", "s", questions=[shapes.QUESTION])
     page = open_panel()

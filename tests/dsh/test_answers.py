@@ -23,8 +23,9 @@ def delivery_becomes(pair, its, words):
 
 
 def approve_during_a_turn(pair, title):
-    its = pair.dsh.session(title)
+    its = pair.unbound_session(title)
     pair.plan(its, gated=True)
+    pair.agent.bind(its)  # A session without a persona gets the default one again when DSH resumes it.
     pair.model.play(pair.model.hold)
     pair.dsh.prompt(its, "Take your time.")
     until(lambda: pair.model.heard("Take your time."))
@@ -34,7 +35,7 @@ def approve_during_a_turn(pair, title):
 
 
 def test_ask_request_changes_revise_approve_ask_a_question_and_answer(pair, open_host):
-    its = pair.dsh.session("Main job")
+    its = pair.unbound_session("Main job")
     plan_id = pair.plan(its)
     path = f"{pair.agent.plans}/{plan_id}"
 

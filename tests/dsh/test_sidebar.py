@@ -13,13 +13,6 @@ pytestmark = [pytest.mark.dsh, pytest.mark.browser]
 FRAME = "iframe[src*='/panel/']:visible"
 
 
-def unbound(pair, title):
-    """A session without the default persona that the built-in Manager gives it, whose plans these tests do not use."""
-    its = pair.dsh.session(title)
-    pair.agent.http.delete(f"/api/codex-hook/sessions/{its}").raise_for_status()
-    return its
-
-
 def select(page, title):
     page.get_by_role("treeitem").get_by_text(title).click()
 
@@ -34,7 +27,7 @@ def send(pair, its, text, **source):
 
 
 def test_a_bound_plan_opens_follows_changes_and_its_approval_reaches_the_model(pair, open_host):
-    its = unbound(pair, "Show it")
+    its = pair.unbound_session("Show it")
     page = open_host(pair.dsh, "Show it")
     expect(page.get_by_text("Hello.")).to_be_visible()
     expect(entry(page)).to_have_count(0)
@@ -58,8 +51,8 @@ def test_a_bound_plan_opens_follows_changes_and_its_approval_reaches_the_model(p
 
 def test_it_opens_once_stays_closed_and_never_shows_another_sessions_plan(pair, open_host):
     for title in ("First", "Second"):
-        pair.plan(unbound(pair, title), title=f"Plan of {title}")
-    pair.agent.bind(unbound(pair, "Persona only"))
+        pair.plan(pair.unbound_session(title), title=f"Plan of {title}")
+    pair.agent.bind(pair.unbound_session("Persona only"))
     page = open_host(pair.dsh, "First")
     expect(page.frame_locator(FRAME).locator("h1")).to_have_text("Plan of First")
     select(page, "Second")
@@ -77,8 +70,8 @@ def test_it_opens_once_stays_closed_and_never_shows_another_sessions_plan(pair, 
 
 
 def test_the_plans_page_opens_a_row_in_the_host(pair, open_host):
-    pair.plan(unbound(pair, "Target"), title="Find me")
-    unbound(pair, "Start")
+    pair.plan(pair.unbound_session("Target"), title="Find me")
+    pair.unbound_session("Start")
     page = open_host(pair.dsh, "Start")
     page.get_by_text("Rabi plans").click()
     plans = page.frame_locator("iframe[title='Rabi plans']")
@@ -92,7 +85,7 @@ def test_the_plans_page_opens_a_row_in_the_host(pair, open_host):
 
 
 def test_envelopes_are_drawn_with_their_source_and_the_rest_as_the_host_draws_it(pair, open_host):
-    its, sender = unbound(pair, "Receiver"), unbound(pair, "Sender")
+    its, sender = pair.unbound_session("Receiver"), pair.unbound_session("Sender")
     agent = {"type": "agent", "agentAdapter": "dsh", "sessionName": "<i>Audit</i>"}
     send(pair, its, "Folded away", type="plan", planName="A plan", planId="p1")
     send(pair, its, "From a ghost", **agent, sessionId=sender[:-1])
@@ -120,7 +113,7 @@ def test_envelopes_are_drawn_with_their_source_and_the_rest_as_the_host_draws_it
 
 
 def test_the_session_page_shows_the_conversation_beside_the_plan_as_it_goes_on(pair, new_page):
-    pair.plan(its := unbound(pair, "Side by side"))
+    pair.plan(its := pair.unbound_session("Side by side"))
     page = new_page(pair.site.new_link(), 1280)
     page.locator(f"[data-session='{its}']").click()
     expect(page.locator("#conversation .plain")).to_have_text("Hello.")

@@ -86,7 +86,8 @@ def test_its_bridge_still_delivers(data):
         with tarfile.open(STORED / "bridge.tar.xz") as archive:
             for file in archive:
                 (copies(pair.dsh.home)[1] / file.name).write_bytes(archive.extractfile(file).read())
-        its = pair.dsh.start().wait_for("connected").session("Old bridge")
+        pair.dsh.start().wait_for("connected")
+        its = pair.unbound_session("Old bridge")
         pair.plan(its, gated=True)
         pair.site.submit(pair.site.drawn(its), "#ask form", verdict="approved")
         until(lambda: pair.site.drawn(its).text("#thread .delivery") == "Delivered")

@@ -30,6 +30,12 @@ class Pair:
         self.dsh.start().wait_for("connected")
         return self
 
+    def unbound_session(self, title):
+        """Without the default persona that the built-in Manager gives it, whose plans these tests do not use."""
+        its = self.dsh.session(title)
+        self.agent.http.delete(f"/api/codex-hook/sessions/{its}").raise_for_status()
+        return its
+
     def plan(self, session_id, **fields):
         binding = {"agentType": "dsh", "sessionId": session_id, "workspace": str(self.dsh.workspace)}
         return self.agent.create(taskBinding=binding, **fields)
