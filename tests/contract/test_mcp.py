@@ -92,8 +92,8 @@ def test_an_approval_does_not_outlive_a_rewrite_of_its_step(agent, viewer, tools
 def test_a_plan_that_is_set_aside_is_not_reopened(agent, tools, status):
     plan_id = tools.created["plan_id"]
     steps = agent.read(plan_id)["steps"]
-    if status == "已归档":  # 0.2.0 allows no running step there.
-        steps = [each | {"status": "未开始"} for each in steps]
+    if status == "已归档":  # 0.2.0 archives only a plan whose steps are all finished.
+        steps = [each | {"status": "已完成"} for each in steps]
     changes = {"status": status, "steps": steps} | ({"currentStepId": ""} if status == "已归档" else {})
     assert agent.patch(plan_id, **changes).status_code == 200
     before = agent.read(plan_id)
