@@ -25,20 +25,23 @@ def record(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> 
     """Bring the rows up to a plan that was just read."""
     present = {each.fingerprint: each for each in requests.of_plan(plan, feedback)}
     stored = {each.fingerprint: each for each in of(key)}
+    new = [each.ask for fingerprint, each in present.items() if fingerprint not in stored]
     for fingerprint, request in present.items():
         _save(key, stored.get(fingerprint, request), request.state, request.verdict, plan)
     for fingerprint, row in stored.items():
         if row.is_unanswered and fingerprint not in present:
-            _save(key, row, _ending_of(row, plan), "", plan)
+            _save(key, row, _ending_of(row, plan, new), "", plan)
 
 
 @transaction.atomic
 def record_dropped(key: PlanKey, before: Sequence[wire.Step], plan: wire.Plan) -> None:
     """For a Manager that sees every write: a gate may come and go between two reads."""
+    gated = {step.id for step in before if step.approval_request}
+    new = [decisions.ask_at(step) for step in plan.steps if step.id not in gated]
     for step in before:
         if step.approval_request and step.approval_request.response_status == "pending":
             gate = requests.unsaved(requests.parts_of(decisions.ask_at(step))[0])
-            if _ending_of(gate, plan) == State.WITHDRAWN:
+            if _ending_of(gate, plan, new) == State.WITHDRAWN:
                 row = of(key).filter(fingerprint=gate.fingerprint).first() or gate
                 row.state = State.AHEAD
                 _save(key, row, State.WITHDRAWN, "", plan)
@@ -49,13 +52,13 @@ def acknowledge(key: PlanKey, fingerprint: str) -> None:
     _announce(key)
 
 
-def _ending_of(gone: Request, plan: wire.Plan) -> str:
-    """It was replaced if the plan still asks at its step, or asks the same at another."""
+def _ending_of(gone: Request, plan: wire.Plan, new: Sequence[decisions.Ask]) -> str:
+    """It was replaced if the plan still asks at its step, or if one of the `new` requests asks the same."""
     ask, step = gone.ask, plan.step(gone.ask.step_id)
     if ask.request is None:
         is_replaced = step is not None and any(each.id == ask.questions[0].id for each in step.questions)
     else:
-        texts = {each.approval_request.request for each in plan.steps if each.approval_request and not each.done}
+        texts = {each.request.request for each in new if each.request}
         is_replaced = bool(step and step.approval_request) or ask.request.request in texts
     return State.REPLACED if is_replaced else State.WITHDRAWN
 

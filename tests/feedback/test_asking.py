@@ -72,6 +72,12 @@ def test_the_user_is_told_of_a_gate_that_was_dropped_before_they_ever_looked(pla
     assert plan.needs == []
 
 
+def test_another_gate_with_the_same_words_does_not_hide_a_dropped_one(plan):
+    first, second = ({"id": name, "title": name, "approvalRequest": {"request": "May I?"}} for name in ("a", "b"))
+    plan.patch(steps=[*shapes.steps(), first, second])
+    assert len(plan.patch(steps=[*shapes.steps(), first]).all(".dropped")) == 1
+
+
 def test_a_gate_that_is_reworded_or_moved_is_not_called_dropped(plan):
     for step_id, request in (("ship", "May I deploy?"), ("ship", "Deploy now?"), ("release", "Deploy now?")):
         gated = {"id": step_id, "title": "Ship it", "approvalRequest": {"request": request}}
