@@ -7,21 +7,22 @@ class PlansConfig(AppConfig):
     verbose_name = _("Plans: rules, receipts and the cache")
 
     def ready(self) -> None:
-        from plans import badges, topics
         from plans import retention as own_retention
+        from plans import topics
         from plans.advance import automation, receipts
         from plans.alerts import watch
         from plans.archive import delivery
-        from plans.cache import attention, backfill, details, follower
+        from plans.cache import backfill, details, follower, polling
         from plans.feedback import sender
+        from plans.sidebar import badges
         from rabisite.access import backends
-        from rabisite.host import link
+        from rabisite.host.dsh import link
         from rabisite.host.models import message_changed
         from rabisite.runtime import live, retention, tasks
 
         tasks.register("plan-cache", follower.follow, leased=True)
         tasks.register("plan-backfill", backfill.run, leased=True)
-        tasks.register("plan-attention", attention.keep_fresh)
+        tasks.register("plan-attention", polling.keep_fresh)
         tasks.register("plan-advance", automation.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
         tasks.register("plan-alerts", watch.run, leased=True)

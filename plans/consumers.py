@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import msgspec
 
 from plans import config, topics
-from plans.cache import attention
+from plans.cache import polling
 from rabisite.runtime import live
 from rabisite.runtime.sockets import LeanConsumer
 
@@ -47,7 +47,7 @@ class PageConsumer(LeanConsumer):
 
     async def _pass_on(self, wish: Watch, announce: bool) -> None:
         plans = [(topic[1], topic[2]) for topic in wish.watch if len(topic) == 3 and topic[0] == "detail"]
-        looking = nullcontext() if wish.passive else attention.looking(plans, at_list=topics.LISTING in wish.watch)
+        looking = nullcontext() if wish.passive else polling.looking(plans, at_list=topics.LISTING in wish.watch)
         with live.Subscription(topics.STATE, topics.HOSTS, *wish.watch) as changes, looking:
             if announce:  # Whatever changed between drawing the page and now was not heard.
                 await self.send('{"type":"watching"}')

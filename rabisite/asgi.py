@@ -15,7 +15,7 @@ from rabisite.access.policy import BRIDGE_PATH, RECAP_PATH, Exposure
 from rabisite.agent import routes as agent
 from rabisite.builtin import events
 from rabisite.host import locate
-from rabisite.host.consumer import BridgeConsumer
+from rabisite.host.dsh.consumer import BridgeConsumer
 from rabisite.manager import config
 from rabisite.runtime import rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send

@@ -7,15 +7,15 @@ class RecapConfig(AppConfig):
     verbose_name = _("Recaps")
 
     def ready(self) -> None:
-        from rabisite.host import link
+        from rabisite.host.dsh import link
         from rabisite.host.install import RECAP_PLUGIN, package
         from rabisite.runtime import tasks
-        from recap import hosted, schedule
+        from recap import bridge_calls, schedule
 
-        package.extend(hosted.at_install, replaces=RECAP_PLUGIN)
+        package.extend(bridge_calls.at_install, replaces=RECAP_PLUGIN)
         tasks.register("recaps", schedule.run, leased=True)
-        link.accompany(hosted.post)
-        link.on_call("page.presence", hosted.Presence, hosted.note_presence)
-        link.on_call("page.recap", hosted.Asked, hosted.start)
-        link.on_call("page.dismiss", hosted.Dismissed, hosted.dismiss)
-        link.on_call("recap", str, hosted.answer_command)
+        link.accompany(bridge_calls.post)
+        link.on_call("page.presence", bridge_calls.Presence, bridge_calls.note_presence)
+        link.on_call("page.recap", bridge_calls.Asked, bridge_calls.start)
+        link.on_call("page.dismiss", bridge_calls.Dismissed, bridge_calls.dismiss)
+        link.on_call("recap", str, bridge_calls.answer_command)

@@ -7,8 +7,8 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from plans import naming
 from plans.cache import details, freshness
+from plans.lookup import naming
 from plans.models import Need, PlanSummary, Receipt
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire

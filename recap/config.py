@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.runtime import options, typed
+from rabisite.runtime import cleaning, options
 from rabisite.runtime.options import Between, Option, switch
 
 TOKEN_LIMIT = 4096
@@ -16,21 +16,21 @@ _COMPLETIONS = "/chat/completions"
 
 
 def _name(text: str) -> str:
-    name = " ".join(typed.narrow(typed.path(text)).split())
+    name = " ".join(cleaning.narrow(cleaning.path(text)).split())
     if len(name) > _NAME_LIMIT or not name.isprintable():
         raise ValidationError(gettext("Enter one line of at most 200 characters."))
     return name
 
 
 def _temperature(text: str) -> str:
-    number = typed.narrow(text).replace(",", ".")
+    number = cleaning.narrow(text).replace(",", ".")
     if number and not (number.isascii() and number.replace(".", "", 1).isdecimal() and float(number) <= 2):
         raise ValidationError(gettext("Enter a number from 0 to 2, or nothing."))
     return number
 
 
 def _stop_sequences(text: str) -> str:
-    found = [line.strip() for line in typed.lines(text).split("\n") if line.strip()]
+    found = [line.strip() for line in cleaning.lines(text).split("\n") if line.strip()]
     if any(len(line) > _STOP_LIMIT for line in found):
         raise ValidationError(gettext("A stop sequence has at most 200 characters."))
     return "\n".join(found)
@@ -38,7 +38,7 @@ def _stop_sequences(text: str) -> str:
 
 def _endpoint(text: str) -> str:
     """The address that `/chat/completions` is added to. One without a path gets `/v1`."""
-    text = "".join(typed.narrow(typed.path(text)).split())
+    text = "".join(cleaning.narrow(cleaning.path(text)).split())
     if not text:
         return ""
     if "?" in text or "#" in text:
@@ -46,11 +46,11 @@ def _endpoint(text: str) -> str:
     scheme, _separator, rest = text.partition("://") if "://" in text else ("http", "", text)
     authority, _separator, path = rest.partition("/")
     path = f"/{path}".rstrip("/").removesuffix(_COMPLETIONS)
-    return typed.origin(f"{scheme}://{authority}") + (path or "/v1")
+    return cleaning.origin(f"{scheme}://{authority}") + (path or "/v1")
 
 
 def _key(text: str) -> str:
-    key = typed.narrow(typed.path(text)).removeprefix("Bearer ")
+    key = cleaning.narrow(cleaning.path(text)).removeprefix("Bearer ")
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise ValidationError(gettext("A key has only ASCII characters, and no spaces."))
     return key

@@ -4,8 +4,8 @@ import contextlib
 
 from django.utils.translation import gettext as _
 
-from plans import naming
 from plans.cache import details
+from plans.lookup import naming
 from rabisite.host import transcripts
 from rabisite.host.conversation import Excerpt
 from rabisite.host.errors import HostError

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from plans.cache import freshness
 from rabisite.host import catalogue
 from rabisite.manager import wire
-from rabisite.runtime import db, preferences, rendering, typed
+from rabisite.runtime import cleaning, db, preferences, rendering
 from recap import away, generation, plain, presence, sidecars
 from recap.errors import Failure, Fault
 
@@ -37,7 +37,7 @@ async def generate(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 async def dismiss(request: HttpRequest) -> HttpResponse:
-    await db.write(sidecars.dismiss, _session_id(request), typed.identifier(request.POST.get("key", ""))[:64])
+    await db.write(sidecars.dismiss, _session_id(request), cleaning.identifier(request.POST.get("key", ""))[:64])
     return _done(request, "panel", sessionId=_session_id(request))
 
 
@@ -54,7 +54,7 @@ async def text(request: HttpRequest) -> HttpResponse:
 
 
 def _session_id(request: HttpRequest) -> str:
-    return typed.identifier(request.GET.get("sessionId", ""))[: wire.ID_LIMIT + 1]
+    return cleaning.identifier(request.GET.get("sessionId", ""))[: wire.ID_LIMIT + 1]
 
 
 def _message(text: str, status: int) -> HttpResponse:

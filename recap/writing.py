@@ -7,8 +7,9 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from rabisite.host import remote, sessions
+from rabisite.host import sessions
 from rabisite.host.conversation import Route
+from rabisite.host.dsh import routing
 from rabisite.host.models import Session
 from recap import answers, config, endpoint
 from recap.answers import Answer
@@ -47,7 +48,7 @@ async def _model_for(session: Session, last_used: Route | None) -> Ask:
         return endpoint.ask
     route = Route(config.PROVIDER.get(), config.MODEL.get()) if config.PROVIDER.get() else last_used
     # Another agent's session can borrow a model of any DSH.
-    bridge = next(iter(await remote.every()), None) if session.host.is_hooked else sessions.bridge_of(session)
+    bridge = next(iter(await routing.every()), None) if session.host.is_hooked else sessions.bridge_of(session)
     if route is None or bridge is None:
         raise Failure(Fault.NO_MODEL)
     return partial(_through_host, bridge, session, route)
@@ -66,7 +67,7 @@ async def _attempt(ask: Ask, question: Question, tokens: int) -> str:
 
 
 async def _through_host(
-    bridge: remote.Bridge, session: Session, route: Route, question: Question, tokens: int
+    bridge: routing.Bridge, session: Session, route: Route, question: Question, tokens: int
 ) -> Answer:
     # No stop sequences: some of the host's adapters refuse them, so they are applied to the answer.
     asked: dict[str, Any] = {"sessionId": session.session_id, "provider": route.provider, "model": route.model}

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.runtime import options, typed
+from rabisite.runtime import cleaning, options
 from rabisite.runtime.options import Between, Option, switch
 
 DETECT = "auto"
@@ -16,7 +16,7 @@ _REPOSITORY = re.compile(r"[\w][\w.-]{0,95}/[\w][\w.-]{0,95}", re.ASCII)
 
 
 def language_code(text: str) -> str:
-    code = typed.narrow(text).lower().replace("_", "-").partition("-")[0]
+    code = cleaning.narrow(text).lower().replace("_", "-").partition("-")[0]
     if not re.fullmatch(f"|[a-z]{{2,3}}|{DETECT}", code):
         raise ValidationError(gettext("Enter a language code such as en or zh, or auto."))
     return code
@@ -29,8 +29,8 @@ def _local(text: str) -> str:
 
 
 def _whisper(text: str) -> str:
-    text = typed.path(text)
-    name = typed.narrow(text).removeprefix("https://huggingface.co/").rstrip("/")
+    text = cleaning.path(text)
+    name = cleaning.narrow(text).removeprefix("https://huggingface.co/").rstrip("/")
     if text and not _local(text) and not _REPOSITORY.fullmatch(name):
         raise ValidationError(gettext("Enter a name such as openai/whisper-base, or the full path of a folder."))
     return _local(text) or name
@@ -38,8 +38,8 @@ def _whisper(text: str) -> str:
 
 def _voices(text: str) -> str:
     found: list[str] = []
-    for line in map(typed.path, typed.lines(text).split("\n")):
-        found += [_local(line)] if _local(line) else map(_voice_name, re.findall(r"[^\s,;、]+", typed.narrow(line)))
+    for line in map(cleaning.path, cleaning.lines(text).split("\n")):
+        found += [_local(line)] if _local(line) else map(_voice_name, re.findall(r"[^\s,;、]+", cleaning.narrow(line)))
     return "\n".join(dict.fromkeys(found))
 
 
@@ -81,7 +81,7 @@ VOICES = Option(
 HUB = Option(
     "speech_hub",
     "",
-    typed.origin,
+    cleaning.origin,
     _("Mirror of Hugging Face"),
     _("Empty means HF_ENDPOINT, or else Hugging Face itself."),
     owner_only=True,

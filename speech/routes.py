@@ -12,7 +12,7 @@ from rabisite import manager
 from rabisite.access import policy
 from rabisite.runtime import markdown, preferences, rawhttp, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
-from speech import asked, config, pieces, service
+from speech import config, pieces, service, validation
 from speech.service import Failure
 
 Json = dict[str, Any]
@@ -72,20 +72,20 @@ class Route:
 
 
 async def _speak(body: Json, language: str) -> bytes:
-    return await service.synthesize(asked.text(body), asked.session_id(body))
+    return await service.synthesize(validation.text(body), validation.session_id(body))
 
 
 async def _split(body: Json, language: str) -> Json:
-    text = asked.text(body)
+    text = validation.text(body)
     found = await asyncio.to_thread(lambda: pieces.split(pieces.spoken(markdown.plain(text, with_code=False))))
     if not found:
-        raise asked.nothing_to_read()
+        raise validation.nothing_to_read()
     return {"pieces": found}
 
 
 async def _listen(body: Json, language: str) -> Json:
-    session_id, is_automatic = asked.session_id(body), body.get("automatic") is True
-    audio, media_type = await asyncio.to_thread(asked.audio, body)
+    session_id, is_automatic = validation.session_id(body), body.get("automatic") is True
+    audio, media_type = await asyncio.to_thread(validation.audio, body)
     return {"text": await service.transcribe(audio, media_type, session_id, language, automatic=is_automatic)}
 
 
@@ -112,7 +112,7 @@ def _refusal(status: int, message: str) -> App:
 
 
 ROUTES = {
-    "/rabiroute/speech": Route(_speak, _TEXT_BODY_LIMIT, asked.too_long),
-    "/rabiroute/speech/pieces": Route(_split, _TEXT_BODY_LIMIT, asked.too_long),
-    policy.RECORDING_PATH: Route(_listen, policy.RECORDING_LIMIT, asked.too_large, service.microphone),
+    "/rabiroute/speech": Route(_speak, _TEXT_BODY_LIMIT, validation.too_long),
+    "/rabiroute/speech/pieces": Route(_split, _TEXT_BODY_LIMIT, validation.too_long),
+    policy.RECORDING_PATH: Route(_listen, policy.RECORDING_LIMIT, validation.too_large, service.microphone),
 }

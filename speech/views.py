@@ -9,7 +9,7 @@ from rabisite import manager
 from rabisite.access import signin
 from rabisite.runtime import db, rendering
 from speech import service
-from speech.engines import downloads, stock
+from speech.engines import downloads, installed
 
 
 @require_http_methods(["GET", "POST"])
@@ -17,10 +17,10 @@ async def state(request: HttpRequest) -> HttpResponse:
     """A POST starts to download the models that the built-in Manager lacks."""
     context: dict[str, Any] = {"is_owner": await signin.is_owner(request)}
     is_refused = request.method == "POST" and not context["is_owner"]
-    if manager.config.target().kind == "builtin" and stock.has_engines():
+    if manager.config.target().kind == "builtin" and installed.has_engines():
         if request.method == "POST" and not is_refused:
             downloads.start()
-        context |= {"missing": await db.read(stock.missing), "download": downloads.latest()}
+        context |= {"missing": await db.read(installed.missing), "download": downloads.latest()}
     try:
         found = await service.status()
         context |= {"status": found, "voice": found.default_model("tts"), "listener": found.default_model("asr")}

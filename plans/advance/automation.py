@@ -12,7 +12,7 @@ from django.utils import timezone
 from plans import config, topics
 from plans.advance import cases, receipts, sending, settling
 from plans.advance.reasons import Reason
-from plans.cache import attention, freshness
+from plans.cache import freshness, polling
 from plans.models import Condition, Listing, PlanBinding, Policy, Trigger
 from rabisite.runtime import db, live, tasks
 
@@ -59,7 +59,7 @@ async def run() -> None:
             if is_due := time.monotonic() - checked_due_at >= DUE_SECONDS:
                 checked_due_at = time.monotonic()
             if policies:
-                attention.glance_at_list(await db.read(freshness.read))  # What sends no events is polled for rules too.
+                polling.glance_at_list(await db.read(freshness.read))  # What sends no events is polled for rules too.
                 await db.write(receipts.mend_clock, timezone.now())
             if topics.HOSTS in heard:
                 agenda.hasten()

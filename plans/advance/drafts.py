@@ -18,7 +18,7 @@ from plans.advance.forms import POLICY_FIELDS, RULE_FIELDS, PolicyForm, RuleForm
 from plans.models import Policy, Rule
 from rabisite.access.models import Act
 from rabisite.manager import wire
-from rabisite.runtime import live, typed
+from rabisite.runtime import cleaning, live
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -84,7 +84,7 @@ class Draft:
         data |= {name: each for name in POLICY_FIELDS if (each := getattr(given, name)) is not UNSET}
         for place, (status, each) in enumerate(given.rules.items()):
             rule = msgspec.structs.asdict(_typed(each, _RuleJson, f"rules.{status[:100]}: ")) | {"status": status}
-            rule |= {name: typed.narrow(rule[name]).lower() for name in ("condition", "action")}
+            rule |= {name: cleaning.narrow(rule[name]).lower() for name in ("condition", "action")}
             data |= {f"rule{place}-{name}": rule[name] for name in RULE_FIELDS}
         draft = cls(policy, data)
         if not draft.is_valid():

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from plans.models import Policy, Rule
 from rabisite.manager import wire
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 from rabisite.runtime.admin import ModelForm
 
 POLICY_FIELDS = [
@@ -30,19 +30,19 @@ class _Number(forms.IntegerField):
     widget = forms.TextInput({"inputmode": "numeric"})
 
     def to_python(self, value: Any) -> Any:
-        return super().to_python(typed.narrow(value).replace(",", "") if isinstance(value, str) else value)
+        return super().to_python(cleaning.narrow(value).replace(",", "") if isinstance(value, str) else value)
 
 
 class _Time(forms.TimeField):
     widget = forms.TimeInput({"placeholder": "hh:mm"}, "%H:%M")
 
     def to_python(self, value: Any) -> Any:
-        return super().to_python("".join(typed.narrow(value).split()) if isinstance(value, str) else value)
+        return super().to_python("".join(cleaning.narrow(value).split()) if isinstance(value, str) else value)
 
 
 class _Prose(forms.CharField):
     def to_python(self, value: Any) -> Any:
-        return typed.lines(super().to_python(value) or "")
+        return cleaning.lines(super().to_python(value) or "")
 
 
 class PolicyForm(ModelForm):
@@ -66,7 +66,7 @@ class PolicyForm(ModelForm):
         return str(stored.values_list("revision", flat=True).first() or 0) != (self["seen"].data or "0")
 
     def clean_time_zone(self) -> str:
-        wanted = typed.narrow(self.cleaned_data["time_zone"]).replace(" ", "_").casefold()
+        wanted = cleaning.narrow(self.cleaned_data["time_zone"]).replace(" ", "_").casefold()
         for name in zoneinfo.available_timezones():
             if name.casefold() == wanted:
                 return name
@@ -93,7 +93,7 @@ class RuleForm(ModelForm):
     def __init__(self, *args: Any, statuses: dict[str, wire.Status], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.statuses = statuses
-        self.known = statuses.get(typed.trimmed(self["status"].value() or ""))
+        self.known = statuses.get(cleaning.trimmed(self["status"].value() or ""))
 
     def clean(self) -> dict[str, Any]:
         if self.cleaned_data.get("enabled"):

@@ -6,12 +6,13 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from plans import topics, workspaces
+from plans import topics
 from plans.cache import freshness
+from plans.lookup import workspaces
 from plans.models import Policy
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, Problem, wire
-from rabisite.runtime import db, live, typed
+from rabisite.runtime import cleaning, db, live
 
 _PATIENCE_SECONDS = 3
 
@@ -26,7 +27,7 @@ def find(path: str, role_id: str) -> tuple[Policy, list[str]]:
     workspace = workspaces.matching(state, path)
     if workspace is None:
         raise Unrouted(_("No persona is routed to that workspace."))
-    role_id = typed.identifier(role_id) or workspace.role_ids[0]
+    role_id = cleaning.identifier(role_id) or workspace.role_ids[0]
     if role_id not in workspace.role_ids:
         raise Unrouted(_("That persona is not routed to this workspace."))
     named = {"source": state.source, "role_id": role_id, "workspace": workspace.identity}

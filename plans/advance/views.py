@@ -17,7 +17,7 @@ from plans.advance.drafts import Draft, Invalid, Outdated
 from plans.cache import freshness
 from plans.models import Policy, Trigger
 from rabisite.access import callers
-from rabisite.runtime import db, paths, preferences, rendering, tasks, typed
+from rabisite.runtime import cleaning, db, paths, preferences, rendering, tasks
 
 Context = dict[str, Any]
 View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]
@@ -142,7 +142,7 @@ async def verdict_rows(request: HttpRequest, policy: Policy, context: Context) -
 @require_POST
 @_with_policy
 async def send(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
-    plan_id, preview = typed.identifier(request.POST.get("planId", ""))[:300], request.POST.get("preview", "")
+    plan_id, preview = cleaning.identifier(request.POST.get("planId", ""))[:300], request.POST.get("preview", "")
     [result] = await sending.send_chosen(policy, {plan_id: preview})
     return await rendering.render(request, "plans/advance/result.html", {"result": result})
 

@@ -1,14 +1,14 @@
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.runtime import options, typed
+from rabisite.runtime import cleaning, options
 from rabisite.runtime.options import OneOf, Option
 
 
 def _address(text: str) -> str:
-    text = "".join(typed.narrow(typed.path(text)).split())
+    text = "".join(cleaning.narrow(cleaning.path(text)).split())
     scheme, _separator, rest = text.partition("://") if "://" in text else ("https", "", text)
     authority, slash, path = rest.partition("/")
-    return text and typed.origin(f"{scheme}://{authority}") + slash + path
+    return text and cleaning.origin(f"{scheme}://{authority}") + slash + path
 
 
 URL = Option(

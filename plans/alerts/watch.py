@@ -11,10 +11,11 @@ from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext_lazy as _
 
-from plans import needs, topics
+from plans import topics
 from plans.alerts import config, webhook
 from plans.alerts.webhook import Message
 from plans.cache import details, freshness
+from plans.inbox import needs
 from plans.models import Alert, Listing, Need, PlanKey
 from rabisite.manager import key_of
 from rabisite.runtime import address, db, live, options, preferences, retention

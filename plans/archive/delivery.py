@@ -14,7 +14,7 @@ from django.utils import timezone
 from plans import config as cache
 from plans import topics
 from plans.archive import config, intake, queue
-from plans.cache import attention, freshness
+from plans.cache import freshness, polling
 from plans.models import ArchiveItem, PlanKey
 from rabisite import manager
 from rabisite.access.policy import MIB
@@ -38,7 +38,7 @@ async def run() -> None:
             for key, its in groupby(await db.read(_due, items, timezone.now()), key=lambda item: item.key):
                 await _deliver(key, list(its))
             if is_unplaced := any(item.state == State.UNASSIGNED for item in items):
-                attention.glance()  # It waits for a cache that can be trusted.
+                polling.glance()  # It waits for a cache that can be trusted.
             await asyncio.sleep(cache.seconds(cache.EVENT_DELAY))
             pause = min(cache.seconds(config.RETRY), 1 if is_unplaced else 5)
             await cues.take(pause if items or is_left else None)

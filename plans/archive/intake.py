@@ -13,10 +13,10 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from msgspec import Meta
 
-from plans import sessions
 from plans.archive import config, queue
 from plans.cache import freshness
 from plans.cache.freshness import Freshness
+from plans.lookup import sessions
 from plans.models import ArchiveItem, ArchiveSession, PlanKey
 from rabisite.host import catalogue
 from rabisite.host import sessions as host_sessions

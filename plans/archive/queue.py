@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
-from plans import sessions, topics
+from plans import topics
+from plans.lookup import sessions
 from plans.models import ArchiveItem, ArchiveSession, PlanKey
 from rabisite.runtime import live
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 from plans import config, topics
 from plans.cache import freshness
 from plans.cache.pacing import Backoff, Pacer
-from plans.cache.rounds import Round
 from plans.cache.stream import Stream
+from plans.cache.sync import Round
 from plans.models import Link
 from rabisite import manager
 from rabisite.manager import Event

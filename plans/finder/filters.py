@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from plans.cache import index
-from rabisite.runtime import rendering, typed
+from rabisite.runtime import cleaning, rendering
 
 QUERY_LIMIT = 200
 CHOICE_LIMIT = 50
@@ -41,7 +41,7 @@ class Filters:
         mistakes: list[object] = []
 
         def choice(name: str, choices: dict[str, Any]) -> str:
-            word = typed.narrow(query.get(name, "")).lower()
+            word = cleaning.narrow(query.get(name, "")).lower()
             if word and word not in choices and (name, word) != ("view", "all"):
                 values = {"name": name, "word": word[:40], "choices": ", ".join(filter(None, choices))}
                 mistakes.append(_("There is no %(name)s “%(word)s”. The choices are: %(choices)s.") % values)
@@ -49,7 +49,9 @@ class Filters:
 
         def several(name: str) -> tuple[str, ...]:
             values = tuple(
-                dict.fromkeys(filter(None, (" ".join(typed.identifier(each).split()) for each in query.getlist(name))))
+                dict.fromkeys(
+                    filter(None, (" ".join(cleaning.identifier(each).split()) for each in query.getlist(name)))
+                )
             )
             if len(values) > CHOICE_LIMIT:
                 mistakes.append(_("At most 50 statuses and 50 tags can be chosen."))
@@ -64,7 +66,7 @@ class Filters:
 
     @cached_property
     def words(self) -> list[str]:
-        return list(dict.fromkeys(index.words_of(typed.trimmed(self.text[:QUERY_LIMIT]))))
+        return list(dict.fromkeys(index.words_of(cleaning.trimmed(self.text[:QUERY_LIMIT]))))
 
     @property
     def is_refused(self) -> bool:

@@ -11,7 +11,7 @@ from plans.cache.freshness import Freshness
 from plans.finder import deep, search
 from plans.finder.filters import LAYOUTS, SORTS, VIEWS, Filters
 from plans.finder.search import Found, Row, Status, Tag
-from plans.workspaces import Workspace
+from plans.lookup.workspaces import Workspace
 from rabisite.manager import key_of
 from rabisite.runtime import db, preferences
 from rabisite.runtime.preferences import Preferences

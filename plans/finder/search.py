@@ -13,8 +13,8 @@ from django.db import connection
 from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
-from plans.workspaces import Workspace
-from rabisite.host import hosts
+from plans.lookup.workspaces import Workspace
+from rabisite.host.dsh import hosts
 from rabisite.host.models import Host
 from rabisite.manager import wire
 from rabisite.runtime import paths

@@ -1,19 +1,20 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_GET
 
-from plans import topics, workspaces
-from plans.cache import attention, freshness
+from plans import topics
+from plans.cache import freshness, polling
 from plans.finder import page
+from plans.lookup import workspaces
 from rabisite.manager import wire
-from rabisite.runtime import db, paths, rendering, typed
+from rabisite.runtime import cleaning, db, paths, rendering
 
 WATCHED = wire.dump([topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING])
 
 
 @require_GET
 async def workspace(request: HttpRequest) -> HttpResponse:
-    state, path = await db.read(freshness.read), typed.path(request.GET.get("path", ""))[:1000]
-    attention.glance_at_list(state)
+    state, path = await db.read(freshness.read), cleaning.path(request.GET.get("path", ""))[:1000]
+    polling.glance_at_list(state)
     found = workspaces.matching(state, path)
     context = {
         "state": state,

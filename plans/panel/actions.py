@@ -15,12 +15,12 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
-from plans import sessions
 from plans.advance import receipts
 from plans.archive import queue
 from plans.cache import details, freshness, index
 from plans.feedback import delivery, request_log, submissions
 from plans.finder.filters import Filters
+from plans.lookup import sessions
 from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary, Stall
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
@@ -29,7 +29,7 @@ from rabisite.access import callers
 from rabisite.host import messages
 from rabisite.host.errors import HostError
 from rabisite.manager import wire
-from rabisite.runtime import db, preferences, rendering, tasks, typed
+from rabisite.runtime import cleaning, db, preferences, rendering, tasks
 
 Action = Callable[[HttpRequest, PlanKey], Awaitable[Notice]]
 View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]
@@ -69,7 +69,7 @@ def _incomplete() -> ValidationError:
 
 
 def _posted(request: HttpRequest, name: str) -> str:
-    return typed.identifier(request.POST.get(name, ""))
+    return cleaning.identifier(request.POST.get(name, ""))
 
 
 def _session_id(request: HttpRequest) -> str:

@@ -12,7 +12,7 @@ from plans.feedback import submissions
 from plans.models import PlanKey, SentFile
 from rabisite import manager
 from rabisite.manager import ManagerError, NotFound, Rejected, wire
-from rabisite.runtime import db, markdown, rendering, typed
+from rabisite.runtime import cleaning, db, markdown, rendering
 
 _IMAGES = {f"image/{each}" for each in ("png", "jpeg", "gif", "webp", "avif", "bmp")}
 _VIDEOS = {f"video/{each}" for each in ("mp4", "webm", "ogg", "quicktime")}
@@ -38,8 +38,8 @@ def _type_of(attachment: wire.Attachment) -> str:
 
 @require_GET
 async def attachment(request: HttpRequest) -> HttpResponse:
-    role_id, plan_id, wanted = (typed.identifier(request.GET.get(name, "")) for name in ("roleId", "planId", "id"))
-    feedback_id = typed.identifier(request.GET.get("feedback", ""))
+    role_id, plan_id, wanted = (cleaning.identifier(request.GET.get(name, "")) for name in ("roleId", "planId", "id"))
+    feedback_id = cleaning.identifier(request.GET.get("feedback", ""))
     as_preview = bool(request.GET.get("preview"))
     byte_range = request.headers.get("Range", "")
     try:

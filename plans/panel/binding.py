@@ -7,10 +7,10 @@ import msgspec
 from django.utils.translation import gettext_lazy as _
 
 from plans.cache import details, directory
+from plans.lookup.sessions import Session
 from plans.models import PlanKey
 from plans.panel import notices
 from plans.panel.notices import Notice
-from plans.sessions import Session
 from rabisite import manager
 from rabisite.manager import ManagerError, key_of, wire
 from rabisite.runtime import tasks

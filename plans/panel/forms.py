@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from plans.feedback import requests
 from rabisite.manager import decisions, limits, wire
 from rabisite.manager.decisions import Answer, Ask, Verdict
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def check_reply(reply: Reply) -> None:
 
 
 def _text(data: QueryDict, name: str) -> str:
-    return typed.lines(data.get(name, "").replace("\0", ""))
+    return cleaning.lines(data.get(name, "").replace("\0", ""))
 
 
 def _check_length(text: str) -> None:

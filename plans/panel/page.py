@@ -8,20 +8,21 @@ from functools import cached_property
 from django.http import HttpRequest
 from django.utils import timezone
 
-from plans import sessions, topics
-from plans.archive import queue, showing
+from plans import topics
+from plans.archive import display, queue
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
 from plans.feedback import delivery, request_log, submissions
 from plans.feedback.standing import Standing, standing_of
+from plans.lookup import sessions
+from plans.lookup.sessions import Bound, Session
 from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Receipt, Stall, Submission
-from plans.panel import asleep, thread
+from plans.panel import stopped_session, thread
 from plans.panel.deliveries import Delivery
-from plans.sessions import Bound, Session
 from rabisite.host import catalogue
 from rabisite.host import models as host
 from rabisite.manager import Problem, key_of, wire
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 LISTED = 50  # rows in each list of plans, until the user asks for all
 
@@ -43,7 +44,7 @@ class Wish:
     @classmethod
     def of(cls, request: HttpRequest) -> "Wish":
         def given(name: str) -> str:
-            return typed.identifier(request.GET.get(name) or request.POST.get(name, ""))
+            return cleaning.identifier(request.GET.get(name) or request.POST.get(name, ""))
 
         def pair(role: str, plan: str) -> tuple[str, str] | None:
             return (given(role), given(plan)) if given(plan) else None
@@ -155,7 +156,7 @@ class Shown:
 
     @cached_property
     def changes(self) -> dict[str, list[wire.Resource]]:
-        return showing.changes_by_step(self.whole, self.archived) if self.whole else {}
+        return display.changes_by_step(self.whole, self.archived) if self.whole else {}
 
     @property
     def steps(self) -> list[tuple[wire.Step, list[wire.Resource]]]:
@@ -167,15 +168,15 @@ class Shown:
 
     @property
     def unarchived(self) -> list[ArchiveItem]:
-        return showing.unfinished(self.archived)
+        return display.unfinished(self.archived)
 
     @property
     def task_session(self) -> host.Session | None:
         return self.hosted.get(self.plan.task_binding.session_id) if self.plan.task_binding else None
 
     @cached_property
-    def asleep(self) -> "asleep.Asleep | None":
-        return asleep.of(self.task_session, self.messages.values())
+    def asleep(self) -> "stopped_session.Asleep | None":
+        return stopped_session.of(self.task_session, self.messages.values())
 
     @property
     def is_overdue(self) -> bool:

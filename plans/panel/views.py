@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_GET
 
-from plans.cache import attention, details, history, waiting
+from plans.cache import blocking_reads, details, history, polling
 from plans.models import PlanKey
 from plans.panel import page
 from plans.panel.notices import Notice
@@ -29,7 +29,7 @@ async def load(request: HttpRequest) -> Panel:
     if request.GET.get("reload"):
         await _reload(wish)
     else:
-        attention.glance()
+        polling.glance()
     return await _load(wish, first_look=not rendering.is_fragment(request))
 
 
@@ -79,9 +79,9 @@ async def _look_further(panel: Panel) -> Panel:
 async def _reload(wish: Wish) -> None:
     """The plan on screen is read beside the lists, so that it does not wait for a scan."""
     shown = (await db.read(page.load, wish)).shown
-    reads = [waiting.reload()]
+    reads = [blocking_reads.reload()]
     if shown:
         await db.write(history.forget, shown.row.key)
         reads.append(tasks.wait_briefly(tasks.spawn(details.reread(shown.row.key)), manager.config.budgets().read))
     await asyncio.gather(*reads)
-    attention.poll()
+    polling.poll()

@@ -8,7 +8,7 @@ from msgspec import Meta
 from plans.advance import cases, drafts, policies, sending
 from plans.advance.drafts import Draft, Invalid, Outdated
 from plans.advance.reasons import Reason
-from plans.cache import attention, freshness, waiting
+from plans.cache import blocking_reads, freshness, polling
 from plans.models import Policy, Trigger
 from rabisite import manager
 from rabisite.access import callers
@@ -55,9 +55,9 @@ async def _answer(scope: Scope, body: bytes) -> Json:
     if action not in _ACTIONS.get(scope["method"], ()):
         raise Invalid("Use GET with action=settings, or POST with action=settings, check or run.")
     state = await db.read(freshness.read)
-    attention.glance_at_list(state)
+    polling.glance_at_list(state)
     if not (state.link.routes_read and state.complete):
-        await waiting.for_first_answer(lambda now: now.link.routes_read and now.complete)
+        await blocking_reads.for_first_answer(lambda now: now.link.routes_read and now.complete)
     policy, _role_ids = await db.read(policies.find, query.get("cwd", ""), query.get("roleId", ""))
     given = manager.parse_json(body.strip() or b"{}")
     if action == "check":

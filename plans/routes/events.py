@@ -1,7 +1,7 @@
 """`/rabiroute/plan-events`: changes as server-sent events, each sent once the cache has it."""
 
 from plans import topics
-from plans.cache import attention, freshness
+from plans.cache import freshness, polling
 from rabisite.runtime import db, live, rawhttp, tasks
 from rabisite.runtime.rawhttp import Receive, Scope, Send
 
@@ -17,7 +17,7 @@ async def plan_events(scope: Scope, receive: Receive, send: Send) -> None:
         return
     await rawhttp.start_events(send)
     watched = (topics.ANY_PLAN, topics.ANY_CATALOGUE, topics.READY, topics.STATE)
-    with live.Subscription(*watched) as changes, attention.looking():
+    with live.Subscription(*watched) as changes, polling.looking():
         await tasks.race(_relay(changes, send), rawhttp.disconnected(receive))
     await send({"type": "http.response.body"})
 

@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 
 from django.utils import timezone
 
-from plans import sessions
-from plans.cache import attention, freshness, waiting
+from plans.cache import blocking_reads, freshness, polling
 from plans.cache.freshness import Freshness
+from plans.lookup import sessions
+from plans.lookup.sessions import Bound, Session
 from plans.routes.base import json_get
-from plans.sessions import Bound, Session
-from rabisite.runtime import db, rawhttp, typed
+from rabisite.runtime import cleaning, db, rawhttp
 
 _REMEMBERED = 10_000
 
@@ -20,17 +20,19 @@ _answered: dict[tuple[str, str], None] = {}
 
 @json_get
 async def plan_panel(scope: rawhttp.Scope) -> dict[str, Any]:
-    session_id = typed.identifier(rawhttp.query(scope).get("sessionId", ""))
+    session_id = cleaning.identifier(rawhttp.query(scope).get("sessionId", ""))
     if not session_id:
         return _unavailable("no-session") | {"stale": False}
     state, session = await db.read(_load, session_id)
     if _is_first_question(state, session):
-        await waiting.for_first_answer(lambda now: now.has_read(_searched(now, sessions.one(now.source, session_id))))
+        await blocking_reads.for_first_answer(
+            lambda now: now.has_read(_searched(now, sessions.one(now.source, session_id)))
+        )
         state, session = await db.read(_load, session_id)
         if not state.unreachable:
             _remember(state.source, session_id)
     else:
-        attention.glance()
+        polling.glance()
     return resolve(state, session, rawhttp.origin(scope)) | {"stale": state.is_stale(timezone.now())}
 
 

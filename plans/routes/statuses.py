@@ -5,17 +5,18 @@ from typing import Any
 import msgspec
 from django.utils import timezone
 
-from plans import config, sessions
-from plans.cache import attention, freshness
+from plans import config
+from plans.cache import freshness, polling
+from plans.lookup import sessions
+from plans.lookup.sessions import Bound, Session
 from plans.models import Link
 from plans.routes.base import json_get
-from plans.sessions import Bound, Session
 from rabisite.runtime import db, rawhttp
 
 
 @json_get
 async def plan_statuses(scope: rawhttp.Scope) -> dict[str, Any]:
-    attention.glance()
+    polling.glance()
     return await db.read(_snapshot)
 
 

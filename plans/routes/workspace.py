@@ -5,15 +5,16 @@ from typing import Any
 
 from django.http import QueryDict
 
-from plans import config, workspaces
-from plans.cache import attention, freshness, waiting
+from plans import config
+from plans.cache import blocking_reads, freshness, polling
 from plans.cache.freshness import Freshness
 from plans.finder import search
 from plans.finder.filters import Filters
 from plans.finder.search import Found, Row, Status
+from plans.lookup import workspaces
 from plans.routes.base import Unavailable, json_get
 from rabisite.manager import wire
-from rabisite.runtime import db, paths, rawhttp, typed
+from rabisite.runtime import cleaning, db, paths, rawhttp
 
 _CACHE_MAX_PAGES = 32  # Advice to the plugin's client, which keeps pages of its own.
 
@@ -21,7 +22,7 @@ _CACHE_MAX_PAGES = 32  # Advice to the plugin's client, which keeps pages of its
 @json_get
 async def workspace_plans(scope: rawhttp.Scope) -> dict[str, Any]:
     query = rawhttp.query(scope)
-    path, action = typed.path(query.get("cwd", "")), query.get("action", "").strip().lower()
+    path, action = cleaning.path(query.get("cwd", "")), query.get("action", "").strip().lower()
     if not paths.workspace_identity(path):
         raise Unavailable("cwd must be an absolute path.")
     if action not in ("", "match", "roles"):
@@ -32,9 +33,9 @@ async def workspace_plans(scope: rawhttp.Scope) -> dict[str, Any]:
         return state.link.routes_read and bool(action or not found or state.has_read(found.role_ids))
 
     state = await db.read(freshness.read)
-    attention.glance_at_list(state)
+    polling.glance_at_list(state)
     if not (is_answerable(state) or state.problem or state.workspace_problem):
-        await waiting.for_first_answer(lambda now: is_answerable(now) or bool(now.workspace_problem))
+        await blocking_reads.for_first_answer(lambda now: is_answerable(now) or bool(now.workspace_problem))
         state = await db.read(freshness.read)
     if not is_answerable(state):
         raise Unavailable(str(state.problem or state.workspace_problem or "The first scan is still running."))

@@ -6,14 +6,14 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
-from plans import naming
 from plans.alerts import watch
 from plans.cache.freshness import Freshness
 from plans.cache.history import Change
 from plans.feedback.standing import VERDICTS
 from plans.finder.search import Row
+from plans.lookup import naming
+from plans.lookup.sessions import Bound, Session
 from plans.panel import attachments
-from plans.sessions import Bound, Session
 from rabisite import manager
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.runtime import address, typed
+from rabisite.runtime import address, cleaning
 from rabisite.runtime.options import Option
 
 # The Manager client sends this header, and only the built-in Manager's routes accept it.
@@ -29,7 +29,7 @@ RECORDING_PATH, RECORDING_LIMIT = "/rabiroute/speech/asr", 3 * MIB  # 2 MiB of a
 FRAME_ORIGINS = Option(
     "frame_origins",
     "http://127.0.0.1:3080 http://localhost:3080",
-    typed.origins,
+    cleaning.origins,
     _("Sites that may embed rabisite"),
     _("Separated by spaces. A host that has the bridge needs no entry."),
     owner_only=True,
@@ -72,7 +72,7 @@ class Exposure:
     @classmethod
     def from_environment(cls) -> "Exposure":
         return cls(
-            host=typed.narrow(os.environ.get("RABISITE_HOST", "")).lower().strip("[]") or address.DEFAULT_HOST,
+            host=cleaning.narrow(os.environ.get("RABISITE_HOST", "")).lower().strip("[]") or address.DEFAULT_HOST,
             public_origin=address.public(),
             sign_in_asked=os.environ.get("RABISITE_REQUIRE_SIGN_IN", "").strip().lower()
             in ("1", "true", "t", "yes", "y", "on"),

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from rabisite.access.callers import digest_of
 from rabisite.access.models import SignInLink
-from rabisite.runtime import address, typed
+from rabisite.runtime import address, cleaning
 
 LINK_LIFE = timedelta(minutes=30)
 OWNER = "owner"
@@ -42,7 +42,7 @@ def redeem(token: str) -> User | None:
 
 def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
     """However it was spelt, so that each spelling has no attempts of its own."""
-    return typed.narrow(str((credentials or {}).get("username") or request.POST.get("username", ""))).lower()[:150]
+    return cleaning.narrow(str((credentials or {}).get("username") or request.POST.get("username", ""))).lower()[:150]
 
 
 async def is_owner(request: HttpRequest) -> bool:

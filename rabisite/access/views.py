@@ -9,14 +9,14 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
 from rabisite.access import signin
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 
 @require_http_methods(["GET", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
     """In another site's frame a link cannot be opened, so it may be pasted, whole."""
     given = request.POST if request.method == "POST" else request.GET
-    token = typed.trimmed(given.get("token", "")).rpartition("token=")[2]
+    token = cleaning.trimmed(given.get("token", "")).rpartition("token=")[2]
     form = AuthenticationForm(request, request.POST if "username" in request.POST else None)
     if user := signin.redeem(token) if token else form.is_valid() and form.get_user():
         auth.login(request, user, signin.BACKEND)

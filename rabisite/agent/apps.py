@@ -7,14 +7,14 @@ class AgentConfig(AppConfig):
     verbose_name = _("Agent hooks")
 
     def ready(self) -> None:
-        from rabisite.agent import context, hooks, offer, records, resources, skills, tools
-        from rabisite.host import link
+        from rabisite.agent import context, dsh_config, hooks, records, resources, skills, tools
+        from rabisite.host.dsh import link
         from rabisite.host.install import AGENT_PLUGIN, package
         from rabisite.runtime import retention
 
-        package.extend(offer.at_install, replaces=AGENT_PLUGIN)
+        package.extend(dsh_config.at_install, replaces=AGENT_PLUGIN)
         retention.register(records.expired)
-        link.accompany(offer.post)
+        link.accompany(dsh_config.post)
         link.accompany(context.post)
         link.on_event("prompted", str, context.note_prompt)
         link.on_call("tool", tools.Invocation, tools.run)

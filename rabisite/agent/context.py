@@ -7,13 +7,14 @@ from urllib.parse import quote
 
 from django.db.models import Count
 
-from plans import boards, sessions
 from plans.archive import queue
-from plans.cache import attention, freshness
+from plans.cache import freshness, polling
+from plans.lookup import sessions
+from plans.lookup.sessions import Bound
 from plans.models import PlanBinding
-from plans.sessions import Bound
+from plans.sidebar import board_sync
 from rabisite.agent import config
-from rabisite.host.link import Link
+from rabisite.host.dsh.link import Link
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db
 
@@ -31,17 +32,17 @@ _NOT_A_CHANGE = ("title", "label")
 
 
 async def post(bridge: Link) -> None:
-    await boards.follow(bridge, BOARD, read)
+    await board_sync.follow(bridge, BOARD, read)
 
 
 async def post_now(bridge: Link, session_id: str) -> None:
-    await boards.update(bridge, BOARD, read, [session_id])
+    await board_sync.update(bridge, BOARD, read, [session_id])
 
 
 async def note_prompt(bridge: Link, session_id: str) -> None:
     """A working session counts as someone looking: a Manager without events is asked, and progress filled in."""
     if config.CONTEXT.get():
-        attention.glance_at_list(await db.read(freshness.read))
+        polling.glance_at_list(await db.read(freshness.read))
 
 
 def read(session_ids: Collection[str], at_most: int = 0) -> dict[str, Json | None]:

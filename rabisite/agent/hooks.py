@@ -12,7 +12,7 @@ from msgspec import Meta
 from rabisite import manager
 from rabisite.agent import breaker, config, records
 from rabisite.agent.models import HookRecord
-from rabisite.host.link import Link
+from rabisite.host.dsh.link import Link
 from rabisite.manager import Cause, ManagerError, wire
 
 Outcome = HookRecord.Outcome

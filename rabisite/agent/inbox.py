@@ -10,7 +10,7 @@ from plans.cache import details, freshness
 from plans.feedback import delivery
 from plans.models import PlanKey, PlanSummary
 from rabisite.host import messages, tracing
-from rabisite.host.agents.doors import Door
+from rabisite.host.hooks.replies import Door
 from rabisite.host.models import Message
 from rabisite.manager import wire
 from rabisite.runtime import db

@@ -11,15 +11,16 @@ from urllib.parse import quote, urlencode
 import msgspec
 from django.utils import timezone
 
-from plans import config, topics, workspaces
+from plans import config, topics
 from plans.cache import freshness
 from plans.feedback import requests
+from plans.lookup import workspaces
 from plans.models import PlanKey, PlanSummary
 from rabisite import manager
 from rabisite.agent import inbox, numbering, schemas, tools
 from rabisite.agent.requests import Invalid
 from rabisite.host import models as host
-from rabisite.host.agents import reports
+from rabisite.host.hooks import reports
 from rabisite.host.models import Message, Session
 from rabisite.manager import Api, Author, Fresh, ManagerError, Request, decisions, key_of, wire
 from rabisite.runtime import address, db, live

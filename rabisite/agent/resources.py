@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from plans import sessions
 from plans.archive import config, intake, queue
 from plans.cache import freshness
+from plans.lookup import sessions
 from plans.models import ArchiveItem, PlanKey
 from rabisite import manager
 from rabisite.agent.requests import Invalid
-from rabisite.host.link import Link
+from rabisite.host.dsh.link import Link
 from rabisite.manager import ManagerError, key_of, wire
 from rabisite.runtime import db, paths
 

@@ -9,11 +9,11 @@ from django.utils import timezone, translation
 from rabisite import manager
 from rabisite.access import callers
 from rabisite.agent import planning, schemas, tools, turns
-from rabisite.clients import payloads, reach
+from rabisite.clients import payloads, site_access
 from rabisite.host import messages
-from rabisite.host.agents import kinds, reports
+from rabisite.host.hooks import kinds, reports
 from rabisite.manager import key_of, wire
-from rabisite.runtime import db, paths, rawhttp, tasks, typed
+from rabisite.runtime import cleaning, db, paths, rawhttp, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 
 _ELSEWHERE = "(on another machine)"  # Its holder must not have a file of this one read.
@@ -45,12 +45,12 @@ async def _hook(scope: Scope, content: bytes, send: Send) -> None:
     answer = await turns.answer(rawhttp.query(scope).get("agent", ""), event) if event else turns.Answer()
     # In ASCII, which no code page on the way can spoil.
     body = json.dumps(answer.output).encode() if answer.output else b""
-    headers = [(reach.DELIVERIES.encode(), " ".join(answer.handed).encode())]
+    headers = [(site_access.DELIVERIES.encode(), " ".join(answer.handed).encode())]
     await rawhttp.reply(send, 200, body, b"application/json", headers)
 
 
 async def _received(scope: Scope, content: bytes, send: Send) -> None:
-    for prompt_id in typed.identifier(content.decode(errors="replace")).split()[:100]:
+    for prompt_id in cleaning.identifier(content.decode(errors="replace")).split()[:100]:
         await db.write(messages.declare, prompt_id, arrived=True)
     await rawhttp.reply_json(send, 200, {})
 
@@ -79,7 +79,7 @@ async def _tool(scope: Scope, content: bytes, send: Send) -> None:
 
 async def _run(call: Call) -> tools.Answer:
     # A client that names no session is the same one whenever it works in that folder.
-    session_id = typed.identifier(call.session_id) or f"mcp-{key_of(call.client, call.cwd)[:12]}"
+    session_id = cleaning.identifier(call.session_id) or f"mcp-{key_of(call.client, call.cwd)[:12]}"
     if len(session_id) > wire.ID_LIMIT:
         return tools.Answer(mistake=f"{schemas.SESSION} has at most {wire.ID_LIMIT} characters.")
     kind = _CLIENTS.get(call.client, kinds.GENERIC)
@@ -97,8 +97,8 @@ async def _run(call: Call) -> tools.Answer:
 
 
 ROUTES = {
-    reach.HOOK: _route(_hook),
-    reach.RECEIVED: _route(_received),
-    reach.TOOL: _route(_tool),
-    reach.TRADE: _route(_trade),
+    site_access.HOOK: _route(_hook),
+    site_access.RECEIVED: _route(_received),
+    site_access.TOOL: _route(_tool),
+    site_access.TRADE: _route(_trade),
 }

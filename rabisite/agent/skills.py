@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from rabisite import manager
 from rabisite.agent import breaker, config
+from rabisite.host.dsh.link import Link
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.link import Link
 from rabisite.manager import Api, ManagerError, NotFound, wire
 from rabisite.runtime import paths, tasks
 

@@ -15,7 +15,7 @@ from rabisite import manager
 from rabisite.agent import context, requests, resources
 from rabisite.agent.requests import Invalid
 from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
-from rabisite.host.link import Link
+from rabisite.host.dsh.link import Link
 from rabisite.manager import ManagerError, Relayed, Reply, Request, wire
 from rabisite.runtime import db, tasks
 

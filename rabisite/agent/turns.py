@@ -8,14 +8,14 @@ from typing import Any
 
 from django.utils import timezone
 
-from plans.advance import stops
+from plans.advance import at_stop
 from rabisite import manager
 from rabisite.agent import config, context, hooks, inbox, schemas
-from rabisite.host.agents import doors, kinds, reports
-from rabisite.host.agents.doors import Door
+from rabisite.host.hooks import kinds, replies, reports
+from rabisite.host.hooks.replies import Door
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
-from rabisite.runtime import db, tasks, typed
+from rabisite.runtime import cleaning, db, tasks
 
 Json = dict[str, Any]
 
@@ -56,7 +56,7 @@ async def answer(agent: str, event: Payload) -> Answer:
     ):
         return Answer()
     known = {"transcript": event.transcript_path[:_PATH_LIMIT]} if event.transcript_path else {}
-    place = typed.path(event.cwd[:_PATH_LIMIT])
+    place = cleaning.path(event.cwd[:_PATH_LIMIT])
     session, is_new = await db.write(reports.note, kind.key, event.session_id, place, timezone.now(), **known)
     if not session.host.is_hooked:
         return Answer()
@@ -84,7 +84,7 @@ def _with_session_id(event: Payload) -> Answer:
 
 async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> Answer:
     name = event.hook_event_name
-    with doors.opened(session.session_id, kind.measure) as door, contextlib.suppress(TimeoutError):
+    with replies.opened(session.session_id, kind.measure) as door, contextlib.suppress(TimeoutError):
         # A start calls no model, and the user may leave again before anything does. So messages wait for a prompt.
         if name == "UserPromptSubmit":
             await db.write(reports.begin_turn, session, event.prompt)
@@ -97,7 +97,7 @@ async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> Answer:
 
 async def _stop(session: Session, kind: kinds.Kind) -> Answer:
     await db.write(reports.end_turn, session, "completed", timezone.now())
-    with doors.opened(session.session_id, kind.measure) as door, contextlib.suppress(TimeoutError):
+    with replies.opened(session.session_id, kind.measure) as door, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_STOP_SECONDS):
             await _fill(door, session)
     if not door.messages:
@@ -110,7 +110,7 @@ async def _fill(door: Door, session: Session) -> None:
     """The user's own words come before a rule's."""
     await inbox.hand_over(door, session.session_id)
     if not door.messages:
-        await door.admit(stops.advance(session))
+        await door.admit(at_stop.advance(session))
 
 
 def _context(session: Session, door: Door, *, is_fresh: bool) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rabisite.builtin.errors import Refusal
 from rabisite.builtin.models import Persona, Role, Status
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 # The first seven of the newer Manager's catalogue are "current"; the last two end a plan.
 CURRENT = frozenset(Role.values[:7])
@@ -101,4 +101,4 @@ class Catalogue:
 
 
 def _folded(name: str) -> str:
-    return "".join(typed.narrow(name).casefold().split())
+    return "".join(cleaning.narrow(name).casefold().split())

@@ -17,7 +17,7 @@ from rabisite.builtin.documents import Document, Step
 from rabisite.builtin.errors import Refusal
 from rabisite.builtin.models import Role
 from rabisite.manager import wire
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 # Written by the Manager, or handled apart. A plan that was read may be sent back whole.
 _NOT_WRITTEN = ("id", "attachments", "createdAt", "updatedAt", "completedAt")
@@ -79,7 +79,7 @@ def _in_our_words(written: Mapping[str, Any], now: str) -> dict[str, Any]:
 def _due(text: str) -> str:
     if not text.strip():
         return ""
-    if moment := manager.moment(typed.narrow(text)):
+    if moment := manager.moment(cleaning.narrow(text)):
         return stamp(moment)
     raise Refusal("dueAt must be an ISO 8601 time, such as 2027-01-31T17:00:00+08:00.")
 
@@ -87,7 +87,7 @@ def _due(text: str) -> str:
 def _binding(binding: documents.Binding | None) -> documents.Binding | None:
     if binding is None:
         return None
-    return replace(binding, session_id=binding.session_id.strip(), workspace=typed.path(binding.workspace))
+    return replace(binding, session_id=binding.session_id.strip(), workspace=cleaning.path(binding.workspace))
 
 
 def _steps(before: Document | None, plan: Document, now: str, written_role: str) -> tuple[Step, ...]:

@@ -9,7 +9,7 @@ from msgspec import inspect
 
 from rabisite.builtin.documents import Document
 from rabisite.builtin.errors import Refusal
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 _PLAN = inspect.type_info(Document)
 _ASKING = ("approvalRequest", "questions")
@@ -73,4 +73,4 @@ def _refuse_if_it_asks(name: str, place: str, known: Iterable[str]) -> None:
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]", "", typed.narrow(name)).casefold()
+    return re.sub(r"[\s_-]", "", cleaning.narrow(name)).casefold()

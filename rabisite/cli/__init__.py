@@ -13,7 +13,7 @@ import click
 
 from rabisite import __version__
 from rabisite.cli import startup
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
 
 
@@ -43,7 +43,7 @@ _TOKEN_ROLES = click.Choice(["agent", *_USER_ROLES.choices], case_sensitive=Fals
 
 
 def _path(text: str) -> Path:
-    return Path(typed.path(text)).expanduser().resolve()
+    return Path(cleaning.path(text)).expanduser().resolve()
 
 
 @contextlib.contextmanager
@@ -199,13 +199,13 @@ def install_bridge(
         raise click.UsageError("--autostart cannot start a site on another machine.")
     startup.set_up()
     from rabisite.cli import bridge
-    from rabisite.host.install import elsewhere, profile
+    from rabisite.host.install import profile, remote_site
 
     home = profile.locate(dsh_home or "")
     if remove:
         bridge.remove(home)
     else:
-        bridge.add(home, autostart=autostart, disable_reference=disable_reference, site=elsewhere.checked(url, token))
+        bridge.add(home, autostart=autostart, disable_reference=disable_reference, site=remote_site.checked(url, token))
 
 
 @main.command("install-agent")
@@ -218,13 +218,13 @@ def install_agent(agent: str, remove: bool, url: str | None, token: str | None) 
     """Add rabisite's hooks and MCP server to Claude Code or Codex."""
     startup.set_up()
     from rabisite.cli import agents
-    from rabisite.host.agents.kinds import KINDS
-    from rabisite.host.install import elsewhere
+    from rabisite.host.hooks.kinds import KINDS
+    from rabisite.host.install import remote_site
 
     if remove:
         agents.remove(KINDS[agent])
     else:
-        agents.add(KINDS[agent], elsewhere.checked(url, token))
+        agents.add(KINDS[agent], remote_site.checked(url, token))
 
 
 @main.command()

@@ -2,9 +2,9 @@
 
 import click
 
-from rabisite.host.agents import setup
-from rabisite.host.agents.kinds import CODEX, Kind
-from rabisite.host.install.elsewhere import Site
+from rabisite.host.hooks import setup
+from rabisite.host.hooks.kinds import CODEX, Kind
+from rabisite.host.install.remote_site import Site
 
 
 def add(kind: Kind, site: Site | None) -> None:

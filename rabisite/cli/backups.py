@@ -25,7 +25,7 @@ from rabisite.access.models import SignInLink
 from rabisite.builtin.models import Event
 from rabisite.cli import startup
 from rabisite.host.models import Host
-from rabisite.runtime import copying, leases, outages
+from rabisite.runtime import database_copy, leases, outages
 from rabisite.runtime.datadir import StartError
 from rabisite.runtime.models import Lease
 
@@ -41,9 +41,9 @@ def write(file: Path) -> None:
             raise StartError(f"{file} is there already, and is no backup of rabisite. Choose another name.")
         with tempfile.TemporaryDirectory(dir=file.parent) as folder:
             database, draft = Path(folder, _DATABASE), Path(folder, "draft")
-            with copying.spare(database) as alias:
-                copying.migrate(alias, str(file))
-                copying.copy("default", alias, _LEFT_OUT)
+            with database_copy.spare(database) as alias:
+                database_copy.migrate(alias, str(file))
+                database_copy.copy("default", alias, _LEFT_OUT)
             draft.touch(mode=0o600)
             with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
                 archive.writestr(_MANIFEST, json.dumps(_FORMAT | {"rabisite": __version__}))
@@ -58,13 +58,13 @@ def restore(file: Path) -> None:
     with (
         _plain_errors(f"Cannot restore {file}"),
         tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder,
-        copying.spare(_unpacked(file, Path(folder))) as alias,
+        database_copy.spare(_unpacked(file, Path(folder))) as alias,
     ):
         _check(alias, file)
-        copying.migrate(alias, str(file))
+        database_copy.migrate(alias, str(file))
         with _while_stopped():
             _keep_what_is_there()
-            copying.copy(alias, "default", _LEFT_OUT)
+            database_copy.copy(alias, "default", _LEFT_OUT)
             index.clear()
             Host.objects.update(instance="", cursor=0, connected_until=None)  # So that each lists its sessions again.
             has_rules = plans.Policy.objects.filter(enabled=True).exists()

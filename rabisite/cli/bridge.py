@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from rabisite.agent import offer
+from rabisite.agent import dsh_config
 from rabisite.cli import recaps
 from rabisite.host import checkup, install
-from rabisite.host.install.elsewhere import Site
+from rabisite.host.install.remote_site import Site
 from recap import importing
 
 
@@ -54,6 +54,8 @@ def remove(home: Path) -> None:
         click.echo(f"There is no bridge in {home}.")
         return
     click.echo(f"The bridge is removed from {home}.")
-    click.echo(f"Warning: sessions in the modes {' and '.join(offer.MODES)} need it, and cannot be resumed without it.")
+    click.echo(
+        f"Warning: sessions in the modes {' and '.join(dsh_config.MODES)} need it, and cannot be resumed without it."
+    )
     for name in restored:
         click.echo(f"{name} is switched on again.")

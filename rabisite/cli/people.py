@@ -8,13 +8,13 @@ from django.core.exceptions import ValidationError
 from rabisite.access import callers
 from rabisite.access.models import Token
 from rabisite.access.roles import Role
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
 
 
 def user_named(name: str, role: str | None) -> User:
     """One that is new needs a role, so that a slip of the hand makes nobody."""
-    name = typed.narrow(name)
+    name = cleaning.narrow(name)
     user = User.objects.filter(username__iexact=name).first() or User(username=name, password=make_password(None))
     if not (user.pk or role):
         raise StartError(f"There is no user {name!r}. Add --role to make one.")
@@ -31,7 +31,7 @@ def user_named(name: str, role: str | None) -> User:
 
 
 def make_token(name: str, role: str) -> None:
-    name = " ".join(typed.narrow(name).split())
+    name = " ".join(cleaning.narrow(name).split())
     if not (0 < len(name) <= 100 and name.isprintable()):
         raise StartError("A token's name has 1 to 100 characters.")
     if Token.objects.filter(name__iexact=name).exists():
@@ -40,6 +40,6 @@ def make_token(name: str, role: str) -> None:
 
 
 def revoke_token(name: str) -> None:
-    if not Token.objects.filter(name__iexact=" ".join(typed.narrow(name).split())).delete()[0]:
+    if not Token.objects.filter(name__iexact=" ".join(cleaning.narrow(name).split())).delete()[0]:
         raise StartError(f"There is no such token. There are: {', '.join(map(str, Token.objects.all())) or 'none'}.")
     click.echo("The token is revoked.")

@@ -8,7 +8,7 @@ import httpx
 from django.urls import reverse
 
 from rabisite.access import policy
-from rabisite.runtime import address, typed
+from rabisite.runtime import address, cleaning
 from rabisite.runtime.datadir import StartError
 from recap import config, importing
 
@@ -21,7 +21,7 @@ def show(session_id: str) -> bool:
     try:
         response = httpx.post(
             address.own() + reverse("recap-text"),
-            params={"sessionId": typed.path(session_id)[:1000]},
+            params={"sessionId": cleaning.path(session_id)[:1000]},
             headers={"Authorization": f"Bearer {policy.command_token()}"},
             timeout=config.PATIENCE.get() / 1000 + _MARGIN_SECONDS,
             trust_env=False,

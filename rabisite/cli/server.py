@@ -23,10 +23,10 @@ from twisted.web.http import HTTPChannel
 
 from rabisite import manager
 from rabisite.access import policy, signin
-from rabisite.clients import reach
+from rabisite.clients import site_access
+from rabisite.host.dsh.link import FRAME_LIMIT
 from rabisite.host.install.profile import replace_file
-from rabisite.host.link import FRAME_LIMIT
-from rabisite.runtime import address, leases, logs, tasks, typed
+from rabisite.runtime import address, cleaning, leases, logs, tasks
 from rabisite.runtime.datadir import StartError
 
 # Twisted hangs up on an address of over 16 KiB, and the page could not say that a search is too long.
@@ -72,7 +72,7 @@ class _Site(Server):  # type: ignore[misc]
         return defer.Deferred.fromFuture(asyncio.ensure_future(_shut_down(list(running))))
 
     def _ready(self) -> None:
-        replace_file(settings.DATA_DIR / reach.TOKEN_FILE, policy.agent_token().encode(), 0o600)
+        replace_file(settings.DATA_DIR / site_access.TOKEN_FILE, policy.agent_token().encode(), 0o600)
         host, port = self.listening_addresses[0]
         address.announce(host, port)
         # With Redis, any number of processes may share the folder. Each then has a log of its own.
@@ -95,7 +95,7 @@ class _Site(Server):  # type: ignore[misc]
 
 
 def run(host: str, port: int, *, open_browser: bool) -> None:
-    host = _resolve(typed.narrow(host).strip("[]"), port)
+    host = _resolve(cleaning.narrow(host).strip("[]"), port)
     tasks.register("address", address.keep_current, leased=True)
     try:
         with FileLock(settings.DATA_DIR / "serve.lock", timeout=0) if leases.is_alone() else contextlib.nullcontext():

@@ -5,7 +5,7 @@ import asyncio
 import click
 
 from rabisite.runtime.datadir import StartError
-from speech.engines import stock
+from speech.engines import installed
 from speech.engines.downloads import Download
 
 _LOOK_SECONDS = 1
@@ -13,14 +13,14 @@ _LOOK_SECONDS = 1
 
 def install() -> bool:
     """Returns whether everything is there now."""
-    if not stock.has_engines():
-        raise StartError(stock.lack())
+    if not installed.has_engines():
+        raise StartError(installed.lack())
     download = Download()
     asyncio.run(_follow(download))
     for name, reason in download.failures.items():
         click.echo(f"Could not install {name}: {reason}")
-    click.echo(f"Voices: {', '.join(each.name for each in stock.voices()) or 'none'}")
-    click.echo(f"Whisper: {stock.whisper() or 'none'}")
+    click.echo(f"Voices: {', '.join(each.name for each in installed.voices()) or 'none'}")
+    click.echo(f"Whisper: {installed.whisper() or 'none'}")
     return not download.failures
 
 

@@ -41,7 +41,7 @@ def set_up(*, migrate: bool = True) -> None:
 
 def open_database() -> None:
     from rabisite.manager import config
-    from rabisite.runtime import copying, options, outages
+    from rabisite.runtime import database_copy, options, outages
 
     is_file = connection.vendor == "sqlite"
     name = f"database in {settings.DATA_DIR}" if is_file else "database that RABISITE_DATABASE_URL names"
@@ -49,7 +49,7 @@ def open_database() -> None:
         with FileLock(settings.DATA_DIR / "migrate.lock"):
             if not is_file:  # Processes on other machines may be starting too.
                 connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-            copying.migrate("default", f"The {name}")
+            database_copy.migrate("default", f"The {name}")
             config.choose_on_first_start()
         options.load()
     except (DatabaseError, OSError) as error:

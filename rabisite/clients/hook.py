@@ -5,7 +5,7 @@ import socket
 import sys
 import time
 
-from rabisite.clients import reach
+from rabisite.clients import site_access
 
 _CONNECT_SECONDS = 1
 _ANSWER_SECONDS, _STOP_SECONDS = 3, 9  # Each is a second more than the site allows itself.
@@ -25,18 +25,18 @@ def main(arguments: list[str]) -> None:
 
 def _pass_on(data_dir: str, agent: str) -> None:
     content = sys.stdin.buffer.read(_TOO_LARGE)
-    site = reach.site(data_dir)
+    site = site_access.site(data_dir)
     if len(content) > _LARGE:
         from rabisite.clients import payloads
 
         content = payloads.shortened(content)
     is_stop = b'"Stop"' in content.replace(b"\0", b"")  # Without its zero bytes, UTF-16 reads as ASCII.
     seconds = _STOP_SECONDS if is_stop else _ANSWER_SECONDS
-    headers, body = _post(*site, f"{reach.HOOK}?agent={agent * agent.isalpha()}", content, seconds)
+    headers, body = _post(*site, f"{site_access.HOOK}?agent={agent * agent.isalpha()}", content, seconds)
     sys.stdout.buffer.write(body)
     sys.stdout.buffer.flush()
-    if handed := headers.get(reach.DELIVERIES):
-        _post(*site, reach.RECEIVED, handed.encode(), _CONNECT_SECONDS)
+    if handed := headers.get(site_access.DELIVERIES):
+        _post(*site, site_access.RECEIVED, handed.encode(), _CONNECT_SECONDS)
 
 
 def _post(origin: str, token: str, path: str, body: bytes, seconds: float) -> tuple[dict[str, str], bytes]:

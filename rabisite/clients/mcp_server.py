@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 
 from rabisite import __version__
 from rabisite.agent import schemas
-from rabisite.clients import reach
+from rabisite.clients import site_access
 
 _ANSWER_SECONDS = schemas.LONGEST_WAIT + 50
 _DOWN = "rabisite is not running, so nothing was done. Ask the user to run `rabisite serve`, and go on without it."
@@ -49,9 +49,11 @@ async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types
 
 async def _ask(call: dict[str, Any]) -> dict[str, str]:
     try:
-        origin, token = reach.site("")
+        origin, token = site_access.site("")
         async with httpx.AsyncClient(trust_env=origin.startswith("https"), timeout=_ANSWER_SECONDS) as client:
-            response = await client.post(origin + reach.TOOL, json=call, headers={"Authorization": f"Bearer {token}"})
+            response = await client.post(
+                origin + site_access.TOOL, json=call, headers={"Authorization": f"Bearer {token}"}
+            )
         answer: dict[str, str] = response.json()
     except (OSError, httpx.ConnectError, httpx.UnsupportedProtocol, httpx.InvalidURL):
         return {"mistake": _DOWN}

@@ -10,7 +10,8 @@ class HostConfig(AppConfig):
         from django.db.models.signals import post_delete
 
         from rabisite.access.models import Token
-        from rabisite.host import catalogue, hosts, link, locate, messages, presenting, remote, topics
+        from rabisite.host import catalogue, locate, message_cards, messages, topics
+        from rabisite.host.dsh import hosts, link, routing
         from rabisite.host.retention import expired
         from rabisite.runtime import live, peers, retention, tasks
 
@@ -18,9 +19,9 @@ class HostConfig(AppConfig):
         tasks.register("interrupted-messages", messages.mark_interrupted)
         retention.register(expired)
         live.after_a_gap(topics.HOSTS)
-        peers.answer(remote.QUESTION, remote.answer)
+        peers.answer(routing.QUESTION, routing.answer)
         post_delete.connect(hosts.revoke, Token)
         link.on_event("sessions", catalogue.Batch, catalogue.receive)
         link.on_event("origin", str, hosts.note_origin)
-        link.on_call("page.envelope", presenting.Asked, presenting.for_host)
+        link.on_call("page.envelope", message_cards.Asked, message_cards.for_host)
         link.on_call("page.locate", locate.Wanted, locate.for_host)

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from msgspec import Meta
 
-from rabisite.host import hosts, topics
-from rabisite.host.link import Link
+from rabisite.host import topics
+from rabisite.host.dsh import hosts
+from rabisite.host.dsh.link import Link
 from rabisite.host.models import Host, Session
 from rabisite.manager import wire
 from rabisite.runtime import db, live, paths

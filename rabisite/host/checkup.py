@@ -7,8 +7,9 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from rabisite.host import hosts, install
-from rabisite.host.agents import setup
+from rabisite.host import install
+from rabisite.host.dsh import hosts
+from rabisite.host.hooks import setup
 from rabisite.host.install import package
 from rabisite.host.install.profile import Profile
 from rabisite.host.models import Host

@@ -6,9 +6,9 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from rabisite import manager
-from rabisite.host.link import Link
+from rabisite.host.dsh.link import Link
 from rabisite.manager import ManagerError, wire
-from rabisite.runtime import preferences, rawhttp, tasks, typed
+from rabisite.runtime import cleaning, preferences, rawhttp, tasks
 from rabisite.runtime.rawhttp import Receive, Scope, Send
 
 _ADAPTERS = ("codex", "dsh")
@@ -22,7 +22,7 @@ class Wanted(wire.Wire, frozen=True):
 
 
 async def locate(wanted: Wanted) -> dict[str, Any]:
-    adapter, thread_id = typed.narrow(wanted.agent_adapter).lower(), typed.identifier(wanted.thread_id)
+    adapter, thread_id = cleaning.narrow(wanted.agent_adapter).lower(), cleaning.identifier(wanted.thread_id)
     if not adapter:
         return _failure("no-adapter", _("The message does not say which kind of agent sent it."))
     if not 0 < len(thread_id) <= wire.ID_LIMIT:

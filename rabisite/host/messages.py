@@ -10,9 +10,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from rabisite import manager
-from rabisite.host import envelopes, link, presenting, relayed, sessions, topics, tracing
-from rabisite.host.agents import doors
+from rabisite.host import envelopes, message_cards, relayed, sessions, topics, tracing
+from rabisite.host.dsh import link
 from rabisite.host.errors import Fault, HostError
+from rabisite.host.hooks import replies
 from rabisite.host.models import Message, Session
 from rabisite.runtime import db, leases, live, tasks
 
@@ -194,7 +195,7 @@ async def _through_bridge(message: Message, session: Session, text: str, *, if_i
         "sessionId": message.session_id,
         "promptId": message.delivery_id,
         "text": text,
-        "headline": presenting.headline(message),
+        "headline": message_cards.headline(message),
         "ifIdle": if_idle,
     }
     await sessions.bridge_of(session).call("prompt", asked, bool)
@@ -205,7 +206,7 @@ async def _through_hook(message: Message, text: str) -> None:
     """The hook confirms what it has passed on, perhaps to another process."""
     unconfirmed = Message.objects.filter(pk=message.pk, state=State.SENDING)
     with live.Subscription(topics.message(message.session_id)) as notices:
-        doors.of(message.session_id).put(message.delivery_id, text)
+        replies.of(message.session_id).put(message.delivery_id, text)
         try:
             async with asyncio.timeout(_CONFIRMATION_SECONDS):
                 while await db.read(unconfirmed.exists):

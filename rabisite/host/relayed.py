@@ -9,7 +9,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from rabisite import manager
-from rabisite.host import catalogue, hosts, topics
+from rabisite.host import catalogue, topics
+from rabisite.host.dsh import hosts
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Host, Session
 from rabisite.manager import ManagerError, Outcome, wire

@@ -1,9 +1,10 @@
 """Asking a host about a session, or to change one, whichever way that host is reached."""
 
-from rabisite.host import catalogue, relayed, remote
+from rabisite.host import catalogue, relayed
+from rabisite.host.dsh import routing
+from rabisite.host.dsh.routing import Bridge
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
-from rabisite.host.remote import Bridge
 from rabisite.runtime import db
 
 
@@ -22,7 +23,7 @@ async def fresh(session_id: str) -> Session:
     elif stored:
         await _ask(bridge_of(stored), "session", {"sessionId": session_id})
     else:
-        for each in await remote.every():
+        for each in await routing.every():
             await _ask(each, "session", {"sessionId": session_id}, missing_ok=True)
     if found := await db.read(catalogue.find, session_id):
         return found
@@ -31,7 +32,7 @@ async def fresh(session_id: str) -> Session:
 
 async def create(cwd: str, title: str) -> Session:
     """A new session, on the host that already works in `cwd` if there are several."""
-    links = await remote.every()
+    links = await routing.every()
     if not links:
         raise HostError(Fault.AWAY)
     there = await db.read(lambda: set(catalogue.rows().filter(cwd=cwd).values_list("host_id", flat=True)))
@@ -57,7 +58,7 @@ def bridge_of(session: Session) -> Bridge:
         raise HostError(Fault.ASLEEP)
     if session.host.target:
         raise HostError(Fault.NEEDS_BRIDGE)
-    return remote.to(session.host)
+    return routing.to(session.host)
 
 
 async def _ask(bridge: Bridge, name: str, data: dict[str, str], *, missing_ok: bool = False) -> str:

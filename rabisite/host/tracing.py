@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from rabisite.host import sessions
-from rabisite.host.agents import journal
 from rabisite.host.conversation import Trace
 from rabisite.host.errors import Fault, HostError
+from rabisite.host.hooks import transcript_file
 from rabisite.host.models import Message, Session
 from rabisite.manager import wire
 from rabisite.runtime import db
@@ -82,7 +82,7 @@ def _place_by_an_older_bridge(found: Trace) -> str:
 def _trace_in_transcript(session: Session, message: Message, now: datetime) -> Trace:
     has_spoken = bool(session.spoke_at and session.spoke_at > message.started_at)
     try:
-        is_there, is_answered = journal.look_for(session.transcript, message.delivery_id)
+        is_there, is_answered = transcript_file.look_for(session.transcript, message.delivery_id)
     except HostError:
         if message.state == State.HANDED and has_spoken:  # Without a transcript, that is all that can be known.
             return Trace(True, place=MODEL)

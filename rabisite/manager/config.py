@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from rabisite.access import policy
 from rabisite.manager import discovery
 from rabisite.manager.client import Budgets, Target
-from rabisite.runtime import address, options, typed
+from rabisite.runtime import address, cleaning, options
 from rabisite.runtime.models import Setting
 from rabisite.runtime.options import Between, OneOf, Option
 
@@ -19,7 +19,7 @@ KIND = Option("manager", "builtin", OneOf(KINDS), _("Where plans live"), owner_o
 URL = Option(
     "manager_url",
     "",
-    typed.origin,
+    cleaning.origin,
     _("Manager address"),
     _("RabiRoute 0.2.0 listens on http://127.0.0.1:8790."),
     owner_only=True,
@@ -27,7 +27,7 @@ URL = Option(
 EXECUTABLE = Option(
     "host_executable",
     "",
-    typed.path,
+    cleaning.path,
     _("Host program"),
     _("Leave it empty for Rabi's usual place on Windows."),
     owner_only=True,

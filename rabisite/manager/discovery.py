@@ -14,7 +14,7 @@ from django.core.exceptions import ValidationError
 from rabisite.manager import decoding
 from rabisite.manager.errors import Cause, ManagerError
 from rabisite.manager.wire.base import Id, Wire
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 _OUTPUT_LIMIT = 1024 * 1024
 
@@ -50,7 +50,7 @@ async def discover(executable: str, seconds: float) -> Found:
         abandoned.set()
     try:
         status = decoding.require(decoding.parse(output), _Status)
-        origin = typed.origin(status.manager_base_url)
+        origin = cleaning.origin(status.manager_base_url)
     except (ManagerError, ValidationError):
         raise ManagerError(Cause.HOST_GARBLED) from None  # The output is not repeated: it may hold a token.
     return Found(origin, (status.application_generation_id.strip(), status.manager_instance_id.strip()))

@@ -9,12 +9,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
-from plans import needs, overview, topics
+from plans import topics
 from plans.advance import cases
-from plans.cache import attention, backfill, freshness
+from plans.cache import backfill, freshness, polling
 from plans.cache.freshness import Freshness
 from plans.finder import page
 from plans.finder.filters import Filters
+from plans.inbox import needs, overview
 from plans.models import PlanSummary, Policy
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
@@ -29,7 +30,7 @@ _WATCHED = wire.dump([topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topic
 @require_GET
 async def home(request: HttpRequest) -> HttpResponse:
     if not request.GET.get("passive"):
-        attention.glance()
+        polling.glance()
         backfill.want()
     return await _draw(request)
 

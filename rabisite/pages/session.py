@@ -8,25 +8,25 @@ from django.views.decorators.http import require_GET, require_POST
 
 from plans.panel import views as panel_views
 from rabisite.access import signin
-from rabisite.host import catalogue, locate, presenting, topics, transcripts
+from rabisite.host import catalogue, locate, message_cards, topics, transcripts
 from rabisite.host.conversation import Entry, Page
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.manager import wire
-from rabisite.runtime import db, rendering, typed
+from rabisite.runtime import cleaning, db, rendering
 
 
 @dataclass(frozen=True)
 class Said:
     entry: Entry
-    card: presenting.Card | None
+    card: message_cards.Card | None
     sender: Session | None  # The DSH session that its envelope names, if there is such a one.
 
 
 @require_GET
 async def session(request: HttpRequest) -> HttpResponse:
     """The plan is drawn at once. The conversation follows as a fragment, since a long one can take its host a while."""
-    session_id = typed.identifier(request.GET.get("sessionId", ""))[: wire.ID_LIMIT]
+    session_id = cleaning.identifier(request.GET.get("sessionId", ""))[: wire.ID_LIMIT]
     context: dict[str, Any] = {"session_id": session_id, "session": await db.read(catalogue.find, session_id)}
     if not rendering.is_fragment(request):
         context |= panel_views.context_of(request, await panel_views.load(request))
@@ -50,7 +50,7 @@ async def locate_agent(request: HttpRequest) -> HttpResponse:
 
 
 def _described(page: Page) -> list[Said]:
-    cards = [presenting.card(entry.text) if entry.role == "user" else None for entry in page.entries]
+    cards = [message_cards.card(entry.text) if entry.role == "user" else None for entry in page.entries]
     senders = catalogue.among([card.session_id for card in cards if card and card.adapter == "dsh"])
     pairs = zip(page.entries, cards, strict=True)
     return [Said(entry, card, senders.get(card.session_id) if card else None) for entry, card in pairs]

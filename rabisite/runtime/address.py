@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8791
@@ -28,7 +28,7 @@ def announce(host: str, port: int) -> None:
     """Record that this process serves on `host` and `port`."""
     global _own
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    _own = typed.join_origin("http", reachable, port)
+    _own = cleaning.join_origin("http", reachable, port)
     file().write_text(_own, encoding="utf-8")
 
 
@@ -49,12 +49,12 @@ def _recorded() -> str:
     try:
         return file().read_text(encoding="utf-8").strip()
     except FileNotFoundError:
-        return typed.join_origin("http", DEFAULT_HOST, DEFAULT_PORT)
+        return cleaning.join_origin("http", DEFAULT_HOST, DEFAULT_PORT)
 
 
 def public() -> str:
     """The origin that a proxy in front of the site has, or an empty text."""
-    return typed.origin(os.environ.get("RABISITE_PUBLIC_URL", ""))
+    return cleaning.origin(os.environ.get("RABISITE_PUBLIC_URL", ""))
 
 
 def file() -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 
 class StartError(Exception):
@@ -16,7 +16,7 @@ class StartError(Exception):
 
 
 def locate() -> Path:
-    chosen = typed.path(os.environ.get("RABISITE_DATA_DIR", ""))
+    chosen = cleaning.path(os.environ.get("RABISITE_DATA_DIR", ""))
     return Path(chosen).expanduser().resolve() if chosen else usual()
 
 

@@ -14,7 +14,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from rabisite.runtime import db, live, typed
+from rabisite.runtime import cleaning, db, live
 from rabisite.runtime.datadir import StartError
 from rabisite.runtime.models import Setting
 
@@ -37,7 +37,7 @@ class Between:
     high: int
 
     def __call__(self, text: str) -> int:
-        digits = typed.narrow(text).replace(",", "").replace(" ", "")
+        digits = cleaning.narrow(text).replace(",", "").replace(" ", "")
         if not (digits.isdecimal() and len(digits) < 20 and self.low <= int(digits) <= self.high):
             message = _("Enter a whole number from %(low)s to %(high)s.")
             raise ValidationError(message % {"low": self.low, "high": self.high})
@@ -51,14 +51,14 @@ class OneOf:
     labels: Mapping[str, "StrOrPromise"]
 
     def __call__(self, text: str) -> str:
-        word = typed.narrow(text).lower()
+        word = cleaning.narrow(text).lower()
         if word not in self.labels:
             raise ValidationError(_("Choose one of: %(words)s.") % {"words": ", ".join(self.labels)})
         return word
 
 
 def switch(text: str) -> bool:
-    word = typed.narrow(text).lower()
+    word = cleaning.narrow(text).lower()
     if word not in _ON + _OFF:
         raise ValidationError(_("Choose one of: %(words)s.") % {"words": "on, off"})
     return word in _ON

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
 
 Json = dict[str, Any]
@@ -51,7 +51,7 @@ def channel_layer(database_name: object) -> Json:
 
 
 def _address(variable: str, schemes: tuple[str, ...], package: str) -> str:
-    scheme, separator, rest = typed.path(os.environ.get(variable, "")).partition("://")
+    scheme, separator, rest = cleaning.path(os.environ.get(variable, "")).partition("://")
     if not (scheme or rest):
         return ""
     if scheme.lower() not in schemes or not separator:

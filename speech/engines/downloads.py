@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 
 from rabisite.runtime import db, tasks
 from speech import config
-from speech.engines import stock
+from speech.engines import installed
 from speech.engines.process import Engine, EngineError
 
 
@@ -30,14 +30,14 @@ class Download:
     async def run(self) -> None:
         engine = Engine()
         try:
-            for wanted in await db.read(stock.missing):
+            for wanted in await db.read(installed.missing):
                 self.name, self.done, self.total = wanted.source, 0, 0
                 await self._fetch(engine, wanted)
         finally:
             self.is_over = True
             await asyncio.to_thread(engine.stop)
 
-    async def _fetch(self, engine: Engine, wanted: stock.Wanted) -> None:
+    async def _fetch(self, engine: Engine, wanted: installed.Wanted) -> None:
         places = {"source": wanted.source, "target": str(wanted.target), "hub": config.HUB.get()}
         try:
             with FileLock(f"{wanted.target}.lock", timeout=0):

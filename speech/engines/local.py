@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from rabisite.access.policy import MIB
 from speech import wav
-from speech.engines import casting, stock
+from speech.engines import installed, voice_selection
 from speech.engines.process import Engine, EngineError
 
 RATE = 22_050
@@ -26,12 +26,12 @@ class Trouble(Exception):
 
 async def synthesize(text: str) -> bytes:
     """A sentence at a time, so that other requests get their turns and one that is given up soon stops."""
-    voices = await asyncio.to_thread(stock.voices)
-    if not (voices and stock.has_engines()):
+    voices = await asyncio.to_thread(installed.voices)
+    if not (voices and installed.has_engines()):
         raise await unavailable()
     try:
-        parts = await asyncio.to_thread(casting.cast, text, voices)
-    except casting.NoVoice as error:
+        parts = await asyncio.to_thread(voice_selection.cast, text, voices)
+    except voice_selection.NoVoice as error:
         script = _("Chinese") if error.script == "CJK" else error.script.title()
         message = _("No installed voice reads %(script)s characters. Add one in the settings.") % {"script": script}
         raise Trouble(422, "no_voice", message) from None
@@ -46,14 +46,14 @@ async def synthesize(text: str) -> bytes:
 
 
 async def transcribe(audio: bytes, language: str, prompt: str) -> str:
-    folder = await asyncio.to_thread(stock.whisper)
-    if not (folder and stock.has_engines()):
+    folder = await asyncio.to_thread(installed.whisper)
+    if not (folder and installed.has_engines()):
         raise await unavailable()
     return str(await _call(_listener, "transcribe", folder=str(folder), audio=audio, language=language, prompt=prompt))
 
 
 async def unavailable() -> Trouble:
-    return Trouble(502, "offline", await asyncio.to_thread(stock.lack))
+    return Trouble(502, "offline", await asyncio.to_thread(installed.lack))
 
 
 async def _call(engine: Engine, job: str, **arguments: Any) -> Any:

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.host.agents import journal, records
 from rabisite.host.errors import HostError
+from rabisite.host.hooks import transcript_file, transcript_lines
 
 KEYS = st.sampled_from(["type", "message", "content", "payload", "role", "text", "name", "isMeta"])
 WORDS = st.sampled_from(["user", "assistant", "response_item", "message", "text", "compacted", True, 1, None])
@@ -45,7 +45,7 @@ def test_it_keeps_what_was_said_and_skips_the_rest(tmp_path):
         codex("user", '<hook_prompt hook_run_id="1">[消息源]\nA &lt; B</hook_prompt>'),
         end='{"type": "user", "message": {"content": "Cut of',
     )
-    found = journal.excerpt(path, 80, 1000)
+    found = transcript_file.excerpt(path, 80, 1000)
     said = [("user", "<b>Fix</b> it."), ("assistant", ("Bash",)), ("user", "[消息源]\nA < B")]
     assert [(each.role, each.text or each.tools) for each in found.messages] == said
     assert (found.summary, found.typed) == ("So far.", ("<b>Fix</b> it.",))
@@ -54,15 +54,15 @@ def test_it_keeps_what_was_said_and_skips_the_rest(tmp_path):
 @given(st.lists(st.integers(0, 200_000), max_size=8), st.integers(1, 4))
 def test_pages_together_hold_every_message_once(tmp_path, lengths, size):
     path = written(tmp_path, *(claude("user", f"{number} {'x' * length}") for number, length in enumerate(lengths)))
-    pages = [journal.page(path, None, size, 1)]
+    pages = [transcript_file.page(path, None, size, 1)]
     while pages[0].earlier:
-        pages.insert(0, journal.page(path, pages[0].earlier, size, 1))
+        pages.insert(0, transcript_file.page(path, pages[0].earlier, size, 1))
     assert [each.text for page in pages for each in page.entries] == [str(each) for each in range(len(lengths))]
 
 
 @given(VALUES)
 def test_any_record_is_text_or_nothing(record):
-    assert isinstance((records.said_in(record) or {}).get("text", ""), str)
+    assert isinstance((transcript_lines.said_in(record) or {}).get("text", ""), str)
 
 
 def test_only_a_transcript_is_opened(tmp_path):
@@ -70,4 +70,4 @@ def test_only_a_transcript_is_opened(tmp_path):
     (tmp_path / "key.pem").write_text("secret", encoding="utf-8")
     for name in ("missing.jsonl", "folder.jsonl", "key.pem", "\0.jsonl"):
         with pytest.raises(HostError, match="cannot be read"):
-            journal.excerpt(str(tmp_path / name), 1, 1000)
+            transcript_file.excerpt(str(tmp_path / name), 1, 1000)

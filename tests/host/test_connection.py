@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rabisite.host import link
+from rabisite.host.dsh import link
 from tests.support.agent import session_id
 from tests.support.bridge import SILENCE, Refuse, install, report
 from tests.support.site import run_command

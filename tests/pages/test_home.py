@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from plans import needs
 from plans.cache import store
+from plans.inbox import needs
 from rabisite.manager import decoding, wire
 from tests.support import shapes
 from tests.support.standin import VERSIONS

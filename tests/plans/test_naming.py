@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plans import naming
+from plans.lookup import naming
 from rabisite.runtime import paths
 from tests.support.cases import table
 

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.django import TestCase
 
-from plans import needs, overview
 from plans.cache import index, store
 from plans.cache.freshness import Freshness
 from plans.finder import search
 from plans.finder.filters import Filters
+from plans.inbox import needs, overview
 from plans.models import Link, Stall
 from rabisite.manager import decoding, wire
 from tests.support import shapes

@@ -3,7 +3,7 @@ from django.core.exceptions import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 from rabisite.runtime.options import Between
 
 
@@ -19,7 +19,7 @@ from rabisite.runtime.options import Between
     ],
 )
 def test_an_address_as_people_type_it(text):
-    assert typed.origin(text) == "http://127.0.0.1:8790"
+    assert cleaning.origin(text) == "http://127.0.0.1:8790"
 
 
 @pytest.mark.parametrize(
@@ -38,21 +38,21 @@ def test_an_address_as_people_type_it(text):
 )
 def test_an_unusable_address_is_refused_with_the_reason(text, cause):
     with pytest.raises(ValidationError, match=cause):
-        typed.origin(text)
+        cleaning.origin(text)
 
 
 @given(st.text("htps:/@.[]019ab #?%\\;'：。é", max_size=24))
 def test_a_cleaned_address_is_stable_and_safe_in_a_header(text):
     try:
-        origin = typed.origin(text)
+        origin = cleaning.origin(text)
     except ValidationError:
         return
-    assert typed.origin(origin) == origin
+    assert cleaning.origin(origin) == origin
     assert origin.isascii()
     assert not set(origin) & set(" ;'@#?\\")
 
 
 def test_other_input_as_people_type_it():
-    assert typed.path(' \u202a"C:\\Program Files\\Rabi\\host.exe" ') == "C:\\Program Files\\Rabi\\host.exe"
-    assert typed.origins("localhost:1，localhost:1; HTTPS://A.example:443") == "http://localhost:1 https://a.example"
+    assert cleaning.path(' \u202a"C:\\Program Files\\Rabi\\host.exe" ') == "C:\\Program Files\\Rabi\\host.exe"
+    assert cleaning.origins("localhost:1，localhost:1; HTTPS://A.example:443") == "http://localhost:1 https://a.example"
     assert [Between(1, 50_000)(each) for each in (" 30,000 ", "３００００", "30 000")] == [30_000] * 3

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from rabisite.runtime import markdown
 from speech import config, pieces, wav
-from speech.engines import casting
-from speech.engines.stock import Voice
+from speech.engines import voice_selection
+from speech.engines.installed import Voice
 from tests.support import sounds
 
 ENGLISH, CHINESE = Voice(Path("en.onnx"), "en"), Voice(Path("zh.onnx"), "zh")
@@ -51,15 +51,17 @@ def test_pieces_are_bounded_and_lose_no_word(text):
 
 
 def test_each_sentence_gets_the_voice_of_its_language():
-    found = casting.cast("It is fixed. 已修改 settings.py。", [CHINESE, ENGLISH])
+    found = voice_selection.cast("It is fixed. 已修改 settings.py。", [CHINESE, ENGLISH])
     assert found == [(ENGLISH, "It is fixed."), (CHINESE, "已修改 settings.py。")]
-    assert casting.cast("ｆｉｎｅ", [CHINESE]) == [(CHINESE, "fine")]
+    assert voice_selection.cast("ｆｉｎｅ", [CHINESE]) == [(CHINESE, "fine")]
 
 
 def test_a_few_letters_without_a_voice_are_left_out_and_more_are_refused():
-    assert casting.cast("The status of the plan is 完成.", [ENGLISH]) == [(ENGLISH, "The status of the plan is   .")]
-    with pytest.raises(casting.NoVoice, match="CYRILLIC"):
-        casting.cast("Всё готово, ok.", [ENGLISH, CHINESE])
+    assert voice_selection.cast("The status of the plan is 完成.", [ENGLISH]) == [
+        (ENGLISH, "The status of the plan is   .")
+    ]
+    with pytest.raises(voice_selection.NoVoice, match="CYRILLIC"):
+        voice_selection.cast("Всё готово, ok.", [ENGLISH, CHINESE])
 
 
 @given(st.integers(12, 43 + 320))

@@ -11,9 +11,9 @@ MODELS = {"speech_whisper": "openai/whisper-base", "speech_voices": "en_US-ljspe
 
 
 def need_engines():
-    from speech.engines import stock  # It needs Django, which the benchmark does without.
+    from speech.engines import installed
 
-    if not stock.has_engines():
+    if not installed.has_engines():
         pytest.skip('The speech engines are not installed: pip install -e ".[speech]"')
 
 

@@ -7,7 +7,7 @@ from rabisite.cli import startup
 
 async def race():
     from plans.advance import automation, cases, settling
-    from plans.cache.rounds import Round
+    from plans.cache.sync import Round
     from rabisite.host import relayed
     from rabisite.runtime import db
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 
 class Prose(forms.CharField):
@@ -15,11 +15,11 @@ class Prose(forms.CharField):
         super().__init__(label=label, help_text=help_text, required=False, widget=widget)
 
     def to_python(self, value: Any) -> Any:
-        return typed.lines(str(value or ""))
+        return cleaning.lines(str(value or ""))
 
     def has_changed(self, initial: Any, data: Any) -> bool:
         """Compared as typed, so that a value which lines cannot express is kept until it is edited."""
-        return typed.lines(str(self.prepare_value(initial) or "")) != typed.lines(data or "")
+        return cleaning.lines(str(self.prepare_value(initial) or "")) != cleaning.lines(data or "")
 
 
 class Lines(Prose):

@@ -9,13 +9,13 @@ from django.utils.translation import gettext_lazy as _
 from rabisite.builtin import events, store
 from rabisite.builtin.admin.base import OwningAdmin
 from rabisite.builtin.models import Persona, Route, SessionBinding, Skill, Status
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 from rabisite.runtime.admin import ModelForm, TabularInline
 
 
 class WorkspaceForm(ModelForm):
     def clean_workspace(self) -> str:
-        return typed.path(self.cleaned_data["workspace"])
+        return cleaning.path(self.cleaned_data["workspace"])
 
 
 class RouteInline(TabularInline):

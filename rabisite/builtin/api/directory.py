@@ -11,7 +11,7 @@ from rabisite.builtin.api.protocol import body_of, identity, ok, reply
 from rabisite.builtin.errors import Missing, Refusal
 from rabisite.builtin.models import Persona, Role, Route, SessionBinding
 from rabisite.manager import key_of, wire
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 
 class _Bind(wire.Wire, frozen=True):
@@ -64,14 +64,14 @@ def session(request: HttpRequest, session_id: str) -> HttpResponse:
 
 def bind(request: HttpRequest, session_id: str) -> HttpResponse:
     wanted = documents.checked(body_of(request), _Bind)
-    if not 0 < len(session_id := typed.identifier(session_id)) <= wire.ID_LIMIT:
+    if not 0 < len(session_id := cleaning.identifier(session_id)) <= wire.ID_LIMIT:
         raise Refusal(f"A session id has 1 to {wire.ID_LIMIT} characters.")
     try:
         values: dict[str, object] = {"persona": store.persona_named(wanted.role_id.strip())}
     except Missing as missing:
         raise Refusal(str(missing)) from None  # The session's address is fine, so Rabi answers 400.
     if wanted.cwd:
-        values["workspace"] = typed.path(wanted.cwd)
+        values["workspace"] = cleaning.path(wanted.cwd)
     row, _ = SessionBinding.objects.update_or_create(session_id=session_id, defaults=values)
     events.emit("session_binding_changed", sessionId=session_id)
     return ok(present.session(row))
@@ -82,7 +82,7 @@ def hook(request: HttpRequest) -> HttpResponse:
     event = documents.checked(body_of(request), _Hook)
     row = SessionBinding.objects.filter(session_id=event.session_id.strip()).first()
     if event.event_name == "SessionStart":
-        row = store.welcome(event.session_id.strip(), typed.path(event.cwd))
+        row = store.welcome(event.session_id.strip(), cleaning.path(event.cwd))
     return ok({"action": "none", "binding": row and present.session(row), "additionalContext": ""})
 
 

@@ -11,7 +11,7 @@ from rabisite.builtin.api import protocol
 from rabisite.builtin.api.protocol import Waiting
 from rabisite.builtin.errors import Refusal
 from speech import config, pieces
-from speech.engines import local, stock
+from speech.engines import installed, local
 
 # Rabi's defaults, for what is no setting here.
 _MICROPHONE = {
@@ -46,7 +46,7 @@ async def status(request: HttpRequest) -> HttpResponse:
 
 @_naming_trouble
 async def microphone(request: HttpRequest) -> HttpResponse:
-    if not stock.has_engines() or await asyncio.to_thread(stock.whisper) is None:
+    if not installed.has_engines() or await asyncio.to_thread(installed.whisper) is None:
         raise await local.unavailable()
     own = {"silenceMs": config.SILENCE.get(), "minUtteranceMs": config.SHORTEST.get()}
     return protocol.ok({"config": _MICROPHONE | own | {"autoSubmit": config.AUTO_SUBMIT.get()}})
@@ -80,7 +80,7 @@ async def asr(request: HttpRequest) -> HttpResponse:
 
 
 def _status() -> dict[str, Any]:
-    voices, whisper = (stock.voices(), stock.whisper()) if stock.has_engines() else ([], None)
+    voices, whisper = (installed.voices(), installed.whisper()) if installed.has_engines() else ([], None)
     offered = {
         "tts": {"id": "piper", "enabled": bool(voices), "model": "+".join(each.name for each in voices)},
         "asr": {"id": "faster-whisper", "enabled": bool(whisper), "model": whisper.name if whisper else ""},
@@ -89,5 +89,5 @@ def _status() -> dict[str, Any]:
         "state": "online" if voices or whisper else "offline",
         "defaults": {kind: provider["id"] for kind, provider in offered.items()},
         "providers": {kind: [provider | {"kind": kind}] for kind, provider in offered.items()},
-        "error": stock.lack(),
+        "error": installed.lack(),
     }

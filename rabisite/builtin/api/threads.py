@@ -15,7 +15,7 @@ from rabisite.host import catalogue, envelopes, messages, sessions
 from rabisite.host.errors import HostError
 from rabisite.host.models import Message, Session
 from rabisite.manager import wire
-from rabisite.runtime import db, paths, tasks, typed
+from rabisite.runtime import cleaning, db, paths, tasks
 
 Json = dict[str, Any]
 Id = Annotated[str, Meta(max_length=wire.ID_LIMIT)]
@@ -64,7 +64,7 @@ class _Asked(wire.Wire, frozen=True):
 
 async def threads(request: HttpRequest) -> HttpResponse:
     asked = documents.checked(protocol.body_of(request), _Asked)
-    if (adapter := typed.narrow(asked.agent_adapter).lower() or "dsh") != "dsh":
+    if (adapter := cleaning.narrow(asked.agent_adapter).lower() or "dsh") != "dsh":
         raise Refusal(f"This Manager reaches only DSH sessions, and agentAdapter is {adapter[:50]!r}.")
     answer: Json = {"code": 0, "action": asked.action, "agentAdapter": adapter}
     if asked.action == "list":
@@ -101,7 +101,7 @@ async def _act(asked: _Asked) -> tuple[Session, Json]:
 
 
 async def _resolve(asked: _Asked) -> tuple[Session, Json]:
-    title, cwd = " ".join(asked.need("title", asked.title).split()), typed.path(asked.cwd)
+    title, cwd = " ".join(asked.need("title", asked.title).split()), cleaning.path(asked.cwd)
     if not (workspace := paths.workspace_identity(cwd)):
         raise Refusal(f"The action {asked.action} needs cwd, as a full path.")
     if asked.action == "resolve":

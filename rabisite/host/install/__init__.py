@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from rabisite.host import hosts
+from rabisite.host.dsh import hosts
 from rabisite.host.install import package
-from rabisite.host.install.elsewhere import Site
 from rabisite.host.install.profile import Profile, replace_file
+from rabisite.host.install.remote_site import Site
 from rabisite.runtime.datadir import StartError
 
 AGENT_PLUGIN, RECAP_PLUGIN = "dsh-rabiroute-agent", "@dsh-external/dsh-session-recap"

@@ -15,14 +15,14 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from rabisite import __version__
-from rabisite.host import link
+from rabisite.host.dsh import link
 from rabisite.runtime import address, datadir
 
 NAME = "rabisite-bridge"
 
 Row = dict[str, Any]
 
-_SOURCE = Path(__file__).parents[1] / "bridge"
+_SOURCE = Path(__file__).parents[1] / "dsh" / "bridge"
 _SHARED = Path(settings.ASSETS_DIR, "static", "shared")  # What the host's pages and the site's own both run.
 _additions: list[tuple[str, Callable[[], tuple[Row, list[Row]]]]] = []
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
 
 # What DSH itself writes at its first start.
@@ -21,7 +21,7 @@ _NEW_WORKSPACE = "packages:\n  - .\n\nnodeLinker: hoisted\nautoInstallPeers: fal
 
 def locate(given: str = "") -> Path:
     """The home that DSH would use, unless one is given."""
-    chosen = typed.path(given) or typed.path(os.environ.get("DSH_HOME", "")) or "~/.dsh"
+    chosen = cleaning.path(given) or cleaning.path(os.environ.get("DSH_HOME", "")) or "~/.dsh"
     return Path(chosen).expanduser().resolve()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rabisite.runtime import typed
+from rabisite.runtime import cleaning
 
 GENERIC = "mcp"  # any other MCP client
 HOOK_TEXT_LIMIT = 9800  # Both agents cut at about 10,000.
@@ -23,7 +23,7 @@ class Kind:
     measure: Callable[[str], int]  # the length of a hook's text, as the agent counts it to cut it
 
     def home(self) -> Path:
-        return Path(typed.path(os.environ.get(self.variable, "")) or f"~/.{self.key}").expanduser().resolve()
+        return Path(cleaning.path(os.environ.get(self.variable, "")) or f"~/.{self.key}").expanduser().resolve()
 
 
 CLAUDE = Kind(

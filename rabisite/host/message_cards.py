@@ -5,7 +5,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from rabisite.host import envelopes
-from rabisite.host.link import Link
+from rabisite.host.dsh.link import Link
 from rabisite.host.models import Message
 from rabisite.manager import wire
 from rabisite.runtime import preferences

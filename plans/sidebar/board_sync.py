@@ -6,7 +6,7 @@ from typing import Any
 
 from plans import config, topics
 from rabisite.host import catalogue
-from rabisite.host.link import Link
+from rabisite.host.dsh.link import Link
 from rabisite.runtime import db, live, options
 
 Read = Callable[[Collection[str]], Mapping[str, Any]]

@@ -11,13 +11,13 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from rabisite.clients import reach
-from rabisite.host.agents import reports
-from rabisite.host.agents.files import SettingsFile, Table
-from rabisite.host.agents.kinds import CLAUDE, KINDS, Kind
+from rabisite.clients import site_access
+from rabisite.host.hooks import reports
+from rabisite.host.hooks.kinds import CLAUDE, KINDS, Kind
+from rabisite.host.hooks.settings_file import SettingsFile, Table
 from rabisite.host.install import package, plain_errors
-from rabisite.host.install.elsewhere import Site
 from rabisite.host.install.profile import replace_file
+from rabisite.host.install.remote_site import Site
 from rabisite.host.models import Host
 from rabisite.manager import Finding
 from rabisite.runtime.datadir import StartError
@@ -175,7 +175,7 @@ def _point_at(kind: Kind, site: Site | None) -> Path:
     if site is None:
         return Path(settings.DATA_DIR)
     _foreign(kind).mkdir()
-    for name, text in ((reach.ADDRESS_FILE, site.origin), (reach.TOKEN_FILE, site.token)):
+    for name, text in ((site_access.ADDRESS_FILE, site.origin), (site_access.TOKEN_FILE, site.token)):
         replace_file(_foreign(kind) / name, text.encode(), 0o600)
     return _foreign(kind)
 

@@ -8,9 +8,9 @@ from typing import IO
 from rabisite import manager
 from rabisite.access.policy import MIB
 from rabisite.host import envelopes
-from rabisite.host.agents import records
 from rabisite.host.conversation import Entry, Excerpt, Page
 from rabisite.host.errors import Fault, HostError
+from rabisite.host.hooks import transcript_lines
 
 _BLOCK = 256 * 1024
 _REACH = 16 * MIB  # how far back one read looks
@@ -67,7 +67,7 @@ def look_for(path: str, delivery_id: str) -> tuple[bool, bool]:
 
 def _is_the_models(line: bytes) -> bool:
     with contextlib.suppress(manager.ManagerError):
-        return records.is_the_models(manager.parse_json(line))
+        return transcript_lines.is_the_models(manager.parse_json(line))
     return False
 
 
@@ -87,7 +87,7 @@ def _entries(file: IO[bytes], before: int | None) -> Iterator[tuple[int, Entry |
         entry = None
         with contextlib.suppress(manager.ManagerError):  # The agent may be in the middle of this line.
             record = manager.parse_json(line)
-            if said := records.said_in(record):
+            if said := transcript_lines.said_in(record):
                 at = manager.moment(str(record.get("timestamp")))
                 entry = Entry(offset, at=at.timestamp() * 1000 if at else 0, **said)
         yield offset, entry

@@ -8,8 +8,8 @@ import httpx
 import msgspec
 from django.core.exceptions import ValidationError
 
-from rabisite.clients import reach
-from rabisite.runtime import outbound, typed
+from rabisite.clients import site_access
+from rabisite.runtime import cleaning, outbound
 from rabisite.runtime.datadir import StartError
 
 _COMMAND = "`rabisite token NAME --role agent`"
@@ -39,7 +39,7 @@ def checked(url: str | None, token: str | None) -> Site | None:
     if not (url or token):
         return None
     try:
-        site = Site(typed.origin(url or ""), typed.narrow(typed.path(token or "")))
+        site = Site(cleaning.origin(url or ""), cleaning.narrow(cleaning.path(token or "")))
     except ValidationError as error:
         raise StartError(f"--url: {error.messages[0]}") from None
     if not (site.origin and site.token.isascii() and site.token.isprintable() and site.token):
@@ -52,10 +52,10 @@ def checked(url: str | None, token: str | None) -> Site | None:
 
 async def _with_agents_token(site: Site) -> Site:
     """The agent can read the token that is installed, so that one must not be able to decide."""
-    answer = await _post(site, reach.TRADE)
+    answer = await _post(site, site_access.TRADE)
     if answer.status_code == 404:
         # An earlier release has no agents' tokens. This request needs an operator's there, and changes nothing.
-        _check_status(site, await _post(site, reach.RECEIVED))
+        _check_status(site, await _post(site, site_access.RECEIVED))
         return replace(site, remark=_CAN_DECIDE)
     _check_status(site, answer)
     try:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from plans.cache.freshness import Freshness
-from rabisite.runtime import paths, typed
+from rabisite.runtime import cleaning, paths
 
 
 @dataclass(frozen=True)
@@ -29,4 +29,4 @@ def every(state: Freshness) -> dict[str, Workspace]:
 
 def matching(state: Freshness, path: str) -> Workspace | None:
     """Only the very folder matches: one inside it does not inherit."""
-    return every(state).get(paths.workspace_identity(typed.path(path)))
+    return every(state).get(paths.workspace_identity(cleaning.path(path)))

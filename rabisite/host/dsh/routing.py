@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeVar
 
 from django.utils import timezone
 
-from rabisite.host import hosts, link
+from rabisite.host.dsh import hosts, link
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Host
 from rabisite.runtime import db, leases, peers

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from plans.advance import stops
-from rabisite.host.agents import kinds
+from plans.advance import at_stop
+from rabisite.host.hooks import kinds
 from rabisite.host.models import Message, Session
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
@@ -24,7 +24,7 @@ def of(session: Session | None, messages: Collection[Message]) -> Asleep | None:
         return None
     count = sum(each.state == Message.State.QUEUED or each.is_stranded for each in messages)
     command = resume_command(session)
-    return Asleep(count, command) if count or (command and stops.has_prompt(session)) else None
+    return Asleep(count, command) if count or (command and at_stop.has_prompt(session)) else None
 
 
 def resume_command(session: Session) -> str:

@@ -1,4 +1,4 @@
-// The one WebSocket to rabisite. rabisite/host/link.py describes its frames.
+// The one WebSocket to rabisite. rabisite/host/dsh/link.py describes its frames.
 import { readFileSync } from "node:fs";
 
 const FRAME_LIMIT = 4 * 1024 * 1024;

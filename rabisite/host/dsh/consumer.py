@@ -7,9 +7,10 @@ import logging
 from autobahn.exception import Disconnected
 
 from rabisite import manager
-from rabisite.host import catalogue, hosts, link, remote
+from rabisite.host import catalogue
+from rabisite.host.dsh import hosts, link, routing
+from rabisite.host.dsh.link import Frame, Link, Malformed
 from rabisite.host.errors import HostError
-from rabisite.host.link import Frame, Link, Malformed
 from rabisite.host.models import Host
 from rabisite.runtime import db, rawhttp, tasks
 from rabisite.runtime.sockets import LeanConsumer
@@ -120,7 +121,7 @@ class BridgeConsumer(LeanConsumer):
 
 async def _is_alive_elsewhere(host: Host) -> bool:
     try:
-        return await remote.to(host).call("ping", None, bool, _PROBE_SECONDS)
+        return await routing.to(host).call("ping", None, bool, _PROBE_SECONDS)
     except HostError:
         return False
 

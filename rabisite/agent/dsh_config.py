@@ -9,8 +9,8 @@ from plans import topics
 from plans.archive import config as archive
 from rabisite import manager
 from rabisite.agent import config, context, hooks, schemas
+from rabisite.host.dsh.link import Link
 from rabisite.host.install.package import NAME, Row
-from rabisite.host.link import Link
 from rabisite.manager import Feature, ManagerError
 from rabisite.runtime import live, options
 

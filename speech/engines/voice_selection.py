@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from speech import pieces
-from speech.engines.stock import Voice
+from speech.engines.installed import Voice
 
 # By the first word of a letter's Unicode name. Every voice also reads Latin letters, after a fashion.
 _LANGUAGES = {

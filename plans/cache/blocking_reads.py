@@ -5,9 +5,9 @@ import contextlib
 from collections.abc import Callable
 
 from plans import topics
-from plans.cache import attention, freshness
+from plans.cache import freshness, polling
 from plans.cache.freshness import Freshness
-from plans.cache.rounds import Round
+from plans.cache.sync import Round
 from rabisite import manager
 from rabisite.runtime import db, live, tasks
 
@@ -18,7 +18,7 @@ async def for_first_answer(is_answerable: Callable[[Freshness], bool]) -> None:
     """Read the bindings now, then wait until `is_answerable`, a failure or the operation's budget."""
     with live.Subscription(topics.STATE) as changes, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(manager.config.budgets().operation):
-            await asyncio.shield(attention.poll())
+            await asyncio.shield(polling.poll())
             while True:
                 state = await db.read(freshness.read)
                 answerable = await db.read(is_answerable, state)

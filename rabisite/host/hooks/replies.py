@@ -5,8 +5,8 @@ import contextlib
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 
-from rabisite.host.agents.kinds import HOOK_TEXT_LIMIT
 from rabisite.host.errors import Fault, HostError
+from rabisite.host.hooks.kinds import HOOK_TEXT_LIMIT
 from rabisite.runtime import tasks
 
 _open: dict[str, "Door"] = {}

@@ -8,10 +8,10 @@ from typing import Any
 from django.core.paginator import Page, Paginator
 from django.db.models import F, Max
 
-from plans import sessions, workspaces
 from plans.cache.freshness import Freshness
+from plans.lookup import sessions, workspaces
+from plans.lookup.sessions import Session
 from plans.models import PlanBinding, SessionBinding
-from plans.sessions import Session
 from rabisite.host import catalogue
 from rabisite.host.catalogue import State
 from rabisite.runtime import paths

@@ -9,8 +9,8 @@ from django.db import connection
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
-from plans import naming
 from plans.cache.freshness import Freshness
+from plans.lookup import naming
 from plans.models import PlanBinding, SessionBinding
 from rabisite.host import catalogue
 from rabisite.host import models as host

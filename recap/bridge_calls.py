@@ -8,7 +8,7 @@ from django.utils import timezone, translation
 
 from rabisite.host import catalogue
 from rabisite.host import topics as of_hosts
-from rabisite.host.link import Link
+from rabisite.host.dsh.link import Link
 from rabisite.manager import wire
 from rabisite.runtime import db, live, options, preferences
 from recap import cards, config, generation, plain, presence, sidecars, topics

@@ -7,11 +7,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from plans import boards, naming, sessions, topics, workspaces
-from plans.cache import attention, freshness
+from plans import topics
+from plans.cache import freshness, polling
 from plans.cache.freshness import Freshness
-from plans.sessions import Bound, Session
-from rabisite.host.link import Link
+from plans.lookup import naming, sessions, workspaces
+from plans.lookup.sessions import Bound, Session
+from plans.sidebar import board_sync
+from rabisite.host.dsh.link import Link
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
 from rabisite.runtime.preferences import in_both
@@ -22,7 +24,7 @@ _IN_A_CARD = 4
 
 
 async def post(bridge: Link) -> None:
-    await boards.follow(bridge, "page.badges", _badges)
+    await board_sync.follow(bridge, "page.badges", _badges)
 
 
 async def post_site(bridge: Link) -> None:
@@ -38,7 +40,7 @@ async def note_looking(bridge: Link, is_looking: bool) -> None:
     pages: contextlib.ExitStack = bridge.notes.setdefault("looking", contextlib.ExitStack())
     pages.close()
     if is_looking:
-        pages.enter_context(attention.looking(at_list=True))
+        pages.enter_context(polling.looking(at_list=True))
 
 
 async def end_looking(bridge: Link) -> None:

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Count, Max, Q
 
-from plans import config, naming, sessions, topics
+from plans import config, topics
 from plans.archive import queue
+from plans.lookup import naming, sessions
 from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall
 from rabisite.host import catalogue
 from rabisite.host.models import Message, Request

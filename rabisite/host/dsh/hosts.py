@@ -15,10 +15,11 @@ from rabisite import manager
 from rabisite.access import callers, policy
 from rabisite.access.callers import digest_of
 from rabisite.access.models import Token
-from rabisite.host import link, topics
+from rabisite.host import topics
+from rabisite.host.dsh import link
 from rabisite.host.models import Host
 from rabisite.manager import wire
-from rabisite.runtime import db, leases, live, typed
+from rabisite.runtime import cleaning, db, leases, live
 
 HEARTBEAT_SECONDS = 15
 
@@ -149,9 +150,9 @@ def _merged(stored: str, *reported: str) -> str:
     found = stored.split()
     for text in reported:
         try:
-            parts = urlsplit(typed.origin(text))
+            parts = urlsplit(cleaning.origin(text))
         except ValidationError:
             continue
         names = _THIS_MACHINE[:2] if parts.hostname in _THIS_MACHINE else filter(None, [parts.hostname])
-        found += [typed.join_origin(parts.scheme, name, parts.port) for name in names]
+        found += [cleaning.join_origin(parts.scheme, name, parts.port) for name in names]
     return " ".join(list(dict.fromkeys(found))[:_ORIGINS_KEPT])

@@ -1,0 +1,1 @@
+"""What DSH draws of plans in its own sidebar."""

@@ -1,0 +1,1 @@
+"""DeepSeek Harness, reached through the plugin in `bridge/` over one WebSocket."""
