@@ -37,13 +37,13 @@ class LinkAdmin(ProblemAdmin):
 
 
 @admin.register(models.Persona)
-class PersonaAdmin(ProblemAdmin):
+class CachedPersonaAdmin(ProblemAdmin):
     list_display = ["role_id", "name", "route_id", "verified_at", "unreadable", "last_problem", "source"]
     list_filter = ["source"]
 
 
 @admin.register(models.SessionBinding)
-class SessionBindingAdmin(ReadOnlyAdmin):
+class CachedSessionBindingAdmin(ReadOnlyAdmin):
     list_display = ["session_id", "role_id", "workspace", "source"]
     list_filter = ["source", "role_id"]
     search_fields = ["session_id", "workspace"]

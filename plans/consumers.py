@@ -31,24 +31,24 @@ class PageConsumer(LeanConsumer):
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         try:
-            wish = msgspec.json.decode((text_data or "")[:_MESSAGE_LIMIT], type=Watch)
+            request = msgspec.json.decode((text_data or "")[:_MESSAGE_LIMIT], type=Watch)
         except msgspec.DecodeError:
             await self.close(_BAD_MESSAGE, 'Expected {"watch": [[...], ...]} of at most 16 KiB.')
         else:
-            self._watch(wish, announce=True)
+            self._watch(request, announce=True)
 
-    def _watch(self, wish: Watch, *, announce: bool) -> None:
+    def _watch(self, request: Watch, *, announce: bool) -> None:
         self.ended()
-        self._relay = asyncio.create_task(self._pass_on(wish, announce))
+        self._relay = asyncio.create_task(self._pass_on(request, announce))
 
     def ended(self) -> None:
         if self._relay:
             self._relay.cancel()
 
-    async def _pass_on(self, wish: Watch, announce: bool) -> None:
-        plans = [(topic[1], topic[2]) for topic in wish.watch if len(topic) == 3 and topic[0] == "detail"]
-        looking = nullcontext() if wish.passive else polling.looking(plans, at_list=topics.LISTING in wish.watch)
-        with live.Subscription(topics.STATE, topics.HOSTS, *wish.watch) as changes, looking:
+    async def _pass_on(self, request: Watch, announce: bool) -> None:
+        plans = [(topic[1], topic[2]) for topic in request.watch if len(topic) == 3 and topic[0] == "detail"]
+        looking = nullcontext() if request.passive else polling.looking(plans, at_list=topics.LISTING in request.watch)
+        with live.Subscription(topics.STATE, topics.HOSTS, *request.watch) as changes, looking:
             if announce:  # Whatever changed between drawing the page and now was not heard.
                 await self.send('{"type":"watching"}')
             while True:

@@ -47,7 +47,7 @@ MIDDLEWARE = [
     "rabisite.runtime.stock.Authentication",
     "rabisite.runtime.stock.Messages",
     "django_htmx.middleware.HtmxMiddleware",
-    "rabisite.runtime.middleware.Outages",
+    "rabisite.runtime.middleware.OutageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 # The guard does the work of the middleware and the cookie setting that these ask for, and access.W001 checks for TLS.
@@ -128,7 +128,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "filters": {"outages": {"()": "rabisite.runtime.logs.Outages"}},
+    "filters": {"outages": {"()": "rabisite.runtime.logs.OutageFilter"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["outages"]}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {

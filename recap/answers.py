@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Sequence
 
 from rabisite.manager import wire
-from recap.errors import Failure, Fault
+from recap.errors import RecapError, RecapFault
 
 _TAG = re.compile(r"<\s{0,20}(/?)\s{0,20}(?:think|thinking|thought|reasoning)\s{0,20}>", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[。！？；]|[.!?;](?=\s|\Z)")
@@ -17,7 +17,7 @@ _ECHO_LENGTHS = (60, 300)  # A shorter text may agree with the input by chance; 
 _LOOP_LENGTH, _LOOP_RATIO = 150, 0.2  # Prose of that length compresses to no less than half.
 
 
-class Answer(wire.Wire, frozen=True):
+class ModelAnswer(wire.Wire, frozen=True):
     text: str
     finish: str  # stop, max-tokens, or why it failed
     code: str = ""
@@ -39,16 +39,16 @@ def without_thinking(text: str) -> str:
     return _TAG.split(joined)[0]  # The halves around a block can meet as a tag.
 
 
-def recap_of(answer: Answer, limit: int, stops: Sequence[str] = ()) -> str:
+def recap_of(answer: ModelAnswer, limit: int, stops: Sequence[str] = ()) -> str:
     """At most `limit` characters. It fails with `BUDGET` where more tokens could help."""
     if answer.finish not in ("stop", "max-tokens"):
-        raise Failure(Fault.REFUSED, answer.message or answer.finish)
+        raise RecapError(RecapFault.REFUSED, answer.message or answer.finish)
     text = without_thinking(answer.text).lstrip()
     stop = min((text.index(each) for each in stops if each in text), default=None)
     is_finished = answer.finish == "stop" or stop is not None
     text = " ".join(text[:stop].split())
     if is_finished and not text:
-        raise Failure(Fault.SILENCE)
+        raise RecapError(RecapFault.SILENCE)
     if is_finished and len(text) <= limit:
         return text
     # The character after the cut decides whether a full stop before it ends a sentence.
@@ -57,14 +57,14 @@ def recap_of(answer: Answer, limit: int, stops: Sequence[str] = ()) -> str:
         return text[: ends[-1]]
     if is_finished:
         return text[:limit].rstrip()
-    raise Failure(Fault.BUDGET)
+    raise RecapError(RecapFault.BUDGET)
 
 
 def refuse_an_echo(text: str, asked: str) -> None:
     said = " ".join(without_thinking(text).split())
     shortest, enough = _ECHO_LENGTHS
     if len(_WINDOW_KEY.findall(said)) > 1 or (len(said) >= shortest and said[:enough] in " ".join(asked.split())):
-        raise Failure(Fault.ECHO)
+        raise RecapError(RecapFault.ECHO)
 
 
 def refuse_garbage(recap: str) -> None:
@@ -72,4 +72,4 @@ def refuse_garbage(recap: str) -> None:
     is_loop = len(recap) >= _LOOP_LENGTH and len(zlib.compress(encoded)) < _LOOP_RATIO * len(encoded)
     is_noise = len(_UNREADABLE.findall(recap)) > len(recap) / 20 or sum(map(str.isalpha, recap)) < len(recap) / 4
     if is_loop or is_noise or _MARKUP.match(recap):
-        raise Failure(Fault.GARBAGE)
+        raise RecapError(RecapFault.GARBAGE)

@@ -12,7 +12,7 @@ from rabisite.host import catalogue
 from rabisite.runtime import db, rawhttp
 from rabisite.runtime.rawhttp import App, Headers, Receive, Scope, Send
 from recap import config, generation, presence, sidecars
-from recap.errors import Failure
+from recap.errors import RecapError
 
 _ID_LIMIT = 256
 _PEERS = ("127.0.0.1", "::1", "::ffff:127.0.0.1")
@@ -57,17 +57,17 @@ async def _answer(method: str, query: QueryDict) -> tuple[int, Any]:
         failure = await _generate(session_id)
         return (409, {"error": f"Recap failed: {failure}"}) if failure else (200, {"ok": True})
     try:
-        report = presence.Report.of(query.get("presence", ""), query.get("clientId", ""), query.get("seq", "0"))
+        report = presence.PresenceReport.of(query.get("presence", ""), query.get("clientId", ""), query.get("seq", "0"))
     except presence.Mistake as mistake:
         return 400, {"error": str(mistake)}
     await db.write(presence.note, session_id, report, timezone.now())
     return 204, None
 
 
-async def _generate(session_id: str) -> Failure | None:
+async def _generate(session_id: str) -> RecapError | None:
     try:
         return await asyncio.shield(await generation.ask(session_id, may_join=False))
-    except Failure as failure:
+    except RecapError as failure:
         return failure
 
 

@@ -14,8 +14,8 @@ class RecapConfig(AppConfig):
 
         package.extend(bridge_calls.at_install, replaces=RECAP_PLUGIN)
         tasks.register("recaps", schedule.run, leased=True)
-        link.accompany(bridge_calls.post)
+        link.run_while_connected(bridge_calls.post)
         link.on_call("page.presence", bridge_calls.Presence, bridge_calls.note_presence)
-        link.on_call("page.recap", bridge_calls.Asked, bridge_calls.start)
+        link.on_call("page.recap", bridge_calls.RecapCall, bridge_calls.start)
         link.on_call("page.dismiss", bridge_calls.Dismissed, bridge_calls.dismiss)
         link.on_call("recap", str, bridge_calls.answer_command)

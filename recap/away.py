@@ -21,15 +21,15 @@ _UNOPENED = timedelta(days=1)  # How far back a session counts that no page has 
 
 
 @dataclass(frozen=True)
-class Entry:
+class AwayRow:
     session: Session
-    card: cards.Card
+    card: cards.RecapCard
     is_bare: bool  # Its conversation has not been read yet.
 
 
 @dataclass(frozen=True)
 class Away:
-    entries: list[Entry]
+    entries: list[AwayRow]
     count: int
 
 
@@ -65,9 +65,9 @@ def _gather(source: str, now: datetime, limit: int) -> Away:
     return Away([_entry(each, now) for each in first], len(first) if len(first) < limit else listed.count())
 
 
-def _entry(session: Session, now: datetime) -> Entry:
+def _entry(session: Session, now: datetime) -> AwayRow:
     absence = Absence.objects.filter(session_id=session.session_id).first() or Absence(since=now - _UNOPENED)
     sidecar = sidecars.current(session)
     card = cards.of(sidecar or Sidecar(session_id=session.session_id))
     card = cards.told(card, tuple(changes.since(absence, session)))
-    return Entry(session, card, sidecar is None and session.state == Session.State.IDLE)
+    return AwayRow(session, card, sidecar is None and session.state == Session.State.IDLE)

@@ -8,11 +8,11 @@ from django.utils import timezone, translation
 
 from rabisite.host import catalogue
 from rabisite.host import topics as of_hosts
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import wire
 from rabisite.runtime import db, live, options, preferences
 from recap import cards, config, generation, plain, presence, sidecars, topics
-from recap.errors import Failure
+from recap.errors import RecapError
 from recap.models import Sidecar
 
 
@@ -23,7 +23,7 @@ class Presence(wire.Wire, frozen=True):
     presence: str
 
 
-class Asked(wire.Wire, frozen=True):
+class RecapCall(wire.Wire, frozen=True):
     session_id: wire.Id
     language: str = ""
 
@@ -37,7 +37,7 @@ def at_install() -> tuple[dict[str, Any], list[dict[str, Any]]]:
     return {"recap": True}, []
 
 
-async def post(bridge: Link) -> None:
+async def post(bridge: BridgeLink) -> None:
     await bridge.listed.wait()
     with live.Subscription(topics.ANY_CARD, of_hosts.ANY_SESSION, options.CHANGED) as changes:
         heard = [options.CHANGED]
@@ -50,31 +50,31 @@ async def post(bridge: Link) -> None:
             heard = await changes.take()
 
 
-async def note_presence(bridge: Link, said: Presence) -> None:
+async def note_presence(bridge: BridgeLink, said: Presence) -> None:
     with contextlib.suppress(presence.Mistake):
-        report = presence.Report.of(said.presence, said.client_id, str(said.seq))
+        report = presence.PresenceReport.of(said.presence, said.client_id, str(said.seq))
         await db.write(presence.note, said.session_id, report, timezone.now())
 
 
-async def start(bridge: Link, asked: Asked) -> str:
+async def start(bridge: BridgeLink, asked: RecapCall) -> str:
     """Why it did not start, if it did not. The card says the rest."""
     try:
         await generation.ask(asked.session_id)
-    except Failure as failure:
+    except RecapError as failure:
         with translation.override(preferences.language_of(asked.language) or "en"):
             return str(failure)
     return ""
 
 
-async def dismiss(bridge: Link, card: Dismissed) -> None:
+async def dismiss(bridge: BridgeLink, card: Dismissed) -> None:
     await db.write(sidecars.dismiss, card.session_id, card.key[:64])
 
 
-async def answer_command(bridge: Link, session_id: str) -> plain.Result:
+async def answer_command(bridge: BridgeLink, session_id: str) -> plain.PlainRecap:
     return await plain.recap(session_id)
 
 
-def _cards(host_id: int, named: Collection[str] | None) -> dict[str, cards.Card | None]:
+def _cards(host_id: int, named: Collection[str] | None) -> dict[str, cards.RecapCard | None]:
     having = set(Sidecar.objects.values_list("session_id", flat=True))
     found = catalogue.among(having if named is None else having.intersection(named))
     return dict.fromkeys(named or ()) | {

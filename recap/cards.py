@@ -21,7 +21,7 @@ class Fact(wire.Wire, frozen=True):
     text: Both
 
 
-class Card(wire.Wire, frozen=True, omit_defaults=False):
+class RecapCard(wire.Wire, frozen=True, omit_defaults=False):
     key: str
     kind: str  # recap, digest or writing
     title: Both
@@ -43,38 +43,40 @@ class Card(wire.Wire, frozen=True, omit_defaults=False):
         return "\n".join([*title, *self.body, *note])
 
 
-def shown(session: Session) -> Card | None:
+def shown(session: Session) -> RecapCard | None:
     """The card that the session has now. A digest that nobody asked for needs something to report."""
     sidecar = sidecars.current(session)
     if sidecar and sidecar.is_asked and sidecar.is_being_written:
-        return Card(key_of(sidecar.writing_until), "writing", in_both(lambda: _("Writing a recap…")), text=sidecar.text)
+        return RecapCard(
+            key_of(sidecar.writing_until), "writing", in_both(lambda: _("Writing a recap…")), text=sidecar.text
+        )
     if sidecar is None or sidecar.dismissed == sidecar.key:
         return None
     is_wanted = sidecar.text or sidecar.fault or (sidecar.changes and config.ENABLED.get())
     return of(sidecar) if is_wanted else None
 
 
-def of(sidecar: Sidecar) -> Card:
+def of(sidecar: Sidecar) -> RecapCard:
     return told(_written(sidecar), still_true(sidecar.session_id, sidecar.changes))
 
 
-def told(card: Card, changes: tuple[Change, ...]) -> Card:
+def told(card: RecapCard, changes: tuple[Change, ...]) -> RecapCard:
     """The card with this list of changes."""
     card = replace(card, changes=changes)
     return replace(card, spoken=in_both(lambda: "\n\n".join(card.body)))
 
 
-def _written(sidecar: Sidecar) -> Card:
+def _written(sidecar: Sidecar) -> RecapCard:
     note = in_both(partial(_note, sidecar)) if sidecar.fault else None
     if sidecar.text:
-        return Card(sidecar.key, "recap", in_both(lambda: _("Recap")), sidecar.at, sidecar.text, note=note)
+        return RecapCard(sidecar.key, "recap", in_both(lambda: _("Recap")), sidecar.at, sidecar.text, note=note)
     facts = (
         Fact(in_both(lambda: _("Last request")), in_both(lambda: sidecar.request)),
         Fact(in_both(lambda: _("Last reply")), in_both(lambda: sidecar.reply)),
         Fact(in_both(lambda: _("Plan")), in_both(partial(digests.plan_line, sidecar.session_id))),
     )
     title = in_both(lambda: _("Digest, not written by a model"))
-    return Card(sidecar.key, "digest", title, facts=tuple(each for each in facts if each.text["en"]), note=note)
+    return RecapCard(sidecar.key, "digest", title, facts=tuple(each for each in facts if each.text["en"]), note=note)
 
 
 def _note(sidecar: Sidecar) -> str:

@@ -9,16 +9,16 @@ from rabisite import manager
 from rabisite.access.policy import MIB
 from rabisite.runtime import outbound
 from recap import config
-from recap.answers import Answer
-from recap.errors import Failure, Fault
-from recap.wording import Question
+from recap.answers import ModelAnswer
+from recap.errors import RecapError, RecapFault
+from recap.wording import RecapPrompt
 
 _BODY_LIMIT = 2 * MIB
 _FINISHES = {"length": "max-tokens", "tool_calls": "tool-calls"}
 _OVERFLOW = ("context_size", "context_length", "context length", "context window", "too many tokens", "is too long")
 
 
-async def ask(question: Question, tokens: int) -> Answer:
+async def ask(question: RecapPrompt, tokens: int) -> ModelAnswer:
     messages = [{"role": "system", "content": question.system}, {"role": "user", "content": question.text}]
     body: dict[str, Any] = {"messages": messages}
     for name, option in (("model", config.MODEL), ("reasoning_effort", config.EFFORT)):
@@ -34,10 +34,10 @@ async def ask(question: Question, tokens: int) -> Answer:
     match reply:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             finish = str(choice.get("finish_reason") or "stop")
-            return Answer(_text(message.get("content")), _FINISHES.get(finish, finish))
+            return ModelAnswer(_text(message.get("content")), _FINISHES.get(finish, finish))
         case {"error": _}:
             raise _refusal(status, reply)
-    raise Failure(Fault.GARBAGE)
+    raise RecapError(RecapFault.GARBAGE)
 
 
 async def _post(body: dict[str, Any]) -> tuple[int, Any]:
@@ -52,9 +52,9 @@ async def _post(body: dict[str, Any]) -> tuple[int, Any]:
             async for chunk in response.aiter_raw():
                 received += chunk
                 if len(received) > _BODY_LIMIT:
-                    raise Failure(Fault.GARBAGE)
+                    raise RecapError(RecapFault.GARBAGE)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise Failure(Fault.UNREACHABLE, type(error).__name__) from None
+        raise RecapError(RecapFault.UNREACHABLE, type(error).__name__) from None
     with contextlib.suppress(manager.ManagerError):
         return response.status_code, manager.parse_json(bytes(received))
     return response.status_code, None
@@ -74,11 +74,11 @@ def _complaint(reply: Any) -> str:
     return ""
 
 
-def _refusal(status: int, reply: Any) -> Failure:
+def _refusal(status: int, reply: Any) -> RecapError:
     if status == 429:
-        return Failure(Fault.RATE_LIMIT)
+        return RecapError(RecapFault.RATE_LIMIT)
     if status in (401, 403):
-        return Failure(Fault.DENIED)  # Its message may quote a part of the key.
+        return RecapError(RecapFault.DENIED)  # Its message may quote a part of the key.
     if status == 413 or any(words in str(reply).lower() for words in _OVERFLOW):
-        return Failure(Fault.OVERFLOW)
-    return Failure(Fault.REFUSED, f"HTTP {status} {_complaint(reply)}")
+        return RecapError(RecapFault.OVERFLOW)
+    return RecapError(RecapFault.REFUSED, f"HTTP {status} {_complaint(reply)}")

@@ -5,7 +5,7 @@ from enum import StrEnum
 from django.utils.translation import gettext_lazy as _
 
 
-class Fault(StrEnum):
+class RecapFault(StrEnum):
     UNKNOWN = "unknown"
     TURN_OPEN = "turn_open"
     UNDER_WAY = "under_way"
@@ -27,32 +27,39 @@ class Fault(StrEnum):
 
 
 _MESSAGES = {
-    Fault.UNKNOWN: _("No agent host has this session."),
-    Fault.TURN_OPEN: _("The session is in the middle of a turn."),
-    Fault.UNDER_WAY: _("A recap is already being written."),
-    Fault.MOVED_ON: _("The session moved on meanwhile."),
-    Fault.EMPTY: _("Nothing has been said in this session yet."),
-    Fault.HOST: _("The conversation or the model could not be reached through the host."),
-    Fault.NO_MODEL: _("No model is set for recaps, and the session has none that rabisite can call."),
-    Fault.SETTINGS: _("The model for recaps is not set correctly."),
-    Fault.UNREACHABLE: _("The model's endpoint could not be reached."),
-    Fault.TIMEOUT: _("The model did not answer in time."),
-    Fault.RATE_LIMIT: _("The model's provider is limiting requests."),
-    Fault.OVERFLOW: _("The conversation does not fit the model. Lower the input for the model in the settings."),
-    Fault.DENIED: _("The model's provider refused the key."),
-    Fault.REFUSED: _("The model answered with an error."),
-    Fault.SILENCE: _("The model gave no text, or only its thinking."),
-    Fault.BUDGET: _("The model used up its output tokens without finishing a sentence."),
-    Fault.ECHO: _("The model only repeated its input."),
-    Fault.GARBAGE: _("The model's answer is not readable text."),
+    RecapFault.UNKNOWN: _("No agent host has this session."),
+    RecapFault.TURN_OPEN: _("The session is in the middle of a turn."),
+    RecapFault.UNDER_WAY: _("A recap is already being written."),
+    RecapFault.MOVED_ON: _("The session moved on meanwhile."),
+    RecapFault.EMPTY: _("Nothing has been said in this session yet."),
+    RecapFault.HOST: _("The conversation or the model could not be reached through the host."),
+    RecapFault.NO_MODEL: _("No model is set for recaps, and the session has none that rabisite can call."),
+    RecapFault.SETTINGS: _("The model for recaps is not set correctly."),
+    RecapFault.UNREACHABLE: _("The model's endpoint could not be reached."),
+    RecapFault.TIMEOUT: _("The model did not answer in time."),
+    RecapFault.RATE_LIMIT: _("The model's provider is limiting requests."),
+    RecapFault.OVERFLOW: _("The conversation does not fit the model. Lower the input for the model in the settings."),
+    RecapFault.DENIED: _("The model's provider refused the key."),
+    RecapFault.REFUSED: _("The model answered with an error."),
+    RecapFault.SILENCE: _("The model gave no text, or only its thinking."),
+    RecapFault.BUDGET: _("The model used up its output tokens without finishing a sentence."),
+    RecapFault.ECHO: _("The model only repeated its input."),
+    RecapFault.GARBAGE: _("The model's answer is not readable text."),
 }
 # Trying again with the same conversation and settings could end differently.
-_PASSING = (Fault.HOST, Fault.UNREACHABLE, Fault.TIMEOUT, Fault.RATE_LIMIT, Fault.REFUSED, Fault.SILENCE)
+_PASSING = (
+    RecapFault.HOST,
+    RecapFault.UNREACHABLE,
+    RecapFault.TIMEOUT,
+    RecapFault.RATE_LIMIT,
+    RecapFault.REFUSED,
+    RecapFault.SILENCE,
+)
 _DETAIL_LIMIT = 200
 
 
-class Failure(Exception):
-    def __init__(self, fault: Fault, detail: str = "") -> None:
+class RecapError(Exception):
+    def __init__(self, fault: RecapFault, detail: str = "") -> None:
         super().__init__(fault, detail)
         self.fault, self.detail = fault, " ".join(detail.split())[:_DETAIL_LIMIT]
 

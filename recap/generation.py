@@ -13,7 +13,7 @@ from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.runtime import db, live, tasks
 from recap import absences, config, digests, sidecars, topics, wording, writing
-from recap.errors import Failure, Fault
+from recap.errors import RecapError, RecapFault
 from recap.window import Window
 
 AT_ONCE = 3
@@ -24,7 +24,7 @@ _READING_TAKES = timedelta(minutes=2)  # at most, with the wait for a place
 _SPARE_ROOM = 2  # Thinking and white space go only after the host has cut the texts.
 
 
-Run = asyncio.Task[Failure | None]
+Run = asyncio.Task[RecapError | None]
 
 running: dict[str, Run] = {}  # in this process
 _slots = asyncio.Semaphore(AT_ONCE)
@@ -34,9 +34,9 @@ async def ask(session_id: str, *, may_join: bool = True) -> Run:
     """Start one for a person, whatever the automatic rules say."""
     session = await look_up(session_id)
     if session.is_in_turn:
-        raise Failure(Fault.TURN_OPEN)
+        raise RecapError(RecapFault.TURN_OPEN)
     if session_id in running and not may_join:
-        raise Failure(Fault.UNDER_WAY)
+        raise RecapError(RecapFault.UNDER_WAY)
     await db.write(sidecars.update, session, is_asked=True)
     return running.get(session_id) or start(session)
 
@@ -54,18 +54,18 @@ async def look_up(session_id: str) -> Session:
     except HostError as error:
         stored = await db.read(catalogue.find, session_id)
         if stored is None or error.fault == of_hosts.Fault.NOT_FOUND:
-            raise Failure(Fault.UNKNOWN) from None
+            raise RecapError(RecapFault.UNKNOWN) from None
         return stored
 
 
-async def _run(session: Session) -> Failure | None:
+async def _run(session: Session) -> RecapError | None:
     try:
         longest = timedelta(milliseconds=2 * config.TIMEOUT.get()) + _READING_TAKES
         if not await db.write(sidecars.claim, session, timezone.now() + longest):
-            return Failure(Fault.UNDER_WAY)
+            return RecapError(RecapFault.UNDER_WAY)
         try:
             failure = await _attempt(session)
-            if failure and failure.fault != Fault.MOVED_ON:
+            if failure and failure.fault != RecapFault.MOVED_ON:
                 await db.write(sidecars.fail, session, failure, timezone.now())
             await absences.note_changes(session)
         finally:
@@ -76,16 +76,16 @@ async def _run(session: Session) -> Failure | None:
     return failure
 
 
-async def _attempt(session: Session) -> Failure | None:
+async def _attempt(session: Session) -> RecapError | None:
     try:
         await tasks.race(_generate(session), _watch(session))
-    except Failure as failure:
+    except RecapError as failure:
         return failure
     except HostError as error:
-        return Failure(Fault.HOST, str(error))
+        return RecapError(RecapFault.HOST, str(error))
     except Exception:  # Recorded too, or it would be tried again at once.
         logger.exception("A recap failed.")
-        return Failure(Fault.REFUSED, "rabisite failed; its log says why.")
+        return RecapError(RecapFault.REFUSED, "rabisite failed; its log says why.")
     return None
 
 
@@ -93,7 +93,7 @@ async def _watch(session: Session) -> None:
     with live.Subscription(host_topics.session(session.session_id)) as changes:
         while not await db.read(sidecars.has_moved_on, session):
             await changes.take()
-    raise Failure(Fault.MOVED_ON)
+    raise RecapError(RecapFault.MOVED_ON)
 
 
 async def _generate(session: Session) -> None:
@@ -102,10 +102,10 @@ async def _generate(session: Session) -> None:
         excerpt = await transcripts.excerpt(session.session_id, config.MESSAGES.get(), room)
         window = await asyncio.to_thread(Window.of, excerpt)
         if window.is_empty:
-            raise Failure(Fault.EMPTY)
+            raise RecapError(RecapFault.EMPTY)
         await db.write(sidecars.update, session, **await asyncio.to_thread(digests.quotes, excerpt))
         question = await db.read(lambda: wording.question(window, digests.plan_line(session.session_id)))
         text = await writing.write(session, excerpt.route, question)
     await look_up(session.session_id)  # The host gathers its reports for a moment.
     if not await db.write(sidecars.succeed, session, text, timezone.now()):
-        raise Failure(Fault.MOVED_ON)
+        raise RecapError(RecapFault.MOVED_ON)

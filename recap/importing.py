@@ -17,7 +17,7 @@ _FILE_LIMIT = 64 * 1024
 _TEXT_LIMIT = 2000  # UTF-16 units, as the plugin counts
 
 
-class File(wire.Wire, frozen=True):
+class SidecarFile(wire.Wire, frozen=True):
     text: str
     at: catalogue.Milliseconds
     turn_seq: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None
@@ -54,13 +54,13 @@ def _session_id(path: Path) -> str:
     return session_id
 
 
-def _read(path: Path) -> File:
+def _read(path: Path) -> SidecarFile:
     if not path.is_file() or path.stat().st_size > _FILE_LIMIT:
         raise ValueError("It is not a file of at most 64 KiB.")
     content = path.read_bytes()
     text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
     try:
-        found = msgspec.convert(manager.parse_json(text.encode()), File)
+        found = msgspec.convert(manager.parse_json(text.encode()), SidecarFile)
     except manager.ManagerError:
         raise ValueError("It is not JSON.") from None
     if not found.text.strip() or len(found.text.encode("utf-16-le")) > 2 * _TEXT_LIMIT:
@@ -69,7 +69,7 @@ def _read(path: Path) -> File:
 
 
 @transaction.atomic
-def _store(session_id: str, file: File) -> bool:
+def _store(session_id: str, file: SidecarFile) -> bool:
     at = catalogue.moment(max(file.at, 1))
     session = catalogue.find(session_id)
     if session and (session.is_in_turn or session.ended_seq not in (None, file.turn_seq)):

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
-from recap.errors import Failure, Fault
+from recap.errors import RecapError, RecapFault
 
 
 class Sidecar(models.Model):
@@ -47,8 +47,8 @@ class Sidecar(models.Model):
         return bool(self.writing_until and self.writing_until > timezone.now())
 
     @property
-    def failure(self) -> Failure | None:
-        return Failure(Fault(self.fault), self.detail) if self.fault else None
+    def failure(self) -> RecapError | None:
+        return RecapError(RecapFault(self.fault), self.detail) if self.fault else None
 
     @property
     def key(self) -> str:

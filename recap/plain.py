@@ -6,24 +6,24 @@ from rabisite.host import catalogue
 from rabisite.manager import wire
 from rabisite.runtime import db, tasks
 from recap import cards, config, generation, sidecars
-from recap.errors import Failure
+from recap.errors import RecapError
 
 
-class Result(wire.Wire, frozen=True):
+class PlainRecap(wire.Wire, frozen=True):
     ok: bool  # A model has just written it.
     text: str
 
 
-async def recap(session_id: str) -> Result:
+async def recap(session_id: str) -> PlainRecap:
     try:
         task = await generation.ask(session_id)
-    except Failure as failure:
-        return Result(False, str(failure))
+    except RecapError as failure:
+        return PlainRecap(False, str(failure))
     await tasks.wait_briefly(task, config.PATIENCE.get() / 1000)
     if not task.done():
-        return Result(False, _("The recap is still being written. It will be on the session's card."))
+        return PlainRecap(False, _("The recap is still being written. It will be on the session's card."))
     failed = task.result()
-    return Result(not failed, await db.read(_text, session_id) or str(failed or ""))
+    return PlainRecap(not failed, await db.read(_text, session_id) or str(failed or ""))
 
 
 def _text(session_id: str) -> str:

@@ -23,13 +23,13 @@ class Mistake(ValueError):
 
 
 @dataclass(frozen=True)
-class Report:
+class PresenceReport:
     client_id: str
     seq: int
     is_active: bool
 
     @classmethod
-    def of(cls, presence: str, client_id: str, seq: str) -> "Report":
+    def of(cls, presence: str, client_id: str, seq: str) -> "PresenceReport":
         if presence not in ("active", "away"):
             raise Mistake("presence must be active or away")
         if not _CLIENT_ID.fullmatch(client_id):
@@ -48,7 +48,7 @@ class Whereabouts:
         return self.lease_ends is None or self.lease_ends <= now
 
 
-def note(session_id: str, report: Report, now: datetime) -> None:
+def note(session_id: str, report: PresenceReport, now: datetime) -> None:
     """One write at most. A report that was overtaken by a later one is ignored."""
     its = Page.objects.filter(session_id=session_id, client_id=report.client_id)
     before = its.first()

@@ -12,7 +12,7 @@ from rabisite.host import topics as of_hosts
 from rabisite.host.models import Session
 from rabisite.runtime import db, leases, live, options, tasks
 from recap import absences, config, generation, presence, sidecars, topics
-from recap.errors import Failure, Fault
+from recap.errors import RecapError, RecapFault
 from recap.models import Absence, Sidecar
 
 _TICK = timedelta(seconds=30)
@@ -24,7 +24,7 @@ _AFTER_RATE_LIMIT = timedelta(minutes=1)
 
 
 @dataclass
-class Agenda:
+class PresenceChanges:
     left: dict[str, datetime] = field(default_factory=dict)
     returned: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # Older than the bridge, so their last turn is not known.
@@ -44,9 +44,9 @@ def due_at(session: Session, sidecar: Sidecar | None) -> datetime | None:
     return session.ended_at + timedelta(milliseconds=config.IDLE.get())
 
 
-def agenda(now: datetime, trusted_from: datetime) -> Agenda:
+def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
     """A lease that has run out counts as away only from `trusted_from`."""
-    found, opened = Agenda(), presence.of()
+    found, opened = PresenceChanges(), presence.of()
     if not opened:
         return found
     absent = set(Absence.objects.values_list("session_id", flat=True))
@@ -104,8 +104,8 @@ class Schedule:
         for session in waiting[: max(0, generation.AT_ONCE - len(generation.running))]:
             generation.start(session).add_done_callback(self._note_end)
 
-    def _note_end(self, task: "asyncio.Task[Failure | None]") -> None:
-        if not task.cancelled() and (failure := task.result()) and failure.fault == Fault.RATE_LIMIT:
+    def _note_end(self, task: "asyncio.Task[RecapError | None]") -> None:
+        if not task.cancelled() and (failure := task.result()) and failure.fault == RecapFault.RATE_LIMIT:
             self.paused_until = timezone.now() + _AFTER_RATE_LIMIT
 
 
@@ -124,5 +124,5 @@ async def run() -> None:
 
 
 async def _read(session_id: str) -> None:
-    with contextlib.suppress(Failure):
+    with contextlib.suppress(RecapError):
         await generation.look_up(session_id)

@@ -10,7 +10,7 @@ from rabisite.host import catalogue
 from rabisite.host.models import Session
 from rabisite.runtime import live
 from recap import topics
-from recap.errors import Failure
+from recap.errors import RecapError
 from recap.models import Sidecar
 
 _PAUSES = (timedelta(minutes=1), timedelta(minutes=10))  # before the second attempt, and the last
@@ -64,7 +64,7 @@ def succeed(session: Session, text: str, now: datetime) -> Sidecar | None:
 
 
 @transaction.atomic
-def fail(session: Session, failure: Failure, now: datetime) -> None:
+def fail(session: Session, failure: RecapError, now: datetime) -> None:
     """A recap that is there stays."""
     before = row.failures if (row := current(session)) else 0
     retry_at = now + _PAUSES[before] if failure.may_pass and before < len(_PAUSES) else None

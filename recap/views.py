@@ -11,17 +11,17 @@ from rabisite.host import catalogue
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, preferences, rendering
 from recap import away, generation, plain, presence, sidecars
-from recap.errors import Failure, Fault
+from recap.errors import RecapError, RecapFault
 
 
 @require_POST
 async def note_presence(request: HttpRequest) -> HttpResponse:
     try:
-        report = presence.Report.of(*(request.GET.get(name, "") for name in ("presence", "clientId", "seq")))
+        report = presence.PresenceReport.of(*(request.GET.get(name, "") for name in ("presence", "clientId", "seq")))
     except presence.Mistake as mistake:
         return _message(str(mistake), 400)
     if not await db.read(catalogue.find, _session_id(request)):
-        return _message(str(Failure(Fault.UNKNOWN)), 404)
+        return _message(str(RecapError(RecapFault.UNKNOWN)), 404)
     await db.write(presence.note, _session_id(request), report, timezone.now())
     return HttpResponse(status=204)
 
@@ -30,7 +30,7 @@ async def note_presence(request: HttpRequest) -> HttpResponse:
 async def generate(request: HttpRequest) -> HttpResponse:
     try:
         await generation.ask(_session_id(request))
-    except Failure as failure:
+    except RecapError as failure:
         return _message(str(failure), 409)
     return _done(request, "panel", sessionId=_session_id(request))
 

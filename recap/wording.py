@@ -27,15 +27,15 @@ summary, or of anything pasted. If they only pasted, use the agent's language. T
 
 
 @dataclass(frozen=True)
-class Question:
+class RecapPrompt:
     system: str
     text: str
 
 
-def question(window: Window, plan: str) -> Question:
+def question(window: Window, plan: str) -> RecapPrompt:
     if language := config.LANGUAGE.get():
         rule = _SET_LANGUAGE.format(language=language)
     else:
         rule = _OWN_LANGUAGE.format(samples=msgspec.json.encode([each[:_SAMPLE] for each in window.typed]).decode())
     session = window.encoded(config.INPUT.get(), plan)
-    return Question(_TASK.format(limit=config.CHARACTERS.get()), f"{session}\n\n{rule}")
+    return RecapPrompt(_TASK.format(limit=config.CHARACTERS.get()), f"{session}\n\n{rule}")

@@ -8,58 +8,58 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from rabisite.host import sessions
-from rabisite.host.conversation import Route
+from rabisite.host.conversation import ModelRoute
 from rabisite.host.dsh import routing
 from rabisite.host.models import Session
 from recap import answers, config, endpoint
-from recap.answers import Answer
-from recap.errors import Failure, Fault
-from recap.wording import Question
+from recap.answers import ModelAnswer
+from recap.errors import RecapError, RecapFault
+from recap.wording import RecapPrompt
 
-Ask = Callable[[Question, int], Awaitable[Answer]]
+Ask = Callable[[RecapPrompt, int], Awaitable[ModelAnswer]]
 
 _LEAST_RETRY = 2048  # tokens
 _HOST_CODES = {
-    "RATE_LIMIT": Fault.RATE_LIMIT,
-    "QUOTA": Fault.RATE_LIMIT,
-    "CONTEXT_WINDOW_EXCEEDED": Fault.OVERFLOW,
-    "EMPTY_RESPONSE": Fault.SILENCE,
-    "AUTH": Fault.DENIED,
-    "INVALID_CREDENTIAL": Fault.DENIED,
+    "RATE_LIMIT": RecapFault.RATE_LIMIT,
+    "QUOTA": RecapFault.RATE_LIMIT,
+    "CONTEXT_WINDOW_EXCEEDED": RecapFault.OVERFLOW,
+    "EMPTY_RESPONSE": RecapFault.SILENCE,
+    "AUTH": RecapFault.DENIED,
+    "INVALID_CREDENTIAL": RecapFault.DENIED,
 }
 
 
-async def write(session: Session, last_used: Route | None, question: Question) -> str:
+async def write(session: Session, last_used: ModelRoute | None, question: RecapPrompt) -> str:
     ask, tokens = await _model_for(session, last_used), config.TOKENS.get()
     try:
         return await _attempt(ask, question, tokens)
-    except Failure as failure:
-        if failure.fault != Fault.BUDGET or tokens >= config.TOKEN_LIMIT:
+    except RecapError as failure:
+        if failure.fault != RecapFault.BUDGET or tokens >= config.TOKEN_LIMIT:
             raise
     return await _attempt(ask, question, min(config.TOKEN_LIMIT, max(_LEAST_RETRY, 4 * tokens)))
 
 
-async def _model_for(session: Session, last_used: Route | None) -> Ask:
+async def _model_for(session: Session, last_used: ModelRoute | None) -> Ask:
     try:  # The environment and admin set these one at a time.
         config.check_model({each.name: each.get() for each in (config.PROVIDER, config.MODEL, config.ENDPOINT)})
     except ValidationError as error:
-        raise Failure(Fault.SETTINGS, error.messages[0]) from None
+        raise RecapError(RecapFault.SETTINGS, error.messages[0]) from None
     if config.ENDPOINT.get():
         return endpoint.ask
-    route = Route(config.PROVIDER.get(), config.MODEL.get()) if config.PROVIDER.get() else last_used
+    route = ModelRoute(config.PROVIDER.get(), config.MODEL.get()) if config.PROVIDER.get() else last_used
     # Another agent's session can borrow a model of any DSH.
     bridge = next(iter(await routing.every()), None) if session.host.is_hooked else sessions.bridge_of(session)
     if route is None or bridge is None:
-        raise Failure(Fault.NO_MODEL)
+        raise RecapError(RecapFault.NO_MODEL)
     return partial(_through_host, bridge, session, route)
 
 
-async def _attempt(ask: Ask, question: Question, tokens: int) -> str:
+async def _attempt(ask: Ask, question: RecapPrompt, tokens: int) -> str:
     try:
         async with asyncio.timeout(config.TIMEOUT.get() / 1000):
             answer = await ask(question, tokens)
     except TimeoutError:
-        raise Failure(Fault.TIMEOUT) from None
+        raise RecapError(RecapFault.TIMEOUT) from None
     answers.refuse_an_echo(answer.text, f"{question.system} {question.text}")
     recap = answers.recap_of(answer, config.CHARACTERS.get(), config.stop_sequences())
     answers.refuse_garbage(recap)
@@ -67,8 +67,8 @@ async def _attempt(ask: Ask, question: Question, tokens: int) -> str:
 
 
 async def _through_host(
-    bridge: routing.Bridge, session: Session, route: Route, question: Question, tokens: int
-) -> Answer:
+    bridge: routing.Bridge, session: Session, route: ModelRoute, question: RecapPrompt, tokens: int
+) -> ModelAnswer:
     # No stop sequences: some of the host's adapters refuse them, so they are applied to the answer.
     asked: dict[str, Any] = {"sessionId": session.session_id, "provider": route.provider, "model": route.model}
     asked |= {"system": question.system, "text": question.text, "maxTokens": tokens}
@@ -76,7 +76,7 @@ async def _through_host(
         asked["reasoningEffort"] = config.EFFORT.get()
     if config.TEMPERATURE.get():
         asked["temperature"] = float(config.TEMPERATURE.get())
-    answer = await bridge.call("model", asked, Answer, config.TIMEOUT.get() / 1000 + 1)
+    answer = await bridge.call("model", asked, ModelAnswer, config.TIMEOUT.get() / 1000 + 1)
     if answer.code in _HOST_CODES:
-        raise Failure(_HOST_CODES[answer.code])
+        raise RecapError(_HOST_CODES[answer.code])
     return answer

@@ -13,7 +13,7 @@ from rabisite.access import policy
 from rabisite.runtime import markdown, preferences, rawhttp, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 from speech import config, pieces, service, validation
-from speech.service import Failure
+from speech.service import SpeechError
 
 Json = dict[str, Any]
 
@@ -21,10 +21,10 @@ _TEXT_BODY_LIMIT = 64 * 1024
 
 
 @dataclass(frozen=True)
-class Route:
+class SpeechRoute:
     post: Callable[[Json, str], Awaitable[Json | bytes]]
     limit: int
-    too_large: Callable[[], Failure]
+    too_large: Callable[[], SpeechError]
     get: Callable[[], Awaitable[Json]] | None = None
 
     def screen(self, scope: Scope) -> App | None:
@@ -50,7 +50,7 @@ class Route:
         with _in_language_of(scope):
             try:
                 status, result = await self._result(scope, content)
-            except Failure as failure:
+            except SpeechError as failure:
                 status, result = 200, _shape(failure)
         if isinstance(result, bytes):
             await rawhttp.reply(send, status, result, b"audio/wav")
@@ -67,7 +67,7 @@ class Route:
         except (manager.ManagerError, UnicodeError):
             body = None
         if not isinstance(body, dict):
-            return 400, _shape(Failure("bad-request", "The body must be one JSON object in UTF-8."))
+            return 400, _shape(SpeechError("bad-request", "The body must be one JSON object in UTF-8."))
         return 200, await self.post(body, _language_of(scope))
 
 
@@ -101,18 +101,18 @@ def _in_language_of(scope: Scope) -> translation.override:
     return translation.override(preferences.language_of(_language_of(scope)) or "en")
 
 
-def _shape(failure: Failure) -> Json:
+def _shape(failure: SpeechError) -> Json:
     cause = {"cause": failure.cause} if failure.cause else {}
     return {"ok": False, "reason": failure.reason, "message": str(failure), **cause}
 
 
 def _refusal(status: int, message: str) -> App:
-    body = _shape(Failure("bad-request", message))
+    body = _shape(SpeechError("bad-request", message))
     return lambda scope, receive, send: rawhttp.reply_json(send, status, body)
 
 
 ROUTES = {
-    "/rabiroute/speech": Route(_speak, _TEXT_BODY_LIMIT, validation.too_long),
-    "/rabiroute/speech/pieces": Route(_split, _TEXT_BODY_LIMIT, validation.too_long),
-    policy.RECORDING_PATH: Route(_listen, policy.RECORDING_LIMIT, validation.too_large, service.microphone),
+    "/rabiroute/speech": SpeechRoute(_speak, _TEXT_BODY_LIMIT, validation.too_long),
+    "/rabiroute/speech/pieces": SpeechRoute(_split, _TEXT_BODY_LIMIT, validation.too_long),
+    policy.RECORDING_PATH: SpeechRoute(_listen, policy.RECORDING_LIMIT, validation.too_large, service.microphone),
 }

@@ -15,7 +15,7 @@ _SETTINGS_SECONDS = 10
 _DETAIL_LIMIT = 500
 
 
-class Failure(Exception):
+class SpeechError(Exception):
     """`reason` is one of the reference plugin's words. `cause` is the Manager's own, if it gave one."""
 
     def __init__(self, reason: str, message: str, cause: str = "") -> None:
@@ -29,7 +29,7 @@ async def synthesize(text: str, session_id: str) -> bytes:
         async with _submitted():
             reply = _accepted(await speech.synthesize(text, model, session_id))
     if not wav.is_wav(reply.body):
-        raise Failure("failed", _("The Manager answered with something that is not WAV audio."))
+        raise SpeechError("failed", _("The Manager answered with something that is not WAV audio."))
     return reply.body
 
 
@@ -50,7 +50,7 @@ async def transcribe(audio: bytes, media_type: str, session_id: str, language: s
             if not text.strip():
                 raise nothing_heard()
             return text.strip()
-    raise Failure("failed", _("The Manager answered with something that is not a transcript."))
+    raise SpeechError("failed", _("The Manager answered with something that is not a transcript."))
 
 
 async def microphone() -> dict[str, Any]:
@@ -60,8 +60,8 @@ async def microphone() -> dict[str, Any]:
         except manager.Rejected:
             try:  # Its status says better what is wrong.
                 await _default_model(speech, "asr")
-            except Failure as failure:
-                raise Failure("unreachable", str(failure)) from None
+            except SpeechError as failure:
+                raise SpeechError("unreachable", str(failure)) from None
             raise
 
 
@@ -70,8 +70,8 @@ async def status() -> manager.SpeechStatus:
         return await speech.status()
 
 
-def nothing_heard() -> Failure:
-    return Failure("empty", _("No speech was heard. Is the right microphone on?"))
+def nothing_heard() -> SpeechError:
+    return SpeechError("empty", _("No speech was heard. Is the right microphone on?"))
 
 
 @contextlib.asynccontextmanager
@@ -82,9 +82,9 @@ async def _operation(seconds: float) -> AsyncIterator[Speech]:
             api = await manager.open_api(to_write=True)
         yield Speech(api.within(deadline - asyncio.get_running_loop().time()).connection)
     except TimeoutError:
-        raise Failure("unreachable", str(manager.Problem(manager.Cause.TIMEOUT))) from None
+        raise SpeechError("unreachable", str(manager.Problem(manager.Cause.TIMEOUT))) from None
     except ManagerError as error:
-        raise Failure("unreachable", str(error.problem)) from None
+        raise SpeechError("unreachable", str(error.problem)) from None
 
 
 @contextlib.asynccontextmanager
@@ -92,18 +92,18 @@ async def _submitted() -> AsyncIterator[None]:
     try:
         yield
     except ManagerError as error:
-        raise Failure("failed", str(error.problem)) from None
+        raise SpeechError("failed", str(error.problem)) from None
 
 
 async def _default_model(speech: Speech, direction: manager.Direction) -> str:
     found = await speech.status()
     detail = found.error[:_DETAIL_LIMIT]
     if found.state != "online":
-        raise Failure("offline", " ".join([_("Speech is not available."), detail]).strip())
+        raise SpeechError("offline", " ".join([_("Speech is not available."), detail]).strip())
     if model := found.default_model(direction):
         return model
     lacking = _("There is no default voice.") if direction == "tts" else _("There is no default model to transcribe.")
-    raise Failure("no-default", f"{lacking} {detail}".strip())
+    raise SpeechError("no-default", f"{lacking} {detail}".strip())
 
 
 def _accepted(reply: Reply) -> Reply:
@@ -112,4 +112,4 @@ def _accepted(reply: Reply) -> Reply:
     message = str(reply.fields.get("message") or reply.fields.get("detail") or reply.rejection.problem)
     cause = reply.fields.get("reason")
     reason = "rejected" if reply.fields else "failed"
-    raise Failure(reason, message[:_DETAIL_LIMIT], cause[:40] if isinstance(cause, str) else "")
+    raise SpeechError(reason, message[:_DETAIL_LIMIT], cause[:40] if isinstance(cause, str) else "")

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from rabisite.access.policy import MIB
 from rabisite.manager import wire
 from speech import pieces, service, wav
-from speech.service import Failure
+from speech.service import SpeechError
 
 AUDIO_LIMIT = 2 * MIB
 
@@ -52,15 +52,15 @@ def audio(body: dict[str, Any]) -> tuple[bytes, str]:
     return content, media_type
 
 
-def nothing_to_read() -> Failure:
+def nothing_to_read() -> SpeechError:
     return _bad(_("There is nothing to read aloud."))
 
 
-def too_long() -> Failure:
+def too_long() -> SpeechError:
     return _bad(_("The text is longer than 10,000 characters."))
 
 
-def too_large() -> Failure:
+def too_large() -> SpeechError:
     return _bad(_("The recording is larger than 2 MiB."))
 
 
@@ -73,5 +73,5 @@ def _check_wav(content: bytes) -> None:
         raise _bad(_("The recording is cut off.")) from None
 
 
-def _bad(message: str) -> Failure:
-    return Failure("bad-request", message)
+def _bad(message: str) -> SpeechError:
+    return SpeechError("bad-request", message)

@@ -24,6 +24,6 @@ async def state(request: HttpRequest) -> HttpResponse:
     try:
         found = await service.status()
         context |= {"status": found, "voice": found.default_model("tts"), "listener": found.default_model("asr")}
-    except service.Failure as failure:
+    except service.SpeechError as failure:
         context["failure"] = failure
     return await rendering.render(request, "speech/state.html", context, 403 if is_refused else 200)

@@ -26,7 +26,7 @@ _AT_ONCE = 400
 
 
 @dataclass
-class Agenda:
+class DuePlans:
     """For each policy, the plans to look at: why, and not before when."""
 
     plans: dict[int, dict[str, tuple[str, datetime | None]]] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Agenda:
 
 
 async def run() -> None:
-    agenda, checked_due_at = Agenda(), float("-inf")
+    agenda, checked_due_at = DuePlans(), float("-inf")
     cues = (topics.ANY_PLAN, topics.ANY_CUE, topics.ANY_SESSION, topics.READY, topics.HOSTS, topics.RECEIPTS)
     with live.Subscription(*cues, receipts.RELEASED, topics.STATE) as notices:
         # What changed while the last holder was dead, or the database away, was heard by nobody.
@@ -59,7 +59,9 @@ async def run() -> None:
             if is_due := time.monotonic() - checked_due_at >= DUE_SECONDS:
                 checked_due_at = time.monotonic()
             if policies:
-                polling.glance_at_list(await db.read(freshness.read))  # What sends no events is polled for rules too.
+                polling.note_list_request(
+                    await db.read(freshness.read)
+                )  # What sends no events is polled for rules too.
                 await db.write(receipts.mend_clock, timezone.now())
             if topics.HOSTS in heard:
                 agenda.hasten()
@@ -102,12 +104,14 @@ def cued(policy: Policy, heard: Collection[live.Topic], is_due: bool) -> list[tu
     return found
 
 
-async def advance(policy: Policy, agenda: Agenda) -> bool:
+async def advance(policy: Policy, agenda: DuePlans) -> bool:
     """Go through one page of the agenda, and return whether more may be ripe."""
     if not policy.dry_run and await db.read(cases.is_full):
         return False
     triggers, taken = agenda.take(policy, timezone.now()), set[str]()
-    page = await cases.check(policy, Trigger.CHANGE, plan_ids=triggers.keys()) if triggers else cases.Page([], None)
+    page = (
+        await cases.check(policy, Trigger.CHANGE, plan_ids=triggers.keys()) if triggers else cases.CheckPage([], None)
+    )
     for each in page.items:
         plan_id = each.case.key.plan_id
         reason, retry_at = each.verdict.reason, each.verdict.retry_at

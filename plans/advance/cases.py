@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from plans.advance import config, verdicts
 from plans.advance.reasons import Reason
-from plans.advance.verdicts import Case, Ledger, Limits, Verdict
+from plans.advance.verdicts import Case, Eligibility, Ledger, Limits
 from plans.cache import details, freshness
 from plans.models import Brake, Listing, PlanKey, PlanSummary, Policy, Receipt, Stall, Trigger
 from rabisite.host import catalogue
@@ -23,11 +23,11 @@ PAGE_SIZE = 200
 @dataclass(frozen=True)
 class Judged:
     case: Case
-    verdict: Verdict
+    verdict: Eligibility
 
 
 @dataclass(frozen=True)
-class Page:
+class CheckPage:
     items: list[Judged]
     next_cursor: int | None
 
@@ -37,7 +37,7 @@ def listings(policy: Policy) -> QuerySet[Listing]:
     return Listing.objects.filter(here, source=policy.source, role_id=policy.role_id)
 
 
-async def check(policy: Policy, trigger: str, cursor: int = 0, plan_ids: Collection[str] | None = None) -> Page:
+async def check(policy: Policy, trigger: str, cursor: int = 0, plan_ids: Collection[str] | None = None) -> CheckPage:
     """A page of verdicts. The Manager is asked only about a plan that nothing known of it rules out."""
     pks = await db.read(_page, policy, cursor, plan_ids)
     items = await db.read(judged, policy, trigger, pks[:PAGE_SIZE])
@@ -45,7 +45,7 @@ async def check(policy: Policy, trigger: str, cursor: int = 0, plan_ids: Collect
         if not (await db.read(freshness.read)).unreachable:
             await asyncio.wait([details.refresh(key) for key in unread])
         items = await db.read(judged, policy, trigger, pks[:PAGE_SIZE])
-    return Page(items, pks[PAGE_SIZE - 1] if len(pks) > PAGE_SIZE else None)
+    return CheckPage(items, pks[PAGE_SIZE - 1] if len(pks) > PAGE_SIZE else None)
 
 
 def judged(policy: Policy, trigger: str, pks: Sequence[int], *, is_just_read: bool = False) -> list[Judged]:

@@ -28,11 +28,11 @@ RULE_LIMIT = 100
 FILE_LIMIT = 1_000_000
 
 
-class Invalid(Exception):
+class InvalidRules(Exception):
     """Nothing was changed. The message names the field."""
 
 
-class Outdated(Exception):
+class OutdatedRules(Exception):
     pass
 
 
@@ -78,7 +78,7 @@ class Draft:
 
     @classmethod
     def of_json(cls, policy: Policy, value: Any, revision: str) -> "Draft":
-        """Valid, or `Invalid`."""
+        """Valid, or `InvalidRules`."""
         given = _typed(value, _PolicyJson, "")
         data = _as_data(policy) | {"seen": revision}
         data |= {name: each for name in POLICY_FIELDS if (each := getattr(given, name)) is not UNSET}
@@ -88,22 +88,22 @@ class Draft:
             data |= {f"rule{place}-{name}": rule[name] for name in RULE_FIELDS}
         draft = cls(policy, data)
         if not draft.is_valid():
-            raise Invalid(draft.mistakes[0])
+            raise InvalidRules(draft.mistakes[0])
         return draft
 
     @classmethod
     def of_file(cls, policy: Policy, content: bytes, revision: str) -> "Draft":
         """An import never turns automation on or off."""
         if len(content) > FILE_LIMIT:
-            raise Invalid(_("The file is larger than 1 MB."))
+            raise InvalidRules(_("The file is larger than 1 MB."))
         try:
             value = json.loads(content, object_pairs_hook=_without_repeats)  # It knows a BOM, and UTF-16.
             json.dumps(value, ensure_ascii=False).encode()  # Half of a character can be read, but not stored.
         except (ValueError, RecursionError) as error:
-            raise Invalid(_("The file is not valid JSON: %(error)s") % {"error": error}) from None
+            raise InvalidRules(_("The file is not valid JSON: %(error)s") % {"error": error}) from None
         if isinstance(value, dict) and "policy" in value:
             if value.get("version", 1) not in (1, "1"):
-                raise Invalid(_("version: the file is from a later rabisite."))
+                raise InvalidRules(_("version: the file is from a later rabisite."))
             value = value["policy"]
         return cls.of_json(policy, value | {"enabled": policy.enabled} if isinstance(value, dict) else value, revision)
 
@@ -136,7 +136,7 @@ class Draft:
     @transaction.atomic
     def save(self, who: str) -> Policy:
         if self.settings.is_outdated:
-            raise Outdated
+            raise OutdatedRules
         policy: Policy = self.settings.save(commit=False)
         policy.revision = int(self.settings.cleaned_data["seen"] or 0) + 1
         policy.save()
@@ -183,14 +183,14 @@ def _typed(value: Any, kind: type[T], place: str) -> T:
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise Invalid(f"{place}{error}") from None
+        raise InvalidRules(f"{place}{error}") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     found: Json = {}
     for name, value in pairs:
         if name in found:
-            raise Invalid(_("%(name)s is given twice.") % {"name": name[:100]})
+            raise InvalidRules(_("%(name)s is given twice.") % {"name": name[:100]})
         found[name] = value
     return found
 

@@ -10,7 +10,7 @@ from django.db.models import F, QuerySet
 from plans import topics
 from plans.advance import cases, config, verdicts
 from plans.advance.reasons import Reason
-from plans.advance.verdicts import Case, Change, Verdict
+from plans.advance.verdicts import Case, Eligibility, PlannedSend
 from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
 from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
@@ -27,13 +27,13 @@ RELEASED: live.Topic = ("advance-released",)
 
 @transaction.atomic
 def claim(
-    case: Case, change: Change, policy: Policy, trigger: str, now: datetime, budget: timedelta
-) -> Receipt | Verdict:
+    case: Case, change: PlannedSend, policy: Policy, trigger: str, now: datetime, budget: timedelta
+) -> Receipt | Eligibility:
     """The right to send, or why not. The switch, budget, cooldown and limit are read under the same lock."""
     _brake()  # Every claim takes this row, and so its turn.
     current = Policy.objects.filter(pk=policy.pk, revision=policy.revision).first()
     if current is None:
-        return Verdict(Reason.CHANGED)
+        return Eligibility(Reason.CHANGED)
     verdict = verdicts.permit(change, cases.ledger(case.key), current, cases.limits(current, now), trigger, now)
     if verdict.reason:
         return verdict
@@ -49,12 +49,12 @@ def claim(
             receipt.save()
     except IntegrityError:
         is_sent = Receipt.objects.filter(**same).exclude(state=State.REFUSED).exists()
-        return Verdict(Reason.CONSUMED if is_sent else Reason.RESERVED)
+        return Eligibility(Reason.CONSUMED if is_sent else Reason.RESERVED)
     _announce(case.key)
     return receipt
 
 
-def draft(case: Case, change: Change, policy: Policy, now: datetime) -> Receipt:
+def draft(case: Case, change: PlannedSend, policy: Policy, now: datetime) -> Receipt:
     return Receipt(
         **case.key._asdict(),
         receipt_id=f"advance-{change.fingerprint[:12]}-{secrets.token_hex(6)}",

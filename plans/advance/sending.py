@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from plans.advance import cases, policies, receipts
 from plans.advance.reasons import Reason
-from plans.advance.verdicts import Verdict
+from plans.advance.verdicts import Eligibility
 from plans.cache import details, store
 from plans.models import PlanKey, Policy, Receipt, Trigger
 from rabisite import manager
@@ -22,7 +22,7 @@ State = Receipt.State
 
 
 @dataclass(frozen=True)
-class Result:
+class SendResult:
     plan_id: str
     state: str  # accepted, uncertain, recorded or skipped
     reason: Reason | None = None
@@ -31,13 +31,13 @@ class Result:
     session_id: str = ""
 
     @classmethod
-    def skipped(cls, plan_id: str, verdict: Verdict) -> "Result":
+    def skipped(cls, plan_id: str, verdict: Eligibility) -> "SendResult":
         return cls(plan_id, "skipped", verdict.reason, verdict.detail, verdict.retry_at)
 
 
-async def send_chosen(policy: Policy, previews: Mapping[str, str]) -> list[Result]:
+async def send_chosen(policy: Policy, previews: Mapping[str, str]) -> list[SendResult]:
     """The plans that a person chose, each as they saw it, and at most one for each session."""
-    results: list[Result] = []
+    results: list[SendResult] = []
     for plan_id, preview in previews.items():
         taken = frozenset(each.session_id for each in results)
         results.append(await send(policy, plan_id, Trigger.MANUAL, preview, taken))
@@ -46,29 +46,29 @@ async def send_chosen(policy: Policy, previews: Mapping[str, str]) -> list[Resul
 
 async def send(
     policy: Policy, plan_id: str, trigger: str, preview: str | None = None, taken: frozenset[str] = frozenset()
-) -> Result:
+) -> SendResult:
     """It runs to its end even if the caller leaves. `taken` are the sessions that this pass has sent to."""
     return await tasks.finish(_send(policy, PlanKey(policy.source, policy.role_id, plan_id), trigger, preview, taken))
 
 
-async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None, taken: frozenset[str]) -> Result:
+async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None, taken: frozenset[str]) -> SendResult:
     judged = await _judge_afresh(policy, key, trigger)
-    if isinstance(judged, Verdict):
-        return Result.skipped(key.plan_id, judged)
+    if isinstance(judged, Eligibility):
+        return SendResult.skipped(key.plan_id, judged)
     case, verdict = judged.case, judged.verdict
     if verdict.reason or verdict.change is None:
-        return Result.skipped(key.plan_id, verdict)
+        return SendResult.skipped(key.plan_id, verdict)
     if preview not in (None, verdict.change.preview):
-        return Result.skipped(key.plan_id, Verdict(Reason.CHANGED))
+        return SendResult.skipped(key.plan_id, Eligibility(Reason.CHANGED))
     if case.session_id in taken:
-        return Result.skipped(key.plan_id, Verdict(Reason.RESERVED))
+        return SendResult.skipped(key.plan_id, Eligibility(Reason.RESERVED))
     budget = await db.read(messages.budget)
     change = verdict.change
     receipt = await db.write(lambda: receipts.claim(case, change, policy, trigger, timezone.now(), budget))
-    if isinstance(receipt, Verdict):
-        return Result.skipped(key.plan_id, receipt)
+    if isinstance(receipt, Eligibility):
+        return SendResult.skipped(key.plan_id, receipt)
     if receipt.is_dry:
-        return Result(key.plan_id, State.RECORDED, session_id=case.session_id)
+        return SendResult(key.plan_id, State.RECORDED, session_id=case.session_id)
     source = {"type": "plan", "planName": case.summary.name, "planId": key.plan_id}
     try:
         message = await messages.send(
@@ -78,9 +78,9 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
         message = earlier.message
     state = await settle(receipt, message)
     if state == State.REFUSED:
-        return Result(key.plan_id, "skipped", Reason.NOT_SENT, str(message.error))
+        return SendResult(key.plan_id, "skipped", Reason.NOT_SENT, str(message.error))
     detail = str(message.error) if state == State.UNCERTAIN else ""
-    return Result(key.plan_id, state, detail=detail, session_id=case.session_id)
+    return SendResult(key.plan_id, state, detail=detail, session_id=case.session_id)
 
 
 async def settle(receipt: Receipt, message: Message) -> str:
@@ -94,7 +94,7 @@ async def settle(receipt: Receipt, message: Message) -> str:
     return state
 
 
-async def _judge_afresh(policy: Policy, key: PlanKey, trigger: str) -> cases.Judged | Verdict:
+async def _judge_afresh(policy: Policy, key: PlanKey, trigger: str) -> cases.Judged | Eligibility:
     try:
         api = await manager.open_api(key.source)
         await policies.ask_rabi(api, policy)
@@ -103,10 +103,10 @@ async def _judge_afresh(policy: Policy, key: PlanKey, trigger: str) -> cases.Jud
         if row and row.summary.task_binding:
             await sessions.fresh(row.summary.task_binding.session_id)
     except ManagerError as error:
-        return Verdict(Reason.UNREAD, detail=str(error.problem))
+        return Eligibility(Reason.UNREAD, detail=str(error.problem))
     except HostError as error:
-        return Verdict(Reason.NO_SESSION, detail=str(error))
+        return Eligibility(Reason.NO_SESSION, detail=str(error))
     found = await db.read(cases.judged, policy, trigger, [row.pk], is_just_read=True) if row else []
     if found and found[0].case.whole:
         return found[0]
-    return Verdict(Reason.CHANGED)  # It is gone, or has changed again since it was read.
+    return Eligibility(Reason.CHANGED)  # It is gone, or has changed again since it was read.

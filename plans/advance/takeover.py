@@ -8,8 +8,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plans.advance import cases, policies, receipts, verdicts
-from plans.advance.drafts import Draft, Invalid
-from plans.advance.verdicts import Case, Change
+from plans.advance.drafts import Draft, InvalidRules
+from plans.advance.verdicts import Case, PlannedSend
 from plans.cache import details
 from plans.models import Policy, Receipt, Trigger
 from rabisite import manager
@@ -28,7 +28,7 @@ async def take_over(policy: Policy, revision: str, who: str) -> None:
         api = await manager.open_api(policy.source, to_write=True)
         theirs = await policies.ask_rabi(api, policy)
         if not (theirs and policy.rabi_advances):
-            raise Invalid(_("Rabi's own advancement is off already."))
+            raise InvalidRules(_("Rabi's own advancement is off already."))
         draft = await db.read(_draft, policy, theirs["policy"], revision)
         changes = await _present_changes(api, policy, draft)
         outcome = await api.set_advancement(
@@ -36,9 +36,11 @@ async def take_over(policy: Policy, revision: str, who: str) -> None:
         )
         await policies.ask_rabi(api.within(api.connection.budgets.operation), policy)
     except ManagerError as error:
-        raise Invalid(str(error.problem)) from None
+        raise InvalidRules(str(error.problem)) from None
     if policy.rabi_advances:
-        raise Invalid(_("Rabi's advancement is still on, so nothing was changed here.") + f" {outcome.problem or ''}")
+        raise InvalidRules(
+            _("Rabi's advancement is still on, so nothing was changed here.") + f" {outcome.problem or ''}"
+        )
     unsent: set[str] = set()
     with contextlib.suppress(ManagerError):  # Then every present change counts as sent.
         session_ids = sorted({case.session_id for case, _change in changes})
@@ -55,7 +57,7 @@ def _draft(policy: Policy, theirs: dict[str, Any], revision: str) -> Draft:
         shared["rules"] = {status: _shared_part(rule, policy, status) for status, rule in rules.items()}
     draft = Draft.of_json(policy, shared, revision)
     if draft.settings.is_outdated:
-        raise Invalid(_("Someone else has saved these rules in the meantime."))
+        raise InvalidRules(_("Someone else has saved these rules in the meantime."))
     return draft
 
 
@@ -70,7 +72,7 @@ def _shared_part(rule: Any, policy: Policy, status: str) -> Any:
     )
 
 
-async def _present_changes(api: Api, policy: Policy, draft: Draft) -> list[tuple[Case, Change]]:
+async def _present_changes(api: Api, policy: Policy, draft: Draft) -> list[tuple[Case, PlannedSend]]:
     rules = {form.instance.status: form.instance for form in draft.rules if form.instance.enabled}
     pks: list[int] = await db.read(list, cases.listings(policy).filter(status__in=rules).values_list("pk", flat=True))
     found = []
@@ -79,13 +81,13 @@ async def _present_changes(api: Api, policy: Policy, draft: Draft) -> list[tuple
             await details.read(api.within(api.connection.budgets.operation), stale.key)
         for case in await db.read(cases.load, policy, [pk], timezone.now(), True):
             rule = rules.get(case.summary.status_key)
-            if rule and isinstance(change := verdicts.change_of(case, policy, rule, timezone.now()), Change):
+            if rule and isinstance(change := verdicts.change_of(case, policy, rule, timezone.now()), PlannedSend):
                 found.append((case, change))
     return found
 
 
 @transaction.atomic
-def _store(draft: Draft, sent: list[tuple[Case, Change]], who: str) -> None:
+def _store(draft: Draft, sent: list[tuple[Case, PlannedSend]], who: str) -> None:
     draft.settings.instance.rabi_advances = False
     policy, rows = draft.save(who), []
     for case, change in sent:

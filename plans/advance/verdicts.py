@@ -59,7 +59,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Change:
+class PlannedSend:
     """What a send would be for."""
 
     rule: Rule
@@ -71,41 +71,41 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Eligibility:
     reason: Reason | None
     retry_at: datetime | None = None
-    change: Change | None = None
+    change: PlannedSend | None = None
     detail: str = ""
 
 
-def judge(case: Case, policy: Policy, limits: Limits, trigger: str, now: datetime) -> Verdict:
+def judge(case: Case, policy: Policy, limits: Limits, trigger: str, now: datetime) -> Eligibility:
     """`Reason.UNREAD` means that all else is in order so far, and that the whole plan is needed to say more."""
     rule = policy.by_status.get(case.summary.status_key)
     if reason := _about_the_plan(case, policy, rule, trigger) or _about_the_session(case, policy):
-        return Verdict(reason)
+        return Eligibility(reason)
     assert rule
     found = change_of(case, policy, rule, now)
-    if isinstance(found, Verdict):
+    if isinstance(found, Eligibility):
         return found
     if any(is_same(each, found, policy) and each.state != Receipt.State.REFUSED for each in case.ledger.receipts):
-        return Verdict(Reason.STALLED if _is_stalled(case.ledger, found) else Reason.CONSUMED, change=found)
+        return Eligibility(Reason.STALLED if _is_stalled(case.ledger, found) else Reason.CONSUMED, change=found)
     if case.is_reserved:
-        return Verdict(Reason.RESERVED, change=found)
+        return Eligibility(Reason.RESERVED, change=found)
     verdict = permit(found, case.ledger, policy, limits, trigger, now)
     is_asleep = case.session and case.session.host.is_hooked and trigger != Trigger.STOP and not policy.dry_run
-    return Verdict(Reason.ASLEEP, change=found) if is_asleep and not verdict.reason else verdict
+    return Eligibility(Reason.ASLEEP, change=found) if is_asleep and not verdict.reason else verdict
 
 
-def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> Change | Verdict:
+def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> PlannedSend | Eligibility:
     summary, whole = case.summary, case.whole
     is_decided = summary.presentation.role == "approved" or summary.presentation.approval.state == "approved"
     if whole is None and (summary.is_terse or is_decided or rule.condition == Condition.FEEDBACK):
-        return Verdict(Reason.UNREAD)
+        return Eligibility(Reason.UNREAD)
     step_id, step_title = step_of(summary, whole)
     if whole and not _is_authorised(whole, case.feedback) and (is_decided or rule.action == Action.CONTINUE):
-        return Verdict(Reason.NOT_APPROVED)
+        return Eligibility(Reason.NOT_APPROVED)
     if rule.action == Action.CONTINUE and not step_id:
-        return Verdict(Reason.NO_STEP)
+        return Eligibility(Reason.NO_STEP)
     latest = next((each for each in case.feedback if each.author == "user"), None)
     if (
         latest
@@ -113,16 +113,16 @@ def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> Change |
         and latest.created
         and abs(now - latest.created) < _DELIVERY_TAKES
     ):
-        return Verdict(Reason.RESERVED)
+        return Eligibility(Reason.RESERVED)
     standing, due, unheard = standing_of(summary, whole), (whole or summary).due, None
     cause: object = standing
     if rule.condition == Condition.FEEDBACK:
         if latest is None or _is_heard(latest, case.feedback):
-            return Verdict(Reason.NO_FEEDBACK)
+            return Eligibility(Reason.NO_FEEDBACK)
         cause, unheard = latest.id, latest
     elif rule.condition == Condition.DUE:
         if due is None or due > now:
-            return Verdict(Reason.NOT_DUE)
+            return Eligibility(Reason.NOT_DUE)
         cause = (summary.status_key, due.astimezone(UTC))
     stall = case.ledger.stall
     # Feedback is heard once, whatever is resumed.
@@ -130,10 +130,12 @@ def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> Change |
     fingerprint = key_of(cause, resumptions)
     prompt = wording.prompt(case.key, whole or summary, rule, policy, (step_id, step_title), unheard)
     preview = key_of(fingerprint, standing, prompt, case.session_id, (whole or summary).updated_at, policy.dry_run)
-    return Change(rule, step_id, standing, fingerprint, prompt, preview)
+    return PlannedSend(rule, step_id, standing, fingerprint, prompt, preview)
 
 
-def permit(change: Change, ledger: Ledger, policy: Policy, limits: Limits, trigger: str, now: datetime) -> Verdict:
+def permit(
+    change: PlannedSend, ledger: Ledger, policy: Policy, limits: Limits, trigger: str, now: datetime
+) -> Eligibility:
     """The limits. They are judged again inside the transaction that claims the send."""
     counted = [
         each for each in ledger.receipts if each.is_dry == policy.dry_run and each.state != Receipt.State.INHERITED
@@ -155,10 +157,12 @@ def permit(change: Change, ledger: Ledger, policy: Policy, limits: Limits, trigg
         (is_automatic and quiet_ends_at, Reason.QUIET, quiet_ends_at),
         (is_automatic and limits.is_full and not policy.dry_run, Reason.CAPACITY, None),
     ]
-    return next((Verdict(reason, at, change) for holds, reason, at in objections if holds), Verdict(None, None, change))
+    return next(
+        (Eligibility(reason, at, change) for holds, reason, at in objections if holds), Eligibility(None, None, change)
+    )
 
 
-def is_same(receipt: Receipt, change: Change, policy: Policy) -> bool:
+def is_same(receipt: Receipt, change: PlannedSend, policy: Policy) -> bool:
     """What really was sent is not worth a dry run either."""
     is_its = (receipt.condition, receipt.fingerprint) == (change.rule.condition, change.fingerprint)
     return is_its and (policy.dry_run or not receipt.is_dry)
@@ -230,7 +234,7 @@ def _is_heard(record: wire.Feedback, feedback: Sequence[wire.Feedback]) -> bool:
     return is_seen_to or requests.reply_to(record, feedback) is not None
 
 
-def _is_stalled(ledger: Ledger, change: Change) -> bool:
+def _is_stalled(ledger: Ledger, change: PlannedSend) -> bool:
     return bool(ledger.stall and ledger.stall.is_holding and ledger.stall.standing == change.standing)
 
 

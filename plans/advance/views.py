@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from plans.advance import cases, drafts, policies, receipts, sending, takeover, verdicts, wording
-from plans.advance.drafts import Draft, Invalid, Outdated
+from plans.advance.drafts import Draft, InvalidRules, OutdatedRules
 from plans.cache import freshness
 from plans.models import Policy, Trigger
 from rabisite.access import callers
@@ -49,9 +49,9 @@ async def settings(request: HttpRequest, policy: Policy, context: Context) -> Ht
     status, draft = 200, await db.read(Draft, policy, request.POST if request.method == "POST" else None)
     try:
         policy, draft, status = await _edit(request, policy, draft, context)
-    except Invalid as mistake:
+    except InvalidRules as mistake:
         status, context["mistake"] = 422, str(mistake)
-    except Outdated:
+    except OutdatedRules:
         # What was typed stays, now as an edit of the newer rules: saving again replaces those knowingly.
         typed_again = request.POST.copy()
         typed_again["seen"] = str((await db.read(policies.find, policy.path, policy.role_id))[0].revision)
@@ -75,7 +75,7 @@ async def _edit(request: HttpRequest, policy: Policy, draft: Draft, context: Con
         await tasks.finish(takeover.take_over(policy, seen, who))
     elif action == "import":
         if "file" not in request.FILES:
-            raise Invalid(_("Choose a file first."))
+            raise InvalidRules(_("Choose a file first."))
         content = request.FILES.getlist("file")[0].read(drafts.FILE_LIMIT + 1)
         await db.write(lambda: Draft.of_file(policy, content, seen).save(who))
     elif not action:

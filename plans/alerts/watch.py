@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from plans import topics
 from plans.alerts import config, webhook
-from plans.alerts.webhook import Message
+from plans.alerts.webhook import WebhookMessage
 from plans.cache import details, freshness
 from plans.inbox import needs
 from plans.models import Alert, Listing, Need, PlanKey
@@ -89,7 +89,7 @@ def _unread(key: PlanKey) -> PlanKey | None:
 
 
 @transaction.atomic
-def _claim(message: Message, now: datetime) -> bool:
+def _claim(message: WebhookMessage, now: datetime) -> bool:
     """It is due again only after this attempt has had its time, and then ever later."""
     alert, _created = Alert.objects.get_or_create(key=message.id, defaults={"kind": message.kind, "due_at": now})
     if alert.sent_at or now < alert.due_at < now + 2 * _LONGEST_PAUSE:
@@ -105,8 +105,8 @@ def _key(source: str, item: needs.Item) -> str:
     return key_of(source, item.key, item.version)
 
 
-def _message(source: str, item: needs.Item) -> Message:
+def _message(source: str, item: needs.Item) -> WebhookMessage:
     url = f"{address.public() or address.own()}{reverse('panel')}?{urlencode(item.query)}"
     with translation.override(preferences.language_of(config.LANGUAGE.get())):
         heading = str(_HEADINGS[item.kind])
-    return Message(_key(source, item), item.kind.value, heading, " ".join(item.title[:200].split()), url)
+    return WebhookMessage(_key(source, item), item.kind.value, heading, " ".join(item.title[:200].split()), url)

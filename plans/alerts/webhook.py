@@ -13,7 +13,7 @@ from rabisite.runtime import outbound
 
 
 @dataclass(frozen=True)
-class Message:
+class WebhookMessage:
     id: str
     kind: str
     heading: str
@@ -21,7 +21,7 @@ class Message:
     url: str
 
 
-async def send(message: Message) -> str:
+async def send(message: WebhookMessage) -> str:
     """Why it failed, without the address, which is a secret. Empty if the webhook took it."""
     try:
         async with asyncio.timeout(config.TIMEOUT.get() / 1000), await outbound.client_for(config.URL.get()) as client:
@@ -33,7 +33,7 @@ async def send(message: Message) -> str:
         return type(error).__name__
 
 
-def _request(message: Message, kind: str) -> dict[str, Any]:
+def _request(message: WebhookMessage, kind: str) -> dict[str, Any]:
     line = f"{message.heading}: {message.title}"
     if kind == "ntfy":
         return {"content": f"{line}\n{message.url}".encode(), "headers": {"Title": "rabisite", "Click": message.url}}

@@ -20,7 +20,7 @@ from rabisite import manager
 from rabisite.access.policy import MIB
 from rabisite.host import catalogue, sessions
 from rabisite.host.errors import Fault, HostError
-from rabisite.manager import Api, Cause, Feature, Fresh, ManagerError, NotFound, Outcome, limits, wire
+from rabisite.manager import Api, Cause, Feature, FetchedPlan, ManagerError, NotFound, Outcome, limits, wire
 from rabisite.runtime import db, live, options
 
 State, Kind, Obstacle = ArchiveItem.State, ArchiveItem.Kind, ArchiveItem.Obstacle
@@ -38,7 +38,7 @@ async def run() -> None:
             for key, its in groupby(await db.read(_due, items, timezone.now()), key=lambda item: item.key):
                 await _deliver(key, list(its))
             if is_unplaced := any(item.state == State.UNASSIGNED for item in items):
-                polling.glance()  # It waits for a cache that can be trusted.
+                polling.note_request()  # It waits for a cache that can be trusted.
             await asyncio.sleep(cache.seconds(cache.EVENT_DELAY))
             pause = min(cache.seconds(config.RETRY), 1 if is_unplaced else 5)
             await cues.take(pause if items or is_left else None)
@@ -79,7 +79,7 @@ async def _deliver(key: PlanKey, items: list[ArchiveItem]) -> None:
         await _set(items, due_at=_later())
 
 
-async def _attach(api: Api, key: PlanKey, fresh: Fresh, item: ArchiveItem) -> Fresh:
+async def _attach(api: Api, key: PlanKey, fresh: FetchedPlan, item: ArchiveItem) -> FetchedPlan:
     """Returns the plan as it is afterwards."""
     if _has(fresh.plan, item):
         await _set([item], state=State.DONE, obstacle="", detail="")
@@ -101,7 +101,7 @@ async def _attach(api: Api, key: PlanKey, fresh: Fresh, item: ArchiveItem) -> Fr
     return fresh
 
 
-async def _record(api: Api, key: PlanKey, fresh: Fresh, items: list[ArchiveItem]) -> None:
+async def _record(api: Api, key: PlanKey, fresh: FetchedPlan, items: list[ArchiveItem]) -> None:
     plan = fresh.plan
     if stepless := [item for item in items if not item.step_id]:
         step = plan.step(plan.current_step_id) or next(reversed(plan.steps), None)
@@ -123,7 +123,7 @@ async def _record(api: Api, key: PlanKey, fresh: Fresh, items: list[ArchiveItem]
 
 
 async def _write(
-    api: Api, key: PlanKey, fresh: Fresh, items: list[ArchiveItem], changes: dict[str, Any], **values: Any
+    api: Api, key: PlanKey, fresh: FetchedPlan, items: list[ArchiveItem], changes: dict[str, Any], **values: Any
 ) -> Outcome | None:
     waiting = ArchiveItem.objects.filter(pk__in=[item.pk for item in items], state=State.WAITING)
     if await db.write(queue.change, waiting, state=State.UNCERTAIN, obstacle="", due_at=None, **values) < len(items):

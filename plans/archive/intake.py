@@ -91,7 +91,7 @@ def place() -> None:
         its.filter(pk__in=[item.pk for item in its if is_turn_over(item, catalogue.find(session_id))]).delete()
 
 
-def is_fresh(state: Freshness, session: sessions.Session) -> bool:
+def is_fresh(state: Freshness, session: sessions.SessionPlans) -> bool:
     is_followed = state.link.live or not state.is_stale(timezone.now())
     return state.has_read(session.searched(state)) and is_followed and not (state.problem or state.link.activity)
 

@@ -16,7 +16,7 @@ State = ArchiveItem.State
 DUE: live.Topic = ("archive",)
 
 
-class Target(NamedTuple):
+class Destination(NamedTuple):
     role_id: str = ""
     plan_id: str = ""
     step_id: str = ""  # Empty for whichever is current.
@@ -51,13 +51,13 @@ def choice_of(source: str, session_id: str) -> ArchiveSession | None:
     return ArchiveSession.objects.filter(source=source, session_id=session_id).exclude(plan_id="").first()
 
 
-def target_of(source: str, session_id: str) -> Target:
+def target_of(source: str, session_id: str) -> Destination:
     """Where changed files go: to the selected plan while that is current, else to the only one that is."""
     current = [(each.role_id, each.plan.id) for each in sessions.one(source, session_id).current]
     choice = choice_of(source, session_id)
     if choice and (choice.role_id, choice.plan_id) in current:
-        return Target(choice.role_id, choice.plan_id, choice.step_id)
-    return Target(*current[0]) if len(current) == 1 else Target()
+        return Destination(choice.role_id, choice.plan_id, choice.step_id)
+    return Destination(*current[0]) if len(current) == 1 else Destination()
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from plans import topics
 from plans.cache import freshness, polling
 from plans.cache.freshness import Freshness
-from plans.cache.sync import Round
+from plans.cache.sync import CacheSync
 from rabisite import manager
 from rabisite.runtime import db, live, tasks
 
@@ -29,5 +29,5 @@ async def for_first_answer(is_answerable: Callable[[Freshness], bool]) -> None:
 
 async def reload() -> None:
     """Check every list now, and repeat any scan that failed."""
-    reading = _reloads.run(manager.config.target().key, Round(check_all=True, retry_scans=True).run)
+    reading = _reloads.run(manager.config.target().key, CacheSync(check_all=True, retry_scans=True).run)
     await tasks.wait_briefly(reading, manager.config.budgets().read)

@@ -10,10 +10,10 @@ from plans import config, topics
 from plans.cache import freshness
 from plans.cache.pacing import Backoff, Pacer
 from plans.cache.stream import Stream
-from plans.cache.sync import Round
+from plans.cache.sync import CacheSync
 from plans.models import Link
 from rabisite import manager
-from rabisite.manager import Event
+from rabisite.manager import ManagerEvent
 from rabisite.runtime import db, live, options, tasks
 
 _EVENT_LIMIT = 5000  # Beyond this many in one round, their names are of no use: everything is read.
@@ -33,7 +33,7 @@ class Follower:
         self.target = manager.config.target().key
         self.pacer = Pacer(config.seconds(config.EVENT_DELAY))
         self.repair = Backoff(longest=300)
-        self.events: set[Event] = set()
+        self.events: set[ManagerEvent] = set()
         self.wake = asyncio.Event()
         self.wanted = False
         self.behind = False
@@ -43,10 +43,10 @@ class Follower:
     async def run(self) -> None:
         await tasks.race(self.stream.listen(), self._work(), self._hear_lookers())
 
-    def _note(self, event: Event) -> None:
+    def _note(self, event: ManagerEvent) -> None:
         if event.kind == "open":
             self.repair.reset()
-        self.events.add(event if len(self.events) < _EVENT_LIMIT else Event("unknown"))
+        self.events.add(event if len(self.events) < _EVENT_LIMIT else ManagerEvent("unknown"))
         self.pacer.note(time.monotonic())
         self.wake.set()
 
@@ -60,7 +60,7 @@ class Follower:
         await db.write(freshness.update_link, self.target, activity=Link.Activity.SCAN, **self.stream.state)
         # A scan that starts once the stream is open misses nothing, and need not be repeated.
         await _wait(self.stream.tried, _OPENING_SECONDS)
-        await self._run(Round(self._take_events() | {Event("unknown")}, retry_scans=True))
+        await self._run(CacheSync(self._take_events() | {ManagerEvent("unknown")}, retry_scans=True))
         while True:
             self.wake.clear()
             if planned := await self._plan():
@@ -69,22 +69,22 @@ class Follower:
             due = min(filter(None, [self.pacer.due, self.repair.due()]), default=None)
             await _wait(self.wake, None if due is None else due - time.monotonic())
 
-    async def _plan(self) -> Round | None:
+    async def _plan(self) -> CacheSync | None:
         now = time.monotonic()
         wanted, self.wanted = self.wanted, False
         cache_age = config.seconds(config.CACHE_AGE)
         repair_due = self.repair.due(cache_age) if wanted else self.repair.due()
         if repair_due is not None and repair_due <= now:
-            return Round(self._take_events(), check_all=True, retry_scans=True)
+            return CacheSync(self._take_events(), check_all=True, retry_scans=True)
         if self.pacer.due is not None:
             if self.pacer.due <= now:
-                return Round(self._take_events(), retry_scans=not self.repair.failures)
+                return CacheSync(self._take_events(), retry_scans=not self.repair.failures)
             await self._admit_being_behind()
             self.wanted |= wanted
             return None
         return await self._plan_for_lookers(now, cache_age) if wanted else None
 
-    async def _plan_for_lookers(self, now: float, cache_age: float) -> Round | None:
+    async def _plan_for_lookers(self, now: float, cache_age: float) -> CacheSync | None:
         state = await db.read(freshness.read)
         if state.unreachable:
             return None
@@ -94,10 +94,10 @@ class Follower:
         else:
             is_old = now - self.checked_at >= config.seconds(config.POLL_INTERVAL) / 2
         if is_old or unscanned or not state.link.listed:
-            return Round(check_all=is_old)
+            return CacheSync(check_all=is_old)
         return None
 
-    def _take_events(self) -> set[Event]:
+    def _take_events(self) -> set[ManagerEvent]:
         taken, self.events = self.events, set()
         self.pacer.begin(time.monotonic())
         return taken
@@ -107,7 +107,7 @@ class Follower:
             self.behind = True
             await db.write(freshness.update_link, self.target, activity=Link.Activity.EVENTS)
 
-    async def _run(self, planned: Round) -> None:
+    async def _run(self, planned: CacheSync) -> None:
         await db.write(freshness.update_link, self.target, **self.stream.state)
         whole = await planned.run()
         now = time.monotonic()

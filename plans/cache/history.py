@@ -20,22 +20,22 @@ SHOWN = 100
 _TEXTS = ("title", "focus", "current_step", "next_action", "waiting_for", "due_at")
 
 
-class Change(msgspec.Struct, frozen=True):
+class FieldChange(msgspec.Struct, frozen=True):
     what: str
     value: str = ""
     before: str = ""
 
 
-class Entry(msgspec.Struct, frozen=True):
+class HistoryEntry(msgspec.Struct, frozen=True):
     kind: str
     at: datetime | None
-    changes: list[Change]
+    changes: list[FieldChange]
 
 
 class History(msgspec.Struct, frozen=True):
     """Newest first. `total` also counts the entries beyond those kept."""
 
-    entries: list[Entry] = []
+    entries: list[HistoryEntry] = []
     total: int = 0
     problem: Problem | None = None
 
@@ -86,7 +86,7 @@ def _store(key: PlanKey, version: str, history: History) -> None:
 def digest(records: list[wire.HistoryRecord]) -> History:
     newest_first = sorted(records, key=lambda record: record.recorded_at)[::-1]
     entries = [
-        Entry(
+        HistoryEntry(
             record.kind,
             manager.moment(record.recorded_at),
             list(_changes(record.before, record.after)) if record.before and record.after else [],
@@ -96,30 +96,30 @@ def digest(records: list[wire.HistoryRecord]) -> History:
     return History(entries, len(records))
 
 
-def _changes(before: wire.Plan, after: wire.Plan) -> Iterator[Change]:
+def _changes(before: wire.Plan, after: wire.Plan) -> Iterator[FieldChange]:
     if before.status != after.status:
-        yield Change("status", after.status, before.status)
+        yield FieldChange("status", after.status, before.status)
     yield from _step_changes(before, after)
     for name in _TEXTS:
         if getattr(before, name) != getattr(after, name):
-            yield Change(name, getattr(after, name))
+            yield FieldChange(name, getattr(after, name))
     for kind in ("task", "secretary"):
         old, new = before.bindings.get(kind), after.bindings.get(kind)
         if (old and old.session_id) != (new and new.session_id):
-            yield Change(kind, new.session_title or new.session_id if new else "")
+            yield FieldChange(kind, new.session_title or new.session_id if new else "")
     had = {attachment.id for attachment in before.attachments}
-    yield from (Change("attached", each.name) for each in after.attachments if each.id not in had)
+    yield from (FieldChange("attached", each.name) for each in after.attachments if each.id not in had)
 
 
-def _step_changes(before: wire.Plan, after: wire.Plan) -> Iterator[Change]:
-    yield from (Change("step_removed", step.title) for step in before.steps if not after.step(step.id))
+def _step_changes(before: wire.Plan, after: wire.Plan) -> Iterator[FieldChange]:
+    yield from (FieldChange("step_removed", step.title) for step in before.steps if not after.step(step.id))
     for step in after.steps:
         old = before.step(step.id)
         if old is None:
-            yield Change("step_added", step.title)
+            yield FieldChange("step_added", step.title)
         elif step.done != old.done:
-            yield Change("step_done" if step.done else "step_reopened", step.title)
+            yield FieldChange("step_done" if step.done else "step_reopened", step.title)
         if step.id == after.current_step_id != before.current_step_id:
-            yield Change("step_started", step.title)
+            yield FieldChange("step_started", step.title)
         if step.approval_request and step.approval_request != (old and old.approval_request):
-            yield Change(step.approval_request.response_status or "pending", step.title)
+            yield FieldChange(step.approval_request.response_status or "pending", step.title)

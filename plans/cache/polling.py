@@ -44,18 +44,18 @@ def looking(plans: Plans = (), *, at_list: bool = False) -> Iterator[None]:
             del _open_plans[plan]
 
 
-def glance() -> None:
+def note_request() -> None:
     """Note a single request. It starts a poll if one is due, and does not wait for it."""
     if time.monotonic() - _polled_at >= config.seconds(config.POLL_INTERVAL):
         poll()
 
 
-def glance_at_list(state: Freshness) -> None:
+def note_list_request(state: Freshness) -> None:
     """Note a request for a list. While events keep the cache current, an unchanged one asks for nothing."""
     backfill.want()
-    relayed.glance()
+    relayed.list_if_due()
     if state.is_stale(timezone.now()) or not state.link.live:
-        glance()
+        note_request()
 
 
 def poll() -> asyncio.Task[None]:
@@ -82,7 +82,7 @@ def _due_in() -> float:
 async def _poll() -> None:
     global _polled_at
     _polled_at = time.monotonic()
-    relayed.glance()
+    relayed.list_if_due()
     api = await directory.refresh()
     live.publish(topics.WANTED)
     if _lists:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from plans import config
 from plans.cache import details, freshness, store
 from plans.models import Persona, PlanKey
-from rabisite.manager import PAGE_SIZE, Api, Cause, ManagerError, NotFound, Page
+from rabisite.manager import PAGE_SIZE, Api, Cause, ManagerError, NotFound, SummaryPage
 from rabisite.runtime import db
 
 # Up to this many plans that a scan did not see are each asked for, whether the list held still or not.
@@ -32,7 +32,7 @@ class Tally:
     unreadable: int = 0
     newest: datetime | None = None
 
-    def add(self, page: Page, changed: set[str]) -> None:
+    def add(self, page: SummaryPage, changed: set[str]) -> None:
         self.seen.update(item.id for item in page.items)
         self.changed |= changed
         self.totals.add(page.total)
@@ -108,7 +108,7 @@ async def _read_back_to(api: Api, persona: Persona, watermark: datetime | None, 
     return tally
 
 
-async def _pages(api: Api, persona: Persona, tally: Tally, limit: int) -> AsyncIterator[Page]:
+async def _pages(api: Api, persona: Persona, tally: Tally, limit: int) -> AsyncIterator[SummaryPage]:
     """Each page, once it is committed."""
     cursor, used = "", set()
     for _ in range(config.PAGE_BUDGET.get()):
@@ -118,7 +118,7 @@ async def _pages(api: Api, persona: Persona, tally: Tally, limit: int) -> AsyncI
         except NotFound:
             if persona.listed or cursor:
                 raise
-            page = Page([], 0, 0, "")
+            page = SummaryPage([], 0, 0, "")
         tally.add(page, await db.write(store.merge, persona.source, persona.role_id, page.items, asked_at))
         yield page
         if not page.next_cursor:

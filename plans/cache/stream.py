@@ -11,7 +11,7 @@ from django.utils import timezone
 from plans import topics
 from plans.cache.pacing import Backoff
 from rabisite import manager
-from rabisite.manager import Connection, Event, ManagerError
+from rabisite.manager import Connection, ManagerError, ManagerEvent
 from rabisite.runtime import live
 
 _STEADY_SECONDS = 10  # A stream that lasted this long did not fail; it just ended.
@@ -21,7 +21,7 @@ _EAGER_SECONDS = 2  # The longest pause between tries to reach the Manager while
 class Stream:
     """Passes events to `note`, with a "directory" event of its own whenever its state changes."""
 
-    def __init__(self, note: Callable[[Event], None]) -> None:
+    def __init__(self, note: Callable[[ManagerEvent], None]) -> None:
         self.note = note
         self.tried = asyncio.Event()
         self.live = False
@@ -41,7 +41,7 @@ class Stream:
                     if (timezone.now() - self.opened_at).total_seconds() > _STEADY_SECONDS:
                         backoff.reset()
                     self.live, self.opened_at = False, None
-                    self.note(Event("directory"))  # That read finds out whether the Manager is gone.
+                    self.note(ManagerEvent("directory"))  # That read finds out whether the Manager is gone.
                 self.tried.set()
                 backoff.fail(time.monotonic())
                 await asyncio.sleep((backoff.due(_EAGER_SECONDS) or 0) - time.monotonic())
@@ -56,13 +56,13 @@ class Stream:
             await manager.follow_events(self._connection, self._hear)
         now = self._connection
         if now and not self.opened_at and self.tried.is_set() and (not before or before.identity != now.identity):
-            self.note(Event("unknown"))  # It is back, and has no stream whose opening would say so.
+            self.note(ManagerEvent("unknown"))  # It is back, and has no stream whose opening would say so.
         return now is not None
 
-    def _hear(self, event: Event) -> None:
+    def _hear(self, event: ManagerEvent) -> None:
         if event.kind == "open" and self._connection:
             self.live, self.opened_at = self._connection.identity.sends_plan_events, timezone.now()
             self.tried.set()
         elif event.kind == "unwatched":
-            self.live, event = False, Event("directory")
+            self.live, event = False, ManagerEvent("directory")
         self.note(event)

@@ -11,7 +11,7 @@ from plans import topics
 from plans.cache import details, directory, freshness, scan, store
 from plans.models import Link, Persona, PlanKey
 from rabisite import manager
-from rabisite.manager import Api, Event, ManagerError
+from rabisite.manager import Api, ManagerError, ManagerEvent
 from rabisite.runtime import db, live
 
 # Up to this many changed plans are read one by one. More are cheaper to find at the head of the list.
@@ -22,10 +22,10 @@ _turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
 
 @dataclass
-class Round:
+class CacheSync:
     """`retry_scans` also repeats the scans that failed before, which can be long and so are rationed."""
 
-    events: Collection[Event] = ()
+    events: Collection[ManagerEvent] = ()
     check_all: bool = False
     retry_scans: bool = False
     found_changes: bool = False

@@ -19,7 +19,7 @@ VERDICTS = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class StepRequests:
     ask: Ask  # What the form shows: the approval, with the open questions or else all of them.
     approval: Request | None
     open_questions: tuple[wire.Question, ...]
@@ -65,7 +65,7 @@ class Standing:
         return wire.dump(self.ask)
 
 
-def standing_of(plan: wire.Plan, feedback: Thread) -> Standing | None:
+def standing_of(plan: wire.Plan, feedback: Thread) -> StepRequests | None:
     ask = decisions.ask_of(plan)
     step = plan.step(ask.step_id) if ask else None
     if not (ask and step):
@@ -82,7 +82,7 @@ def standing_of(plan: wire.Plan, feedback: Thread) -> Standing | None:
     is_asking = bool(open_questions) or (approval is not None and approval.is_open)
     shown = unanswered if is_asking else ask.questions
     is_incomplete = plan.presentation.approval.state == "incomplete" and ask.request is not None
-    return Standing(
+    return StepRequests(
         ask=replace(ask, questions=shown),
         approval=approval,
         open_questions=open_questions,

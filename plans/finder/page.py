@@ -10,7 +10,7 @@ from django.urls import reverse
 from plans.cache.freshness import Freshness
 from plans.finder import deep, search
 from plans.finder.filters import LAYOUTS, SORTS, VIEWS, Filters
-from plans.finder.search import Found, Row, Status, Tag
+from plans.finder.search import Row, SearchResults, StatusFacet, Tag
 from plans.lookup.workspaces import Workspace
 from rabisite.manager import key_of
 from rabisite.runtime import db, preferences
@@ -22,7 +22,7 @@ _TAGS_SHOWN, _TAGS_FOLDED = 8, 100
 @dataclass(frozen=True)
 class Finder:
     filters: Filters
-    found: Found
+    found: SearchResults
     inside: deep.Hits | None
     prefs: Preferences
     path: str
@@ -60,7 +60,7 @@ class Finder:
         return self._linked(self.found.rows)
 
     @property
-    def columns(self) -> list[tuple[Status, list[tuple[Row, list[tuple[str, Any]]]], str]]:
+    def columns(self) -> list[tuple[StatusFacet, list[tuple[Row, list[tuple[str, Any]]]], str]]:
         shown = (status for status in self.found.statuses if status.chosen)
         return [(each, self._linked(each.rows), self._link(status=each.key, layout="")) for each in shown]
 

@@ -54,7 +54,7 @@ class Row:
 
 
 @dataclass
-class Status:
+class StatusFacet:
     key: str
     count: int = 0  # After the view and the search, as the Manager counts.
     chosen: int = 0  # After every filter.
@@ -70,12 +70,12 @@ class Tag(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResults:
     rows: list[Row]
     total: int
     start: int
     views: dict[str, int]
-    statuses: list[Status]
+    statuses: list[StatusFacet]
     tags: list[Tag]
 
     @property
@@ -89,7 +89,7 @@ class Found:
 
 def search(
     source: str, workspace: Workspace | None, filters: Filters, also: Collection[int] = (), start: int | None = None
-) -> Found:
+) -> SearchResults:
     """`also` are plans that match besides those in the index. Without `start`, the nearest page is used."""
     known = hosts.known() if workspace else []
     matching = _matching(source, workspace, filters, also)
@@ -112,7 +112,7 @@ def search(
     for status in statuses:
         status.plan = plans.get(status.sample)
         status.rows = [row for row in rows if row.plan.status_key == status.key]
-    return Found(rows, total, start, views, statuses, tags)
+    return SearchResults(rows, total, start, views, statuses, tags)
 
 
 def _fetch(sql: str, *params: Any) -> list[Any]:
@@ -183,12 +183,12 @@ def _listed(where: _Where, filters: Filters, start: int) -> list[Any]:
     return _fetch(sql, *where.params, PAGE_SIZE, start)
 
 
-def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[Status], list[Tag]]:
+def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[StatusFacet], list[Tag]]:
     """Every count, from one pass that groups the plans by all that can be filtered on."""
     keys = f"status, tags, {', '.join(_VIEW_COLUMNS.values())}"
     sql = f"SELECT {keys}, COUNT(*), MIN(rank), MIN(plan_id) FROM plans_listing WHERE {where.sql} GROUP BY {keys}"
     views = dict.fromkeys(VIEWS, 0)
-    statuses = {key: Status(key) for key in filters.statuses}
+    statuses = {key: StatusFacet(key) for key in filters.statuses}
     spelling: dict[str, str] = {}
     tags: Counter[str] = Counter()
     wanted_tags = {tag.casefold() for tag in filters.tags}
@@ -202,7 +202,7 @@ def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[Status
         for tag_key, tag in its_tags.items():
             spelling.setdefault(tag_key, tag)
             tags[tag_key] += count
-        status = statuses.get(key) or statuses.setdefault(key, Status(key))
+        status = statuses.get(key) or statuses.setdefault(key, StatusFacet(key))
         status.count, status.rank, status.sample = status.count + count, min(status.rank, rank), sample
         if (not filters.statuses or key in filters.statuses) and (not wanted_tags or wanted_tags & its_tags.keys()):
             status.chosen += count

@@ -14,7 +14,7 @@ WATCHED = wire.dump([topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING])
 @require_GET
 async def workspace(request: HttpRequest) -> HttpResponse:
     state, path = await db.read(freshness.read), cleaning.path(request.GET.get("path", ""))[:1000]
-    polling.glance_at_list(state)
+    polling.note_list_request(state)
     found = workspaces.matching(state, path)
     context = {
         "state": state,

@@ -10,7 +10,7 @@ from django.db.models import F, Max
 
 from plans.cache.freshness import Freshness
 from plans.lookup import sessions, workspaces
-from plans.lookup.sessions import Session
+from plans.lookup.sessions import SessionPlans
 from plans.models import PlanBinding, SessionBinding
 from rabisite.host import catalogue
 from rabisite.host.catalogue import State
@@ -25,7 +25,7 @@ _LATELY = timedelta(days=7)
 class Group:
     path: str  # Empty for the sessions whose workspace is not known.
     has_dialog: bool
-    sessions: list[Session]
+    sessions: list[SessionPlans]
 
     @property
     def name(self) -> str:

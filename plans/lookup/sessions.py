@@ -20,7 +20,7 @@ _PLANS_IN_A_LIST = 8  # A secretary may have thousands, and a row needs only the
 
 
 @dataclass(frozen=True, slots=True)
-class Bound:
+class BoundPlan:
     """A plan, as a list shows it."""
 
     role_id: str
@@ -31,10 +31,10 @@ class Bound:
 
 
 @dataclass(frozen=True)
-class Session:
+class SessionPlans:
     id: str
     role_id: str  # Its persona binding, if it has one.
-    plans: list[Bound]  # Of every view and persona, most pressing first.
+    plans: list[BoundPlan]  # Of every view and persona, most pressing first.
     cwd: str = ""
     hosted: host.Session | None = None  # What its host says of it.
 
@@ -58,12 +58,12 @@ class Session:
         return next(filter(None, [*given, self.cwd, self.hosted.cwd if self.hosted else ""]), "")
 
     @property
-    def current(self) -> list[Bound]:
+    def current(self) -> list[BoundPlan]:
         """With a persona binding, only that persona's plans count."""
         return [each for each in self.plans if each.plan.is_current and self.role_id in ("", each.role_id)]
 
     @property
-    def main(self) -> Bound | None:
+    def main(self) -> BoundPlan | None:
         """The plan that speaks for the session: its only current one, or its only one."""
         for candidates in (self.current, self.plans):
             if len(candidates) == 1:
@@ -75,7 +75,7 @@ class Session:
         return [self.role_id] if self.role_id else list(state.personas)
 
 
-def one(source: str, session_id: str) -> Session:
+def one(source: str, session_id: str) -> SessionPlans:
     # Written out for speed, like `freshness.read`.
     with connection.cursor() as cursor:
         cursor.execute(
@@ -88,39 +88,39 @@ def one(source: str, session_id: str) -> Session:
             " WHERE id IN (SELECT plan_id FROM plans_planbinding WHERE source = %s AND session_id = %s)",
             [source, session_id],
         )
-        plans = [Bound(role, wire.load(body, wire.Summary)) for role, body in cursor.fetchall()]
-    return Session(session_id, role_id, _ordered(plans), cwd)
+        plans = [BoundPlan(role, wire.load(body, wire.Summary)) for role, body in cursor.fetchall()]
+    return SessionPlans(session_id, role_id, _ordered(plans), cwd)
 
 
-def many(source: str, session_ids: Sequence[str], limit: int = _PLANS_IN_A_LIST) -> dict[str, Session]:
+def many(source: str, session_ids: Sequence[str], limit: int = _PLANS_IN_A_LIST) -> dict[str, SessionPlans]:
     """These sessions with their first few plans and the progress of each, in two queries."""
     personas = SessionBinding.objects.filter(source=source, session_id__in=session_ids)
-    found = {each: Session(each, "", []) for each in session_ids}
-    found |= {each.session_id: Session(each.session_id, each.role_id, [], each.workspace) for each in personas}
+    found = {each: SessionPlans(each, "", []) for each in session_ids}
+    found |= {each.session_id: SessionPlans(each.session_id, each.role_id, [], each.workspace) for each in personas}
     order = ("-is_current", "rank", "-updated_at")
     bindings = PlanBinding.objects.filter(source=source, session_id__in=session_ids)
     first = bindings.annotate(place=Window(RowNumber(), partition_by=F("session_id"), order_by=order))
     wanted = PlanBinding.objects.filter(pk__in=first.filter(place__lte=limit).values("pk")).order_by(*order)
     progress = [f"plan__listing__{name}" for name in ("step_title", "done_steps", "steps")]
     for session_id, role_id, body, *rest in wanted.values_list("session_id", "plan__role_id", "plan__body", *progress):
-        found[session_id].plans.append(Bound(role_id, wire.load(body, wire.Summary), *rest))
+        found[session_id].plans.append(BoundPlan(role_id, wire.load(body, wire.Summary), *rest))
     return found
 
 
-def with_hosts(found: dict[str, Session]) -> dict[str, Session]:
+def with_hosts(found: dict[str, SessionPlans]) -> dict[str, SessionPlans]:
     return found | {key: replace(found[key], hosted=row) for key, row in catalogue.among(found.keys()).items()}
 
 
-def with_plans(source: str) -> Iterator[Session]:
+def with_plans(source: str) -> Iterator[SessionPlans]:
     """Every session that a plan names, one at a time, and without its persona binding."""
     bindings = PlanBinding.objects.filter(source=source).order_by("session_id")
     rows = bindings.values_list("session_id", "plan__role_id", "plan__body").iterator(chunk_size=500)
     for session_id, its in groupby(rows, key=itemgetter(0)):
-        plans = [Bound(role_id, wire.load(body, wire.Summary)) for _, role_id, body in its]
-        yield Session(session_id, "", _ordered(plans))
+        plans = [BoundPlan(role_id, wire.load(body, wire.Summary)) for _, role_id, body in its]
+        yield SessionPlans(session_id, "", _ordered(plans))
 
 
-def _ordered(plans: list[Bound]) -> list[Bound]:
+def _ordered(plans: list[BoundPlan]) -> list[BoundPlan]:
     plans.sort(key=lambda each: (each.role_id, each.plan.id))
     plans.sort(key=lambda each: each.plan.updated_at, reverse=True)
     return sorted(plans, key=lambda each: (not each.plan.is_current, each.plan.presentation.rank))

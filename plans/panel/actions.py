@@ -24,7 +24,7 @@ from plans.lookup import sessions
 from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary, Stall
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
-from plans.panel.page import Wish
+from plans.panel.page import PanelQuery
 from rabisite.access import callers
 from rabisite.host import messages
 from rabisite.host.errors import HostError
@@ -45,18 +45,18 @@ def _action(form: str) -> Callable[[Action], View]:
         @wraps(act)
         async def view(request: HttpRequest) -> HttpResponse:
             plan = PlanKey(*(_posted(request, name) for name in ("source", "role", "plan")))
-            wish = Wish.of(request)
+            query = PanelQuery.of(request)
             try:
-                if not plan.source or wish.is_too_long or max(map(len, plan[1:])) > wire.ID_LIMIT:
+                if not plan.source or query.is_too_long or max(map(len, plan[1:])) > wire.ID_LIMIT:
                     raise _incomplete()
                 notice = await act(request, plan)
             except ValidationError as error:
                 notice = Notice("invalid", error.messages[0])
             if notice.kind == "done" and not rendering.is_fragment(request):
-                return redirect(preferences.of(request).link(reverse("panel"), **wish.query))
+                return redirect(preferences.of(request).link(reverse("panel"), **query.parameters))
             if form != "binding":
-                wish = replace(wish, shown=(plan.role_id, plan.plan_id), held=True)
-            response = await views.draw(request, await db.read(page.load, wish), form, notice)
+                query = replace(query, shown=(plan.role_id, plan.plan_id), held=True)
+            response = await views.draw(request, await db.read(page.load, query), form, notice)
             return trigger_client_event(response, "posted", {"form": form, "result": notice.kind})
 
         return view
@@ -73,7 +73,7 @@ def _posted(request: HttpRequest, name: str) -> str:
 
 
 def _session_id(request: HttpRequest) -> str:
-    if session_id := Wish.of(request).session_id:
+    if session_id := PanelQuery.of(request).session_id:
         return session_id
     raise _incomplete()
 
@@ -187,17 +187,17 @@ async def detach(request: HttpRequest, plan: PlanKey) -> Notice:
 @require_GET
 async def candidates(request: HttpRequest) -> HttpResponse:
     """The current plans that a session could be attached to, those with no session first."""
-    wish = Wish.of(request)
+    query = PanelQuery.of(request)
 
     def find() -> list[PlanSummary]:
         source = freshness.read().source
-        rows = PlanSummary.objects.filter(source=source, is_current=True).exclude(bindings__session_id=wish.session_id)
-        if role_id := sessions.one(source, wish.session_id).role_id:
+        rows = PlanSummary.objects.filter(source=source, is_current=True).exclude(bindings__session_id=query.session_id)
+        if role_id := sessions.one(source, query.session_id).role_id:
             rows = rows.filter(role_id=role_id)
         if words := Filters.of(request.GET).words:
             rows = rows.filter(pk__in=index.matching(words))
         taken = Exists(PlanBinding.objects.filter(plan=OuterRef("pk")))
         return list(rows.order_by(taken, "-updated_at")[:_CANDIDATES])
 
-    context = {"rows": await db.read(find), "here": preferences.of(request).link("", **wish.query)}
+    context = {"rows": await db.read(find), "here": preferences.of(request).link("", **query.parameters)}
     return await rendering.render(request, "plans/panel/candidates.html", context)

@@ -7,7 +7,7 @@ import msgspec
 from django.utils.translation import gettext_lazy as _
 
 from plans.cache import details, directory
-from plans.lookup.sessions import Session
+from plans.lookup.sessions import SessionPlans
 from plans.models import PlanKey
 from plans.panel import notices
 from plans.panel.notices import Notice
@@ -28,7 +28,7 @@ async def bind_persona(source: str, session_id: str, role_id: str, nonce: str) -
     return notices.of_outcome(outcome)
 
 
-async def attach(plan: PlanKey, session: Session, replacing: str) -> Notice:
+async def attach(plan: PlanKey, session: SessionPlans, replacing: str) -> Notice:
     """Make `session` the plan's task session, if that is still `replacing` (empty for none)."""
 
     def changes(fresh: wire.Plan) -> dict[str, Any] | Notice:

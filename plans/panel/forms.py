@@ -16,7 +16,7 @@ from rabisite.runtime import cleaning
 
 
 @dataclass(frozen=True)
-class Comment:
+class CommentForm:
     text: str
     files: list[dict[str, str]]
     # Made when the form was drawn, so that the same words can be said twice, but not by one double click.
@@ -24,7 +24,7 @@ class Comment:
 
 
 @dataclass(frozen=True)
-class Reply:
+class AnswerForm:
     """An answer to what the plan asked, as the user saw it."""
 
     seen: Ask
@@ -55,15 +55,15 @@ class Reply:
         return found
 
 
-def comment(request: HttpRequest) -> Comment:
+def comment(request: HttpRequest) -> CommentForm:
     text = _text(request.POST, "text")
     if not text:
         raise ValidationError(_("Write a comment first. The Manager takes no files without one."))
     _check_length(text)
-    return Comment(text, _files(request), request.POST.get("nonce", ""))
+    return CommentForm(text, _files(request), request.POST.get("nonce", ""))
 
 
-def reply(request: HttpRequest) -> Reply:
+def reply(request: HttpRequest) -> AnswerForm:
     data = request.POST
     try:
         seen = wire.load(data.get("seen", ""), Ask)
@@ -75,10 +75,10 @@ def reply(request: HttpRequest) -> Reply:
         question.id: Answer(tuple(data.getlist(f"choice:{question.id}")), _text(data, f"text:{question.id}"))
         for question in seen.questions
     }
-    return Reply(seen, data.get("after", ""), verdict, _text(data, "text"), _files(request), answers)
+    return AnswerForm(seen, data.get("after", ""), verdict, _text(data, "text"), _files(request), answers)
 
 
-def check_reply(reply: Reply) -> None:
+def check_reply(reply: AnswerForm) -> None:
     # Someone who says no need not first answer how.
     if reply.verdict in (None, Verdict.APPROVED):
         for question in reply.seen.questions:

@@ -13,9 +13,9 @@ from plans.archive import display, queue
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
 from plans.feedback import delivery, request_log, submissions
-from plans.feedback.standing import Standing, standing_of
+from plans.feedback.standing import StepRequests, standing_of
 from plans.lookup import sessions
-from plans.lookup.sessions import Bound, Session
+from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Receipt, Stall, Submission
 from plans.panel import stopped_session, thread
 from plans.panel.deliveries import Delivery
@@ -30,7 +30,7 @@ _RECEIPTS = 500
 
 
 @dataclass(frozen=True)
-class Wish:
+class PanelQuery:
     """What a request asks to see."""
 
     session_id: str = ""
@@ -42,7 +42,7 @@ class Wish:
     everything: bool = False
 
     @classmethod
-    def of(cls, request: HttpRequest) -> "Wish":
+    def of(cls, request: HttpRequest) -> "PanelQuery":
         def given(name: str) -> str:
             return cleaning.identifier(request.GET.get(name) or request.POST.get(name, ""))
 
@@ -59,7 +59,7 @@ class Wish:
         )
 
     @property
-    def query(self) -> dict[str, str]:
+    def parameters(self) -> dict[str, str]:
         """The part that says which page this is."""
         role_id, plan_id = self.named or ("", "")
         return {
@@ -75,7 +75,7 @@ class Wish:
 
 
 @dataclass(frozen=True)
-class Shown:
+class PlanView:
     """The plan that is drawn in full."""
 
     row: PlanSummary
@@ -108,7 +108,7 @@ class Shown:
         return key_of(self.row.key)[:12]
 
     @cached_property
-    def standing(self) -> Standing | None:
+    def standing(self) -> StepRequests | None:
         return standing_of(self.whole, self.detail.feedback) if self.whole else None
 
     @property
@@ -121,7 +121,7 @@ class Shown:
         return delivery.messages_of(self.row.key) if self.detail.feedback else {}
 
     @cached_property
-    def thread(self) -> "list[thread.Entry]":
+    def thread(self) -> "list[thread.ThreadEntry]":
         return thread.entries(self.row.key, self.detail.feedback, self.messages, self.now)
 
     @property
@@ -175,7 +175,7 @@ class Shown:
         return self.hosted.get(self.plan.task_binding.session_id) if self.plan.task_binding else None
 
     @cached_property
-    def asleep(self) -> "stopped_session.Asleep | None":
+    def asleep(self) -> "stopped_session.StoppedSession | None":
         return stopped_session.of(self.task_session, self.messages.values())
 
     @property
@@ -190,14 +190,14 @@ class Shown:
 
 @dataclass(frozen=True)
 class Panel:
-    wish: Wish
+    query: PanelQuery
     state: Freshness
-    session: Session
-    shown: Shown | None
+    session: SessionPlans
+    shown: PlanView | None
     nonce: str = field(default_factory=lambda: secrets.token_hex(12))
 
     @cached_property
-    def _rest(self) -> tuple[list[Bound], list[Bound]]:
+    def _rest(self) -> tuple[list[BoundPlan], list[BoundPlan]]:
         drawn = self.shown.row.key[1:] if self.shown else None
         current = {(each.role_id, each.plan.id) for each in self.session.current}
         rest = [each for each in self.session.plans if (each.role_id, each.plan.id) != drawn]
@@ -207,16 +207,16 @@ class Panel:
         )
 
     @property
-    def current(self) -> list[Bound]:
+    def current(self) -> list[BoundPlan]:
         return self._rest[0]
 
     @property
-    def others(self) -> list[Bound]:
+    def others(self) -> list[BoundPlan]:
         return self._rest[1]
 
     @property
     def list_limit(self) -> int | None:
-        return None if self.wish.everything else LISTED
+        return None if self.query.everything else LISTED
 
     @property
     def list_slice(self) -> str:
@@ -234,15 +234,15 @@ class Panel:
     @property
     def lacking(self) -> str:
         """What is missing when there is no plan to draw or to list."""
-        if self.wish.is_too_long:
+        if self.query.is_too_long:
             return "too-long"
-        if not (self.wish.session_id or self.wish.named):
+        if not (self.query.session_id or self.query.named):
             return "no-session"
-        if self.state.unreachable and not (self.is_whole and self.session.role_id and not self.wish.named):
+        if self.state.unreachable and not (self.is_whole and self.session.role_id and not self.query.named):
             return "unreachable"
         if not self.is_whole:
             return "incomplete" if self.state.problem else "scanning"
-        if self.wish.named:
+        if self.query.named:
             return "not-found"
         return "no-plan" if self.session.role_id or self.session.plans else "unbound"
 
@@ -254,33 +254,33 @@ class Panel:
 
     @property
     def watched(self) -> str:
-        plans = [self.shown.row.key[1:]] if self.shown else [self.wish.named] if self.wish.named else []
+        plans = [self.shown.row.key[1:]] if self.shown else [self.query.named] if self.query.named else []
         found = [topic(*plan) for plan in plans for topic in (topics.plan, topics.detail)]
-        named = {self.wish.session_id[: wire.ID_LIMIT], *(self.shown.hosted if self.shown else ())}
+        named = {self.query.session_id[: wire.ID_LIMIT], *(self.shown.hosted if self.shown else ())}
         return wire.dump([*found, *map(topics.session, sorted(named))])
 
 
-def load(wish: Wish) -> Panel:
+def load(query: PanelQuery) -> Panel:
     state, now = freshness.read(), timezone.now()
-    session = sessions.one(state.source, wish.session_id) if wish.session_id else Session("", "", [])
-    row = _choose(wish, state, session)
+    session = sessions.one(state.source, query.session_id) if query.session_id else SessionPlans("", "", [])
+    row = _choose(query, state, session)
     bound = [each.session_id for each in row.summary.bindings.values()] if row else []
     hosted = catalogue.among({session.id, *bound})
     session = replace(session, hosted=hosted.get(session.id))
     if row is None:
-        return Panel(wish, state, session, None)
+        return Panel(query, state, session, None)
     unconfirmed = [each for each in submissions.open_for(row.key) if each.is_uncertain(now)]
     its = {key: hosted[key] for key in bound if key in hosted}
-    return Panel(wish, state, session, Shown(row, unconfirmed, now, its, queue.of_plan(row.key, session.id)))
+    return Panel(query, state, session, PlanView(row, unconfirmed, now, its, queue.of_plan(row.key, session.id)))
 
 
-def _choose(wish: Wish, state: Freshness, session: Session) -> PlanSummary | None:
+def _choose(query: PanelQuery, state: Freshness, session: SessionPlans) -> PlanSummary | None:
     current = [(each.role_id, each.plan.id) for each in session.current]
-    if wish.named:
-        role_id, plan_id = wish.named
+    if query.named:
+        role_id, plan_id = query.named
         roles = [role_id] if role_id else list(state.personas)
         candidates = [(each, plan_id) for each in roles]
     else:
-        candidates = [wish.shown] if wish.shown and (wish.held or wish.shown in current) else []
+        candidates = [query.shown] if query.shown and (query.held or query.shown in current) else []
         candidates += current if len(current) == 1 else []
     return next(filter(None, (details.find(PlanKey(state.source, *each)) for each in candidates)), None)

@@ -14,19 +14,19 @@ from django.utils.translation import gettext_lazy as _
 
 from plans.cache import details, freshness
 from plans.feedback import delivery, differences, requests, submissions
-from plans.feedback.standing import Standing, standing_of
+from plans.feedback.standing import StepRequests, standing_of
 from plans.models import PlanKey, SentFile, Submission
 from plans.panel import forms, notices
-from plans.panel.forms import Comment, Reply
+from plans.panel.forms import AnswerForm, CommentForm
 from plans.panel.notices import Notice
 from rabisite import manager
 from rabisite.access.models import Act
-from rabisite.manager import Api, Cause, Feature, Fresh, ManagerError, Outcome, decisions, key_of, wire
+from rabisite.manager import Api, Cause, Feature, FetchedPlan, ManagerError, Outcome, decisions, key_of, wire
 from rabisite.runtime import db, tasks
 
 State = Submission.State
 # Given a fresh read of the plan: the body to send, or why not.
-Compose = Callable[[Api, Fresh], Awaitable[dict[str, Any] | Notice]]
+Compose = Callable[[Api, FetchedPlan], Awaitable[dict[str, Any] | Notice]]
 
 _READ_BACK_SECONDS = 3
 _CONFLICT_SECONDS, _CONFLICT_PAUSE = 10, 0.2
@@ -36,20 +36,23 @@ _ANSWERED = Notice("conflict", _("This has been answered in the meantime, so not
 _in_flight: tasks.Shared[Notice] = tasks.Shared()
 
 
-async def comment(plan: PlanKey, written: Comment, who: str) -> Notice:
-    async def compose(api: Api, fresh: Fresh) -> dict[str, Any] | Notice:
+async def comment(plan: PlanKey, written: CommentForm, who: str) -> Notice:
+    async def compose(api: Api, fresh: FetchedPlan) -> dict[str, Any] | Notice:
         if not fresh.plan.accepts_guidance:
             return Notice("conflict", _("The plan takes no comments in its present status, so nothing was sent."))
         return {"kind": "guidance", "text": written.text, "attachments": written.files}
 
     key = key_of(plan, written.nonce, written.text, written.files)
     return await _send(
-        plan, _record(plan, key, decisions.OWN_PREFIX + key, written.text), compose, Act(who=who, kind=Act.Kind.COMMENT)
+        plan,
+        _record(plan, key, decisions.OWN_PREFIX + key, written.text),
+        compose,
+        Act(who=who, kind=Act.Kind.COMMENT),
     )
 
 
-async def reply(plan: PlanKey, given: Reply, who: str) -> Notice:
-    async def compose(api: Api, fresh: Fresh) -> dict[str, Any] | Notice:
+async def reply(plan: PlanKey, given: AnswerForm, who: str) -> Notice:
+    async def compose(api: Api, fresh: FetchedPlan) -> dict[str, Any] | Notice:
         standing = standing_of(fresh.plan, await api.feedback(plan.role_id, plan.plan_id))
         if objection := _objection(given, standing):
             return objection
@@ -72,7 +75,7 @@ async def reply(plan: PlanKey, given: Reply, who: str) -> Notice:
 async def again(plan: PlanKey, failed: wire.Feedback) -> Notice:
     """Have the Manager deliver a record again. Its id stays, so the thread gains nothing."""
 
-    async def compose(api: Api, fresh: Fresh) -> dict[str, Any] | Notice:
+    async def compose(api: Api, fresh: FetchedPlan) -> dict[str, Any] | Notice:
         same = {
             "kind": failed.kind,
             "text": failed.text,
@@ -86,13 +89,13 @@ async def again(plan: PlanKey, failed: wire.Feedback) -> Notice:
     return await _send(plan, record, compose)
 
 
-def _cached_standing(plan: PlanKey) -> Standing | None:
+def _cached_standing(plan: PlanKey) -> StepRequests | None:
     row = details.find(plan)
     whole = details.of(row).whole if row else None
     return standing_of(whole, details.of(row).feedback) if row and whole else None
 
 
-def _objection(given: Reply, standing: Standing | None) -> Notice | None:
+def _objection(given: AnswerForm, standing: StepRequests | None) -> Notice | None:
     if standing and standing.after != given.after and standing.answer:
         return _ANSWERED
     if standing and standing.ask != given.seen:

@@ -14,17 +14,17 @@ _POWERSHELL_QUOTE = re.compile("['‘’‚‛]")
 
 
 @dataclass(frozen=True)
-class Asleep:
+class StoppedSession:
     feedback: int
     command: str
 
 
-def of(session: Session | None, messages: Collection[Message]) -> Asleep | None:
+def of(session: Session | None, messages: Collection[Message]) -> StoppedSession | None:
     if not (session and session.host.is_hooked) or session.state == Session.State.BUSY:
         return None
     count = sum(each.state == Message.State.QUEUED or each.is_stranded for each in messages)
     command = resume_command(session)
-    return Asleep(count, command) if count or (command and at_stop.has_prompt(session)) else None
+    return StoppedSession(count, command) if count or (command and at_stop.has_prompt(session)) else None
 
 
 def resume_command(session: Session) -> str:

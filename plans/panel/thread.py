@@ -16,7 +16,7 @@ from rabisite.manager import decisions, wire
 
 
 @dataclass(frozen=True)
-class Entry:
+class ThreadEntry:
     record: wire.Feedback
     verdict: str
     text: str
@@ -28,7 +28,7 @@ class Entry:
 
 def entries(
     key: PlanKey, feedback: Sequence[wire.Feedback], messages: Mapping[str, Message], now: datetime
-) -> list[Entry]:
+) -> list[ThreadEntry]:
     """Oldest first."""
     names, approvals, copied = _names(feedback), _approvals(key, feedback), _with_copies(key, feedback)
     hosted = catalogue.among({each.session_id for each in messages.values() if each.state != Message.State.RECEIVED})
@@ -40,7 +40,7 @@ def entries(
         delivery = deliveries.of(record, feedback, message, session, now) if record.author == "user" else None
         decided = next((approvals[each] for each in requests.covered_by(record) if each in approvals), None)
         has_files = record.id in copied or key.source == "builtin"
-        found.append(Entry(record, verdict or "", text, names.get(record.id, ""), delivery, decided, has_files))
+        found.append(ThreadEntry(record, verdict or "", text, names.get(record.id, ""), delivery, decided, has_files))
     return found
 
 

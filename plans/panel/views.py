@@ -11,7 +11,7 @@ from plans.cache import blocking_reads, details, history, polling
 from plans.models import PlanKey
 from plans.panel import page
 from plans.panel.notices import Notice
-from plans.panel.page import Panel, Wish
+from plans.panel.page import Panel, PanelQuery
 from rabisite import manager
 from rabisite.runtime import db, preferences, rendering, tasks
 
@@ -25,16 +25,16 @@ async def panel(request: HttpRequest) -> HttpResponse:
 
 
 async def load(request: HttpRequest) -> Panel:
-    wish = Wish.of(request)
+    query = PanelQuery.of(request)
     if request.GET.get("reload"):
-        await _reload(wish)
+        await _reload(query)
     else:
-        polling.glance()
-    return await _load(wish, first_look=not rendering.is_fragment(request))
+        polling.note_request()
+    return await _load(query, first_look=not rendering.is_fragment(request))
 
 
 def context_of(request: HttpRequest, panel: Panel) -> dict[str, Any]:
-    here = preferences.of(request).link("", **panel.wish.query)
+    here = preferences.of(request).link("", **panel.query.parameters)
     return {"panel": panel, "shown": panel.shown, "state": panel.state, "here": here, "posted": "", "typed": None}
 
 
@@ -45,13 +45,13 @@ async def draw(request: HttpRequest, panel: Panel, form: str = "", notice: Notic
     typed = request.POST if notice and notice.kind != "done" else None
     context = context_of(request, panel) | {"posted": form, "notice": notice, "typed": typed}
     template = "plans/panel/body.html" if rendering.is_fragment(request) else "plans/panel/page.html"
-    status = notice.status if notice else 400 if panel.wish.is_too_long else 200
+    status = notice.status if notice else 400 if panel.query.is_too_long else 200
     return await rendering.render(request, template, context, status)
 
 
-async def _load(wish: Wish, *, first_look: bool) -> Panel:
-    panel = await db.read(page.load, wish)
-    if panel.shown is None and first_look and not (wish.is_too_long or panel.state.unreachable):
+async def _load(query: PanelQuery, *, first_look: bool) -> Panel:
+    panel = await db.read(page.load, query)
+    if panel.shown is None and first_look and not (query.is_too_long or panel.state.unreachable):
         panel = await _look_further(panel)
     if panel.shown and details.is_due(panel.shown.row, panel.state.link, timezone.now()):
         reading = details.refresh(panel.shown.row.key)
@@ -59,26 +59,26 @@ async def _load(wish: Wish, *, first_look: bool) -> Panel:
         worth_waiting = not panel.shown.whole or (not first_look and details.is_outdated(panel.shown.row))
         if worth_waiting and not (panel.state.unreachable or panel.shown.problem):
             await tasks.wait_briefly(reading, _PATIENCE_SECONDS)
-            panel = await db.read(page.load, wish)
+            panel = await db.read(page.load, query)
     shown = panel.shown
-    if wish.history and shown and history.is_due(shown.detail):
+    if query.history and shown and history.is_due(shown.detail):
         await tasks.wait_briefly(history.refresh(shown.row.key, shown.detail), _PATIENCE_SECONDS)
-        panel = await db.read(page.load, wish)
+        panel = await db.read(page.load, query)
     return panel
 
 
 async def _look_further(panel: Panel) -> Panel:
     """A plan named in the address may be newer than the cache, or beyond the page budget."""
-    named = panel.wish.named
+    named = panel.query.named
     if not (named and named[0] and panel.state.source):
         return panel
     await tasks.wait_briefly(details.refresh(PlanKey(panel.state.source, *named)), _PATIENCE_SECONDS)
-    return await db.read(page.load, panel.wish)
+    return await db.read(page.load, panel.query)
 
 
-async def _reload(wish: Wish) -> None:
+async def _reload(query: PanelQuery) -> None:
     """The plan on screen is read beside the lists, so that it does not wait for a scan."""
-    shown = (await db.read(page.load, wish)).shown
+    shown = (await db.read(page.load, query)).shown
     reads = [blocking_reads.reload()]
     if shown:
         await db.write(history.forget, shown.row.key)

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from plans.advance import cases, drafts, policies, sending
-from plans.advance.drafts import Draft, Invalid, Outdated
+from plans.advance.drafts import Draft, InvalidRules, OutdatedRules
 from plans.advance.reasons import Reason
 from plans.cache import blocking_reads, freshness, polling
 from plans.models import Policy, Trigger
@@ -41,9 +41,9 @@ async def plan_advance(scope: Scope, receive: Receive, send: Send) -> None:
     """As in the plugin, every failure is a 400."""
     try:
         await rawhttp.reply_json(send, 200, {"code": 0, "data": await _answer(scope, await rawhttp.body(receive))})
-    except (Invalid, policies.Unrouted, msgspec.ValidationError, ManagerError) as error:
+    except (InvalidRules, policies.Unrouted, msgspec.ValidationError, ManagerError) as error:
         await rawhttp.reply_json(send, 400, {"code": -1, "message": str(error)})
-    except Outdated:
+    except OutdatedRules:
         await rawhttp.reply_json(
             send, 400, {"code": -1, "message": "revision: the rules have been saved since. Read them again."}
         )
@@ -53,9 +53,9 @@ async def _answer(scope: Scope, body: bytes) -> Json:
     query = rawhttp.query(scope)
     action = query.get("action", "").strip().lower()
     if action not in _ACTIONS.get(scope["method"], ()):
-        raise Invalid("Use GET with action=settings, or POST with action=settings, check or run.")
+        raise InvalidRules("Use GET with action=settings, or POST with action=settings, check or run.")
     state = await db.read(freshness.read)
-    polling.glance_at_list(state)
+    polling.note_list_request(state)
     if not (state.link.routes_read and state.complete):
         await blocking_reads.for_first_answer(lambda now: now.link.routes_read and now.complete)
     policy, _role_ids = await db.read(policies.find, query.get("cwd", ""), query.get("roleId", ""))
@@ -116,7 +116,7 @@ def _item(judged: cases.Judged) -> Json:
     return item | fixed | {name: value for name, value in optional.items() if value}
 
 
-def _result(result: sending.Result) -> Json:
+def _result(result: sending.SendResult) -> Json:
     """The plugin has three states, and a dry run sends nothing."""
     if result.state == "recorded":
         return {"planId": result.plan_id, "state": "skipped", "reason": "dry_run"}

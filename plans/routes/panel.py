@@ -8,7 +8,7 @@ from django.utils import timezone
 from plans.cache import blocking_reads, freshness, polling
 from plans.cache.freshness import Freshness
 from plans.lookup import sessions
-from plans.lookup.sessions import Bound, Session
+from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.routes.base import json_get
 from rabisite.runtime import cleaning, db, rawhttp
 
@@ -32,11 +32,11 @@ async def plan_panel(scope: rawhttp.Scope) -> dict[str, Any]:
         if not state.unreachable:
             _remember(state.source, session_id)
     else:
-        polling.glance()
+        polling.note_request()
     return resolve(state, session, rawhttp.origin(scope)) | {"stale": state.is_stale(timezone.now())}
 
 
-def _load(session_id: str) -> tuple[Freshness, Session]:
+def _load(session_id: str) -> tuple[Freshness, SessionPlans]:
     state = freshness.read()
     return state, sessions.one(state.source, session_id)
 
@@ -47,19 +47,19 @@ def _remember(source: str, session_id: str) -> None:
         del _answered[next(iter(_answered))]
 
 
-def _is_known(state: Freshness, session: Session) -> bool:
+def _is_known(state: Freshness, session: SessionPlans) -> bool:
     return bool(session.role_id or session.plans) or (state.source, session.id) in _answered
 
 
-def _searched(state: Freshness, session: Session) -> list[str]:
+def _searched(state: Freshness, session: SessionPlans) -> list[str]:
     return [session.role_id] if session.role_id else state.routed
 
 
-def _is_first_question(state: Freshness, session: Session) -> bool:
+def _is_first_question(state: Freshness, session: SessionPlans) -> bool:
     return not state.problem and not (_is_known(state, session) and state.has_read(_searched(state, session)))
 
 
-def resolve(state: Freshness, session: Session, origin: str) -> dict[str, Any]:
+def resolve(state: Freshness, session: SessionPlans, origin: str) -> dict[str, Any]:
     searched = _searched(state, session)
     found = [bound for role_id in searched for bound in session.current if bound.role_id == role_id]
     if not state.has_read(searched) or (state.unreachable and not _is_known(state, session)):
@@ -78,7 +78,7 @@ def resolve(state: Freshness, session: Session, origin: str) -> dict[str, Any]:
     return first | shared | {"planStatus": found[0].plan.status}
 
 
-def _entry(state: Freshness, session: Session, bound: Bound, origin: str) -> dict[str, Any]:
+def _entry(state: Freshness, session: SessionPlans, bound: BoundPlan, origin: str) -> dict[str, Any]:
     plan, route_id = bound.plan, state.route_of(bound.role_id)
     query = urlencode({"sessionId": session.id, "roleId": bound.role_id, "planId": plan.id})
     return {

@@ -8,7 +8,7 @@ from django.utils import timezone
 from plans import config
 from plans.cache import freshness, polling
 from plans.lookup import sessions
-from plans.lookup.sessions import Bound, Session
+from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.models import Link
 from plans.routes.base import json_get
 from rabisite.runtime import db, rawhttp
@@ -16,7 +16,7 @@ from rabisite.runtime import db, rawhttp
 
 @json_get
 async def plan_statuses(scope: rawhttp.Scope) -> dict[str, Any]:
-    polling.glance()
+    polling.note_request()
     return await db.read(_snapshot)
 
 
@@ -35,7 +35,7 @@ def _snapshot() -> dict[str, Any]:
     }
 
 
-def _entry(session: Session) -> dict[str, Any]:
+def _entry(session: SessionPlans) -> dict[str, Any]:
     plans = [_summary(bound) for bound in session.plans]
     if len(plans) > 1:
         return {"status": "", "conflict": True, "plans": plans}
@@ -44,7 +44,7 @@ def _entry(session: Session) -> dict[str, Any]:
     return entry | ({"palette": palette} if palette.valid else {}) | {"plans": plans}
 
 
-def _summary(bound: Bound) -> dict[str, Any]:
+def _summary(bound: BoundPlan) -> dict[str, Any]:
     plan = bound.plan
     optional = {
         "title": plan.title,

@@ -10,7 +10,7 @@ from plans.cache import blocking_reads, freshness, polling
 from plans.cache.freshness import Freshness
 from plans.finder import search
 from plans.finder.filters import Filters
-from plans.finder.search import Found, Row, Status
+from plans.finder.search import Row, SearchResults, StatusFacet
 from plans.lookup import workspaces
 from plans.routes.base import Unavailable, json_get
 from rabisite.manager import wire
@@ -33,7 +33,7 @@ async def workspace_plans(scope: rawhttp.Scope) -> dict[str, Any]:
         return state.link.routes_read and bool(action or not found or state.has_read(found.role_ids))
 
     state = await db.read(freshness.read)
-    polling.glance_at_list(state)
+    polling.note_list_request(state)
     if not (is_answerable(state) or state.problem or state.workspace_problem):
         await blocking_reads.for_first_answer(lambda now: is_answerable(now) or bool(now.workspace_problem))
         state = await db.read(freshness.read)
@@ -59,7 +59,7 @@ def _asked(query: QueryDict) -> tuple[Filters, int]:
     return replace(filters, layout="list"), int(cursor)
 
 
-def _page(found: Found) -> dict[str, Any]:
+def _page(found: SearchResults) -> dict[str, Any]:
     end = found.start + search.PAGE_SIZE
     return {
         "items": [_item(row) for row in found.rows],
@@ -85,7 +85,7 @@ def _item(row: Row) -> dict[str, Any]:
     }
 
 
-def _facet(status: Status, plan: wire.Summary) -> dict[str, Any]:
+def _facet(status: StatusFacet, plan: wire.Summary) -> dict[str, Any]:
     palette = plan.presentation.palette
     named = {"status": status.key, "label": plan.label, "count": status.count}
     return named | ({"palette": palette} if palette.valid else {})

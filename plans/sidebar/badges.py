@@ -11,9 +11,9 @@ from plans import topics
 from plans.cache import freshness, polling
 from plans.cache.freshness import Freshness
 from plans.lookup import naming, sessions, workspaces
-from plans.lookup.sessions import Bound, Session
+from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.sidebar import board_sync
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
 from rabisite.runtime.preferences import in_both
@@ -23,11 +23,11 @@ Json = dict[str, Any]
 _IN_A_CARD = 4
 
 
-async def post(bridge: Link) -> None:
+async def post(bridge: BridgeLink) -> None:
     await board_sync.follow(bridge, "page.badges", _badges)
 
 
-async def post_site(bridge: Link) -> None:
+async def post_site(bridge: BridgeLink) -> None:
     await bridge.listed.wait()
     with live.Subscription(topics.STATE) as changes:
         while True:
@@ -35,7 +35,7 @@ async def post_site(bridge: Link) -> None:
             await changes.take()
 
 
-async def note_looking(bridge: Link, is_looking: bool) -> None:
+async def note_looking(bridge: BridgeLink, is_looking: bool) -> None:
     """A visible page of the host counts as an open list: it shows bindings, which send no events."""
     pages: contextlib.ExitStack = bridge.notes.setdefault("looking", contextlib.ExitStack())
     pages.close()
@@ -43,14 +43,14 @@ async def note_looking(bridge: Link, is_looking: bool) -> None:
         pages.enter_context(polling.looking(at_list=True))
 
 
-async def end_looking(bridge: Link) -> None:
+async def end_looking(bridge: BridgeLink) -> None:
     try:
         await asyncio.Event().wait()
     finally:
         await note_looking(bridge, False)
 
 
-async def is_routed(bridge: Link, cwd: str) -> bool:
+async def is_routed(bridge: BridgeLink, cwd: str) -> bool:
     return workspaces.matching(await db.read(freshness.read), cwd) is not None
 
 
@@ -67,7 +67,7 @@ def _site(state: Freshness) -> Json:
     }
 
 
-def _badge(session: Session, title: str) -> Json | None:
+def _badge(session: SessionPlans, title: str) -> Json | None:
     if not (session.role_id or session.plans):
         return None
     several = {"label": in_both(lambda: _("Multiple plans")), "shape": "many", "accent": ""}
@@ -80,7 +80,7 @@ def _badge(session: Session, title: str) -> Json | None:
     }
 
 
-def _plan(bound: Bound) -> Json:
+def _plan(bound: BoundPlan) -> Json:
     progress = f"{bound.done_steps}/{bound.steps}" if bound.steps and bound.done_steps is not None else ""
     return {
         "title": bound.plan.name[:300],

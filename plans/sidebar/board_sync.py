@@ -6,7 +6,7 @@ from typing import Any
 
 from plans import config, topics
 from rabisite.host import catalogue
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.runtime import db, live, options
 
 Read = Callable[[Collection[str]], Mapping[str, Any]]
@@ -14,7 +14,7 @@ Read = Callable[[Collection[str]], Mapping[str, Any]]
 _AT_ONCE = 400
 
 
-async def follow(bridge: Link, board: str, read: Read) -> None:
+async def follow(bridge: BridgeLink, board: str, read: Read) -> None:
     await bridge.listed.wait()
     with live.Subscription(topics.ANY_SESSION, topics.STATE, topics.LISTING, options.CHANGED) as changes:
         named: set[str] | None = None
@@ -26,7 +26,7 @@ async def follow(bridge: Link, board: str, read: Read) -> None:
             named = {topic[1] for topic in heard} if is_few else None
 
 
-async def update(bridge: Link, board: str, read: Read, named: Collection[str] | None) -> None:
+async def update(bridge: BridgeLink, board: str, read: Read, named: Collection[str] | None) -> None:
     """The rows of these sessions, or of all. One at a time, so that an earlier read never lands on a later one."""
     async with bridge.notes.setdefault(f"posting {board}", asyncio.Lock()):
         await bridge.post(board, await db.read(_rows, bridge.host_id, read, named), whole=named is None)

@@ -8,11 +8,11 @@ from django.utils.translation import gettext_lazy as _
 
 from plans.alerts import watch
 from plans.cache.freshness import Freshness
-from plans.cache.history import Change
+from plans.cache.history import FieldChange
 from plans.feedback.standing import VERDICTS
 from plans.finder.search import Row
 from plans.lookup import naming
-from plans.lookup.sessions import Bound, Session
+from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.panel import attachments
 from rabisite import manager
 from rabisite.manager import wire
@@ -54,7 +54,7 @@ def badge(plan: wire.Plan | wire.Summary, tooltip: str = "") -> str:
 
 
 @register.simple_tag
-def session_badge(session: Session, state: Freshness) -> str:
+def session_badge(session: SessionPlans, state: Freshness) -> str:
     """Staleness is only in the tooltip, so that a badge never flickers while the cache is refreshed."""
     lines = [f"{bound.plan.presentation.name} · {bound.plan.name}" for bound in session.plans[:8]]
     if state.problem:
@@ -67,7 +67,7 @@ def session_badge(session: Session, state: Freshness) -> str:
 
 
 @register.simple_tag
-def progress(row: Bound | Row | None) -> str:
+def progress(row: BoundPlan | Row | None) -> str:
     if row is None or row.done_steps is None or not row.steps:
         return ""
     return format_html('<span class="figure">{}/{}</span>', row.done_steps, row.steps)
@@ -79,7 +79,7 @@ def asks(step: wire.Step) -> bool:
 
 
 @register.simple_tag
-def change_value(change: Change) -> str:
+def change_value(change: FieldChange) -> str:
     if change.what == "status":
         return f"{wire.status_name(change.before)} → {wire.status_name(change.value)}"
     if change.what == "due_at" and (due := manager.moment(change.value)):

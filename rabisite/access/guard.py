@@ -29,7 +29,7 @@ _FORWARDED = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forward
 
 
 @dataclass(frozen=True)
-class Refusal:
+class Denial:
     status: int
     message: str
 
@@ -57,10 +57,10 @@ class Guard:
             message = (
                 "Refused: this came through a proxy, and the site asks nobody to sign in. Start it with --public-url."
             )
-            await _refuse(scope, send, Refusal(403, message))
+            await _refuse(scope, send, Denial(403, message))
         elif origin is None:
             message = "This site does not answer to that Host. Behind a proxy, start it with --public-url."
-            await _refuse(scope, send, Refusal(400, message))
+            await _refuse(scope, send, Denial(400, message))
         else:
             scope["rabisite.origin"] = origin
             if is_http and origin.startswith("https"):
@@ -83,7 +83,7 @@ class Guard:
             if not outage or has_begun:
                 raise
             logger.exception("A request failed.")
-            await _refuse(scope, send, Refusal(503, outage))
+            await _refuse(scope, send, Denial(503, outage))
 
     async def _pass(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal, caller = _judge(scope, rawhttp.origin(scope)), None
@@ -111,32 +111,32 @@ def is_open_to_all(scope: Scope) -> bool:
     return path in ("/healthz", reverse("sign-in"), "/admin/login/") or path.startswith(settings.STATIC_URL)
 
 
-def _judge(scope: Scope, origin: str) -> Refusal | None:
+def _judge(scope: Scope, origin: str) -> Denial | None:
     method = scope.get("method", "CONNECT")  # A WebSocket can write, so it is judged as a write.
     sent_from = rawhttp.header(scope, b"origin")
     if policy.is_foreign(method, origin, sent_from, rawhttp.header(scope, b"sec-fetch-site")):
-        return Refusal(403, "Refused: this request came from another site (Origin or Sec-Fetch-Site).")
+        return Denial(403, "Refused: this request came from another site (Origin or Sec-Fetch-Site).")
     if rawhttp.header(scope, _MARK) is not None and not policy.is_manager_path(scope["path"]):
-        return Refusal(403, "Refused: a Manager client may reach only the Manager's routes.")
+        return Denial(403, "Refused: a Manager client may reach only the Manager's routes.")
     if scope["query_string"].count(b"&") >= 1000:
-        return Refusal(400, "The query has over 1,000 parameters.")
+        return Denial(400, "The query has over 1,000 parameters.")
     return None
 
 
-def _lacking(scope: Scope, caller: Caller | None) -> Refusal | None:
+def _lacking(scope: Scope, caller: Caller | None) -> Denial | None:
     with _in_language_of(scope):
         if caller is None:
-            return Refusal(401, _("Sign in first, or send a token. `rabisite login` and `rabisite token` make them."))
+            return Denial(401, _("Sign in first, or send a token. `rabisite login` and `rabisite token` make them."))
         method = scope.get("method", "GET")
         if caller.is_agent:
             if roles.is_for_agents(method, scope["path"]):
                 return None
-            return Refusal(403, _("This is for people. It needs another token than an agent's."))
+            return Denial(403, _("This is for people. It needs another token than an agent's."))
         needed = roles.needed(method, scope["path"], rawhttp.query(scope).get("action", ""))
         if caller.role >= needed:
             return None
         only = _("Only an admin can change this.") if needed == Role.ADMIN else _("You can read here, but not change.")
-        return Refusal(403, only)
+        return Denial(403, only)
 
 
 async def _until_revoked(scope: Scope, send: Send) -> None:
@@ -148,7 +148,7 @@ async def _until_revoked(scope: Scope, send: Send) -> None:
     await send({"type": "websocket.close" if scope["type"] == "websocket" else "http.response.body"})
 
 
-async def _within_limit(scope: Scope, receive: Receive) -> tuple[Receive, Refusal | None]:
+async def _within_limit(scope: Scope, receive: Receive) -> tuple[Receive, Denial | None]:
     """Take in the whole body, which daphne already holds, and hand it on only if it is small enough."""
     limit = policy.body_limit(scope["path"], rawhttp.header(scope, b"content-type") or "")
     held: list[Message] = []
@@ -157,7 +157,7 @@ async def _within_limit(scope: Scope, receive: Receive) -> tuple[Receive, Refusa
         held.append(await receive())
         size += len(held[-1].get("body", b""))
         if size > limit:
-            return receive, Refusal(413, f"The request is larger than the limit of {limit // policy.MIB} MiB.")
+            return receive, Denial(413, f"The request is larger than the limit of {limit // policy.MIB} MiB.")
     held.reverse()
 
     async def replay() -> Message:
@@ -166,7 +166,7 @@ async def _within_limit(scope: Scope, receive: Receive) -> tuple[Receive, Refusa
     return replay, None
 
 
-async def _refuse(scope: Scope, send: Send, refusal: Refusal) -> None:
+async def _refuse(scope: Scope, send: Send, refusal: Denial) -> None:
     if scope["type"] == "websocket":
         await send({"type": "websocket.close"})
     elif refusal.status == 401 and "text/html" in (rawhttp.header(scope, b"accept") or ""):

@@ -10,11 +10,11 @@ from django.db.models import Count
 from plans.archive import queue
 from plans.cache import freshness, polling
 from plans.lookup import sessions
-from plans.lookup.sessions import Bound
+from plans.lookup.sessions import BoundPlan
 from plans.models import PlanBinding
 from plans.sidebar import board_sync
 from rabisite.agent import config
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db
 
@@ -31,18 +31,18 @@ _HEADING = (
 _NOT_A_CHANGE = ("title", "label")
 
 
-async def post(bridge: Link) -> None:
+async def post(bridge: BridgeLink) -> None:
     await board_sync.follow(bridge, BOARD, read)
 
 
-async def post_now(bridge: Link, session_id: str) -> None:
+async def post_now(bridge: BridgeLink, session_id: str) -> None:
     await board_sync.update(bridge, BOARD, read, [session_id])
 
 
-async def note_prompt(bridge: Link, session_id: str) -> None:
+async def note_prompt(bridge: BridgeLink, session_id: str) -> None:
     """A working session counts as someone looking: a Manager without events is asked, and progress filled in."""
     if config.CONTEXT.get():
-        polling.glance_at_list(await db.read(freshness.read))
+        polling.note_list_request(await db.read(freshness.read))
 
 
 def read(session_ids: Collection[str], at_most: int = 0) -> dict[str, Json | None]:
@@ -61,7 +61,7 @@ def read(session_ids: Collection[str], at_most: int = 0) -> dict[str, Json | Non
     return rows
 
 
-def snapshot(session_id: str, plans: Sequence[Bound], total: int, text_limit: int) -> Json:
+def snapshot(session_id: str, plans: Sequence[BoundPlan], total: int, text_limit: int) -> Json:
     """Each value is JSON on one line, so no title can start a line of its own."""
     lines = list(map(partial(_line, limit=text_limit), sorted(plans, key=lambda each: (each.role_id, each.plan.id))))
     rest = [f"Not shown: {total - len(lines)} more."] if total > len(lines) else []
@@ -70,7 +70,7 @@ def snapshot(session_id: str, plans: Sequence[Bound], total: int, text_limit: in
     return {"key": key_of(essence, total, text_limit), "text": text}
 
 
-def _line(bound: Bound, limit: int) -> Json:
+def _line(bound: BoundPlan, limit: int) -> Json:
     plan = bound.plan
     path = f"/api/roles/{quote(bound.role_id, safe='')}/plans/{quote(plan.id, safe='')}"
     texts = {

@@ -9,7 +9,7 @@ from plans import topics
 from plans.archive import config as archive
 from rabisite import manager
 from rabisite.agent import config, context, hooks, schemas
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.install.package import NAME, Row
 from rabisite.manager import Feature, ManagerError
 from rabisite.runtime import live, options
@@ -58,7 +58,7 @@ def at_install() -> tuple[Row, list[Row]]:
     ]
 
 
-async def post(bridge: Link) -> None:
+async def post(bridge: BridgeLink) -> None:
     features: Set[Feature] | None = None
     with live.Subscription(options.CHANGED, topics.READY, topics.STATE) as changes:
         heard = [options.CHANGED]

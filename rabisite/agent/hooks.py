@@ -12,7 +12,7 @@ from msgspec import Meta
 from rabisite import manager
 from rabisite.agent import breaker, config, records
 from rabisite.agent.models import HookRecord
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import Cause, ManagerError, wire
 
 Outcome = HookRecord.Outcome
@@ -26,7 +26,7 @@ _CONTEXT_LIMIT = 200_000
 _FOLLOW_UPS = ("planTaskCompletion", "agentRequestStop", "projectFileChangeReminder")
 
 
-class Event(wire.Wire, frozen=True):
+class HookEvent(wire.Wire, frozen=True):
     event_name: Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"]
     session_id: Annotated[str, Meta(min_length=1, max_length=wire.ID_LIMIT)]
     turn: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
@@ -43,7 +43,7 @@ class Effect(wire.Wire, frozen=True):
     is_unheard: bool = False
 
 
-async def run(bridge: Link | None, event: Event) -> Effect:
+async def run(bridge: BridgeLink | None, event: HookEvent) -> Effect:
     """It never fails: whatever goes wrong, the turn goes on as if there were no hook."""
     started = time.monotonic()
     record = HookRecord(at=timezone.now(), session_id=event.session_id, turn=event.turn, stage=event.event_name)
@@ -56,7 +56,7 @@ async def run(bridge: Link | None, event: Event) -> Effect:
         records.add(record)
 
 
-async def _tell(event: Event, record: HookRecord) -> Effect:
+async def _tell(event: HookEvent, record: HookRecord) -> Effect:
     if breaker.is_tripped():
         record.outcome = Outcome.SKIPPED
         return Effect(is_unheard=True)
@@ -80,7 +80,7 @@ async def _tell(event: Event, record: HookRecord) -> Effect:
     return effect
 
 
-def interpret(event: Event, data: Any) -> tuple[Effect, str]:
+def interpret(event: HookEvent, data: Any) -> tuple[Effect, str]:
     data = data if isinstance(data, dict) else {}
     context = _text(data.get("additionalContext"))
     match event.event_name, data:
@@ -100,7 +100,7 @@ def interpret(event: Event, data: Any) -> tuple[Effect, str]:
     return Effect(context=context), Outcome.FAILED if has_failed else Outcome.PASSED
 
 
-def payload(event: Event) -> Json:
+def payload(event: HookEvent) -> Json:
     """Within the Manager's limit. Long texts lose their middles first, so that the shape stays if it can."""
     fixed = {"agentType": event.agent_type, "sessionId": event.session_id, "eventName": event.event_name}
     fixed |= {"cwd": event.cwd, "turnId": str(event.turn)}

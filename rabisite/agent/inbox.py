@@ -10,7 +10,7 @@ from plans.cache import details, freshness
 from plans.feedback import delivery
 from plans.models import PlanKey, PlanSummary
 from rabisite.host import messages, tracing
-from rabisite.host.hooks.replies import Door
+from rabisite.host.hooks.replies import HookReply
 from rabisite.host.models import Message
 from rabisite.manager import wire
 from rabisite.runtime import db
@@ -26,14 +26,14 @@ def plans_of(session_id: str) -> list[PlanSummary]:
     )
 
 
-async def hand_over(door: Door, session_id: str) -> None:
+async def hand_over(reply: HookReply, session_id: str) -> None:
     """As many as fit, in their order. The rest wait for the next hook."""
     for message in await db.read(list, Message.objects.under_way().filter(session_id=session_id)):
         await tracing.follow(message)
     if due := await db.read(_due, session_id):
         await asyncio.wait([details.refresh(key) for key in due])
     for message in await db.write(_queued, session_id):
-        if not await door.admit(messages.hand_over(message)) and message.state == Message.State.QUEUED:
+        if not await reply.admit(messages.hand_over(message)) and message.state == Message.State.QUEUED:
             return
 
 

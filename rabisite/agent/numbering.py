@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from rabisite.agent.requests import Invalid
+from rabisite.agent.requests import InvalidArguments
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 
@@ -28,9 +28,9 @@ def step_named(session: Session, role_id: str, plan: wire.Plan, named: int | str
     found = [step for step in plan.steps if step.id.casefold() == word]
     found = found or [step for step in plan.steps if step.title.casefold() == word]
     if len(found) > 1:
-        raise Invalid("Several steps have that title. Give the step's number.")
+        raise InvalidArguments("Several steps have that title. Give the step's number.")
     if not found:
-        raise Invalid(f"step must be a number from 1 to {len(plan.steps)}.")
+        raise InvalidArguments(f"step must be a number from 1 to {len(plan.steps)}.")
     return found[0]
 
 
@@ -41,7 +41,9 @@ def _refuse_if_moved(session: Session, role_id: str, plan: wire.Plan, index: int
         return
     remember(session, role_id, plan)
     listed = "; ".join(f"{number}. {wire.dump(step.title)}" for number, step in enumerate(plan.steps, 1))
-    raise Invalid(f"The steps have changed since you saw them, so nothing was done. Call again, by this list: {listed}")
+    raise InvalidArguments(
+        f"The steps have changed since you saw them, so nothing was done. Call again, by this list: {listed}"
+    )
 
 
 def _identity(step: wire.Step) -> str:

@@ -18,11 +18,11 @@ from plans.lookup import workspaces
 from plans.models import PlanKey, PlanSummary
 from rabisite import manager
 from rabisite.agent import inbox, numbering, schemas, tools
-from rabisite.agent.requests import Invalid
+from rabisite.agent.requests import InvalidArguments
 from rabisite.host import models as host
 from rabisite.host.hooks import reports
 from rabisite.host.models import Message, Session
-from rabisite.manager import Api, Author, Fresh, ManagerError, Request, decisions, key_of, wire
+from rabisite.manager import Api, Author, FetchedPlan, ManagerError, RelayRequest, decisions, key_of, wire
 from rabisite.runtime import address, db, live
 
 Json = dict[str, Any]
@@ -41,12 +41,12 @@ _AFTER = {
 }
 
 
-class Outdated(Invalid):
+class OutdatedPlan(InvalidArguments):
     """The plan or its thread changed between the read and the write."""
 
 
 @dataclass(frozen=True)
-class Work:
+class PlanTools:
     session: Session
     api: Api
     call_id: str
@@ -66,10 +66,12 @@ class Work:
     async def create_plan(self, asked: schemas.NewPlan) -> Json:
         title, its = " ".join(asked.title.split()), self.session
         if not (title and asked.goal.strip() and all(map(str.strip, asked.steps))):
-            raise Invalid("The title, the goal and each step need some text.")
+            raise InvalidArguments("The title, the goal and each step need some text.")
         for row in await db.read(inbox.plans_of, its.session_id):
             if row.is_current and row.title == title:
-                raise Invalid(f"This session already has that plan, as {row.plan_id}. Use read_plan and update_step.")
+                raise InvalidArguments(
+                    f"This session already has that plan, as {row.plan_id}. Use read_plan and update_step."
+                )
         role_id = asked.persona.strip() or await self._persona()
         author = await self._author(role_id)
         body = author.plan(title, asked.goal, asked.steps) | {"id": f"plan-{key_of(its.session_id, self.call_id)[:12]}"}
@@ -79,7 +81,7 @@ class Work:
     async def update_step(self, asked: schemas.StepChange) -> Json:
         status = _STEP_ALIASES.get(word := asked.status.strip().lower(), word)
         if status not in ("done", "in_progress"):
-            raise Invalid("status must be done or in_progress.")
+            raise InvalidArguments("status must be done or in_progress.")
         row, fresh, feedback = await self._open(asked)
         plan = fresh.plan
         _refuse_if_set_aside(plan)
@@ -101,7 +103,7 @@ class Work:
         _refuse_if_set_aside(fresh.plan)
         step = fresh.plan.step(fresh.plan.current_step_id)
         if step is None or step.done or not asked.request.strip():
-            raise Invalid("An approval needs a request, and a step that is in progress.")
+            raise InvalidArguments("An approval needs a request, and a step that is in progress.")
         files = [{"path": each} for each in asked.files]
         commands = [{"command": each} for each in asked.commands]
         request = {"request": asked.request, "reason": asked.reason, "files": files, "commands": commands}
@@ -118,7 +120,7 @@ class Work:
                 step = fresh.plan.step(fresh.plan.current_step_id)
                 approval = requests.approval_at(fresh.plan, step, feedback) if step else None
                 if approval is None:
-                    raise Invalid("The current step asks for no approval. Call ask_approval first.")
+                    raise InvalidArguments("The current step asks for no approval. Call ask_approval first.")
                 decision = _decision(approval)
                 if decision != "pending" or time.monotonic() >= deadline:
                     break
@@ -146,16 +148,16 @@ class Work:
         found = [row for row in rows if asked.plan_id.strip() in ("", row.plan_id)]
         if not found:
             known = ", ".join(row.plan_id for row in rows)
-            raise Invalid(
+            raise InvalidArguments(
                 f"This session's plans are {known}." if rows else "This session has no plan. Call create_plan."
             )
         if to_write and len(current := [row.plan_id for row in found if row.is_current]) > 1:
-            raise Invalid(f"This session has several current plans. Give plan_id: {', '.join(current)}.")
+            raise InvalidArguments(f"This session has several current plans. Give plan_id: {', '.join(current)}.")
         return found[0]
 
     async def _open(
         self, asked: schemas.OfPlan, *, to_write: bool = True
-    ) -> tuple[PlanSummary, Fresh, list[wire.Feedback]]:
+    ) -> tuple[PlanSummary, FetchedPlan, list[wire.Feedback]]:
         row = await self._find(asked, to_write=to_write)
         return row, *await _read(self.api, row.key)
 
@@ -169,7 +171,7 @@ class Work:
         for candidates in (bound, routed.role_ids if routed else [], list(state.personas)):
             if len(candidates) == 1:
                 return candidates[0]
-        raise Invalid(
+        raise InvalidArguments(
             f"Give persona, which is to own the plan. The Manager has: {', '.join(state.personas) or 'none'}."
         )
 
@@ -180,20 +182,20 @@ class Work:
         now = timezone.now().isoformat(timespec="milliseconds").replace("+00:00", "Z")
         return Author(self.api.connection.features, keys, now)
 
-    async def _write(self, method: str, role_id: str, body: Json, fresh: Fresh | None = None) -> wire.Plan:
+    async def _write(self, method: str, role_id: str, body: Json, fresh: FetchedPlan | None = None) -> wire.Plan:
         """As the session's own request, so that the built-in Manager's gate holds for it."""
         path = f"/api/roles/{quote(role_id, safe='')}/plans" + (f"/{quote(fresh.plan.id, safe='')}" if fresh else "")
         headers = {"content-type": "application/json", "idempotency-key": key_of(self.call_id, body)}
         headers |= {"if-match": fresh.etag} if fresh and fresh.etag else {}
-        request = Request(method, path, True, headers, msgspec.json.encode(body), self.session.session_id)
+        request = RelayRequest(method, path, True, headers, msgspec.json.encode(body), self.session.session_id)
         outcome = (await tools.relay(request))[0].outcome
         if outcome.state == "uncertain":
-            raise Invalid(f"{outcome.problem} It may have taken effect: call read_plan before anything else.")
+            raise InvalidArguments(f"{outcome.problem} It may have taken effect: call read_plan before anything else.")
         plan = manager.salvage(outcome.reply.fields.get("data"), wire.Plan) if outcome.reply else None
         if outcome.reply and outcome.reply.status == 412:
-            raise Outdated(str(outcome.problem))
+            raise OutdatedPlan(str(outcome.problem))
         if outcome.problem or plan is None:
-            raise Invalid(str(outcome.problem or manager.Problem(manager.Cause.BAD_SHAPE)))
+            raise InvalidArguments(str(outcome.problem or manager.Problem(manager.Cause.BAD_SHAPE)))
         return plan
 
     async def _described(self, role_id: str, plan: wire.Plan, feedback: list[wire.Feedback]) -> Json:
@@ -209,23 +211,23 @@ class Work:
         return named | {"steps": steps, "url": f"{address.public() or address.own()}/panel/?{query}"}
 
 
-async def run(session: Session, name: str, call_id: str, arguments: Any) -> tools.Answer:
+async def run(session: Session, name: str, call_id: str, arguments: Any) -> tools.ToolResult:
     try:
         given = {key: value for key, value in dict(arguments or {}).items() if value is not None}
         asked = msgspec.convert(given, schemas.TYPED[name][0], strict=False)
         await db.write(reports.note_tool_call, session, timezone.now())
-        work = Work(session, await manager.open_api(to_write=True), call_id)
+        work = PlanTools(session, await manager.open_api(to_write=True), call_id)
         for _ in range(_TRIES - 1):
-            with contextlib.suppress(Outdated):  # Nothing was written, and the next try judges the plan afresh.
-                return tools.Answer(wire.dump(await getattr(work, name)(asked)))
-        return tools.Answer(wire.dump(await getattr(work, name)(asked)))
-    except (Invalid, msgspec.ValidationError) as mistake:
-        return tools.Answer(mistake=str(mistake))
+            with contextlib.suppress(OutdatedPlan):  # Nothing was written, and the next try judges the plan afresh.
+                return tools.ToolResult(wire.dump(await getattr(work, name)(asked)))
+        return tools.ToolResult(wire.dump(await getattr(work, name)(asked)))
+    except (InvalidArguments, msgspec.ValidationError) as mistake:
+        return tools.ToolResult(mistake=str(mistake))
     except ManagerError as error:
-        return tools.Answer(mistake=f"{error.problem} Nothing was changed.")
+        return tools.ToolResult(mistake=f"{error.problem} Nothing was changed.")
 
 
-async def _read(api: Api, key: PlanKey) -> tuple[Fresh, list[wire.Feedback]]:
+async def _read(api: Api, key: PlanKey) -> tuple[FetchedPlan, list[wire.Feedback]]:
     return await asyncio.gather(api.plan(key.role_id, key.plan_id), api.feedback(key.role_id, key.plan_id))
 
 
@@ -233,7 +235,9 @@ def _refuse_if_set_aside(plan: wire.Plan) -> None:
     shown = plan.presentation
     if plan.is_set_aside:
         status = "archived" if "archived" in shown.views else shown.name
-        raise Invalid(f"The plan is set aside ({status}), so nothing was changed. Ask the user before you go on.")
+        raise InvalidArguments(
+            f"The plan is set aside ({status}), so nothing was changed. Ask the user before you go on."
+        )
 
 
 def _approval_on_the_way(plan: wire.Plan, target: wire.Step, feedback: list[wire.Feedback], *, is_done: bool) -> str:
@@ -247,7 +251,7 @@ def _approval_on_the_way(plan: wire.Plan, target: wire.Step, feedback: list[wire
         if approval and (is_current or step in passed) and not approval.is_approved:
             decision = _decision(approval)
             advice = _AFTER[decision] if is_current else "Go to that step first, and wait for the decision."
-            raise Invalid(f"The plan must pass {step.title!r}, which is not approved ({decision}). {advice}")
+            raise InvalidArguments(f"The plan must pass {step.title!r}, which is not approved ({decision}). {advice}")
         if approval and is_current and step.approval_request:
             approved = step.id
     return approved

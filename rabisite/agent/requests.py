@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from rabisite import manager
-from rabisite.manager import Request
+from rabisite.manager import RelayRequest
 
 THREADS, SEND = "/api/agent/threads", "/api/agent/send"
 
@@ -27,7 +27,7 @@ _CONTENT_TYPES = {
 _PATH_LIMIT, _HEADERS_LIMIT = 8000, 8000
 
 
-class Invalid(Exception):
+class InvalidArguments(Exception):
     """Nothing was sent. The message tells a model what to change."""
 
     def __init__(self, message: str, check: str = "") -> None:
@@ -35,28 +35,32 @@ class Invalid(Exception):
         self.check = check
 
 
-def for_threads(arguments: Any) -> Request:
+def for_threads(arguments: Any) -> RelayRequest:
     body = _with_message_source(_object(_strings(arguments, ["requestJson"])["requestJson"], "requestJson"))
     return _request("POST", THREADS, {}, "bodyJson", json.dumps(body, ensure_ascii=False))
 
 
-def for_send(arguments: Any) -> Request:
+def for_send(arguments: Any) -> RelayRequest:
     text = _strings(arguments, ["requestJson"])["requestJson"]
     _object(text, "requestJson")
     return _request("POST", SEND, {}, "bodyJson", text)
 
 
-def for_any(arguments: Any) -> Request:
+def for_any(arguments: Any) -> RelayRequest:
     given = _strings(arguments, ["method", "path"], [*_CONTENT_TYPES, "requestHeadersJson"])
     method = given["method"].strip().upper()
     if not _TOKEN.fullmatch(method) or len(method) > 30:
-        raise Invalid("method must be an HTTP method, such as GET or PATCH.")
+        raise InvalidArguments("method must be an HTTP method, such as GET or PATCH.")
     path, headers = checked_path(given["path"]), _headers(given.get("requestHeadersJson", "").strip() or "{}")
     bodies = [name for name in _CONTENT_TYPES if name in given]
     if len(bodies) > 1:
-        raise Invalid(f"Give one body, not {' and '.join(bodies)}. Leave the others out, even if they are empty.")
+        raise InvalidArguments(
+            f"Give one body, not {' and '.join(bodies)}. Leave the others out, even if they are empty."
+        )
     if bodies and method in ("GET", "HEAD"):
-        raise Invalid(f"{method} takes no body. Leave {bodies[0]} out, and put parameters in the path's query.")
+        raise InvalidArguments(
+            f"{method} takes no body. Leave {bodies[0]} out, and put parameters in the path's query."
+        )
     return _request(method, path, headers, *([bodies[0], given[bodies[0]]] if bodies else []))
 
 
@@ -64,16 +68,18 @@ def checked_path(text: str) -> str:
     path = text.strip().strip("\ufeff")
     if not path.startswith("/") or path.startswith("//") or _NOT_IN_A_PATH.search(path) or len(path) > _PATH_LIMIT:
         message = "path must start with one / and stay on the Manager, like /api/personas: no host, space, \\ or #."
-        raise Invalid(f"{message} It can have {_PATH_LIMIT} characters.", "form")
+        raise InvalidArguments(f"{message} It can have {_PATH_LIMIT} characters.", "form")
     part, decoded = "", _decoded(path.partition("?")[0])
     if decoded is None:
-        raise Invalid(
+        raise InvalidArguments(
             "path has a broken percent-escape. Encode each segment as UTF-8, and % itself as %25.", "encoding"
         )
     while decoded is not None and decoded != part:  # A proxy may decode it once more than the Manager does.
         part = decoded
         if _NOT_IN_A_SEGMENT.search(part) or {".", ".."} & set(part.split("/")):
-            raise Invalid("path must not hold . or .. segments, spaces or backslashes, even encoded.", "traversal")
+            raise InvalidArguments(
+                "path must not hold . or .. segments, spaces or backslashes, even encoded.", "traversal"
+            )
         decoded = _decoded(part)
     return path
 
@@ -85,22 +91,24 @@ def _decoded(part: str) -> str | None:
         return None
 
 
-def _request(method: str, path: str, headers: dict[str, str], field: str = "", text: str = "") -> Request:
+def _request(method: str, path: str, headers: dict[str, str], field: str = "", text: str = "") -> RelayRequest:
     if manager.HIDDEN in text:
-        raise Invalid(
+        raise InvalidArguments(
             f"The body holds {manager.HIDDEN}, which would overwrite a secret. Ask the user to make this change."
         )
     value = _json(text, field) if field == "bodyJson" else None
     try:
         body = base64.b64decode(text, validate=True) if field == "bodyBase64" else text.encode(errors="replace")
     except ValueError:
-        raise Invalid("bodyBase64 must be padded base64 in the standard alphabet, without line breaks.") from None
+        raise InvalidArguments(
+            "bodyBase64 must be padded base64 in the standard alphabet, without line breaks."
+        ) from None
     if field:
         headers = {"content-type": _CONTENT_TYPES[field]} | headers
     only_asks = (
         method == "POST" and path == THREADS and isinstance(value, dict) and value.get("action") in ("list", "read")
     )
-    return Request(
+    return RelayRequest(
         method, path, method not in ("GET", "HEAD", "OPTIONS") and not only_asks, headers, body if field else None
     )
 
@@ -108,16 +116,18 @@ def _request(method: str, path: str, headers: dict[str, str], field: str = "", t
 def _strings(arguments: Any, required: list[str], optional: list[str] | None = None) -> dict[str, str]:
     allowed = required + (optional or [])
     if not isinstance(arguments, dict):
-        raise Invalid(f"The arguments must be an object with {', '.join(allowed)}.")
+        raise InvalidArguments(f"The arguments must be an object with {', '.join(allowed)}.")
     given = {name: value for name, value in arguments.items() if value is not None}
     for name, value in given.items():
         if name not in allowed:
-            raise Invalid(f"There is no argument {name[:50]!r}. Use {', '.join(allowed)}.")
+            raise InvalidArguments(f"There is no argument {name[:50]!r}. Use {', '.join(allowed)}.")
         if not isinstance(value, str):
-            raise Invalid(f"{name} must be a string." + (" Serialise the JSON first." if name.endswith("Json") else ""))
+            raise InvalidArguments(
+                f"{name} must be a string." + (" Serialise the JSON first." if name.endswith("Json") else "")
+            )
     for name in required:
         if name not in given:
-            raise Invalid(f"{name} is required.")
+            raise InvalidArguments(f"{name} is required.")
     return given
 
 
@@ -128,30 +138,30 @@ def _json(text: str, name: str, **hooks: Any) -> Any:
     try:
         return json.loads(text, parse_constant=refuse, **hooks)
     except (ValueError, RecursionError) as error:
-        raise Invalid(f"{name} is not valid JSON: {error}") from None
+        raise InvalidArguments(f"{name} is not valid JSON: {error}") from None
 
 
 def _object(text: str, name: str) -> dict[str, Any]:
     value = _json(text, name)
     if not isinstance(value, dict):
-        raise Invalid(f"{name} must be a JSON object.")
+        raise InvalidArguments(f"{name} must be a JSON object.")
     return value
 
 
 def _headers(text: str) -> dict[str, str]:
     if len(text) > _HEADERS_LIMIT:
-        raise Invalid(f"requestHeadersJson can have {_HEADERS_LIMIT} characters.")
+        raise InvalidArguments(f"requestHeadersJson can have {_HEADERS_LIMIT} characters.")
     _object(text, "requestHeadersJson")
     headers: dict[str, str] = {}
     for name, value in _json(text, "requestHeadersJson", object_pairs_hook=list):  # A dict would hide a repeat.
         if not _TOKEN.fullmatch(name):
-            raise Invalid(f"{name[:50]!r} is not a header name.")
+            raise InvalidArguments(f"{name[:50]!r} is not a header name.")
         if name.lower() in headers:
-            raise Invalid(f"The header {name} is given twice. Names ignore letter case.")
+            raise InvalidArguments(f"The header {name} is given twice. Names ignore letter case.")
         if name.lower() in _TRANSPORT_HEADERS:
-            raise Invalid(f"The header {name} is set by the connection. Leave it out.")
+            raise InvalidArguments(f"The header {name} is set by the connection. Leave it out.")
         if not (isinstance(value, str) and _HEADER_VALUE.fullmatch(value)):
-            raise Invalid(f"The value of the header {name} must be a string of ASCII on one line.")
+            raise InvalidArguments(f"The value of the header {name} must be a string of ASCII on one line.")
         headers[name.lower()] = value.strip()
     return headers
 
@@ -164,9 +174,9 @@ def _with_message_source(body: dict[str, Any]) -> dict[str, Any]:
     ids = {_word(source, "sessionId") for source in sources} | {_word(body, "sourceThreadId")} - {""}
     source, session_id = sources[0], _word(sources[0], "sessionId")
     if not (session_id and _word(source, "agentAdapter")):
-        raise Invalid("messageSource must be an object with agentAdapter and your own full sessionId.")
+        raise InvalidArguments("messageSource must be an object with agentAdapter and your own full sessionId.")
     if len(ids) > 1:
-        raise Invalid(
+        raise InvalidArguments(
             "messageSource, deliverySource and sourceThreadId name different sessions. Give your own id in each."
         )
     normal = {

@@ -10,8 +10,8 @@ from plans.cache import freshness
 from plans.lookup import sessions
 from plans.models import ArchiveItem, PlanKey
 from rabisite import manager
-from rabisite.agent.requests import Invalid
-from rabisite.host.dsh.link import Link
+from rabisite.agent.requests import InvalidArguments
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import ManagerError, key_of, wire
 from rabisite.runtime import db, paths
 
@@ -27,7 +27,7 @@ class _Reported(wire.Wire, frozen=True, forbid_unknown_fields=True):
     summary: Annotated[str, Meta(max_length=500)] = ""
 
 
-class _Asked(wire.Wire, frozen=True, forbid_unknown_fields=True):
+class _ResourcesCall(wire.Wire, frozen=True, forbid_unknown_fields=True):
     action: Literal["list", "select", "record_changes"]
     role_id: Id | None = None
     plan_id: Id | None = None
@@ -44,11 +44,11 @@ class Attempt(wire.Wire, frozen=True):
 
 async def act(session_id: str, cwd: str, call_id: str, arguments: Any) -> Json:
     try:
-        asked = msgspec.convert(arguments, _Asked)
+        asked = msgspec.convert(arguments, _ResourcesCall)
     except msgspec.ValidationError as error:
-        raise Invalid(f"{error}. See this tool's parameters.") from None
+        raise InvalidArguments(f"{error}. See this tool's parameters.") from None
     if not config.ENABLED.get():
-        raise Invalid("The user has turned resource archiving off. Carry on without it.")
+        raise InvalidArguments("The user has turned resource archiving off. Carry on without it.")
     await intake.catch_up(session_id)
     if asked.action == "select":
         await _select(session_id, asked)
@@ -57,34 +57,34 @@ async def act(session_id: str, cwd: str, call_id: str, arguments: Any) -> Json:
     return await db.read(_state, session_id)
 
 
-async def gate(bridge: Link, attempt: Attempt) -> str:
+async def gate(bridge: BridgeLink, attempt: Attempt) -> str:
     """Why the tool must wait, or an empty text."""
     return await db.read(_objection, attempt) if config.ENABLED.get() and config.NEEDS_STEP.get() else ""
 
 
-async def _select(session_id: str, asked: _Asked) -> None:
+async def _select(session_id: str, asked: _ResourcesCall) -> None:
     if not (asked.role_id and asked.plan_id):
-        raise Invalid("select needs roleId and planId. Your plan context has both.")
+        raise InvalidArguments("select needs roleId and planId. Your plan context has both.")
     key = await _verified(session_id, asked.role_id, asked.plan_id, asked.step_id or "")
     if unknown := await db.write(queue.select, session_id, key, asked.step_id or "", asked.item_ids or []):
-        raise Invalid(
+        raise InvalidArguments(
             f"These itemIds await no plan in this session: {', '.join(unknown)}. Use list. Nothing was changed."
         )
 
 
-async def _record(session_id: str, cwd: str, call_id: str, asked: _Asked) -> None:
+async def _record(session_id: str, cwd: str, call_id: str, asked: _ResourcesCall) -> None:
     if not asked.resources:
-        raise Invalid("record_changes needs resources: a list of {path, change, summary}.")
+        raise InvalidArguments("record_changes needs resources: a list of {path, change, summary}.")
     changes = []
     for each in asked.resources:
         if not (path := paths.inside(cwd, each.path)):
-            raise Invalid(f"{each.path!r} is not a file inside the workspace, {cwd}. Nothing was recorded.")
+            raise InvalidArguments(f"{each.path!r} is not a file inside the workspace, {cwd}. Nothing was recorded.")
         changes.append(wire.Resource(path, each.change, each.summary, attribution="agent-reported"))
     source = (await db.read(freshness.read)).source
     target = await db.read(queue.target_of, source, session_id)
     role_id, plan_id = asked.role_id or target.role_id, asked.plan_id or target.plan_id
     if not (role_id and plan_id):
-        raise Invalid("This session is not on exactly one current plan. Use select first.")
+        raise InvalidArguments("This session is not on exactly one current plan. Use select first.")
     step_id = asked.step_id or (target.step_id if (role_id, plan_id) == (target.role_id, target.plan_id) else "")
     key = await _verified(session_id, role_id, plan_id, step_id)
     item = ArchiveItem(**key._asdict(), step_id=step_id, session_id=session_id, kind=ArchiveItem.Kind.CHANGES)
@@ -97,11 +97,13 @@ async def _verified(session_id: str, role_id: str, plan_id: str, step_id: str) -
         api = await manager.open_api()
         plan = (await api.plan(role_id, plan_id)).plan
     except ManagerError as error:
-        raise Invalid(f"The plan could not be read, so nothing was changed. {error.problem}") from None
+        raise InvalidArguments(f"The plan could not be read, so nothing was changed. {error.problem}") from None
     if all(binding.session_id != session_id for binding in plan.bindings.values()):
-        raise Invalid("That plan is not bound to this session. Choose one from your plan context.")
+        raise InvalidArguments("That plan is not bound to this session. Choose one from your plan context.")
     if step_id and plan.step(step_id) is None:
-        raise Invalid(f"The plan has no step {step_id!r}. Its steps: {', '.join(step.id for step in plan.steps)}.")
+        raise InvalidArguments(
+            f"The plan has no step {step_id!r}. Its steps: {', '.join(step.id for step in plan.steps)}."
+        )
     return PlanKey(api.connection.source, role_id, plan_id)
 
 

@@ -42,7 +42,7 @@ async def _hook(scope: Scope, content: bytes, send: Send) -> None:
     event = manager.salvage(given, turns.Payload)
     if event and event.transcript_path and await callers.name_in(scope) != callers.THIS_MACHINE:
         event = msgspec.structs.replace(event, transcript_path=_ELSEWHERE)
-    answer = await turns.answer(rawhttp.query(scope).get("agent", ""), event) if event else turns.Answer()
+    answer = await turns.answer(rawhttp.query(scope).get("agent", ""), event) if event else turns.HookOutput()
     # In ASCII, which no code page on the way can spoil.
     body = json.dumps(answer.output).encode() if answer.output else b""
     headers = [(site_access.DELIVERIES.encode(), " ".join(answer.handed).encode())]
@@ -77,11 +77,11 @@ async def _tool(scope: Scope, content: bytes, send: Send) -> None:
         await rawhttp.reply_json(send, 200, await _run(call))
 
 
-async def _run(call: Call) -> tools.Answer:
+async def _run(call: Call) -> tools.ToolResult:
     # A client that names no session is the same one whenever it works in that folder.
     session_id = cleaning.identifier(call.session_id) or f"mcp-{key_of(call.client, call.cwd)[:12]}"
     if len(session_id) > wire.ID_LIMIT:
-        return tools.Answer(mistake=f"{schemas.SESSION} has at most {wire.ID_LIMIT} characters.")
+        return tools.ToolResult(mistake=f"{schemas.SESSION} has at most {wire.ID_LIMIT} characters.")
     kind = _CLIENTS.get(call.client, kinds.GENERIC)
     session, is_new = await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), is_blank=False)
     if is_new:
@@ -92,7 +92,7 @@ async def _run(call: Call) -> tools.Answer:
     if call.name in schemas.TYPED:
         return await planning.run(session, call.name, call.call_id, call.arguments)
     if call.name not in (each["name"] for each in schemas.FOR_MCP):
-        return tools.Answer(mistake=f"rabisite has no tool {call.name[:50]!r}.")
+        return tools.ToolResult(mistake=f"rabisite has no tool {call.name[:50]!r}.")
     return await tools.run(None, msgspec.structs.replace(call, session_id=session_id))
 
 

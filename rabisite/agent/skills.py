@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from rabisite import manager
 from rabisite.agent import breaker, config
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.errors import Fault, HostError
 from rabisite.manager import Api, ManagerError, NotFound, wire
 from rabisite.runtime import paths, tasks
@@ -26,7 +26,7 @@ class Offered(wire.Wire, frozen=True):
     description: str
 
 
-class Wanted(wire.Wire, frozen=True):
+class SkillCall(wire.Wire, frozen=True):
     cwd: str
     name: str
 
@@ -37,7 +37,7 @@ def name_of(role_id: str, skill_id: str) -> str:
     return "-".join(["rabi", *slugs])
 
 
-async def for_host(bridge: Link, cwd: str) -> list[Offered]:
+async def for_host(bridge: BridgeLink, cwd: str) -> list[Offered]:
     """A failure is an error, never an empty list. A turn waits for this, so it has a hook's deadline."""
     if breaker.is_tripped():
         raise HostError(Fault.MANAGER)
@@ -45,7 +45,7 @@ async def for_host(bridge: Link, cwd: str) -> list[Offered]:
     return [Offered(name, "\n".join(_describe(*each) for each in its)) for name, its in sorted(found.items())]
 
 
-async def load_for_host(bridge: Link, wanted: Wanted) -> str | None:
+async def load_for_host(bridge: BridgeLink, wanted: SkillCall) -> str | None:
     """The workspace and each skill's status are checked again. None if nothing is left."""
     try:
         api = await manager.open_api()

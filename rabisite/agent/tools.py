@@ -13,10 +13,10 @@ from plans.cache import details
 from plans.models import PlanKey
 from rabisite import manager
 from rabisite.agent import context, requests, resources
-from rabisite.agent.requests import Invalid
+from rabisite.agent.requests import InvalidArguments
 from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
-from rabisite.host.dsh.link import Link
-from rabisite.manager import ManagerError, Relayed, Reply, Request, wire
+from rabisite.host.dsh.link import BridgeLink
+from rabisite.manager import ManagerError, Relayed, RelayRequest, Reply, wire
 from rabisite.runtime import db, tasks
 
 Json = dict[str, Any]
@@ -36,36 +36,36 @@ class Invocation(wire.Wire, frozen=True):
     arguments: Any = None
 
 
-class Answer(wire.Wire, frozen=True):
+class ToolResult(wire.Wire, frozen=True):
     """Either the text that the model reads, or why its arguments were refused."""
 
     text: str = ""
     mistake: str = ""
 
 
-async def run(bridge: Link | None, call: Invocation) -> Answer:
+async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
     try:
         if call.name == RESOURCES:
-            return Answer(wire.dump(await resources.act(call.session_id, call.cwd, call.call_id, call.arguments)))
+            return ToolResult(wire.dump(await resources.act(call.session_id, call.cwd, call.call_id, call.arguments)))
         if call.name not in _REQUESTS:
-            raise Invalid(f"rabisite has no tool {call.name[:50]!r}.")
+            raise InvalidArguments(f"rabisite has no tool {call.name[:50]!r}.")
         request = replace(_REQUESTS[call.name](call.arguments), session_id=call.session_id)
-    except Invalid as mistake:
-        return Answer(mistake=str(mistake))
+    except InvalidArguments as mistake:
+        return ToolResult(mistake=str(mistake))
     relayed, has_changed = await relay(request)
     if has_changed and bridge:
         await context.post_now(bridge, call.session_id)
-    return Answer(wire.dump(result_of(request, relayed)))
+    return ToolResult(wire.dump(result_of(request, relayed)))
 
 
-async def relay(request: Request) -> tuple[Relayed, bool]:
+async def relay(request: RelayRequest) -> tuple[Relayed, bool]:
     """The result, and whether it changed a plan in the cache."""
     started, relaying = timezone.now(), manager.relay(request)
     relayed = await (tasks.finish(relaying) if request.is_write else relaying)
     return relayed, await _note_plan(request, relayed, started)
 
 
-def result_of(request: Request, relayed: Relayed) -> Json:
+def result_of(request: RelayRequest, relayed: Relayed) -> Json:
     outcome, reply = relayed.outcome, relayed.outcome.reply
     is_uncertain = outcome.state == "uncertain"
     result: Json = {
@@ -104,7 +104,7 @@ def _body_of(reply: Reply) -> str:
         return wire.dump({"text": reply.body.decode(errors="replace")})
 
 
-async def _note_plan(request: Request, relayed: Relayed, started: datetime) -> bool:
+async def _note_plan(request: RelayRequest, relayed: Relayed, started: datetime) -> bool:
     """Cache the plan that a write answers with. The model's next request comes sooner than the Manager's event."""
     named, reply = _PLAN_PATH.fullmatch(request.path), relayed.outcome.reply
     if not (request.is_write and named and reply and relayed.connection and relayed.outcome.state == "done"):

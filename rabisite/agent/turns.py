@@ -12,7 +12,7 @@ from plans.advance import at_stop
 from rabisite import manager
 from rabisite.agent import config, context, hooks, inbox, schemas
 from rabisite.host.hooks import kinds, replies, reports
-from rabisite.host.hooks.replies import Door
+from rabisite.host.hooks.replies import HookReply
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, tasks
@@ -38,12 +38,12 @@ class Payload(wire.Wire, frozen=True, rename=None):
 
 
 @dataclass(frozen=True)
-class Answer:
+class HookOutput:
     output: Json = field(default_factory=dict)
     handed: tuple[str, ...] = ()  # the delivery ids of the messages in it
 
 
-async def answer(agent: str, event: Payload) -> Answer:
+async def answer(agent: str, event: Payload) -> HookOutput:
     name = event.hook_event_name
     is_codex = PurePath(event.transcript_path.replace("\\", "/")).name.startswith("rollout-")
     kind = kinds.KINDS.get(agent, kinds.CODEX if is_codex else kinds.CLAUDE)
@@ -54,16 +54,16 @@ async def answer(agent: str, event: Payload) -> Answer:
         or event.agent_id
         or (name == "Notification" and event.notification_type != "idle_prompt")
     ):
-        return Answer()
+        return HookOutput()
     known = {"transcript": event.transcript_path[:_PATH_LIMIT]} if event.transcript_path else {}
     place = cleaning.path(event.cwd[:_PATH_LIMIT])
     session, is_new = await db.write(reports.note, kind.key, event.session_id, place, timezone.now(), **known)
     if not session.host.is_hooked:
-        return Answer()
+        return HookOutput()
     if name in _UNFINISHED:  # Claude Code says nothing of an interruption, but a minute later that it is idle.
         if session.is_in_turn:
             await db.write(reports.end_turn, session, _UNFINISHED[name], timezone.now(), event.error)
-        return Answer()
+        return HookOutput()
     if is_new:
         tasks.spawn(welcome(session))
     return await (_stop(session, kind) if name == "Stop" else _begin(session, kind, event))
@@ -72,48 +72,50 @@ async def answer(agent: str, event: Payload) -> Answer:
 async def welcome(session: Session) -> None:
     """The built-in Manager gives a new session its persona. Rabi has hooks of its own for these agents."""
     if manager.config.target().kind == "builtin":
-        await hooks.run(None, hooks.Event("SessionStart", session.session_id, 0, session.cwd, session.host.agent_type))
+        await hooks.run(
+            None, hooks.HookEvent("SessionStart", session.session_id, 0, session.cwd, session.host.agent_type)
+        )
 
 
-def _with_session_id(event: Payload) -> Answer:
+def _with_session_id(event: Payload) -> HookOutput:
     if not event.tool_name.startswith("mcp__rabisite__") or event.tool_input is None:
-        return Answer()
+        return HookOutput()
     given = event.tool_input | {schemas.SESSION: event.session_id}
-    return Answer({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given}})
+    return HookOutput({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given}})
 
 
-async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> Answer:
+async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutput:
     name = event.hook_event_name
-    with replies.opened(session.session_id, kind.measure) as door, contextlib.suppress(TimeoutError):
+    with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
         # A start calls no model, and the user may leave again before anything does. So messages wait for a prompt.
         if name == "UserPromptSubmit":
             await db.write(reports.begin_turn, session, event.prompt)
             async with asyncio.timeout(_SECONDS):
-                await inbox.hand_over(door, session.session_id)
-    text = door.text(await db.write(_context, session, door, is_fresh=name == "SessionStart"))
+                await inbox.hand_over(reply, session.session_id)
+    text = reply.text(await db.write(_context, session, reply, is_fresh=name == "SessionStart"))
     output = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
-    return Answer(output, tuple(door.messages)) if text else Answer()
+    return HookOutput(output, tuple(reply.messages)) if text else HookOutput()
 
 
-async def _stop(session: Session, kind: kinds.Kind) -> Answer:
+async def _stop(session: Session, kind: kinds.Kind) -> HookOutput:
     await db.write(reports.end_turn, session, "completed", timezone.now())
-    with replies.opened(session.session_id, kind.measure) as door, contextlib.suppress(TimeoutError):
+    with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_STOP_SECONDS):
-            await _fill(door, session)
-    if not door.messages:
-        return Answer()
+            await _fill(reply, session)
+    if not reply.messages:
+        return HookOutput()
     await db.write(reports.begin_turn, session)
-    return Answer({"decision": "block", "reason": door.text()}, tuple(door.messages))
+    return HookOutput({"decision": "block", "reason": reply.text()}, tuple(reply.messages))
 
 
-async def _fill(door: Door, session: Session) -> None:
+async def _fill(reply: HookReply, session: Session) -> None:
     """The user's own words come before a rule's."""
-    await inbox.hand_over(door, session.session_id)
-    if not door.messages:
-        await door.admit(at_stop.advance(session))
+    await inbox.hand_over(reply, session.session_id)
+    if not reply.messages:
+        await reply.admit(at_stop.advance(session))
 
 
-def _context(session: Session, door: Door, *, is_fresh: bool) -> str:
+def _context(session: Session, reply: HookReply, *, is_fresh: bool) -> str:
     """It stays in the conversation, so it is given again only when it has changed or the conversation is new."""
     plans = _plans(session, config.CONTEXT_PLANS.get())
     key, is_known = key_of(plans.get("key")), bool(session.context_key) and not is_fresh
@@ -121,10 +123,10 @@ def _context(session: Session, door: Door, *, is_fresh: bool) -> str:
         return ""
     for count in range(config.CONTEXT_PLANS.get() - 1, -1, -1):
         text = _context_text(session, plans, is_known=is_known)
-        if door.has_room_for(text):
+        if reply.has_room_for(text):
             Session.objects.filter(pk=session.pk).update(context_key=key)
             return text
-        if door.messages or not count:  # The user's words come first, and it comes with the next prompt.
+        if reply.messages or not count:  # The user's words come first, and it comes with the next prompt.
             break
         plans = _plans(session, count)
     return ""

@@ -4,46 +4,46 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rabisite.builtin.errors import Refusal
-from rabisite.builtin.models import Persona, Role, Status
+from rabisite.builtin.models import Persona, Status, StatusRole
 from rabisite.runtime import cleaning
 
 # The first seven of the newer Manager's catalogue are "current"; the last two end a plan.
-CURRENT = frozenset(Role.values[:7])
-TERMINAL = frozenset({Role.COMPLETED, Role.CLOSED})
+CURRENT = frozenset(StatusRole.values[:7])
+TERMINAL = frozenset({StatusRole.COMPLETED, StatusRole.CLOSED})
 
 _DEFAULTS = [
-    (Role.ANALYSIS, "分析中", "Analyzing", "#0891b2 #ecfeff #0e7490"),
-    (Role.INFORMATION, "待补充信息", "Awaiting information", "#ea580c #fff7ed #c2410c"),
-    (Role.APPROVAL, "待审批", "Awaiting approval", "#ef6c52 #fff1ed #b42318"),
-    (Role.APPROVED, "已审批", "Approval recorded", "#0d9488 #f0fdfa #0f766e"),
-    (Role.EXECUTION, "执行中", "Executing", "#16a34a #eaf8ef #15803d"),
-    (Role.PACKAGE, "等待打包", "Awaiting package", "#2563eb #eff6ff #1d4ed8"),
-    (Role.QA, "等待 QA", "Awaiting QA acceptance", "#7c3aed #f3e8ff #6d28d9"),
-    (Role.DISCUSSION, "待讨论", "Awaiting discussion", "#d97706 #fffbeb #92400e"),
-    (Role.PAUSED, "暂停", "Paused", "#8795a1 #eef1f4 #687786"),
-    (Role.COMPLETED, "完成", "Completed", "#607d8b #eaf4f7 #52677a"),
-    (Role.CLOSED, "关闭", "Closed", "#475569 #f1f5f9 #334155"),
+    (StatusRole.ANALYSIS, "分析中", "Analyzing", "#0891b2 #ecfeff #0e7490"),
+    (StatusRole.INFORMATION, "待补充信息", "Awaiting information", "#ea580c #fff7ed #c2410c"),
+    (StatusRole.APPROVAL, "待审批", "Awaiting approval", "#ef6c52 #fff1ed #b42318"),
+    (StatusRole.APPROVED, "已审批", "Approval recorded", "#0d9488 #f0fdfa #0f766e"),
+    (StatusRole.EXECUTION, "执行中", "Executing", "#16a34a #eaf8ef #15803d"),
+    (StatusRole.PACKAGE, "等待打包", "Awaiting package", "#2563eb #eff6ff #1d4ed8"),
+    (StatusRole.QA, "等待 QA", "Awaiting QA acceptance", "#7c3aed #f3e8ff #6d28d9"),
+    (StatusRole.DISCUSSION, "待讨论", "Awaiting discussion", "#d97706 #fffbeb #92400e"),
+    (StatusRole.PAUSED, "暂停", "Paused", "#8795a1 #eef1f4 #687786"),
+    (StatusRole.COMPLETED, "完成", "Completed", "#607d8b #eaf4f7 #52677a"),
+    (StatusRole.CLOSED, "关闭", "Closed", "#475569 #f1f5f9 #334155"),
 ]
 _DESCRIPTIONS = {
-    Role.ANALYSIS: ("智能体正在弄清要做什么。", "The agent is working out what to do."),
-    Role.INFORMATION: ("需要你补充信息才能继续。", "The agent needs an answer from you to go on."),
-    Role.APPROVAL: ("当前步骤要等你批准。", "The current step waits for your approval."),
-    Role.APPROVED: ("你已批准，等智能体继续。", "You approved; the agent has yet to go on."),
-    Role.EXECUTION: ("智能体正在执行步骤。", "The agent is carrying out the steps."),
-    Role.PACKAGE: ("改动已完成，等待构建。", "The change is made and waits for a build."),
-    Role.QA: ("成果等待验收。", "The result waits to be tested and accepted."),
-    Role.DISCUSSION: ("先搁置，讨论后再定。", "Set aside until it has been talked over."),
-    Role.PAUSED: ("暂时没有人推进。", "Nobody is working on it for now."),
-    Role.COMPLETED: ("目标已经达成。", "The goal has been reached."),
-    Role.CLOSED: ("不再继续。", "It will not be taken further."),
+    StatusRole.ANALYSIS: ("智能体正在弄清要做什么。", "The agent is working out what to do."),
+    StatusRole.INFORMATION: ("需要你补充信息才能继续。", "The agent needs an answer from you to go on."),
+    StatusRole.APPROVAL: ("当前步骤要等你批准。", "The current step waits for your approval."),
+    StatusRole.APPROVED: ("你已批准，等智能体继续。", "You approved; the agent has yet to go on."),
+    StatusRole.EXECUTION: ("智能体正在执行步骤。", "The agent is carrying out the steps."),
+    StatusRole.PACKAGE: ("改动已完成，等待构建。", "The change is made and waits for a build."),
+    StatusRole.QA: ("成果等待验收。", "The result waits to be tested and accepted."),
+    StatusRole.DISCUSSION: ("先搁置，讨论后再定。", "Set aside until it has been talked over."),
+    StatusRole.PAUSED: ("暂时没有人推进。", "Nobody is working on it for now."),
+    StatusRole.COMPLETED: ("目标已经达成。", "The goal has been reached."),
+    StatusRole.CLOSED: ("不再继续。", "It will not be taken further."),
 }
 # The five words of 0.2.0, which agents used to that version keep writing.
 ARCHIVED_WORD = "已归档"
 _ALIASES = {
-    "未开始": Role.ANALYSIS,
-    "进行中": Role.EXECUTION,
-    "已完成": Role.COMPLETED,
-    ARCHIVED_WORD: Role.CLOSED,
+    "未开始": StatusRole.ANALYSIS,
+    "进行中": StatusRole.EXECUTION,
+    "已完成": StatusRole.COMPLETED,
+    ARCHIVED_WORD: StatusRole.CLOSED,
 }
 
 

@@ -24,31 +24,31 @@ Text = Annotated[str, Meta(max_length=8000)]
 Level = Annotated[int, Meta(ge=0, le=4)]
 
 
-class Binding(Wire, frozen=True):
+class StoredBinding(Wire, frozen=True):
     session_id: Annotated[str, Meta(pattern=r"\S", max_length=wire.ID_LIMIT)]
     agent_type: Line = ""
     session_title: Line = ""
     workspace: Path = ""
 
 
-class Request(wire.ApprovalRequest, frozen=True):
+class StoredRequest(wire.ApprovalRequest, frozen=True):
     source_message_id: Line = ""
     feedback_id: Line = ""
 
 
-class Step(Wire, frozen=True):
+class StoredStep(Wire, frozen=True):
     title: Line
     id: Id = ""
     detail: Text = ""
     waiting_for: Text = ""
     started_at: str = ""
     completed_at: str = ""
-    approval_request: Request | None = None
+    approval_request: StoredRequest | None = None
     questions: Annotated[tuple[wire.Question, ...], Meta(max_length=5)] = ()
     resource_records: tuple[dict[str, Any], ...] = ()
 
 
-class Project(Wire, frozen=True):
+class StoredProject(Wire, frozen=True):
     name: Line = ""
     path: Path = ""
 
@@ -73,17 +73,17 @@ class Document(Wire, frozen=True):
     next_action: Text = ""
     waiting_for: Text = ""
     due_at: Line = ""
-    project: Project | None = None
+    project: StoredProject | None = None
     source: Origin | None = None
-    task_binding: Binding | None = None
-    secretary_binding: Binding | None = None
-    steps: Annotated[tuple[Step, ...], Meta(max_length=100)] = ()
+    task_binding: StoredBinding | None = None
+    secretary_binding: StoredBinding | None = None
+    steps: Annotated[tuple[StoredStep, ...], Meta(max_length=100)] = ()
     attachments: tuple[wire.Attachment, ...] = ()
     created_at: str = ""
     updated_at: str = ""
     completed_at: str = ""
 
-    def step(self, step_id: str) -> Step | None:
+    def step(self, step_id: str) -> StoredStep | None:
         return next((step for step in self.steps if step.id == step_id), None)
 
 

@@ -81,7 +81,7 @@ def record(plan: Plan, body: Any, now: datetime, *, by_agent: bool = False, is_c
     return feedback
 
 
-def _step_of(posted: _Posted, document: Document) -> documents.Step | None:
+def _step_of(posted: _Posted, document: Document) -> documents.StoredStep | None:
     if posted.kind.startswith("guidance"):
         if posted.step_id:
             raise Refusal("Guidance is about the whole plan and takes no stepId.")
@@ -107,5 +107,5 @@ def _check_decision(plan: Plan, document: Document, posted: _Posted, feedback: F
     if not (step and step.id == feedback.step_id and gate.takes_decision(document, plan.status.role)):
         raise Refusal("This step is not waiting for a decision.")
     echoed = (posted.form_data or {}).get("approvalContract")
-    if echoed is not None and documents.checked(echoed, documents.Request) != step.approval_request:
+    if echoed is not None and documents.checked(echoed, documents.StoredRequest) != step.approval_request:
         raise Refusal("The approval request has changed. Read the plan again before deciding.")

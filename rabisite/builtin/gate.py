@@ -3,27 +3,27 @@
 from msgspec.structs import replace
 
 from rabisite.builtin.catalogue import TERMINAL, Catalogue
-from rabisite.builtin.documents import Document, Request, Step
+from rabisite.builtin.documents import Document, StoredRequest, StoredStep
 from rabisite.builtin.errors import Refusal
-from rabisite.builtin.models import Role
+from rabisite.builtin.models import StatusRole
 from rabisite.manager.decisions import Verdict
 
 PENDING = "pending"
 
-_SET_ASIDE = (Role.PAUSED, Role.DISCUSSION, Role.CLOSED)
-_RETHINKING = (Role.ANALYSIS, Role.INFORMATION)
+_SET_ASIDE = (StatusRole.PAUSED, StatusRole.DISCUSSION, StatusRole.CLOSED)
+_RETHINKING = (StatusRole.ANALYSIS, StatusRole.INFORMATION)
 _HOW = "Only the user's approval lifts that gate; until then the request can be revised, or the plan closed."
 
 
-def is_approved(step: Step | None) -> bool:
+def is_approved(step: StoredStep | None) -> bool:
     return bool(step and step.approval_request and step.approval_request.response_status == Verdict.APPROVED)
 
 
-def is_barred(step: Step | None) -> bool:
+def is_barred(step: StoredStep | None) -> bool:
     return bool(step and step.approval_request) and not is_approved(step)
 
 
-def holding(plan: Document) -> Step | None:
+def holding(plan: Document) -> StoredStep | None:
     """The step at which the plan stands and may not go on."""
     step = plan.step(plan.current_step_id)
     return step if is_barred(step) else None
@@ -32,7 +32,7 @@ def holding(plan: Document) -> Step | None:
 def is_asking(plan: Document, role: str) -> bool:
     step = holding(plan)
     request = step.approval_request if step else None
-    return bool(request and request.response_status == PENDING and role == Role.APPROVAL)
+    return bool(request and request.response_status == PENDING and role == StatusRole.APPROVAL)
 
 
 def takes_decision(plan: Document, role: str) -> bool:
@@ -41,7 +41,7 @@ def takes_decision(plan: Document, role: str) -> bool:
     return bool(step and step.approval_request and not step.completed_at and role not in TERMINAL)
 
 
-def carry_over(before: Step | None, step: Step, now: str, written_role: str = "") -> Step:
+def carry_over(before: StoredStep | None, step: StoredStep, now: str, written_role: str = "") -> StoredStep:
     """`step` with the answer that its request really has. A request that is new, changed or asked again has none.
 
     `written_role` is that of the status which the same write gives the plan, if this is its current step.
@@ -81,13 +81,13 @@ def enforce(before: Document | None, plan: Document, catalogue: Catalogue) -> Do
     if role in _SET_ASIDE:
         return plan
     is_pending = step.approval_request.response_status == PENDING
-    if role in (_RETHINKING if not is_pending else (Role.APPROVAL,)):
+    if role in (_RETHINKING if not is_pending else (StatusRole.APPROVAL,)):
         return plan
-    if held and before and plan.status != before.status and role not in (*_RETHINKING, Role.APPROVAL):
+    if held and before and plan.status != before.status and role not in (*_RETHINKING, StatusRole.APPROVAL):
         was_set_aside = catalogue.named(before.status).role in _SET_ASIDE
         if not was_set_aside and held.approval_request == step.approval_request:
             raise Refusal(f"The plan cannot be {plan.status} while step {step.id!r} is not approved. {_HOW}")
-    return replace(plan, status=catalogue.with_role(Role.APPROVAL if is_pending else Role.ANALYSIS).key)
+    return replace(plan, status=catalogue.with_role(StatusRole.APPROVAL if is_pending else StatusRole.ANALYSIS).key)
 
 
 def decide(plan: Document, verdict: Verdict, catalogue: Catalogue) -> Document:
@@ -100,23 +100,23 @@ def decide(plan: Document, verdict: Verdict, catalogue: Catalogue) -> Document:
     )
     if catalogue.named(plan.status).role in _SET_ASIDE:
         return replace(plan, steps=steps)
-    role = Role.APPROVED if verdict is Verdict.APPROVED else Role.ANALYSIS
+    role = StatusRole.APPROVED if verdict is Verdict.APPROVED else StatusRole.ANALYSIS
     return replace(plan, steps=steps, status=catalogue.with_role(role).key)
 
 
-def _text_of(step: Step) -> tuple[str, str, Request | None]:
+def _text_of(step: StoredStep) -> tuple[str, str, StoredRequest | None]:
     """All that a decision covers."""
     request = step.approval_request and replace(step.approval_request, response_status="", requested_at="")
     return step.title, step.detail, request
 
 
-def _asks_again(before: Step, step: Step, written_role: str) -> bool:
+def _asks_again(before: StoredStep, step: StoredStep, written_role: str) -> bool:
     """Whether a request whose text has not changed is put to the user once more."""
     if not (before.approval_request and step.approval_request) or step.completed_at:
         return False
     if before.approval_request.response_status == PENDING:
         return False
-    if before.completed_at or written_role == Role.APPROVAL:  # An approval is for doing the step once.
+    if before.completed_at or written_role == StatusRole.APPROVAL:  # An approval is for doing the step once.
         return True
     written = step.approval_request.response_status
     if is_approved(before):  # Beside a status such as execution, "pending" is only an old copy of the step.
@@ -128,13 +128,13 @@ def _with_true_status(before: Document | None, plan: Document, catalogue: Catalo
     """For a plan that no gate holds: it says "approved" only at a step that is, and never waits at one."""
     role = catalogue.named(plan.status).role
     stands_approved = is_approved(plan.step(plan.current_step_id))
-    if role == Role.APPROVAL and stands_approved:
-        return replace(plan, status=catalogue.with_role(Role.APPROVED).key)
-    if role != Role.APPROVED or stands_approved:
+    if role == StatusRole.APPROVAL and stands_approved:
+        return replace(plan, status=catalogue.with_role(StatusRole.APPROVED).key)
+    if role != StatusRole.APPROVED or stands_approved:
         return plan
-    if before is None or catalogue.named(before.status).role != Role.APPROVED:
+    if before is None or catalogue.named(before.status).role != StatusRole.APPROVED:
         raise Refusal(f"The status {plan.status} is set by the user's approval of the current step. Use execution.")
-    return replace(plan, status=catalogue.with_role(Role.EXECUTION).key)
+    return replace(plan, status=catalogue.with_role(StatusRole.EXECUTION).key)
 
 
 def _refuse_passing(before: Document | None, plan: Document, role: str) -> None:
@@ -147,5 +147,5 @@ def _refuse_passing(before: Document | None, plan: Document, role: str) -> None:
     # While the plan is held, putting a step in front of the gate is no way round it.
     beyond = plan.steps if held else [step for step in plan.steps if is_barred(step) or step in later]
     finished = any(step.completed_at and (step.id not in was_done or is_barred(step)) for step in beyond)
-    if finished or role == Role.COMPLETED or any(step.id == plan.current_step_id for step in later):
+    if finished or role == StatusRole.COMPLETED or any(step.id == plan.current_step_id for step in later):
         raise Refusal(f"The plan cannot go past step {gate.id!r}, which is not approved. {_HOW}")

@@ -17,7 +17,7 @@ is_id = RegexValidator(ID_PATTERN, _("Use letters, digits and - _ . : only, with
 is_colour = RegexValidator(r"^#[0-9a-fA-F]{6}\Z", _("Use a colour of the form #16a34a."))
 
 
-class Level(models.IntegerChoices):
+class Priority(models.IntegerChoices):
     HIGHEST = 0, _("Highest")
     HIGH = 1, _("High")
     MEDIUM = 2, _("Medium")
@@ -25,7 +25,7 @@ class Level(models.IntegerChoices):
     UNSET = 4, _("Not set")
 
 
-class Role(models.TextChoices):
+class StatusRole(models.TextChoices):
     """What a status means to the rules, whatever a persona calls it."""
 
     ANALYSIS = "analysis", _("Analysis")
@@ -135,7 +135,7 @@ class Skill(models.Model):
 class Status(models.Model):
     persona = models.ForeignKey(Persona, models.CASCADE, related_name="statuses", verbose_name=_("persona"))
     key = models.CharField(_("key"), max_length=50)
-    role = models.CharField(_("meaning"), max_length=20, choices=Role)
+    role = models.CharField(_("meaning"), max_length=20, choices=StatusRole)
     label = models.CharField(_("Chinese label"), max_length=50)
     label_en = models.CharField(_("English label"), max_length=50)
     description = models.TextField(_("Chinese description"), blank=True)
@@ -163,8 +163,8 @@ class Plan(models.Model):
     document = models.TextField()
     title = models.TextField(_("title"))
     archived = models.BooleanField(_("archived"), default=False)
-    importance = models.PositiveSmallIntegerField(_("importance"), choices=Level, default=Level.UNSET)
-    urgency = models.PositiveSmallIntegerField(_("urgency"), choices=Level, default=Level.UNSET)
+    importance = models.PositiveSmallIntegerField(_("importance"), choices=Priority, default=Priority.UNSET)
+    urgency = models.PositiveSmallIntegerField(_("urgency"), choices=Priority, default=Priority.UNSET)
     tags = models.TextField(blank=True)  # lower case, each between line breaks
     searchable = models.TextField(blank=True)
     # New with every change of the plan or its feedback. It is the ETag.

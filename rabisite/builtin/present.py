@@ -8,7 +8,7 @@ import msgspec
 from plans.feedback import delivery
 from rabisite.builtin import catalogue, documents, gate, rules
 from rabisite.builtin.documents import Document
-from rabisite.builtin.models import Feedback, Persona, Plan, Role, Route, SessionBinding, Skill, Status
+from rabisite.builtin.models import Feedback, Persona, Plan, Route, SessionBinding, Skill, Status, StatusRole
 from rabisite.host.models import Message
 from rabisite.manager import wire
 
@@ -49,7 +49,7 @@ def catalogue_entry(row: Status) -> Json:
         "state": "enabled",
         "order": row.order,
         "currentStep": "optional",
-        "requiresApproval": row.role == Role.APPROVAL,
+        "requiresApproval": row.role == StatusRole.APPROVAL,
         "legacyAliases": catalogue.aliases_of(row.role),
     }
 
@@ -65,7 +65,7 @@ def _approval(document: Document, role: str) -> Json:
         return {"state": "ready", "enabled": True, "stepId": document.current_step_id, "missing": []}
     if step and step.approval_request and not gate.is_barred(step):
         return {"state": "approved", "enabled": False, "stepId": step.id, "missing": []}
-    if role == Role.APPROVAL:
+    if role == StatusRole.APPROVAL:
         return {"state": "incomplete", "enabled": False, "missing": ["approvalRequest"]}
     return {"state": "none", "enabled": False, "missing": []}
 

@@ -13,9 +13,9 @@ from rabisite import manager
 from rabisite.builtin import catalogue as statuses
 from rabisite.builtin import documents, gate
 from rabisite.builtin.catalogue import Catalogue
-from rabisite.builtin.documents import Document, Step
+from rabisite.builtin.documents import Document, StoredStep
 from rabisite.builtin.errors import Refusal
-from rabisite.builtin.models import Role
+from rabisite.builtin.models import StatusRole
 from rabisite.manager import wire
 from rabisite.runtime import cleaning
 
@@ -40,7 +40,7 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
     plan = documents.checked(merged | _in_our_words(written, time), Document)
     if not plan.title.strip():
         raise Refusal("A plan needs a title.")
-    status = catalogue.named(plan.status) if plan.status else catalogue.with_role(Role.ANALYSIS)
+    status = catalogue.named(plan.status) if plan.status else catalogue.with_role(StatusRole.ANALYSIS)
     plan = replace(
         plan,
         title=" ".join(plan.title.split()),
@@ -51,7 +51,7 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
         secretary_binding=_binding(plan.secretary_binding),
         steps=_steps(before, plan, time, status.role if written.get("status") else ""),
         created_at=before.created_at if before else time,
-        completed_at=(plan.completed_at or time) if status.role == Role.COMPLETED else "",
+        completed_at=(plan.completed_at or time) if status.role == StatusRole.COMPLETED else "",
     )
     plan = _at_current_step(plan, named="currentStepId" in written, ended=status.role in statuses.TERMINAL, now=time)
     if len(wire.dump(plan).encode()) > documents.SIZE_LIMIT:
@@ -84,13 +84,13 @@ def _due(text: str) -> str:
     raise Refusal("dueAt must be an ISO 8601 time, such as 2027-01-31T17:00:00+08:00.")
 
 
-def _binding(binding: documents.Binding | None) -> documents.Binding | None:
+def _binding(binding: documents.StoredBinding | None) -> documents.StoredBinding | None:
     if binding is None:
         return None
     return replace(binding, session_id=binding.session_id.strip(), workspace=cleaning.path(binding.workspace))
 
 
-def _steps(before: Document | None, plan: Document, now: str, written_role: str) -> tuple[Step, ...]:
+def _steps(before: Document | None, plan: Document, now: str, written_role: str) -> tuple[StoredStep, ...]:
     _refuse_repeats("step", [step.id for step in plan.steps if step.id])
     taken = {step.id for step in (*plan.steps, *(before.steps if before else ()))}
     free_ids = (name for number in count(1) if (name := f"step-{number}") not in taken)
@@ -116,7 +116,7 @@ def _steps(before: Document | None, plan: Document, now: str, written_role: str)
     return tuple(steps)
 
 
-def _dated_questions(before: Step | None, step: Step, now: str) -> tuple[wire.Question, ...]:
+def _dated_questions(before: StoredStep | None, step: StoredStep, now: str) -> tuple[wire.Question, ...]:
     """A question keeps its time, and so its answer, until it is reworded or its step is reopened."""
     is_reopened = bool(before and before.completed_at and not step.completed_at)
     earlier = before.questions if before and not is_reopened else ()
@@ -124,7 +124,7 @@ def _dated_questions(before: Step | None, step: Step, now: str) -> tuple[wire.Qu
     return tuple(by_text.get(each.undated) or replace(each, asked_at=now) for each in step.questions)
 
 
-def _check_questions(step: Step) -> None:
+def _check_questions(step: StoredStep) -> None:
     _refuse_repeats("question", [question.id for question in step.questions])
     for question in step.questions:
         _refuse_repeats("option", [option.id for option in question.options])

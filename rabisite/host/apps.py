@@ -23,5 +23,5 @@ class HostConfig(AppConfig):
         post_delete.connect(hosts.revoke, Token)
         link.on_event("sessions", catalogue.Batch, catalogue.receive)
         link.on_event("origin", str, hosts.note_origin)
-        link.on_call("page.envelope", message_cards.Asked, message_cards.for_host)
-        link.on_call("page.locate", locate.Wanted, locate.for_host)
+        link.on_call("page.envelope", message_cards.CardCall, message_cards.for_host)
+        link.on_call("page.locate", locate.LocateCall, locate.for_host)

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from rabisite.host import topics
 from rabisite.host.dsh import hosts
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.models import Host, Session
 from rabisite.manager import wire
 from rabisite.runtime import db, live, paths
@@ -91,7 +91,7 @@ def in_mid_turn(host_id: int) -> list[str]:
     return list(its.values_list("session_id", flat=True)[:_BATCH])
 
 
-async def receive(link: Link, batch: Batch) -> None:
+async def receive(link: BridgeLink, batch: Batch) -> None:
     seen: set[str] = link.notes.setdefault("sessions", set())
     if not link.listed.is_set():
         seen.update(report.id for report in batch.reports)

@@ -31,12 +31,12 @@ class Entry(wire.Wire, frozen=True):
         return replace(self, text=text, is_cut=len(text) < len(self.text))
 
 
-class Page(wire.Wire, frozen=True):
+class TranscriptPage(wire.Wire, frozen=True):
     entries: tuple[Entry, ...]  # oldest first
     earlier: Number | None = None  # `before` for the page in front of this one, if there is one
 
 
-class Route(wire.Wire, frozen=True):
+class ModelRoute(wire.Wire, frozen=True):
     provider: str
     model: str
 
@@ -47,7 +47,7 @@ class Excerpt(wire.Wire, frozen=True):
     messages: tuple[Entry, ...]  # oldest first
     typed: tuple[str, ...] = ()  # the last three that the user wrote, oldest first
     summary: str = ""  # of the last compaction
-    route: Route | None = None  # the model that last answered
+    route: ModelRoute | None = None  # the model that last answered
 
 
 class Trace(wire.Wire, frozen=True):

@@ -6,7 +6,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from rabisite import manager
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import ManagerError, wire
 from rabisite.runtime import cleaning, preferences, rawhttp, tasks
 from rabisite.runtime.rawhttp import Receive, Scope, Send
@@ -15,13 +15,13 @@ _ADAPTERS = ("codex", "dsh")
 _BODY_LIMIT = 64 * 1024
 
 
-class Wanted(wire.Wire, frozen=True):
+class LocateCall(wire.Wire, frozen=True):
     agent_adapter: str = ""
     thread_id: str = ""
     language: str = ""
 
 
-async def locate(wanted: Wanted) -> dict[str, Any]:
+async def locate(wanted: LocateCall) -> dict[str, Any]:
     adapter, thread_id = cleaning.narrow(wanted.agent_adapter).lower(), cleaning.identifier(wanted.thread_id)
     if not adapter:
         return _failure("no-adapter", _("The message does not say which kind of agent sent it."))
@@ -45,7 +45,7 @@ async def locate(wanted: Wanted) -> dict[str, Any]:
     return {"ok": True, "reason": "opened", "agentAdapter": adapter, "threadId": thread_id} | named
 
 
-async def for_host(link: Link, wanted: Wanted) -> dict[str, Any]:
+async def for_host(link: BridgeLink, wanted: LocateCall) -> dict[str, Any]:
     with translation.override(preferences.language_of(wanted.language) or "en"):
         return await locate(wanted)
 
@@ -61,7 +61,7 @@ async def route(scope: Scope, receive: Receive, send: Send) -> None:
         given = None
     if isinstance(given, dict):
         values = (given.get(name) or query.get(name) for name in ("agentAdapter", "threadId"))
-        data = await locate(Wanted(*(value if isinstance(value, str) else "" for value in values)))
+        data = await locate(LocateCall(*(value if isinstance(value, str) else "" for value in values)))
     else:
         data = _failure("bad-request", "The body must be one JSON object of at most 64 KiB.")
     await rawhttp.reply_json(send, 200, {"code": 0, "data": data})

@@ -5,18 +5,18 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from rabisite.host import envelopes
-from rabisite.host.dsh.link import Link
+from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.models import Message
 from rabisite.manager import wire
 from rabisite.runtime import preferences
 
 
-class Asked(wire.Wire, frozen=True):
+class CardCall(wire.Wire, frozen=True):
     text: str
     language: str = ""
 
 
-class Card(wire.Wire, frozen=True, omit_defaults=False):
+class MessageCard(wire.Wire, frozen=True, omit_defaults=False):
     kind: str
     label: str
     name: str
@@ -28,17 +28,19 @@ class Card(wire.Wire, frozen=True, omit_defaults=False):
     session_id: str = ""
 
 
-def card(text: str) -> Card | None:
+def card(text: str) -> MessageCard | None:
     envelope = envelopes.parse(text)
     if envelope is None:
         return None
     fields, kind, body = envelope.fields, envelope.kind, envelope.body
     if kind == "plan":
-        return Card(kind, _("Plan"), fields["planName"], fields["planId"], body, is_folded=True)
+        return MessageCard(kind, _("Plan"), fields["planName"], fields["planId"], body, is_folded=True)
     if kind == "system":
-        return Card(kind, _("System"), fields["eventName"], fields["eventType"], body, is_folded=True)
+        return MessageCard(kind, _("System"), fields["eventName"], fields["eventType"], body, is_folded=True)
     adapter = fields["agentAdapter"]
-    return Card(kind, _("Agent"), fields["sessionName"], adapter, body, False, adapter.lower(), fields["sessionId"])
+    return MessageCard(
+        kind, _("Agent"), fields["sessionName"], adapter, body, False, adapter.lower(), fields["sessionId"]
+    )
 
 
 def headline(message: Message) -> dict[str, str]:
@@ -61,6 +63,6 @@ def headline(message: Message) -> dict[str, str]:
     return preferences.in_both(text)
 
 
-async def for_host(link: Link, asked: Asked) -> Card | None:
+async def for_host(link: BridgeLink, asked: CardCall) -> MessageCard | None:
     with translation.override(preferences.language_of(asked.language) or "en"):
         return card(asked.text)

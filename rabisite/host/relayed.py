@@ -26,7 +26,7 @@ _listed_at: dict[str, float] = {}
 _lists: tasks.Shared[None] = tasks.Shared()
 
 
-def glance() -> None:
+def list_if_due() -> None:
     """Someone is looking: read the list again if that is due. The Manager sends no events about sessions."""
     target = manager.config.target()
     if target.kind != "builtin" and time.monotonic() - _listed_at.get(target.key, -LIST_SECONDS) >= LIST_SECONDS:

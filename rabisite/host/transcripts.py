@@ -3,7 +3,7 @@
 import asyncio
 
 from rabisite.host import sessions
-from rabisite.host.conversation import Excerpt, Page
+from rabisite.host.conversation import Excerpt, TranscriptPage
 from rabisite.host.hooks import transcript_file
 
 PAGE_SIZE = 30
@@ -21,10 +21,10 @@ async def excerpt(session_id: str, size: int, room: int) -> Excerpt:
     return await sessions.bridge_of(session).call("excerpt", asked, Excerpt, _LOADING_SECONDS)
 
 
-async def read(session_id: str, before: int | None = None, size: int = PAGE_SIZE) -> Page:
+async def read(session_id: str, before: int | None = None, size: int = PAGE_SIZE) -> TranscriptPage:
     """The latest entries, or the latest before the event `before`. Tool results and injected context are left out."""
     session = await sessions.known(session_id)
     if session.host.is_hooked:
         return await asyncio.to_thread(transcript_file.page, session.transcript, before, size, TEXT_LIMIT)
     asked = {"sessionId": session_id, "before": before, "size": size, "textLimit": TEXT_LIMIT}
-    return await sessions.bridge_of(session).call("transcript", asked, Page)
+    return await sessions.bridge_of(session).call("transcript", asked, TranscriptPage)

@@ -1,18 +1,18 @@
 """The one client of a RabiRoute Manager. Other rooms use these names and no module behind them."""
 
 from rabisite.manager import config, decisions, limits, wire
-from rabisite.manager.api import PAGE_SIZE, Api, Fresh, Page, key_of, open_api
+from rabisite.manager.api import PAGE_SIZE, Api, FetchedPlan, SummaryPage, key_of, open_api
 from rabisite.manager.authoring import Author
 from rabisite.manager.client import Budgets, Connection, Outcome, Target, connect
 from rabisite.manager.decoding import moment, salvage
 from rabisite.manager.decoding import parse as parse_json
 from rabisite.manager.diagnosis import Finding, diagnose
 from rabisite.manager.errors import Cause, ManagerError, NotFound, Problem, Rejected, Unreachable
-from rabisite.manager.events import Event, follow_events
+from rabisite.manager.events import ManagerEvent, follow_events
 from rabisite.manager.features import Feature
 from rabisite.manager.pool import close_pool
 from rabisite.manager.redaction import HIDDEN
-from rabisite.manager.relaying import SESSION_HEADER, Relayed, Request, relay
+from rabisite.manager.relaying import SESSION_HEADER, Relayed, RelayRequest, relay
 from rabisite.manager.speech import Direction, Speech, SpeechStatus
 from rabisite.manager.transport import Reply
 
@@ -26,21 +26,21 @@ __all__ = [
     "Cause",
     "Connection",
     "Direction",
-    "Event",
     "Feature",
+    "FetchedPlan",
     "Finding",
-    "Fresh",
     "ManagerError",
+    "ManagerEvent",
     "NotFound",
     "Outcome",
-    "Page",
     "Problem",
     "Rejected",
+    "RelayRequest",
     "Relayed",
     "Reply",
-    "Request",
     "Speech",
     "SpeechStatus",
+    "SummaryPage",
     "Target",
     "Unreachable",
     "close_pool",

@@ -39,7 +39,7 @@ class _Verdict(Wire, frozen=True):
 
 
 @dataclass(frozen=True)
-class Page:
+class SummaryPage:
     items: list[wire.Summary]
     unreadable: int  # Rows without a usable id.
     total: int
@@ -47,7 +47,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Fresh:
+class FetchedPlan:
     """A plan that was just read, with what a write based on it must send back."""
 
     plan: wire.Plan
@@ -95,12 +95,12 @@ class Api:
         reply = await self.connection.read("/api/codex-hook/sessions")
         return decoding.each(_field(reply.data, "sessions"), wire.SessionBinding)
 
-    async def summaries(self, role_id: str, cursor: str = "", limit: int = PAGE_SIZE, **filters: Any) -> Page:
+    async def summaries(self, role_id: str, cursor: str = "", limit: int = PAGE_SIZE, **filters: Any) -> SummaryPage:
         """One page, most recently updated first unless `filters` has another `sort`."""
         asked = {"limit": limit, "detail": "summary", "facets": "0", "sort": "updated", "cursor": cursor}
         listing = await self._listing(role_id, asked | filters)
         items = decoding.each(list(listing.items), wire.Summary)
-        return Page(items, len(listing.items) - len(items), listing.total, str(listing.next_cursor))
+        return SummaryPage(items, len(listing.items) - len(items), listing.total, str(listing.next_cursor))
 
     async def search(self, role_id: str, text: str, view: str, cursor: str) -> tuple[list[wire.Plan], str]:
         """One page of the whole plans in which the Manager finds `text`, and the next cursor."""
@@ -108,12 +108,12 @@ class Api:
         listing = await self._listing(role_id, asked)
         return decoding.each(list(listing.items), wire.Plan), str(listing.next_cursor)
 
-    async def plan(self, role_id: str, plan_id: str) -> Fresh:
+    async def plan(self, role_id: str, plan_id: str) -> FetchedPlan:
         reply = await self.connection.read(_plan_path(role_id, plan_id))
         plan = decoding.require(reply.data, wire.Plan)
         if plan.id != plan_id:
             raise ManagerError(Cause.BAD_SHAPE)
-        return Fresh(plan, reply.headers.get("etag", ""), reply.data)
+        return FetchedPlan(plan, reply.headers.get("etag", ""), reply.data)
 
     async def feedback(self, role_id: str, plan_id: str) -> list[wire.Feedback]:
         """Newest first."""
@@ -133,12 +133,12 @@ class Api:
         path = _plan_path(role_id, plan_id, "attachments", attachment_id)
         return await self.connection.get(path, headers={"Range": byte_range} if byte_range else None)
 
-    async def send_feedback(self, role_id: str, fresh: Fresh, body: Mapping[str, Any], key: str) -> Outcome:
+    async def send_feedback(self, role_id: str, fresh: FetchedPlan, body: Mapping[str, Any], key: str) -> Outcome:
         path = _plan_path(role_id, fresh.plan.id, "feedback")
         etag = "" if Feature.FREE_FEEDBACK in self.connection.features else fresh.etag
         return await self.connection.write("POST", path, body, key=key_of(key, fresh.etag), etag=etag)
 
-    async def patch_plan(self, role_id: str, fresh: Fresh, changes: Mapping[str, Any]) -> Outcome:
+    async def patch_plan(self, role_id: str, fresh: FetchedPlan, changes: Mapping[str, Any]) -> Outcome:
         """0.2.0 ignores the ETag, so there only the freshness of `fresh` protects another's change."""
         key = key_of(role_id, fresh.plan.id, fresh.etag, fresh.plan.updated_at, changes)
         path = _plan_path(role_id, fresh.plan.id)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
-from rabisite.manager.api import Fresh
+from rabisite.manager.api import FetchedPlan
 from rabisite.manager.features import Feature
 from rabisite.manager.wire.approval import NOT_STATED
 
@@ -31,7 +31,7 @@ class Author:
         keywords = [] if Feature.FREE_PLANS in self.features else [title[:24]]  # Rabi wants at least one.
         return {"title": title, "focus": goal, "keywords": keywords} | self._standing_at(steps, "step-1")
 
-    def progress(self, fresh: Fresh, step_id: str, *, is_done: bool, note: str, approved: str) -> Json:
+    def progress(self, fresh: FetchedPlan, step_id: str, *, is_done: bool, note: str, approved: str) -> Json:
         """`approved` names a step whose approval Rabi leaves it to the agent to record."""
         steps, done = _steps_of(fresh), {each.id for each in fresh.plan.steps if each.done} - {step_id}
         is_reopened = not is_done and any(each.done for each in fresh.plan.steps if each.id == step_id)
@@ -49,7 +49,7 @@ class Author:
         wanted = (each for each in (step_id, fresh.plan.current_step_id, *unfinished) if each in unfinished)
         return self._standing_at(steps, next(wanted, None))
 
-    def request(self, fresh: Fresh, step_id: str, asked: Json, message_id: str) -> Json:
+    def request(self, fresh: FetchedPlan, step_id: str, asked: Json, message_id: str) -> Json:
         request = {name: value for name, value in asked.items() if value} | {"responseStatus": "pending"}
         if Feature.FREE_PLANS not in self.features:
             request = self._padded(request, message_id)
@@ -80,6 +80,6 @@ class Author:
         return _OLDER_KEYS[role] if Feature.STEP_STATUSES in self.features else self.keys.get(role, role)
 
 
-def _steps_of(fresh: Fresh) -> list[Json]:
+def _steps_of(fresh: FetchedPlan) -> list[Json]:
     """As the Manager gave them, with the fields that the site does not know: a PATCH replaces the list whole."""
     return [copy.deepcopy(each) for each in fresh.raw.get("steps", ()) if isinstance(each, dict) and each.get("id")]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from rabisite.manager import discovery, transport
 from rabisite.manager.errors import Cause, ManagerError, Problem, Unreachable
 from rabisite.manager.features import BUILTIN, NEWER, OLDER, Feature
-from rabisite.manager.identity import Identity
+from rabisite.manager.identity import ManagerIdentity
 from rabisite.manager.transport import Reply
 
 
@@ -54,7 +54,7 @@ class Connection:
     target: Target
     budgets: Budgets
     origin: str
-    identity: Identity
+    identity: ManagerIdentity
     deadline: float
     meta: Reply = field(repr=False)
 
@@ -124,7 +124,7 @@ class Connection:
     async def verify(self) -> None:
         """Fail unless the same run of the Manager still answers. Its health no longer matters."""
         meta = await _meta(self.target, self.origin, min(self.budgets.read, self.remaining))
-        if Identity.of(meta.json).run != self.identity.run:
+        if ManagerIdentity.of(meta.json).run != self.identity.run:
             raise ManagerError(Cause.RESTARTED)
 
 
@@ -172,7 +172,7 @@ async def _connect(target: Target, budgets: Budgets, deadline: float, ready: boo
     if not origin:
         raise ManagerError(Cause.NO_ADDRESS)
     meta = await _meta(target, origin, min(budgets.read, deadline - time.monotonic()))
-    identity = Identity.of(meta.json)
+    identity = ManagerIdentity.of(meta.json)
     if found and found.run != identity.run:
         raise ManagerError(Cause.WRONG_IDENTITY)
     if ready and not identity.ready:

@@ -15,7 +15,7 @@ import msgspec
 from django.utils.text import Truncator
 
 from rabisite.manager import decoding, wire
-from rabisite.manager.api import Fresh, key_of
+from rabisite.manager.api import FetchedPlan, key_of
 
 TEXT_LIMIT = 2000  # in UTF-16 units, as a Manager counts
 OWN_PREFIX = "rs-"  # of the ids of feedback that is written on this site
@@ -166,7 +166,7 @@ def length(text: str) -> int:
 
 
 def answer_body(
-    fresh: Fresh, ask: Ask, verdict: Verdict | None, note: str, answers: Mapping[str, Answer]
+    fresh: FetchedPlan, ask: Ask, verdict: Verdict | None, note: str, answers: Mapping[str, Answer]
 ) -> dict[str, Any]:
     body: dict[str, Any] = {"kind": "guidance", "text": compose(ask, verdict, note, answers)}
     # Rabi takes guidance only on a running plan, but feedback on a step in any state.
@@ -182,7 +182,7 @@ def answer_body(
 
 
 def _form_data(
-    fresh: Fresh, ask: Ask, verdict: Verdict | None, note: str, answers: Mapping[str, Answer]
+    fresh: FetchedPlan, ask: Ask, verdict: Verdict | None, note: str, answers: Mapping[str, Answer]
 ) -> dict[str, Any]:
     # Untyped on purpose: the Manager compares the echo with its own, field for field and in order.
     step = next(each for each in fresh.raw["steps"] if isinstance(each, dict) and each.get("id") == ask.step_id)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from rabisite.manager.api import Api
 from rabisite.manager.client import Budgets, Connection, Target, connect
 from rabisite.manager.errors import Cause, ManagerError, Problem
-from rabisite.manager.events import Event, follow_events
+from rabisite.manager.events import ManagerEvent, follow_events
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ async def diagnose(target: Target, budgets: Budgets) -> list[Finding]:
 
 
 async def _events(connection: Connection) -> Finding:
-    def stop(event: Event) -> None:
+    def stop(event: ManagerEvent) -> None:
         raise _Opened
 
     problem = Problem(Cause.NO_EVENTS)

@@ -26,7 +26,7 @@ class _Status(Wire, frozen=True):
 
 
 @dataclass(frozen=True)
-class Found:
+class DiscoveredManager:
     origin: str
     run: tuple[str, ...]
 
@@ -38,7 +38,7 @@ def default_executable() -> Path | None:
     return path if path and path.is_file() else None
 
 
-async def discover(executable: str, seconds: float) -> Found:
+async def discover(executable: str, seconds: float) -> DiscoveredManager:
     abandoned = threading.Event()
     try:
         async with asyncio.timeout(seconds):
@@ -53,7 +53,7 @@ async def discover(executable: str, seconds: float) -> Found:
         origin = cleaning.origin(status.manager_base_url)
     except (ManagerError, ValidationError):
         raise ManagerError(Cause.HOST_GARBLED) from None  # The output is not repeated: it may hold a token.
-    return Found(origin, (status.application_generation_id.strip(), status.manager_instance_id.strip()))
+    return DiscoveredManager(origin, (status.application_generation_id.strip(), status.manager_instance_id.strip()))
 
 
 def _command(executable: str) -> list[str]:

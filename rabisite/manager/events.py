@@ -24,7 +24,7 @@ Kind = Literal["open", "plan", "list", "feedback", "catalogue", "directory", "un
 
 
 @dataclass(frozen=True)
-class Event:
+class ManagerEvent:
     """`name` is a plan's id; for "list" a guess at one, or empty; for "catalogue" a status key."""
 
     kind: Kind
@@ -40,7 +40,7 @@ class _Data(Wire, frozen=True):
     path: str = ""
 
 
-def interpret(name: str, text: str) -> Event | None:
+def interpret(name: str, text: str) -> ManagerEvent | None:
     """None for an event that says nothing about plans; "unknown" for a change that cannot be placed."""
     try:
         data = decoding.salvage(decoding.parse(text.encode(errors="replace")), _Data) or _Data()
@@ -49,29 +49,29 @@ def interpret(name: str, text: str) -> Event | None:
     role_id = data.role_id
     match name:
         case "plan_changed" | "plan_feedback_changed" if role_id and data.plan_id:
-            return Event("plan" if name == "plan_changed" else "feedback", role_id, data.plan_id)
+            return ManagerEvent("plan" if name == "plan_changed" else "feedback", role_id, data.plan_id)
         case "plan_status_catalog_changed" if role_id:
-            return Event("catalogue", role_id, data.status_key[:300])
+            return ManagerEvent("catalogue", role_id, data.status_key[:300])
         case "plan_changed" | "plan_feedback_changed" | "plan_status_catalog_changed":
-            return Event("unknown")
+            return ManagerEvent("unknown")
         case "persona_changed" | "session_binding_changed":  # Only the built-in Manager sends these.
-            return Event("directory")
+            return ManagerEvent("directory")
         case "persona_sync_manifest_changed":
             return _file_event(data)
     return None
 
 
-def _file_event(data: _Data) -> Event | None:
+def _file_event(data: _Data) -> ManagerEvent | None:
     if data.kind == "watch_unavailable":
-        return Event("unwatched")
+        return ManagerEvent("unwatched")
     path = data.path.replace("\\", "/")
     # History and feedback files change only along with something that has an event of its own.
     if not path.startswith("plans") or path.startswith(("plans/history", "plans/feedback")):
         return None
     if not data.role_id:
-        return Event("unknown")
+        return ManagerEvent("unknown")
     file = _PLAN_FILE.fullmatch(path)
-    return Event("list", data.role_id, file[1][:300] if file else "")
+    return ManagerEvent("list", data.role_id, file[1][:300] if file else "")
 
 
 class _BoundedFrames(httpx.AsyncByteStream):
@@ -93,7 +93,7 @@ class _BoundedFrames(httpx.AsyncByteStream):
         await self._inner.aclose()
 
 
-async def follow_events(connection: Connection, handle: Callable[[Event], None]) -> None:
+async def follow_events(connection: Connection, handle: Callable[[ManagerEvent], None]) -> None:
     """Pass on events, starting with "open", until the stream ends or fails."""
     headers = {"Accept": "text/event-stream", **connection.target.headers}
     url = connection.origin + "/api/events"
@@ -106,7 +106,7 @@ async def follow_events(connection: Connection, handle: Callable[[Event], None])
             if response.status_code != 200 or "text/event-stream" not in response.headers.get("content-type", ""):
                 raise ManagerError(Cause.NO_EVENTS)
             response.stream = _BoundedFrames(response.stream)
-            handle(Event("open"))
+            handle(ManagerEvent("open"))
             async for frame in EventSource(response).aiter_sse():
                 if event := interpret(frame.event, frame.data):
                     handle(event)

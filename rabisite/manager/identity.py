@@ -30,7 +30,7 @@ class _Meta(Wire, frozen=True):
 
 
 @dataclass(frozen=True)
-class Identity:
+class ManagerIdentity:
     version: str
     guid: str  # Survives restarts; may be empty on the newer Manager.
     run: tuple[str, ...]  # Changes with every restart.
@@ -40,7 +40,7 @@ class Identity:
     sends_plan_events: bool
 
     @classmethod
-    def of(cls, body: Any) -> "Identity":
+    def of(cls, body: Any) -> "ManagerIdentity":
         meta = decoding.salvage(body, _Meta) or _Meta()
         ids = (meta.application_generation_id.strip(), meta.manager_instance_id.strip())
         newer = all(ids)

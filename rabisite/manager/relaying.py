@@ -15,7 +15,7 @@ SESSION_HEADER = "X-Rabisite-Session"
 
 
 @dataclass(frozen=True)
-class Request:
+class RelayRequest:
     method: str
     path: str  # Checked by the caller, and sent as it is.
     is_write: bool
@@ -30,7 +30,7 @@ class Relayed:
     connection: Connection | None = None  # None if no Manager was found fit, and so nothing was sent.
 
 
-async def relay(request: Request) -> Relayed:
+async def relay(request: RelayRequest) -> Relayed:
     # Whoever wants to know why the Manager is not ready must be able to ask it.
     is_meta = (request.method, request.path) == ("GET", "/meta")
     try:
@@ -42,7 +42,7 @@ async def relay(request: Request) -> Relayed:
     return Relayed(replace(outcome, reply=reply), connection)
 
 
-async def _send(connection: Connection, request: Request) -> Outcome:
+async def _send(connection: Connection, request: RelayRequest) -> Outcome:
     ours = {policy.MARK_HEADER: policy.AGENT_MARK, "Accept-Encoding": "identity", **connection.target.headers}
     if connection.target.kind == "builtin":
         ours[SESSION_HEADER] = quote(request.session_id)
@@ -64,7 +64,7 @@ async def _send(connection: Connection, request: Request) -> Outcome:
     return _judge(reply, is_write=False)
 
 
-def _decides(request: Request) -> bool:
+def _decides(request: RelayRequest) -> bool:
     """An agent may record what a user said in a chat, which Rabi expects of it, but never a decision or an answer."""
     if not (request.body and unquote(request.path.partition("?")[0]).rstrip("/").endswith("/feedback")):
         return False

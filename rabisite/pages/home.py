@@ -30,7 +30,7 @@ _WATCHED = wire.dump([topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topic
 @require_GET
 async def home(request: HttpRequest) -> HttpResponse:
     if not request.GET.get("passive"):
-        polling.glance()
+        polling.note_request()
         backfill.want()
     return await _draw(request)
 

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_GET, require_POST
 from plans.panel import views as panel_views
 from rabisite.access import signin
 from rabisite.host import catalogue, locate, message_cards, topics, transcripts
-from rabisite.host.conversation import Entry, Page
+from rabisite.host.conversation import Entry, TranscriptPage
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.manager import wire
@@ -19,7 +19,7 @@ from rabisite.runtime import cleaning, db, rendering
 @dataclass(frozen=True)
 class Said:
     entry: Entry
-    card: message_cards.Card | None
+    card: message_cards.MessageCard | None
     sender: Session | None  # The DSH session that its envelope names, if there is such a one.
 
 
@@ -45,11 +45,11 @@ async def session(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 async def locate_agent(request: HttpRequest) -> HttpResponse:
-    result = await locate.locate(locate.Wanted(request.POST.get("adapter", ""), request.POST.get("threadId", "")))
+    result = await locate.locate(locate.LocateCall(request.POST.get("adapter", ""), request.POST.get("threadId", "")))
     return await rendering.render(request, "pages/located.html", {"result": result})
 
 
-def _described(page: Page) -> list[Said]:
+def _described(page: TranscriptPage) -> list[Said]:
     cards = [message_cards.card(entry.text) if entry.role == "user" else None for entry in page.entries]
     senders = catalogue.among([card.session_id for card in cards if card and card.adapter == "dsh"])
     pairs = zip(page.entries, cards, strict=True)

@@ -13,7 +13,7 @@ _FILE_BYTES, _OLD_FILES = 1024 * 1024, 4
 _REPEAT_SECONDS = 60
 
 
-class Outages(logging.Filter):
+class OutageFilter(logging.Filter):
     """A full disk or a missing database fails every task and request. That is one line a minute."""
 
     def __init__(self) -> None:
@@ -59,5 +59,5 @@ def keep_in(file: Path) -> None:
     file.parent.mkdir(exist_ok=True)
     handler = _File(file, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8", delay=True)
     handler.setFormatter(WithoutContent())
-    handler.addFilter(Outages())
+    handler.addFilter(OutageFilter())
     logging.getLogger().addHandler(handler)

@@ -70,7 +70,7 @@ def preferences(get_response: Handler) -> Handler:
     return handle
 
 
-class Outages(MiddlewareMixin):
+class OutageMiddleware(MiddlewareMixin):
     """A full disk or a missing database is answered in words. A page that posted keeps what was typed."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:

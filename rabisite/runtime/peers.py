@@ -31,7 +31,7 @@ _numbers = itertools.count()
 _layer: Any = None
 
 
-class Unreachable(Exception):
+class PeerUnreachable(Exception):
     """The question was not sent."""
 
 
@@ -42,7 +42,7 @@ def answer(name: str, handler: Handler) -> None:
 async def ask(process: str, name: str, data: object, seconds: float) -> Any:
     """What that process's handler returns. After a `TimeoutError`, it may or may not have run."""
     if _layer is None:
-        raise Unreachable
+        raise PeerUnreachable
     key = uuid.uuid4().hex
     reply = _awaited[key] = asyncio.get_running_loop().create_future()
     try:

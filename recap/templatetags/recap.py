@@ -10,7 +10,7 @@ register.filter("chosen", preferences.chosen)
 
 
 @register.simple_tag
-def recap_card(session: Session) -> cards.Card | None:
+def recap_card(session: Session) -> cards.RecapCard | None:
     return cards.shown(session)
 
 

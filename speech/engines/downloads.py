@@ -37,7 +37,7 @@ class Download:
             self.is_over = True
             await asyncio.to_thread(engine.stop)
 
-    async def _fetch(self, engine: Engine, wanted: installed.Wanted) -> None:
+    async def _fetch(self, engine: Engine, wanted: installed.MissingModel) -> None:
         places = {"source": wanted.source, "target": str(wanted.target), "hub": config.HUB.get()}
         try:
             with FileLock(f"{wanted.target}.lock", timeout=0):

@@ -25,7 +25,7 @@ _CONVERTED = (
 )
 
 
-class Unreachable(Exception):
+class HubUnreachable(Exception):
     pass
 
 
@@ -95,7 +95,7 @@ def _plain_errors() -> Iterator[None]:
             raise
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         if response is None:
-            raise Unreachable from None
+            raise HubUnreachable from None
         raise Refused(response.status_code) from None
 
 

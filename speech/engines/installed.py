@@ -25,7 +25,7 @@ class Voice:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class MissingModel:
     """A model that has to be downloaded or converted."""
 
     kind: str  # voice or whisper
@@ -51,11 +51,11 @@ def whisper() -> Path | None:
     return next((each for each in places if (each / "model.bin").is_file()), None)
 
 
-def missing() -> list[Wanted]:
+def missing() -> list[MissingModel]:
     named = [each for each in config.VOICES.get().splitlines() if config.VOICE_NAME.fullmatch(each)]
-    found = [Wanted("voice", each, _voice_file(each)) for each in named if not _language_of(_voice_file(each))]
+    found = [MissingModel("voice", each, _voice_file(each)) for each in named if not _language_of(_voice_file(each))]
     if config.WHISPER.get() and not whisper():
-        found.append(Wanted("whisper", config.WHISPER.get(), _whisper_folder(config.WHISPER.get())))
+        found.append(MissingModel("whisper", config.WHISPER.get(), _whisper_folder(config.WHISPER.get())))
     return found
 
 

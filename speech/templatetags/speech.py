@@ -2,7 +2,7 @@ from django import template
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from plans.feedback.standing import Standing
+from plans.feedback.standing import StepRequests
 
 register = template.Library()
 
@@ -16,7 +16,7 @@ def speaker(text: str, session_id: str = "") -> str:
 
 
 @register.filter
-def as_spoken(standing: Standing) -> str:
+def as_spoken(standing: StepRequests) -> str:
     """What is asked and advised. Its files and commands are for the eye."""
     parts = []
     request = standing.ask.request

@@ -46,9 +46,9 @@ function showOffline(isOffline) {
 
 function tell() {
   const watch = [...document.querySelectorAll("[data-live] [data-watch]")].flatMap((each) => JSON.parse(each.dataset.watch));
-  const wish = JSON.stringify({ watch, passive: isPassive() });
-  if (socket?.readyState !== WebSocket.OPEN || told === wish) return;
-  socket.send((told = wish));
+  const request = JSON.stringify({ watch, passive: isPassive() });
+  if (socket?.readyState !== WebSocket.OPEN || told === request) return;
+  socket.send((told = request));
 }
 
 function hangUp() {

@@ -43,7 +43,7 @@ def recorded(site, its, count, columns="outcome"):
     ],
 )
 def test_an_answer_has_its_effect(stage, details, data, effect, outcome):
-    assert hooks.interpret(hooks.Event(stage, "s", details=details), data) == (hooks.Effect(**effect), outcome)
+    assert hooks.interpret(hooks.HookEvent(stage, "s", details=details), data) == (hooks.Effect(**effect), outcome)
 
 
 def test_a_hook_is_sent_in_the_managers_shape_and_recorded_without_content(wired, host, rabi):

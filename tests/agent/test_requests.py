@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rabisite.agent import hooks, requests, skills
-from rabisite.agent.requests import Invalid
+from rabisite.agent.requests import InvalidArguments
 from rabisite.runtime import paths
 from tests.support.cases import table
 
@@ -28,7 +28,7 @@ SOURCE = {"agentAdapter": "dsh", "sessionId": "me"}
 def test_a_path_stays_on_the_manager(case):
     try:
         found = {"ok": True, "path": requests.checked_path(case["input"])}
-    except Invalid as refusal:
+    except InvalidArguments as refusal:
         found = {"ok": False, "reason": refusal.check}
     assert found == case["expected"]
 
@@ -41,7 +41,7 @@ def test_a_skill_has_a_name_that_the_host_takes(case):
 
 @given(st.lists(st.sampled_from([*"/.@:%?\\a枫", "..", "%2e", "%2F", "%25", "//"]), max_size=10).map("".join))
 def test_no_accepted_path_leaves_the_origin_or_climbs(rest):
-    with contextlib.suppress(Invalid):
+    with contextlib.suppress(InvalidArguments):
         url = httpx.URL("http://127.0.0.1:1" + requests.checked_path("/api" + rest))
         assert (url.host, url.port, url.path[:4], ".." in unquote(url.path).split("/")) == (
             "127.0.0.1",
@@ -56,7 +56,7 @@ def test_any_arguments_give_a_request_or_a_message(arguments):
     for check in (requests.for_any, requests.for_send, requests.for_threads):
         try:
             assert check(arguments).path.startswith("/")
-        except Invalid as refusal:
+        except InvalidArguments as refusal:
             assert str(refusal)
 
 
@@ -86,7 +86,7 @@ def test_any_arguments_give_a_request_or_a_message(arguments):
     ],
 )
 def test_a_mistake_is_named(changes, message):
-    with pytest.raises(Invalid, match=message):
+    with pytest.raises(InvalidArguments, match=message):
         requests.for_any({"method": "POST", "path": "/api/x"} | changes)
 
 
@@ -111,7 +111,7 @@ def test_the_legacy_source_becomes_the_message_source():
     ],
 )
 def test_a_source_that_is_half_written_or_at_odds_is_refused(body):
-    with pytest.raises(Invalid, match="messageSource"):
+    with pytest.raises(InvalidArguments, match="messageSource"):
         threads(action="send", **body)
 
 
@@ -136,7 +136,7 @@ def test_only_a_file_inside_the_workspace_has_a_relative_path(workspace, path, e
 
 @pytest.mark.parametrize("bulk", ["库" * 300_000, ["\x01" * 90] * 5000, {str(n): n for n in range(60_000)}], ids=type)
 def test_a_hooks_payload_is_trimmed_to_the_managers_limit(bulk):
-    event = hooks.Event(
+    event = hooks.HookEvent(
         "PostToolUse", "s", details={"toolName": "write", "toolInput": {"x": bulk}, "sessionId": "other"}
     )
     payload = hooks.payload(event)

@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from rabisite.builtin import documents, gate, rules
 from rabisite.builtin.catalogue import Catalogue
 from rabisite.builtin.errors import Refusal
-from rabisite.builtin.models import Persona, Role
+from rabisite.builtin.models import Persona, StatusRole
 from rabisite.manager.decisions import Verdict
 
 CATALOGUE = Catalogue.of(Persona())
@@ -84,7 +84,7 @@ class Gate(RuleBasedStateMachine):
         steps = [stored.get(each, {"id": each, "title": each}) | edits.get(each, {}) for each in order]
         self.write({"steps": steps} | ({"currentStepId": current} if current else {}))
 
-    @rule(role=st.sampled_from(Role.values))
+    @rule(role=st.sampled_from(StatusRole.values))
     def set_status(self, role):
         self.write({"status": role})
 
@@ -101,7 +101,13 @@ class Gate(RuleBasedStateMachine):
         if not self.lifted:
             assert self.plan.current_step_id == "a"
             assert not any(step.completed_at for step in self.plan.steps)
-            assert self.role not in (Role.EXECUTION, Role.APPROVED, Role.PACKAGE, Role.QA, Role.COMPLETED)
+            assert self.role not in (
+                StatusRole.EXECUTION,
+                StatusRole.APPROVED,
+                StatusRole.PACKAGE,
+                StatusRole.QA,
+                StatusRole.COMPLETED,
+            )
 
     @invariant()
     def only_what_the_user_saw_is_approved(self):
@@ -111,12 +117,12 @@ class Gate(RuleBasedStateMachine):
 
     @invariant()
     def the_status_says_approved_only_at_an_approved_step(self):
-        if self.role == Role.APPROVED:
+        if self.role == StatusRole.APPROVED:
             assert gate.is_approved(self.plan.step(self.plan.current_step_id))
 
     @invariant()
     def a_gate_that_holds_can_be_decided_on(self):
-        if gate.holding(self.plan) and self.role != Role.CLOSED:
+        if gate.holding(self.plan) and self.role != StatusRole.CLOSED:
             assert gate.takes_decision(self.plan, self.role)
 
 
@@ -151,7 +157,7 @@ def test_a_step_cannot_be_rewritten_as_it_is_finished():
 def test_an_approved_step_can_be_finished_from_memory(request_):
     moved = edited(decided(Verdict.APPROVED), approvalRequest=request_, completedAt="now")
     assert moved.current_step_id == "b"
-    assert CATALOGUE.named(moved.status).role == Role.EXECUTION
+    assert CATALOGUE.named(moved.status).role == StatusRole.EXECUTION
 
 
 def test_a_reopened_step_needs_its_approval_again():

@@ -117,7 +117,7 @@ def test_an_outage_is_logged_in_english_without_setting_a_context_variable():
     record = logging.LogRecord("asyncio", logging.ERROR, "", 0, "A task failed.", (), (OSError, error, None))
     with translation.override("zh-hans"):
         before = dict(contextvars.copy_context())
-        assert logs.Outages().filter(record)
+        assert logs.OutageFilter().filter(record)
         assert dict(contextvars.copy_context()) == before
         assert (record.getMessage()[:16], "磁盘" in outages.explain(error)) == ("The disk is full", True)
 

@@ -90,7 +90,7 @@ def test_envelopes_are_drawn_with_their_source_and_the_rest_as_the_host_draws_it
     send(pair, its, "Folded away", type="plan", planName="A plan", planId="p1")
     send(pair, its, "From a ghost", **agent, sessionId=sender[:-1])
     send(pair, its, "From afar", **agent | {"agentAdapter": "feishu"}, sessionId="f1")
-    send(pair, its, "From next door", **agent, sessionId=sender)
+    send(pair, its, "From next reply", **agent, sessionId=sender)
     pair.dsh.turn(its, "[消息源]\nnot an envelope")
     page = open_host(pair.dsh, "Receiver")
     cards = page.locator(".rabisite-envelope")

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from rabisite import manager
-from rabisite.manager import Budgets, Cause, Event, ManagerError, Target, events
+from rabisite.manager import Budgets, Cause, ManagerError, ManagerEvent, Target, events
 from tests.support.wire_server import Response
 
 FILE = "persona_sync_manifest_changed"
@@ -13,16 +13,16 @@ FILE = "persona_sync_manifest_changed"
 @pytest.mark.parametrize(
     ("name", "data", "event"),
     [
-        ("plan_changed", {"roleId": "r", "planId": "p", "new": 1}, Event("plan", "r", "p")),
-        ("plan_changed", {"roleId": 7}, Event("unknown")),
-        ("plan_feedback_changed", {"roleId": "r", "planId": "p"}, Event("feedback", "r", "p")),
-        ("plan_status_catalog_changed", {"roleId": "r", "statusKey": "k"}, Event("catalogue", "r", "k")),
-        (FILE, {"roleId": "r", "path": "plans/items/active/p.json"}, Event("list", "r", "p")),
-        (FILE, {"roleId": "r", "path": "plans\\archive\\p.json"}, Event("list", "r", "p")),
-        (FILE, {"roleId": "r", "path": "plans", "kind": "reconciled"}, Event("list", "r")),
+        ("plan_changed", {"roleId": "r", "planId": "p", "new": 1}, ManagerEvent("plan", "r", "p")),
+        ("plan_changed", {"roleId": 7}, ManagerEvent("unknown")),
+        ("plan_feedback_changed", {"roleId": "r", "planId": "p"}, ManagerEvent("feedback", "r", "p")),
+        ("plan_status_catalog_changed", {"roleId": "r", "statusKey": "k"}, ManagerEvent("catalogue", "r", "k")),
+        (FILE, {"roleId": "r", "path": "plans/items/active/p.json"}, ManagerEvent("list", "r", "p")),
+        (FILE, {"roleId": "r", "path": "plans\\archive\\p.json"}, ManagerEvent("list", "r", "p")),
+        (FILE, {"roleId": "r", "path": "plans", "kind": "reconciled"}, ManagerEvent("list", "r")),
         (FILE, {"roleId": "r", "path": "plans/history/p.jsonl"}, None),
         (FILE, {"roleId": "r", "path": "persona.md"}, None),
-        (FILE, {"kind": "watch_unavailable"}, Event("unwatched")),
+        (FILE, {"kind": "watch_unavailable"}, ManagerEvent("unwatched")),
         ("something_new", {}, None),
     ],
 )
@@ -39,13 +39,13 @@ async def follow(rabi):
 
 async def test_it_gives_up_on_a_silent_stream(rabi, monkeypatch):
     monkeypatch.setattr(events, "SILENCE_SECONDS", 0.3)
-    assert await follow(rabi) == ([Event("open")], Cause.TIMEOUT)
+    assert await follow(rabi) == ([ManagerEvent("open")], Cause.TIMEOUT)
 
 
 async def test_it_gives_up_on_a_frame_without_end(rabi):
     endless = Response(itertools.repeat(b"data: " + b"x" * 65536), headers={"Content-Type": "text/event-stream"})
     rabi.fault = lambda request: request.path == "/api/events" and endless
-    assert await follow(rabi) == ([Event("open")], Cause.TOO_LARGE)
+    assert await follow(rabi) == ([ManagerEvent("open")], Cause.TOO_LARGE)
 
 
 async def test_it_takes_no_page_for_a_stream(rabi):

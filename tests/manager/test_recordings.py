@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from rabisite.manager import decisions, events, wire
-from rabisite.manager.identity import Identity
+from rabisite.manager.identity import ManagerIdentity
 from tests.support.paths import RECORDINGS
 
 
@@ -16,7 +16,7 @@ def body(name):
 
 
 def test_meta_is_the_older_manager_without_its_watcher():
-    identity = Identity.of(body("meta"))
+    identity = ManagerIdentity.of(body("meta"))
     assert (identity.newer, identity.ready, identity.sends_plan_events) == (False, True, False)
 
 

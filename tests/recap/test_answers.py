@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recap import answers
-from recap.answers import Answer
-from recap.errors import Failure, Fault
+from recap.answers import ModelAnswer
+from recap.errors import RecapError, RecapFault
 from tests.support.cases import table
 
 PIECES = st.sampled_from(
@@ -14,9 +14,9 @@ PIECES = st.sampled_from(
 
 def outcome(text, finish="stop", limit=1200, stops=()):
     try:
-        return {"outcome": "recap", "text": answers.recap_of(Answer(text, finish), limit, stops)}
-    except Failure as failure:
-        return {"outcome": "retry" if failure.fault == Fault.BUDGET else "error"}
+        return {"outcome": "recap", "text": answers.recap_of(ModelAnswer(text, finish), limit, stops)}
+    except RecapError as failure:
+        return {"outcome": "retry" if failure.fault == RecapFault.BUDGET else "error"}
 
 
 @pytest.mark.cases
@@ -43,7 +43,7 @@ def test_a_stop_sequence_ends_the_text_but_not_from_inside_thinking():
     ["\ufffd\ufffd a \x00\x01 b.", "@@ ## 12 $$.", "the the " * 40, '{"recap": "Fine."}', "<!DOCTYPE html><p>Hello."],
 )
 def test_garbage_is_refused(text):
-    with pytest.raises(Failure, match="not readable"):
+    with pytest.raises(RecapError, match="not readable"):
         answers.refuse_garbage(text)
 
 

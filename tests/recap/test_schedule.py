@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from plans.models import Receipt
 from rabisite.host.models import Host, Session
 from recap import changes, presence, schedule, sidecars
-from recap.errors import Failure, Fault
+from recap.errors import RecapError, RecapFault
 from recap.models import Absence, Page
-from recap.presence import Report
+from recap.presence import PresenceReport
 
 pytestmark = pytest.mark.django_db
 
@@ -37,7 +37,7 @@ def test_a_session_is_away_exactly_when_no_page_holds_a_lease(reports):
     Page.objects.all().delete()
     last, clock = {}, 0
     for client, seq, is_active, pause in reports:
-        presence.note("s", Report(client, seq, is_active), later(clock))
+        presence.note("s", PresenceReport(client, seq, is_active), later(clock))
         if seq > last.get(client, (-1,))[0]:
             last[client] = (seq, is_active, clock)
         clock += pause
@@ -48,12 +48,12 @@ def test_a_session_is_away_exactly_when_no_page_holds_a_lease(reports):
 def test_a_heartbeat_is_one_write():
     for seq in range(3):
         with CaptureQueriesContext(connection) as queries:
-            presence.note("s", Report("a", seq, True), later(15 * seq))
+            presence.note("s", PresenceReport("a", seq, True), later(15 * seq))
         assert sum(each["sql"].startswith(("INSERT", "UPDATE", "DELETE")) for each in queries) == 1
 
 
 def test_a_lease_that_ran_out_counts_only_after_pages_could_report_again(session):
-    presence.note("s", Report("a", 1, True), NOW)
+    presence.note("s", PresenceReport("a", 1, True), NOW)
     assert (schedule.agenda(later(44), NOW).due, schedule.agenda(later(45), NOW).due) == ([], [session])
     woken = schedule.agenda(later(9000), trusted_from=later(9020))
     assert (woken.due, woken.left, woken.times) == ([], {}, [later(9020)])
@@ -67,10 +67,10 @@ def test_waking_up_or_a_returning_host_starts_that_wait():
         assert plan.trusted_from == later(trusted)
 
 
-@pytest.mark.parametrize(("fault", "pauses"), [(Fault.TIMEOUT, [60, 600, None]), (Fault.OVERFLOW, [None])])
+@pytest.mark.parametrize(("fault", "pauses"), [(RecapFault.TIMEOUT, [60, 600, None]), (RecapFault.OVERFLOW, [None])])
 def test_a_failure_backs_off_and_then_stops_until_the_next_turn(session, fault, pauses):
     for pause in pauses:
-        sidecars.fail(session, Failure(fault), NOW)
+        sidecars.fail(session, RecapError(fault), NOW)
         assert schedule.due_at(session, sidecars.current(session)) == (pause and later(pause))
     failed, session.ended_seq = sidecars.current(session), 9
     assert schedule.due_at(session, failed) == later(-3600 + 180)
@@ -78,7 +78,7 @@ def test_a_failure_backs_off_and_then_stops_until_the_next_turn(session, fault, 
 
 def test_old_pages_are_forgotten_but_the_last_keeps_the_session_opened():
     for client, hours in (("a", 5), ("b", 3)):
-        presence.note("s", Report(client, 1, False), later(-3600 * hours))
+        presence.note("s", PresenceReport(client, 1, False), later(-3600 * hours))
     presence.forget_old(NOW)
     assert [each.client_id for each in Page.objects.all()] == ["b"]
     presence.forget_old(NOW + presence.REMEMBERED)

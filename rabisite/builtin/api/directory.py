@@ -9,7 +9,7 @@ from rabisite import __version__
 from rabisite.builtin import catalogue, documents, events, present, store
 from rabisite.builtin.api.protocol import body_of, identity, ok, reply
 from rabisite.builtin.errors import Missing, Refusal
-from rabisite.builtin.models import Persona, Role, Route, SessionBinding
+from rabisite.builtin.models import Persona, Route, SessionBinding, StatusRole
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning
 
@@ -42,11 +42,11 @@ def routes(request: HttpRequest) -> HttpResponse:
 def statuses(request: HttpRequest, role_id: str) -> HttpResponse:
     known = catalogue.Catalogue.of(store.persona_named(role_id))
     entries = [present.catalogue_entry(row) for row in known.statuses]
-    roles = {role: known.with_role(role).key for role in Role.values}
+    roles = {role: known.with_role(role).key for role in StatusRole.values}
     revision = key_of(entries, roles)
     data = {
         "statuses": entries,
-        "roles": {"initial": roles[Role.ANALYSIS], **roles},
+        "roles": {"initial": roles[StatusRole.ANALYSIS], **roles},
         "activationStatuses": ["进行中", "已完成", catalogue.ARCHIVED_WORD],
         "revision": revision,
     }

@@ -150,7 +150,7 @@ def agents(request: HttpRequest, role_id: str) -> HttpResponse:
     bindings = (each for plan in found for each in (plan.task_binding, plan.secretary_binding) if each)
     sessions = catalogue.among([binding.session_id for binding in bindings])
 
-    def state(binding: documents.Binding | None) -> dict[str, object]:
+    def state(binding: documents.StoredBinding | None) -> dict[str, object]:
         if binding is None:
             return {"configured": False, "working": False, "agentStatus": "unknown", "sessionStatus": "unbound"}
         session = sessions.get(binding.session_id)

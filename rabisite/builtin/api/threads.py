@@ -35,7 +35,7 @@ FIELDS = {
 _LIST_LIMIT = 200
 
 
-class _Asked(wire.Wire, frozen=True):
+class _ThreadsCall(wire.Wire, frozen=True):
     action: Literal["list", "read", "resolve", "create", "rename", "send", "open"]
     agent_adapter: str = ""
     query: documents.Line = ""
@@ -63,7 +63,7 @@ class _Asked(wire.Wire, frozen=True):
 
 
 async def threads(request: HttpRequest) -> HttpResponse:
-    asked = documents.checked(protocol.body_of(request), _Asked)
+    asked = documents.checked(protocol.body_of(request), _ThreadsCall)
     if (adapter := cleaning.narrow(asked.agent_adapter).lower() or "dsh") != "dsh":
         raise Refusal(f"This Manager reaches only DSH sessions, and agentAdapter is {adapter[:50]!r}.")
     answer: Json = {"code": 0, "action": asked.action, "agentAdapter": adapter}
@@ -89,7 +89,7 @@ async def threads(request: HttpRequest) -> HttpResponse:
     return protocol.reply(answer | {"ok": True, "status": "delivered", "delivery": delivery}, 202)
 
 
-async def _act(asked: _Asked) -> tuple[Session, Json]:
+async def _act(asked: _ThreadsCall) -> tuple[Session, Json]:
     if asked.action == "create" or (asked.action == "resolve" and not asked.thread_id):
         return await _resolve(asked)
     thread_id = asked.need("threadId", asked.thread_id)
@@ -100,7 +100,7 @@ async def _act(asked: _Asked) -> tuple[Session, Json]:
     return await sessions.known(thread_id), {"resolution": "id"}
 
 
-async def _resolve(asked: _Asked) -> tuple[Session, Json]:
+async def _resolve(asked: _ThreadsCall) -> tuple[Session, Json]:
     title, cwd = " ".join(asked.need("title", asked.title).split()), cleaning.path(asked.cwd)
     if not (workspace := paths.workspace_identity(cwd)):
         raise Refusal(f"The action {asked.action} needs cwd, as a full path.")
@@ -116,7 +116,7 @@ async def _resolve(asked: _Asked) -> tuple[Session, Json]:
     return await sessions.create(cwd, title), {"resolution": "created"}
 
 
-def _page(asked: _Asked) -> Json:
+def _page(asked: _ThreadsCall) -> Json:
     query, limit = asked.query.strip(), min(max(1, asked.limit), _LIST_LIMIT)
     matching = Q(title__icontains=query) | Q(session_id__icontains=query) | Q(cwd__icontains=query)
     rows = catalogue.rows().filter(matching).exclude(is_blank=True, title="")

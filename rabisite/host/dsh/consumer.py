@@ -9,7 +9,7 @@ from autobahn.exception import Disconnected
 from rabisite import manager
 from rabisite.host import catalogue
 from rabisite.host.dsh import hosts, link, routing
-from rabisite.host.dsh.link import Frame, Link, Malformed
+from rabisite.host.dsh.link import BridgeLink, Frame, Malformed
 from rabisite.host.errors import HostError
 from rabisite.host.models import Host
 from rabisite.runtime import db, rawhttp, tasks
@@ -30,7 +30,7 @@ _consumers: dict[int, "BridgeConsumer"] = {}
 
 class BridgeConsumer(LeanConsumer):
     host: Host | None = None
-    link: Link | None = None
+    link: BridgeLink | None = None
     _serving: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
@@ -81,7 +81,7 @@ class BridgeConsumer(LeanConsumer):
                 await self._object(Objection.SECOND)
                 return
             since = await db.write(hosts.connect, host.pk, hello)
-            self.link, _consumers[host.pk] = Link(host.pk, self._write), self
+            self.link, _consumers[host.pk] = BridgeLink(host.pk, self._write), self
             self.link.open()
             self._serving = tasks.spawn(self._serve(self.link, host.token_digest, since))
 
@@ -97,7 +97,7 @@ class BridgeConsumer(LeanConsumer):
         with contextlib.suppress(Disconnected):
             await self.close(code)
 
-    async def _serve(self, opened: Link, digest: str, since: int) -> None:
+    async def _serve(self, opened: BridgeLink, digest: str, since: int) -> None:
         code = WRONG_TOKEN
         try:
             unsure = [] if since else await db.read(catalogue.in_mid_turn, opened.host_id)
@@ -126,7 +126,7 @@ async def _is_alive_elsewhere(host: Host) -> bool:
         return False
 
 
-async def _beat(opened: Link, digest: str) -> None:
+async def _beat(opened: BridgeLink, digest: str) -> None:
     """Until the token is withdrawn, or the bridge stops answering."""
     while True:
         await asyncio.sleep(hosts.HEARTBEAT_SECONDS)

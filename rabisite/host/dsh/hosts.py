@@ -116,7 +116,7 @@ def note_objection(host_id: int, objection: Host.Objection) -> None:
         _announce()
 
 
-async def note_origin(bridge: link.Link, origin: str) -> None:
+async def note_origin(bridge: link.BridgeLink, origin: str) -> None:
     """An address at which a signed-in page reaches the host, such as a proxy's."""
 
     def store() -> None:

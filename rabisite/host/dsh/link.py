@@ -7,7 +7,7 @@ Every frame is one JSON object:
     {"cancel": n}                          the caller of n no longer waits
 
 A board is a table that the bridge holds a copy of, so that it can answer the host without asking.
-Higher rooms add calls, events and companions in `AppConfig.ready()`.
+Higher rooms add calls, events and connection tasks in `AppConfig.ready()`.
 """
 
 import asyncio
@@ -24,8 +24,8 @@ from rabisite.host.errors import Fault, HostError
 from rabisite.runtime import tasks
 
 T = TypeVar("T")
-Handler = Callable[["Link", Any], Awaitable[Any]]
-Companion = Callable[["Link"], Coroutine[Any, Any, None]]
+Handler = Callable[["BridgeLink", Any], Awaitable[Any]]
+ConnectionTask = Callable[["BridgeLink"], Coroutine[Any, Any, None]]
 
 PROTOCOL = 1
 FRAME_LIMIT = 4 * MIB
@@ -44,8 +44,8 @@ _FAULTS = {
 
 _calls: dict[str, tuple[Any, Handler]] = {}
 _events: dict[str, tuple[Any, Handler]] = {}
-_companions: list[Companion] = []
-_open: dict[int, "Link"] = {}
+_connection_tasks: list[ConnectionTask] = []
+_open: dict[int, "BridgeLink"] = {}
 
 
 class Malformed(Exception):
@@ -66,27 +66,27 @@ class Frame(msgspec.Struct, frozen=True):
     error: _Failure | None = None
 
 
-def on_call(name: str, kind: type[T], handler: Callable[["Link", T], Awaitable[Any]]) -> None:
+def on_call(name: str, kind: type[T], handler: Callable[["BridgeLink", T], Awaitable[Any]]) -> None:
     """Answer the bridge's call. It relays those named `page.…` for the host's signed-in pages."""
     _calls[name] = (kind, handler)
 
 
-def on_event(name: str, kind: type[T], handler: Callable[["Link", T], Awaitable[None]]) -> None:
+def on_event(name: str, kind: type[T], handler: Callable[["BridgeLink", T], Awaitable[None]]) -> None:
     _events[name] = (kind, handler)
 
 
-def accompany(companion: Companion) -> None:
-    """Run `companion` beside every connection, for as long as that is open."""
-    _companions.append(companion)
+def run_while_connected(job: ConnectionTask) -> None:
+    """Run `job` beside every connection, for as long as that is open."""
+    _connection_tasks.append(job)
 
 
-def to(host_id: int) -> "Link":
+def to(host_id: int) -> "BridgeLink":
     if host_id not in _open:
         raise HostError(Fault.AWAY)
     return _open[host_id]
 
 
-def every() -> list["Link"]:
+def every() -> list["BridgeLink"]:
     return list(_open.values())
 
 
@@ -97,7 +97,7 @@ def typed(value: Any, kind: type[T]) -> T:
         raise Malformed(str(error)) from None
 
 
-class Link:
+class BridgeLink:
     def __init__(self, host_id: int, send: Callable[[str], Awaitable[None]]) -> None:
         self.host_id = host_id
         self.listed = asyncio.Event()  # The catalogue has caught up.
@@ -122,10 +122,10 @@ class Link:
             task.cancel()
 
     async def run(self) -> None:
-        """Handle events and keep the companions going. It ends only by failing."""
+        """Handle events and keep the connection tasks going. It ends only by failing."""
         async with asyncio.TaskGroup() as group:
-            for companion in _companions:
-                group.create_task(companion(self))
+            for job in _connection_tasks:
+                group.create_task(job(self))
             while True:
                 await (await self._inbox.get())()
 

@@ -38,7 +38,7 @@ class Elsewhere:
             if "fault" in reply:
                 raise HostError(Fault(reply["fault"]), reply["detail"])
             return link.typed(reply["data"], kind)
-        except peers.Unreachable:
+        except peers.PeerUnreachable:
             raise HostError(Fault.AWAY) from None
         except TimeoutError:
             raise HostError(Fault.TIMEOUT) from None

@@ -9,10 +9,10 @@ from rabisite.host.errors import Fault, HostError
 from rabisite.host.hooks.kinds import HOOK_TEXT_LIMIT
 from rabisite.runtime import tasks
 
-_open: dict[str, "Door"] = {}
+_open: dict[str, "HookReply"] = {}
 
 
-class Door:
+class HookReply:
     def __init__(self, measure: Callable[[str], int]) -> None:
         self.messages: dict[str, str] = {}  # texts by delivery id
         self._measure = measure
@@ -39,16 +39,16 @@ class Door:
 
 
 @contextlib.contextmanager
-def opened(session_id: str, measure: Callable[[str], int]) -> Iterator[Door]:
-    door = _open[session_id] = Door(measure)
+def opened(session_id: str, measure: Callable[[str], int]) -> Iterator[HookReply]:
+    reply = _open[session_id] = HookReply(measure)
     try:
-        yield door
+        yield reply
     finally:
-        if _open.get(session_id) is door:
+        if _open.get(session_id) is reply:
             del _open[session_id]
 
 
-def of(session_id: str) -> Door:
+def of(session_id: str) -> HookReply:
     if session_id not in _open:
         raise HostError(Fault.ASLEEP)
     return _open[session_id]

@@ -8,7 +8,7 @@ from typing import IO
 from rabisite import manager
 from rabisite.access.policy import MIB
 from rabisite.host import envelopes
-from rabisite.host.conversation import Entry, Excerpt, Page
+from rabisite.host.conversation import Entry, Excerpt, TranscriptPage
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.hooks import transcript_lines
 
@@ -17,7 +17,7 @@ _REACH = 16 * MIB  # how far back one read looks
 _GAP = " … "
 
 
-def page(path: str, before: int | None, size: int, text_limit: int) -> Page:
+def page(path: str, before: int | None, size: int, text_limit: int) -> TranscriptPage:
     entries: list[Entry] = []
     earliest = 0
     with _opened(path) as file:
@@ -27,7 +27,7 @@ def page(path: str, before: int | None, size: int, text_limit: int) -> Page:
             earliest = offset
             if entry:
                 entries.append(entry.with_text(entry.text[:text_limit]))
-    return Page(tuple(reversed(entries)), earliest or None)
+    return TranscriptPage(tuple(reversed(entries)), earliest or None)
 
 
 def excerpt(path: str, size: int, room: int) -> Excerpt:

@@ -1,6 +1,6 @@
 """A Manager's values, typed and frozen. They look the same whichever version sent them."""
 
-from rabisite.manager.wire.approval import ApprovalRequest, Option, Question
+from rabisite.manager.wire.approval import ApprovalRequest, Question, QuestionOption
 from rabisite.manager.wire.base import ID_LIMIT, Id, Wire, dump, load, spelled_out
 from rabisite.manager.wire.directory import AgentState, Persona, PlanAgents, Route, SessionBinding, Skill, Thread
 from rabisite.manager.wire.feedback import Feedback, HistoryRecord
@@ -27,13 +27,13 @@ __all__ = [
     "Feedback",
     "HistoryRecord",
     "Id",
-    "Option",
     "Palette",
     "Persona",
     "Plan",
     "PlanAgents",
     "Presentation",
     "Question",
+    "QuestionOption",
     "Resource",
     "ResourceRecord",
     "Route",

@@ -60,7 +60,7 @@ class Implementation(Wire, frozen=True):
     rollback: str = ""
 
 
-class Option(Wire, frozen=True):
+class QuestionOption(Wire, frozen=True):
     id: Id
     label: str = ""
     description: str = ""
@@ -78,7 +78,7 @@ class Question(Wire, frozen=True):
     required: bool = True
     require_option: bool = False
     selection_mode: str = "single"
-    options: tuple[Option, ...] = ()
+    options: tuple[QuestionOption, ...] = ()
     implementation: Implementation | None = None
     asked_at: str = ""  # Only the built-in Manager says.
 
