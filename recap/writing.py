@@ -7,9 +7,9 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from rabisite.host import sessions
 from rabisite.host.conversation import ModelRoute
 from rabisite.host.dsh import routing
+from rabisite.host.dsh.driver import bridge_with_models
 from rabisite.host.models import Session
 from recap import answers, config, endpoint
 from recap.answers import ModelAnswer
@@ -47,8 +47,7 @@ async def _model_for(session: Session, last_used: ModelRoute | None) -> Ask:
     if config.ENDPOINT.get():
         return endpoint.ask
     route = ModelRoute(config.PROVIDER.get(), config.MODEL.get()) if config.PROVIDER.get() else last_used
-    # Another agent's session can borrow a model of any DSH.
-    bridge = next(iter(await routing.every()), None) if session.host.is_hooked else sessions.bridge_of(session)
+    bridge = await bridge_with_models(session)
     if route is None or bridge is None:
         raise RecapError(RecapFault.NO_MODEL)
     return partial(_through_host, bridge, session, route)

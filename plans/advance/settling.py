@@ -68,7 +68,7 @@ async def _ending(receipt: Receipt, session: Session | None, now: datetime) -> s
     if session is None:
         return "unknown"
     age = abs(now - receipt.created_at)
-    if session.host.target:  # A Manager says only whether a session is working.
+    if not session.host.driver.can_trace:  # All that can be known is whether the session is working.
         is_old = age.total_seconds() >= config.seconds(config.POLL_INTERVAL)
         return "unknown" if is_old and (await sessions.fresh(receipt.session_id)).state != Session.State.BUSY else ""
     is_working = session.state in (Session.State.BUSY, Session.State.WAITING)

@@ -92,7 +92,8 @@ def judge(case: Case, policy: Policy, limits: Limits, trigger: str, now: datetim
     if case.is_reserved:
         return Eligibility(Reason.RESERVED, change=found)
     verdict = permit(found, case.ledger, policy, limits, trigger, now)
-    is_asleep = case.session and case.session.host.is_hooked and trigger != Trigger.STOP and not policy.dry_run
+    cannot_be_woken = case.session and not case.session.host.driver.can_wake
+    is_asleep = cannot_be_woken and trigger != Trigger.STOP and not policy.dry_run
     return Eligibility(Reason.ASLEEP, change=found) if is_asleep and not verdict.reason else verdict
 
 

@@ -19,6 +19,7 @@ from plans.models import ArchiveItem, PlanKey
 from rabisite import manager
 from rabisite.access.policy import MIB
 from rabisite.host import catalogue, sessions
+from rabisite.host.dsh.driver import bridge_of
 from rabisite.host.errors import Fault, HostError
 from rabisite.manager import Api, Cause, Feature, FetchedPlan, ManagerError, NotFound, Outcome, limits, wire
 from rabisite.runtime import db, live, options
@@ -141,7 +142,7 @@ async def _write(
 async def _bytes_of(item: ArchiveItem) -> bytes | None:
     content, asked = b"", {"sessionId": item.session_id, "seq": item.seq, "index": item.index, "length": _PART}
     try:
-        bridge = sessions.bridge_of(await sessions.known(item.session_id))
+        bridge = bridge_of(await sessions.known(item.session_id))
         while len(content) <= limits.FILE_SIZE:
             part = await bridge.call("attachment", asked | {"offset": len(content)}, bytes)
             content += part

@@ -21,6 +21,7 @@ from plans.models import ArchiveItem, ArchiveSession, PlanKey
 from rabisite.host import catalogue
 from rabisite.host import sessions as host_sessions
 from rabisite.host.catalogue import Milliseconds, Number
+from rabisite.host.dsh.driver import bridge_of
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
@@ -122,7 +123,7 @@ async def _read_on(session: Session, after: int) -> None:
                 "after": after,
                 "since": session.host.created_at.timestamp() * 1000,
             }
-            batch = await host_sessions.bridge_of(session).call("resources", asked, _Batch)
+            batch = await bridge_of(session).call("resources", asked, _Batch)
         items = [item for found in batch.found if (item := _item(source, session, found))]
         after = batch.through if batch.through > after else session.resource_seq  # A crash has shortened the log.
         await db.write(_store, session.session_id, items, after)

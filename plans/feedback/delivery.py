@@ -36,13 +36,13 @@ def recipient_id(plan: wire.Plan | wire.Summary) -> str:
 def recipient(plan: wire.Plan) -> Session | None:
     """The plan's session, if the site itself reaches it and so can see what its model gets."""
     session = catalogue.find(recipient_id(plan))
-    return session if session and not session.host.target else None
+    return session if session and session.host.driver.can_trace else None
 
 
 def is_left_to_manager(plan: wire.Plan) -> bool:
     """Rabi delivers where the site cannot. It also keeps a plan's secretary informed, if it can wake the session."""
     session = recipient(plan)
-    return session is None or (bool(plan.secretary_binding) and not session.host.is_hooked)
+    return session is None or (bool(plan.secretary_binding) and session.host.driver.can_wake)
 
 
 def queue(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> Message:
@@ -69,8 +69,8 @@ def take_up(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) ->
     ours |= _handed_by_format_1(key, [each for each in written if each.id not in known])
     replied = {each.id.removeprefix("response-") for each in feedback if each.id.startswith("response-")}
     for record in written:
-        # No Manager can wake a session with hooks, so the site also takes over what was written elsewhere.
-        is_stuck = bool(session and session.host.is_hooked) and record.delivery_status in _UNDELIVERED
+        # What the site cannot wake, no Manager can, so the site also takes over what was written elsewhere.
+        is_stuck = bool(session and not session.host.driver.can_wake) and record.delivery_status in _UNDELIVERED
         if record.id in replied:
             if message := known.get(record.id):  # The agent has read it in the thread.
                 message.move(State.RECEIVED, _NOT_RECEIVED, body="", place="", fault="", detail="")

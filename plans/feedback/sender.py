@@ -76,15 +76,16 @@ async def _next_cues(notices: live.Subscription, work: dict[str, list[Message]])
 def _is_due(session: Session | None, its: list[Message], heard: Collection[live.Topic]) -> bool:
     if heard:
         return any(each in _EVERYTHING or each[1:] == (its[0].session_id,) for each in heard)
-    # A bridge announces every change of what it holds. Nothing announces a transcript file, or a deadline.
-    return bool(session and session.host.is_hooked) or any(each.state != State.HANDED for each in its)
+    if session and session.host.driver.can_trace and not session.host.driver.announces_messages:
+        return True
+    return any(each.state != State.HANDED for each in its)  # Nothing announces a deadline.
 
 
 async def _serve(session: Session | None, its: list[Message]) -> None:
     """A session hears messages in the order in which they were written."""
     for message in its:
         await tracing.follow(message)
-    if session and (session.host.is_hooked or not session.host.is_connected):
+    if session and not (session.host.driver.can_wake and session.host.is_connected):
         return  # Its next hook takes them, or its host's return brings this round again.
     for message in its:
         if message.state == State.QUEUED and not (message.fault and _was_just_tried(message)):

@@ -74,14 +74,14 @@ def _why_queued(message: Message, session: Session | None) -> str:
         return _("It waits until the plan has a session that can take it.")
     if not session.host.is_connected:
         return _("It is sent when the agent host is back.")
-    if session.host.is_hooked:
+    if not session.host.driver.can_wake:
         return _("The session takes it when it next stops or is prompted.")
     return _("It did not arrive, and is being sent again.") if message.fault == Fault.LOST else ""
 
 
 def _of_handed(message: Message, session: Session | None) -> tuple[str, str, tuple[str, ...]]:
     is_connected = session is not None and session.host.is_connected
-    run = ("run",) if session and is_connected and not session.host.is_hooked else ()
+    run = ("run",) if session and is_connected and session.host.driver.can_wake else ()
     if message.place == Place.STOPPED:
         return _("Queued"), _("The session was stopped, and left it in its queue."), run
     if message.place == Place.UNANSWERED:

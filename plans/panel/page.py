@@ -135,10 +135,10 @@ class PlanView:
 
     @property
     def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState, host.Session | None]]:
-        """Each binding with what the Manager says of its session, and what a bridge says, which is sooner."""
-        bridged = {key: each for key, each in self.hosted.items() if not each.host.target}
+        """Each binding with what the Manager says of its session, and what its own host says, which is sooner."""
+        direct = {key: each for key, each in self.hosted.items() if each.host.driver.can_trace}
         return [
-            (kind, each, getattr(self.detail.agents, f"{kind}_agent"), bridged.get(each.session_id))
+            (kind, each, getattr(self.detail.agents, f"{kind}_agent"), direct.get(each.session_id))
             for kind, each in self.plan.bindings.items()
         ]
 

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from plans.advance import at_stop
-from rabisite.host.hooks import kinds
 from rabisite.host.models import Message, Session
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
@@ -20,7 +19,7 @@ class StoppedSession:
 
 
 def of(session: Session | None, messages: Collection[Message]) -> StoppedSession | None:
-    if not (session and session.host.is_hooked) or session.state == Session.State.BUSY:
+    if session is None or session.host.driver.can_wake or session.state == Session.State.BUSY:
         return None
     count = sum(each.state == Message.State.QUEUED or each.is_stranded for each in messages)
     command = resume_command(session)
@@ -28,13 +27,14 @@ def of(session: Session | None, messages: Collection[Message]) -> StoppedSession
 
 
 def resume_command(session: Session) -> str:
-    """For the shell of the machine that the session's folder is on. Empty for an agent without hooks."""
-    kind = kinds.KINDS.get(session.host.agent_type)
-    if not (kind and session.transcript) or session.session_id.startswith("-"):
+    """For the shell of the machine that the session's folder is on. Empty if the agent has no such command."""
+    arguments = session.host.driver.resume_arguments(session)
+    if not arguments:
         return ""
+    *command, session_id = arguments
     is_windows = bool(_WINDOWS_PATH.match(session.cwd))
     quoted = _for_powershell if is_windows else shlex.quote
-    resume = " ".join([*kind.resume, quoted(session.session_id)])
+    resume = " ".join([*command, quoted(session_id)])
     return f"cd {quoted(session.cwd)}{'; ' if is_windows else ' && '}{resume}" if session.cwd else resume
 
 

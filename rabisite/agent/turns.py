@@ -58,7 +58,7 @@ async def answer(agent: str, event: Payload) -> HookOutput:
     known = {"transcript": event.transcript_path[:_PATH_LIMIT]} if event.transcript_path else {}
     place = cleaning.path(event.cwd[:_PATH_LIMIT])
     session, is_new = await db.write(reports.note, kind.key, event.session_id, place, timezone.now(), **known)
-    if not session.host.is_hooked:
+    if not reports.is_ours(session):
         return HookOutput()
     if name in _UNFINISHED:  # Claude Code says nothing of an interruption, but a minute later that it is idle.
         if session.is_in_turn:

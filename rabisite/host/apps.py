@@ -10,11 +10,16 @@ class HostConfig(AppConfig):
         from django.db.models.signals import post_delete
 
         from rabisite.access.models import Token
-        from rabisite.host import catalogue, locate, message_cards, messages, topics
+        from rabisite.host import catalogue, drivers, locate, message_cards, messages, topics
         from rabisite.host.dsh import hosts, link, routing
+        from rabisite.host.dsh.driver import DshDriver
+        from rabisite.host.hooks.driver import HooksDriver
+        from rabisite.host.relayed.driver import RelayedDriver
         from rabisite.host.retention import expired
         from rabisite.runtime import live, peers, retention, tasks
 
+        for driver in (DshDriver(), HooksDriver(), RelayedDriver()):
+            drivers.register(driver)
         tasks.register("hosts", hosts.follow)
         tasks.register("interrupted-messages", messages.mark_interrupted)
         retention.register(expired)

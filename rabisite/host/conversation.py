@@ -9,6 +9,9 @@ from rabisite.host import catalogue
 from rabisite.host.catalogue import Milliseconds, Number
 from rabisite.manager import wire
 
+# Places that a `Trace` can name, beside those of `Message.Place`.
+MODEL, CANCELLED, REMOVED, ABSENT = "model", "cancelled", "removed", "absent"
+
 
 class Entry(wire.Wire, frozen=True):
     """A message, a compaction's summary, or the end of a turn that did not complete."""
@@ -55,4 +58,4 @@ class Trace(wire.Wire, frozen=True):
 
     arrived: bool
     ending: str = ""  # of the turn that took it up, once that is over
-    place: str = ""  # See `tracing`. An older bridge does not say.
+    place: str = ""  # An older bridge does not say.

@@ -56,14 +56,11 @@ _DETAIL_LIMIT = 300
 
 
 class HostError(Exception):
-    def __init__(self, fault: Fault, detail: str = "") -> None:
+    def __init__(self, fault: Fault, detail: str = "", *, is_uncertain: bool = False) -> None:
         super().__init__(fault, detail)
         self.fault, self.detail = fault, detail[:_DETAIL_LIMIT]
+        self.is_uncertain = is_uncertain or fault in _UNCERTAIN
 
     def __str__(self) -> str:
         message = str(_MESSAGES[self.fault])
         return f"{message} ({self.detail})" if self.detail else message
-
-    @property
-    def is_uncertain(self) -> bool:
-        return self.fault in _UNCERTAIN

@@ -10,17 +10,16 @@ from django.db.models import Q
 from django.utils import timezone
 
 from rabisite import manager
-from rabisite.host import envelopes, message_cards, relayed, sessions, topics, tracing
+from rabisite.host import sessions, tracing
 from rabisite.host.dsh import link
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.hooks import replies
 from rabisite.host.models import Message, Session
-from rabisite.runtime import db, leases, live, tasks
+from rabisite.host.relayed import threads
+from rabisite.runtime import db, leases, tasks
 
 State = Message.State
 
 _MARGIN = timedelta(seconds=5)
-_CONFIRMATION_SECONDS = 10
 _STARTED_AT = timezone.now()
 _UNSETTLED = (State.SENDING, State.UNCERTAIN)
 _NO_ERROR = {"fault": "", "detail": ""}
@@ -92,14 +91,14 @@ def withdraw(message: Message) -> None:
 
 async def run_now(message: Message) -> None:
     """Wake the session in which a message is stranded."""
-    bridge = sessions.bridge_of(await sessions.known(message.session_id))
-    await bridge.call("run", {"sessionId": message.session_id, "promptId": message.delivery_id}, bool)
+    session = await sessions.known(message.session_id)
+    await session.host.driver.run(session, message)
     await tracing.follow(message)
 
 
 def budget() -> timedelta:
     """The longest that a send can take: finding the session, and then the call."""
-    seconds = manager.config.budgets().operation if relayed.is_in_use() else link.CALL_SECONDS
+    seconds = manager.config.budgets().operation if threads.is_in_use() else link.CALL_SECONDS
     return 2 * timedelta(seconds=seconds) + _MARGIN
 
 
@@ -159,17 +158,14 @@ async def _attempt(message: Message, *, may_wait: bool = False, if_idle_until: d
     except HostError as error:
         await _fail(message, error, is_uncertain=False, may_wait=may_wait)
         return
-    if session.host.target:
-        await _through_manager(message, session)
-        return
-    text = envelopes.write(message.sender, message.body, message.delivery_id, timezone.now())
+    driver = session.host.driver
     try:
-        if session.host.is_hooked:
-            await _through_hook(message, text)
-        else:
-            await _through_bridge(message, session, text, if_idle=bool(if_idle_until))
+        await driver.send(session, message, if_idle=bool(if_idle_until))
     except HostError as error:
         await _fail(message, error, is_uncertain=error.is_uncertain, may_wait=may_wait)
+        return
+    # A message that cannot be traced is never sent again, so its text need not be kept.
+    await _settle(message, State.HANDED, body=message.body if driver.can_trace else "")
 
 
 async def _fit_session(message: Message, if_idle_until: datetime | None) -> Session:
@@ -179,41 +175,6 @@ async def _fit_session(message: Message, if_idle_until: datetime | None) -> Sess
     if if_idle_until and timezone.now() > if_idle_until:  # The machine has slept.
         raise HostError(Fault.TOO_LATE)
     return session
-
-
-async def _through_manager(message: Message, session: Session) -> None:
-    outcome = await relayed.send(session, message.delivery_id, message.body, message.sender)
-    if outcome.state == "done":  # A Manager never says more than that, so the message is followed no further.
-        await _settle(message, State.HANDED, body="")
-    else:
-        error = HostError(Fault.MANAGER, str(outcome.problem))
-        await _fail(message, error, is_uncertain=outcome.state == "uncertain", may_wait=False)
-
-
-async def _through_bridge(message: Message, session: Session, text: str, *, if_idle: bool) -> None:
-    asked = {
-        "sessionId": message.session_id,
-        "promptId": message.delivery_id,
-        "text": text,
-        "headline": message_cards.headline(message),
-        "ifIdle": if_idle,
-    }
-    await sessions.bridge_of(session).call("prompt", asked, bool)
-    await _settle(message, State.HANDED)
-
-
-async def _through_hook(message: Message, text: str) -> None:
-    """The hook confirms what it has passed on, perhaps to another process."""
-    unconfirmed = Message.objects.filter(pk=message.pk, state=State.SENDING)
-    with live.Subscription(topics.message(message.session_id)) as notices:
-        replies.of(message.session_id).put(message.delivery_id, text)
-        try:
-            async with asyncio.timeout(_CONFIRMATION_SECONDS):
-                while await db.read(unconfirmed.exists):
-                    await notices.take()
-        except TimeoutError:
-            raise HostError(Fault.GONE) from None
-    await db.read(message.refresh_from_db)
 
 
 async def _fail(message: Message, error: HostError, *, is_uncertain: bool, may_wait: bool) -> None:

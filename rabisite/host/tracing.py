@@ -1,25 +1,17 @@
 """Finding out what became of a message that has left: only the agent's own record can say that the model has it."""
 
-import asyncio
 import contextlib
-from datetime import datetime, timedelta
 
 from django.utils import timezone
 
 from rabisite.host import sessions
-from rabisite.host.conversation import Trace
+from rabisite.host.conversation import ABSENT, CANCELLED, MODEL, REMOVED, Trace
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.hooks import transcript_file
-from rabisite.host.models import Message, Session
+from rabisite.host.models import Message
 from rabisite.manager import wire
 from rabisite.runtime import db
 
-State, Place = Message.State, Message.Place
-
-# Places that a trace can name, beside those of `Message.Place`.
-MODEL, CANCELLED, REMOVED, ABSENT = "model", "cancelled", "removed", "absent"
-
-_WRITING_TAKES = timedelta(seconds=10)  # An agent with hooks writes its transcript a little later.
+State = Message.State
 
 
 async def follow(message: Message) -> None:
@@ -31,18 +23,13 @@ async def follow(message: Message) -> None:
 
 async def trace(message: Message) -> Trace:
     session = await sessions.known(message.session_id)
-    if session.host.is_hooked:
-        return await asyncio.to_thread(_trace_in_transcript, session, message, timezone.now())
-    asked = {"sessionId": message.session_id, "promptId": message.delivery_id}
-    return await sessions.bridge_of(session).call("trace", asked, Trace)
+    return await session.host.driver.trace(session, message)
 
 
 async def ending_of(message: Message) -> str:
     """How the turn that took the message up has ended. Empty while it has not."""
     session = await sessions.known(message.session_id)
-    if not session.host.is_hooked:
-        return (await trace(message)).ending
-    return session.ending if session.ended_at and session.ended_at > message.started_at else ""
+    return await session.host.driver.ending_of(session, message)
 
 
 def record(message: Message, found: Trace) -> None:
@@ -77,21 +64,3 @@ def _place_by_an_older_bridge(found: Trace) -> str:
     if not found.arrived:
         return ABSENT
     return MODEL if found.ending == "completed" else ""
-
-
-def _trace_in_transcript(session: Session, message: Message, now: datetime) -> Trace:
-    has_spoken = bool(session.spoke_at and session.spoke_at > message.started_at)
-    try:
-        is_there, is_answered = transcript_file.look_for(session.transcript, message.delivery_id)
-    except HostError:
-        if message.state == State.HANDED and has_spoken:  # Without a transcript, that is all that can be known.
-            return Trace(True, place=MODEL)
-        raise
-    if is_there and (is_answered or has_spoken):
-        return Trace(True, place=MODEL)
-    if is_there:
-        return Trace(True, place=Place.CONVERSATION if session.is_in_turn else Place.UNANSWERED)
-    has_moved_on = bool(session.updated_at and session.updated_at > message.started_at)
-    if now - message.started_at > _WRITING_TAKES and (has_moved_on or message.state != State.HANDED):
-        return Trace(False, place=ABSENT)
-    raise HostError(Fault.NO_TRANSCRIPT)

@@ -8,13 +8,13 @@ from rabisite.cli import startup
 async def race():
     from plans.advance import automation, cases, settling
     from plans.cache.sync import CacheSync
-    from rabisite.host import relayed
+    from rabisite.host.relayed import threads
     from rabisite.runtime import db
 
-    relayed.LIST_SECONDS = 0.5
+    threads.LIST_SECONDS = 0.5
     agenda = automation.DuePlans()
     while True:
-        relayed.list_if_due()
+        threads.list_if_due()
         await CacheSync(check_all=True, retry_scans=True).run()
         await settling.run_once()
         for policy in await db.read(automation.enabled):

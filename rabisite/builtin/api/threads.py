@@ -12,6 +12,7 @@ from rabisite.builtin import documents, rules
 from rabisite.builtin.api import protocol
 from rabisite.builtin.errors import KeyReused, Refusal
 from rabisite.host import catalogue, envelopes, messages, sessions
+from rabisite.host.dsh.driver import create_session
 from rabisite.host.errors import HostError
 from rabisite.host.models import Message, Session
 from rabisite.manager import wire
@@ -113,7 +114,7 @@ async def _resolve(asked: _ThreadsCall) -> tuple[Session, Json]:
             return found[0], {"resolution": "name"}
         if not asked.create_if_missing:
             raise Refusal("No session has that title in that folder.")
-    return await sessions.create(cwd, title), {"resolution": "created"}
+    return await sessions.known(await create_session(cwd, title)), {"resolution": "created"}
 
 
 def _page(asked: _ThreadsCall) -> Json:

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from rabisite.host import topics
+from rabisite.host.hooks.driver import HooksDriver
 from rabisite.host.models import Host, Session
 from rabisite.runtime import live, paths
 
@@ -19,6 +20,11 @@ def host_of(kind: str) -> Host:
     return Host.objects.filter(agent_type=kind).first() or Host.objects.get_or_create(agent_type=kind, home="")[0]
 
 
+def is_ours(session: Session) -> bool:
+    """A hook may not speak for a session that another driver has under the same id."""
+    return isinstance(session.host.driver, HooksDriver)
+
+
 @transaction.atomic
 def note(kind: str, session_id: str, cwd: str, now: datetime, **changes: Any) -> tuple[Session, bool]:
     """The session, and whether it is new. It keeps the folder in which it began, wherever its shell goes."""
@@ -26,7 +32,7 @@ def note(kind: str, session_id: str, cwd: str, now: datetime, **changes: Any) ->
     if is_new := row is None:
         row = Session(host=host_of(kind), session_id=session_id, is_blank=True)
     assert row
-    if row.host.is_hooked:
+    if is_ours(row):
         if not row.cwd:
             row.cwd, row.workspace = cwd, paths.workspace_identity(cwd)
         _change(row, updated_at=now, **changes)

@@ -119,7 +119,7 @@ class Message(Send):
             return False
         if session is None or not session.host.is_connected:
             return True
-        return session.host.is_hooked and session.state != Session.State.BUSY
+        return not session.host.driver.can_wake and session.state != Session.State.BUSY
 
     def announce(self) -> None:
         live.publish_on_commit([topics.message(self.session_id)])

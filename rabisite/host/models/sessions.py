@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from rabisite.host import drivers
 from rabisite.manager import wire
 
 _SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
@@ -51,13 +52,14 @@ class Host(models.Model):
         return self.home.endswith(" (token)")
 
     @property
-    def is_hooked(self) -> bool:
-        """Its sessions report for themselves, so there is no connection to lose."""
-        return self.agent_type != "dsh"
+    def driver(self) -> drivers.Driver:
+        return drivers.of(self)
 
     @property
     def is_connected(self) -> bool:
-        return self.is_hooked or bool(self.connected_until and self.connected_until > timezone.now())
+        if not self.driver.has_connection:  # Its sessions report for themselves, so there is nothing to lose.
+            return True
+        return bool(self.connected_until and self.connected_until > timezone.now())
 
 
 class Session(models.Model):
@@ -106,7 +108,8 @@ class Session(models.Model):
 
     @property
     def state(self) -> "Session.State":
-        if self.host.is_hooked and self.is_in_turn and self.updated_at and timezone.now() - self.updated_at > _SILENCE:
+        is_silent = self.updated_at and timezone.now() - self.updated_at > _SILENCE
+        if self.is_in_turn and is_silent and not self.host.driver.has_connection:
             return self.State.UNKNOWN
         is_known = self.host.is_connected or self.reported == self.State.ARCHIVED
         return self.State(self.reported) if is_known else self.State.UNKNOWN

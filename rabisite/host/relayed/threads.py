@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from collections.abc import Mapping
 from datetime import timedelta
 
 from django.db import transaction
@@ -12,8 +11,8 @@ from rabisite import manager
 from rabisite.host import catalogue, topics
 from rabisite.host.dsh import hosts
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Host, Session
-from rabisite.manager import ManagerError, Outcome, wire
+from rabisite.host.models import Host
+from rabisite.manager import ManagerError, wire
 from rabisite.runtime import db, live, tasks
 
 ADAPTER = "dsh"
@@ -46,16 +45,6 @@ async def refresh(session_id: str) -> None:
     except ManagerError as error:
         raise HostError(Fault.MANAGER, str(error.problem)) from None
     await db.write(_store, api.connection.target.key, [thread], whole=False)
-
-
-async def send(session: Session, prompt_id: str, body: str, source: Mapping[str, str]) -> Outcome:
-    try:
-        api = await manager.open_api(to_write=True)
-    except ManagerError as error:
-        return Outcome("refused", error.problem)
-    body += f"\n\n(deliveryId: {prompt_id})"  # 0.2.0 writes no id into its envelope, and a person may look for it.
-    request = {"threadId": session.session_id, "cwd": session.cwd, "prompt": body, "messageSource": source}
-    return await api.act_on_thread(ADAPTER, "send", request | {"deliveryId": prompt_id}, manager.key_of(prompt_id))
 
 
 async def _list() -> None:

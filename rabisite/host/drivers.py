@@ -1,0 +1,85 @@
+"""What the site can ask of an agent. Each kind of agent has a folder here, with one subclass of `Driver`."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar
+
+from rabisite.host.errors import Fault, HostError
+
+if TYPE_CHECKING:  # The models import this module.
+    from rabisite.host.conversation import Excerpt, Trace, TranscriptPage
+    from rabisite.host.models import Host, Message, Session
+
+_registered: list["Driver"] = []
+
+
+class Driver(ABC):
+    """A driver overrides what its agent can do. Everything else is refused with `refusal`."""
+
+    refusal: ClassVar[Fault]
+
+    # The site can start a turn. Otherwise a message waits until the session calls in.
+    can_wake: ClassVar[bool] = False
+    # The site can see whether the model got a message, and how its turn ended.
+    can_trace: ClassVar[bool] = False
+    can_read_transcript: ClassVar[bool] = False
+    # What it reported of a session holds only while the host is connected.
+    has_connection: ClassVar[bool] = False
+    # The site is told when a handed message moves on, and need not keep asking.
+    announces_messages: ClassVar[bool] = False
+
+    @abstractmethod
+    def drives(self, host: "Host") -> bool:
+        """Exactly one driver says so of each host."""
+
+    @abstractmethod
+    async def look_for(self, session_id: str) -> None:
+        """Put a session into the catalogue, if a host of this kind has it and has not reported it yet."""
+
+    @abstractmethod
+    async def refresh(self, session: "Session") -> None:
+        """Bring the catalogue's row up to date."""
+
+    @abstractmethod
+    async def send(self, session: "Session", message: "Message", *, if_idle: bool) -> None:
+        """Return once the agent has the message. A `HostError` says whether it may have it all the same."""
+
+    async def trace(self, session: "Session", message: "Message") -> "Trace":
+        """Where a message that was sent is now."""
+        raise HostError(self.refusal)
+
+    async def ending_of(self, session: "Session", message: "Message") -> str:
+        """How the turn that took the message up has ended. Empty while it has not."""
+        return (await self.trace(session, message)).ending
+
+    async def run(self, session: "Session", message: "Message") -> None:
+        """Start a turn for a message that is stranded in the session."""
+        raise HostError(self.refusal)
+
+    async def excerpt(self, session: "Session", size: int, room: int) -> "Excerpt":
+        raise HostError(self.refusal)
+
+    async def transcript(self, session: "Session", before: int | None, size: int, text_limit: int) -> "TranscriptPage":
+        raise HostError(self.refusal)
+
+    async def rename(self, session: "Session", title: str) -> None:
+        raise HostError(self.refusal)
+
+    async def show(self, session: "Session") -> None:
+        """Select the session in the host's open pages."""
+        raise HostError(self.refusal)
+
+    def resume_arguments(self, session: "Session") -> list[str]:
+        """The command with which a person opens the session again in a terminal, if any. It ends with the id."""
+        return []
+
+
+def register(driver: Driver) -> None:
+    _registered.append(driver)
+
+
+def every() -> list[Driver]:
+    return list(_registered)
+
+
+def of(host: "Host") -> Driver:
+    return next(each for each in _registered if each.drives(host))

@@ -1,0 +1,101 @@
+"""DSH, reached through the bridge that runs inside it."""
+
+from django.utils import timezone
+
+from rabisite.host import catalogue, envelopes, message_cards
+from rabisite.host.conversation import Excerpt, Trace, TranscriptPage
+from rabisite.host.drivers import Driver
+from rabisite.host.dsh import routing
+from rabisite.host.dsh.routing import Bridge
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models import Host, Message, Session
+from rabisite.runtime import db
+
+_LOADING_SECONDS = 60  # DSH reads the whole log of a session that it has not loaded.
+
+
+class DshDriver(Driver):
+    refusal = Fault.REFUSED
+    can_wake = True
+    can_trace = True
+    can_read_transcript = True
+    has_connection = True
+    announces_messages = True
+
+    def drives(self, host: Host) -> bool:
+        return host.agent_type == "dsh" and not host.target
+
+    async def look_for(self, session_id: str) -> None:
+        for bridge in await routing.every():
+            try:
+                await _ask_for_report(bridge, "session", {"sessionId": session_id})
+            except HostError as error:
+                if error.fault != Fault.NOT_FOUND:
+                    raise
+
+    async def refresh(self, session: Session) -> None:
+        await _ask_for_report(bridge_of(session), "session", {"sessionId": session.session_id})
+
+    async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
+        asked = {
+            "sessionId": session.session_id,
+            "promptId": message.delivery_id,
+            "text": envelopes.write(message.sender, message.body, message.delivery_id, timezone.now()),
+            "headline": message_cards.headline(message),
+            "ifIdle": if_idle,
+        }
+        await bridge_of(session).call("prompt", asked, bool)
+
+    async def trace(self, session: Session, message: Message) -> Trace:
+        asked = {"sessionId": session.session_id, "promptId": message.delivery_id}
+        return await bridge_of(session).call("trace", asked, Trace)
+
+    async def run(self, session: Session, message: Message) -> None:
+        await bridge_of(session).call("run", {"sessionId": session.session_id, "promptId": message.delivery_id}, bool)
+
+    async def excerpt(self, session: Session, size: int, room: int) -> Excerpt:
+        asked = {"sessionId": session.session_id, "size": size, "room": room}
+        return await bridge_of(session).call("excerpt", asked, Excerpt, _LOADING_SECONDS)
+
+    async def transcript(self, session: Session, before: int | None, size: int, text_limit: int) -> TranscriptPage:
+        asked = {"sessionId": session.session_id, "before": before, "size": size, "textLimit": text_limit}
+        return await bridge_of(session).call("transcript", asked, TranscriptPage)
+
+    async def rename(self, session: Session, title: str) -> None:
+        await _ask_for_report(bridge_of(session), "rename", {"sessionId": session.session_id, "title": title})
+
+    async def show(self, session: Session) -> None:
+        if not await bridge_of(session).call("show", {"sessionId": session.session_id}, bool):
+            raise HostError(Fault.REFUSED, "None of the host's pages is open.")
+
+
+def bridge_of(session: Session) -> Bridge:
+    """For what only DSH offers, such as its attachments and its models."""
+    driver = session.host.driver
+    if not isinstance(driver, DshDriver):
+        raise HostError(driver.refusal)
+    return routing.to(session.host)
+
+
+async def bridge_with_models(session: Session) -> Bridge | None:
+    """The session's own DSH. Another agent's session borrows the models of any."""
+    if session.host.agent_type == "dsh":
+        return bridge_of(session)
+    return next(iter(await routing.every()), None)
+
+
+async def create_session(cwd: str, title: str) -> str:
+    """Returns its id. Of several hosts, the one that already works in `cwd` gets it."""
+    bridges = await routing.every()
+    if not bridges:
+        raise HostError(Fault.AWAY)
+    there = await db.read(set, catalogue.rows().filter(cwd=cwd).values_list("host_id", flat=True))
+    chosen = next((each for each in bridges if each.host_id in there), bridges[0])
+    return await _ask_for_report(chosen, "create", {"cwd": cwd, "title": title})
+
+
+async def _ask_for_report(bridge: Bridge, name: str, data: dict[str, str]) -> str:
+    """A call that reports a session and then answers with its id. The report is stored when this returns."""
+    session_id = await bridge.call(name, data, str)
+    await bridge.caught_up()
+    return session_id
