@@ -15,7 +15,7 @@ class PlansConfig(AppConfig):
         from plans.cache import backfill, details, follower, polling
         from plans.feedback import sender
         from plans.sidebar import badges
-        from rabisite.access import backends
+        from rabisite.access import backends, roles
         from rabisite.host.dsh import link
         from rabisite.host.models import message_changed
         from rabisite.runtime import live, retention, tasks
@@ -33,6 +33,13 @@ class PlansConfig(AppConfig):
             f"plans.{verb}_{model}" for verb in ("view", "add", "change", "delete") for model in ("policy", "rule")
         )
         backends.grant_to_admins(*editing, "plans.view_receipt")
+        roles.require_below(roles.Role.ADMIN, "/advance/settings/")
+        roles.require(roles.Role.ADMIN, "/rabiroute/plan-advance")
+        roles.require(roles.Role.VIEWER, "/rabiroute/plan-advance", action="check")
+        roles.require(roles.Role.OPERATOR, "/rabiroute/plan-advance", action="run")
+        roles.let_agents_read(
+            "/rabiroute/plan-events", "/rabiroute/plan-panel", "/rabiroute/plan-statuses", "/rabiroute/workspace-plans"
+        )
         retention.register(own_retention.expired)
         live.after_a_gap(topics.STATE, topics.RECEIPTS, receipts.RELEASED)
         link.run_while_connected(badges.post)

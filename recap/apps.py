@@ -7,11 +7,16 @@ class RecapConfig(AppConfig):
     verbose_name = _("Recaps")
 
     def ready(self) -> None:
+        from rabisite.access import roles
         from rabisite.host.dsh import link
         from rabisite.host.install import RECAP_PLUGIN, package
-        from rabisite.runtime import tasks
+        from rabisite.runtime import slots, tasks
         from recap import bridge_calls, schedule
 
+        roles.require(roles.Role.VIEWER, "/recap/presence/")
+        slots.fill("panel.head", "recap/head.html")
+        slots.fill("session.buttons", "recap/button.html")
+        slots.fill("session.top", "recap/card.html")
         package.extend(bridge_calls.at_install, replaces=RECAP_PLUGIN)
         tasks.register("recaps", schedule.run, leased=True)
         link.run_while_connected(bridge_calls.post)

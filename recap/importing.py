@@ -57,8 +57,10 @@ def _session_id(path: Path) -> str:
 def _read(path: Path) -> SidecarFile:
     if not path.is_file() or path.stat().st_size > _FILE_LIMIT:
         raise ValueError("It is not a file of at most 64 KiB.")
-    content = path.read_bytes()
-    text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("It is not UTF-8 text.") from None
     try:
         found = msgspec.convert(manager.parse_json(text.encode()), SidecarFile)
     except manager.ManagerError:

@@ -5,8 +5,15 @@ class SpeechConfig(AppConfig):
     name = "speech"
 
     def ready(self) -> None:
+        from rabisite.access import roles
         from rabisite.host.install import AGENT_PLUGIN, package
+        from rabisite.runtime import slots
         from speech import routes
 
+        roles.require(roles.Role.VIEWER, "/rabiroute/speech", "/rabiroute/speech/pieces")
+        # The bridge relays these for its host's pages.
+        roles.let_agents_use("/rabiroute/speech", "/rabiroute/speech/asr", "/rabiroute/speech/pieces")
+        slots.fill("panel.head", "speech/head.html")
+        slots.fill("request.title", "speech/request_speaker.html")
         # Audio is larger than the bridge's frames, so the bridge passes these requests on over HTTP.
         package.extend(lambda: ({"speech": list(routes.ROUTES)}, []), replaces=AGENT_PLUGIN)

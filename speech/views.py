@@ -17,7 +17,7 @@ async def state(request: HttpRequest) -> HttpResponse:
     """A POST starts to download the models that the built-in Manager lacks."""
     context: dict[str, Any] = {"is_owner": await signin.is_owner(request)}
     is_refused = request.method == "POST" and not context["is_owner"]
-    if manager.config.target().kind == "builtin" and installed.has_engines():
+    if manager.config.target().uses_local_speech and installed.has_engines():
         if request.method == "POST" and not is_refused:
             downloads.start()
         context |= {"missing": await db.read(installed.missing), "download": downloads.latest()}

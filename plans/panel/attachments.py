@@ -56,7 +56,7 @@ async def attachment(request: HttpRequest) -> HttpResponse:
         status = error.status if isinstance(error, Rejected) and error.status in (404, 416) else _FAILED_DEPENDENCY
         return HttpResponse(text, status=status, content_type="text/plain; charset=utf-8")
     if as_preview:
-        return await rendering.render(request, "plans/panel/preview.html", {"text": _decoded(reply.body)})
+        return await rendering.render(request, "plans/panel/preview.html", _preview(reply.body))
     response = _as_file(found, reply.body)
     if reply.status == 206:
         response.status_code = 206
@@ -84,10 +84,11 @@ def _copy_of(key: PlanKey, feedback_id: str, position: int) -> SentFile | None:
     return SentFile.objects.filter(submission__in=sent, position=position).first()
 
 
-def _decoded(body: bytes) -> str:
-    # Windows PowerShell saves text as UTF-16.
-    encoding = "utf-16" if body.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    return body[: markdown.LIMIT].decode(encoding, errors="replace")
+def _preview(body: bytes) -> dict[str, str]:
+    try:
+        return {"text": body.decode("utf-8-sig")[: markdown.LIMIT]}
+    except UnicodeDecodeError:
+        return {"problem": _("There is no preview, because the file is not UTF-8 text.")}
 
 
 def _as_file(found: wire.Attachment, body: bytes) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""Who may do what. Pure."""
+"""Who may do what. Each app names its own routes here, in `AppConfig.ready()`."""
 
 from dataclasses import dataclass
 
@@ -36,48 +36,47 @@ class Caller:
         return self.is_program and (self.is_agent or self.role >= Role.OPERATOR)
 
 
-# These take a POST, and change nothing that others see. Django's admin has permissions of its own.
-_FOR_VIEWERS = (
-    "/sign-out/",
-    "/settings/appearance/",
-    "/recap/presence/",
-    "/rabiroute/speech",
-    "/rabiroute/speech/pieces",
-)
-_FOR_ADMINS = ("/advance/settings/", "/settings/", "/sample/")  # and all below them
-_ADVANCE = {"check": Role.VIEWER, "run": Role.OPERATOR}
-
 _READS = ("GET", "HEAD", "OPTIONS")
-_AGENTS_READ = (
-    "/rabiroute/plan-events",
-    "/rabiroute/plan-panel",
-    "/rabiroute/plan-statuses",
-    "/rabiroute/workspace-plans",
-)
-_AGENTS_USE = (
-    "/agent/hook",
-    "/agent/received",
-    "/agent/token",
-    "/agent/tool",
-    # The bridge relays these for its host's pages.
-    "/rabiroute/speech",
-    "/rabiroute/speech/asr",
-    "/rabiroute/speech/pieces",
-)
+
+_to_write: dict[tuple[str, str], Role] = {("/sign-out/", ""): Role.VIEWER}  # by path and action
+_to_write_below: dict[str, Role] = {"/admin/": Role.VIEWER}  # Django's admin has permissions of its own.
+_agents_read: set[str] = set()
+_agents_use: set[str] = set()
+
+
+def require(role: Role, *paths: str, action: str = "") -> None:
+    """The role that may write to these routes. Viewers get only those that change nothing that others see."""
+    _to_write.update({(path, action): role for path in paths})
+
+
+def require_below(role: Role, *prefixes: str) -> None:
+    _to_write_below.update(dict.fromkeys(prefixes, role))
+
+
+def let_agents_read(*paths: str) -> None:
+    _agents_read.update(paths)
+
+
+def let_agents_use(*paths: str) -> None:
+    _agents_use.update(paths)
 
 
 def is_for_agents(method: str, path: str) -> bool:
-    """A route that is not named here is closed to agents, even for reading."""
+    """A route that no app has named is closed to agents, even for reading."""
     # The built-in Manager itself refuses what an agent writes in the user's name.
-    if policy.is_manager_path(path) or path in _AGENTS_USE:
+    if policy.is_manager_path(path) or path in _agents_use:
         return True
-    return method in _READS and path in _AGENTS_READ
+    return method in _READS and path in _agents_read
 
 
 def needed(method: str, path: str, action: str) -> Role:
-    """A route that is not named here is for operators as soon as it writes."""
-    if method in _READS or path in _FOR_VIEWERS or path.startswith("/admin/"):
+    """A route that no app has named is for operators as soon as it writes."""
+    if method in _READS:
         return Role.VIEWER
-    if path == "/rabiroute/plan-advance":
-        return _ADVANCE.get(action.strip().lower(), Role.ADMIN)
-    return Role.ADMIN if path.startswith(_FOR_ADMINS) else Role.OPERATOR
+    for key in ((path, action.strip().lower()), (path, "")):
+        if key in _to_write:
+            return _to_write[key]
+    for prefix, role in _to_write_below.items():
+        if path.startswith(prefix):
+            return role
+    return Role.OPERATOR

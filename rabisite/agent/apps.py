@@ -7,11 +7,13 @@ class AgentConfig(AppConfig):
     verbose_name = _("Agent hooks")
 
     def ready(self) -> None:
+        from rabisite.access import roles
         from rabisite.agent import context, dsh_config, hooks, records, resources, skills, tools
         from rabisite.host.dsh import link
         from rabisite.host.install import AGENT_PLUGIN, package
         from rabisite.runtime import retention
 
+        roles.let_agents_use("/agent/hook", "/agent/received", "/agent/token", "/agent/tool")
         package.extend(dsh_config.at_install, replaces=AGENT_PLUGIN)
         retention.register(records.expired)
         link.run_while_connected(dsh_config.post)

@@ -74,7 +74,7 @@ async def post(bridge: BridgeLink) -> None:
 
 def _policy(features: Set[Feature] | None) -> dict[str, Any]:
     # The built-in Manager has a use only for a session's entry, so turns need not wait for the rest.
-    stages = hooks.STAGES[:1] if manager.config.target().kind == "builtin" else hooks.STAGES
+    stages = hooks.STAGES if manager.config.target().has_agent_hooks else hooks.STAGES[:1]
     return {
         "guidance": guidance(features or frozenset()),
         "shellRule": _SHELL_RULE if config.ENFORCE.get() else None,

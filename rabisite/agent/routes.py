@@ -1,6 +1,7 @@
 """What `rabisite hook` and `rabisite mcp` ask. These name files and speak as sessions, so they always need a token."""
 
 import json
+import logging
 from collections.abc import Awaitable, Callable
 
 import msgspec
@@ -17,6 +18,8 @@ from rabisite.runtime import cleaning, db, paths, rawhttp, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 
 _ELSEWHERE = "(on another machine)"  # Its holder must not have a file of this one read.
+logger = logging.getLogger(__name__)
+
 _CLIENTS = {"claude-code": kinds.CLAUDE.key, "codex-mcp-client": kinds.CODEX.key}
 
 
@@ -38,7 +41,12 @@ def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
 
 
 async def _hook(scope: Scope, content: bytes, send: Send) -> None:
-    given = manager.parse_json(json.dumps(payloads.parse(content)).encode())  # This makes its texts storable.
+    try:
+        payload = payloads.parse(content)
+    except UnicodeDecodeError:
+        logger.warning("A hook's input is not UTF-8, and was left out. Set the agent's shell to UTF-8.")
+        payload = {}
+    given = manager.parse_json(json.dumps(payload).encode())  # This makes its texts storable.
     event = manager.salvage(given, turns.Payload)
     if event and event.transcript_path and await callers.name_in(scope) != callers.THIS_MACHINE:
         event = msgspec.structs.replace(event, transcript_path=_ELSEWHERE)

@@ -71,7 +71,7 @@ async def answer(agent: str, event: Payload) -> HookOutput:
 
 async def welcome(session: Session) -> None:
     """The built-in Manager gives a new session its persona. Rabi has hooks of its own for these agents."""
-    if manager.config.target().kind == "builtin":
+    if not manager.config.target().has_agent_hooks:
         await hooks.run(
             None, hooks.HookEvent("SessionStart", session.session_id, 0, session.cwd, session.host.agent_type)
         )

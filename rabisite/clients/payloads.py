@@ -7,14 +7,14 @@ _TEXT_LIMIT = 4000
 
 
 def parse(content: bytes) -> dict[str, Any]:
-    """Empty unless it is a JSON object. A Windows shell may have put it into UTF-16 or a Chinese code page."""
-    for encoding in (json.detect_encoding(content), "gb18030"):
-        try:
-            found = json.loads(content.decode(encoding))
-        except (ValueError, RecursionError):
-            continue
-        return found if isinstance(found, dict) else {}
-    return {}
+    """Empty unless it is a JSON object. Raises `UnicodeDecodeError` for bytes that are not Unicode text."""
+    try:
+        found = json.loads(content)
+    except UnicodeDecodeError:
+        raise
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
 
 
 def shortened(content: bytes) -> bytes:

@@ -25,6 +25,20 @@ class Target:
         return "builtin" if self.kind == "builtin" else f"{self.kind}:{self.value}"
 
     @property
+    def has_agent_hooks(self) -> bool:
+        """It acts on every stage of a turn, and installs hooks of its own in Claude Code and Codex."""
+        return self.kind != "builtin"
+
+    @property
+    def relays_sessions(self) -> bool:
+        """It reaches DSH by itself, without the bridge."""
+        return self.kind != "builtin"
+
+    @property
+    def uses_local_speech(self) -> bool:
+        return self.kind == "builtin"
+
+    @property
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 

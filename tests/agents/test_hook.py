@@ -197,11 +197,17 @@ def test_the_transcript_reaches_the_session_page_and_the_recap(its):
     )
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_payload_in_another_encoding_is_read(its, encoding):
     payload = json.dumps(its.payload("UserPromptSubmit", prompt="修复登录页面"), ensure_ascii=False) + "\r\n"
     run_hook(its.site.folder, payload.encode(encoding))
     assert its.site.panel(its.id).text("#bar .cut") == "修复登录页面"
+
+
+def test_a_payload_in_a_code_page_is_named_in_the_log(its):
+    payload = json.dumps(its.payload("UserPromptSubmit", prompt="修复登录页面"), ensure_ascii=False)
+    assert run_hook(its.site.folder, payload.encode("gbk")) == {}
+    assert "A hook's input is not UTF-8" in its.site.errors()
 
 
 def test_no_payload_fails_a_turn(its):

@@ -165,12 +165,20 @@ def test_an_attachment_never_runs_as_a_page(site, rabi, mime_type, served_as, di
     assert [each.name for each in page.all("#attachments :is(img, video, details)")] == [preview] * bool(preview)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_markdown_preview_is_sanitised_however_it_was_saved(site, rabi, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_markdown_preview_is_sanitised_with_or_without_a_bom(site, rabi, encoding):
     rabi.files["f"] = "# 笔记\r\n\r\n<script>x</script>".encode(encoding)
     rabi.put("p", "s", attachments=[{"id": "f", "name": "NOTES.MD"}])
     preview = site.page(site.connect(rabi).drawn("s").attribute("#attachments details", "hx-get"))
     assert (preview.text("h1"), preview.all("script")) == ("笔记", [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+def test_a_preview_says_when_its_file_is_not_utf8(site, rabi, encoding):
+    rabi.files["f"] = "# 笔记".encode(encoding)
+    rabi.put("p", "s", attachments=[{"id": "f", "name": "notes.md"}])
+    preview = site.page(site.connect(rabi).drawn("s").attribute("#attachments details", "hx-get"))
+    assert "the file is not UTF-8 text" in preview.text(".note")
 
 
 def test_an_unknown_attachment_is_a_404(site, rabi):

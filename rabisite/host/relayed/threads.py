@@ -28,13 +28,13 @@ _lists: tasks.Shared[None] = tasks.Shared()
 def list_if_due() -> None:
     """Someone is looking: read the list again if that is due. The Manager sends no events about sessions."""
     target = manager.config.target()
-    if target.kind != "builtin" and time.monotonic() - _listed_at.get(target.key, -LIST_SECONDS) >= LIST_SECONDS:
+    if target.relays_sessions and time.monotonic() - _listed_at.get(target.key, -LIST_SECONDS) >= LIST_SECONDS:
         _listed_at[target.key] = time.monotonic()
         _lists.run(target.key, _list)
 
 
 def is_in_use() -> bool:
-    return manager.config.target().kind != "builtin" and not hosts.bridges().filter(listed=True).exists()
+    return manager.config.target().relays_sessions and not hosts.bridges().filter(listed=True).exists()
 
 
 async def refresh(session_id: str) -> None:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from rabisite.runtime import exact, markdown
+from rabisite.runtime import exact, markdown, slots
 
 register = template.Library()
 register.filter("markdown", markdown.render)
@@ -21,6 +21,16 @@ register.filter("exact", exact.render)
 def link(context: template.Context, name: str, /, *parts: str, **query: Any) -> str:
     """The address of a named route, keeping the page's language, theme and embedding."""
     return str(context["prefs"].link(reverse(name, args=parts), **query))
+
+
+@register.simple_tag(takes_context=True)
+def slot(context: template.Context, name: str, /, **values: Any) -> str:
+    """Includes the templates that higher apps have put into this place."""
+    assert context.template
+    engine = context.template.engine
+    with context.push(**values):
+        parts = [engine.get_template(each).render(context) for each in slots.templates_in(name)]
+    return SafeString("".join(parts))  # Each template has escaped its own values.
 
 
 @register.simple_tag
