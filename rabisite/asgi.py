@@ -16,7 +16,6 @@ from rabisite.agent import routes as agent
 from rabisite.builtin import events
 from rabisite.host import locate
 from rabisite.host.dsh.consumer import BridgeConsumer
-from rabisite.manager import config
 from rabisite.runtime import rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 from recap import api as recap_api
@@ -28,13 +27,13 @@ async def _healthz(scope: Scope, receive: Receive, send: Send) -> None:
 
 
 async def _builtin_events(scope: Scope, receive: Receive, send: Send) -> None:
-    is_served = scope["method"] == "GET" and config.target().kind == "builtin"
-    await (events.stream if is_served else _django)(scope, receive, send)
+    app = events.stream if events.is_served(scope["method"]) else _django
+    await app(scope, receive, send)
 
 
 HTTP_ROUTES: dict[str, App] = {
     "/healthz": _healthz,
-    "/api/events": _builtin_events,
+    events.PATH: _builtin_events,
     "/rabiroute/locate-agent": locate.route,
     RECAP_PATH: recap_api.route,
     **ROUTES,

@@ -16,6 +16,7 @@ from plans import topics
 from plans.archive import config, intake, queue
 from plans.cache import freshness, polling
 from plans.models import ArchiveItem, PlanKey
+from plans.writing import service
 from rabisite import manager
 from rabisite.access.policy import MIB
 from rabisite.host import catalogue, sessions
@@ -129,7 +130,7 @@ async def _write(
     waiting = ArchiveItem.objects.filter(pk__in=[item.pk for item in items], state=State.WAITING)
     if await db.write(queue.change, waiting, state=State.UNCERTAIN, obstacle="", due_at=None, **values) < len(items):
         return None  # A person has dismissed one meanwhile.
-    outcome = await api.patch_plan(key.role_id, fresh, changes)
+    outcome = (await service.update(api, key.role_id, fresh, changes)).outcome
     if outcome.state == "refused":
         is_race = bool(outcome.problem and outcome.problem.cause == Cause.CONFLICT)
         refusals = items[0].refusals + (outcome.reply is not None and not is_race)

@@ -24,8 +24,8 @@ class Freshness:
         return self.link.source
 
     @property
-    def is_builtin(self) -> bool:
-        return self.link.target == "builtin"
+    def target(self) -> manager.Target:
+        return manager.config.target()
 
     @property
     def unreachable(self) -> Problem | None:

@@ -79,12 +79,14 @@ class CacheSync:
 
     async def _read(self, api: Api) -> None:
         changed, listed = self._named("plan"), self._named("list")
+        # First, because these reads bring the whole plan, which then need not be read for its own event.
+        for key in await self._read_feedback(api):
+            changed[key.role_id].discard(key.plan_id)
         for persona in (await db.read(freshness.read)).personas.values():
             try:
                 await self._read_persona(api, persona, changed[persona.role_id], listed[persona.role_id])
             except ManagerError as error:
                 await db.write(freshness.update_persona, persona, problem=error.problem.dump())
-        await self._read_feedback(api)
         if self.check_all:
             await db.write(freshness.update_link, api.connection.target.key, checked_at=timezone.now())
 
@@ -106,18 +108,24 @@ class CacheSync:
             await db.write(freshness.update_link, api.connection.target.key, activity=Link.Activity.SCAN)
             self.found_changes |= await scan.scan(api, persona)
 
-    async def _read_feedback(self, api: Api) -> None:
-        """Only for plans that someone has opened. Read here, an echo of the read is seen for what it is."""
+    async def _read_feedback(self, api: Api) -> list[PlanKey]:
+        """Only for plans that someone has opened. Returns those that were read.
+
+        Rabi may answer a read with an event. Reading here lets the pacer see that nothing changed, and slow down.
+        """
         keys = self._feedback_keys(api.connection.source)
         opened = await db.read(lambda: [key for key in keys if store.plan_at(key).exclude(detail=None).exists()])
         if len(opened) > READ_SINGLY:
             await db.write(store.mark_changed, opened)
-            return
+            return []
+        read = []
         for key in opened:
             try:
                 self.found_changes |= await details.read(self._renewed(api), key)
+                read.append(key)
             except ManagerError:
                 await db.write(store.mark_changed, [key])
+        return read
 
     def _feedback_keys(self, source: str) -> list[PlanKey]:
         return [PlanKey(source, role, plan) for role, plans in self._named("feedback").items() for plan in plans]

@@ -11,6 +11,7 @@ from plans.lookup.sessions import SessionPlans
 from plans.models import PlanKey
 from plans.panel import notices
 from plans.panel.notices import Notice
+from plans.writing import service
 from rabisite import manager
 from rabisite.manager import ManagerError, key_of, wire
 from rabisite.runtime import tasks
@@ -60,7 +61,8 @@ async def _patch(plan: PlanKey, changes: Callable[[wire.Plan], dict[str, Any] | 
         fresh = await api.plan(plan.role_id, plan.plan_id)
         result = changes(fresh.plan)
         if not isinstance(result, Notice):
-            result = notices.of_outcome(await api.patch_plan(plan.role_id, fresh, result))
+            written = await service.update(api, plan.role_id, fresh, result)
+            result = notices.of_outcome(written.outcome)
     except ManagerError as error:
         return notices.refused(error.problem)
     await tasks.wait_briefly(tasks.spawn(details.reread(plan)), _READ_BACK_SECONDS)

@@ -19,9 +19,10 @@ from plans.models import PlanKey, SentFile, Submission
 from plans.panel import forms, notices
 from plans.panel.forms import AnswerForm, CommentForm
 from plans.panel.notices import Notice
+from plans.writing import service
 from rabisite import manager
 from rabisite.access.models import Act
-from rabisite.manager import Api, Cause, Feature, FetchedPlan, ManagerError, Outcome, decisions, key_of, wire
+from rabisite.manager import Api, Cause, FetchedPlan, ManagerError, Outcome, decisions, key_of, wire
 from rabisite.runtime import db, tasks
 
 State = Submission.State
@@ -168,10 +169,10 @@ async def _write(plan: PlanKey, attempt: Submission, compose: Compose) -> Outcom
     is_ours_to_deliver = not attempt.basis and not await db.read(delivery.is_left_to_manager, fresh.plan)
     if is_ours_to_deliver:
         given["notifyAgent"] = False
-    copies = [] if Feature.FEEDBACK_FILES in api.connection.features else body.get("attachments", [])
+    copies = [] if api.connection.target.serves_feedback_files else body.get("attachments", [])
     if not await db.write(_prepare, attempt, is_ours_to_deliver, copies):  # The machine has slept, say.
         return Notice("uncertain", _("This is already being sent."))
-    return await api.send_feedback(plan.role_id, fresh, given, key_of(attempt.key, attempt.text))
+    return await service.add_feedback(api, plan.role_id, fresh, given, key_of(attempt.key, attempt.text))
 
 
 @transaction.atomic

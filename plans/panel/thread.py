@@ -12,7 +12,7 @@ from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
 from rabisite.host import catalogue
 from rabisite.host.models import Message, Request
-from rabisite.manager import decisions, wire
+from rabisite.manager import config, decisions, wire
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def entries(
         session = hosted.get(message.session_id) if message else None
         delivery = deliveries.of(record, feedback, message, session, now) if record.author == "user" else None
         decided = next((approvals[each] for each in requests.covered_by(record) if each in approvals), None)
-        has_files = record.id in copied or key.source == "builtin"
+        has_files = record.id in copied or config.target().serves_feedback_files
         found.append(ThreadEntry(record, verdict or "", text, names.get(record.id, ""), delivery, decided, has_files))
     return found
 

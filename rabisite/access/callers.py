@@ -22,6 +22,7 @@ from rabisite.runtime.rawhttp import Scope
 # The guard leaves the caller in the scope: everyone where the site needs sign-in, and elsewhere only agents.
 KEY = "rabisite.caller"
 THIS_MACHINE = "(this machine)"
+THE_SITE = Caller("(the site)", Role.OPERATOR, is_program=True)  # when it asks its own Manager
 
 _UNKNOWN_TOKEN = Caller("(unknown token)", Role.AGENT)
 
@@ -62,8 +63,6 @@ async def identify_agent(scope: Scope) -> Caller | None:
 
 async def identify(scope: Scope) -> Caller | None:
     token = token_in(scope)
-    if policy.is_manager_path(scope["path"]) and constant_time_compare(token, policy.builtin_token()):
-        return Caller("", Role.OPERATOR, is_program=True)
     if token and constant_time_compare(token, policy.command_token()):
         return Caller(THIS_MACHINE, Role.OPERATOR, is_program=True)
     if token and constant_time_compare(token, policy.agent_token()):

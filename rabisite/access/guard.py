@@ -98,7 +98,7 @@ class Guard:
             receive, refusal = await _within_limit(scope, receive)
         if refusal:
             await _refuse(scope, send, refusal)
-        elif caller and caller.name and scope.get("method") != "POST":  # A socket or a stream may stay open for days.
+        elif caller and scope.get("method") != "POST":  # A socket or a stream may stay open for days.
             await tasks.race(self.app(scope, receive, send), _until_revoked(scope, send))
         else:
             await self.app(scope, receive, send)

@@ -116,11 +116,6 @@ def body_limit(path: str, content_type: str) -> int:
     return UPLOAD_LIMIT if carries_files else BODY_LIMIT
 
 
-def builtin_token() -> str:
-    """What lets the site's own client reach the built-in Manager when everything needs sign-in."""
-    return salted_hmac("rabisite.builtin", "manager", algorithm="sha256").hexdigest()
-
-
 def agent_token() -> str:
     """What hooks and the MCP server read from the data folder."""
     # Earlier releases wrote the same value to the file, so any copy of it is only an agent's token too.

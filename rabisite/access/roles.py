@@ -21,7 +21,7 @@ GROUPS = {Role.VIEWER: "Viewers", Role.OPERATOR: "Operators", Role.ADMIN: "Admin
 
 @dataclass(frozen=True)
 class Caller:
-    name: str  # as records give it; empty for the site itself
+    name: str  # as records give it
     role: Role
     token_digest: str = ""  # of a revocable token
     is_program: bool = False

@@ -6,7 +6,7 @@ import time
 from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 import msgspec
 from django.utils import timezone
@@ -16,13 +16,14 @@ from plans.cache import freshness
 from plans.feedback import requests
 from plans.lookup import workspaces
 from plans.models import PlanKey, PlanSummary
+from plans.writing import service
 from rabisite import manager
 from rabisite.agent import inbox, numbering, schemas, tools
 from rabisite.agent.requests import InvalidArguments
 from rabisite.host import models as host
 from rabisite.host.hooks import reports
 from rabisite.host.models import Message, Session
-from rabisite.manager import Api, Author, FetchedPlan, ManagerError, RelayRequest, decisions, key_of, wire
+from rabisite.manager import Api, Author, FetchedPlan, ManagerError, decisions, key_of, wire
 from rabisite.runtime import address, db, live
 
 Json = dict[str, Any]
@@ -76,7 +77,8 @@ class PlanTools:
         author = await self._author(role_id)
         body = author.plan(title, asked.goal, asked.steps) | {"id": f"plan-{key_of(its.session_id, self.call_id)[:12]}"}
         body["taskBinding"] = author.binding(its.host.agent_type, its.session_id, its.cwd)
-        return await self._described(role_id, await self._write("POST", role_id, body), [])
+        plan = _plan_of(await service.create(self.api, role_id, body, key_of(self.call_id, body)))
+        return await self._described(role_id, plan, [])
 
     async def update_step(self, asked: schemas.StepChange) -> Json:
         status = _STEP_ALIASES.get(word := asked.status.strip().lower(), word)
@@ -92,7 +94,7 @@ class PlanTools:
         note = "" if is_gated else asked.note
         author = await self._author(row.role_id)
         body = author.progress(fresh, step.id, is_done=status == "done", note=note, approved=approved)
-        plan = await self._write("PATCH", row.role_id, body, fresh)
+        plan = await self._update(row.role_id, fresh, body)
         described = await self._described(row.role_id, plan, feedback)
         if is_gated and asked.note.strip():
             described["note"] = await self._report(row.key, step, asked.note)
@@ -108,7 +110,7 @@ class PlanTools:
         commands = [{"command": each} for each in asked.commands]
         request = {"request": asked.request, "reason": asked.reason, "files": files, "commands": commands}
         body = (await self._author(row.role_id)).request(fresh, step.id, request, self.call_id)
-        described = await self._described(row.role_id, await self._write("PATCH", row.role_id, body, fresh), feedback)
+        described = await self._described(row.role_id, await self._update(row.role_id, fresh, body), feedback)
         return described | {"next": "Give the user the url, and call wait_for_decision."}
 
     async def wait_for_decision(self, asked: schemas.Wait) -> Json:
@@ -138,7 +140,7 @@ class PlanTools:
         body["feedbackId"] = f"note-{key_of(self.call_id)}"
         try:
             fresh = await self.api.plan(key.role_id, key.plan_id)
-            problem = (await self.api.send_feedback(key.role_id, fresh, body, body["feedbackId"])).problem
+            problem = (await service.add_feedback(self.api, key.role_id, fresh, body, body["feedbackId"])).problem
         except ManagerError as error:
             problem = error.problem
         return f"The step was updated, but its note may be lost: {problem}" if problem else "It is in the feedback."
@@ -182,21 +184,8 @@ class PlanTools:
         now = timezone.now().isoformat(timespec="milliseconds").replace("+00:00", "Z")
         return Author(self.api.connection.features, keys, now)
 
-    async def _write(self, method: str, role_id: str, body: Json, fresh: FetchedPlan | None = None) -> wire.Plan:
-        """As the session's own request, so that the built-in Manager's gate holds for it."""
-        path = f"/api/roles/{quote(role_id, safe='')}/plans" + (f"/{quote(fresh.plan.id, safe='')}" if fresh else "")
-        headers = {"content-type": "application/json", "idempotency-key": key_of(self.call_id, body)}
-        headers |= {"if-match": fresh.etag} if fresh and fresh.etag else {}
-        request = RelayRequest(method, path, True, headers, msgspec.json.encode(body), self.session.session_id)
-        outcome = (await tools.relay(request))[0].outcome
-        if outcome.state == "uncertain":
-            raise InvalidArguments(f"{outcome.problem} It may have taken effect: call read_plan before anything else.")
-        plan = manager.salvage(outcome.reply.fields.get("data"), wire.Plan) if outcome.reply else None
-        if outcome.reply and outcome.reply.status == 412:
-            raise OutdatedPlan(str(outcome.problem))
-        if outcome.problem or plan is None:
-            raise InvalidArguments(str(outcome.problem or manager.Problem(manager.Cause.BAD_SHAPE)))
-        return plan
+    async def _update(self, role_id: str, fresh: FetchedPlan, changes: Json) -> wire.Plan:
+        return _plan_of(await service.update(self.api, role_id, fresh, changes))
 
     async def _described(self, role_id: str, plan: wire.Plan, feedback: list[wire.Feedback]) -> Json:
         await db.write(numbering.remember, self.session, role_id, plan)
@@ -216,7 +205,8 @@ async def run(session: Session, name: str, call_id: str, arguments: Any) -> tool
         given = {key: value for key, value in dict(arguments or {}).items() if value is not None}
         asked = msgspec.convert(given, schemas.TYPED[name][0], strict=False)
         await db.write(reports.note_tool_call, session, timezone.now())
-        work = PlanTools(session, await manager.open_api(to_write=True), call_id)
+        api = await manager.open_api(to_write=True)
+        work = PlanTools(session, api.for_agent(session.session_id), call_id)
         for _ in range(_TRIES - 1):
             with contextlib.suppress(OutdatedPlan):  # Nothing was written, and the next try judges the plan afresh.
                 return tools.ToolResult(wire.dump(await getattr(work, name)(asked)))
@@ -225,6 +215,17 @@ async def run(session: Session, name: str, call_id: str, arguments: Any) -> tool
         return tools.ToolResult(mistake=str(mistake))
     except ManagerError as error:
         return tools.ToolResult(mistake=f"{error.problem} Nothing was changed.")
+
+
+def _plan_of(written: service.WriteResult) -> wire.Plan:
+    outcome = written.outcome
+    if outcome.state == "uncertain":
+        raise InvalidArguments(f"{outcome.problem} It may have taken effect: call read_plan before anything else.")
+    if outcome.reply and outcome.reply.status == 412:
+        raise OutdatedPlan(str(outcome.problem))
+    if written.plan is None:
+        raise InvalidArguments(str(outcome.problem or manager.Problem(manager.Cause.BAD_SHAPE)))
+    return written.plan
 
 
 async def _read(api: Api, key: PlanKey) -> tuple[FetchedPlan, list[wire.Feedback]]:

@@ -1,30 +1,21 @@
 """Running a model's call of one of the Rabi tools."""
 
 import base64
-import re
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
-from urllib.parse import unquote
 
-from django.utils import timezone
-
-from plans.cache import details
-from plans.models import PlanKey
-from rabisite import manager
+from plans.writing import service
 from rabisite.agent import context, requests, resources
 from rabisite.agent.requests import InvalidArguments
 from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import ManagerError, Relayed, RelayRequest, Reply, wire
-from rabisite.runtime import db, tasks
 
 Json = dict[str, Any]
 
 REPLY_LIMIT = 512 * 1024
 
 _REQUESTS = {THREADS: requests.for_threads, SEND: requests.for_send, API: requests.for_any}
-_PLAN_PATH = re.compile(r"/api/roles/([^/?]+)/plans(?:/[^/?]+)?/?(?:\?.*)?")
 _UNCERTAIN = "It may have taken effect. Read it back before anything else, and never repeat it under a new key."
 
 
@@ -52,17 +43,10 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
         request = replace(_REQUESTS[call.name](call.arguments), session_id=call.session_id)
     except InvalidArguments as mistake:
         return ToolResult(mistake=str(mistake))
-    relayed, has_changed = await relay(request)
+    relayed, has_changed = await service.relay(request)
     if has_changed and bridge:
         await context.post_now(bridge, call.session_id)
     return ToolResult(wire.dump(result_of(request, relayed)))
-
-
-async def relay(request: RelayRequest) -> tuple[Relayed, bool]:
-    """The result, and whether it changed a plan in the cache."""
-    started, relaying = timezone.now(), manager.relay(request)
-    relayed = await (tasks.finish(relaying) if request.is_write else relaying)
-    return relayed, await _note_plan(request, relayed, started)
 
 
 def result_of(request: RelayRequest, relayed: Relayed) -> Json:
@@ -102,14 +86,3 @@ def _body_of(reply: Reply) -> str:
         return wire.dump(reply.json)
     except (ManagerError, RecursionError):
         return wire.dump({"text": reply.body.decode(errors="replace")})
-
-
-async def _note_plan(request: RelayRequest, relayed: Relayed, started: datetime) -> bool:
-    """Cache the plan that a write answers with. The model's next request comes sooner than the Manager's event."""
-    named, reply = _PLAN_PATH.fullmatch(request.path), relayed.outcome.reply
-    if not (request.is_write and named and reply and relayed.connection and relayed.outcome.state == "done"):
-        return False
-    plan = manager.salvage(reply.fields.get("data"), wire.Plan)
-    if plan is None or not plan.presentation.status:
-        return False
-    return await db.write(details.note, PlanKey(relayed.connection.source, unquote(named[1]), plan.id), plan, started)

@@ -1,11 +1,15 @@
 """The event stream, fed from a table so that a change made by another process is announced too."""
 
+import contextlib
 import time
+from collections.abc import AsyncGenerator
 
 from rabisite.builtin.models import Event
 from rabisite.manager import config
 from rabisite.runtime import db, live, rawhttp, tasks
 from rabisite.runtime.rawhttp import Receive, Scope, Send
+
+PATH = "/api/events"
 
 _WRITTEN: live.Topic = ("builtin-event",)
 _LOOK_SECONDS = 1  # for what `rabisite demo` or `manage.py` wrote
@@ -18,26 +22,36 @@ def emit(name: str, **data: str) -> None:
     live.publish_on_commit([_WRITTEN])
 
 
-async def stream(scope: Scope, receive: Receive, send: Send) -> None:
-    with live.Subscription(_WRITTEN) as written:
-        last = await db.read(lambda: Event.objects.order_by("-pk").values_list("pk", flat=True).first() or 0)
-        await rawhttp.start_events(send)
-        await rawhttp.send_part(send, rawhttp.event("ready", {}))
-        await tasks.race(_relay(written, last, send), rawhttp.disconnected(receive))
-    await send({"type": "http.response.body"})
+def is_served(method: str) -> bool:
+    return method == "GET" and config.target().is_in_process
 
 
-async def _relay(written: live.Subscription, last: int, send: Send) -> None:
+def latest_id() -> int:
+    return Event.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+
+
+async def frames_after(last_id: int) -> AsyncGenerator[bytes]:
+    """Ends when the site is switched to another Manager."""
+    yield rawhttp.event("ready", {})
     spoke_at = time.monotonic()
-    while config.target().kind == "builtin":
-        events = await db.read(_after, last)
-        if events or time.monotonic() - spoke_at >= _KEEPALIVE_SECONDS:
-            frames = (rawhttp.event(event.name, event.data) for event in events)
-            await rawhttp.send_part(send, b"".join(frames) or rawhttp.KEEPALIVE)
-            last, spoke_at = events[-1].pk if events else last, time.monotonic()
-        if len(events) < _BATCH:
-            await written.take(_LOOK_SECONDS)
+    with live.Subscription(_WRITTEN) as written:
+        while config.target().is_in_process:
+            events: list[Event] = await db.read(list, Event.objects.filter(pk__gt=last_id).order_by("pk")[:_BATCH])
+            if events:
+                last_id = events[-1].pk
+            if events or time.monotonic() - spoke_at >= _KEEPALIVE_SECONDS:
+                spoke_at = time.monotonic()
+                yield b"".join(rawhttp.event(event.name, event.data) for event in events) or rawhttp.KEEPALIVE
+            if len(events) < _BATCH:
+                await written.take(_LOOK_SECONDS)
 
 
-def _after(last: int) -> list[Event]:
-    return list(Event.objects.filter(pk__gt=last).order_by("pk")[:_BATCH])
+async def stream(scope: Scope, receive: Receive, send: Send) -> None:
+    async def relay(last_id: int) -> None:
+        await rawhttp.start_events(send)
+        async with contextlib.aclosing(frames_after(last_id)) as frames:
+            async for frame in frames:
+                await rawhttp.send_part(send, frame)
+
+    await tasks.race(relay(await db.read(latest_id)), rawhttp.disconnected(receive))
+    await send({"type": "http.response.body"})

@@ -167,13 +167,10 @@ def demo(remove: bool, language: str) -> None:
 
     from rabisite.builtin import sample
     from rabisite.builtin.errors import Refusal
-    from rabisite.manager import config
 
     if remove:
         click.echo("Removed the sample workspace." if sample.remove() else "The sample workspace is not loaded.")
         return
-    if config.target().kind != "builtin":
-        raise click.ClickException("The sample goes into the built-in Manager, and this site uses another.")
     try:
         with translation.override("zh-hans" if language == "zh" else "en"):
             added = sample.load()

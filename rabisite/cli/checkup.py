@@ -1,11 +1,12 @@
 """What `rabisite doctor` checks."""
 
+import httpx
 from django.conf import settings
 
 from rabisite import __version__, manager
 from rabisite.host import checkup
-from rabisite.manager import Cause, Finding, Problem, config
-from rabisite.runtime import db
+from rabisite.manager import Finding, config
+from rabisite.runtime import address, db
 
 
 async def run() -> list[Finding]:
@@ -18,6 +19,14 @@ async def run() -> list[Finding]:
         found = await manager.diagnose(target, budgets)
     finally:
         await manager.close_pool()
-    if target.kind == "builtin" and found[0].text == str(Problem(Cause.NO_CONNECTION)):
-        found = [Finding("warning", "The site is not running, so neither is its Manager. Start `rabisite serve`.")]
+    if not await _is_running():
+        found.append(Finding("warning", "The site is not running. Start `rabisite serve`."))
     return findings + found + await db.read(checkup.findings)
+
+
+async def _is_running() -> bool:
+    try:
+        async with httpx.AsyncClient(trust_env=False) as client:
+            return (await client.get(f"{address.own()}/healthz")).is_success
+    except httpx.HTTPError:
+        return False

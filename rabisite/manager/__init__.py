@@ -3,7 +3,7 @@
 from rabisite.manager import config, decisions, limits, wire
 from rabisite.manager.api import PAGE_SIZE, Api, FetchedPlan, SummaryPage, key_of, open_api
 from rabisite.manager.authoring import Author
-from rabisite.manager.client import Budgets, Connection, Outcome, Target, connect
+from rabisite.manager.client import SESSION_HEADER, Budgets, Connection, Outcome, Target, connect
 from rabisite.manager.decoding import moment, salvage
 from rabisite.manager.decoding import parse as parse_json
 from rabisite.manager.diagnosis import Finding, diagnose
@@ -12,9 +12,9 @@ from rabisite.manager.events import ManagerEvent, follow_events
 from rabisite.manager.features import Feature
 from rabisite.manager.pool import close_pool
 from rabisite.manager.redaction import HIDDEN
-from rabisite.manager.relaying import SESSION_HEADER, Relayed, RelayRequest, relay
+from rabisite.manager.relaying import Relayed, RelayRequest, relay
 from rabisite.manager.speech import Direction, Speech, SpeechStatus
-from rabisite.manager.transport import Reply
+from rabisite.manager.transport import Reply, serve_in_process
 
 __all__ = [
     "HIDDEN",
@@ -56,5 +56,6 @@ __all__ = [
     "parse_json",
     "relay",
     "salvage",
+    "serve_in_process",
     "wire",
 ]

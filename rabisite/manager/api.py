@@ -80,6 +80,9 @@ class Api:
         """The same checked connection with a new deadline, for work that has a budget of its own."""
         return Api(replace(self.connection, deadline=time.monotonic() + seconds))
 
+    def for_agent(self, session_id: str) -> "Api":
+        return Api(self.connection.for_agent(session_id))
+
     async def personas(self) -> list[wire.Persona]:
         try:
             reply = await self.connection.read("/api/personas")
@@ -137,6 +140,9 @@ class Api:
         path = _plan_path(role_id, fresh.plan.id, "feedback")
         etag = "" if Feature.FREE_FEEDBACK in self.connection.features else fresh.etag
         return await self.connection.write("POST", path, body, key=key_of(key, fresh.etag), etag=etag)
+
+    async def create_plan(self, role_id: str, body: Mapping[str, Any], key: str) -> Outcome:
+        return await self.connection.write("POST", _plan_path(role_id), body, key=key)
 
     async def patch_plan(self, role_id: str, fresh: FetchedPlan, changes: Mapping[str, Any]) -> Outcome:
         """0.2.0 ignores the ETag, so there only the freshness of `fresh` protects another's change."""

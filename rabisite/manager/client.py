@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+from urllib.parse import quote
 
+from rabisite.access import policy
 from rabisite.manager import discovery, transport
 from rabisite.manager.errors import Cause, ManagerError, Problem, Unreachable
 from rabisite.manager.features import BUILTIN, NEWER, OLDER, Feature
 from rabisite.manager.identity import ManagerIdentity
 from rabisite.manager.transport import Reply
+
+SESSION_HEADER = "X-Rabisite-Session"
 
 
 @dataclass(frozen=True)
@@ -18,29 +22,33 @@ class Target:
 
     kind: Literal["builtin", "host", "address"]
     value: str = ""
-    token: str = field(default="", repr=False)
 
     @property
     def key(self) -> str:
-        return "builtin" if self.kind == "builtin" else f"{self.kind}:{self.value}"
+        return self.kind if self.is_in_process else f"{self.kind}:{self.value}"
+
+    @property
+    def is_in_process(self) -> bool:
+        """For the client and the built-in Manager only. Other rooms ask what the Manager can do."""
+        return self.kind == "builtin"
 
     @property
     def has_agent_hooks(self) -> bool:
         """It acts on every stage of a turn, and installs hooks of its own in Claude Code and Codex."""
-        return self.kind != "builtin"
+        return not self.is_in_process
 
     @property
     def relays_sessions(self) -> bool:
         """It reaches DSH by itself, without the bridge."""
-        return self.kind != "builtin"
+        return not self.is_in_process
 
     @property
     def uses_local_speech(self) -> bool:
-        return self.kind == "builtin"
+        return self.is_in_process
 
     @property
-    def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+    def serves_feedback_files(self) -> bool:
+        return self.is_in_process
 
 
 @dataclass(frozen=True)
@@ -71,15 +79,25 @@ class Connection:
     identity: ManagerIdentity
     deadline: float
     meta: Reply = field(repr=False)
+    agent_headers: Mapping[str, str] = field(default_factory=dict)
+
+    def for_agent(self, session_id: str) -> "Connection":
+        """The same connection with its writes marked as that agent's, which can then decide nothing for the user."""
+        headers = {policy.MARK_HEADER: policy.AGENT_MARK}
+        if self.target.is_in_process:
+            headers[SESSION_HEADER] = quote(session_id)
+        return replace(self, agent_headers=headers)
 
     @property
     def features(self) -> frozenset[Feature]:
-        return BUILTIN if self.target.kind == "builtin" else NEWER if self.identity.newer else OLDER
+        if self.target.is_in_process:
+            return BUILTIN
+        return NEWER if self.identity.newer else OLDER
 
     @property
     def source(self) -> str:
         """A name for this Manager's data that outlives its ports and instance ids."""
-        if self.target.kind != "builtin" and self.identity.guid:
+        if not self.target.is_in_process and self.identity.guid:
             return f"rabi:{self.identity.guid}"
         return "host" if self.target.kind == "host" else self.target.key
 
@@ -103,14 +121,13 @@ class Connection:
 
     async def _fetch(self, method: str, path: str, headers: Mapping[str, str] | None, **request: Any) -> Reply:
         seconds = min(self.budgets.read, self.remaining)
-        sent = {**(headers or {}), **self.target.headers}
-        reply = await transport.exchange(method, self.origin + path, seconds, headers=sent, **request)
+        reply = await transport.exchange(method, self.origin + path, seconds, headers=headers, **request)
         if reply.status >= 300:
             raise reply.rejection
         return reply
 
     async def write(self, method: str, path: str, body: Any, *, key: str, etag: str = "") -> Outcome:
-        headers = {"Idempotency-Key": key, **self.identity.write_headers, **self.target.headers}
+        headers = {"Idempotency-Key": key, **self.identity.write_headers, **self.agent_headers}
         if etag and etag.isascii():
             headers["If-Match"] = etag
         return await self.submit(method, path, judge, json=body, headers=headers)
@@ -126,7 +143,7 @@ class Connection:
         except ManagerError as error:
             return Outcome("uncertain", error.problem)
         outcome = verdict(reply)
-        if outcome.state == "uncertain":
+        if outcome.state == "uncertain" or self.target.is_in_process:
             return outcome
         try:
             await self.verify()
@@ -137,7 +154,7 @@ class Connection:
 
     async def verify(self) -> None:
         """Fail unless the same run of the Manager still answers. Its health no longer matters."""
-        meta = await _meta(self.target, self.origin, min(self.budgets.read, self.remaining))
+        meta = await _meta(self.origin, min(self.budgets.read, self.remaining))
         if ManagerIdentity.of(meta.json).run != self.identity.run:
             raise ManagerError(Cause.RESTARTED)
 
@@ -179,13 +196,15 @@ async def connect(target: Target, budgets: Budgets, *, to_write: bool = False, r
 
 
 async def _connect(target: Target, budgets: Budgets, deadline: float, ready: bool) -> Connection:
-    found = None
-    if target.kind == "host":
+    found, origin = None, target.value
+    if target.is_in_process:
+        origin = transport.IN_PROCESS
+    elif target.kind == "host":
         found = await discovery.discover(target.value, min(budgets.host, deadline - time.monotonic()))
-    origin = found.origin if found else target.value
+        origin = found.origin
     if not origin:
         raise ManagerError(Cause.NO_ADDRESS)
-    meta = await _meta(target, origin, min(budgets.read, deadline - time.monotonic()))
+    meta = await _meta(origin, min(budgets.read, deadline - time.monotonic()))
     identity = ManagerIdentity.of(meta.json)
     if found and found.run != identity.run:
         raise ManagerError(Cause.WRONG_IDENTITY)
@@ -194,8 +213,8 @@ async def _connect(target: Target, budgets: Budgets, deadline: float, ready: boo
     return Connection(target, budgets, origin, identity, deadline, meta)
 
 
-async def _meta(target: Target, origin: str, seconds: float) -> Reply:
-    reply = await transport.exchange("GET", origin + "/meta", seconds, headers=target.headers)
+async def _meta(origin: str, seconds: float) -> Reply:
+    reply = await transport.exchange("GET", origin + "/meta", seconds)
     if reply.status == 404:
         raise ManagerError(Cause.NOT_A_MANAGER, "HTTP 404")
     if reply.status != 200:

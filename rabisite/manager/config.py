@@ -2,7 +2,6 @@
 
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.access import policy
 from rabisite.manager import discovery
 from rabisite.manager.client import Budgets, Target
 from rabisite.runtime import address, cleaning, options
@@ -60,7 +59,7 @@ def target_for(kind: str, url: str, executable: str) -> Target:
         return Target("address", url)
     if kind == "host":
         return Target("host", executable)
-    return Target("builtin", address.own(), policy.builtin_token())
+    return Target("builtin", address.own())
 
 
 def target() -> Target:

@@ -26,7 +26,8 @@ async def diagnose(target: Target, budgets: Budgets) -> list[Finding]:
     try:
         connection = await connect(target, budgets)
         text = _("Reached Manager %(version)s at %(origin)s.")
-        findings.append(Finding("ok", text % {"version": connection.identity.version, "origin": connection.origin}))
+        origin = target.value if target.is_in_process else connection.origin
+        findings.append(Finding("ok", text % {"version": connection.identity.version, "origin": origin}))
         api = Api(connection)
         personas = await api.personas()
         counts = {

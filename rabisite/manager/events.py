@@ -95,7 +95,7 @@ class _BoundedFrames(httpx.AsyncByteStream):
 
 async def follow_events(connection: Connection, handle: Callable[[ManagerEvent], None]) -> None:
     """Pass on events, starting with "open", until the stream ends or fails."""
-    headers = {"Accept": "text/event-stream", **connection.target.headers}
+    headers = {"Accept": "text/event-stream"}
     url = connection.origin + "/api/events"
     try:
         async with (

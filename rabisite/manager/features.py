@@ -6,7 +6,6 @@ from enum import Enum, auto
 class Feature(Enum):
     FREE_PLANS = auto()  # A plan needs only a title, and takes statuses in English.
     FREE_FEEDBACK = auto()  # Feedback needs no ETag: a decision is checked against the request that its id names.
-    FEEDBACK_FILES = auto()  # The files of feedback can be read back.
     STEP_STATUSES = auto()
     ETAGS = auto()
     HELP = auto()
@@ -25,4 +24,4 @@ _MODERN = {Feature.ETAGS, Feature.HELP, Feature.RESOURCE_RECORDS}
 
 OLDER = frozenset({*_RABI, Feature.STEP_STATUSES})
 NEWER = frozenset({*_RABI, *_MODERN, Feature.SEND_CAPABILITIES, Feature.DEVICES, Feature.PET, Feature.ADVANCEMENT})
-BUILTIN = frozenset({*_MODERN, Feature.FREE_PLANS, Feature.FREE_FEEDBACK, Feature.FEEDBACK_FILES})
+BUILTIN = frozenset({*_MODERN, Feature.FREE_PLANS, Feature.FREE_FEEDBACK})

@@ -3,15 +3,12 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from rabisite.access import policy
 from rabisite.manager import config, decisions, decoding, redaction, transport
 from rabisite.manager.client import Connection, Outcome, connect
 from rabisite.manager.errors import Cause, ManagerError, Problem
 from rabisite.manager.transport import Reply
-
-SESSION_HEADER = "X-Rabisite-Session"
 
 
 @dataclass(frozen=True)
@@ -43,11 +40,9 @@ async def relay(request: RelayRequest) -> Relayed:
 
 
 async def _send(connection: Connection, request: RelayRequest) -> Outcome:
-    ours = {policy.MARK_HEADER: policy.AGENT_MARK, "Accept-Encoding": "identity", **connection.target.headers}
-    if connection.target.kind == "builtin":
-        ours[SESSION_HEADER] = quote(request.session_id)
-    elif _decides(request):  # Rabi takes the author of feedback on trust.
+    if not connection.target.is_in_process and _decides(request):  # Rabi takes the author of feedback on trust.
         return Outcome("refused", Problem(Cause.NOT_THE_USER))
+    ours = {"Accept-Encoding": "identity", **connection.for_agent(request.session_id).agent_headers}
     if request.is_write:
         ours |= connection.identity.write_headers
     # httpx would send two headers whose names differ only in case.

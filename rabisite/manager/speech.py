@@ -64,7 +64,7 @@ class Speech:
 
     async def _post(self, part: str, **request: Any) -> Reply:
         its = self.connection
-        headers = {**_in_readers_language(), **its.identity.write_headers, **its.target.headers}
+        headers = {**_in_readers_language(), **its.identity.write_headers}
         url = f"{its.origin}/api/speech/{part}"
         return await transport.exchange("POST", url, its.remaining, headers=headers, **request)
 

@@ -15,6 +15,10 @@ from rabisite.manager import decoding, pool
 from rabisite.manager.errors import Cause, ManagerError, NotFound, Rejected, Unreachable
 
 BODY_LIMIT = 32 * 1024 * 1024
+# The built-in Manager's origin. No address that a user can enter has this scheme.
+IN_PROCESS = "rabisite://built-in"
+
+_in_process: list[httpx.AsyncClient] = []
 
 
 @dataclass(frozen=True)
@@ -84,9 +88,15 @@ def _named_failures() -> Iterator[None]:
         raise ManagerError(Cause.BROKEN_CONNECTION) from None
 
 
+def serve_in_process(transport: httpx.AsyncBaseTransport) -> None:
+    """The built-in Manager calls this once. Requests for `IN_PROCESS` then reach it without a socket."""
+    _in_process.append(httpx.AsyncClient(transport=transport, trust_env=False))
+
+
 @contextlib.asynccontextmanager
 async def stream(method: str, url: str, **request: Any) -> AsyncIterator[httpx.Response]:
-    with _named_failures(), pool.borrow() as client:
+    lender = contextlib.nullcontext(_in_process[0]) if url.startswith(IN_PROCESS) else pool.borrow()
+    with _named_failures(), lender as client:
         async with client.stream(method, url, **request) as response:
             if 300 <= response.status_code < 400 and response.status_code != 304:
                 raise ManagerError(Cause.REDIRECT)

@@ -19,7 +19,7 @@ from plans.inbox import needs, overview
 from plans.models import PlanSummary, Policy
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
-from rabisite.manager import config, wire
+from rabisite.manager import wire
 from rabisite.runtime import db, preferences, rendering
 from recap import away
 from recap.topics import ANY_CARD
@@ -50,8 +50,6 @@ async def snooze(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 async def change_sample(request: HttpRequest) -> HttpResponse:
-    if config.target().kind != "builtin":
-        return await _draw(request, _("The sample goes into the built-in Manager, and this site uses another."))
     try:
         await db.write(sample.remove if request.POST.get("remove") else sample.load)
     except Refusal as refusal:
@@ -103,5 +101,5 @@ def _sessions(state: Freshness, page_number: int) -> dict[str, Any]:
         "has_plans": PlanSummary.objects.filter(source=state.source).exists(),
         "brake": cases.brake(),
         "has_rules": Policy.objects.filter(source=state.source, enabled=True).exists(),
-        "has_sample": state.is_builtin and sample.is_loaded(),
+        "has_sample": sample.is_shown(),
     }

@@ -14,6 +14,8 @@ from rabisite.builtin.api import directory, listing, plans, protocol, speech, th
 from rabisite.builtin.api.protocol import Handler, Waiting
 from rabisite.builtin.errors import Missing
 
+NO_SUCH_ROUTE = "This Manager has no such route. GET /api/agent/help lists what it has."
+
 _PLANS = "/api/roles/:roleId/plans"
 _PLAN = f"{_PLANS}/:planId"
 _SKILLS = "/api/roles/:roleId/skills"
@@ -170,7 +172,7 @@ OPERATIONS = [
 
 
 def _unknown(request: HttpRequest) -> HttpResponse:
-    raise Missing("This Manager has no such route. GET /api/agent/help lists what it has.")
+    raise Missing(NO_SUCH_ROUTE)
 
 
 def _patterns() -> list[URLPattern]:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
-from rabisite.access import callers, policy
+from rabisite.access import callers
 from rabisite.access.models import Act
 from rabisite.builtin import documents, feedback, present, rules, spelling, store
 from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, ok, once, reply
@@ -110,8 +110,7 @@ def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpRespon
 def _record_who(request: HttpRequest, record: Feedback) -> None:
     """The panel records its own users before it comes here."""
     caller = callers.scope_of(request).get(callers.KEY)
-    is_own = not caller.name if caller else policy.MARK_HEADER in request.headers
-    if is_own or record.kind.endswith("_response"):
+    if caller is callers.THE_SITE or record.kind.endswith("_response"):
         return
     verdict = decisions.split(documents.checked(present.feedback(record), wire.Feedback))[0] or ""
     Act.objects.get_or_create(

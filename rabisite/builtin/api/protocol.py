@@ -76,7 +76,7 @@ async def answer_later(handlers: dict[str, Waiting], request: HttpRequest) -> Ht
 
 
 def _objection(methods: Collection[str], request: HttpRequest) -> HttpResponse | None:
-    if manager.config.target().kind != "builtin":
+    if not manager.config.target().is_in_process:
         return failure(404, "not_found", NOT_IN_USE)
     if request.method in methods:
         return None

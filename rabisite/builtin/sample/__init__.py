@@ -8,22 +8,26 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone, translation
+from django.utils.translation import gettext as _
 
 from rabisite.builtin import events, feedback, rules, store
-from rabisite.builtin.errors import Exists
+from rabisite.builtin.errors import Exists, Refusal
 from rabisite.builtin.models import Persona, Plan, SessionBinding
+from rabisite.manager import config
 
 _FILES = resources.files(__name__)
 
 
-def is_loaded() -> bool:
-    return Persona.objects.filter(is_sample=True).exists()
+def is_shown() -> bool:
+    return config.target().is_in_process and Persona.objects.filter(is_sample=True).exists()
 
 
 @transaction.atomic
 def load() -> int:
     """Load it in the active language, and return the number of plans added: none if it is there already."""
-    if is_loaded():
+    if not config.target().is_in_process:
+        raise Refusal(_("The sample goes into the built-in Manager, and this site uses another."))
+    if is_shown():
         return 0
     now = timezone.now()
     sample = json.loads(_FILES.joinpath("workspace.json").read_text(encoding="utf-8"), object_hook=_resolver(now))

@@ -1,0 +1,1 @@
+"""The one service that writes plans to the Manager."""
