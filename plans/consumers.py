@@ -49,7 +49,8 @@ class PageConsumer(LeanConsumer):
         plans = [(topic[1], topic[2]) for topic in request.watch if len(topic) == 3 and topic[0] == "detail"]
         looking = nullcontext() if request.passive else polling.looking(plans, at_list=topics.LISTING in request.watch)
         with live.Subscription(topics.STATE, topics.HOSTS, *request.watch) as changes, looking:
-            if announce:  # Whatever changed between drawing the page and now was not heard.
+            # The page missed any change between being drawn and connecting, so have it fetch again.
+            if announce:
                 await self.send('{"type":"watching"}')
             while True:
                 changed = await changes.take(HEARTBEAT_SECONDS)

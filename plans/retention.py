@@ -29,7 +29,7 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
 
 
 def _is_gone() -> Q:
-    """Missing from a persona that has been read whole, and still is while the rows are deleted."""
+    """Whether the plan is missing from a persona whose plans have all been read."""
     state = freshness.read()
     personas = Persona.objects.filter(source=OuterRef("source"), role_id=OuterRef("role_id"))
     whole = personas.filter(source=state.source, listed=True, verified_at__isnull=False, problem="", unreadable=0)

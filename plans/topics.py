@@ -23,7 +23,7 @@ ANY_DETAIL: Topic = ("detail",)
 ANY_PLAN: Topic = ("plan",)
 ANY_CATALOGUE: Topic = ("catalogue",)
 
-# A page shows a session whole, so a change of its plans and one in its host share a notice.
+# Pages show a session's plans and its state together, so both kinds of change use one notice.
 HOSTS, ANY_SESSION, session = of_hosts.HOSTS, of_hosts.ANY_SESSION, of_hosts.session
 
 

@@ -1,1 +1,1 @@
-"""The room for session recaps. It holds no feature yet."""
+"""Recaps: where a session stands, for a user who comes back to it."""

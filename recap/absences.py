@@ -46,7 +46,7 @@ def _take(session_id: str) -> Absence | None:
 
 
 async def _put_on_the_card(absence: Absence, session: Session) -> None:
-    """What is there stays when nothing has happened, so that a glance at another window takes nothing away."""
+    """Keep the earlier list if nothing has happened, so that a brief switch of window does not clear it."""
     if session.is_in_turn:
         return
     rows = await db.read(lambda: list(changes.plans_of(session.session_id)))
@@ -54,7 +54,7 @@ async def _put_on_the_card(absence: Absence, session: Session) -> None:
     for reading in [details.refresh(row.key) for row in changed if details.is_outdated(row)]:
         await tasks.wait_briefly(reading, _READ_SECONDS)
     found = await db.read(changes.since, absence, session)
-    # An approval that was waiting already is listed, but is no news by itself.
+    # An approval that was already waiting is listed, but does not by itself bring up a card.
     if not found or not (changed or any(each["kind"] != "approval" for each in found)):
         return
     if not await db.read(sidecars.current, session):

@@ -13,7 +13,8 @@ _WINDOW_KEY = re.compile(r'"(?:historySummary|recent|role)"\s?:')
 _MARKUP = re.compile(r"(?:```\w*\s?)?(?:\{\s?\"|\[\s?\{|<!doctype|<html)", re.IGNORECASE)
 _UNREADABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufffd]")
 
-_ECHO_LENGTHS = (60, 300)  # A shorter text may agree with the input by chance; so much of a longer one decides.
+# A recap under the first length may match its input by chance. Of a longer one, the second length is compared.
+_ECHO_LENGTHS = (60, 300)
 _LOOP_LENGTH, _LOOP_RATIO = 150, 0.2  # Prose of that length compresses to no less than half.
 
 

@@ -17,7 +17,8 @@ from recap.errors import RecapError
 _ID_LIMIT = 256
 _PEERS = ("127.0.0.1", "::1", "::ffff:127.0.0.1")
 _HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::[0-9]{1,5})?")
-_NOSNIFF = (b"x-content-type-options", b"nosniff")  # A screen answers before the guard adds it.
+# The guard has not added this header yet when a screen answers.
+_NOSNIFF = (b"x-content-type-options", b"nosniff")
 
 
 def screen(scope: Scope) -> App | None:

@@ -17,7 +17,7 @@ from recap.models import Absence, Page, Sidecar
 
 SHOWN, SHOWN_ON_REQUEST = 4, 50
 
-_UNOPENED = timedelta(days=1)  # How far back a session counts that no page has opened.
+_UNOPENED = timedelta(days=1)  # Sessions that no page has opened are listed for this long.
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def plans_of(session_id: str) -> QuerySet[PlanSummary]:
 
 
 def standing(session_id: str) -> dict[str, Any]:
-    """What a later list of changes compares with."""
+    """A snapshot of the plans, to compare with when the user returns."""
     found = {}
     for row in plans_of(session_id):
         whole = None if details.is_outdated(row) else details.of(row).whole
@@ -51,7 +51,7 @@ def since(absence: Absence, session: Session) -> list[Change]:
 
 
 def still_true(session_id: str, listed: list[Change]) -> tuple[Change, ...]:
-    """Without the approvals, once none waits any more."""
+    """Drop the approvals from the list if none is waiting any more."""
     rest = tuple(each for each in listed if each["kind"] != "approval")
     is_waiting = len(rest) < len(listed) and any(row.listing.need == Need.APPROVAL for row in plans_of(session_id))
     return tuple(listed) if is_waiting else rest

@@ -20,8 +20,8 @@ AT_ONCE = 3
 
 logger = logging.getLogger(__name__)
 
-_READING_TAKES = timedelta(minutes=2)  # at most, with the wait for a place
-_SPARE_ROOM = 2  # Thinking and white space go only after the host has cut the texts.
+_READING_TAKES = timedelta(minutes=2)  # The longest time for reading the conversation, queueing included.
+_SPARE_ROOM = 2  # The host cuts texts before thinking and white space are removed, so ask for more.
 
 
 Run = asyncio.Task[RecapError | None]
@@ -42,7 +42,7 @@ async def ask(session_id: str, *, may_join: bool = True) -> Run:
 
 
 def start(session: Session) -> Run:
-    """It runs to its end whoever waits for it, and gives the failure, if there was one."""
+    """Start a generation, which finishes even if its caller leaves. The task returns the failure, if any."""
     run = running[session.session_id] = tasks.spawn(_run(session))
     return run
 

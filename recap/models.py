@@ -52,12 +52,12 @@ class Sidecar(models.Model):
 
     @property
     def key(self) -> str:
-        """It differs when there is something new to read. One more failure is not that."""
+        """Changes when there is something new to read. A further failed attempt does not change it."""
         return key_of(self.turn_seq, self.text and self.at.timestamp(), self.changes)
 
 
 class Page(models.Model):
-    """The last that one page said of one session."""
+    """The latest presence report of one browser page for one session."""
 
     session_id = models.CharField(max_length=wire.ID_LIMIT)
     client_id = models.CharField(max_length=128)

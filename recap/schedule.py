@@ -27,7 +27,8 @@ _AFTER_RATE_LIMIT = timedelta(minutes=1)
 class PresenceChanges:
     left: dict[str, datetime] = field(default_factory=dict)
     returned: list[str] = field(default_factory=list)
-    unread: list[str] = field(default_factory=list)  # Older than the bridge, so their last turn is not known.
+    # These began before the bridge was installed, so their last turn is not known.
+    unread: list[str] = field(default_factory=list)
     due: list[Session] = field(default_factory=list)  # The latest first.
     times: list[datetime] = field(default_factory=list)  # When something changes by the clock alone.
 
@@ -77,7 +78,8 @@ class Schedule:
         self.read: set[str] = set()
 
     def note_gap(self, now: datetime, *, host_changed: bool) -> None:
-        if host_changed or now > self.wakes_at + _GRACE:  # The second: the machine has slept.
+        # A jump in the clock means that the machine has slept.
+        if host_changed or now > self.wakes_at + _GRACE:
             self.trusted_from = now + _GRACE
 
     async def step(self, now: datetime) -> None:
@@ -99,7 +101,7 @@ class Schedule:
         self.wakes_at = min(each for each in (*found.times, self.paused_until, now + _TICK) if each > now)
 
     def _start(self, due: list[Session]) -> None:
-        """Only into free places, so that none waits in a queue while its user comes back."""
+        """Start only as many as can run now, so that none is still queued when its user returns."""
         waiting = [each for each in due if each.session_id not in generation.running]
         for session in waiting[: max(0, generation.AT_ONCE - len(generation.running))]:
             generation.start(session).add_done_callback(self._note_end)
@@ -110,7 +112,8 @@ class Schedule:
 
 
 async def run() -> None:
-    if leases.is_alone() and not generation.running:  # Then any claim is that of a process that crashed.
+    # With one process, any remaining claim belongs to a run that crashed.
+    if leases.is_alone() and not generation.running:
         await db.write(Sidecar.objects.exclude(writing_until=None).update, writing_until=None)
     heard_of = (topics.PRESENCE, topics.ANY_CARD, of_hosts.ANY_SESSION, of_hosts.HOSTS, options.CHANGED)
     with live.Subscription(*heard_of) as changes:

@@ -53,7 +53,7 @@ def claim(session: Session, until: datetime) -> bool:
 
 
 def release(session: Session) -> None:
-    """One that a person asked for is shown, even if they had dismissed the same before."""
+    """End the claim. A recap that a person asked for is shown even if they dismissed it before."""
     its = Sidecar.objects.filter(session_id=session.session_id, turn_seq=session.ended_seq)
     its.filter(is_asked=True).update(dismissed="")
     its.update(writing_until=None, is_asked=False)
@@ -65,7 +65,7 @@ def succeed(session: Session, text: str, now: datetime) -> Sidecar | None:
 
 @transaction.atomic
 def fail(session: Session, failure: RecapError, now: datetime) -> None:
-    """A recap that is there stays."""
+    """Record a failed attempt and schedule the next. An existing recap is kept."""
     before = row.failures if (row := current(session)) else 0
     retry_at = now + _PAUSES[before] if failure.may_pass and before < len(_PAUSES) else None
     update(session, fault=failure.fault, detail=failure.detail, failures=before + 1, retry_at=retry_at)

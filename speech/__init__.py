@@ -1,1 +1,1 @@
-"""The room for reading aloud and transcribing. It holds no feature yet."""
+"""Reading aloud and transcribing."""

@@ -36,7 +36,7 @@ def weight(text: str) -> int:
 
 
 def split(text: str) -> list[str]:
-    """The first is one sentence at most. Each is short enough to be ready when the one before has been heard."""
+    """Split a text into growing pieces, so that each is synthesised while the one before it plays."""
     found: list[str] = []
     room = FIRST
     for part in _parts(text.strip(), FIRST, LONGEST):

@@ -79,7 +79,7 @@ class PolicyAdmin(ModelAdmin):
 
 @admin.register(models.Rule)
 class RuleAdmin(ReadOnlyAdmin):
-    """They are edited with their policy, whose revision covers them."""
+    """Read-only: rules are edited on their policy's page, which checks for conflicts."""
 
     list_display = ["status", "policy", "enabled", "condition", "action", "cooldown_minutes", "max_runs_per_step"]
 

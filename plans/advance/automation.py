@@ -18,7 +18,7 @@ from rabisite.runtime import db, live, tasks
 
 DUE_SECONDS = 60
 
-# These pass without a notice about the plan, so it is looked at again after a while.
+# No notice says when these reasons stop holding, so the plan is checked again after a while.
 _SOON = (Reason.CAPACITY, Reason.RESERVED, Reason.CHANGED)
 _LATER = (Reason.UNREAD, Reason.NOT_SENT, Reason.NO_SESSION, Reason.RABI)
 _LATER_BY = timedelta(minutes=1)
@@ -35,13 +35,13 @@ class DuePlans:
         self.plans.setdefault(policy.pk, {}).update(dict.fromkeys(plan_ids, (trigger, at)))
 
     def hasten(self) -> None:
-        """Look at everything now. What has to wait is told so again."""
+        """Make every plan due now. A plan that must still wait is put back by its next check."""
         for its in self.plans.values():
             its.update({plan_id: (trigger, None) for plan_id, (trigger, _) in its.items()})
 
     def take(self, policy: Policy, now: datetime) -> dict[str, str]:
         its = self.plans.get(policy.pk, {})
-        # A time that is further off than any cooldown was set before the clock went back.
+        # A time beyond the longest cooldown was set before the clock was put back.
         ripe = [plan_id for plan_id, (_, at) in its.items() if at is None or not now < at < now + timedelta(days=8)]
         return {plan_id: its.pop(plan_id)[0] for plan_id in ripe[: cases.PAGE_SIZE]}
 
@@ -50,7 +50,7 @@ async def run() -> None:
     agenda, checked_due_at = DuePlans(), float("-inf")
     cues = (topics.ANY_PLAN, topics.ANY_CUE, topics.ANY_SESSION, topics.READY, topics.HOSTS, topics.RECEIPTS)
     with live.Subscription(*cues, receipts.RELEASED, topics.STATE) as notices:
-        # What changed while the last holder was dead, or the database away, was heard by nobody.
+        # Nobody heard the changes made while this task was down, so check every plan once.
         heard = [topics.READY, *[receipts.RELEASED] * tasks.was_interrupted()]
         while True:
             is_open = await settling.run_once()
@@ -61,7 +61,7 @@ async def run() -> None:
             if policies:
                 polling.note_list_request(
                     await db.read(freshness.read)
-                )  # What sends no events is polled for rules too.
+                )  # Rules need polling too, for the data that the Manager sends no events about.
                 await db.write(receipts.mend_clock, timezone.now())
             if topics.HOSTS in heard:
                 agenda.hasten()
@@ -105,7 +105,7 @@ def cued(policy: Policy, heard: Collection[live.Topic], is_due: bool) -> list[tu
 
 
 async def advance(policy: Policy, agenda: DuePlans) -> bool:
-    """Go through one page of the agenda, and return whether more may be ripe."""
+    """Check one page of due plans, and return whether more may be due."""
     if not policy.dry_run and await db.read(cases.is_full):
         return False
     triggers, taken = agenda.take(policy, timezone.now()), set[str]()
@@ -117,7 +117,8 @@ async def advance(policy: Policy, agenda: DuePlans) -> bool:
         reason, retry_at = each.verdict.reason, each.verdict.retry_at
         if reason is None and not policy.dry_run and await db.read(cases.is_full):
             reason = Reason.CAPACITY
-        elif reason in (None, Reason.RABI):  # Only a fresh read can show that Rabi has left off.
+        # Only a fresh read can show that Rabi's own advancement has been switched off.
+        elif reason in (None, Reason.RABI):
             result = await sending.send(policy, plan_id, triggers[plan_id], taken=frozenset(taken))
             reason, retry_at = result.reason, result.retry_at
             taken.add(result.session_id)

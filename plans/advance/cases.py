@@ -38,7 +38,7 @@ def listings(policy: Policy) -> QuerySet[Listing]:
 
 
 async def check(policy: Policy, trigger: str, cursor: int = 0, plan_ids: Collection[str] | None = None) -> CheckPage:
-    """A page of verdicts. The Manager is asked only about a plan that nothing known of it rules out."""
+    """Judge one page of plans. The Manager is asked only about plans that the cache cannot rule out."""
     pks = await db.read(_page, policy, cursor, plan_ids)
     items = await db.read(judged, policy, trigger, pks[:PAGE_SIZE])
     if unread := [each.case.key for each in items if each.verdict.reason is Reason.UNREAD]:
@@ -111,7 +111,7 @@ def is_full() -> bool:
 
 
 def limits(policy: Policy, now: datetime) -> Limits:
-    """The day is any 24 hours, so that neither midnight nor a change of the clock brings a burst."""
+    """The budget covers the last 24 hours, so that midnight does not bring a burst of sends."""
     sent = Receipt.objects.filter(workspace=policy.workspace, is_dry=policy.dry_run, counted_at__gt=now - verdicts.DAY)
     times = sent.exclude(state__in=(Receipt.State.REFUSED, Receipt.State.INHERITED)).values_list(
         "counted_at", flat=True

@@ -78,7 +78,7 @@ class Draft:
 
     @classmethod
     def of_json(cls, policy: Policy, value: Any, revision: str) -> "Draft":
-        """Valid, or `InvalidRules`."""
+        """Returns a valid draft, or raises `InvalidRules`."""
         given = _typed(value, _PolicyJson, "")
         data = _as_data(policy) | {"seen": revision}
         data |= {name: each for name in POLICY_FIELDS if (each := getattr(given, name)) is not UNSET}
@@ -98,7 +98,8 @@ class Draft:
             raise InvalidRules(_("The file is larger than 1 MB."))
         try:
             value = json.loads(content, object_pairs_hook=_without_repeats)  # It knows a BOM, and UTF-16.
-            json.dumps(value, ensure_ascii=False).encode()  # Half of a character can be read, but not stored.
+            # JSON can hold half of a surrogate pair, which a database refuses.
+            json.dumps(value, ensure_ascii=False).encode()
         except (ValueError, RecursionError) as error:
             raise InvalidRules(_("The file is not valid JSON: %(error)s") % {"error": error}) from None
         if isinstance(value, dict) and "policy" in value:
@@ -142,7 +143,7 @@ class Draft:
         policy.save()
         policy.rules.all().delete()
         for form in self.rules:
-            # An emptied rule is no rule, which is how one for a lost status is removed.
+            # A rule with an empty prompt is deleted. This is how users remove one.
             if form.cleaned_data["prompt"]:
                 Rule.objects.create(policy=policy, **{name: form.cleaned_data[name] for name in RULE_FIELDS})
         saved = Policy.objects.prefetch_related("rules").get(pk=policy.pk)

@@ -30,7 +30,7 @@ def claim(
     case: Case, change: PlannedSend, policy: Policy, trigger: str, now: datetime, budget: timedelta
 ) -> Receipt | Eligibility:
     """The right to send, or why not. The switch, budget, cooldown and limit are read under the same lock."""
-    _brake()  # Every claim takes this row, and so its turn.
+    _brake()  # Locking this row makes concurrent claims run one after another.
     current = Policy.objects.filter(pk=policy.pk, revision=policy.revision).first()
     if current is None:
         return Eligibility(Reason.CHANGED)
@@ -43,7 +43,7 @@ def claim(
     same = {name: getattr(receipt, name) for name in (*PlanKey._fields, "condition", "fingerprint", "is_dry")}
     try:
         with transaction.atomic():
-            # Nothing came of a refused one, so its change may be tried again, under the same id.
+            # A refused receipt sent nothing, so it is reused for the next try.
             if refused := Receipt.objects.filter(state=State.REFUSED, **same).first():
                 receipt.pk, receipt.receipt_id = refused.pk, refused.receipt_id
             receipt.save()
@@ -95,7 +95,7 @@ def declare(key: PlanKey, receipt_id: str, *, arrived: bool) -> None:
 
 @transaction.atomic
 def close(receipt: Receipt, ending: str, standing: str | None, now: datetime) -> None:
-    """Its turn is over, and the plan has that `standing` afterwards, if that could be read."""
+    """Close the receipt after its turn. `standing` is the plan's progress afterwards, or None if unread."""
     if not Receipt.objects.filter(pk=receipt.pk, state=State.ACCEPTED, is_open=True).update(
         is_open=False, ending=ending, ended_at=now
     ):
@@ -114,7 +114,7 @@ def close(receipt: Receipt, ending: str, standing: str | None, now: datetime) ->
 
 @transaction.atomic
 def set_brake(*, stop: bool, now: datetime, who: str = THIS_MACHINE) -> None:
-    """Resuming also ends a pause, and lets the plans go on whose turns failed."""
+    """Stop or resume all advancement. Resuming also releases plans whose turns failed."""
     brake = _brake()
     brake.is_stopped = stop
     if not stop:
@@ -139,7 +139,7 @@ def release(stalls: QuerySet[Stall], **more: Any) -> None:
 
 
 def mend_clock(now: datetime) -> None:
-    """After the clock has been set back, what was counted from the future counts from now."""
+    """After the clock was set back, move times that now lie in the future to the present."""
     Receipt.objects.filter(counted_at__gt=now + timedelta(minutes=1)).update(
         counted_at=now, deadline=now + messages.budget()
     )
@@ -147,7 +147,7 @@ def mend_clock(now: datetime) -> None:
 
 
 def _is_in_vain(receipt: Receipt) -> bool:
-    """A rule that waits for a change and asks for work will never fire again if that work changes nothing."""
+    """Whether the plan is stalled: the rule waits for a change, and its sends have brought none."""
     if (receipt.condition, receipt.action) == (Condition.CHANGED, Action.CONTINUE):
         return True
     ledger = cases.ledger(receipt.key)

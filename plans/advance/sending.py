@@ -47,7 +47,7 @@ async def send_chosen(policy: Policy, previews: Mapping[str, str]) -> list[SendR
 async def send(
     policy: Policy, plan_id: str, trigger: str, preview: str | None = None, taken: frozenset[str] = frozenset()
 ) -> SendResult:
-    """It runs to its end even if the caller leaves. `taken` are the sessions that this pass has sent to."""
+    """Finishes even if the caller is cancelled. `taken` holds the sessions already sent to in this pass."""
     return await tasks.finish(_send(policy, PlanKey(policy.source, policy.role_id, plan_id), trigger, preview, taken))
 
 
@@ -74,7 +74,8 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
         message = await messages.send(
             receipt.receipt_id, receipt.session_id, receipt.prompt, source, if_idle_until=receipt.deadline
         )
-    except messages.IdInUse as earlier:  # An attempt that was given up for dead did send, in other words.
+    except messages.IdInUse as earlier:
+        # An earlier attempt, which had been taken for dead, did send under this id.
         message = earlier.message
     state = await settle(receipt, message)
     if state == State.REFUSED:
@@ -84,7 +85,7 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
 
 
 async def settle(receipt: Receipt, message: Message) -> str:
-    """A receipt only follows its message."""
+    """Copy the state of the receipt's message to the receipt."""
     if message.is_with_agent:
         await db.write(receipts.settle, receipt, State.ACCEPTED)
         return State.ACCEPTED

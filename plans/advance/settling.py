@@ -22,7 +22,7 @@ _NEVER_TAKEN_UP = timedelta(minutes=1)
 
 
 async def run_once(session_id: str = "") -> bool:
-    """Of one session, or of all. Returns whether any receipt is still open."""
+    """Follow the open receipts of one session, or of all. Returns whether any is still open."""
     rows = Receipt.objects.filter(is_open=True).defer("prompt").order_by()
     found: list[Receipt] = await db.read(list, rows.filter(session_id=session_id) if session_id else rows)
     for receipt in found:
@@ -32,7 +32,7 @@ async def run_once(session_id: str = "") -> bool:
 
 
 def release_moved() -> None:
-    """A stall ends when its plan is seen to have changed. A plan that is missing has not."""
+    """End the stalls of plans that have changed. A plan that cannot be read keeps its stall."""
     for stall in Stall.objects.filter(is_holding=True):
         if _standing(PlanKey(stall.source, stall.role_id, stall.plan_id)) not in (None, stall.standing):
             receipts.release(Stall.objects.filter(pk=stall.pk))
@@ -48,7 +48,7 @@ async def _find(receipt: Receipt) -> None:
         if message.state != Message.State.SENDING or message.is_uncertain(now):
             await sending.settle(receipt, message)
     elif now > receipt.deadline:
-        # Its sender died before it queued anything, and past the deadline none can.
+        # The sender died before it queued the message, and its deadline has passed.
         await db.write(receipts.settle, receipt, State.REFUSED, HostError(Fault.INTERRUPTED))
 
 
@@ -76,7 +76,7 @@ async def _ending(receipt: Receipt, session: Session | None, now: datetime) -> s
         return ""
     message = await _message_of(receipt)
     ending = await tracing.ending_of(message) if message else ""
-    # A crash leaves a prompt in the inbox, and a user can take one out of it.
+    # The prompt may still be in DSH's queue after a crash, and the user can remove it there.
     return ending or ("interrupted" if not is_working and age > _NEVER_TAKEN_UP else "")
 
 

@@ -16,14 +16,14 @@ from rabisite import manager
 from rabisite.manager import Api, ManagerError
 from rabisite.runtime import db
 
-# Rabi tests for these after it has tested whether it has sent a change.
+# Rabi checks "already sent" before these reasons, so each of them proves that it has not sent.
 _NOT_SENT_YET = ("cooldown", "step_limit", "session_running", "session_unavailable")
 _SHARED = ("enabled", "startup", "events", "due", "rules")
 _SHARED_OF_A_RULE = ("enabled", "prompt", "action", "condition", "cooldownMinutes", "maxRunsPerStep")
 
 
 async def take_over(policy: Policy, revision: str, who: str) -> None:
-    """Rabi is switched off first, so that a failure on the way leaves neither sending, and never both."""
+    """Rabi is switched off first: if a later step fails, it is safer that neither sends than both."""
     try:
         api = await manager.open_api(policy.source, to_write=True)
         theirs = await policies.ask_rabi(api, policy)
@@ -62,7 +62,7 @@ def _draft(policy: Policy, theirs: dict[str, Any], revision: str) -> Draft:
 
 
 def _shared_part(rule: Any, policy: Policy, status: str) -> Any:
-    """Rabi allows a rule with no prompt, and one at an approval gate. Here those come switched off."""
+    """Rabi allows a rule without a prompt, or at an approval. Such rules are imported switched off."""
     if not isinstance(rule, dict):
         return rule
     known = policy.statuses.get(status)

@@ -37,7 +37,7 @@ class Ledger:
 class Case:
     key: PlanKey
     summary: wire.Summary
-    whole: wire.Plan | None = None  # Only if it is known to be current, and then with its feedback.
+    whole: wire.Plan | None = None  # The whole plan, or None unless the cached copy is current.
     feedback: Sequence[wire.Feedback] = ()
     session: Session | None = None
     is_reserved: bool = False  # Its session has an open receipt.
@@ -67,7 +67,7 @@ class PlannedSend:
     standing: str
     fingerprint: str
     prompt: str
-    preview: str  # Differs if anything does that a person saw before they chose to send.
+    preview: str  # Changes when anything changes that the user saw before choosing to send.
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Eligibility:
 
 
 def judge(case: Case, policy: Policy, limits: Limits, trigger: str, now: datetime) -> Eligibility:
-    """`Reason.UNREAD` means that all else is in order so far, and that the whole plan is needed to say more."""
+    """`Reason.UNREAD` means that the summary passes, and the whole plan must be read to decide."""
     rule = policy.by_status.get(case.summary.status_key)
     if reason := _about_the_plan(case, policy, rule, trigger) or _about_the_session(case, policy):
         return Eligibility(reason)
@@ -126,7 +126,7 @@ def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> PlannedS
             return Eligibility(Reason.NOT_DUE)
         cause = (summary.status_key, due.astimezone(UTC))
     stall = case.ledger.stall
-    # Feedback is heard once, whatever is resumed.
+    # Feedback is sent only once, even after the plan is resumed.
     resumptions = stall.resumptions if stall and stall.standing == standing and not unheard else 0
     fingerprint = key_of(cause, resumptions)
     prompt = wording.prompt(case.key, whole or summary, rule, policy, (step_id, step_title), unheard)
@@ -137,7 +137,7 @@ def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> PlannedS
 def permit(
     change: PlannedSend, ledger: Ledger, policy: Policy, limits: Limits, trigger: str, now: datetime
 ) -> Eligibility:
-    """The limits. They are judged again inside the transaction that claims the send."""
+    """Check cooldowns and budgets. This runs again in the transaction that claims the send."""
     counted = [
         each for each in ledger.receipts if each.is_dry == policy.dry_run and each.state != Receipt.State.INHERITED
     ]
@@ -164,7 +164,7 @@ def permit(
 
 
 def is_same(receipt: Receipt, change: PlannedSend, policy: Policy) -> bool:
-    """What really was sent is not worth a dry run either."""
+    """A change that was really sent also counts as sent in a dry run."""
     is_its = (receipt.condition, receipt.fingerprint) == (change.rule.condition, change.fingerprint)
     return is_its and (policy.dry_run or not receipt.is_dry)
 
@@ -177,13 +177,13 @@ def step_of(summary: wire.Summary, whole: wire.Plan | None) -> tuple[str, str]:
 
 
 def standing_of(summary: wire.Summary, whole: wire.Plan | None) -> str:
-    """Status, step and progress. Never a time: a plan that is saved again unchanged has not changed."""
+    """A hash of status, step and progress. Times are left out, so saving again is no change."""
     counts = (whole.done_count, len(whole.steps)) if whole else (summary.completed_step_count, summary.step_count)
     return key_of(summary.status_key, step_of(summary, whole)[0], counts, (whole or summary).current_step)
 
 
 def quiet_until(policy: Policy, now: datetime) -> datetime | None:
-    """By the wall clock of the policy's zone, so that daylight saving moves it along."""
+    """When quiet hours end. They follow the policy's time zone, daylight saving included."""
     start, end = policy.quiet_from, policy.quiet_until
     if start is None or end is None:
         return None
@@ -191,7 +191,7 @@ def quiet_until(policy: Policy, now: datetime) -> datetime | None:
     if not (start <= local.time() < end if start <= end else not end <= local.time() < start):
         return None
     ends_at = datetime.combine(local.date() + timedelta(days=local.time() >= end), end, local.tzinfo)
-    # In an hour that comes twice, its first end may be past.
+    # When daylight saving repeats an hour, the first occurrence of the end may be past.
     return min(moment for fold in (0, 1) if (moment := ends_at.replace(fold=fold).astimezone(UTC)) > now)
 
 

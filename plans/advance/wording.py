@@ -47,7 +47,7 @@ def prompt(
     step: tuple[str, str],
     feedback: wire.Feedback | None,
 ) -> str:
-    """In the language of the rule's own words, so that it is the same whoever looks at it."""
+    """Written in the language of the rule's own text, so that it does not depend on the viewer."""
     with translation.override("zh-hans" if _CHINESE.search(rule.prompt) else "en"):
         status = policy.statuses.get(plan.status_key) if not plan.presentation.meaning else None
         meaning = plan.presentation.meaning or (status.meaning if status else "")
@@ -81,5 +81,5 @@ def _limits(action: str) -> str:
 
 
 def _quoted(text: str, limit: int = 300) -> str:
-    """Others wrote it, so it stays on its line and inside its quotes."""
+    """Quote a text from a plan, so that it cannot start a line of its own in the prompt."""
     return wire.dump(" ".join(text[:limit].split()))

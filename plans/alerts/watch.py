@@ -26,7 +26,8 @@ _HEADINGS = {
     Need.UNCERTAIN: _("A send is uncertain"),
 }
 _LOOK_SECONDS, _GATHER_SECONDS = 5, 1
-_SETTLES_BY_ITSELF = timedelta(seconds=20)  # Most uncertain sends are found in their session by then.
+# Wait this long before alerting, since most uncertain sends settle by themselves.
+_SETTLES_BY_ITSELF = timedelta(seconds=20)
 _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=30)
 
 
@@ -46,7 +47,7 @@ def last_failure() -> Alert | None:
 
 
 async def _tell() -> bool:
-    """Returns whether something is still to be told."""
+    """Send the alerts that are due. Returns whether any is left for later."""
     source, items = await db.read(_untold)
     for item in items:
         now = timezone.now()
@@ -74,7 +75,7 @@ def _untold() -> tuple[str, list[needs.Item]]:
 
 
 def _needs(source: str) -> list[needs.Item]:
-    """A plan that has changed since it was read whole may have another request by now, so it has no version."""
+    """The version is left empty for a plan that has changed since it was read: its request may differ now."""
     asking = Listing.objects.filter(source=source, need=Need.APPROVAL)
     changed = set(asking.filter(plan__detail__read_at__lt=F("plan__changed_at")).values_list("pk", flat=True))
     items = needs.of_kinds(source, timezone.now(), _HEADINGS)
@@ -90,7 +91,7 @@ def _unread(key: PlanKey) -> PlanKey | None:
 
 @transaction.atomic
 def _claim(message: WebhookMessage, now: datetime) -> bool:
-    """It is due again only after this attempt has had its time, and then ever later."""
+    """Take the next attempt, and schedule a retry with a growing delay in case it fails."""
     alert, _created = Alert.objects.get_or_create(key=message.id, defaults={"kind": message.kind, "due_at": now})
     if alert.sent_at or now < alert.due_at < now + 2 * _LONGEST_PAUSE:
         return False

@@ -28,7 +28,7 @@ from rabisite.runtime import db, live, options
 State, Kind, Obstacle = ArchiveItem.State, ArchiveItem.Kind, ArchiveItem.Obstacle
 
 _PART = 2 * MIB
-_REFUSALS = 3  # Then it waits for a person.
+_REFUSALS = 3  # After this many refusals, an item waits for a person.
 _READ_BACK_LATEST = timedelta(hours=1)
 
 
@@ -40,7 +40,7 @@ async def run() -> None:
             for key, its in groupby(await db.read(_due, items, timezone.now()), key=lambda item: item.key):
                 await _deliver(key, list(its))
             if is_unplaced := any(item.state == State.UNASSIGNED for item in items):
-                polling.note_request()  # It waits for a cache that can be trusted.
+                polling.note_request()  # Placing an item needs a current cache, so keep polling.
             await asyncio.sleep(cache.seconds(cache.EVENT_DELAY))
             pause = min(cache.seconds(config.RETRY), 1 if is_unplaced else 5)
             await cues.take(pause if items or is_left else None)
@@ -111,7 +111,7 @@ async def _record(api: Api, key: PlanKey, fresh: FetchedPlan, items: list[Archiv
     there = {record.id for step in plan.steps for record in step.resource_records}
     await _set([item for item in items if item.item_id in there], state=State.DONE, obstacle="", detail="")
     left = [item for item in items if item.step_id and item.item_id not in there]
-    # The panel shows these from here, so a record that the Manager cannot or may not take needs nobody's help.
+    # The panel also shows records from our own table, so one that cannot be sent is simply kept.
     keeps = Feature.RESOURCE_RECORDS in api.connection.features
     sent = [
         item
@@ -159,7 +159,7 @@ async def _bytes_of(item: ArchiveItem) -> bytes | None:
 
 
 async def _doubt(item: ArchiveItem) -> None:
-    """It is only read back from now on, ever more rarely."""
+    """Mark an upload as unconfirmed. It is never sent again, only looked for, at growing intervals."""
     wait = min(max(timezone.now() - item.created_at, _later() - timezone.now()), _READ_BACK_LATEST)
     news = {} if item.obstacle == Obstacle.UNCONFIRMED else {"obstacle": Obstacle.UNCONFIRMED, "detail": ""}
     await _set([item], due_at=timezone.now() + wait, **news)

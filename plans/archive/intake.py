@@ -81,13 +81,13 @@ def place() -> None:
             continue
         target = queue.target_of(state.source, session_id)
         if target.plan_id:
-            # Among several plans a selection places changed files, but not what the user attaches later.
+            # With several plans, the agent's selection applies to changed files, not to later attachments.
             placed = its if len(session.current) == 1 else its.filter(kind=Kind.CHANGES)
             queue.assign(placed, PlanKey(state.source, target.role_id, target.plan_id), target.step_id)
         if session.current:
             queue.change(its, needs_choice=True)
             continue
-        # "Plan this", with a picture: the plan may yet come in the same turn.
+        # The user may attach a picture and ask for a plan, which then appears in the same turn.
         its.filter(kind=Kind.CHANGES).delete()
         its.filter(pk__in=[item.pk for item in its if is_turn_over(item, catalogue.find(session_id))]).delete()
 
@@ -117,7 +117,7 @@ async def _read_on(session: Session, after: int) -> None:
     while source and after < session.resource_seq:
         batch = _Batch((), session.resource_seq)
         if config.ENABLED.get():
-            # What a session held before the bridge was installed is history, not news.
+            # Skip what the session held before the bridge was installed.
             asked = {
                 "sessionId": session.session_id,
                 "after": after,

@@ -16,10 +16,10 @@ from plans.cache import details, freshness
 from plans.models import Listing, PlanKey
 from rabisite.runtime import db, live
 
-# Where summaries have the progress, only this many of the latest plans are read for the rest.
+# If summaries include progress, details are read for only this many of the latest plans.
 LATEST = 200
 
-_LINGER_SECONDS = 3  # After the last sign of a viewer, beyond the poll interval.
+_LINGER_SECONDS = 3  # How long to keep reading after the last viewer was seen, on top of the poll interval.
 _RETRY_AFTER = timedelta(minutes=1)
 _BATCH = 20
 
@@ -42,7 +42,8 @@ async def run() -> None:
             heard, now = set(await notices.take()), time.monotonic()
             if topics.LISTS_SHOWN in heard:
                 shown_at = now
-            if heard - {topics.LISTS_SHOWN}:  # Only a change, or time, can leave more to read.
+            # Nothing is left to read, so wait for a change or for the cache to age.
+            if heard - {topics.LISTS_SHOWN}:
                 looked_at = float("-inf")
             if now - shown_at > config.seconds(config.POLL_INTERVAL) + _LINGER_SECONDS:
                 batch, looked_at = [], float("-inf")
@@ -66,7 +67,7 @@ def owed() -> list[PlanKey]:
     pressing = ~Q(need="")
     read_at = "plan__detail__read_at"
     unread = Q(**{f"{read_at}__isnull": True}) | Q(**{f"{read_at}__lt": F("plan__changed_at")})
-    if state.link.opened_at:  # An answer's delivery, or the agent's reply, may have come while no events did.
+    if state.link.opened_at:  # Feedback may have changed while the event stream was down.
         unread |= pressing & Q(**{f"{read_at}__lt": state.link.opened_at})
     just_failed = Q(plan__detail__problem__gt="", plan__detail__tried_at__gt=timezone.now() - _RETRY_AFTER)
     wanted = current.filter(pressing | Q(is_bound=True, is_terse=True) | Q(pk__in=latest)).filter(unread & ~just_failed)

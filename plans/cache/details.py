@@ -17,7 +17,8 @@ from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
 from rabisite.runtime import db, live, tasks
 
 _RETRY_AFTER = timedelta(seconds=3)
-_AT_ONCE = asyncio.Semaphore(8)  # After a restart every open panel asks; writes must still get a turn.
+# After a restart every open panel reads at once. The limit leaves room for writes.
+_AT_ONCE = asyncio.Semaphore(8)
 
 _reads: tasks.Shared[Problem | None] = tasks.Shared()
 
@@ -100,7 +101,7 @@ async def check(api: Api, key: PlanKey) -> bool:
 
 @transaction.atomic
 def note(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
-    """Take in a plan that a request begun at `started` gave, and return whether it had changed."""
+    """Cache a plan from the answer to a request that began at `started`. Returns whether it changed."""
     if _merge_summary(key, plan, started):
         return True
     row = find(key)
@@ -111,7 +112,7 @@ def note(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
 
 
 def note_delivery(message: Message, **unused: object) -> None:
-    """A message has moved on, which the cached thread shows without asking the Manager."""
+    """Update the cached thread when a message changes state, without asking the Manager."""
     if not message.feedback_id:
         return
     key = PlanKey(message.source, message.role_id, message.plan_id)
@@ -127,7 +128,7 @@ def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
     def essence(of_plan: wire.Plan | wire.Summary) -> tuple[object, ...]:
         return (of_plan.updated_at, of_plan.title, of_plan.presentation, of_plan.bindings)
 
-    # A summary derived here may differ in trifles from the list's own, and the two must not take turns.
+    # A summary made here differs slightly from the Manager's. Comparing all of it would flip-flop.
     row = store.plan_at(key).first()
     if row and essence(row.summary) == essence(plan):
         return False
@@ -137,7 +138,8 @@ def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
 @transaction.atomic
 def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | None, started: datetime) -> bool:
     before = store.plan_at(key).values_list("changed_at", flat=True).first()
-    if _merge_summary(key, plan, started):  # This very read covers that change.
+    # This read already includes that change, so it must not outdate the detail.
+    if _merge_summary(key, plan, started):
         store.plan_at(key).update(changed_at=max(before or started, started))
     detail, _ = PlanDetail.objects.get_or_create(plan=store.plan_at(key).get())
     if detail.read_at and started < detail.read_at <= timezone.now():

@@ -78,7 +78,7 @@ class Freshness:
 
 
 def read() -> Freshness:
-    # Written out because nearly every request starts here, and building a query takes longer than running it.
+    # Raw SQL, because nearly every request starts here and the ORM takes longer than the query.
     target = manager.config.target().key
     link = next(iter(Link.objects.raw("SELECT * FROM plans_link WHERE target = %s", [target])), None)
     link = link or Link(target=target)

@@ -76,7 +76,8 @@ async def _read(key: PlanKey, version: str) -> None:
 @transaction.atomic
 def _store(key: PlanKey, version: str, history: History) -> None:
     for detail in _rows(key):
-        if history.problem:  # The last entries that were read stay, beside the reason.
+        # On a failure, keep the entries that were read before, and show the reason beside them.
+        if history.problem:
             history = msgspec.structs.replace(of(detail) or History(), problem=history.problem)
         detail.history_body, detail.history_of = wire.dump(history), version
         detail.save(update_fields=["history_body", "history_of"])

@@ -17,7 +17,7 @@ _KEY_LIMIT = 200
 
 
 def words_of(text: str) -> list[str]:
-    """Without letter case or width."""
+    """Split a text into search words, ignoring letter case and full-width forms."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split()
 
 
@@ -72,7 +72,7 @@ def _matching_in_postgresql(words: Sequence[str]) -> RawSQL:
 
 
 def _keys(tokens: Sequence[str]) -> list[str]:
-    """With the first character of each pair, which stands in for a prefix."""
+    """The index keys of a text: each pair of characters, and its first character for one-letter searches."""
     firsts = (_hex(bytes.fromhex(each).decode()[0]) for each in tokens if not each.startswith("x"))
     return sorted({*(each[:_KEY_LIMIT] for each in tokens), *firsts})
 

@@ -81,7 +81,7 @@ def _add_need(
     if not (summary.is_current or (shown.role == "discussion" and summary.bindings)):
         return
     if whole and (whole.presentation.approval, whole.presentation.role) != (shown.approval, shown.role):
-        whole = None  # It is from before the plan moved on; the summary alone speaks until it is read again.
+        whole = None  # The detail is older than the summary, so ignore it until it is read again.
     standing = standing_of(whole, feedback) if whole else None
     needs_decision = standing.needs_decision if standing else shown.approval.enabled
     if standing:
@@ -110,7 +110,7 @@ def _waits_for(whole: wire.Plan | None) -> str:
 
 
 def _tokens(summary: wire.Summary, listing: Listing) -> str:
-    """Only what people wrote. The Manager's presentation has words that every plan would match."""
+    """Index only what people wrote. The Manager's own labels would match every plan."""
     sessions = summary.bindings.values()
     texts = [summary.name, *summary.keywords, listing.step_title, *(each.session_title for each in sessions)]
     return index.tokens_of([*texts, summary.current_step], [summary.id, *(each.session_id for each in sessions)])

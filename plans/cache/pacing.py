@@ -39,7 +39,7 @@ class Pacer:
         flooding = now - self.last < self.delay
         self.patience = min(LONGEST_PATIENCE, self.patience * 2) if flooding else FIRST_PATIENCE
         self.first = None
-        self.rested_at = float("inf")  # Whatever comes during the round may be its echo.
+        self.rested_at = float("inf")  # Events that arrive during the round may be caused by its reads.
 
     @property
     def in_round(self) -> bool:

@@ -93,7 +93,7 @@ async def _poll() -> None:
 
 
 async def _follow_up(api: manager.Api) -> None:
-    """Apart from the poll, because the Manager asks the host for these states, which can be slow."""
+    """Runs beside the poll, because the Manager has to ask the host for these states, which can be slow."""
     for key in await db.read(_due_details, list(_open_plans)):
         details.refresh(key)
     await _polls.run("agents", lambda: agents.refresh(api, list(_open_plans)))

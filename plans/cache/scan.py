@@ -16,7 +16,7 @@ from plans.models import Persona, PlanKey
 from rabisite.manager import PAGE_SIZE, Api, Cause, ManagerError, NotFound, SummaryPage
 from rabisite.runtime import db
 
-# Up to this many plans that a scan did not see are each asked for, whether the list held still or not.
+# If a scan missed up to this many cached plans, each is fetched to see whether it is gone.
 CONFIRMED_SINGLY = 20
 
 

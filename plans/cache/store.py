@@ -38,7 +38,8 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
         if row is None:
             row = PlanSummary(source=source, role_id=role_id, plan_id=plan_id)
             added.append(row)
-        elif row.body != body and not read_at < row.read_at <= now:  # A time after `now` is a clock set back.
+        # A `read_at` in the future means that the clock was set back.
+        elif row.body != body and not read_at < row.read_at <= now:
             notices += _notices(role_id, row.summary)
             altered.append(row)
         else:
@@ -102,7 +103,8 @@ def _fill_columns(row: PlanSummary, summary: wire.Summary) -> None:
 
 def _bindings(row: PlanSummary) -> list[PlanBinding]:
     found: dict[str, PlanBinding] = {}
-    for kind, each in reversed(row.summary.bindings.items()):  # The task's comes last, and so stands.
+    # Reversed, so that the task binding wins when both name one session.
+    for kind, each in reversed(row.summary.bindings.items()):
         found[each.session_id] = PlanBinding(
             source=row.source,
             plan=row,

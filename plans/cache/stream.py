@@ -14,7 +14,7 @@ from rabisite import manager
 from rabisite.manager import Connection, ManagerError, ManagerEvent
 from rabisite.runtime import live
 
-_STEADY_SECONDS = 10  # A stream that lasted this long did not fail; it just ended.
+_STEADY_SECONDS = 10  # A stream that lasted this long resets the backoff when it ends.
 _EAGER_SECONDS = 2  # The longest pause between tries to reach the Manager while someone is looking.
 
 
@@ -56,7 +56,8 @@ class Stream:
             await manager.follow_events(self._connection, self._hear)
         now = self._connection
         if now and not self.opened_at and self.tried.is_set() and (not before or before.identity != now.identity):
-            self.note(ManagerEvent("unknown"))  # It is back, and has no stream whose opening would say so.
+            # The Manager is back but sends no events, so read everything again.
+            self.note(ManagerEvent("unknown"))
         return now is not None
 
     def _hear(self, event: ManagerEvent) -> None:

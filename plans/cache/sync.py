@@ -57,7 +57,7 @@ class CacheSync:
 
     async def _connect(self, target: str) -> Api | None:
         state = await db.read(freshness.read)
-        # Noted first, so that what these events say is still owed if the Manager cannot be reached now.
+        # Store what the events ask for first, so that it is not forgotten if the Manager is down.
         await db.write(store.outdate, self._feedback_keys(state.source))
         await db.write(freshness.want_scans, state.source, self._to_scan(state.personas.keys()))
         self.check_all |= bool(self._named("open", "unknown")) or bool(state.unreachable) or not state.link.listed
@@ -71,7 +71,8 @@ class CacheSync:
                     return None
         is_plain_poll = state.link.routes_read and not (self.events or self.retry_scans)
         api = await directory.refresh(with_routes=not is_plain_poll)
-        if api and api.connection.source != state.source:  # What is cached of it may be of any age.
+        # The Manager is another one now, and its cached plans may be very old.
+        if api and api.connection.source != state.source:
             returned = await db.read(freshness.read)
             await db.write(freshness.want_scans, returned.source, returned.personas)
         self.found_changes |= (await db.read(freshness.read)).personas.keys() != state.personas.keys()

@@ -59,7 +59,7 @@ def queue(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> Message:
 
 @transaction.atomic
 def take_up(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
-    """Queue what the site is to deliver, out of a thread that was just read."""
+    """Queue a message for each piece of feedback in this thread that the site has to deliver."""
     written = [each for each in reversed(feedback) if each.author == "user"]
     if not written:
         return
@@ -69,7 +69,7 @@ def take_up(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) ->
     ours |= _handed_by_format_1(key, [each for each in written if each.id not in known])
     replied = {each.id.removeprefix("response-") for each in feedback if each.id.startswith("response-")}
     for record in written:
-        # What the site cannot wake, no Manager can, so the site also takes over what was written elsewhere.
+        # No Manager can wake this session either, so the site also delivers feedback written elsewhere.
         is_stuck = bool(session and not session.host.driver.can_wake) and record.delivery_status in _UNDELIVERED
         if record.id in replied:
             if message := known.get(record.id):  # The agent has read it in the thread.
@@ -86,7 +86,7 @@ def with_deliveries(key: PlanKey, feedback: Sequence[wire.Feedback]) -> list[wir
 
 
 def follow_bindings(source: str, role_id: str, summaries: Collection[wire.Summary]) -> None:
-    """What has not left yet goes to the session that the plan has now, or waits until it has one."""
+    """Readdress unsent messages to the session that each plan is bound to now."""
     recipients = {each.id: recipient_id(each) for each in summaries}
     for message in _with_the_site(source, role_id, recipients):
         if message.session_id != recipients[message.plan_id]:
@@ -95,7 +95,7 @@ def follow_bindings(source: str, role_id: str, summaries: Collection[wire.Summar
 
 
 def withdraw_all(source: str, role_id: str, plan_ids: Collection[str]) -> None:
-    """These plans no longer exist."""
+    """Withdraw the unsent messages of plans that no longer exist."""
     for message in _with_the_site(source, role_id, plan_ids):
         messages.withdraw(message)
 

@@ -35,7 +35,7 @@ def record(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> 
 
 @transaction.atomic
 def record_dropped(key: PlanKey, before: Sequence[wire.Step], plan: wire.Plan) -> None:
-    """For a Manager that sees every write: a gate may come and go between two reads."""
+    """Record approvals that a write removed. The built-in Manager calls this, since a read could miss them."""
     gated = {step.id for step in before if step.approval_request}
     new = [decisions.ask_at(step) for step in plan.steps if step.id not in gated]
     for step in before:

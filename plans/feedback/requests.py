@@ -145,7 +145,7 @@ def _covers(record: wire.Feedback, part: Ask, whole: Ask, plan: wire.Plan) -> bo
 
 
 def _decides_elsewhere(record: wire.Feedback, part: Ask, plan: wire.Plan) -> bool:
-    """Rabi's own form repeats the request. Of plain text, only the time says which request it meant."""
+    """Whether an answer given in Rabi decides this request: by its form, or else by its time."""
     if (record.kind, record.step_id) != ("approval_suggestion", part.step_id):
         return False
     if record.created and part.requested and record.created < part.requested:

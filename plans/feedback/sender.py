@@ -78,7 +78,8 @@ def _is_due(session: Session | None, its: list[Message], heard: Collection[live.
         return any(each in _EVERYTHING or each[1:] == (its[0].session_id,) for each in heard)
     if session and session.host.driver.can_trace and not session.host.driver.announces_messages:
         return True
-    return any(each.state != State.HANDED for each in its)  # Nothing announces a deadline.
+    # No notice comes when a deadline passes, so check.
+    return any(each.state != State.HANDED for each in its)
 
 
 async def _serve(session: Session | None, its: list[Message]) -> None:
@@ -86,7 +87,7 @@ async def _serve(session: Session | None, its: list[Message]) -> None:
     for message in its:
         await tracing.follow(message)
     if session and not (session.host.driver.can_wake and session.host.is_connected):
-        return  # Its next hook takes them, or its host's return brings this round again.
+        return  # The messages wait for the session's next hook, or for its host to reconnect.
     for message in its:
         if message.state == State.QUEUED and not (message.fault and _was_just_tried(message)):
             await messages.hand_over(message)
@@ -95,5 +96,5 @@ async def _serve(session: Session | None, its: list[Message]) -> None:
 
 
 def _was_just_tried(message: Message) -> bool:
-    """A host that has only just gone still counts as connected, and each try would cue the next."""
+    """Prevents a busy loop: a host that has just died still counts as connected for a moment."""
     return abs(timezone.now() - message.started_at).total_seconds() < _SOON_SECONDS / 2

@@ -76,7 +76,8 @@ def standing_of(plan: wire.Plan, feedback: Thread) -> StepRequests | None:
     waiting = answers[0] if answers and _waits_for_agent(answers[0], present, plan, feedback) else None
     unanswered = tuple(each.ask.questions[0] for each in present if each.is_open and each is not approval)
     if waiting and decisions.split(waiting)[0] in (Verdict.CHANGES_REQUESTED, Verdict.REJECTED):
-        open_questions: tuple[wire.Question, ...] = ()  # Someone who has said no need not go on to say how.
+        # A rejection is complete without answers to the step's questions.
+        open_questions: tuple[wire.Question, ...] = ()
     else:
         open_questions = unanswered
     is_asking = bool(open_questions) or (approval is not None and approval.is_open)

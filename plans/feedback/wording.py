@@ -27,7 +27,7 @@ def message(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> str:
 
 
 def _scope(plan: wire.Plan, record: wire.Feedback) -> str:
-    """A decision may arrive after the agent has changed its request."""
+    """Repeat what was decided on, because the agent may have changed its request since."""
     step = plan.step(record.step_id)
     if not decisions.split(record)[0]:
         return ""

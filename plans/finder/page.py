@@ -26,7 +26,7 @@ class Finder:
     inside: deep.Hits | None
     prefs: Preferences
     path: str
-    fixed: dict[str, str]  # What every address of this finder keeps.
+    fixed: dict[str, str]  # The query parameters that every link in this finder keeps.
 
     sorts, layouts = SORTS, LAYOUTS
 
@@ -36,7 +36,7 @@ class Finder:
 
     @property
     def signature(self) -> str:
-        """Differs for every list that the user can ask for, and stays for live updates of one."""
+        """Identifies the list that was asked for. A live update of the same list keeps it."""
         return key_of(self.filters.query, self.found.page)[:12]
 
     @property

@@ -56,10 +56,10 @@ class Row:
 @dataclass
 class StatusFacet:
     key: str
-    count: int = 0  # After the view and the search, as the Manager counts.
+    count: int = 0  # The count before the status and tag filters, which is how the Manager counts.
     chosen: int = 0  # After every filter.
     rank: int = 2**31
-    sample: int = 0  # A plan that has it, and with it the label and colours.
+    sample: int = 0  # One plan with this status, to take its label and colours from.
     plan: wire.Summary | None = None
     rows: list[Row] = field(default_factory=list)
 
@@ -107,7 +107,7 @@ def search(
     rows = [
         Row(role_id, plans[pk], title, done, steps, _sessions(plans[pk], workspace, gone))
         for pk, role_id, title, done, steps in listed
-        if pk in plans  # One may have gone between the queries.
+        if pk in plans  # A plan may have been deleted between the two queries.
     ]
     for status in statuses:
         status.plan = plans.get(status.sample)
@@ -138,7 +138,7 @@ def _matching(source: str, workspace: Workspace | None, filters: Filters, also: 
 
 
 def _with_a_session(where: _Where, workspace: Workspace, known: Sequence[Host]) -> _Where:
-    """A session of a kind whose host is not known cannot be checked, and so counts."""
+    """Plans whose session exists. A session of an unknown host cannot be checked, so it counts."""
     kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
     there = f"SELECT 1 FROM host_session s WHERE s.session_id = b.session_id AND {_exists(ids)}"
     bound = "SELECT 1 FROM plans_planbinding b WHERE b.plan_id = plans_listing.plan_id AND b.workspace = %s"

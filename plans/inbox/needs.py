@@ -76,7 +76,7 @@ def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
 
 
 def of_kinds(source: str, now: datetime, kinds: Container[Need]) -> list[Item]:
-    """Those about plans, snoozed or not."""
+    """The needs of these kinds that concern plans, snoozed ones included."""
     return [item for item, _starts_at in (*_of_plans(source, now), *_of_records(source, now)) if item.kind in kinds]
 
 
@@ -95,7 +95,7 @@ def wake(source: str, key: str) -> None:
 
 def _all(source: str, now: datetime) -> list[tuple[Item, datetime | None]]:
     recorded = list(_of_records(source, now))
-    # An answer that the agent does not have is not also one that it ignores.
+    # An answer that was not delivered is not also listed as ignored by the agent.
     undelivered = {item.subject for item, _starts_at in recorded if item.kind == Need.UNDELIVERED}
     of_plans = [
         (item, starts_at)
@@ -106,7 +106,7 @@ def _all(source: str, now: datetime) -> list[tuple[Item, datetime | None]]:
 
 
 def _of_plans(source: str, now: datetime) -> Iterator[tuple[Item, datetime | None]]:
-    """The needs of each plan, with the time from which each counts. Only one counts at a time."""
+    """Each plan's possible needs, with the time from which each applies. Only one is shown at a time."""
     patience = timedelta(minutes=config.PATIENCE.get())
     rows = Listing.objects.filter(~Q(need="") | Q(in_current=True, due_at__isnull=False), source=source)
     fields = ("pk", "role_id", "plan__plan_id", "need", "need_version", "need_since", "need_text", "due_at")
@@ -120,7 +120,7 @@ def _of_plans(source: str, now: datetime) -> Iterator[tuple[Item, datetime | Non
 
 
 def _conflicts(source: str) -> Iterator[tuple[Item, None]]:
-    """Sessions on several current plans. One that is only ever the secretary is meant to be."""
+    """Sessions with several current plans. That is normal for a secretary, so those are left out."""
     bindings = PlanBinding.objects.filter(source=source, is_current=True)
     counted = bindings.values_list("session_id").annotate(
         plans=Count("pk"), tasks=Count("pk", filter=Q(is_task=True)), since=Max("updated_at")

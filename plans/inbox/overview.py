@@ -44,7 +44,7 @@ def read(state: Freshness, number: int, now: datetime) -> Overview:
     counted = planned.annotate(place=Max("workspace"), at=Max("updated_at"))
     places = dict(counted.order_by(F("at").desc(nulls_last=True), "session_id").values_list("session_id", "place"))
     lately = catalogue.rows().filter(is_blank=False, updated_at__gt=now - _LATELY).exclude(reported=State.ARCHIVED)
-    # The built-in Manager gives every session a persona, so that alone keeps no old one on the page.
+    # The built-in Manager binds every session to a persona, so a binding alone does not keep it listed.
     old = catalogue.rows().exclude(pk__in=lately).values("session_id")
     bound = SessionBinding.objects.filter(source=state.source).exclude(session_id__in=old)
     for session_id, cwd in bound.values_list("session_id", "workspace"):

@@ -64,7 +64,7 @@ class SessionPlans:
 
     @property
     def main(self) -> BoundPlan | None:
-        """The plan that speaks for the session: its only current one, or its only one."""
+        """The plan that represents the session in lists: its only current plan, or its only plan."""
         for candidates in (self.current, self.plans):
             if len(candidates) == 1:
                 return candidates[0]
@@ -76,7 +76,7 @@ class SessionPlans:
 
 
 def one(source: str, session_id: str) -> SessionPlans:
-    # Written out for speed, like `freshness.read`.
+    # Raw SQL for speed, like `freshness.read`.
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT role_id, workspace FROM plans_sessionbinding WHERE source = %s AND session_id = %s",

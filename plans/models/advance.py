@@ -119,7 +119,7 @@ class Receipt(Sourced):
     fingerprint = models.CharField(max_length=64, editable=False)  # of the change
     standing = models.CharField(max_length=64, editable=False)  # of the plan's status, step and progress
     prompt = models.TextField(_("Prompt"))
-    # Dry runs have a ledger of their own, so that they use up nothing.
+    # Dry runs are counted apart, so that they use up no budget or cooldown.
     is_dry = models.BooleanField(_("Dry run"), default=False)
     state = models.CharField(_("state"), max_length=10, choices=State)
     # From the claim until the turn is over, or until it is known that nothing was sent.
@@ -169,7 +169,7 @@ class Stall(Sourced):
     is_holding = models.BooleanField(_("holds"), default=True)
     after_failure = models.BooleanField(_("after a failed turn"), default=False)
     since = models.DateTimeField(_("time"))
-    # Each resumption makes the same standing a new change, and starts the step's count again.
+    # Part of a change's fingerprint, so that a resumed plan can be sent again without having changed.
     resumptions = models.IntegerField(default=0, editable=False)
     resumed_at = models.DateTimeField(_("resumed"), null=True)
 

@@ -51,7 +51,7 @@ class ArchiveItem(Sourced):
     sha256 = models.CharField(max_length=64, blank=True, editable=False)
     resources = models.TextField(_("Changed files"), default="[]")
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.WAITING)
-    # An unassigned one of a session that had several plans waits for a choice, however many are left.
+    # Its session had several plans, so a person or the agent must choose one.
     needs_choice = models.BooleanField(default=False, editable=False)
     obstacle = models.CharField(_("cause"), max_length=20, choices=Obstacle, blank=True)
     detail = models.TextField(_("detail"), blank=True)

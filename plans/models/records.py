@@ -11,7 +11,7 @@ from rabisite.runtime.sending import Send
 
 
 class Snooze(Sourced):
-    """Keeps one need off the home page until a time, or until it becomes another."""
+    """Hides one item of "Needs you" until a time, or until the item changes."""
 
     key = models.CharField(_("key"), max_length=64)
     version = models.CharField(max_length=64, blank=True)

@@ -1,4 +1,4 @@
-"""What the thread says about the way of a user's feedback to the model. Only "Delivered" claims that it has it."""
+"""The delivery state that the thread shows for a user's feedback. Only "Delivered" means that the model has it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ from rabisite.runtime import cleaning
 class CommentForm:
     text: str
     files: list[dict[str, str]]
-    # Made when the form was drawn, so that the same words can be said twice, but not by one double click.
+    # New for each drawn form. A double click sends once, but the same words can be sent again later.
     nonce: str
 
 
@@ -40,7 +40,7 @@ class AnswerForm:
 
     @property
     def covered(self) -> list[Ask]:
-        """The requests that this answers. A refusal leaves the questions open that it passes over."""
+        """The requests that this answers. A rejection leaves its unanswered questions open."""
         is_refusal = self.verdict in (Verdict.CHANGES_REQUESTED, Verdict.REJECTED)
         found = []
         for part in requests.parts_of(self.seen):
@@ -79,7 +79,7 @@ def reply(request: HttpRequest) -> AnswerForm:
 
 
 def check_reply(reply: AnswerForm) -> None:
-    # Someone who says no need not first answer how.
+    # A rejection needs no answers to the step's questions.
     if reply.verdict in (None, Verdict.APPROVED):
         for question in reply.seen.questions:
             if not decisions.is_complete(question, reply.answers[question.id]):

@@ -104,7 +104,7 @@ class PlanView:
 
     @property
     def tag(self) -> str:
-        """Stands for the plan in element ids and in the keys of drafts."""
+        """A short hash of the plan's key, for element ids and the keys of drafts."""
         return key_of(self.row.key)[:12]
 
     @cached_property
@@ -135,7 +135,7 @@ class PlanView:
 
     @property
     def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState, host.Session | None]]:
-        """Each binding with what the Manager says of its session, and what its own host says, which is sooner."""
+        """Each bound session with its state as the Manager reports it, and as its own host does."""
         direct = {key: each for key, each in self.hosted.items() if each.host.driver.can_trace}
         return [
             (kind, each, getattr(self.detail.agents, f"{kind}_agent"), direct.get(each.session_id))

@@ -33,7 +33,7 @@ _READ_BACK_SECONDS = 3
 _CONFLICT_SECONDS, _CONFLICT_PAUSE = 10, 0.2
 _ANSWERED = Notice("conflict", _("This has been answered in the meantime, so nothing was sent."))
 
-# Only lets the second click of two wait for the first one's result. The database prevents its send.
+# Lets the second request of a double click wait for the first. The database prevents a second send.
 _in_flight: tasks.Shared[Notice] = tasks.Shared()
 
 
@@ -63,11 +63,11 @@ async def reply(plan: PlanKey, given: AnswerForm, who: str) -> Notice:
     try:
         forms.check_reply(given)
     except ValidationError:
-        # An answer cannot fit a request that has changed under it, and no correction would mend that.
+        # If the request has changed meanwhile, say that, since correcting the form would not help.
         if objection := _objection(given, await db.read(_cached_standing, plan)):
             return objection
         raise
-    # The verdict is no part of the key: Approve and then Reject, in one breath, is still one answer.
+    # The key leaves out the verdict, so that Approve and then a quick Reject send only one answer.
     key = key_of(plan, given.seen.fingerprint, given.after)
     act = Act(who=who, kind=Act.Kind.ANSWER, detail=given.verdict or "")
     return await _send(plan, _record(plan, key, requests.answer_id(key, given.covered), given.text), compose, act)
@@ -130,7 +130,7 @@ async def _send_once(plan: PlanKey, record: Submission, compose: Compose, act: A
     result = await _write_until_no_conflict(plan, attempt, compose, min(_CONFLICT_SECONDS, budget / 3))
     state = State.REFUSED if isinstance(result, Notice) else result.state
     await db.write(submissions.settle, attempt, state, result.problem)
-    if act and state == State.REFUSED:  # It was not done after all.
+    if act and state == State.REFUSED:  # Nothing was sent, so remove the audit record.
         await db.write(act.delete)
     await tasks.wait_briefly(tasks.spawn(details.reread(plan)), _READ_BACK_SECONDS)
     if await db.read(Submission.objects.filter(pk=attempt.pk, state=State.DONE).exists):
@@ -141,7 +141,7 @@ async def _send_once(plan: PlanKey, record: Submission, compose: Compose, act: A
 async def _write_until_no_conflict(
     plan: PlanKey, attempt: Submission, compose: Compose, seconds: float
 ) -> Outcome | Notice:
-    """A write that met another was refused unseen. The next try judges the plan afresh, so nothing is overlooked."""
+    """Retry after a conflict (412), which wrote nothing. Each try reads and checks the plan again."""
     give_up_at = time.monotonic() + seconds
     while True:
         result = await _write(plan, attempt, compose)
@@ -170,7 +170,8 @@ async def _write(plan: PlanKey, attempt: Submission, compose: Compose) -> Outcom
     if is_ours_to_deliver:
         given["notifyAgent"] = False
     copies = [] if api.connection.target.serves_feedback_files else body.get("attachments", [])
-    if not await db.write(_prepare, attempt, is_ours_to_deliver, copies):  # The machine has slept, say.
+    # A later attempt has taken over, for example after sleep.
+    if not await db.write(_prepare, attempt, is_ours_to_deliver, copies):
         return Notice("uncertain", _("This is already being sent."))
     return await service.add_feedback(api, plan.role_id, fresh, given, key_of(attempt.key, attempt.text))
 

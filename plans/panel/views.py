@@ -41,7 +41,7 @@ def context_of(request: HttpRequest, panel: Panel) -> dict[str, Any]:
 async def draw(request: HttpRequest, panel: Panel, form: str = "", notice: Notice | None = None) -> HttpResponse:
     """`notice` is the result of posting `form`, which keeps what was typed unless it is done."""
     if notice and not (panel.shown and panel.shown.whole):
-        form = "binding"  # The form's own place is no longer on the page; this one always is.
+        form = "binding"  # The form is no longer on the page, so show its notice at the top.
     typed = request.POST if notice and notice.kind != "done" else None
     context = context_of(request, panel) | {"posted": form, "notice": notice, "typed": typed}
     template = "plans/panel/body.html" if rendering.is_fragment(request) else "plans/panel/page.html"
@@ -55,7 +55,7 @@ async def _load(query: PanelQuery, *, first_look: bool) -> Panel:
         panel = await _look_further(panel)
     if panel.shown and details.is_due(panel.shown.row, panel.state.link, timezone.now()):
         reading = details.refresh(panel.shown.row.key)
-        # A cached detail is drawn at once on a first look; a live update would rather come whole.
+        # A first load shows the cached detail at once. A live update waits briefly for the new one.
         worth_waiting = not panel.shown.whole or (not first_look and details.is_outdated(panel.shown.row))
         if worth_waiting and not (panel.state.unreachable or panel.shown.problem):
             await tasks.wait_briefly(reading, _PATIENCE_SECONDS)

@@ -14,7 +14,7 @@ from rabisite.runtime import cleaning, db, rawhttp
 
 _REMEMBERED = 10_000
 
-# Sessions that this process has found to have no plan. Nothing in the cache says that they were asked for.
+# Sessions that were already looked up and have no plan. The cache does not record that.
 _answered: dict[tuple[str, str], None] = {}
 
 

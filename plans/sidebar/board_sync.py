@@ -27,7 +27,7 @@ async def follow(bridge: BridgeLink, board: str, read: Read) -> None:
 
 
 async def update(bridge: BridgeLink, board: str, read: Read, named: Collection[str] | None) -> None:
-    """The rows of these sessions, or of all. One at a time, so that an earlier read never lands on a later one."""
+    """Update the rows of these sessions, or of all. Updates run in turn, so that none overwrites a later one."""
     async with bridge.notes.setdefault(f"posting {board}", asyncio.Lock()):
         await bridge.post(board, await db.read(_rows, bridge.host_id, read, named), whole=named is None)
 

@@ -16,7 +16,8 @@ def grant_to_admins(*permissions: str) -> None:
 
 class Admins(BaseBackend):
     def get_group_permissions(self, user_obj: Any, obj: Any = None) -> set[str]:
-        if not hasattr(user_obj, "is_admin"):  # A page of admin asks some hundred times.
+        # Cached, because one admin page checks permissions about a hundred times.
+        if not hasattr(user_obj, "is_admin"):
             user_obj.is_admin = user_obj.is_active and callers.role_of(user_obj) == Role.ADMIN
         return _permissions if user_obj.is_admin else set()
 

@@ -73,7 +73,7 @@ async def identify(scope: Scope) -> Caller | None:
 
 def with_token(token: str) -> Caller | None:
     digest = digest_of(token)
-    # A token that was lowered to a viewer's takes the agent's token with it.
+    # Lowering a token to viewer also disables the agent's token that was made from it.
     traded = Q(agent_digest=digest) & ~Q(role=Role.VIEWER)
     found = Token.objects.filter(Q(digest=digest) | traded).first()
     if found is None:

@@ -35,7 +35,7 @@ class Denial:
 
 
 class Guard:
-    """A route may have a screen: a stricter check that comes first, and gives what answers a refused request."""
+    """`screens` holds stricter checks for single routes. Each returns the app that answers a refused request."""
 
     def __init__(self, app: App, exposure: policy.Exposure, screens: Mapping[str, Screen] | None = None) -> None:
         self.app = app

@@ -26,7 +26,8 @@ def with_safe_headers(scope: Scope, send: Send, origin: str) -> Send:
 
 def _cookie(scope: Scope, origin: str, cookie: bytes) -> bytes:
     """In another site's frame a browser keeps only a partitioned cookie, and sends it to that frame alone."""
-    if rawhttp.header(scope, b"sec-fetch-dest") == "iframe":  # Browsers say so only where they allow Secure.
+    # Browsers send this header only where they also accept Secure cookies.
+    if rawhttp.header(scope, b"sec-fetch-dest") == "iframe":
         return _SAME_SITE.sub(b"", cookie) + b"; SameSite=None; Secure; Partitioned"
     return cookie + b"; Secure" if origin.startswith("https") else cookie
 

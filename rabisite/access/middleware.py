@@ -29,7 +29,7 @@ def _is_utf8(request: HttpRequest) -> bool:
     if (request.encoding or "utf-8").lower().replace("-", "") != "utf8":
         return False
     if request.content_type == "multipart/form-data":
-        # Files may hold any bytes. A field is broken if it has a mark that the sender did not write.
+        # Files may hold any bytes. A text field is broken if decoding added a replacement mark.
         sent_marks = request.body.count(_REPLACEMENT.encode())
         fields = (value for _name, values in request.POST.lists() for value in values)
         return sum(value.count(_REPLACEMENT) for value in fields) <= sent_marks

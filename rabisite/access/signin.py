@@ -41,7 +41,7 @@ def redeem(token: str) -> User | None:
 
 
 def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
-    """However it was spelt, so that each spelling has no attempts of its own."""
+    """Normalise the user name, so that other spellings do not get extra sign-in attempts."""
     return cleaning.narrow(str((credentials or {}).get("username") or request.POST.get("username", ""))).lower()[:150]
 
 

@@ -14,14 +14,17 @@ from rabisite.runtime import cleaning
 
 @require_http_methods(["GET", "POST"])
 def sign_in(request: HttpRequest) -> HttpResponse:
-    """In another site's frame a link cannot be opened, so it may be pasted, whole."""
+    """Sign in by link or password. In an iframe a link cannot be opened, so it can be pasted."""
     given = request.POST if request.method == "POST" else request.GET
     token = cleaning.trimmed(given.get("token", "")).rpartition("token=")[2]
     form = AuthenticationForm(request, request.POST if "username" in request.POST else None)
     if user := signin.redeem(token) if token else form.is_valid() and form.get_user():
         auth.login(request, user, signin.BACKEND)
-    elif token or form.is_bound or not request.user.is_superuser:  # Someone else may come here to be the owner.
-        return _form(request, 403 if token or form.is_bound else 200, spent=bool(token), is_wrong=form.is_bound)
+    elif token or form.is_bound:
+        return _form(request, 403, spent=bool(token), is_wrong=form.is_bound)
+    elif not request.user.is_superuser:
+        # Someone who is signed in already still gets the form, since they may want to sign in as the owner.
+        return _form(request, 200, spent=False, is_wrong=False)
     return redirect(_next(request))
 
 

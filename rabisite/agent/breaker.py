@@ -1,4 +1,4 @@
-"""Sparing every step of every session the wait for a Manager that has stopped answering."""
+"""A circuit breaker, so that agents do not wait at every step for a Manager that has stopped answering."""
 
 import asyncio
 import contextlib

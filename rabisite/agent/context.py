@@ -40,7 +40,7 @@ async def post_now(bridge: BridgeLink, session_id: str) -> None:
 
 
 async def note_prompt(bridge: BridgeLink, session_id: str) -> None:
-    """A working session counts as someone looking: a Manager without events is asked, and progress filled in."""
+    """Keep polling while a session works, as if a page were open."""
     if config.CONTEXT.get():
         polling.note_list_request(await db.read(freshness.read))
 

@@ -73,7 +73,7 @@ async def post(bridge: BridgeLink) -> None:
 
 
 def _policy(features: Set[Feature] | None) -> dict[str, Any]:
-    # The built-in Manager has a use only for a session's entry, so turns need not wait for the rest.
+    # The built-in Manager acts only on a session's start, so the other hooks are not sent.
     stages = hooks.STAGES if manager.config.target().has_agent_hooks else hooks.STAGES[:1]
     return {
         "guidance": guidance(features or frozenset()),

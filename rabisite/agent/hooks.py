@@ -39,7 +39,7 @@ class Effect(wire.Wire, frozen=True):
     context: str = ""
     denial: str = ""
     continuation: str = ""
-    # The Manager has certainly not heard of it, so a session's entry may be told again.
+    # The Manager certainly did not get the event, so a session's start may be sent again.
     is_unheard: bool = False
 
 
@@ -87,7 +87,7 @@ def interpret(event: HookEvent, data: Any) -> tuple[Effect, str]:
         case "PreToolUse", {"toolDecision": {"permissionDecision": "deny"} as decision}:
             return Effect(denial=_text(decision.get("reason")) or "The Manager denied this call."), Outcome.BLOCKED
         case "Stop", _ if event.details.get("stopHookActive"):
-            context = ""  # The turn has been continued once, which is all that it may be.
+            context = ""  # A turn may be continued only once.
         case "Stop", {"followup": {"decision": "block"} as followup} if _text(followup.get("reason")):
             return Effect(
                 continuation="\n\n".join(filter(None, [context, _text(followup["reason"])]))
@@ -101,7 +101,7 @@ def interpret(event: HookEvent, data: Any) -> tuple[Effect, str]:
 
 
 def payload(event: HookEvent) -> Json:
-    """Within the Manager's limit. Long texts lose their middles first, so that the shape stays if it can."""
+    """The event, shortened to the Manager's limit. Long texts lose their middles first."""
     fixed = {"agentType": event.agent_type, "sessionId": event.session_id, "eventName": event.event_name}
     fixed |= {"cwd": event.cwd, "turnId": str(event.turn)}
     longest, details = BODY_LIMIT, event.details

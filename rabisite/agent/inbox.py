@@ -45,7 +45,7 @@ def unread(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> 
 
 
 def note_shown(shown: Sequence[Message]) -> list[str]:
-    """They go out in a tool's result. The ids go with them, so that the transcript can confirm it."""
+    """Mark messages as handed over in a tool's result. Returns the ids that the transcript will show."""
     return [each.delivery_id for each in shown if messages.note_handed(each)]
 
 

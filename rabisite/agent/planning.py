@@ -130,7 +130,7 @@ class PlanTools:
         answer = approval.answer
         result = {"decision": decision, "note": decisions.split(answer)[1] if answer else "", "next": _AFTER[decision]}
         unread = await db.write(inbox.unread, row.key, fresh.plan, feedback)
-        # Its own message says where the files are, so one that has any is still sent.
+        # An answer with files is still sent as a message, because only that names the files.
         is_shown = answer is not None and answer.id in unread and not answer.attachments
         return result | await _delivery_ids([unread[answer.id]] if answer and is_shown else [])
 
@@ -265,7 +265,7 @@ def _decision(approval: host.Request) -> str:
 
 
 def _fitting(feedback: list[wire.Feedback], unread: Container[str], room: int) -> list[wire.Feedback]:
-    """Oldest first. What the model has not had comes before what it has, and the first of those always goes."""
+    """The feedback that fits the result, oldest first. Unread items win, and one of them is always included."""
     new = [each for each in reversed(feedback) if each.id in unread]
     old = [each for each in feedback[:_FEEDBACK_SHOWN] if each.id not in unread]
     chosen: set[str] = set()

@@ -25,7 +25,7 @@ def add(record: HookRecord) -> None:
 
 
 def expired(before: datetime) -> list[QuerySet[Any]]:
-    """They are many, so they have a shorter time of their own."""
+    """Hook records are numerous, so they have a shorter retention than other records."""
     newest = HookRecord.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
     is_old = Q(at__lt=timezone.now() - timedelta(days=config.HOOK_DAYS.get()))
     return [HookRecord.objects.filter(is_old | Q(pk__lte=newest - KEPT_AT_MOST))]

@@ -17,7 +17,8 @@ from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, paths, rawhttp, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 
-_ELSEWHERE = "(on another machine)"  # Its holder must not have a file of this one read.
+# A caller on another machine must not make the site read a file on this one.
+_ELSEWHERE = "(on another machine)"
 logger = logging.getLogger(__name__)
 
 _CLIENTS = {"claude-code": kinds.CLAUDE.key, "codex-mcp-client": kinds.CODEX.key}
@@ -46,12 +47,13 @@ async def _hook(scope: Scope, content: bytes, send: Send) -> None:
     except UnicodeDecodeError:
         logger.warning("A hook's input is not UTF-8, and was left out. Set the agent's shell to UTF-8.")
         payload = {}
-    given = manager.parse_json(json.dumps(payload).encode())  # This makes its texts storable.
+    # Replaces characters that a database would refuse.
+    given = manager.parse_json(json.dumps(payload).encode())
     event = manager.salvage(given, turns.Payload)
     if event and event.transcript_path and await callers.name_in(scope) != callers.THIS_MACHINE:
         event = msgspec.structs.replace(event, transcript_path=_ELSEWHERE)
     answer = await turns.answer(rawhttp.query(scope).get("agent", ""), event) if event else turns.HookOutput()
-    # In ASCII, which no code page on the way can spoil.
+    # ASCII only, so that no console code page can damage it.
     body = json.dumps(answer.output).encode() if answer.output else b""
     headers = [(site_access.DELIVERIES.encode(), " ".join(answer.handed).encode())]
     await rawhttp.reply(send, 200, body, b"application/json", headers)

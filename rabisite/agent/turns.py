@@ -60,7 +60,8 @@ async def answer(agent: str, event: Payload) -> HookOutput:
     session, is_new = await db.write(reports.note, kind.key, event.session_id, place, timezone.now(), **known)
     if not reports.is_ours(session):
         return HookOutput()
-    if name in _UNFINISHED:  # Claude Code says nothing of an interruption, but a minute later that it is idle.
+    # Claude Code has no hook for an interruption, but reports a minute later that it is idle.
+    if name in _UNFINISHED:
         if session.is_in_turn:
             await db.write(reports.end_turn, session, _UNFINISHED[name], timezone.now(), event.error)
         return HookOutput()
@@ -109,14 +110,14 @@ async def _stop(session: Session, kind: kinds.Kind) -> HookOutput:
 
 
 async def _fill(reply: HookReply, session: Session) -> None:
-    """The user's own words come before a rule's."""
+    """Fill the hook's answer: the user's messages first, then a rule's prompt."""
     await inbox.hand_over(reply, session.session_id)
     if not reply.messages:
         await reply.admit(at_stop.advance(session))
 
 
 def _context(session: Session, reply: HookReply, *, is_fresh: bool) -> str:
-    """It stays in the conversation, so it is given again only when it has changed or the conversation is new."""
+    """The plan context. It stays in the conversation, so it is repeated only after a change."""
     plans = _plans(session, config.CONTEXT_PLANS.get())
     key, is_known = key_of(plans.get("key")), bool(session.context_key) and not is_fresh
     if is_known and key == session.context_key:
@@ -126,7 +127,8 @@ def _context(session: Session, reply: HookReply, *, is_fresh: bool) -> str:
         if reply.has_room_for(text):
             Session.objects.filter(pk=session.pk).update(context_key=key)
             return text
-        if reply.messages or not count:  # The user's words come first, and it comes with the next prompt.
+        # There is no room left beside the user's messages, so it goes with the next prompt.
+        if reply.messages or not count:
             break
         plans = _plans(session, count)
     return ""

@@ -42,7 +42,7 @@ def takes_decision(plan: Document, role: str) -> bool:
 
 
 def carry_over(before: StoredStep | None, step: StoredStep, now: str, written_role: str = "") -> StoredStep:
-    """`step` with the answer that its request really has. A request that is new, changed or asked again has none.
+    """Copy the stored decision onto a rewritten step. A new, changed or repeated request has none.
 
     `written_role` is that of the status which the same write gives the plan, if this is its current step.
     """
@@ -105,7 +105,7 @@ def decide(plan: Document, verdict: Verdict, catalogue: Catalogue) -> Document:
 
 
 def _text_of(step: StoredStep) -> tuple[str, str, StoredRequest | None]:
-    """All that a decision covers."""
+    """The texts that a decision covers."""
     request = step.approval_request and replace(step.approval_request, response_status="", requested_at="")
     return step.title, step.detail, request
 
@@ -119,13 +119,14 @@ def _asks_again(before: StoredStep, step: StoredStep, written_role: str) -> bool
     if before.completed_at or written_role == StatusRole.APPROVAL:  # An approval is for doing the step once.
         return True
     written = step.approval_request.response_status
-    if is_approved(before):  # Beside a status such as execution, "pending" is only an old copy of the step.
+    # With a status such as execution, "pending" only means that the agent sent an old copy of the step.
+    if is_approved(before):
         return written == PENDING and not written_role
     return written in ("", PENDING)
 
 
 def _with_true_status(before: Document | None, plan: Document, catalogue: Catalogue) -> Document:
-    """For a plan that no gate holds: it says "approved" only at a step that is, and never waits at one."""
+    """Correct the status of a plan that is not held: "approved" needs an approved step."""
     role = catalogue.named(plan.status).role
     stands_approved = is_approved(plan.step(plan.current_step_id))
     if role == StatusRole.APPROVAL and stands_approved:

@@ -60,7 +60,7 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
 
 
 def _in_our_words(written: Mapping[str, Any], now: str) -> dict[str, Any]:
-    """What the two Rabi versions say in other ways: an archived plan, and a finished step."""
+    """Translate Rabi's ways of marking a plan as archived and a step as finished."""
     found: dict[str, Any] = {}
     if written.get("status") == statuses.ARCHIVED_WORD:
         found["archived"] = True
@@ -100,7 +100,7 @@ def _steps(before: Document | None, plan: Document, now: str, written_role: str)
             raise Refusal("Every step needs a title.")
         _check_questions(step)
         old = before.step(step.id) if before else None
-        # The time of the first report stands, and anything that is no time means "now".
+        # Keep the first completion time. A value that is not a time means "now".
         completed = step.completed_at if manager.moment(step.completed_at) else now
         completed = (old.completed_at if old else "") or completed
         timed = replace(

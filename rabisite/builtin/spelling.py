@@ -58,7 +58,7 @@ def _is_derived(name: str, item: Any, path: str) -> bool:
 
 
 def _refuse_if_it_asks(name: str, place: str, known: Iterable[str]) -> None:
-    """A field that is ignored is only reported. One that was meant for the user stops the write."""
+    """Refuse a misspelt field that looks like a request to the user. Other unknown fields are only reported."""
     parent = _folded(place.removesuffix(name))
     is_inside_a_request = any(_folded(each) in parent for each in _ASKING)
     candidates = known if is_inside_a_request else _ASKING

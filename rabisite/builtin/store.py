@@ -94,7 +94,7 @@ def write(plan: Plan, changes: Mapping[str, Any], now: datetime | None = None) -
         files.keep(plan, uploads)
     workspace = document.task_binding.workspace if document.task_binding else ""
     if workspace and plan.persona.routes.filter(workspace="").update(workspace=workspace):
-        events.emit("persona_changed", roleId=plan.persona.role_id)  # The route has learnt where its agents work.
+        events.emit("persona_changed", roleId=plan.persona.role_id)  # The route has gained a workspace.
     return plan
 
 

@@ -13,7 +13,7 @@ from rabisite.runtime.datadir import StartError
 
 
 def user_named(name: str, role: str | None) -> User:
-    """One that is new needs a role, so that a slip of the hand makes nobody."""
+    """Find or create a user. Creating one needs --role, so that a typo creates nobody."""
     name = cleaning.narrow(name)
     user = User.objects.filter(username__iexact=name).first() or User(username=name, password=make_password(None))
     if not (user.pk or role):

@@ -12,8 +12,8 @@ from rabisite.runtime import address, cleaning
 from rabisite.runtime.datadir import StartError
 from recap import config, importing
 
-_MARGIN_SECONDS = 40  # The site gives up first, and says why.
-_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # A terminal would obey them.
+_MARGIN_SECONDS = 40  # Longer than the site's own limit, so that the site can say why it failed.
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # Control characters, which a terminal would act on.
 
 
 def show(session_id: str) -> bool:

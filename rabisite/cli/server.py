@@ -127,7 +127,7 @@ def _cannot_listen(host: str, port: int, error: BaseException) -> StartError:
 
 
 def _has_screen() -> bool:
-    """Without one, Linux would start a text browser in this terminal, and use the link up."""
+    """Without a screen, Linux would open a text browser in this terminal and use up the sign-in link."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 
 

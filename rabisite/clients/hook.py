@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> None:
         _pass_on(flags.get("--data-dir", ""), agent.strip().lower())
     except Exception:
         pass
-    os._exit(0)  # Spares the interpreter's clean-up, and its complaint about a closed pipe.
+    os._exit(0)  # Exit at once: Python's own clean-up is slow, and complains about a closed pipe.
 
 
 def _pass_on(data_dir: str, agent: str) -> None:

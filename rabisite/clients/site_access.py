@@ -1,4 +1,4 @@
-"""Where the site is, and what admits to it. The hook imports this, so even pathlib would cost too much."""
+"""The site's address and token. The hook imports this, and even pathlib would slow its start."""
 
 import os
 

@@ -21,7 +21,8 @@ Milliseconds = Annotated[float, Meta(ge=0, le=32e12)]
 
 _BATCH = 500
 _TITLE_LIMIT = 500
-_UNLISTED = {"seq"}  # It moves with every event, and no list shows it.
+# This field changes with every event and no list shows it, so its changes are not announced.
+_UNLISTED = {"seq"}
 
 
 class Ending(wire.Wire, frozen=True):
@@ -110,7 +111,8 @@ def _store_batch(host_id: int, batch: Batch, seen: Collection[str]) -> None:
     store(host_id, batch.reports)
     if batch.whole:
         keep_only(host_id, seen)
-        Host.objects.exclude(target="").delete()  # A Manager's view of the host is no longer needed.
+        # The bridge now reports these sessions, so drop what a Manager relayed about them.
+        Host.objects.exclude(target="").delete()
 
 
 @transaction.atomic
@@ -133,7 +135,7 @@ def store(host_id: int, reports: Sequence[Report]) -> None:
 
 @transaction.atomic
 def keep_only(host_id: int, session_ids: Collection[str]) -> None:
-    """After a complete list, which alone shows that a session is gone."""
+    """Delete the sessions that are missing from a complete list."""
     its = Session.objects.filter(host_id=host_id)
     gone = list(set(its.values_list("session_id", flat=True)) - set(session_ids))
     for start in range(0, len(gone), _BATCH):

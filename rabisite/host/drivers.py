@@ -29,7 +29,7 @@ class Driver(ABC):
 
     @abstractmethod
     def drives(self, host: "Host") -> bool:
-        """Exactly one driver says so of each host."""
+        """Whether this driver is the one for `host`. Exactly one is."""
 
     @abstractmethod
     async def look_for(self, session_id: str) -> None:

@@ -103,7 +103,7 @@ def budget() -> timedelta:
 
 
 async def mark_interrupted() -> None:
-    """A lone process need not wait for the deadlines of what the one before it was sending."""
+    """At a single process's start, mark the sends that the previous run left unfinished as uncertain."""
     if leases.is_alone():
         left = Message.objects.filter(state=State.SENDING, started_at__lt=_STARTED_AT)
         for message in await db.read(list, left):
@@ -172,7 +172,8 @@ async def _fit_session(message: Message, if_idle_until: datetime | None) -> Sess
     session = await sessions.known(message.session_id)
     if session.reported == Session.State.ARCHIVED:
         raise HostError(Fault.ARCHIVED)
-    if if_idle_until and timezone.now() > if_idle_until:  # The machine has slept.
+    # The deadline passed before the send began, for example during sleep.
+    if if_idle_until and timezone.now() > if_idle_until:
         raise HostError(Fault.TOO_LATE)
     return session
 

@@ -46,7 +46,7 @@ def record(message: Message, found: Trace) -> None:
 
 
 def _record_loss(message: Message, place: str) -> None:
-    # Whoever was told that a send is uncertain decides on it themselves. Feedback is the site's to deliver.
+    # Only feedback is resent by the site. Other senders were told of the doubt, and decide themselves.
     was_promised = message.state == State.HANDED or bool(message.feedback_id)
     state = State.QUEUED if message.may_resend and was_promised else State.REFUSED
     delivery_id = _next_id(message) if place == CANCELLED else message.delivery_id

@@ -22,7 +22,7 @@ class Author:
     now: str
 
     def binding(self, kind: str, session_id: str, workspace: str) -> Json:
-        """Rabi knows two kinds of session, and this one is not DSH's."""
+        """Rabi knows only DSH and Codex, so any other agent is bound as Codex there."""
         known = kind if Feature.FREE_PLANS in self.features or kind == "dsh" else "codex"
         return {"agentType": known, "sessionId": session_id, "workspace": workspace}
 

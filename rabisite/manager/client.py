@@ -153,7 +153,7 @@ class Connection:
         return outcome
 
     async def verify(self) -> None:
-        """Fail unless the same run of the Manager still answers. Its health no longer matters."""
+        """Fail unless the Manager has not restarted since this connection was made."""
         meta = await _meta(self.origin, min(self.budgets.read, self.remaining))
         if ManagerIdentity.of(meta.json).run != self.identity.run:
             raise ManagerError(Cause.RESTARTED)

@@ -82,7 +82,7 @@ def ask_at(step: wire.Step) -> Ask:
 
 
 def _unanswered(request: wire.ApprovalRequest) -> wire.ApprovalRequest:
-    """The answer to a request is no part of what was asked."""
+    """The request without its answer, which must not change its fingerprint."""
     return msgspec.structs.replace(request, response_status="")
 
 

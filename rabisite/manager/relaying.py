@@ -28,7 +28,7 @@ class Relayed:
 
 
 async def relay(request: RelayRequest) -> Relayed:
-    # Whoever wants to know why the Manager is not ready must be able to ask it.
+    # /meta is allowed while the Manager is not ready, since it says why.
     is_meta = (request.method, request.path) == ("GET", "/meta")
     try:
         connection = await connect(config.target(), config.budgets(), to_write=request.is_write, ready=not is_meta)

@@ -18,7 +18,7 @@ def trimmed(text: str) -> str:
 
 
 def identifier(text: str) -> str:
-    """An id from a query or a form. Ids are compared exactly, so only what cannot be part of one goes."""
+    """An id from a query or a form. Ids are compared exactly, so only surrounding junk is removed."""
     return trimmed(text.replace("\0", ""))
 
 

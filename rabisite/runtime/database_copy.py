@@ -28,7 +28,7 @@ def migrate(alias: str, name: str) -> None:
 
 @contextlib.contextmanager
 def spare(file: Path) -> Iterator[str]:
-    """The alias of a SQLite file, for as long as the block runs."""
+    """Open a SQLite file as a temporary database alias."""
     alias = f"spare-{uuid.uuid4()}"  # A restore first writes a backup, so two may be open.
     connections.settings[alias] = connections.configure_settings({"default": services.sqlite(file)})["default"]
     try:
@@ -39,7 +39,7 @@ def spare(file: Path) -> Iterator[str]:
 
 
 def copy(source: str, target: str, left_out: Sequence[type[Model]]) -> None:
-    """As the source was at one moment, without holding up its writers. The target is replaced whole, or not at all."""
+    """Copy a snapshot of the source without blocking its writers. The target is replaced in one transaction."""
     models = apps.get_models(include_auto_created=True)
     to = connections[target]
     with _snapshot(source), transaction.atomic(target), to.cursor() as cursor:

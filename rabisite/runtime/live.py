@@ -77,7 +77,7 @@ def outbox() -> Subscription:
 
 
 def after_a_gap(*topics: Topic) -> None:
-    """Name notices that make a room read everything again. They stand in for any that were lost."""
+    """Register notices that make a room read everything again. They are published when others were lost."""
     _stand_ins.extend(topics)
 
 

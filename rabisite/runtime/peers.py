@@ -56,7 +56,7 @@ async def ask(process: str, name: str, data: object, seconds: float) -> Any:
 
 
 async def carry() -> None:
-    """While the layer is away, each process goes on by itself. Afterwards all catch up."""
+    """Carry notices between processes. While Redis is down each works alone, and all catch up afterwards."""
     global _layer
     was_lost = False
     while True:
@@ -80,7 +80,7 @@ async def carry() -> None:
 
 
 async def _announce(layer: Any) -> None:
-    """Numbered, and also when there is nothing to say, so that a process can tell that it has missed something."""
+    """Send numbered notices, empty ones too, so that other processes can detect a gap."""
     joined_at = time.monotonic()
     while True:
         topics = await live.outbox().take(_PULSE_SECONDS)
@@ -119,7 +119,7 @@ async def _reply(process: str, key: str, work: Awaitable[Any]) -> None:
 
 
 async def _send(process: str, **message: Any) -> None:
-    """One that fails may still have arrived, so the asker waits out its time."""
+    """A send that fails may still have arrived, so the caller waits for its timeout."""
     with contextlib.suppress(Exception):
         await _layer.send(_channel(process), {"body": msgspec.json.encode(message | {"from": leases.PROCESS})})
 

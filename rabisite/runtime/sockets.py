@@ -5,7 +5,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 
 
 class LeanConsumer(AsyncWebsocketConsumer):
-    """A consumer that waits for no other, and is told when it ends, however that comes about."""
+    """A WebSocket consumer that needs no shared thread, and whose `ended` runs however the socket closes."""
 
     # No channel of its own: the process is the one member of the layer, and fans out (`live`).
     channel_layer_alias = "none"

@@ -103,7 +103,7 @@ async def race(*contenders: Awaitable[Any]) -> None:
 
 
 async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
-    """Until they end: a library can swallow a cancellation that comes together with one of its own."""
+    """Cancel again and again until they end, because a library can swallow one cancellation."""
     ended = asyncio.gather(*tasks, return_exceptions=True)
     while not ended.done():
         for task in tasks:

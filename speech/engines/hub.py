@@ -57,7 +57,7 @@ def fetch_whisper(source: str, target: str, hub: str, progress: Progress) -> Non
 
 
 def _workplace(target: str) -> Path:
-    """It outlives a failure, so that the next attempt goes on where this one stopped."""
+    """The download folder. It is kept after a failure, so that the next attempt can resume."""
     work = Path(f"{target}.partial")
     work.mkdir(parents=True, exist_ok=True)
     return work

@@ -35,7 +35,7 @@ class NoVoice(Exception):
 
 
 def cast(text: str, voices: Sequence[Voice]) -> list[tuple[Voice, str]]:
-    """Each sentence with its voice, and without the letters that the voice would only call by their script's name."""
+    """Pair each sentence with a voice, and drop the letters that the voice cannot pronounce."""
     parts, skipped = [], Counter[str]()
     for sentence in pieces.sentences(unicodedata.normalize("NFKC", text)):
         counts = Counter(filter(None, map(_script, sentence)))

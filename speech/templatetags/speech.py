@@ -17,7 +17,7 @@ def speaker(text: str, session_id: str = "") -> str:
 
 @register.filter
 def as_spoken(standing: StepRequests) -> str:
-    """What is asked and advised. Its files and commands are for the eye."""
+    """The text of a request as it is read aloud. Files and commands are left out."""
     parts = []
     request = standing.ask.request
     if request and standing.offers_decision:

@@ -31,7 +31,7 @@ class OwningAdmin(ModelAdmin):
                 self.delete_model(request, row)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Its records cannot be deleted alone, but go with it."""
+        """Allow deleting a plan's records with it, although they cannot be deleted alone."""
         listed, counts, _permissions, protected = super().get_deleted_objects(objs, request)
         return listed, counts, set(), protected
 

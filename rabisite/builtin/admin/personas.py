@@ -38,7 +38,7 @@ class PersonaAdmin(OwningAdmin):
         return int(persona.plan_count)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["role_id"] if obj else []  # Agents and stored records name it.
+        return ["role_id"] if obj else []  # Agents and stored records refer to this id, so it cannot change.
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
@@ -79,7 +79,8 @@ class StatusAdmin(OwningAdmin):
         return super().formfield_for_dbfield(db_field, request, **kwargs)
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return ["persona", "key", "role"] if obj else []  # Plans name the key, and the rules need the role.
+        # Plans refer to the key, and the rules to the role, so neither can change.
+        return ["persona", "key", "role"] if obj else []
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """A role must keep the status that it was created with."""

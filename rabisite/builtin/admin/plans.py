@@ -70,7 +70,8 @@ class PlanAdmin(OwningAdmin):
 
     def save_model(self, request: HttpRequest, obj: Plan, form: Any, change: bool) -> None:
         if change:
-            obj.refresh_from_db()  # The form has copied a few fields onto it; the changes bring them again.
+            # Drop what the form set on the object. `store.write` applies the changes itself.
+            obj.refresh_from_db()
         store.write(obj, form.changes)
 
     def announce(self, row: Plan) -> None:

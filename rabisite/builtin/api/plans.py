@@ -49,7 +49,7 @@ def _written(plan: Plan, status: int, ignored: list[str]) -> HttpResponse:
 
 
 def _bound(body: dict[str, Any], session_id: str | None) -> dict[str, Any]:
-    """A model need not spell out that a plan is its own, nor where its session works."""
+    """Fill in the task binding of a plan that an agent creates: its own session and workspace."""
     binding = body.get("taskBinding", {"sessionId": session_id} if session_id else None)
     if not (isinstance(binding, dict) and isinstance(binding.get("sessionId"), str)):
         return body
@@ -108,7 +108,7 @@ def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpRespon
 
 
 def _record_who(request: HttpRequest, record: Feedback) -> None:
-    """The panel records its own users before it comes here."""
+    """Record who sent this feedback. The panel has already done so for its own users."""
     caller = callers.scope_of(request).get(callers.KEY)
     if caller is callers.THE_SITE or record.kind.endswith("_response"):
         return

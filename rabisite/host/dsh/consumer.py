@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 Objection = Host.Objection
 
-# daphne sends no reason with a close code, so the bridge has the words for these.
+# daphne cannot send a reason with a close code, so the bridge holds the texts for these.
 WRONG_TOKEN, RESTART = 4401, 4500
 CLOSE_CODES = {Objection.MALFORMED: 4400, Objection.SECOND: 4409, Objection.TOO_LARGE: 4413, Objection.PROTOCOL: 4426}
 
@@ -36,7 +36,7 @@ class BridgeConsumer(LeanConsumer):
     async def connect(self) -> None:
         token = (rawhttp.header(dict(self.scope), b"authorization") or "").removeprefix("Bearer ")
         self.host = await db.write(hosts.admitted_by, token)
-        await self.accept()  # Only an open socket can say why it closes.
+        await self.accept()  # Accept first, because a refused handshake cannot carry a close code.
         if self.host is None:
             await self.close(WRONG_TOKEN)
 
@@ -115,7 +115,7 @@ class BridgeConsumer(LeanConsumer):
         await self.hang_up(CLOSE_CODES[objection])
 
     async def _write(self, text: str) -> None:
-        with contextlib.suppress(Disconnected):  # Its end is on the way, and fails every open call.
+        with contextlib.suppress(Disconnected):  # The connection is closing, which fails every open call.
             await self.send(text)
 
 
@@ -127,7 +127,7 @@ async def _is_alive_elsewhere(host: Host) -> bool:
 
 
 async def _beat(opened: BridgeLink, digest: str) -> None:
-    """Until the token is withdrawn, or the bridge stops answering."""
+    """Send heartbeats until the token is revoked or the bridge stops answering."""
     while True:
         await asyncio.sleep(hosts.HEARTBEAT_SECONDS)
         await opened.call("ping", None, bool)

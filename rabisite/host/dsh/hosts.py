@@ -42,13 +42,14 @@ def bridges() -> QuerySet[Host]:
 
 
 def current() -> Q:
-    """Leaves out a host that only another Manager than today's has reported."""
+    """The hosts in use. Those relayed by another Manager than the current one are left out."""
     return Q(host__target__in=("", manager.config.target().key))
 
 
 def known() -> list[Host]:
-    """The hosts whose sessions have all been read, so that one which is missing does not exist."""
-    sql = "SELECT * FROM host_host WHERE listed AND target IN ('', %s)"  # Written out: every search starts here.
+    """The hosts whose session lists are complete, so that a missing session is known not to exist."""
+    # Raw SQL for speed: every search starts here.
+    sql = "SELECT * FROM host_host WHERE listed AND target IN ('', %s)"
     return list(Host.objects.raw(sql, [manager.config.target().key]))
 
 
@@ -129,7 +130,8 @@ async def note_origin(bridge: link.BridgeLink, origin: str) -> None:
 
 async def follow() -> None:
     """Keep this process's list of who may frame the site."""
-    if leases.is_alone():  # Then whatever is marked as connected was connected to a process that crashed.
+    # With one process, any host still marked as connected belonged to a run that crashed.
+    if leases.is_alone():
         await db.write(bridges().exclude(pk__in=[each.host_id for each in link.every()]).update, connected_until=None)
     with live.Subscription(topics.HOSTS) as changes:
         while True:

@@ -138,7 +138,7 @@ class BridgeLink:
             if task := self._answering.get(frame.cancel):
                 task.cancel()
         elif (number := frame.id) is None:
-            if not frame.event:  # An event of a later bridge is no mistake.
+            if not frame.event:  # Ignore unknown events, which a newer bridge may send.
                 raise Malformed
         elif frame.call:
             self._answering[number] = tasks.spawn(self._answer(number, frame))

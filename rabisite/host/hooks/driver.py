@@ -73,7 +73,8 @@ def _trace_in_transcript(session: Session, message: Message, now: datetime) -> T
     try:
         is_there, is_answered = transcript_file.look_for(session.transcript, message.delivery_id)
     except HostError:
-        if message.state == State.HANDED and has_spoken:  # Without a transcript, that is all that can be known.
+        # Without a transcript, the only proof is that the model has spoken since.
+        if message.state == State.HANDED and has_spoken:
             return Trace(True, place=MODEL)
         raise
     if is_there and (is_answered or has_spoken):

@@ -19,7 +19,7 @@ class HookReply:
         self._arrived = asyncio.Event()
 
     async def admit(self, sending: Coroutine[Any, Any, Any]) -> bool:
-        """Start a send, and wait until its message is in or it has ended without. It goes on to await the receipt."""
+        """Start a send, and wait until its message is in the answer or it has failed. It then awaits confirmation."""
         self._arrived.clear()
         await tasks.race(asyncio.shield(tasks.spawn(sending)), self._arrived.wait())
         return self._arrived.is_set()

@@ -1,4 +1,4 @@
-"""Keeping the catalogue's row of such a session."""
+"""Updating the catalogue from what an agent's hooks report."""
 
 from datetime import datetime
 from typing import Any
@@ -16,7 +16,7 @@ _TITLE_LIMIT = 60
 
 
 def host_of(kind: str) -> Host:
-    """There is one for each kind."""
+    """The host row of this kind of agent."""
     return Host.objects.filter(agent_type=kind).first() or Host.objects.get_or_create(agent_type=kind, home="")[0]
 
 
@@ -57,7 +57,7 @@ def end_turn(session: Session, ending: str, now: datetime, code: str = "") -> No
 
 
 def note_tool_call(session: Session, now: datetime) -> None:
-    """Its model has spoken, so it has what it was given before."""
+    """A tool call proves that the model has received the messages handed over before it."""
     Session.objects.filter(pk=session.pk).update(spoke_at=now)
     live.publish_on_commit([topics.transcript(session.session_id)])
 

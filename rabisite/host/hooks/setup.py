@@ -26,7 +26,8 @@ SERVER = "rabisite"
 
 _OURS = re.compile(r"""rabisite(?:\.exe)?["']? hook\b""")
 _MATCHERS = {"PreToolUse": f"mcp__{SERVER}__.*", "Notification": "idle_prompt"}
-_SECONDS = {"Stop": 15, "SessionStart": 10, "UserPromptSubmit": 10}  # Codex allows some of the others only 3.
+# Codex allows only 3 seconds for some of the other hooks.
+_SECONDS = {"Stop": 15, "SessionStart": 10, "UserPromptSubmit": 10}
 _TOOL_SECONDS = 660  # above the longest wait for a decision; Codex's default is 60
 
 
@@ -35,7 +36,8 @@ class Setup:
         self.kind = kind
         # For a site on another machine, a folder with only its address and token stands in for the data folder.
         self.folder = _foreign(kind) if _foreign(kind).exists() else settings.DATA_DIR
-        if kind is CLAUDE:  # Its servers are beside its folder, unless a variable has moved that.
+        # Claude Code keeps its MCP servers in a file beside its folder, unless CLAUDE_CONFIG_DIR is set.
+        if kind is CLAUDE:
             is_usual = home == Path("~/.claude").expanduser().resolve() and not os.environ.get(kind.variable)
             files = (home / "settings.json", (Path.home() if is_usual else home) / ".claude.json")
         else:

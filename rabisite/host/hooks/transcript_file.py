@@ -94,7 +94,7 @@ def _entries(file: IO[bytes], before: int | None) -> Iterator[tuple[int, Entry |
 
 
 def _lines(file: IO[bytes], before: int | None) -> Iterator[tuple[int, bytes]]:
-    """The last first, each with its offset. The part of a line that reaches further back comes as an empty one."""
+    """Yield lines and their offsets, last first. A line that starts beyond the read limit comes empty."""
     length = file.seek(0, 2)
     end = length if before is None else min(before, length)
     floor, rest = max(0, end - _REACH), b""

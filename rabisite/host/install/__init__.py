@@ -20,7 +20,7 @@ REFERENCES = (AGENT_PLUGIN, RECAP_PLUGIN)
 
 
 class Record(msgspec.Struct, frozen=True):
-    """Apart from the package, which the host prints and serves, and readable only by its owner."""
+    """The bridge's token. It is kept apart from the package, which DSH serves, in a file for the owner only."""
 
     token: str = ""
     disabled: tuple[str, ...] = ()  # reference plugins that `--remove` switches on again

@@ -26,7 +26,7 @@ def locate(given: str = "") -> Path:
 
 
 def replace_file(file: Path, content: bytes, mode: int = 0o644) -> None:
-    """Whole or not at all: a running host watches these files."""
+    """Replace a file atomically, because a running host watches it."""
     draft = file.with_name(f".{file.name}.new")
     draft.unlink(missing_ok=True)
     draft.touch(mode=mode)

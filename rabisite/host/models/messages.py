@@ -20,7 +20,7 @@ message_changed = Signal()
 
 class MessageQuerySet(models.QuerySet["Message"]):
     def under_way(self) -> Self:
-        """Those that have left, and whose end is not known. One without a body is not followed any further."""
+        """Messages that were sent and are not yet received or refused. Those without a body are not traced."""
         state = Message.State
         is_followed = models.Q(state=state.HANDED) & ~models.Q(body="")
         return self.filter(is_followed | models.Q(state__in=(state.SENDING, state.UNCERTAIN)))

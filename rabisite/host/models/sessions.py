@@ -13,7 +13,7 @@ _SILENCE = timedelta(hours=3)  # An agent that was killed never says that its tu
 
 
 class Host(models.Model):
-    """One installation of the bridge; with a `target`, DSH as that Manager sees it; or another kind of agent."""
+    """A source of sessions: a DSH with the bridge, a DSH relayed by the Manager `target`, or another agent."""
 
     class Objection(models.TextChoices):
         PROTOCOL = "protocol", _("The bridge is of another version. Run `rabisite install-bridge`, then restart DSH.")
@@ -57,7 +57,8 @@ class Host(models.Model):
 
     @property
     def is_connected(self) -> bool:
-        if not self.driver.has_connection:  # Its sessions report for themselves, so there is nothing to lose.
+        # Its sessions call in by themselves, so there is no connection to lose.
+        if not self.driver.has_connection:
             return True
         return bool(self.connected_until and self.connected_until > timezone.now())
 

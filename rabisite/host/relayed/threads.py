@@ -62,7 +62,7 @@ async def _list() -> None:
             threads, offset = await api.threads(ADAPTER, offset)
             found |= {each.id: each for each in threads}
             read += len(threads)
-        # A session that comes twice shows that the list moved, and another may then have been passed over.
+        # A repeated session shows that the list shifted between pages, so another may have been skipped.
         is_whole = offset is None and read == len(found)
         await db.write(_store, api.connection.target.key, list(found.values()), whole=is_whole)
 

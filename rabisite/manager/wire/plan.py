@@ -133,7 +133,7 @@ class Binding(Wire, frozen=True):
 
     @property
     def kind(self) -> str:
-        """The kind of agent. A writer may have left it out, but DSH's ids tell."""
+        """The kind of agent. If it is missing, DSH is recognised by the form of its session ids."""
         return self.agent_type.strip().lower() or ("dsh" if self.session_id.startswith("session-") else "")
 
 

@@ -25,7 +25,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return connection
 
     def set_autocommit(self, autocommit: bool, force_begin_transaction_with_broken_autocommit: bool = False) -> None:
-        """Transactions take turns, in all processes, so what one has read still holds when it writes."""
+        """Take a lock for each transaction, so that transactions run one at a time, as on SQLite."""
         super().set_autocommit(autocommit, force_begin_transaction_with_broken_autocommit)
         if not autocommit:
             try:
