@@ -9,7 +9,7 @@ class PlansConfig(AppConfig):
     def ready(self) -> None:
         from plans import retention as own_retention
         from plans import topics
-        from plans.advance import automation, receipts
+        from plans.advance import automation
         from plans.alerts import watch
         from plans.archive import delivery
         from plans.cache import backfill, details, follower, polling
@@ -41,7 +41,7 @@ class PlansConfig(AppConfig):
             "/rabiroute/plan-events", "/rabiroute/plan-panel", "/rabiroute/plan-statuses", "/rabiroute/workspace-plans"
         )
         retention.register(own_retention.expired)
-        live.after_a_gap(topics.STATE, topics.RECEIPTS, receipts.RELEASED)
+        live.after_a_gap(topics.STATE, topics.RECEIPTS, topics.RELEASED)
         link.run_while_connected(badges.post)
         link.run_while_connected(badges.post_site)
         link.run_while_connected(badges.end_looking)

@@ -17,8 +17,13 @@ LISTING: Topic = ("listing",)
 
 # Rules, receipts or the stop-all switch changed.
 RECEIPTS: Topic = ("receipts",)
+# Rules, the switch or a stall changed, so that any plan may be eligible now.
+RELEASED: Topic = ("advance-released",)
 
-ANY_CUE: Topic = ("cue",)
+# The archive queue has work.
+ARCHIVE_DUE: Topic = ("archive",)
+
+ANY_RECHECK: Topic = ("cue",)
 ANY_DETAIL: Topic = ("detail",)
 ANY_PLAN: Topic = ("plan",)
 ANY_CATALOGUE: Topic = ("catalogue",)
@@ -37,7 +42,7 @@ def detail(role_id: str, plan_id: str) -> Topic:
     return ("detail", role_id, plan_id)
 
 
-def cue(role_id: str, plan_id: str) -> Topic:
+def recheck(role_id: str, plan_id: str) -> Topic:
     """Something beside the plan itself, such as feedback, may have made a rule apply to it."""
     return ("cue", role_id, plan_id)
 

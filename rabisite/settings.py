@@ -1,5 +1,6 @@
 """Django's settings. What people change lives in `rabisite.runtime.options`, not here."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 
@@ -122,6 +123,7 @@ TIME_ZONE = "UTC"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
+WHITENOISE_MAX_AGE = 0 if os.environ.get("RABISITE_RELOAD") == "True" else 60
 WHITENOISE_ALLOW_ALL_ORIGINS = False
 
 LOGGING = {

@@ -34,8 +34,8 @@ async def note_changes(session: Session) -> None:
 
 
 def forget_old(now: datetime) -> None:
-    its = catalogue.rows().values("session_id")
-    Absence.objects.filter(since__lt=now - presence.REMEMBERED).exclude(session_id__in=its).delete()
+    known = catalogue.rows().values("session_id")
+    Absence.objects.filter(since__lt=now - presence.REMEMBERED).exclude(session_id__in=known).delete()
 
 
 def _take(session_id: str) -> Absence | None:
@@ -51,7 +51,7 @@ async def _put_on_the_card(absence: Absence, session: Session) -> None:
         return
     rows = await db.read(lambda: list(changes.plans_of(session.session_id)))
     changed = [row for row in rows if row.updated_at and row.updated_at > absence.since]
-    for reading in [details.refresh(row.key) for row in changed if details.is_outdated(row)]:
+    for reading in [details.refresh(row.key) for row in changed if row.is_outdated]:
         await tasks.wait_briefly(reading, _READ_SECONDS)
     found = await db.read(changes.since, absence, session)
     # An approval that was already waiting is listed, but does not by itself bring up a card.

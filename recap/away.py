@@ -49,11 +49,11 @@ def mark_read(source: str, session_id: str, now: datetime) -> None:
 
 
 def _with_news(source: str, now: datetime) -> QuerySet[Session]:
-    its = {"session_id": OuterRef("session_id")}
-    since = Coalesce(Subquery(Absence.objects.filter(**its).values("since")), Value(now - _UNOPENED))
-    here = Page.objects.filter(**its, is_active=True, seen_at__gt=now - presence.LEASE)
-    planned = PlanBinding.objects.filter(**its, source=source, updated_at__gt=OuterRef("since"))
-    recapped = Sidecar.objects.filter(**its, at__gt=OuterRef("since")).exclude(text="")
+    same_session = {"session_id": OuterRef("session_id")}
+    since = Coalesce(Subquery(Absence.objects.filter(**same_session).values("since")), Value(now - _UNOPENED))
+    here = Page.objects.filter(**same_session, is_active=True, seen_at__gt=now - presence.LEASE)
+    planned = PlanBinding.objects.filter(**same_session, source=source, updated_at__gt=OuterRef("since"))
+    recapped = Sidecar.objects.filter(**same_session, at__gt=OuterRef("since")).exclude(text="")
     awake = catalogue.rows().filter(is_blank=False).exclude(reported=Session.State.ARCHIVED).annotate(since=since)
     news = Q(ended_at__gt=since) | Exists(planned) | Exists(recapped)
     return awake.filter(news, ~Exists(here)).order_by("-updated_at", "session_id")
@@ -69,5 +69,5 @@ def _entry(session: Session, now: datetime) -> AwayRow:
     absence = Absence.objects.filter(session_id=session.session_id).first() or Absence(since=now - _UNOPENED)
     sidecar = sidecars.current(session)
     card = cards.of(sidecar or Sidecar(session_id=session.session_id))
-    card = cards.told(card, tuple(changes.since(absence, session)))
+    card = cards.with_changes(card, tuple(changes.since(absence, session)))
     return AwayRow(session, card, sidecar is None and session.state == Session.State.IDLE)

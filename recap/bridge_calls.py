@@ -40,14 +40,14 @@ def at_install() -> tuple[dict[str, Any], list[dict[str, Any]]]:
 async def post(bridge: BridgeLink) -> None:
     await bridge.listed.wait()
     with live.Subscription(topics.ANY_CARD, of_hosts.ANY_SESSION, options.CHANGED) as changes:
-        heard = [options.CHANGED]
+        received = [options.CHANGED]
         while True:
-            if is_whole := options.CHANGED in heard:
+            if is_whole := options.CHANGED in received:
                 settings = {"hostCommand": config.HOST_COMMAND.get(), "waitMs": config.PATIENCE.get()}
                 await bridge.post("page.recap", {"settings": settings})
-            named = None if is_whole else {topic[1] for topic in heard}
+            named = None if is_whole else {topic[1] for topic in received}
             await bridge.post("page.recaps", await db.read(_cards, bridge.host_id, named), whole=is_whole)
-            heard = await changes.take()
+            received = await changes.take()
 
 
 async def note_presence(bridge: BridgeLink, said: Presence) -> None:

@@ -57,10 +57,10 @@ def shown(session: Session) -> RecapCard | None:
 
 
 def of(sidecar: Sidecar) -> RecapCard:
-    return told(_written(sidecar), still_true(sidecar.session_id, sidecar.changes))
+    return with_changes(_written(sidecar), still_true(sidecar.session_id, sidecar.changes))
 
 
-def told(card: RecapCard, changes: tuple[Change, ...]) -> RecapCard:
+def with_changes(card: RecapCard, changes: tuple[Change, ...]) -> RecapCard:
     """The card with this list of changes."""
     card = replace(card, changes=changes)
     return replace(card, spoken=in_both(lambda: "\n\n".join(card.body)))

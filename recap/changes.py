@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from plans.cache import details, freshness
+from plans.cache import freshness
 from plans.lookup import naming
 from plans.models import Need, PlanSummary, Receipt
 from rabisite.host.models import Session
@@ -24,15 +24,15 @@ _TITLE_LIMIT = 120
 
 def plans_of(session_id: str) -> QuerySet[PlanSummary]:
     """The latest few, with all that is cached of each."""
-    its = PlanSummary.objects.filter(bindings__source=freshness.read().source, bindings__session_id=session_id)
-    return its.select_related("detail", "listing").order_by("-updated_at")[:_PLANS]
+    bound = PlanSummary.objects.filter(bindings__source=freshness.read().source, bindings__session_id=session_id)
+    return bound.select_related("detail", "listing").order_by("-updated_at")[:_PLANS]
 
 
 def standing(session_id: str) -> dict[str, Any]:
     """A snapshot of the plans, to compare with when the user returns."""
     found = {}
     for row in plans_of(session_id):
-        whole = None if details.is_outdated(row) else details.of(row).whole
+        whole = None if row.is_outdated else row.cached_detail.whole
         found[key_of(row.key)] = {
             "status": row.summary.status_key,
             "label": in_both(partial(naming.status_label, row.summary)),
@@ -79,7 +79,7 @@ def _of_plan(row: PlanSummary, absence: Absence, prefix: str) -> Iterator[Change
         after = in_both(partial(naming.status_label, plan))
         lead = in_both(lambda: prefix + _("Status: "))
         yield {"kind": "status", "text": {key: f"{lead[key]}{before['label'][key]} → {after[key]}" for key in lead}}
-    whole = details.of(row).whole
+    whole = row.cached_detail.whole
     steps = [step for step in (whole.steps if whole else ()) if _is_newly_done(step, absence, before.get("done"))]
     if steps:
         named = " · ".join(_brief(step.title or step.id) for step in steps[:_STEPS])

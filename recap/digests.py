@@ -4,7 +4,6 @@ import contextlib
 
 from django.utils.translation import gettext as _
 
-from plans.cache import details
 from plans.lookup import naming
 from rabisite.host import transcripts
 from rabisite.host.conversation import Excerpt
@@ -31,7 +30,7 @@ def plan_line(session_id: str) -> str:
     rows = sorted(changes.plans_of(session_id), key=lambda row: not row.is_current)
     if not rows:
         return ""
-    row, listing, whole = rows[0], rows[0].listing, details.of(rows[0]).whole
+    row, listing, whole = rows[0], rows[0].listing, rows[0].cached_detail.whole
     parts = [row.summary.name, naming.status_label(row.summary)]
     if listing.steps and listing.done_steps is not None:
         parts.append(f"{listing.done_steps}/{listing.steps}")

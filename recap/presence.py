@@ -50,14 +50,14 @@ class Whereabouts:
 
 def note(session_id: str, report: PresenceReport, now: datetime) -> None:
     """One write at most. A report that was overtaken by a later one is ignored."""
-    its = Page.objects.filter(session_id=session_id, client_id=report.client_id)
-    before = its.first()
+    row = Page.objects.filter(session_id=session_id, client_id=report.client_id)
+    before = row.first()
     values = {"seq": report.seq, "is_active": report.is_active, "seen_at": now}
     if before is None:
         Page.objects.bulk_create(
             [Page(session_id=session_id, client_id=report.client_id, **values)], ignore_conflicts=True
         )
-    elif not its.filter(seq__lt=report.seq).update(**values):
+    elif not row.filter(seq__lt=report.seq).update(**values):
         return
     if before is None or before.is_active != report.is_active or (before.is_active and before.seen_at + LEASE <= now):
         live.publish(topics.PRESENCE)

@@ -117,13 +117,13 @@ async def run() -> None:
         await db.write(Sidecar.objects.exclude(writing_until=None).update, writing_until=None)
     heard_of = (topics.PRESENCE, topics.ANY_CARD, of_hosts.ANY_SESSION, of_hosts.HOSTS, options.CHANGED)
     with live.Subscription(*heard_of) as changes:
-        schedule, heard = Schedule(timezone.now()), []
+        schedule, received = Schedule(timezone.now()), []
         while True:
             now = timezone.now()
-            schedule.note_gap(now, host_changed=of_hosts.HOSTS in heard)
+            schedule.note_gap(now, host_changed=of_hosts.HOSTS in received)
             await schedule.step(now)
             await asyncio.sleep(_GATHER_SECONDS)
-            heard = await changes.take(min(schedule.wakes_at - timezone.now(), _TICK).total_seconds())
+            received = await changes.take(min(schedule.wakes_at - timezone.now(), _TICK).total_seconds())
 
 
 async def _read(session_id: str) -> None:

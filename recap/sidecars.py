@@ -54,9 +54,9 @@ def claim(session: Session, until: datetime) -> bool:
 
 def release(session: Session) -> None:
     """End the claim. A recap that a person asked for is shown even if they dismissed it before."""
-    its = Sidecar.objects.filter(session_id=session.session_id, turn_seq=session.ended_seq)
-    its.filter(is_asked=True).update(dismissed="")
-    its.update(writing_until=None, is_asked=False)
+    row = Sidecar.objects.filter(session_id=session.session_id, turn_seq=session.ended_seq)
+    row.filter(is_asked=True).update(dismissed="")
+    row.update(writing_until=None, is_asked=False)
 
 
 def succeed(session: Session, text: str, now: datetime) -> Sidecar | None:
@@ -78,10 +78,10 @@ def dismiss(session_id: str, key: str) -> None:
 
 def outdated() -> QuerySet[Sidecar]:
     """A session whose last turn is not known yet has not moved on: an imported recap may still be its current one."""
-    its = catalogue.rows().filter(session_id=OuterRef("session_id"))
+    same_session = catalogue.rows().filter(session_id=OuterRef("session_id"))
     in_turn = Q(reported__in=(Session.State.BUSY, Session.State.WAITING))
-    ended = its.filter(ended_seq__isnull=False)
-    moved = its.filter(in_turn | Q(ended_seq__gt=OuterRef("turn_seq")) | Q(ended_seq__lt=OuterRef("turn_seq")))
+    ended = same_session.filter(ended_seq__isnull=False)
+    moved = same_session.filter(in_turn | Q(ended_seq__gt=OuterRef("turn_seq")) | Q(ended_seq__lt=OuterRef("turn_seq")))
     return Sidecar.objects.filter(Exists(moved) | Q(Exists(ended), turn_seq=None))
 
 

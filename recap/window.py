@@ -47,7 +47,9 @@ class Window:
         kept = self.recent[-count:]
         caps = [cap] * (len(kept) - 1) + [cap * _FAVOUR]
         favoured = {"historySummary": self.summary, "goal": self.goal} | ({"plan": plan} if plan else {})
-        recent = [{"role": role, "text": shortened(text, its)} for (role, text), its in zip(kept, caps, strict=False)]
+        recent = [
+            {"role": role, "text": shortened(text, limit)} for (role, text), limit in zip(kept, caps, strict=False)
+        ]
         whole = {name: shortened(text, cap * _FAVOUR) for name, text in favoured.items()}
         return msgspec.json.encode({**whole, "recent": recent})
 

@@ -34,24 +34,26 @@ class DuePlans:
     def add(self, policy: Policy, plan_ids: Iterable[str], trigger: str, at: datetime | None = None) -> None:
         self.plans.setdefault(policy.pk, {}).update(dict.fromkeys(plan_ids, (trigger, at)))
 
-    def hasten(self) -> None:
+    def make_all_due(self) -> None:
         """Make every plan due now. A plan that must still wait is put back by its next check."""
-        for its in self.plans.values():
-            its.update({plan_id: (trigger, None) for plan_id, (trigger, _) in its.items()})
+        for due in self.plans.values():
+            due.update({plan_id: (trigger, None) for plan_id, (trigger, _) in due.items()})
 
     def take(self, policy: Policy, now: datetime) -> dict[str, str]:
-        its = self.plans.get(policy.pk, {})
+        due = self.plans.get(policy.pk, {})
         # A time beyond the longest cooldown was set before the clock was put back.
-        ripe = [plan_id for plan_id, (_, at) in its.items() if at is None or not now < at < now + timedelta(days=8)]
-        return {plan_id: its.pop(plan_id)[0] for plan_id in ripe[: cases.PAGE_SIZE]}
+        ready = [plan_id for plan_id, (_, at) in due.items() if at is None or not now < at < now + timedelta(days=8)]
+        return {plan_id: due.pop(plan_id)[0] for plan_id in ready[: cases.PAGE_SIZE]}
 
 
 async def run() -> None:
-    agenda, checked_due_at = DuePlans(), float("-inf")
-    cues = (topics.ANY_PLAN, topics.ANY_CUE, topics.ANY_SESSION, topics.READY, topics.HOSTS, topics.RECEIPTS)
-    with live.Subscription(*cues, receipts.RELEASED, topics.STATE) as notices:
+    due_plans, checked_due_at = DuePlans(), float("-inf")
+    watched = (topics.ANY_PLAN, topics.ANY_RECHECK, topics.ANY_SESSION, topics.READY, topics.HOSTS, topics.RECEIPTS)
+    with live.Subscription(*watched, topics.RELEASED, topics.STATE) as notices:
         # Nobody heard the changes made while this task was down, so check every plan once.
-        heard = [topics.READY, *[receipts.RELEASED] * tasks.was_interrupted()]
+        received = [topics.READY]
+        if tasks.was_interrupted():
+            received.append(topics.RELEASED)
         while True:
             is_open = await settling.run_once()
             await db.write(settling.release_moved)
@@ -59,21 +61,19 @@ async def run() -> None:
             if is_due := time.monotonic() - checked_due_at >= DUE_SECONDS:
                 checked_due_at = time.monotonic()
             if policies:
-                polling.note_list_request(
-                    await db.read(freshness.read)
-                )  # Rules need polling too, for the data that the Manager sends no events about.
-                await db.write(receipts.mend_clock, timezone.now())
-            if topics.HOSTS in heard:
-                agenda.hasten()
+                # Rules need polling too, for the data that the Manager sends no events about.
+                polling.note_list_request(await db.read(freshness.read))
+                await db.write(receipts.correct_future_times, timezone.now())
+            if topics.HOSTS in received:
+                due_plans.make_all_due()
             has_more = False
             for policy in policies:
-                for trigger, plan_ids in await db.read(cued, policy, heard, is_due):
-                    agenda.add(policy, plan_ids, trigger)
-                has_more |= await advance(policy, agenda)
+                for trigger, plan_ids in await db.read(triggered_plans, policy, received, is_due):
+                    due_plans.add(policy, plan_ids, trigger)
+                has_more |= await advance(policy, due_plans)
             await asyncio.sleep(config.seconds(config.EVENT_DELAY))
-            heard = await notices.take(
-                0 if has_more else config.seconds(config.POLL_INTERVAL) if policies or is_open else None
-            )
+            pause = config.seconds(config.POLL_INTERVAL) if policies or is_open else None
+            received = await notices.take(0 if has_more else pause)
 
 
 def enabled() -> list[Policy]:
@@ -82,33 +82,33 @@ def enabled() -> list[Policy]:
     return [policy for policy in found if policy.source == source]
 
 
-def cued(policy: Policy, heard: Collection[live.Topic], is_due: bool) -> list[tuple[str, list[str]]]:
+def triggered_plans(policy: Policy, received: Collection[live.Topic], is_due: bool) -> list[tuple[str, list[str]]]:
     """The plans that these notices concern, with the trigger that each would be sent under."""
     rules = [rule for rule in policy.by_status.values() if rule.enabled]
     ruled = cases.listings(policy).filter(status__in=[rule.status for rule in rules], in_archived=False)
     found: list[tuple[str, list[str]]] = []
-    if (policy.startup and topics.READY in heard) or (policy.events and receipts.RELEASED in heard):
-        found.append((Trigger.CHANGE if receipts.RELEASED in heard else Trigger.STARTUP, _ids(ruled)))
+    if (policy.startup and topics.READY in received) or (policy.events and topics.RELEASED in received):
+        found.append((Trigger.CHANGE if topics.RELEASED in received else Trigger.STARTUP, _ids(ruled)))
     if policy.due and is_due:
         timed = ruled.filter(status__in=[rule.status for rule in rules if rule.condition == Condition.DUE])
         found.append((Trigger.DUE, _ids(timed.filter(due_at__lte=timezone.now()))))
     if policy.events:
-        session_ids = [topic[1] for topic in heard if topic[:1] == topics.ANY_SESSION]
+        session_ids = [topic[1] for topic in received if topic[:1] == topics.ANY_SESSION]
         for start in range(0, len(session_ids), _AT_ONCE):
             bound = PlanBinding.objects.filter(
                 source=policy.source, session_id__in=session_ids[start : start + _AT_ONCE]
             )
             found.append((Trigger.IDLE, _ids(ruled.filter(pk__in=bound.values("plan_id")))))
-        changed = (topic for topic in heard if topic[:1] in (topics.ANY_PLAN, topics.ANY_CUE))
+        changed = (topic for topic in received if topic[:1] in (topics.ANY_PLAN, topics.ANY_RECHECK))
         found.append((Trigger.CHANGE, [plan_id for _, role_id, plan_id in changed if role_id == policy.role_id]))
     return found
 
 
-async def advance(policy: Policy, agenda: DuePlans) -> bool:
+async def advance(policy: Policy, due_plans: DuePlans) -> bool:
     """Check one page of due plans, and return whether more may be due."""
     if not policy.dry_run and await db.read(cases.is_full):
         return False
-    triggers, taken = agenda.take(policy, timezone.now()), set[str]()
+    triggers, taken = due_plans.take(policy, timezone.now()), set[str]()
     page = (
         await cases.check(policy, Trigger.CHANGE, plan_ids=triggers.keys()) if triggers else cases.CheckPage([], None)
     )
@@ -123,7 +123,7 @@ async def advance(policy: Policy, agenda: DuePlans) -> bool:
             reason, retry_at = result.reason, result.retry_at
             taken.add(result.session_id)
         if retry_at := retry_at or _again_at(reason, timezone.now()):
-            agenda.add(policy, [plan_id], triggers[plan_id], retry_at)
+            due_plans.add(policy, [plan_id], triggers[plan_id], retry_at)
     return len(triggers) == cases.PAGE_SIZE
 
 

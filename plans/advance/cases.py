@@ -66,10 +66,8 @@ def load(policy: Policy, pks: Sequence[int], now: datetime, is_just_read: bool =
     found = ledgers(policy.source, policy.role_id, [row.plan_id for row in rows])
     cases = []
     for row in rows:
-        detail, binding = details.of(row), row.summary.task_binding
-        is_current = not details.is_outdated(row) and (
-            is_just_read or not (detail.problem or details.is_due(row, link, now))
-        )
+        detail, binding = row.cached_detail, row.summary.task_binding
+        is_current = not row.is_outdated and (is_just_read or not (detail.problem or details.is_due(row, link, now)))
         whole, feedback = (detail.whole, detail.feedback) if is_current else (None, [])
         session_id = binding.session_id if binding else ""
         cases.append(
@@ -91,11 +89,11 @@ def ledger(key: PlanKey) -> Ledger:
 
 
 def ledgers(source: str, role_id: str, plan_ids: Collection[str]) -> dict[str, Ledger]:
-    its = Q(source=source, role_id=role_id, plan_id__in=plan_ids)
+    of_plans = Q(source=source, role_id=role_id, plan_id__in=plan_ids)
     receipts = defaultdict(list)
-    for receipt in Receipt.objects.filter(its).defer("prompt").order_by():
+    for receipt in Receipt.objects.filter(of_plans).defer("prompt").order_by():
         receipts[receipt.plan_id].append(receipt)
-    stalls = {stall.plan_id: stall for stall in Stall.objects.filter(its)}
+    stalls = {stall.plan_id: stall for stall in Stall.objects.filter(of_plans)}
     return {each: Ledger(receipts[each], stalls.get(each)) for each in plan_ids}
 
 

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from msgspec import UNSET, Meta, UnsetType
 
 from plans import topics
-from plans.advance import receipts, wording
+from plans.advance import wording
 from plans.advance.forms import POLICY_FIELDS, RULE_FIELDS, PolicyForm, RuleForm
 from plans.models import Policy, Rule
 from rabisite.access.models import Act
@@ -155,7 +155,7 @@ def announce(policy: Policy, who: str, kind: str = Act.Kind.RULES) -> None:
     Act.objects.create(
         who=who, kind=kind, subject=f"{policy.role_id} / {policy.path}", detail=wire.dump(as_json(policy))
     )
-    live.publish_on_commit([receipts.RELEASED, topics.RECEIPTS])
+    live.publish_on_commit([topics.RELEASED, topics.RECEIPTS])
 
 
 def as_json(policy: Policy) -> Json:

@@ -35,7 +35,7 @@ def find(path: str, role_id: str) -> tuple[Policy, list[str]]:
     return policy, workspace.role_ids
 
 
-async def consult(policy: Policy) -> Problem | None:
+async def refresh_from_manager(policy: Policy) -> Problem | None:
     """Read the persona's statuses, and whether Rabi advances. On a failure the last answers stand."""
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):

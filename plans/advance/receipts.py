@@ -1,28 +1,20 @@
-"""Claiming a send, and settling its receipt. Each function is one transaction."""
+"""Claiming a send, and closing its receipt after the turn. Each function is one transaction."""
 
 import secrets
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import F, QuerySet
 
-from plans import topics
 from plans.advance import cases, config, verdicts
 from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, PlannedSend
 from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
-from rabisite.access.callers import THIS_MACHINE
-from rabisite.access.models import Act
+from plans.models.advance import announce_change
 from rabisite.host import messages
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
-from rabisite.runtime import live
 
 State = Receipt.State
-
-# Rules, the switch or a stall changed, so that any plan may be eligible now.
-RELEASED: live.Topic = ("advance-released",)
 
 
 @transaction.atomic
@@ -30,7 +22,7 @@ def claim(
     case: Case, change: PlannedSend, policy: Policy, trigger: str, now: datetime, budget: timedelta
 ) -> Receipt | Eligibility:
     """The right to send, or why not. The switch, budget, cooldown and limit are read under the same lock."""
-    _brake()  # Locking this row makes concurrent claims run one after another.
+    Brake.lock()  # Locking this row makes concurrent claims run one after another.
     current = Policy.objects.filter(pk=policy.pk, revision=policy.revision).first()
     if current is None:
         return Eligibility(Reason.CHANGED)
@@ -50,7 +42,7 @@ def claim(
     except IntegrityError:
         is_sent = Receipt.objects.filter(**same).exclude(state=State.REFUSED).exists()
         return Eligibility(Reason.CONSUMED if is_sent else Reason.RESERVED)
-    _announce(case.key)
+    announce_change(case.key)
     return receipt
 
 
@@ -75,22 +67,11 @@ def draft(case: Case, change: PlannedSend, policy: Policy, now: datetime) -> Rec
 
 
 @transaction.atomic
-def settle(receipt: Receipt, state: str, error: HostError | None = None) -> None:
-    """Record what became of this attempt, unless that is already known."""
-    unsettled = Receipt.objects.filter(
-        pk=receipt.pk, created_at=receipt.created_at, state__in=(State.SENDING, State.UNCERTAIN)
-    )
-    cause = {"fault": error.fault if error else "", "detail": error.detail if error else ""}
-    if unsettled.exclude(state=state).update(state=state, is_open=state != State.REFUSED, **cause):
-        _announce(receipt.key)
-
-
-@transaction.atomic
 def declare(key: PlanKey, receipt_id: str, *, arrived: bool) -> None:
     """A person has looked in the session, and says whether an uncertain prompt is there."""
     for receipt in Receipt.objects.filter(**key._asdict(), receipt_id=receipt_id, state=State.UNCERTAIN):
         messages.declare(receipt_id, arrived=arrived)
-        settle(receipt, State.ACCEPTED if arrived else State.REFUSED, None if arrived else HostError(Fault.LOST))
+        receipt.settle(State.ACCEPTED if arrived else State.REFUSED, None if arrived else HostError(Fault.LOST))
 
 
 @transaction.atomic
@@ -102,43 +83,17 @@ def close(receipt: Receipt, ending: str, standing: str | None, now: datetime) ->
         return
     has_failed = ending in Session.FAILURES
     if has_failed or ending == "completed":
-        brake = _brake()
+        brake = Brake.lock()
         brake.failures = brake.failures + 1 if has_failed else 0
         brake.is_paused |= brake.failures >= config.FAILURES.get()
         brake.save()
-    if standing == receipt.standing and _is_in_vain(receipt):
+    if standing == receipt.standing and _is_stalled(receipt):
         held = {"standing": standing, "is_holding": True, "after_failure": has_failed, "since": now}
         Stall.objects.update_or_create(**receipt.key._asdict(), defaults=held)
-    _announce(receipt.key)
+    announce_change(receipt.key)
 
 
-@transaction.atomic
-def set_brake(*, stop: bool, now: datetime, who: str = THIS_MACHINE) -> None:
-    """Stop or resume all advancement. Resuming also releases plans whose turns failed."""
-    brake = _brake()
-    brake.is_stopped = stop
-    if not stop:
-        if brake.is_paused:
-            resume(Stall.objects.filter(after_failure=True), now)
-        brake.is_paused, brake.failures = False, 0
-    brake.save()
-    Act.objects.create(who=who, kind=Act.Kind.STOPPED if stop else Act.Kind.RESUMED)
-    live.publish_on_commit([topics.RECEIPTS, RELEASED])
-
-
-@transaction.atomic
-def resume(stalls: QuerySet[Stall], now: datetime) -> None:
-    release(stalls, resumptions=F("resumptions") + 1, resumed_at=now)
-
-
-@transaction.atomic
-def release(stalls: QuerySet[Stall], **more: Any) -> None:
-    for stall in stalls.filter(is_holding=True):
-        Stall.objects.filter(pk=stall.pk).update(is_holding=False, **more)
-        _announce(PlanKey(stall.source, stall.role_id, stall.plan_id))
-
-
-def mend_clock(now: datetime) -> None:
+def correct_future_times(now: datetime) -> None:
     """After the clock was set back, move times that now lie in the future to the present."""
     Receipt.objects.filter(counted_at__gt=now + timedelta(minutes=1)).update(
         counted_at=now, deadline=now + messages.budget()
@@ -146,7 +101,7 @@ def mend_clock(now: datetime) -> None:
     Stall.objects.filter(resumed_at__gt=now + timedelta(minutes=1)).update(resumed_at=now - timedelta(seconds=1))
 
 
-def _is_in_vain(receipt: Receipt) -> bool:
+def _is_stalled(receipt: Receipt) -> bool:
     """Whether the plan is stalled: the rule waits for a change, and its sends have brought none."""
     if (receipt.condition, receipt.action) == (Condition.CHANGED, Action.CONTINUE):
         return True
@@ -154,13 +109,3 @@ def _is_in_vain(receipt: Receipt) -> bool:
     resumed_at = ledger.stall.resumed_at if ledger.stall else None
     sent = (each for each in ledger.receipts if each.state == State.ACCEPTED and each.standing == receipt.standing)
     return sum(not resumed_at or each.counted_at > resumed_at for each in sent) >= config.STALL.get()
-
-
-def _brake() -> Brake:
-    return Brake.objects.select_for_update().get_or_create(pk=1)[0]
-
-
-def _announce(key: PlanKey) -> None:
-    live.publish_on_commit(
-        [topics.detail(key.role_id, key.plan_id), topics.cue(key.role_id, key.plan_id), topics.RECEIPTS]
-    )

@@ -9,8 +9,8 @@ from django.utils import timezone
 from plans.advance import cases, policies, receipts
 from plans.advance.reasons import Reason
 from plans.advance.verdicts import Eligibility
-from plans.cache import details, store
-from plans.models import PlanKey, Policy, Receipt, Trigger
+from plans.cache import details
+from plans.models import PlanKey, PlanSummary, Policy, Receipt, Trigger
 from rabisite import manager
 from rabisite.host import messages, sessions
 from rabisite.host.errors import HostError
@@ -87,11 +87,11 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
 async def settle(receipt: Receipt, message: Message) -> str:
     """Copy the state of the receipt's message to the receipt."""
     if message.is_with_agent:
-        await db.write(receipts.settle, receipt, State.ACCEPTED)
+        await db.write(receipt.settle, State.ACCEPTED)
         return State.ACCEPTED
     is_void = message.state in (Message.State.REFUSED, Message.State.WITHDRAWN)
     state = State.REFUSED if is_void else State.UNCERTAIN
-    await db.write(receipts.settle, receipt, state, message.error)
+    await db.write(receipt.settle, state, message.error)
     return state
 
 
@@ -100,7 +100,7 @@ async def _judge_afresh(policy: Policy, key: PlanKey, trigger: str) -> cases.Jud
         api = await manager.open_api(key.source)
         await policies.ask_rabi(api, policy)
         await details.read(api, key)
-        row = await db.read(store.plan_at(key).first)
+        row = await db.read(PlanSummary.objects.at(key).first)
         if row and row.summary.task_binding:
             await sessions.fresh(row.summary.task_binding.session_id)
     except ManagerError as error:

@@ -27,15 +27,18 @@ async def run_once(session_id: str = "") -> bool:
     found: list[Receipt] = await db.read(list, rows.filter(session_id=session_id) if session_id else rows)
     for receipt in found:
         with contextlib.suppress(HostError):
-            await (_follow_turn if receipt.state == State.ACCEPTED else _find)(receipt)
+            if receipt.state == State.ACCEPTED:
+                await _follow_turn(receipt)
+            else:
+                await _find(receipt)
     return bool(found)
 
 
 def release_moved() -> None:
     """End the stalls of plans that have changed. A plan that cannot be read keeps its stall."""
     for stall in Stall.objects.filter(is_holding=True):
-        if _standing(PlanKey(stall.source, stall.role_id, stall.plan_id)) not in (None, stall.standing):
-            receipts.release(Stall.objects.filter(pk=stall.pk))
+        if _standing(stall.key) not in (None, stall.standing):
+            Stall.objects.filter(pk=stall.pk).release()
 
 
 async def _find(receipt: Receipt) -> None:
@@ -49,7 +52,7 @@ async def _find(receipt: Receipt) -> None:
             await sending.settle(receipt, message)
     elif now > receipt.deadline:
         # The sender died before it queued the message, and its deadline has passed.
-        await db.write(receipts.settle, receipt, State.REFUSED, HostError(Fault.INTERRUPTED))
+        await db.write(receipt.settle, State.REFUSED, HostError(Fault.INTERRUPTED))
 
 
 async def _follow_turn(receipt: Receipt) -> None:
@@ -86,5 +89,5 @@ async def _message_of(receipt: Receipt) -> Message | None:
 
 def _standing(key: PlanKey) -> str | None:
     row = details.find(key)
-    whole = None if row is None or details.is_outdated(row) else details.of(row).whole
+    whole = None if row is None or row.is_outdated else row.cached_detail.whole
     return verdicts.standing_of(row.summary, whole) if row and (whole or not row.summary.is_terse) else None

@@ -118,7 +118,7 @@ def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> PlannedS
     standing, due, unheard = standing_of(summary, whole), (whole or summary).due, None
     cause: object = standing
     if rule.condition == Condition.FEEDBACK:
-        if latest is None or _is_heard(latest, case.feedback):
+        if latest is None or _is_handled(latest, case.feedback):
             return Eligibility(Reason.NO_FEEDBACK)
         cause, unheard = latest.id, latest
     elif rule.condition == Condition.DUE:
@@ -196,12 +196,12 @@ def quiet_until(policy: Policy, now: datetime) -> datetime | None:
 
 
 def _about_the_plan(case: Case, policy: Policy, rule: Rule | None, trigger: str) -> Reason | None:
-    shown = case.summary.presentation
-    if shown.terminal or shown.role in ("completed", "closed") or "archived" in shown.views:
+    presentation = case.summary.presentation
+    if presentation.terminal or presentation.role in ("completed", "closed") or "archived" in presentation.views:
         return Reason.TERMINAL
-    if shown.role == "paused":
+    if presentation.role == "paused":
         return Reason.PAUSED
-    if shown.approval.enabled or shown.role == "approval":
+    if presentation.approval.enabled or presentation.role == "approval":
         return Reason.APPROVAL
     if not (rule and rule.enabled):
         return Reason.NO_RULE
@@ -230,7 +230,7 @@ def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:
     return answer is not None and decisions.split(answer)[0] == decisions.Verdict.APPROVED
 
 
-def _is_heard(record: wire.Feedback, feedback: Sequence[wire.Feedback]) -> bool:
+def _is_handled(record: wire.Feedback, feedback: Sequence[wire.Feedback]) -> bool:
     is_seen_to = record.delivery_status in ("delivered", "pending", "withdrawn")
     return is_seen_to or requests.reply_to(record, feedback) is not None
 

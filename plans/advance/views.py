@@ -12,10 +12,10 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from plans.advance import cases, drafts, policies, receipts, sending, takeover, verdicts, wording
+from plans.advance import cases, drafts, policies, sending, takeover, verdicts, wording
 from plans.advance.drafts import Draft, InvalidRules, OutdatedRules
 from plans.cache import freshness
-from plans.models import Policy, Trigger
+from plans.models import Brake, Policy, Trigger
 from rabisite.access import callers
 from rabisite.runtime import cleaning, db, paths, preferences, rendering, tasks
 
@@ -45,7 +45,7 @@ def _with_policy(view: Callable[[HttpRequest, Policy, Context], Awaitable[HttpRe
 @require_http_methods(["GET", "POST"])
 @_with_policy
 async def settings(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
-    context["problem"] = await policies.consult(policy)
+    context["problem"] = await policies.refresh_from_manager(policy)
     status, draft = 200, await db.read(Draft, policy, request.POST if request.method == "POST" else None)
     try:
         policy, draft, status = await _edit(request, policy, draft, context)
@@ -121,7 +121,7 @@ async def export(request: HttpRequest, policy: Policy, context: Context) -> Http
 @require_GET
 @_with_policy
 async def check(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
-    await policies.consult(policy)
+    await policies.refresh_from_manager(policy)
     context |= {
         "policy": policy,
         "total": await db.read(cases.listings(policy).count),
@@ -150,7 +150,7 @@ async def send(request: HttpRequest, policy: Policy, context: Context) -> HttpRe
 @require_POST
 async def brake(request: HttpRequest) -> HttpResponse:
     who = await callers.name_in(callers.scope_of(request))
-    await db.write(receipts.set_brake, stop=request.POST.get("do") != "resume", now=timezone.now(), who=who)
+    await db.write(Brake.switch, stop=request.POST.get("do") != "resume", now=timezone.now(), who=who)
     if not rendering.is_fragment(request):
         return redirect(preferences.of(request).link(reverse("home")))
     return await rendering.render(request, "plans/advance/brake.html", {"brake": await db.read(cases.brake)})

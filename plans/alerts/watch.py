@@ -32,10 +32,10 @@ _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=30)
 
 
 async def run() -> None:
-    cues = (topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, topics.STATE, options.CHANGED)
-    with live.Subscription(*cues) as notices:
+    watched = (topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, topics.STATE, options.CHANGED)
+    with live.Subscription(*watched) as notices:
         while True:
-            is_waiting = bool(config.URL.get()) and await _tell()
+            is_waiting = bool(config.URL.get()) and await _send_due()
             await asyncio.sleep(_GATHER_SECONDS)
             if options.CHANGED in await notices.take(_LOOK_SECONDS if is_waiting else None):
                 await db.write(Alert.objects.filter(sent_at=None).update, due_at=timezone.now())
@@ -46,9 +46,9 @@ def last_failure() -> Alert | None:
     return latest if latest and latest.problem else None
 
 
-async def _tell() -> bool:
+async def _send_due() -> bool:
     """Send the alerts that are due. Returns whether any is left for later."""
-    source, items = await db.read(_untold)
+    source, items = await db.read(_unsent)
     for item in items:
         now = timezone.now()
         if not item.version:  # Only the whole plan says which request this is.
@@ -63,7 +63,7 @@ async def _tell() -> bool:
     return bool(items)
 
 
-def _untold() -> tuple[str, list[needs.Item]]:
+def _unsent() -> tuple[str, list[needs.Item]]:
     state = freshness.read()
     found = {_key(state.source, each): each for each in _needs(state.source)}
     if state.complete:

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from plans import config as cache
 from plans import topics
-from plans.archive import config, intake, queue
+from plans.archive import config, intake
 from plans.cache import freshness, polling
 from plans.models import ArchiveItem, PlanKey
 from plans.writing import service
@@ -33,17 +33,19 @@ _READ_BACK_LATEST = timedelta(hours=1)
 
 
 async def run() -> None:
-    with live.Subscription(queue.DUE, topics.ANY_SESSION, topics.HOSTS, topics.STATE, options.CHANGED) as cues:
+    with live.Subscription(
+        topics.ARCHIVE_DUE, topics.ANY_SESSION, topics.HOSTS, topics.STATE, options.CHANGED
+    ) as notices:
         while True:
             is_left = await intake.run_once()
             items = await db.read(_open) if config.ENABLED.get() else []
-            for key, its in groupby(await db.read(_due, items, timezone.now()), key=lambda item: item.key):
-                await _deliver(key, list(its))
+            for key, of_plan in groupby(await db.read(_due, items, timezone.now()), key=lambda item: item.key):
+                await _deliver(key, list(of_plan))
             if is_unplaced := any(item.state == State.UNASSIGNED for item in items):
                 polling.note_request()  # Placing an item needs a current cache, so keep polling.
             await asyncio.sleep(cache.seconds(cache.EVENT_DELAY))
             pause = min(cache.seconds(config.RETRY), 1 if is_unplaced else 5)
-            await cues.take(pause if items or is_left else None)
+            await notices.take(pause if items or is_left else None)
 
 
 def _open() -> list[ArchiveItem]:
@@ -86,7 +88,7 @@ async def _attach(api: Api, key: PlanKey, fresh: FetchedPlan, item: ArchiveItem)
     if _has(fresh.plan, item):
         await _set([item], state=State.DONE, obstacle="", detail="")
     elif item.state == State.UNCERTAIN:
-        await _doubt(item)
+        await _mark_unconfirmed(item)
     elif obstacle := _obstacle(fresh.plan, item):
         await _set([item], state=State.STUCK, obstacle=obstacle)
     elif (content := await _bytes_of(item)) is not None:
@@ -99,7 +101,7 @@ async def _attach(api: Api, key: PlanKey, fresh: FetchedPlan, item: ArchiveItem)
         if _has(fresh.plan, item):
             await _set([item], state=State.DONE, obstacle="", detail="")
         elif outcome and outcome.state != "refused":
-            await _doubt(item)
+            await _mark_unconfirmed(item)
     return fresh
 
 
@@ -121,14 +123,14 @@ async def _record(api: Api, key: PlanKey, fresh: FetchedPlan, items: list[Archiv
     await _set([item for item in left if item not in sent], state=State.KEPT, obstacle="", detail="")
     if sent:
         await _write(api, key, fresh, sent, {"steps": [_with_records(step, sent) for step in fresh.raw["steps"]]})
-        live.publish(queue.DUE)  # The next round reads it back.
+        live.publish(topics.ARCHIVE_DUE)  # The next round reads it back.
 
 
 async def _write(
     api: Api, key: PlanKey, fresh: FetchedPlan, items: list[ArchiveItem], changes: dict[str, Any], **values: Any
 ) -> Outcome | None:
     waiting = ArchiveItem.objects.filter(pk__in=[item.pk for item in items], state=State.WAITING)
-    if await db.write(queue.change, waiting, state=State.UNCERTAIN, obstacle="", due_at=None, **values) < len(items):
+    if await db.write(waiting.change, state=State.UNCERTAIN, obstacle="", due_at=None, **values) < len(items):
         return None  # A person has dismissed one meanwhile.
     outcome = (await service.update(api, key.role_id, fresh, changes)).outcome
     if outcome.state == "refused":
@@ -158,7 +160,7 @@ async def _bytes_of(item: ArchiveItem) -> bytes | None:
     return None
 
 
-async def _doubt(item: ArchiveItem) -> None:
+async def _mark_unconfirmed(item: ArchiveItem) -> None:
     """Mark an upload as unconfirmed. It is never sent again, only looked for, at growing intervals."""
     wait = min(max(timezone.now() - item.created_at, _later() - timezone.now()), _READ_BACK_LATEST)
     news = {} if item.obstacle == Obstacle.UNCONFIRMED else {"obstacle": Obstacle.UNCONFIRMED, "detail": ""}
@@ -168,7 +170,7 @@ async def _doubt(item: ArchiveItem) -> None:
 async def _set(items: Sequence[ArchiveItem], **values: Any) -> None:
     if items:
         rows = ArchiveItem.objects.filter(pk__in=[item.pk for item in items], state__in=ArchiveItem.OPEN)
-        await db.write(queue.change, rows, **values)
+        await db.write(rows.change, **values)
 
 
 def _has(plan: wire.Plan, item: ArchiveItem) -> bool:
@@ -185,10 +187,10 @@ def _obstacle(plan: wire.Plan, item: ArchiveItem) -> str:
 
 def _with_records(step: Any, items: Sequence[ArchiveItem]) -> Any:
     """Untyped, so that whatever else the Manager keeps in a step goes back as it came."""
-    its = [item for item in items if isinstance(step, dict) and item.step_id == step.get("id")]
+    of_step = [item for item in items if isinstance(step, dict) and item.step_id == step.get("id")]
     new = [
         wire.ResourceRecord(each.item_id, each.session_id, each.created_at.isoformat(), tuple(each.changes))
-        for each in its
+        for each in of_step
     ]
     return (
         step | {"resourceRecords": [*(step.get("resourceRecords") or []), *wire.load(wire.dump(new), list)]}

@@ -20,7 +20,7 @@ def changes_by_step(plan: wire.Plan, items: Sequence[ArchiveItem]) -> dict[str, 
             found[step_id][each.path] = (
                 earlier if earlier and (earlier.change, each.change) == ("added", "modified") else each
             )
-    return {step_id: list(its.values()) for step_id, its in found.items()}
+    return {step_id: list(by_id.values()) for step_id, by_id in found.items()}
 
 
 def unfinished(items: Sequence[ArchiveItem]) -> list[ArchiveItem]:

@@ -13,7 +13,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from msgspec import Meta
 
-from plans.archive import config, queue
+from plans.archive import config, destinations
 from plans.cache import freshness
 from plans.cache.freshness import Freshness
 from plans.lookup import sessions
@@ -76,20 +76,22 @@ def place() -> None:
     state = freshness.read()
     new = ArchiveItem.objects.filter(source=state.source, state=State.UNASSIGNED, needs_choice=False)
     for session_id in set(new.values_list("session_id", flat=True)):
-        session, its = sessions.one(state.source, session_id), new.filter(session_id=session_id)
+        session, of_session = sessions.one(state.source, session_id), new.filter(session_id=session_id)
         if not is_fresh(state, session):
             continue
-        target = queue.target_of(state.source, session_id)
+        target = destinations.target_of(state.source, session_id)
         if target.plan_id:
             # With several plans, the agent's selection applies to changed files, not to later attachments.
-            placed = its if len(session.current) == 1 else its.filter(kind=Kind.CHANGES)
-            queue.assign(placed, PlanKey(state.source, target.role_id, target.plan_id), target.step_id)
+            placed = of_session if len(session.current) == 1 else of_session.filter(kind=Kind.CHANGES)
+            placed.assign(PlanKey(state.source, target.role_id, target.plan_id), target.step_id)
         if session.current:
-            queue.change(its, needs_choice=True)
+            of_session.change(needs_choice=True)
             continue
         # The user may attach a picture and ask for a plan, which then appears in the same turn.
-        its.filter(kind=Kind.CHANGES).delete()
-        its.filter(pk__in=[item.pk for item in its if is_turn_over(item, catalogue.find(session_id))]).delete()
+        of_session.filter(kind=Kind.CHANGES).delete()
+        of_session.filter(
+            pk__in=[item.pk for item in of_session if is_turn_over(item, catalogue.find(session_id))]
+        ).delete()
 
 
 def is_fresh(state: Freshness, session: sessions.SessionPlans) -> bool:
@@ -131,7 +133,7 @@ async def _read_on(session: Session, after: int) -> None:
 
 @transaction.atomic
 def _store(session_id: str, items: list[ArchiveItem], through: int) -> None:
-    queue.add(items)
+    ArchiveItem.objects.enqueue(items)
     ArchiveSession.objects.update_or_create(session_id=session_id, defaults={"seq": through})
     place()
 

@@ -39,24 +39,24 @@ async def run() -> None:
         shown_at = looked_at = float("-inf")
         batch: list[PlanKey] = []
         while True:
-            heard, now = set(await notices.take()), time.monotonic()
-            if topics.LISTS_SHOWN in heard:
+            received, now = set(await notices.take()), time.monotonic()
+            if topics.LISTS_SHOWN in received:
                 shown_at = now
             # Nothing is left to read, so wait for a change or for the cache to age.
-            if heard - {topics.LISTS_SHOWN}:
+            if received - {topics.LISTS_SHOWN}:
                 looked_at = float("-inf")
             if now - shown_at > config.seconds(config.POLL_INTERVAL) + _LINGER_SECONDS:
                 batch, looked_at = [], float("-inf")
                 continue
             if not batch and now - looked_at > _RETRY_AFTER.total_seconds():
-                batch, looked_at = await db.read(owed), now
+                batch, looked_at = await db.read(next_to_read), now
             if batch:
                 await asyncio.shield(details.refresh(batch.pop(0)))
                 notices.put(topics.STATE)  # Go on, even if this read changed nothing.
             await asyncio.sleep(1 / config.DETAIL_RATE.get())
 
 
-def owed() -> list[PlanKey]:
+def next_to_read() -> list[PlanKey]:
     """The next plans to read: those that may need the user first, then the most recently updated."""
     state = freshness.read()
     if state.unreachable:

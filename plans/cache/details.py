@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from plans import config, topics
 from plans.cache import listings, store
-from plans.feedback import delivery, request_log, submissions
-from plans.models import Link, PlanDetail, PlanKey, PlanSummary
+from plans.feedback import delivery, request_log
+from plans.models import Link, PlanDetail, PlanKey, PlanSummary, Submission
 from rabisite import manager
 from rabisite.host.models import Message
 from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
@@ -24,25 +24,15 @@ _reads: tasks.Shared[Problem | None] = tasks.Shared()
 
 
 def find(key: PlanKey) -> PlanSummary | None:
-    return store.plan_at(key).select_related("detail").first()
-
-
-def of(row: PlanSummary) -> PlanDetail:
-    return getattr(row, "detail", None) or PlanDetail()
-
-
-def is_outdated(row: PlanSummary) -> bool:
-    """Whether the plan is known to have changed since its detail was read."""
-    read_at = of(row).read_at
-    return read_at is None or read_at < row.changed_at
+    return PlanSummary.objects.at(key).select_related("detail").first()
 
 
 def is_due(row: PlanSummary, link: Link, now: datetime) -> bool:
     """Whether to read the detail again: it is outdated, or an event about it may have been missed."""
-    detail = of(row)
+    detail = row.cached_detail
     if detail.problem:
         return detail.tried_at is None or abs(now - detail.tried_at) > _RETRY_AFTER
-    if detail.read_at is None or is_outdated(row):
+    if detail.read_at is None or row.is_outdated:
         return True
     if link.opened_at:
         return detail.read_at < link.opened_at
@@ -66,7 +56,7 @@ async def _refresh(key: PlanKey) -> Problem | None:
             api = await manager.open_api(key.source)
             await read(api, key)
             row = await db.read(find, key)
-            if row and is_outdated(row):  # It changed again while it was being read.
+            if row and row.is_outdated:  # It changed again while it was being read.
                 await read(api, key)
         except ManagerError as error:
             await db.write(_store_problem, key, error.problem)
@@ -105,7 +95,7 @@ def note(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
     if _merge_summary(key, plan, started):
         return True
     row = find(key)
-    if row and of(row).body not in ("", wire.dump(plan)) and not is_outdated(row):
+    if row and row.cached_detail.body not in ("", wire.dump(plan)) and not row.is_outdated:
         store.mark_changed([key])
         return True
     return False
@@ -117,11 +107,11 @@ def note_delivery(message: Message, **unused: object) -> None:
         return
     key = PlanKey(message.source, message.role_id, message.plan_id)
     row = find(key)
-    if row and of(row).feedback:
-        thread = delivery.with_deliveries(key, of(row).feedback)
+    if row and row.cached_detail.feedback:
+        thread = delivery.with_deliveries(key, row.cached_detail.feedback)
         PlanDetail.objects.filter(plan=row).update(feedback_body=wire.dump(thread))
         listings.save([row])
-    live.publish_on_commit([topics.detail(*key[1:]), topics.cue(*key[1:]), topics.LISTING])
+    live.publish_on_commit([topics.detail(*key[1:]), topics.recheck(*key[1:]), topics.LISTING])
 
 
 def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
@@ -129,7 +119,7 @@ def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
         return (of_plan.updated_at, of_plan.title, of_plan.presentation, of_plan.bindings)
 
     # A summary made here differs slightly from the Manager's. Comparing all of it would flip-flop.
-    row = store.plan_at(key).first()
+    row = PlanSummary.objects.at(key).first()
     if row and essence(row.summary) == essence(plan):
         return False
     return bool(store.merge(key.source, key.role_id, [plan.summary()], started))
@@ -137,19 +127,19 @@ def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
 
 @transaction.atomic
 def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | None, started: datetime) -> bool:
-    before = store.plan_at(key).values_list("changed_at", flat=True).first()
+    before = PlanSummary.objects.at(key).values_list("changed_at", flat=True).first()
     # This read already includes that change, so it must not outdate the detail.
     if _merge_summary(key, plan, started):
-        store.plan_at(key).update(changed_at=max(before or started, started))
-    detail, _ = PlanDetail.objects.get_or_create(plan=store.plan_at(key).get())
+        PlanSummary.objects.at(key).update(changed_at=max(before or started, started))
+    detail, _ = PlanDetail.objects.get_or_create(plan=PlanSummary.objects.at(key).get())
     if detail.read_at and started < detail.read_at <= timezone.now():
         return False
     shown = (detail.body, detail.feedback_body, detail.problem)
     detail.body = wire.dump(plan)
     if feedback is not None:
-        submissions.settle_by_reading(key, feedback)
+        Submission.objects.of_plan(key).settle_by_reading(feedback)
         request_log.record(key, plan, feedback)
-        delivery.take_up(key, plan, feedback)
+        delivery.queue_messages(key, plan, feedback)
         feedback = delivery.with_deliveries(key, feedback)
         detail.feedback_body, detail.read_at, detail.problem = wire.dump(feedback), started, ""
     detail.save()
@@ -164,6 +154,6 @@ def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | No
 @transaction.atomic
 def _store_problem(key: PlanKey, problem: Problem) -> None:
     if row := find(key):
-        if of(row).problem != problem.dump():
+        if row.cached_detail.problem != problem.dump():
             live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
         PlanDetail.objects.update_or_create(plan=row, defaults={"problem": problem.dump(), "tried_at": timezone.now()})

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from plans import config, topics
-from plans.cache import freshness, store
+from plans.cache import freshness
 from plans.models import Persona, SessionBinding
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, wire
@@ -56,8 +56,8 @@ async def _refresh_workspaces(api: Api, personas: Sequence[wire.Persona], *, for
 @transaction.atomic
 def _store_workspaces(target: str, source: str, routes: Sequence[wire.Route]) -> None:
     for persona in Persona.objects.filter(source=source):
-        its = (route for route in routes if route.enabled and route.agent_role_id == persona.role_id)
-        paths = list(dict.fromkeys(path for route in its for path in route.workspaces))
+        own_routes = (route for route in routes if route.enabled and route.agent_role_id == persona.role_id)
+        paths = list(dict.fromkeys(path for route in own_routes for path in route.workspaces))
         if paths != persona.workspaces:
             Persona.objects.filter(pk=persona.pk).update(workspaces=paths)
             live.publish_on_commit([topics.STATE])
@@ -98,7 +98,7 @@ def _store_personas(source: str, personas: Sequence[wire.Persona], bound: set[st
         if row.pk is None or any(getattr(row, name) != value for name, value in fields.items()):
             Persona.objects.update_or_create(source=source, role_id=role_id, defaults=fields)
             changed = True
-        elif not (row.listed or row.wants_scan or role_id in bound or store.plans_of(source, role_id).exists()):
+        elif not (row.listed or row.wants_scan or role_id in bound or row.has_plans()):
             row.delete()
     return changed
 

@@ -41,7 +41,7 @@ class Follower:
         self.checked_at = float("-inf")
 
     async def run(self) -> None:
-        await tasks.race(self.stream.listen(), self._work(), self._hear_lookers())
+        await tasks.race(self.stream.listen(), self._work(), self._watch_for_page_views())
 
     def _note(self, event: ManagerEvent) -> None:
         if event.kind == "open":
@@ -50,9 +50,9 @@ class Follower:
         self.pacer.note(time.monotonic())
         self.wake.set()
 
-    async def _hear_lookers(self) -> None:
-        with live.Subscription(topics.WANTED) as lookers:
-            while await lookers.take():
+    async def _watch_for_page_views(self) -> None:
+        with live.Subscription(topics.WANTED) as page_views:
+            while await page_views.take():
                 self.wanted = True
                 self.wake.set()
 
@@ -63,13 +63,13 @@ class Follower:
         await self._run(CacheSync(self._take_events() | {ManagerEvent("unknown")}, retry_scans=True))
         while True:
             self.wake.clear()
-            if planned := await self._plan():
+            if planned := await self._next_sync():
                 await self._run(planned)
                 continue
             due = min(filter(None, [self.pacer.due, self.repair.due()]), default=None)
             await _wait(self.wake, None if due is None else due - time.monotonic())
 
-    async def _plan(self) -> CacheSync | None:
+    async def _next_sync(self) -> CacheSync | None:
         now = time.monotonic()
         wanted, self.wanted = self.wanted, False
         cache_age = config.seconds(config.CACHE_AGE)
@@ -79,12 +79,12 @@ class Follower:
         if self.pacer.due is not None:
             if self.pacer.due <= now:
                 return CacheSync(self._take_events(), retry_scans=not self.repair.failures)
-            await self._admit_being_behind()
+            await self._mark_as_behind()
             self.wanted |= wanted
             return None
-        return await self._plan_for_lookers(now, cache_age) if wanted else None
+        return await self._sync_for_page_view(now, cache_age) if wanted else None
 
-    async def _plan_for_lookers(self, now: float, cache_age: float) -> CacheSync | None:
+    async def _sync_for_page_view(self, now: float, cache_age: float) -> CacheSync | None:
         state = await db.read(freshness.read)
         if state.unreachable:
             return None
@@ -102,7 +102,7 @@ class Follower:
         self.pacer.begin(time.monotonic())
         return taken
 
-    async def _admit_being_behind(self) -> None:
+    async def _mark_as_behind(self) -> None:
         if not self.behind:
             self.behind = True
             await db.write(freshness.update_link, self.target, activity=Link.Activity.EVENTS)

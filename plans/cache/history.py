@@ -9,8 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from plans import topics
-from plans.cache import store
-from plans.models import PlanDetail, PlanKey
+from plans.models import PlanDetail, PlanKey, PlanSummary
 from rabisite import manager
 from rabisite.manager import ManagerError, Problem, key_of, wire
 from rabisite.runtime import db, live, tasks
@@ -61,7 +60,7 @@ def forget(key: PlanKey) -> None:
 
 
 def _rows(key: PlanKey) -> QuerySet[PlanDetail]:
-    return PlanDetail.objects.filter(plan__in=store.plan_at(key))
+    return PlanDetail.objects.filter(plan__in=PlanSummary.objects.at(key))
 
 
 async def _read(key: PlanKey, version: str) -> None:

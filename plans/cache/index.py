@@ -35,7 +35,7 @@ def put(tokens: Mapping[int, str]) -> None:
             cursor.executemany(sql, list(tokens.items()))
         else:
             sql = "INSERT INTO plans_search VALUES (%s, %s, %s::text[]) ON CONFLICT (rowid) DO UPDATE"
-            rows: list[Any] = [(pk, f" {its} ", _keys(its.split())) for pk, its in tokens.items()]
+            rows: list[Any] = [(pk, f" {words} ", _keys(words.split())) for pk, words in tokens.items()]
             cursor.executemany(f"{sql} SET tokens = EXCLUDED.tokens, keys = EXCLUDED.keys", rows)
 
 

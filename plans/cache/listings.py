@@ -30,7 +30,7 @@ def save(rows: Sequence[PlanSummary]) -> bool:
 
 def listing_of(row: PlanSummary, detail: PlanDetail) -> Listing:
     summary, whole = row.summary, detail.whole
-    shown = summary.presentation
+    presentation = summary.presentation
     places = {kind: paths.workspace_identity(each.workspace) for kind, each in summary.bindings.items()}
     tags = dict.fromkeys(filter(None, (" ".join(tag.split()) for tag in summary.keywords)))
     joined = TAG_SEPARATOR.join(["", *tags, ""])
@@ -40,13 +40,13 @@ def listing_of(row: PlanSummary, detail: PlanDetail) -> Listing:
         role_id=row.role_id,
         order_id=row.plan_id.lower(),
         status=summary.status_key,
-        rank=shown.rank,
-        importance=shown.importance.level,
-        urgency=shown.urgency.level,
+        rank=presentation.rank,
+        importance=presentation.importance.level,
+        urgency=presentation.urgency.level,
         updated_at=summary.updated,
         in_current=summary.is_current,
-        in_plans="plans" in shown.views,
-        in_archived="archived" in shown.views,
+        in_plans="plans" in presentation.views,
+        in_archived="archived" in presentation.views,
         tags=joined,
         tag_keys=joined.casefold(),
         is_bound=bool(places),
@@ -77,13 +77,13 @@ def _add_progress(listing: Listing, summary: wire.Summary, whole: wire.Plan | No
 def _add_need(
     listing: Listing, summary: wire.Summary, whole: wire.Plan | None, feedback: Sequence[wire.Feedback]
 ) -> None:
-    shown = summary.presentation
-    if not (summary.is_current or (shown.role == "discussion" and summary.bindings)):
+    presentation = summary.presentation
+    if not (summary.is_current or (presentation.role == "discussion" and summary.bindings)):
         return
-    if whole and (whole.presentation.approval, whole.presentation.role) != (shown.approval, shown.role):
+    if whole and (whole.presentation.approval, whole.presentation.role) != (presentation.approval, presentation.role):
         whole = None  # The detail is older than the summary, so ignore it until it is read again.
     standing = standing_of(whole, feedback) if whole else None
-    needs_decision = standing.needs_decision if standing else shown.approval.enabled
+    needs_decision = standing.needs_decision if standing else presentation.approval.enabled
     if standing:
         listing.need_version = standing.ask.fingerprint
     if standing and standing.answer:
@@ -95,9 +95,9 @@ def _add_need(
         listing.need_text = standing.ask.request.request if standing and standing.ask.request else ""
     elif standing and standing.needs_answers:
         listing.need, listing.need_text = Need.QUESTION, standing.open_questions[0].prompt
-    elif shown.role == "informationNeeded":
+    elif presentation.role == "informationNeeded":
         listing.need, listing.need_text = Need.QUESTION, _waits_for(whole)
-    elif _waits_for(whole) or shown.role in ("approval", "discussion"):
+    elif _waits_for(whole) or presentation.role in ("approval", "discussion"):
         listing.need, listing.need_text = Need.BLOCKED, _waits_for(whole)
         listing.need_version = listing.need_text
     if listing.need:

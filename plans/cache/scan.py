@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from plans import config
 from plans.cache import details, freshness, store
-from plans.models import Persona, PlanKey
+from plans.models import Persona, PlanKey, PlanSummary
 from rabisite.manager import PAGE_SIZE, Api, Cause, ManagerError, NotFound, SummaryPage
 from rabisite.runtime import db
 
@@ -42,7 +42,7 @@ class Tally:
         self.newest = max(filter(None, [self.newest, *(item.updated for item in page.items)]), default=None)
 
     @property
-    def held_still(self) -> bool:
+    def is_consistent(self) -> bool:
         return len(self.totals) == 1 and self.rows == len(self.seen) == self.total - self.unreadable
 
 
@@ -65,18 +65,18 @@ async def _scan(api: Api, persona: Persona) -> bool:
     # An empty list from a Manager that restarted meanwhile proves nothing.
     await api.connection.verify()
     total = tally.total
-    if not tally.held_still:
+    if not tally.is_consistent:
         moved = await _read_back_to(api, persona, watermark, PAGE_SIZE)
         tally.changed |= moved.changed
         total = moved.total
-    cached = store.plans_of(persona.source, persona.role_id)
+    cached = PlanSummary.objects.of_persona(persona.source, persona.role_id)
     missing = await db.read(lambda: set(cached.values_list("plan_id", flat=True)) - tally.seen)
-    if tally.held_still and len(missing) > CONFIRMED_SINGLY:
+    if tally.is_consistent and len(missing) > CONFIRMED_SINGLY:
         await db.write(store.remove, persona.source, persona.role_id, missing, started)
     else:
         for plan_id in sorted(missing)[:CONFIRMED_SINGLY]:
             await details.check(api, PlanKey(persona.source, persona.role_id, plan_id))
-    if not tally.held_still and await db.read(cached.count) + tally.unreadable != total:
+    if not tally.is_consistent and await db.read(cached.count) + tally.unreadable != total:
         raise ManagerError(Cause.LIST_MOVED)
     await _verified(persona, started, watermark, wants_scan=False, unreadable=tally.unreadable)
     return bool(tally.changed or missing)
@@ -91,7 +91,7 @@ async def catch_up(api: Api, persona: Persona, expected: int = 0) -> set[str]:
     started = timezone.now()
     tally = await _read_back_to(api, persona, persona.watermark, min(PAGE_SIZE, max(20, expected + 10)))
     if not persona.wants_scan:
-        cached = await db.read(store.plans_of(persona.source, persona.role_id).count)
+        cached = await db.read(PlanSummary.objects.of_persona(persona.source, persona.role_id).count)
         if cached + persona.unreadable == tally.total:
             await _verified(persona, started, tally.newest)
         else:

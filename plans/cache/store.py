@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans import topics
@@ -17,19 +16,11 @@ from rabisite.runtime import live, paths
 _BATCH = 500
 
 
-def plans_of(source: str, role_id: str) -> QuerySet[PlanSummary]:
-    return PlanSummary.objects.filter(source=source, role_id=role_id)
-
-
-def plan_at(key: PlanKey) -> QuerySet[PlanSummary]:
-    return PlanSummary.objects.filter(**key._asdict())
-
-
 @transaction.atomic
 def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at: datetime) -> set[str]:
     """Store the rows that differ, and return their ids."""
     incoming = {summary.id: summary for summary in summaries}
-    known = {row.plan_id: row for row in plans_of(source, role_id).filter(plan_id__in=incoming)}
+    known = {row.plan_id: row for row in PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=incoming)}
     added, altered, notices = [], [], []
     now = timezone.now()
     for plan_id, summary in incoming.items():
@@ -64,7 +55,7 @@ def remove(source: str, role_id: str, plan_ids: Collection[str], read_at: dateti
     """Drop plans that were not there at `read_at`, unless a later read has found them."""
     ids, removed = list(plan_ids), False
     for start in range(0, len(ids), _BATCH):
-        rows = plans_of(source, role_id).filter(plan_id__in=ids[start : start + _BATCH])
+        rows = PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=ids[start : start + _BATCH])
         rows = rows.exclude(read_at__gt=read_at, read_at__lte=timezone.now())
         live.publish_on_commit(notice for row in rows for notice in _notices(role_id, row.summary))
         index.drop(row.pk for row in rows)
@@ -77,7 +68,7 @@ def remove(source: str, role_id: str, plan_ids: Collection[str], read_at: dateti
 def outdate(keys: Collection[PlanKey]) -> list[PlanKey]:
     """Mark the details of these plans as needing a read, and return the plans that are cached."""
     now = timezone.now()
-    return [key for key in keys if plan_at(key).update(changed_at=now)]
+    return [key for key in keys if PlanSummary.objects.at(key).update(changed_at=now)]
 
 
 def mark_changed(keys: Collection[PlanKey]) -> None:

@@ -34,7 +34,7 @@ class Stream:
 
     async def listen(self) -> None:
         backoff = Backoff(longest=30)
-        with live.Subscription(topics.WANTED) as lookers:
+        with live.Subscription(topics.WANTED) as page_views:
             while True:
                 reached = await self._follow_once()
                 if self.opened_at:
@@ -46,7 +46,7 @@ class Stream:
                 backoff.fail(time.monotonic())
                 await asyncio.sleep((backoff.due(_EAGER_SECONDS) or 0) - time.monotonic())
                 rest = (backoff.due() or 0) - time.monotonic()
-                await (asyncio.sleep(rest) if reached else lookers.take(rest))
+                await (asyncio.sleep(rest) if reached else page_views.take(rest))
 
     async def _follow_once(self) -> bool:
         """Returns whether the Manager was there."""

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from plans import topics
 from plans.cache import details, directory, freshness, scan, store
-from plans.models import Link, Persona, PlanKey
+from plans.models import Link, Persona, PlanKey, PlanSummary
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, ManagerEvent
 from rabisite.runtime import db, live
@@ -115,7 +115,8 @@ class CacheSync:
         Rabi may answer a read with an event. Reading here lets the pacer see that nothing changed, and slow down.
         """
         keys = self._feedback_keys(api.connection.source)
-        opened = await db.read(lambda: [key for key in keys if store.plan_at(key).exclude(detail=None).exists()])
+        with_detail = PlanSummary.objects.exclude(detail=None)
+        opened = await db.read(lambda: [key for key in keys if with_detail.at(key).exists()])
         if len(opened) > READ_SINGLY:
             await db.write(store.mark_changed, opened)
             return []
@@ -134,7 +135,7 @@ class CacheSync:
     def _announce(self) -> None:
         catalogues = self._named("catalogue")
         live.publish(*(topics.catalogue(role, key) for role, keys in catalogues.items() for key in keys))
-        live.publish(*(topics.cue(role, plan) for role, plans in self._named("feedback").items() for plan in plans))
+        live.publish(*(topics.recheck(role, plan) for role, plans in self._named("feedback").items() for plan in plans))
         if self._named("open", "unknown"):
             live.publish(topics.READY)
 

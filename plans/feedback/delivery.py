@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django.utils.text import Truncator
 from msgspec.structs import replace
 
-from plans.feedback import requests, submissions, wording
-from plans.models import PlanKey
+from plans.feedback import requests, wording
+from plans.models import PlanKey, Submission
 from rabisite.host import catalogue, messages, topics
 from rabisite.host.models import Message, Session
 from rabisite.host.retention import FEEDBACK_PREFIX
@@ -58,13 +58,13 @@ def queue(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> Message:
 
 
 @transaction.atomic
-def take_up(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
+def queue_messages(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
     """Queue a message for each piece of feedback in this thread that the site has to deliver."""
     written = [each for each in reversed(feedback) if each.author == "user"]
     if not written:
         return
     known, session = messages_of(key), recipient(plan)
-    owed = submissions.of(key).filter(owes_message=True, feedback_id__in=[each.id for each in written])
+    owed = Submission.objects.of_plan(key).filter(owes_message=True, feedback_id__in=[each.id for each in written])
     ours = set(owed.values_list("feedback_id", flat=True))
     ours |= _handed_by_format_1(key, [each for each in written if each.id not in known])
     replied = {each.id.removeprefix("response-") for each in feedback if each.id.startswith("response-")}

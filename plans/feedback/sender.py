@@ -27,27 +27,27 @@ _EVERYTHING = {topics.HOSTS, topics.STATE}
 
 async def run() -> None:
     with live.Subscription(host_topics.ANY_MESSAGE, host_topics.ANY_TRANSCRIPT, *_EVERYTHING) as notices:
-        heard: Collection[live.Topic] = _EVERYTHING
+        received: Collection[live.Topic] = _EVERYTHING
         while True:
             work = await db.read(_open_messages)
             sessions = await db.read(catalogue.among, work.keys())
-            due = [each for each in work if _is_due(sessions.get(each), work[each], heard)]
+            due = [each for each in work if _is_due(sessions.get(each), work[each], received)]
             await asyncio.gather(*(_serve(sessions.get(each), work[each]) for each in due))
             await asyncio.sleep(_GATHER_SECONDS)
-            heard = await _next_cues(notices, work)
+            received = await _next_notices(notices, work)
 
 
 async def finish_interrupted() -> None:
     """Feedback may have reached the Manager just before the site stopped. Reading its plan queues the message."""
     with live.Subscription(topics.READY, topics.STATE) as notices:
         while True:
-            for key in await db.read(_owing):
+            for key in await db.read(_plans_with_unqueued_feedback):
                 await asyncio.shield(details.refresh(key))
             is_owed = await db.read(Submission.objects.filter(owes_message=True, state=Submission.State.DONE).exists)
             await notices.take(_LATER_SECONDS if is_owed else None)
 
 
-def _owing() -> set[PlanKey]:
+def _plans_with_unqueued_feedback() -> set[PlanKey]:
     rows: QuerySet[Submission] = Submission.objects.filter(owes_message=True, source=freshness.read().source)
     may_have_arrived = rows.exclude(state__in=(Submission.State.REFUSED, Submission.State.DISMISSED))
     return {PlanKey(*each) for each in may_have_arrived.values_list(*PlanKey._fields)}
@@ -62,33 +62,33 @@ def _open_messages() -> dict[str, list[Message]]:
     return found
 
 
-async def _next_cues(notices: live.Subscription, work: dict[str, list[Message]]) -> list[live.Topic]:
+async def _next_notices(notices: live.Subscription, work: dict[str, list[Message]]) -> list[live.Topic]:
     """The notices that concern a message, or none if it is time to look anyway."""
     since = timezone.now() - _RECENT
-    is_recent = any(each.started_at > since for its in work.values() for each in its)
+    is_recent = any(each.started_at > since for waiting in work.values() for each in waiting)
     look_at = time.monotonic() + (_SOON_SECONDS if is_recent else _LATER_SECONDS)
-    while heard := await notices.take(max(0, look_at - time.monotonic()) if work else None):
-        if cues := [each for each in heard if each[0] != host_topics.ANY_TRANSCRIPT[0] or each[1] in work]:
-            return cues
+    while received := await notices.take(max(0, look_at - time.monotonic()) if work else None):
+        if relevant := [each for each in received if each[0] != host_topics.ANY_TRANSCRIPT[0] or each[1] in work]:
+            return relevant
     return []
 
 
-def _is_due(session: Session | None, its: list[Message], heard: Collection[live.Topic]) -> bool:
-    if heard:
-        return any(each in _EVERYTHING or each[1:] == (its[0].session_id,) for each in heard)
+def _is_due(session: Session | None, waiting: list[Message], received: Collection[live.Topic]) -> bool:
+    if received:
+        return any(each in _EVERYTHING or each[1:] == (waiting[0].session_id,) for each in received)
     if session and session.host.driver.can_trace and not session.host.driver.announces_messages:
         return True
     # No notice comes when a deadline passes, so check.
-    return any(each.state != State.HANDED for each in its)
+    return any(each.state != State.HANDED for each in waiting)
 
 
-async def _serve(session: Session | None, its: list[Message]) -> None:
+async def _serve(session: Session | None, waiting: list[Message]) -> None:
     """A session hears messages in the order in which they were written."""
-    for message in its:
+    for message in waiting:
         await tracing.follow(message)
     if session and not (session.host.driver.can_wake and session.host.is_connected):
         return  # The messages wait for the session's next hook, or for its host to reconnect.
-    for message in its:
+    for message in waiting:
         if message.state == State.QUEUED and not (message.fault and _was_just_tried(message)):
             await messages.hand_over(message)
         if message.state in (State.QUEUED, State.SENDING, State.UNCERTAIN):

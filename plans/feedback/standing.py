@@ -104,5 +104,5 @@ def _waits_for_agent(answer: wire.Feedback, present: list[Request], plan: wire.P
         return False
     if answer.delivery_status in ("pending", "failed", "withdrawn"):
         return True
-    shown = plan.presentation
-    return shown.approval.enabled or shown.role == "approved" or requests.is_untouched_since(plan, answer)
+    presentation = plan.presentation
+    return presentation.approval.enabled or presentation.role == "approved" or requests.is_untouched_since(plan, answer)

@@ -14,7 +14,7 @@ import msgspec
 from django.db.models import Max
 
 from plans import config
-from plans.cache import index, store
+from plans.cache import index
 from plans.models import PlanSummary
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, Problem, wire
@@ -74,7 +74,7 @@ async def _search_persona(api: Api, role_id: str, words: Sequence[str], hits: Hi
 
 def _confirmed(source: str, role_id: str, plans: Sequence[wire.Plan], words: Sequence[str]) -> list[int]:
     ids = [plan.id for plan in plans if has_all(plan, words)]
-    return list(store.plans_of(source, role_id).filter(plan_id__in=ids).values_list("pk", flat=True))
+    return list(PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=ids).values_list("pk", flat=True))
 
 
 def has_all(plan: wire.Plan, words: Sequence[str]) -> bool:

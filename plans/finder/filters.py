@@ -87,5 +87,5 @@ class Filters:
             "view": self.view,
             "sort": "" if self.sort == "status" else self.sort,
             "layout": "" if self.layout == "list" else self.layout,
-            "deep": "1" * self.deep,
+            "deep": "1" if self.deep else "",
         }

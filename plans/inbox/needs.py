@@ -8,7 +8,6 @@ from django.db import transaction
 from django.db.models import Count, Max, Q
 
 from plans import config, topics
-from plans.archive import queue
 from plans.lookup import naming, sessions
 from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall
 from rabisite.host import catalogue
@@ -42,7 +41,8 @@ class Item:
     @property
     def query(self) -> dict[str, str]:
         session_id = self.session.session_id if self.session else ""
-        return {"sessionId": session_id, "roleId": self.subject[0], "planId": self.subject[1] * bool(self.plan_pk)}
+        plan_id = self.subject[1] if self.plan_pk else ""
+        return {"sessionId": session_id, "roleId": self.subject[0], "planId": plan_id}
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _of_sessions() -> Iterator[tuple[Item, None]]:
 
 def _of_records(source: str, now: datetime) -> Iterator[tuple[Item, None]]:
     """For each plan, the latest of each kind of trouble that the site's own records hold."""
-    stuck = queue.troubled(source).filter(kind=ArchiveItem.Kind.ATTACHMENT)
+    stuck = ArchiveItem.objects.needing_a_person().filter(source=source, kind=ArchiveItem.Kind.ATTACHMENT)
     doubts = Receipt.objects.filter(source=source, is_open=True, state=Receipt.State.UNCERTAIN).order_by()
     stalls = Stall.objects.filter(source=source, is_holding=True)
     found = {

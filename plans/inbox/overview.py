@@ -55,9 +55,10 @@ def read(state: Freshness, number: int, now: datetime) -> Overview:
     found, routed = sessions.with_hosts(sessions.many(state.source, list(page))), workspaces.every(state)
     groups = []
     for place, ids in groupby(page, key=places.__getitem__):
-        its = [found[each] for each in ids]
-        path = routed[place].path if place in routed else its[0].workspace if place else ""
-        groups.append(Group(path, place in routed, its))
+        members = [found[each] for each in ids]
+        unrouted_path = members[0].workspace if place else ""
+        path = routed[place].path if place in routed else unrouted_path
+        groups.append(Group(path, place in routed, members))
     if not page.has_next():
         unused = routed.keys() - places.values()
         groups += [Group(routed[place].path, True, []) for place in sorted(unused)]

@@ -115,8 +115,8 @@ def with_plans(source: str) -> Iterator[SessionPlans]:
     """Every session that a plan names, one at a time, and without its persona binding."""
     bindings = PlanBinding.objects.filter(source=source).order_by("session_id")
     rows = bindings.values_list("session_id", "plan__role_id", "plan__body").iterator(chunk_size=500)
-    for session_id, its in groupby(rows, key=itemgetter(0)):
-        plans = [BoundPlan(role_id, wire.load(body, wire.Summary)) for _, role_id, body in its]
+    for session_id, of_session in groupby(rows, key=itemgetter(0)):
+        plans = [BoundPlan(role_id, wire.load(body, wire.Summary)) for _, role_id, body in of_session]
         yield SessionPlans(session_id, "", _ordered(plans))
 
 

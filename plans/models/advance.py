@@ -1,16 +1,21 @@
 """Rules that move idle sessions forward, and the record of every send. This is the only copy."""
 
+from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
-from django.db import models
+from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
+from plans import topics
 from plans.models.base import PlanKey, Sourced
+from rabisite.access.callers import THIS_MACHINE
+from rabisite.access.models import Act
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
 from rabisite.manager import wire
-from rabisite.runtime import paths
+from rabisite.runtime import live, paths
 
 
 def _between(low: int, high: int) -> list[MinValueValidator | MaxValueValidator]:
@@ -159,6 +164,27 @@ class Receipt(Sourced):
     def has_failed(self) -> bool:
         return self.ending in Session.FAILURES
 
+    @transaction.atomic
+    def settle(self, state: str, error: HostError | None = None) -> None:
+        """Record what became of this attempt, unless that is already known."""
+        this_attempt = Receipt.objects.filter(pk=self.pk, created_at=self.created_at)
+        unsettled = this_attempt.filter(state__in=(self.State.SENDING, self.State.UNCERTAIN))
+        cause = {"fault": error.fault, "detail": error.detail} if error else {"fault": "", "detail": ""}
+        if unsettled.exclude(state=state).update(state=state, is_open=state != self.State.REFUSED, **cause):
+            announce_change(self.key)
+
+
+class StallQuerySet(models.QuerySet["Stall"]):
+    def resume(self, now: datetime) -> None:
+        """A person lets these plans be sent again, although they have not changed."""
+        self.release(resumptions=models.F("resumptions") + 1, resumed_at=now)
+
+    @transaction.atomic
+    def release(self, **more: Any) -> None:
+        for stall in self.filter(is_holding=True):
+            Stall.objects.filter(pk=stall.pk).update(is_holding=False, **more)
+            announce_change(stall.key)
+
 
 class Stall(Sourced):
     """A plan that its sends did not change. It holds while the plan's `standing` is the same, or until resumed."""
@@ -173,6 +199,8 @@ class Stall(Sourced):
     resumptions = models.IntegerField(default=0, editable=False)
     resumed_at = models.DateTimeField(_("resumed"), null=True)
 
+    objects = StallQuerySet.as_manager()
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "role_id", "plan_id"], name="one_stall")]
         verbose_name = _("stalled plan")
@@ -180,6 +208,10 @@ class Stall(Sourced):
 
     def __str__(self) -> str:
         return self.plan_id
+
+    @property
+    def key(self) -> PlanKey:
+        return PlanKey(self.source, self.role_id, self.plan_id)
 
 
 class Brake(models.Model):
@@ -194,3 +226,26 @@ class Brake(models.Model):
 
     def __str__(self) -> str:
         return str(self._meta.verbose_name)
+
+    @classmethod
+    def lock(cls) -> "Brake":
+        return cls.objects.select_for_update().get_or_create(pk=1)[0]
+
+    @classmethod
+    @transaction.atomic
+    def switch(cls, *, stop: bool, now: datetime, who: str = THIS_MACHINE) -> None:
+        """Stop or resume all advancement. Resuming also releases plans whose turns failed."""
+        brake = cls.lock()
+        brake.is_stopped = stop
+        if not stop:
+            if brake.is_paused:
+                Stall.objects.filter(after_failure=True).resume(now)
+            brake.is_paused, brake.failures = False, 0
+        brake.save()
+        Act.objects.create(who=who, kind=Act.Kind.STOPPED if stop else Act.Kind.RESUMED)
+        live.publish_on_commit([topics.RECEIPTS, topics.RELEASED])
+
+
+def announce_change(key: PlanKey) -> None:
+    """Tell the plan's panel and the automation that one of its receipts, or its stall, changed."""
+    live.publish_on_commit([topics.detail(*key[1:]), topics.recheck(*key[1:]), topics.RECEIPTS])

@@ -1,13 +1,66 @@
 """The archive queue. It is the only copy, and names plans by id, so emptying the cache loses none of it."""
 
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import Any, Self
 
-from django.db import models
+from django.db import models, transaction
+from django.db.models import Count, Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from plans import topics
 from plans.models.base import PlanKey, Sourced
 from rabisite.manager import wire
+from rabisite.runtime import live
+
+
+class ArchiveItemQuerySet(models.QuerySet["ArchiveItem"]):
+    def open(self) -> Self:
+        return self.filter(state__in=ArchiveItem.OPEN)
+
+    def needing_a_person(self) -> Self:
+        return self.filter(state__in=(State.STUCK, State.UNCERTAIN)).exclude(obstacle="")
+
+    def for_panel(self, key: PlanKey, session_id: str) -> Self:
+        """The plan's changed files and open items, and what its session has left unassigned."""
+        of_plan = Q(role_id=key.role_id, plan_id=key.plan_id)
+        worth_showing = Q(kind=ArchiveItem.Kind.CHANGES) | Q(state__in=ArchiveItem.OPEN)
+        unassigned = Q(session_id=session_id, state=State.UNASSIGNED, needs_choice=True)
+        return self.filter(of_plan & worth_showing | unassigned, source=key.source).exclude(state=State.DISMISSED)
+
+    def unassigned_counts(self, source: str, session_ids: Collection[str]) -> dict[str, int]:
+        rows = self.filter(source=source, state=State.UNASSIGNED, needs_choice=True, session_id__in=session_ids)
+        return dict(rows.order_by().values_list("session_id").annotate(Count("pk")))
+
+    @transaction.atomic
+    def enqueue(self, items: Sequence["ArchiveItem"]) -> None:
+        """An item that is already known, in whatever state, is left as it is."""
+        ArchiveItem.objects.bulk_create(items, ignore_conflicts=True)
+        for item in items:
+            item.announce()
+
+    def assign(self, key: PlanKey, step_id: str = "") -> None:
+        unassigned = self.filter(state=State.UNASSIGNED)
+        unassigned.change(state=State.WAITING, role_id=key.role_id, plan_id=key.plan_id, step_id=step_id)
+
+    def retry(self) -> None:
+        """A person says to try again. The plan is read first, so what did arrive is still not uploaded twice."""
+        self.open().exclude(obstacle="").change(state=State.WAITING, obstacle="", detail="", refusals=0, due_at=None)
+
+    def dismiss(self) -> None:
+        self.open().change(state=State.DISMISSED)
+
+    @transaction.atomic
+    def change(self, **values: Any) -> int:
+        """Like `update`, but the pages that show the items, before or after, are told."""
+        before: list[Any] = list(self)
+        rows = ArchiveItem.objects.filter(pk__in=[item.pk for item in before])
+        rows.update(**values)
+        if values.keys() != {"due_at"}:
+            for item in [*before, *rows]:
+                item.announce()
+        return len(before)
 
 
 class ArchiveItem(Sourced):
@@ -59,6 +112,8 @@ class ArchiveItem(Sourced):
     created_at = models.DateTimeField(_("created"), default=timezone.now)
     due_at = models.DateTimeField(null=True, editable=False)
 
+    objects = ArchiveItemQuerySet.as_manager()
+
     class Meta:
         ordering = ["pk"]
         indexes = [models.Index(fields=["state", "source"]), models.Index(fields=["source", "role_id", "plan_id"])]
@@ -84,6 +139,14 @@ class ArchiveItem(Sourced):
     def reason(self) -> str:
         said = str(self.Obstacle(self.obstacle).label) if self.obstacle else ""
         return " ".join(filter(None, [said, self.detail]))
+
+    def announce(self) -> None:
+        # The session's notice reaches its panel, the home page and its agent's context.
+        of_session, of_plan = topics.session(self.session_id), topics.detail(self.role_id, self.plan_id)
+        live.publish_on_commit([topics.ARCHIVE_DUE, of_session, of_plan])
+
+
+State = ArchiveItem.State
 
 
 class ArchiveSession(models.Model):

@@ -1,6 +1,7 @@
 """The cache of what a Manager owns, all of which can be deleted at any time."""
 
 from functools import cached_property
+from typing import Self
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -59,6 +60,9 @@ class Persona(Sourced):
     def __str__(self) -> str:
         return self.name or self.role_id
 
+    def has_plans(self) -> bool:
+        return PlanSummary.objects.of_persona(self.source, self.role_id).exists()
+
 
 class SessionBinding(Sourced):
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
@@ -74,6 +78,14 @@ class SessionBinding(Sourced):
         return self.session_id
 
 
+class PlanSummaryQuerySet(models.QuerySet["PlanSummary"]):
+    def of_persona(self, source: str, role_id: str) -> Self:
+        return self.filter(source=source, role_id=role_id)
+
+    def at(self, key: PlanKey) -> Self:
+        return self.filter(**key._asdict())
+
+
 class PlanSummary(Sourced):
     role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
     plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
@@ -86,6 +98,8 @@ class PlanSummary(Sourced):
     read_at = models.DateTimeField(_("read"))
     # When the plan or its feedback was last known to change. A detail read before then is outdated.
     changed_at = models.DateTimeField()
+
+    objects = PlanSummaryQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["source", "role_id", "plan_id"], name="one_cached_plan")]
@@ -102,6 +116,17 @@ class PlanSummary(Sourced):
     @cached_property
     def summary(self) -> wire.Summary:
         return wire.load(self.body, wire.Summary)
+
+    @property
+    def cached_detail(self) -> "PlanDetail":
+        """An empty one if the plan has not been read in full yet."""
+        return getattr(self, "detail", None) or PlanDetail()
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the plan is known to have changed since its detail was read."""
+        read_at = self.cached_detail.read_at
+        return read_at is None or read_at < self.changed_at
 
 
 class Need(models.TextChoices):

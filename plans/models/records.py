@@ -1,13 +1,20 @@
 """What the user did on this site. It is no part of the cache."""
 
-from django.db import models
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Self
+
+from django.db import models, transaction
 from django.utils.translation import gettext_lazy as _
 
 from plans import topics
-from plans.models.base import Sourced
+from plans.models.base import PlanKey, Sourced
+from rabisite.access.models import Act
 from rabisite.manager import Cause, Problem, wire
 from rabisite.runtime import live
 from rabisite.runtime.sending import Send
+
+_MARGIN = timedelta(seconds=5)
 
 
 class Snooze(Sourced):
@@ -26,6 +33,27 @@ class Snooze(Sourced):
         return self.key
 
 
+class SubmissionQuerySet(models.QuerySet["Submission"]):
+    def of_plan(self, plan: PlanKey) -> Self:
+        return self.filter(**plan._asdict()).order_by("started_at")
+
+    def unsettled(self) -> Self:
+        return self.filter(state__in=Submission.UNSETTLED)
+
+    def settle_by_reading(self, thread: Sequence[wire.Feedback]) -> None:
+        """Mark as done each send that the plan's thread shows to have arrived."""
+        updated_at = {record.id: record.updated_at for record in thread}
+        for row in self.unsettled():
+            if row.feedback_id in updated_at and (not row.basis or updated_at[row.feedback_id] != row.basis):
+                row.move(Submission.State.DONE, Submission.UNSETTLED, problem="")
+
+    def dismiss(self, key: str, now: datetime) -> None:
+        """A person says that an uncertain send did not arrive. The same text may then be sent again."""
+        for row in self.unsettled().filter(key=key):
+            if row.is_uncertain(now):
+                row.move(Submission.State.DISMISSED, Submission.UNSETTLED, problem="")
+
+
 class Submission(Sourced, Send):
     """Feedback that the site sent to a Manager, or tried to. The unique key is what prevents a second send."""
 
@@ -35,6 +63,8 @@ class Submission(Sourced, Send):
         REFUSED = "refused", _("Refused")
         UNCERTAIN = "uncertain", _("Uncertain")
         DISMISSED = "dismissed", _("Dismissed")
+
+    UNSETTLED = (State.SENDING, State.UNCERTAIN)
 
     key = models.CharField(_("key"), max_length=100, unique=True)
     role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
@@ -48,6 +78,8 @@ class Submission(Sourced, Send):
     # The Manager was told not to deliver it, and its message has not been queued yet.
     owes_message = models.BooleanField(default=False, db_index=True, editable=False)
 
+    objects = SubmissionQuerySet.as_manager()
+
     class Meta:
         indexes = [models.Index(fields=["source", "role_id", "plan_id"])]
         verbose_name = _("sent feedback")
@@ -55,6 +87,23 @@ class Submission(Sourced, Send):
 
     def __str__(self) -> str:
         return self.feedback_id
+
+    @transaction.atomic
+    def claim(self, now: datetime, seconds: float, act: Act | None = None) -> tuple["Submission", bool]:
+        """The stored row with this key, and whether the caller has the right to send it. If so, `act` is saved."""
+        fields = {name: getattr(self, name) for name in (*PlanKey._fields, "feedback_id", "text", "basis")}
+        budget = timedelta(seconds=seconds) + _MARGIN
+        first = {"state": self.State.SENDING, "started_at": now, "deadline": now + budget}
+        row, is_ours = Submission.objects.get_or_create(key=self.key, defaults=fields | first)
+        if not is_ours:  # Nothing came of a refused one, and a person has settled a dismissed one.
+            is_ours = row.begin((self.State.REFUSED, self.State.DISMISSED), now, budget, problem="", **fields)
+        if is_ours and act:
+            act.save()
+        return row, is_ours
+
+    def settle(self, state: str, problem: Problem | None) -> None:
+        """Record the outcome, unless reading back has shown it or a later attempt has begun."""
+        self.move(state, [self.State.SENDING], problem=problem.dump() if problem else "")
 
     def announce(self) -> None:
         live.publish_on_commit([topics.detail(self.role_id, self.plan_id)])

@@ -16,12 +16,11 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import trigger_client_event
 
 from plans.advance import receipts
-from plans.archive import queue
 from plans.cache import details, freshness, index
-from plans.feedback import delivery, request_log, submissions
+from plans.feedback import delivery, request_log
 from plans.finder.filters import Filters
 from plans.lookup import sessions
-from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary, Stall
+from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary, Stall, Submission
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
 from plans.panel.page import PanelQuery
@@ -98,21 +97,21 @@ async def send_again(request: HttpRequest, plan: PlanKey) -> Notice:
     action = _posted(request, "do") or "again"
     # `failed_at` ties the click to the attempt that was shown, so a late second click does nothing.
     feedback_id, attempt = _posted(request, "feedback"), _posted(request, "failed_at")
-    its = (await db.read(delivery.messages_of, plan)).get(feedback_id)
-    if its is None:
+    message = (await db.read(delivery.messages_of, plan)).get(feedback_id)
+    if message is None:
         return await _have_manager_deliver(plan, feedback_id, attempt) if action == "again" else notices.DONE
-    if str(its.attempt) != attempt:
+    if str(message.attempt) != attempt:
         return notices.DONE
     match action:
         case "again":
-            await db.write(messages.send_again, its)
+            await db.write(messages.send_again, message)
         case "withdraw":
-            await db.write(messages.withdraw, its)
+            await db.write(messages.withdraw, message)
         case "arrived" | "lost":
-            await db.write(messages.declare, its.delivery_id, arrived=action == "arrived")
+            await db.write(messages.declare, message.delivery_id, arrived=action == "arrived")
         case "run":
             try:
-                await tasks.finish(messages.run_now(its))
+                await tasks.finish(messages.run_now(message))
             except HostError as error:
                 return Notice("uncertain" if error.is_uncertain else "refused", str(error))
         case _other:
@@ -122,7 +121,7 @@ async def send_again(request: HttpRequest, plan: PlanKey) -> Notice:
 
 async def _have_manager_deliver(plan: PlanKey, feedback_id: str, failed_at: str) -> Notice:
     row = await db.read(details.find, plan)
-    for record in details.of(row).feedback if row else ():
+    for record in row.cached_detail.feedback if row else ():
         if (record.id, record.updated_at, record.delivery_status) == (feedback_id, failed_at, "failed"):
             return await sending.again(plan, record)
     return notices.DONE
@@ -136,7 +135,7 @@ async def acknowledge(request: HttpRequest, plan: PlanKey) -> Notice:
 
 @_action("thread")
 async def dismiss(request: HttpRequest, plan: PlanKey) -> Notice:
-    await db.write(submissions.dismiss, plan, _posted(request, "key"), timezone.now())
+    await db.write(Submission.objects.of_plan(plan).dismiss, _posted(request, "key"), timezone.now())
     return notices.DONE
 
 
@@ -145,11 +144,11 @@ async def archive(request: HttpRequest, plan: PlanKey) -> Notice:
     items = ArchiveItem.objects.filter(source=plan.source, item_id=_posted(request, "item"))
     match _posted(request, "do"):
         case "assign":
-            await db.write(queue.assign, items, plan)
+            await db.write(items.assign, plan)
         case "retry":
-            await db.write(queue.retry, items)
+            await db.write(items.retry)
         case "dismiss":
-            await db.write(queue.dismiss, items)
+            await db.write(items.dismiss)
         case _other:
             raise _incomplete()
     return notices.DONE
@@ -159,7 +158,7 @@ async def archive(request: HttpRequest, plan: PlanKey) -> Notice:
 async def advance(request: HttpRequest, plan: PlanKey) -> Notice:
     match _posted(request, "do"):
         case "resume":
-            await db.write(receipts.resume, Stall.objects.filter(**plan._asdict()), timezone.now())
+            await db.write(Stall.objects.filter(**plan._asdict()).resume, timezone.now())
         case "arrived" | "lost" as found:
             await db.write(receipts.declare, plan, _posted(request, "receipt"), arrived=found == "arrived")
         case _other:

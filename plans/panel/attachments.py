@@ -8,8 +8,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
 from plans.cache import details, freshness
-from plans.feedback import submissions
-from plans.models import PlanKey, SentFile
+from plans.models import PlanKey, SentFile, Submission
 from rabisite import manager
 from rabisite.manager import ManagerError, NotFound, Rejected, wire
 from rabisite.runtime import cleaning, db, markdown, rendering
@@ -67,7 +66,7 @@ async def attachment(request: HttpRequest) -> HttpResponse:
 def _find(key: PlanKey, feedback_id: str, wanted: str) -> wire.Attachment:
     """A plan's file goes by its id. One of feedback goes by its position, since Rabi gives those no ids."""
     row = details.find(key)
-    detail = details.of(row) if row else None
+    detail = row.cached_detail if row else None
     files: dict[str, wire.Attachment] = {}
     if detail and feedback_id:
         records = (each for each in detail.feedback if each.id == feedback_id)
@@ -80,7 +79,7 @@ def _find(key: PlanKey, feedback_id: str, wanted: str) -> wire.Attachment:
 
 
 def _copy_of(key: PlanKey, feedback_id: str, position: int) -> SentFile | None:
-    sent = submissions.of(key).filter(feedback_id=feedback_id)
+    sent = Submission.objects.of_plan(key).filter(feedback_id=feedback_id)
     return SentFile.objects.filter(submission__in=sent, position=position).first()
 
 

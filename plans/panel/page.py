@@ -9,10 +9,10 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from plans import topics
-from plans.archive import display, queue
+from plans.archive import display
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
-from plans.feedback import delivery, request_log, submissions
+from plans.feedback import delivery, request_log
 from plans.feedback.standing import StepRequests, standing_of
 from plans.lookup import sessions
 from plans.lookup.sessions import BoundPlan, SessionPlans
@@ -66,7 +66,7 @@ class PanelQuery:
             "sessionId": self.session_id,
             "roleId": role_id,
             "planId": plan_id,
-            "all": "1" * self.everything,
+            "all": "1" if self.everything else "",
         }
 
     @property
@@ -86,7 +86,7 @@ class PlanView:
 
     @cached_property
     def detail(self) -> PlanDetail:
-        return details.of(self.row)
+        return self.row.cached_detail
 
     @property
     def whole(self) -> wire.Plan | None:
@@ -254,8 +254,8 @@ class Panel:
 
     @property
     def watched(self) -> str:
-        plans = [self.shown.row.key[1:]] if self.shown else [self.query.named] if self.query.named else []
-        found = [topic(*plan) for plan in plans for topic in (topics.plan, topics.detail)]
+        plan = self.shown.row.key[1:] if self.shown else self.query.named
+        found = [topics.plan(*plan), topics.detail(*plan)] if plan else []
         named = {self.query.session_id[: wire.ID_LIMIT], *(self.shown.hosted if self.shown else ())}
         return wire.dump([*found, *map(topics.session, sorted(named))])
 
@@ -269,9 +269,10 @@ def load(query: PanelQuery) -> Panel:
     session = replace(session, hosted=hosted.get(session.id))
     if row is None:
         return Panel(query, state, session, None)
-    unconfirmed = [each for each in submissions.open_for(row.key) if each.is_uncertain(now)]
-    its = {key: hosted[key] for key in bound if key in hosted}
-    return Panel(query, state, session, PlanView(row, unconfirmed, now, its, queue.of_plan(row.key, session.id)))
+    unconfirmed = [each for each in Submission.objects.of_plan(row.key).unsettled() if each.is_uncertain(now)]
+    bound_sessions = {key: hosted[key] for key in bound if key in hosted}
+    files = list(ArchiveItem.objects.for_panel(row.key, session.id))
+    return Panel(query, state, session, PlanView(row, unconfirmed, now, bound_sessions, files))
 
 
 def _choose(query: PanelQuery, state: Freshness, session: SessionPlans) -> PlanSummary | None:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from plans.cache import details, freshness
-from plans.feedback import delivery, differences, requests, submissions
+from plans.feedback import delivery, differences, requests
 from plans.feedback.standing import StepRequests, standing_of
 from plans.models import PlanKey, SentFile, Submission
 from plans.panel import forms, notices
@@ -92,8 +92,8 @@ async def again(plan: PlanKey, failed: wire.Feedback) -> Notice:
 
 def _cached_standing(plan: PlanKey) -> StepRequests | None:
     row = details.find(plan)
-    whole = details.of(row).whole if row else None
-    return standing_of(whole, details.of(row).feedback) if row and whole else None
+    whole = row.cached_detail.whole if row else None
+    return standing_of(whole, row.cached_detail.feedback) if row and whole else None
 
 
 def _objection(given: AnswerForm, standing: StepRequests | None) -> Notice | None:
@@ -124,12 +124,12 @@ async def _send(plan: PlanKey, record: Submission, compose: Compose, act: Act | 
 
 async def _send_once(plan: PlanKey, record: Submission, compose: Compose, act: Act | None) -> Notice:
     budget = manager.config.budgets().operation
-    attempt, is_ours = await db.write(submissions.claim, record, timezone.now(), budget, act)
+    attempt, is_ours = await db.write(record.claim, timezone.now(), budget, act)
     if not is_ours:
         return _about_earlier(attempt, record)
     result = await _write_until_no_conflict(plan, attempt, compose, min(_CONFLICT_SECONDS, budget / 3))
     state = State.REFUSED if isinstance(result, Notice) else result.state
-    await db.write(submissions.settle, attempt, state, result.problem)
+    await db.write(attempt.settle, state, result.problem)
     if act and state == State.REFUSED:  # Nothing was sent, so remove the audit record.
         await db.write(act.delete)
     await tasks.wait_briefly(tasks.spawn(details.reread(plan)), _READ_BACK_SECONDS)

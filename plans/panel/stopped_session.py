@@ -35,7 +35,10 @@ def resume_command(session: Session) -> str:
     is_windows = bool(_WINDOWS_PATH.match(session.cwd))
     quoted = _for_powershell if is_windows else shlex.quote
     resume = " ".join([*command, quoted(session_id)])
-    return f"cd {quoted(session.cwd)}{'; ' if is_windows else ' && '}{resume}" if session.cwd else resume
+    if not session.cwd:
+        return resume
+    then = "; " if is_windows else " && "
+    return f"cd {quoted(session.cwd)}{then}{resume}"
 
 
 def _for_powershell(word: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from plans.feedback import request_log, requests, submissions
-from plans.models import PlanKey
+from plans.feedback import request_log, requests
+from plans.models import PlanKey, Submission
 from plans.panel import deliveries
 from plans.panel.deliveries import Delivery
 from rabisite.access.callers import THIS_MACHINE
@@ -58,4 +58,5 @@ def _approvals(key: PlanKey, feedback: Sequence[wire.Feedback]) -> dict[str, dec
 
 def _with_copies(key: PlanKey, feedback: Sequence[wire.Feedback]) -> set[str]:
     ids = [record.id for record in feedback if record.attachments]
-    return set(submissions.of(key).filter(feedback_id__in=ids, files__position=1).values_list("feedback_id", flat=True))
+    with_files = Submission.objects.of_plan(key).filter(feedback_id__in=ids, files__position=1)
+    return set(with_files.values_list("feedback_id", flat=True))

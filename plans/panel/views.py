@@ -45,18 +45,18 @@ async def draw(request: HttpRequest, panel: Panel, form: str = "", notice: Notic
     typed = request.POST if notice and notice.kind != "done" else None
     context = context_of(request, panel) | {"posted": form, "notice": notice, "typed": typed}
     template = "plans/panel/body.html" if rendering.is_fragment(request) else "plans/panel/page.html"
-    status = notice.status if notice else 400 if panel.query.is_too_long else 200
-    return await rendering.render(request, template, context, status)
+    status = 400 if panel.query.is_too_long else 200
+    return await rendering.render(request, template, context, notice.status if notice else status)
 
 
 async def _load(query: PanelQuery, *, first_look: bool) -> Panel:
     panel = await db.read(page.load, query)
     if panel.shown is None and first_look and not (query.is_too_long or panel.state.unreachable):
-        panel = await _look_further(panel)
+        panel = await _fetch_uncached(panel)
     if panel.shown and details.is_due(panel.shown.row, panel.state.link, timezone.now()):
         reading = details.refresh(panel.shown.row.key)
         # A first load shows the cached detail at once. A live update waits briefly for the new one.
-        worth_waiting = not panel.shown.whole or (not first_look and details.is_outdated(panel.shown.row))
+        worth_waiting = not panel.shown.whole or (not first_look and panel.shown.row.is_outdated)
         if worth_waiting and not (panel.state.unreachable or panel.shown.problem):
             await tasks.wait_briefly(reading, _PATIENCE_SECONDS)
             panel = await db.read(page.load, query)
@@ -67,7 +67,7 @@ async def _load(query: PanelQuery, *, first_look: bool) -> Panel:
     return panel
 
 
-async def _look_further(panel: Panel) -> Panel:
+async def _fetch_uncached(panel: Panel) -> Panel:
     """A plan named in the address may be newer than the cache, or beyond the page budget."""
     named = panel.query.named
     if not (named and named[0] and panel.state.source):

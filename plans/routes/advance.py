@@ -66,7 +66,7 @@ async def _answer(scope: Scope, body: bytes) -> Json:
         asked = msgspec.convert(given, _Run)
         results = await sending.send_chosen(policy, {each: asked.expected.get(each, "") for each in asked.plan_ids})
         return {"items": list(map(_result, results))}
-    problem = await policies.consult(policy)
+    problem = await policies.refresh_from_manager(policy)
     if scope["method"] == "GET":
         return await db.read(_settings, policy) | {"runtimeErrors": _errors(problem, policy)}
     wanted = msgspec.convert(given, _Settings)

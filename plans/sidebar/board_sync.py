@@ -21,9 +21,9 @@ async def follow(bridge: BridgeLink, board: str, read: Read) -> None:
         while True:
             await update(bridge, board, read, named)
             await asyncio.sleep(config.seconds(config.EVENT_DELAY))
-            heard = await changes.take()
-            is_few = len(heard) <= _AT_ONCE and all(topic[:1] == topics.ANY_SESSION for topic in heard)
-            named = {topic[1] for topic in heard} if is_few else None
+            received = await changes.take()
+            is_few = len(received) <= _AT_ONCE and all(topic[:1] == topics.ANY_SESSION for topic in received)
+            named = {topic[1] for topic in received} if is_few else None
 
 
 async def update(bridge: BridgeLink, board: str, read: Read, named: Collection[str] | None) -> None:

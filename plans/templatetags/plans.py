@@ -48,9 +48,11 @@ _CHANGES = {
 
 @register.simple_tag
 def badge(plan: wire.Plan | wire.Summary, tooltip: str = "") -> str:
-    shown = plan.presentation
+    presentation = plan.presentation
     name = naming.status_label(plan)
-    return format_html(_BADGE, naming.status_shape(plan), shown.palette.themed, tooltip or shown.meaning or name, name)
+    return format_html(
+        _BADGE, naming.status_shape(plan), presentation.palette.themed, tooltip or presentation.meaning or name, name
+    )
 
 
 @register.simple_tag

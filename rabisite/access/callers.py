@@ -107,8 +107,8 @@ def digest_of(token: str) -> str:
 
 
 def role_of(user: User) -> Role:
-    its = {GROUPS[Role.ADMIN]} if user.is_superuser else set(user.groups.values_list("name", flat=True))
-    return max((role for role, name in GROUPS.items() if name in its), default=Role.VIEWER)
+    groups = {GROUPS[Role.ADMIN]} if user.is_superuser else set(user.groups.values_list("name", flat=True))
+    return max((role for role, name in GROUPS.items() if name in groups), default=Role.VIEWER)
 
 
 def give_role(user: User, role: Role) -> None:

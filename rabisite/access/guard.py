@@ -170,13 +170,13 @@ async def _refuse(scope: Scope, send: Send, refusal: Denial) -> None:
     if scope["type"] == "websocket":
         await send({"type": "websocket.close"})
     elif refusal.status == 401 and "text/html" in (rawhttp.header(scope, b"accept") or ""):
-        await rawhttp.reply(send, 303, b"", b"text/plain", [(b"location", _way_in(scope).encode())])
+        await rawhttp.reply(send, 303, b"", b"text/plain", [(b"location", _sign_in_url(scope).encode())])
     else:
         state = "unknown" if refusal.status == 503 else "not_started"
         await rawhttp.reply_json(send, refusal.status, {"code": -1, "message": refusal.message, "commitState": state})
 
 
-def _way_in(scope: Scope) -> str:
+def _sign_in_url(scope: Scope) -> str:
     """The sign-in page, in the look of the page that was asked for, and leading back to it."""
     query = rawhttp.query(scope)
     wanted = scope["path"] + (f"?{query.urlencode()}" if query else "")

@@ -18,7 +18,8 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     given = request.POST if request.method == "POST" else request.GET
     token = cleaning.trimmed(given.get("token", "")).rpartition("token=")[2]
     form = AuthenticationForm(request, request.POST if "username" in request.POST else None)
-    if user := signin.redeem(token) if token else form.is_valid() and form.get_user():
+    user = signin.redeem(token) if token else form.is_valid() and form.get_user()
+    if user:
         auth.login(request, user, signin.BACKEND)
     elif token or form.is_bound:
         return _form(request, 403, spent=bool(token), is_wrong=form.is_bound)

@@ -7,11 +7,10 @@ from urllib.parse import quote
 
 from django.db.models import Count
 
-from plans.archive import queue
 from plans.cache import freshness, polling
 from plans.lookup import sessions
 from plans.lookup.sessions import BoundPlan
-from plans.models import PlanBinding
+from plans.models import ArchiveItem, PlanBinding
 from plans.sidebar import board_sync
 from rabisite.agent import config
 from rabisite.host.dsh.link import BridgeLink
@@ -51,7 +50,7 @@ def read(session_ids: Collection[str], at_most: int = 0) -> dict[str, Json | Non
     found = sessions.many(source, list(session_ids), at_most or config.CONTEXT_PLANS.get())
     bindings = PlanBinding.objects.filter(source=source, session_id__in=session_ids)
     totals = dict(bindings.values_list("session_id").annotate(Count("pk")))
-    unassigned = queue.unassigned_counts(source, session_ids)
+    unassigned = ArchiveItem.objects.unassigned_counts(source, session_ids)
     rows: dict[str, Json | None] = {}
     for key, session in found.items():
         row: Json = {"persona": _persona(session.role_id), "resources": _resources(unassigned.get(key, 0))}

@@ -49,9 +49,9 @@ def at_install() -> tuple[Row, list[Row]]:
     policy = {"guidance": guidance(frozenset()), "shellRule": _SHELL_RULE, "hooks": [], "cleared": ""}
     agent = {"tools": schemas.TOOLS, "modes": MODES, "skill": skill, "policy": policy}
     compaction = ("compaction-basic", "command-compact", "compaction-tool-result-pruner")
-    group = {"id": "compaction", "name": "cordis:group", "group": True, "config": list(map(_stock, compaction))}
+    group = {"id": "compaction", "name": "cordis:group", "group": True, "config": list(map(_dsh_plugin, compaction))}
     group["isolate"] = {"compaction": True, "toolResultPruner": True}
-    web = _stock("tool-web") | {"config": {"fetch": True}}
+    web = _dsh_plugin("tool-web") | {"config": {"fetch": True}}
     return {"agent": agent}, [
         _mode("message-processing", "Message processing · 消息处理", 50),
         _mode("rabi-assistant", "Rabi assistant · Rabi 助手", 51, web, group),
@@ -61,15 +61,15 @@ def at_install() -> tuple[Row, list[Row]]:
 async def post(bridge: BridgeLink) -> None:
     features: Set[Feature] | None = None
     with live.Subscription(options.CHANGED, topics.READY, topics.STATE) as changes:
-        heard = [options.CHANGED]
+        received = [options.CHANGED]
         while True:
-            features = None if options.CHANGED in heard else features
+            features = None if options.CHANGED in received else features
             await bridge.post("agent", {"policy": _policy(features)})
-            if features is None or topics.READY in heard:
+            if features is None or topics.READY in received:
                 with contextlib.suppress(ManagerError):
                     features = (await manager.open_api()).connection.features
                 await bridge.post("agent", {"policy": _policy(features)})
-            heard = await changes.take(_RETRY_SECONDS if features is None else None)
+            received = await changes.take(_RETRY_SECONDS if features is None else None)
 
 
 def _policy(features: Set[Feature] | None) -> dict[str, Any]:
@@ -88,13 +88,13 @@ def _policy(features: Set[Feature] | None) -> dict[str, Any]:
 
 
 def _mode(mode: str, name: str, order: int, *more: Row) -> Row:
-    persona = _stock("persona") | {"config": {"prefix": f"{_text(mode)}\n\n{_text('delegation')}"}}
+    persona = _dsh_plugin("persona") | {"config": {"prefix": f"{_text(mode)}\n\n{_text('delegation')}"}}
     guard = {"id": "rabisite-mode", "name": f"{NAME}/mode", "config": {"allow": MODES[mode]}}
     preset = {"id": mode, "name": name, "order": order, "plugins": [persona, guard, *more]}
     return {"id": f"rabisite-{mode}", "name": "@deepseek-ai/dsh-agent-preset", "config": preset}
 
 
-def _stock(name: str) -> Row:
+def _dsh_plugin(name: str) -> Row:
     return {"id": name, "name": f"@deepseek-ai/dsh-{name}"}
 
 

@@ -50,13 +50,13 @@ async def run(bridge: BridgeLink | None, event: HookEvent) -> Effect:
     record.tool_name, record.call_id = (str(event.details.get(name, ""))[:100] for name in ("toolName", "toolUseId"))
     record.outcome = Outcome.CANCELLED
     try:
-        return await _tell(event, record)
+        return await _send_to_manager(event, record)
     finally:
         record.duration_ms = round((time.monotonic() - started) * 1000)
         records.add(record)
 
 
-async def _tell(event: HookEvent, record: HookRecord) -> Effect:
+async def _send_to_manager(event: HookEvent, record: HookRecord) -> Effect:
     if breaker.is_tripped():
         record.outcome = Outcome.SKIPPED
         return Effect(is_unheard=True)

@@ -40,7 +40,7 @@ async def hand_over(reply: HookReply, session_id: str) -> None:
 @transaction.atomic
 def unread(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> dict[str, Message]:
     """The plan's queued messages, by the id of their feedback."""
-    delivery.take_up(key, plan, feedback)
+    delivery.queue_messages(key, plan, feedback)
     return {name: each for name, each in delivery.messages_of(key).items() if each.state == Message.State.QUEUED}
 
 
@@ -54,12 +54,12 @@ def _due(session_id: str) -> list[PlanKey]:
     return [
         row.key
         for row in plans_of(session_id)
-        if details.is_outdated(row) or (row.is_current and details.is_due(row, link, now))
+        if row.is_outdated or (row.is_current and details.is_due(row, link, now))
     ]
 
 
 def _queued(session_id: str) -> list[Message]:
     for row in plans_of(session_id):  # Some may have been written before the site knew this session.
-        if whole := details.of(row).whole:
-            delivery.take_up(row.key, whole, details.of(row).feedback)
+        if whole := row.cached_detail.whole:
+            delivery.queue_messages(row.key, whole, row.cached_detail.feedback)
     return list(Message.objects.queued(freshness.read().source).filter(session_id=session_id))

@@ -11,12 +11,12 @@ _PLANS_KEPT = 20
 
 @transaction.atomic
 def remember(session: Session, role_id: str, plan: wire.Plan) -> None:
-    its = Session.objects.filter(pk=session.pk)
-    shown: dict[str, list[str]] = its.values_list("shown_steps", flat=True).first() or {}
+    row = Session.objects.filter(pk=session.pk)
+    shown: dict[str, list[str]] = row.values_list("shown_steps", flat=True).first() or {}
     key, steps = key_of(role_id, plan.id), [_identity(each) for each in plan.steps]
     if shown.get(key) != steps:
         others = [each for each in shown.items() if each[0] != key][-_PLANS_KEPT:]
-        its.update(shown_steps=dict([*others, (key, steps)]))
+        row.update(shown_steps=dict([*others, (key, steps)]))
 
 
 def step_named(session: Session, role_id: str, plan: wire.Plan, named: int | str) -> wire.Step:

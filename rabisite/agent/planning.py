@@ -65,18 +65,20 @@ class PlanTools:
         return result | await _delivery_ids(handed) | described | more
 
     async def create_plan(self, asked: schemas.NewPlan) -> Json:
-        title, its = " ".join(asked.title.split()), self.session
+        title, session = " ".join(asked.title.split()), self.session
         if not (title and asked.goal.strip() and all(map(str.strip, asked.steps))):
             raise InvalidArguments("The title, the goal and each step need some text.")
-        for row in await db.read(inbox.plans_of, its.session_id):
+        for row in await db.read(inbox.plans_of, session.session_id):
             if row.is_current and row.title == title:
                 raise InvalidArguments(
                     f"This session already has that plan, as {row.plan_id}. Use read_plan and update_step."
                 )
         role_id = asked.persona.strip() or await self._persona()
         author = await self._author(role_id)
-        body = author.plan(title, asked.goal, asked.steps) | {"id": f"plan-{key_of(its.session_id, self.call_id)[:12]}"}
-        body["taskBinding"] = author.binding(its.host.agent_type, its.session_id, its.cwd)
+        body = author.plan(title, asked.goal, asked.steps) | {
+            "id": f"plan-{key_of(session.session_id, self.call_id)[:12]}"
+        }
+        body["taskBinding"] = author.binding(session.host.agent_type, session.session_id, session.cwd)
         plan = _plan_of(await service.create(self.api, role_id, body, key_of(self.call_id, body)))
         return await self._described(role_id, plan, [])
 
@@ -191,7 +193,9 @@ class PlanTools:
         await db.write(numbering.remember, self.session, role_id, plan)
         steps = []
         for number, step in enumerate(plan.steps, 1):
-            state = "done" if step.done else "in_progress" if step.id == plan.current_step_id else "to_do"
+            state = "in_progress" if step.id == plan.current_step_id else "to_do"
+            if step.done:
+                state = "done"
             approval = requests.approval_at(plan, step, feedback)
             more = {"note": step.detail, "approval": approval and _decision(approval)}
             steps.append({"step": number, "title": step.title, "status": state} | {k: v for k, v in more.items() if v})
@@ -233,9 +237,9 @@ async def _read(api: Api, key: PlanKey) -> tuple[FetchedPlan, list[wire.Feedback
 
 
 def _refuse_if_set_aside(plan: wire.Plan) -> None:
-    shown = plan.presentation
+    presentation = plan.presentation
     if plan.is_set_aside:
-        status = "archived" if "archived" in shown.views else shown.name
+        status = "archived" if "archived" in presentation.views else presentation.name
         raise InvalidArguments(
             f"The plan is set aside ({status}), so nothing was changed. Ask the user before you go on."
         )

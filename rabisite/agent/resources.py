@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from plans.archive import config, intake, queue
+from plans.archive import config, destinations, intake
 from plans.cache import freshness
 from plans.lookup import sessions
 from plans.models import ArchiveItem, PlanKey
@@ -66,7 +66,7 @@ async def _select(session_id: str, asked: _ResourcesCall) -> None:
     if not (asked.role_id and asked.plan_id):
         raise InvalidArguments("select needs roleId and planId. Your plan context has both.")
     key = await _verified(session_id, asked.role_id, asked.plan_id, asked.step_id or "")
-    if unknown := await db.write(queue.select, session_id, key, asked.step_id or "", asked.item_ids or []):
+    if unknown := await db.write(destinations.select, session_id, key, asked.step_id or "", asked.item_ids or []):
         raise InvalidArguments(
             f"These itemIds await no plan in this session: {', '.join(unknown)}. Use list. Nothing was changed."
         )
@@ -81,7 +81,7 @@ async def _record(session_id: str, cwd: str, call_id: str, asked: _ResourcesCall
             raise InvalidArguments(f"{each.path!r} is not a file inside the workspace, {cwd}. Nothing was recorded.")
         changes.append(wire.Resource(path, each.change, each.summary, attribution="agent-reported"))
     source = (await db.read(freshness.read)).source
-    target = await db.read(queue.target_of, source, session_id)
+    target = await db.read(destinations.target_of, source, session_id)
     role_id, plan_id = asked.role_id or target.role_id, asked.plan_id or target.plan_id
     if not (role_id and plan_id):
         raise InvalidArguments("This session is not on exactly one current plan. Use select first.")
@@ -89,7 +89,7 @@ async def _record(session_id: str, cwd: str, call_id: str, asked: _ResourcesCall
     key = await _verified(session_id, role_id, plan_id, step_id)
     item = ArchiveItem(**key._asdict(), step_id=step_id, session_id=session_id, kind=ArchiveItem.Kind.CHANGES)
     item.item_id, item.resources = f"dsh-{key_of(session_id, call_id, changes)}", wire.dump(changes)
-    await db.write(queue.add, [item])
+    await db.write(ArchiveItem.objects.enqueue, [item])
 
 
 async def _verified(session_id: str, role_id: str, plan_id: str, step_id: str) -> PlanKey:
@@ -109,11 +109,12 @@ async def _verified(session_id: str, role_id: str, plan_id: str, step_id: str) -
 
 def _state(session_id: str) -> Json:
     state = freshness.read()
-    choice = queue.choice_of(state.source, session_id)
+    choice = destinations.choice_of(state.source, session_id)
     selected = (
         {"selected": {"roleId": choice.role_id, "planId": choice.plan_id, "stepId": choice.step_id}} if choice else {}
     )
-    pending = [_described(item) for item in queue.open_items(state.source).filter(session_id=session_id)[:100]]
+    items = ArchiveItem.objects.open().filter(source=state.source, session_id=session_id)
+    pending = [_described(item) for item in items[:100]]
     return {"failure": str(state.problem or ""), **selected, "pending": pending}
 
 
@@ -131,8 +132,8 @@ def _described(item: ArchiveItem) -> Json:
 def _objection(attempt: Attempt) -> str:
     source = freshness.read().source
     current = sessions.many(source, [attempt.session_id])[attempt.session_id].current
-    target = queue.target_of(source, attempt.session_id)
-    if len(current) > 1 and (not target.plan_id or queue.unassigned_counts(source, [attempt.session_id])):
+    target = destinations.target_of(source, attempt.session_id)
+    if len(current) > 1 and (not target.plan_id or ArchiveItem.objects.unassigned_counts(source, [attempt.session_id])):
         return (
             "This session is on several plans. Select one, and assign the waiting files, with rabiroute_plan_resources."
         )

@@ -98,7 +98,7 @@ async def _run(call: Call) -> tools.ToolResult:
         title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"
         await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), title=title)
     if is_new or call.name == "create_plan":  # The hook does not wait for this.
-        await turns.welcome(session)
+        await turns.bind_new_session(session)
     if call.name in schemas.TYPED:
         return await planning.run(session, call.name, call.call_id, call.arguments)
     if call.name not in (each["name"] for each in schemas.FOR_MCP):

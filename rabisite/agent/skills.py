@@ -42,7 +42,7 @@ async def for_host(bridge: BridgeLink, cwd: str) -> list[Offered]:
     if breaker.is_tripped():
         raise HostError(Fault.MANAGER)
     found = await asyncio.shield(_discoveries.run(cwd, lambda: _in_time(_discover(cwd))))
-    return [Offered(name, "\n".join(_describe(*each) for each in its)) for name, its in sorted(found.items())]
+    return [Offered(name, "\n".join(_describe(*each) for each in variants)) for name, variants in sorted(found.items())]
 
 
 async def load_for_host(bridge: BridgeLink, wanted: SkillCall) -> str | None:

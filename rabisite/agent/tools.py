@@ -65,7 +65,8 @@ def result_of(request: RelayRequest, relayed: Relayed) -> Json:
     if is_uncertain:
         result["error"] = {"kind": "write_outcome_uncertain", "message": f"{outcome.problem} {_UNCERTAIN}"}
     elif outcome.problem:
-        kind = "manager_rejected" if reply else "request_failed" if relayed.connection else "connection_not_ready"
+        unanswered = "request_failed" if relayed.connection else "connection_not_ready"
+        kind = "manager_rejected" if reply else unanswered
         result["error"] = {"kind": kind, "message": str(outcome.problem)}
     if (size := len(result["body"].encode())) > REPLY_LIMIT:
         done = "The request succeeded: do not repeat it. " if request.is_write and result["ok"] else ""

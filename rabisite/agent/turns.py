@@ -66,11 +66,11 @@ async def answer(agent: str, event: Payload) -> HookOutput:
             await db.write(reports.end_turn, session, _UNFINISHED[name], timezone.now(), event.error)
         return HookOutput()
     if is_new:
-        tasks.spawn(welcome(session))
+        tasks.spawn(bind_new_session(session))
     return await (_stop(session, kind) if name == "Stop" else _begin(session, kind, event))
 
 
-async def welcome(session: Session) -> None:
+async def bind_new_session(session: Session) -> None:
     """The built-in Manager gives a new session its persona. Rabi has hooks of its own for these agents."""
     if not manager.config.target().has_agent_hooks:
         await hooks.run(

@@ -65,7 +65,7 @@ def defaults(persona: Persona) -> list[Status]:
 
 
 def aliases_of(role: str) -> list[str]:
-    return [word for word, its in _ALIASES.items() if its == role]
+    return [word for word, meaning in _ALIASES.items() if meaning == role]
 
 
 def views_of(role: str, *, archived: bool = False) -> list[str]:

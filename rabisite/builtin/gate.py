@@ -19,14 +19,14 @@ def is_approved(step: StoredStep | None) -> bool:
     return bool(step and step.approval_request and step.approval_request.response_status == Verdict.APPROVED)
 
 
-def is_barred(step: StoredStep | None) -> bool:
+def awaits_approval(step: StoredStep | None) -> bool:
     return bool(step and step.approval_request) and not is_approved(step)
 
 
 def holding(plan: Document) -> StoredStep | None:
     """The step at which the plan stands and may not go on."""
     step = plan.step(plan.current_step_id)
-    return step if is_barred(step) else None
+    return step if awaits_approval(step) else None
 
 
 def is_asking(plan: Document, role: str) -> bool:
@@ -71,7 +71,7 @@ def carry_over(before: StoredStep | None, step: StoredStep, now: str, written_ro
 def enforce(before: Document | None, plan: Document, catalogue: Catalogue) -> Document:
     """Refuse a plan that gets past a gate, and give one that stands at a gate the status that says so."""
     held = holding(before) if before else None
-    if held and not (is_barred(plan.step(held.id)) and plan.current_step_id == held.id):
+    if held and not (awaits_approval(plan.step(held.id)) and plan.current_step_id == held.id):
         raise Refusal(f"Step {held.id!r} must stay the current step and keep its approvalRequest. {_HOW}")
     role = catalogue.named(plan.status).role
     _refuse_passing(before, plan, role)
@@ -139,14 +139,14 @@ def _with_true_status(before: Document | None, plan: Document, catalogue: Catalo
 
 
 def _refuse_passing(before: Document | None, plan: Document, role: str) -> None:
-    barred = next((index for index, step in enumerate(plan.steps) if is_barred(step)), None)
+    barred = next((index for index, step in enumerate(plan.steps) if awaits_approval(step)), None)
     if barred is None:
         return
     gate, later = plan.steps[barred], plan.steps[barred + 1 :]
     was_done = {step.id for step in before.steps if step.completed_at} if before else set()
     held = holding(before) if before else None
     # While the plan is held, putting a step in front of the gate is no way round it.
-    beyond = plan.steps if held else [step for step in plan.steps if is_barred(step) or step in later]
-    finished = any(step.completed_at and (step.id not in was_done or is_barred(step)) for step in beyond)
+    beyond = plan.steps if held else [step for step in plan.steps if awaits_approval(step) or step in later]
+    finished = any(step.completed_at and (step.id not in was_done or awaits_approval(step)) for step in beyond)
     if finished or role == StatusRole.COMPLETED or any(step.id == plan.current_step_id for step in later):
         raise Refusal(f"The plan cannot go past step {gate.id!r}, which is not approved. {_HOW}")

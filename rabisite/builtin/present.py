@@ -63,7 +63,7 @@ def _approval(document: Document, role: str) -> Json:
     step = document.step(document.current_step_id)
     if gate.is_asking(document, role):
         return {"state": "ready", "enabled": True, "stepId": document.current_step_id, "missing": []}
-    if step and step.approval_request and not gate.is_barred(step):
+    if step and step.approval_request and not gate.awaits_approval(step):
         return {"state": "approved", "enabled": False, "stepId": step.id, "missing": []}
     if role == StatusRole.APPROVAL:
         return {"state": "incomplete", "enabled": False, "missing": ["approvalRequest"]}
@@ -129,8 +129,8 @@ def typed(plan: Plan) -> wire.Plan:
 
 
 def feedback(row: Feedback) -> Json:
-    its = Message.objects.filter(**row.plan.key._asdict(), feedback_id=row.feedback_id)
-    return _feedback(row, its.last())
+    of_feedback = Message.objects.filter(**row.plan.key._asdict(), feedback_id=row.feedback_id)
+    return _feedback(row, of_feedback.last())
 
 
 def thread(plan: Plan) -> list[Json]:

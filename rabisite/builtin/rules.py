@@ -37,7 +37,7 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
     time = stamp(now)
     written = {name: value for name, value in changes.items() if name not in _NOT_WRITTEN}
     merged = (documents.as_json(before) if before else {"id": changes.get("id")}) | written
-    plan = documents.checked(merged | _in_our_words(written, time), Document)
+    plan = documents.checked(merged | _from_rabi_fields(written, time), Document)
     if not plan.title.strip():
         raise Refusal("A plan needs a title.")
     status = catalogue.named(plan.status) if plan.status else catalogue.with_role(StatusRole.ANALYSIS)
@@ -59,7 +59,7 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
     return gate.enforce(before, plan, catalogue)
 
 
-def _in_our_words(written: Mapping[str, Any], now: str) -> dict[str, Any]:
+def _from_rabi_fields(written: Mapping[str, Any], now: str) -> dict[str, Any]:
     """Translate Rabi's ways of marking a plan as archived and a step as finished."""
     found: dict[str, Any] = {}
     if written.get("status") == statuses.ARCHIVED_WORD:
@@ -149,8 +149,10 @@ def _at_current_step(plan: Document, *, named: bool, ended: bool, now: str) -> D
     if current is None or current.completed_at:
         current = next((step for step in plan.steps if not step.completed_at), None)
     if current and not named:  # A step that was reopened may need its approval again.
-        current = next((step for step in plan.steps[: plan.steps.index(current)] if gate.is_barred(step)), current)
-    if ended and not gate.is_barred(current):
+        current = next(
+            (step for step in plan.steps[: plan.steps.index(current)] if gate.awaits_approval(step)), current
+        )
+    if ended and not gate.awaits_approval(current):
         current = None
     steps = tuple(replace(step, started_at=step.started_at or now) if step is current else step for step in plan.steps)
     return replace(plan, steps=steps, current_step_id=current.id if current else "")

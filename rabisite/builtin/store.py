@@ -33,7 +33,7 @@ def plan_named(role_id: str, plan_id: str, *, lock: bool = False) -> Plan:
     raise Missing(f"Plan not found: {plan_id}")
 
 
-def furnish(persona: Persona, workspace: str = "") -> None:
+def add_defaults(persona: Persona, workspace: str = "") -> None:
     """Give a new persona what it needs to be used: the default statuses, and a route."""
     Status.objects.bulk_create(catalogue.defaults(persona))
     if not persona.routes.exists():
@@ -49,11 +49,11 @@ def ensure_persona(role_id: str) -> Persona:
         raise Refusal("A persona id has 1 to 100 characters.")
     persona, created = Persona.objects.get_or_create(role_id=role_id, defaults={"name": role_id})
     if created:
-        furnish(persona)
+        add_defaults(persona)
     return persona
 
 
-def welcome(session_id: str, cwd: str) -> SessionBinding:
+def bind_new_session(session_id: str, cwd: str) -> SessionBinding:
     """Bind a new session to the persona that works in its folder, else to the default one, which is routed there."""
     if known := SessionBinding.objects.filter(session_id=session_id).first():
         return known
@@ -99,7 +99,9 @@ def write(plan: Plan, changes: Mapping[str, Any], now: datetime | None = None) -
 
 
 def save(plan: Plan, document: Document, now: datetime) -> None:
-    kind = "created" if not plan.pk else "archived" if document.archived and not plan.archived else "updated"
+    kind = "updated" if plan.pk else "created"
+    if plan.pk and document.archived and not plan.archived:
+        kind = "archived"
     # Readers tell changes apart by this time, so it must move even when the clock does not.
     now = now.replace(microsecond=now.microsecond // 1000 * 1000)
     plan.updated_at = max(now, plan.updated_at + timedelta(milliseconds=1)) if plan.pk else now

@@ -74,14 +74,20 @@ def main(context: click.Context) -> None:
 @public_url
 @_flag("--require-sign-in", is_flag=True, expose_value=False, help="Need sign-in on loopback too.")
 @_flag("--no-browser", is_flag=True, help="Print the sign-in link without opening it.")
+@_flag("--reload", is_flag=True, help="For development: restart when code, a template or a static file changes.")
 @click.pass_context
-def serve(context: click.Context, host: str, port: int, no_browser: bool) -> None:
+def serve(context: click.Context, host: str, port: int, no_browser: bool, reload: bool) -> None:
     """Run the site."""
     startup.prefer_flag(context, "manager_url", "host_executable")
     startup.set_up()
-    from rabisite.cli import server
+    if reload:
+        from rabisite.cli import reloading
 
-    server.run(host, port, open_browser=not no_browser)
+        reloading.run(host, port)
+    else:
+        from rabisite.cli import server
+
+        server.run(host, port, open_browser=not no_browser)
 
 
 @main.command()

@@ -18,8 +18,8 @@ from django.utils import timezone
 from filelock import FileLock, Timeout
 
 from plans import models as plans
-from plans.advance import receipts
 from plans.cache import index
+from plans.models import Brake
 from rabisite import __version__
 from rabisite.access.models import SignInLink
 from rabisite.builtin.models import Event
@@ -41,7 +41,7 @@ def write(file: Path) -> None:
             raise StartError(f"{file} is there already, and is no backup of rabisite. Choose another name.")
         with tempfile.TemporaryDirectory(dir=file.parent) as folder:
             database, draft = Path(folder, _DATABASE), Path(folder, "draft")
-            with database_copy.spare(database) as alias:
+            with database_copy.temporary_alias(database) as alias:
                 database_copy.migrate(alias, str(file))
                 database_copy.copy("default", alias, _LEFT_OUT)
             draft.touch(mode=0o600)
@@ -58,7 +58,7 @@ def restore(file: Path) -> None:
     with (
         _plain_errors(f"Cannot restore {file}"),
         tempfile.TemporaryDirectory(dir=settings.DATA_DIR) as folder,
-        database_copy.spare(_unpacked(file, Path(folder))) as alias,
+        database_copy.temporary_alias(_unpacked(file, Path(folder))) as alias,
     ):
         _check(alias, file)
         database_copy.migrate(alias, str(file))
@@ -69,7 +69,7 @@ def restore(file: Path) -> None:
             Host.objects.update(instance="", cursor=0, connected_until=None)  # So that each lists its sessions again.
             has_rules = plans.Policy.objects.filter(enabled=True).exists()
             if has_rules:
-                receipts.set_brake(stop=True, now=timezone.now())
+                Brake.switch(stop=True, now=timezone.now())
     click.echo(f"Restored {file}.")
     if has_rules:
         click.echo("Advancement is stopped, since the backup lacks later receipts. Resume it on the home page.")

@@ -29,7 +29,8 @@ from rabisite.host.install.profile import replace_file
 from rabisite.runtime import address, cleaning, leases, logs, tasks
 from rabisite.runtime.datadir import StartError
 
-# Twisted hangs up on an address of over 16 KiB, and the page could not say that a search is too long.
+# daphne has no option for the three faults that this file works around; each is named where it is patched.
+# Twisted hangs up on an address of over 16 KiB, so the page could not say that a search is too long.
 HTTPChannel.MAX_LENGTH = HTTPChannel.totalHeadersSize = 256 * 1024
 
 

@@ -14,7 +14,7 @@ _LOOK_SECONDS = 1
 def install() -> bool:
     """Returns whether everything is there now."""
     if not installed.has_engines():
-        raise StartError(installed.lack())
+        raise StartError(installed.what_is_missing())
     download = Download()
     asyncio.run(_follow(download))
     for name, reason in download.failures.items():

@@ -32,7 +32,9 @@ def _pass_on(data_dir: str, agent: str) -> None:
         content = payloads.shortened(content)
     is_stop = b'"Stop"' in content.replace(b"\0", b"")  # Without its zero bytes, UTF-16 reads as ASCII.
     seconds = _STOP_SECONDS if is_stop else _ANSWER_SECONDS
-    headers, body = _post(*site, f"{site_access.HOOK}?agent={agent * agent.isalpha()}", content, seconds)
+    if not agent.isalpha():  # It goes into the request line unquoted.
+        agent = ""
+    headers, body = _post(*site, f"{site_access.HOOK}?agent={agent}", content, seconds)
     sys.stdout.buffer.write(body)
     sys.stdout.buffer.flush()
     if handed := headers.get(site_access.DELIVERIES):

@@ -52,7 +52,9 @@ class Report(wire.Wire, frozen=True):
     def state(self) -> State:
         if self.archived:
             return State.ARCHIVED
-        return State.WAITING if self.asked_at else State.BUSY if self.running else State.IDLE
+        if self.asked_at:
+            return State.WAITING
+        return State.BUSY if self.running else State.IDLE
 
 
 class Batch(wire.Wire, frozen=True):
@@ -76,8 +78,10 @@ def among(session_ids: Collection[str]) -> dict[str, Session]:
 
 
 def ids_of(host_id: int, named: Collection[str] | None) -> list[str]:
-    its = Session.objects.filter(host_id=host_id)
-    return list((its if named is None else its.filter(session_id__in=named)).values_list("session_id", flat=True))
+    of_host = Session.objects.filter(host_id=host_id)
+    return list(
+        (of_host if named is None else of_host.filter(session_id__in=named)).values_list("session_id", flat=True)
+    )
 
 
 def needing_the_user() -> list[Session]:
@@ -88,8 +92,8 @@ def needing_the_user() -> list[Session]:
 
 def in_mid_turn(host_id: int) -> list[str]:
     """After a crash the host's own list lags for these, so its bridge reads their logs."""
-    its = Session.objects.filter(host_id=host_id, reported__in=(State.BUSY, State.WAITING))
-    return list(its.values_list("session_id", flat=True)[:_BATCH])
+    in_turn = Session.objects.filter(host_id=host_id, reported__in=(State.BUSY, State.WAITING))
+    return list(in_turn.values_list("session_id", flat=True)[:_BATCH])
 
 
 async def receive(link: BridgeLink, batch: Batch) -> None:
@@ -136,10 +140,10 @@ def store(host_id: int, reports: Sequence[Report]) -> None:
 @transaction.atomic
 def keep_only(host_id: int, session_ids: Collection[str]) -> None:
     """Delete the sessions that are missing from a complete list."""
-    its = Session.objects.filter(host_id=host_id)
-    gone = list(set(its.values_list("session_id", flat=True)) - set(session_ids))
+    of_host = Session.objects.filter(host_id=host_id)
+    gone = list(set(of_host.values_list("session_id", flat=True)) - set(session_ids))
     for start in range(0, len(gone), _BATCH):
-        its.filter(session_id__in=gone[start : start + _BATCH]).delete()
+        of_host.filter(session_id__in=gone[start : start + _BATCH]).delete()
     is_first = Host.objects.filter(pk=host_id, listed=False).update(listed=True)
     live.publish_on_commit([*map(topics.session, gone), *([topics.HOSTS] if is_first else [])])
 

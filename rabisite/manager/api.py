@@ -241,7 +241,7 @@ def _personas_of(routes: list[wire.Route]) -> list[wire.Persona]:
     for route in routes:
         if route.agent_role_id:
             found.setdefault(route.agent_role_id, []).append(PersonaRoute(route.id, route.enabled))
-    return [wire.Persona(role_id, role_id, tuple(its)) for role_id, its in found.items()]
+    return [wire.Persona(role_id, role_id, tuple(workspaces)) for role_id, workspaces in found.items()]
 
 
 async def open_api(source: str = "", *, to_write: bool = False) -> Api:

@@ -72,7 +72,8 @@ class Author:
         for step in steps:
             step.pop("status", None)
             if Feature.STEP_STATUSES in self.features:
-                step["status"] = _DONE if step.get("completedAt") else _RUNNING if step["id"] == step_id else _WAITING
+                unfinished = _RUNNING if step["id"] == step_id else _WAITING
+                step["status"] = _DONE if step.get("completedAt") else unfinished
         status = self._status("execution" if step_id else "completed")
         return {"steps": steps, "currentStepId": step_id or "", "status": status}
 

@@ -46,6 +46,8 @@ def _in_json(value: Any, in_texts: bool, is_secret: bool = False) -> Any:
         return {name: _in_json(item, in_texts, is_secret or _is_secret(name)) for name, item in value.items()}
     if isinstance(value, list):
         return [_in_json(item, in_texts, is_secret) for item in value]
-    if isinstance(value, str) and value:
-        return HIDDEN if is_secret else _in_text(value) if in_texts else value
-    return value
+    if not isinstance(value, str) or not value:
+        return value
+    if is_secret:
+        return HIDDEN
+    return _in_text(value) if in_texts else value

@@ -63,10 +63,10 @@ class Speech:
         return (await self.connection.get(f"/api/speech/{part}", headers=_in_readers_language())).data
 
     async def _post(self, part: str, **request: Any) -> Reply:
-        its = self.connection
-        headers = {**_in_readers_language(), **its.identity.write_headers}
-        url = f"{its.origin}/api/speech/{part}"
-        return await transport.exchange("POST", url, its.remaining, headers=headers, **request)
+        connection = self.connection
+        headers = {**_in_readers_language(), **connection.identity.write_headers}
+        url = f"{connection.origin}/api/speech/{part}"
+        return await transport.exchange("POST", url, connection.remaining, headers=headers, **request)
 
 
 def _in_readers_language() -> dict[str, str]:

@@ -9,7 +9,7 @@ class RuntimeConfig(AppConfig):
     def ready(self) -> None:
         from rabisite.runtime import live, options, peers, retention, tasks
 
-        tasks.register("peers", peers.carry)
+        tasks.register("peers", peers.relay_notices)
         tasks.register("retention", retention.run, leased=True)
         live.after_a_gap(options.CHANGED)
         tasks.register("settings", options.follow_changes)

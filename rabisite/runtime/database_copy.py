@@ -27,7 +27,7 @@ def migrate(alias: str, name: str) -> None:
 
 
 @contextlib.contextmanager
-def spare(file: Path) -> Iterator[str]:
+def temporary_alias(file: Path) -> Iterator[str]:
     """Open a SQLite file as a temporary database alias."""
     alias = f"spare-{uuid.uuid4()}"  # A restore first writes a backup, so two may be open.
     connections.settings[alias] = connections.configure_settings({"default": services.sqlite(file)})["default"]

@@ -31,6 +31,6 @@ def is_alone() -> bool:
     return bool(settings.CHANNEL_LAYERS["default"]["BACKEND"] == services.IN_MEMORY)
 
 
-def forget_the_dead() -> None:
+def release_leftovers() -> None:
     if is_alone():
         Lease.objects.exclude(holder=PROCESS).delete()

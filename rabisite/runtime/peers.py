@@ -55,7 +55,7 @@ async def ask(process: str, name: str, data: object, seconds: float) -> Any:
             tasks.spawn(_send(process, type="withdrawal", key=key))
 
 
-async def carry() -> None:
+async def relay_notices() -> None:
     """Carry notices between processes. While Redis is down each works alone, and all catch up afterwards."""
     global _layer
     was_lost = False
@@ -92,16 +92,16 @@ async def _announce(layer: Any) -> None:
 
 
 async def _listen(layer: Any) -> None:
-    heard: dict[str, int] = {}
+    last_numbers: dict[str, int] = {}
     while True:
         async with asyncio.timeout(None if leases.is_alone() else _SILENCE_SECONDS):
             message = msgspec.json.decode((await layer.receive(_channel(leases.PROCESS)))["body"])
         sender, key = message["from"], message.get("key", "")
         match message["type"]:
             case "notices" if sender != leases.PROCESS:
-                if message["number"] != heard.get(sender, -1) + 1:
+                if message["number"] != last_numbers.get(sender, -1) + 1:
                     live.catch_up()
-                heard[sender] = message["number"]
+                last_numbers[sender] = message["number"]
                 live.fan_out(message["topics"])
             case "question" if time.time() < message["until"]:
                 _answering[key] = tasks.spawn(_reply(sender, key, _handlers[message["name"]](message["data"])))

@@ -134,7 +134,7 @@ async def _under_lease() -> None:
             if not await held():
                 return
 
-    await db.write(leases.forget_the_dead)
+    await db.write(leases.release_leftovers)
     if await held():
         try:
             await race(*(_supervise(name, job) for name, job in _leased.items()), renew())

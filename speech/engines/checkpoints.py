@@ -65,19 +65,19 @@ def _fill_decoder(spec: Any, weights: Weights) -> None:
     spec.embeddings.weight = spec.projection.weight = (weights / "embed_tokens.weight").get()
     _fill_stack(spec, weights)
     for number, layer in enumerate(spec.layer):
-        its = weights / "layers" / number
-        _attention(layer.attention, its, "encoder_attn", fused=("q", "kv"))
+        layer_weights = weights / "layers" / number
+        _attention(layer.attention, layer_weights, "encoder_attn", fused=("q", "kv"))
 
 
 def _fill_stack(spec: Any, weights: Weights) -> None:
     spec.position_encodings.encodings = (weights / "embed_positions.weight").get()
     _norm(spec.layer_norm, weights / "layer_norm")
     for number, layer in enumerate(spec.layer):
-        its = weights / "layers" / number
-        _attention(layer.self_attention, its, "self_attn", fused=("qkv",))
-        _norm(layer.ffn.layer_norm, its / "final_layer_norm")
-        _linear(layer.ffn.linear_0, its / "fc1")
-        _linear(layer.ffn.linear_1, its / "fc2")
+        layer_weights = weights / "layers" / number
+        _attention(layer.self_attention, layer_weights, "self_attn", fused=("qkv",))
+        _norm(layer.ffn.layer_norm, layer_weights / "final_layer_norm")
+        _linear(layer.ffn.linear_0, layer_weights / "fc1")
+        _linear(layer.ffn.linear_1, layer_weights / "fc2")
 
 
 def _attention(spec: Any, layer: Weights, name: str, fused: tuple[str, ...]) -> None:

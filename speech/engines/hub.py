@@ -36,14 +36,14 @@ class Refused(Exception):
 def fetch_voice(source: str, target: str, hub: str, progress: Progress) -> None:
     locale, speaker, quality = source.split("-")
     inner = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{source}.onnx"
-    work = _workplace(target)
+    work = _download_folder(target)
     for suffix in (".json", ""):
         _download(_VOICES, inner + suffix, work, hub, progress).replace(target + suffix)
     shutil.rmtree(work)
 
 
 def fetch_whisper(source: str, target: str, hub: str, progress: Progress) -> None:
-    work = _workplace(target)
+    work = _download_folder(target)
     folder = Path(source) if Path(source).is_absolute() else _download_whisper(source, work / "files", hub, progress)
     if not (folder / "model.bin").is_file():
         if lacking := [name for name in checkpoints.FILES if not (folder / name).is_file()]:
@@ -56,7 +56,7 @@ def fetch_whisper(source: str, target: str, hub: str, progress: Progress) -> Non
     shutil.rmtree(work)
 
 
-def _workplace(target: str) -> Path:
+def _download_folder(target: str) -> Path:
     """The download folder. It is kept after a failure, so that the next attempt can resume."""
     work = Path(f"{target}.partial")
     work.mkdir(parents=True, exist_ok=True)

@@ -47,7 +47,11 @@ def voices() -> list[Voice]:
 
 def whisper() -> Path | None:
     source = config.WHISPER.get()
-    places = [Path(source)] * Path(source).is_absolute() + [_whisper_folder(source)] * bool(source)
+    if not source:
+        return None
+    places = [_whisper_folder(source)]
+    if Path(source).is_absolute():
+        places.insert(0, Path(source))
     return next((each for each in places if (each / "model.bin").is_file()), None)
 
 
@@ -59,7 +63,7 @@ def missing() -> list[MissingModel]:
     return found
 
 
-def lack() -> str:
+def what_is_missing() -> str:
     """What is missing, and how to get it."""
     if not has_engines():
         return _('In rabisite\'s folder, run `pip install -e ".[speech]"`, and then `rabisite install-speech`.')

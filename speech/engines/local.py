@@ -18,7 +18,7 @@ _AUDIO_LIMIT = 32 * MIB - 44
 _speaker, _listener = Engine(), Engine()
 
 
-class Trouble(Exception):
+class EngineRefusal(Exception):
     def __init__(self, status: int, reason: str, message: str) -> None:
         super().__init__(message)
         self.status, self.reason = status, reason
@@ -30,18 +30,18 @@ async def synthesize(text: str) -> bytes:
     if not (voices and installed.has_engines()):
         raise await unavailable()
     try:
-        parts = await asyncio.to_thread(voice_selection.cast, text, voices)
+        parts = await asyncio.to_thread(voice_selection.assign_voices, text, voices)
     except voice_selection.NoVoice as error:
         script = _("Chinese") if error.script == "CJK" else error.script.title()
         message = _("No installed voice reads %(script)s characters. Add one in the settings.") % {"script": script}
-        raise Trouble(422, "no_voice", message) from None
+        raise EngineRefusal(422, "no_voice", message) from None
     if not parts:
-        raise Trouble(400, "invalid_request", _("There is nothing to read aloud."))
+        raise EngineRefusal(400, "invalid_request", _("There is nothing to read aloud."))
     frames = bytearray()
     for voice, sentence in parts:
         frames += await _call(_speaker, "speak", file=str(voice.file), text=sentence, rate=RATE)
         if len(frames) > _AUDIO_LIMIT:
-            raise Trouble(413, "too_large", _("The audio would be larger than 32 MiB."))
+            raise EngineRefusal(413, "too_large", _("The audio would be larger than 32 MiB."))
     return wav.write(bytes(frames), RATE)
 
 
@@ -52,8 +52,8 @@ async def transcribe(audio: bytes, language: str, prompt: str) -> str:
     return str(await _call(_listener, "transcribe", folder=str(folder), audio=audio, language=language, prompt=prompt))
 
 
-async def unavailable() -> Trouble:
-    return Trouble(502, "offline", await asyncio.to_thread(installed.lack))
+async def unavailable() -> EngineRefusal:
+    return EngineRefusal(502, "offline", await asyncio.to_thread(installed.what_is_missing))
 
 
 async def _call(engine: Engine, job: str, **arguments: Any) -> Any:
@@ -66,6 +66,6 @@ async def _call(engine: Engine, job: str, **arguments: Any) -> Any:
             "UnknownLanguage": _("The Whisper model does not know the language “%(code)s”.") % {"code": error},
         }
         if error.code in mistakes:
-            raise Trouble(400, "invalid_request", mistakes[error.code]) from None
+            raise EngineRefusal(400, "invalid_request", mistakes[error.code]) from None
         cause = _("Its process ended.") if error.code == "died" else error
-        raise Trouble(502, "engine_failed", _("The speech engine failed: %(cause)s") % {"cause": cause}) from None
+        raise EngineRefusal(502, "engine_failed", _("The speech engine failed: %(cause)s") % {"cause": cause}) from None

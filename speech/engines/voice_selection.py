@@ -34,7 +34,7 @@ class NoVoice(Exception):
         self.script = script
 
 
-def cast(text: str, voices: Sequence[Voice]) -> list[tuple[Voice, str]]:
+def assign_voices(text: str, voices: Sequence[Voice]) -> list[tuple[Voice, str]]:
     """Pair each sentence with a voice, and drop the letters that the voice cannot pronounce."""
     parts, skipped = [], Counter[str]()
     for sentence in pieces.sentences(unicodedata.normalize("NFKC", text)):
@@ -43,7 +43,8 @@ def cast(text: str, voices: Sequence[Voice]) -> list[tuple[Voice, str]]:
         unread = {script for script in counts if script != _LATIN and not _is_native(voice, script)}
         skipped.update({script: counts[script] for script in unread})
         kept = "".join(" " if _script(each) in unread else each for each in sentence)
-        parts += [(voice, kept)] * pieces.is_speakable(kept)
+        if pieces.is_speakable(kept):
+            parts.append((voice, kept))
     if skipped.total() > _MAY_SKIP * sum(map(str.isalnum, text)):
         raise NoVoice(skipped.most_common(1)[0][0])
     return parts

@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from plans.advance import cases, receipts, verdicts
 from plans.advance.verdicts import Case
-from plans.models import PlanKey, Policy, Receipt, Stall
+from plans.models import Brake, PlanKey, Policy, Receipt, Stall
 from rabisite.host.models import Host, Session
 from rabisite.manager import wire
 from tests.support import shapes
@@ -72,7 +72,7 @@ class Advancement(RuleBasedStateMachine):
     @rule(minutes=st.sampled_from([2, 2, 2, 60, 1500, -60, -100_000, 100_000]))
     def the_clock_moves(self, minutes):
         self.now += timedelta(minutes=minutes)
-        receipts.mend_clock(self.now)
+        receipts.correct_future_times(self.now)
 
     @rule(plan_id=PLANS, senders=st.integers(1, 2))
     def senders_judge(self, plan_id, senders):
@@ -97,14 +97,14 @@ class Advancement(RuleBasedStateMachine):
         if fate in ("done", "reply lost"):
             self.received.append(receipt)
         self.faults += "lost" in fate
-        receipts.settle(receipt, {"done": State.ACCEPTED, "refused": State.REFUSED}.get(fate, State.UNCERTAIN))
+        receipt.settle({"done": State.ACCEPTED, "refused": State.REFUSED}.get(fate, State.UNCERTAIN))
 
     @rule(had_sent=st.booleans())
     def the_site_crashes(self, had_sent):
         self.received += self.in_flight if had_sent else []
         self.faults += len(self.in_flight)
         for receipt in self.in_flight:
-            receipts.settle(receipt, State.UNCERTAIN)
+            receipt.settle(State.UNCERTAIN)
         self.judged, self.in_flight = [], []
 
     @rule()
@@ -121,7 +121,7 @@ class Advancement(RuleBasedStateMachine):
     @rule(stop=st.sampled_from([False, False, True]))
     def a_person_uses_the_switch(self, stop):
         self.is_stopped = stop
-        receipts.set_brake(stop=stop, now=self.now)
+        Brake.switch(stop=stop, now=self.now)
 
     @invariant()
     def nothing_arrives_twice(self):

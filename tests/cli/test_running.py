@@ -1,14 +1,17 @@
 """What a site meets over months: signals, a full disk, other versions, and its own log."""
 
+import contextlib
 import contextvars
 import errno
 import logging
+import shutil
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import psutil
 import pytest
 from django.utils import translation
@@ -17,7 +20,8 @@ from rabisite.runtime import logs, outages
 from tests.support import databases
 from tests.support.agent import Agent
 from tests.support.paths import ROOT
-from tests.support.site import QUICK, environment, run_command
+from tests.support.servers import free_port
+from tests.support.site import QUICK, Site, environment, run_command
 from tests.support.waiting import until
 
 
@@ -129,3 +133,29 @@ def test_a_serving_site_writes_that_file(data, start_site):
     site.stop()
     text = (data / "logs" / "rabisite.log").read_text(encoding="utf-8")
     assert ("builtin_identity" in site.errors(), "builtin_identity" in text, "hunter2" in text) == (True, False, False)
+
+
+def test_in_development_a_change_to_code_a_template_or_a_static_file_shows_without_a_restart(data, tmp_path):
+    copy = tmp_path / "checkout"
+    for name in ("rabisite", "plans", "speech", "recap", "templates", "static"):
+        shutil.copytree(ROOT / name, copy / name)
+    site = Site(data, "--reload", "--port", free_port(), root=copy)
+
+    def get(path):
+        with contextlib.suppress(httpx.TransportError):  # It is restarting.
+            return site.http.get(path).text
+        return ""
+
+    try:
+        assert site.http.get("/static/runtime/site.js").headers["cache-control"] == "max-age=0, public"
+        for file, old, new, path in [
+            ("rabisite/asgi.py", 'b"ok', 'b"changed', "/healthz"),
+            ("templates/404.html", "<h1>", "<h1>changed", "/nowhere/"),
+            ("static/runtime/theme.css", ":root", "/* changed */ :root", "/static/runtime/theme.css"),
+        ]:
+            assert "changed" not in until(lambda path=path: get(path))
+            (copy / file).write_text((copy / file).read_text("utf-8").replace(old, new, 1), "utf-8")
+            until(lambda path=path: "changed" in get(path))
+    finally:
+        site.stop()
+    until(lambda: not get("/healthz"))

@@ -5,7 +5,6 @@ from django.db import IntegrityError
 from django.utils import timezone
 
 from plans.cache import store
-from plans.feedback import submissions
 from plans.models import PlanKey, PlanSummary, Submission
 from rabisite.manager import wire
 
@@ -33,18 +32,18 @@ def test_a_clock_that_was_set_back_does_not_freeze_a_row():
 def test_a_late_first_sender_does_not_overwrite_the_result_of_a_retry():
     now, key = timezone.now(), PlanKey("s", "r", "p")
     wanted = Submission(key="k", text="x", **key._asdict())
-    first, _ = submissions.claim(wanted, now - timedelta(minutes=5), 30)
-    submissions.dismiss(key, "k", now)
-    retry, is_ours = submissions.claim(wanted, now, 30)
+    first, _ = wanted.claim(now - timedelta(minutes=5), 30)
+    Submission.objects.of_plan(key).dismiss("k", now)
+    retry, is_ours = wanted.claim(now, 30)
     assert is_ours
-    submissions.settle(first, Submission.State.REFUSED, None)
+    first.settle(Submission.State.REFUSED, None)
     assert Submission.objects.get().state == Submission.State.SENDING
-    submissions.settle(retry, Submission.State.DONE, None)
+    retry.settle(Submission.State.DONE, None)
     assert Submission.objects.get().state == Submission.State.DONE
 
 
 def test_the_database_itself_allows_one_record_for_a_send():
     now, wanted = timezone.now(), Submission(key="k", source="s", role_id="r", plan_id="p", text="x")
-    assert [submissions.claim(wanted, now, 30)[1] for _ in range(2)] == [True, False]
+    assert [wanted.claim(now, 30)[1] for _ in range(2)] == [True, False]
     with pytest.raises(IntegrityError):
         Submission.objects.create(key="k", started_at=now, deadline=now)

@@ -51,17 +51,17 @@ def test_pieces_are_bounded_and_lose_no_word(text):
 
 
 def test_each_sentence_gets_the_voice_of_its_language():
-    found = voice_selection.cast("It is fixed. 已修改 settings.py。", [CHINESE, ENGLISH])
+    found = voice_selection.assign_voices("It is fixed. 已修改 settings.py。", [CHINESE, ENGLISH])
     assert found == [(ENGLISH, "It is fixed."), (CHINESE, "已修改 settings.py。")]
-    assert voice_selection.cast("ｆｉｎｅ", [CHINESE]) == [(CHINESE, "fine")]
+    assert voice_selection.assign_voices("ｆｉｎｅ", [CHINESE]) == [(CHINESE, "fine")]
 
 
 def test_a_few_letters_without_a_voice_are_left_out_and_more_are_refused():
-    assert voice_selection.cast("The status of the plan is 完成.", [ENGLISH]) == [
+    assert voice_selection.assign_voices("The status of the plan is 完成.", [ENGLISH]) == [
         (ENGLISH, "The status of the plan is   .")
     ]
     with pytest.raises(voice_selection.NoVoice, match="CYRILLIC"):
-        voice_selection.cast("Всё готово, ok.", [ENGLISH, CHINESE])
+        voice_selection.assign_voices("Всё готово, ok.", [ENGLISH, CHINESE])
 
 
 @given(st.integers(12, 43 + 320))

@@ -38,12 +38,13 @@ def run_command(folder, *arguments, seconds=120, **variables):
 
 
 class Site:
-    def __init__(self, folder, *flags, **variables):
+    def __init__(self, folder, *flags, root=ROOT, **variables):
         self.folder = folder
         with tempfile.NamedTemporaryFile(dir=folder.parent, suffix=".log", delete=False) as log:
             self._log, self._read = Path(log.name), 0
             command = [sys.executable, "-m", "rabisite", "serve", "--port", "0", "--no-browser", *map(str, flags)]
-            self.process = subprocess.Popen(command, env=environment(folder, **variables), stdout=log, stderr=log)
+            env = environment(folder, **variables) | {"PYTHONPATH": str(root)}
+            self.process = subprocess.Popen(command, cwd=root, env=env, stdout=log, stderr=log)
         until(lambda: "?token=" in self.log() or self.process.poll() is not None, 60)
         assert self.process.poll() is None, self.log()
         self._read = len(self.log())

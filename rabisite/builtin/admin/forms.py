@@ -47,8 +47,8 @@ def _edits(form: forms.BaseForm, stored: Mapping[str, Any], names: set[str]) -> 
             edits[name] = form.cleaned_data[name]
     for outer, value in edits.items():
         if isinstance(value, dict):
-            its = (name for name in names if name.startswith(outer + _SEPARATOR))
-            edits[outer] = value if any(form.cleaned_data[name] for name in its) else None
+            inner_names = (name for name in names if name.startswith(outer + _SEPARATOR))
+            edits[outer] = value if any(form.cleaned_data[name] for name in inner_names) else None
     return edits
 
 

@@ -43,7 +43,7 @@ class PersonaAdmin(OwningAdmin):
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         if not change:
-            store.furnish(form.instance)
+            store.add_defaults(form.instance)
 
 
 @admin.register(Route)

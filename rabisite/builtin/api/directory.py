@@ -82,7 +82,7 @@ def hook(request: HttpRequest) -> HttpResponse:
     event = documents.checked(body_of(request), _Hook)
     row = SessionBinding.objects.filter(session_id=event.session_id.strip()).first()
     if event.event_name == "SessionStart":
-        row = store.welcome(event.session_id.strip(), cleaning.path(event.cwd))
+        row = store.bind_new_session(event.session_id.strip(), cleaning.path(event.cwd))
     return ok({"action": "none", "binding": row and present.session(row), "additionalContext": ""})
 
 

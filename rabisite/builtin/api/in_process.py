@@ -4,6 +4,7 @@ import inspect
 import io
 import logging
 from collections.abc import AsyncIterator
+from typing import cast
 
 import httpx
 from django.core.handlers.asgi import ASGIRequest
@@ -50,14 +51,13 @@ async def _dispatch(request: HttpRequest) -> HttpResponse:
     except Resolver404:
         return protocol.failure(404, "not_found", operations.NO_SUCH_ROUTE)
     view, arguments = found.func, found.kwargs
-    response: HttpResponse
     if inspect.iscoroutinefunction(view):
         response = await view(request, **arguments)
     elif request.method == "GET":
         response = await db.read(view, request, **arguments)
     else:
         response = await db.write(view, request, **arguments)
-    return response
+    return cast(HttpResponse, response)
 
 
 class _EventStream(httpx.AsyncByteStream):

@@ -181,7 +181,7 @@ def _patterns() -> list[URLPattern]:
         if each.handler:
             handlers[each.pattern][each.method] = each.handler
     handlers["api/"] = dict.fromkeys(("GET", "POST", "PUT", "PATCH", "DELETE"), _unknown)
-    return [re_path(f"^{pattern}", _view(its)) for pattern, its in handlers.items()]
+    return [re_path(f"^{pattern}", _view(by_method)) for pattern, by_method in handlers.items()]
 
 
 def _view(handlers: dict[str, Any]) -> Any:

@@ -153,9 +153,9 @@ def agents(request: HttpRequest, role_id: str) -> HttpResponse:
         if binding is None:
             return {"configured": False, "working": False, "agentStatus": "unknown", "sessionStatus": "unbound"}
         session = sessions.get(binding.session_id)
-        agent, its = _STATUSES[session.state if session else Session.State.UNKNOWN]
+        agent, session_status = _STATUSES[session.state if session else Session.State.UNKNOWN]
         named = {"configured": True, "threadId": binding.session_id}
-        return named | {"working": agent == "working", "agentStatus": agent, "sessionStatus": its}
+        return named | {"working": agent == "working", "agentStatus": agent, "sessionStatus": session_status}
 
     items = [
         {

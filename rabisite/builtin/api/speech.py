@@ -29,13 +29,13 @@ _MICROPHONE = {
 }
 
 
-def _naming_trouble(handler: Waiting) -> Waiting:
+def _with_engine_errors(handler: Waiting) -> Waiting:
     @functools.wraps(handler)
     async def handle(request: HttpRequest) -> HttpResponse:
         try:
             return await handler(request)
-        except local.Trouble as trouble:
-            return protocol.failure(trouble.status, trouble.reason, str(trouble))
+        except local.EngineRefusal as error:
+            return protocol.failure(error.status, error.reason, str(error))
 
     return handle
 
@@ -44,7 +44,7 @@ async def status(request: HttpRequest) -> HttpResponse:
     return protocol.ok(await asyncio.to_thread(_status))
 
 
-@_naming_trouble
+@_with_engine_errors
 async def microphone(request: HttpRequest) -> HttpResponse:
     if not installed.has_engines() or await asyncio.to_thread(installed.whisper) is None:
         raise await local.unavailable()
@@ -56,7 +56,7 @@ async def playback(request: HttpRequest) -> HttpResponse:
     return protocol.ok({"current": None})
 
 
-@_naming_trouble
+@_with_engine_errors
 async def tts(request: HttpRequest) -> HttpResponse:
     body = protocol.body_of(request)
     text = body.get("input")
@@ -67,7 +67,7 @@ async def tts(request: HttpRequest) -> HttpResponse:
     return HttpResponse(await local.synthesize(text), content_type="audio/wav")
 
 
-@_naming_trouble
+@_with_engine_errors
 async def asr(request: HttpRequest) -> HttpResponse:
     if request.content_type != "multipart/form-data":
         return protocol.failure(415, "invalid_request", "Send multipart/form-data, with the audio as file.")
@@ -89,5 +89,5 @@ def _status() -> dict[str, Any]:
         "state": "online" if voices or whisper else "offline",
         "defaults": {kind: provider["id"] for kind, provider in offered.items()},
         "providers": {kind: [provider | {"kind": kind}] for kind, provider in offered.items()},
-        "error": installed.lack(),
+        "error": installed.what_is_missing(),
     }

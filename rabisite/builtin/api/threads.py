@@ -133,6 +133,7 @@ def _page(asked: _ThreadsCall) -> Json:
 
 def _thread(session: Session) -> Json:
     is_active = session.state in (Session.State.BUSY, Session.State.WAITING)
+    inactive = "idle" if session.host.is_connected else "unknown"
     return {
         "id": session.session_id,
         "title": session.title,
@@ -140,7 +141,7 @@ def _thread(session: Session) -> Json:
         "updatedAt": rules.stamp(session.updated_at or timezone.now()),
         "archived": session.state == Session.State.ARCHIVED,
         "active": is_active,
-        "status": {"type": "active" if is_active else "idle" if session.host.is_connected else "unknown"},
+        "status": {"type": "active" if is_active else inactive},
     }
 
 

@@ -34,7 +34,7 @@ def load() -> int:
     if Persona.objects.filter(role_id=sample["roleId"]).exists():
         raise Exists(f"A persona of your own has the sample's id, {sample['roleId']}.")
     persona = Persona.objects.create(role_id=sample["roleId"], name=sample["name"], is_sample=True)
-    store.furnish(persona, sample["workspace"])
+    store.add_defaults(persona, sample["workspace"])
     for session_id in sample["sessions"]:
         place = {"persona": persona, "workspace": sample["workspace"]}
         SessionBinding.objects.get_or_create(session_id=session_id, defaults=place)

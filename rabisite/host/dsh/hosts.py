@@ -103,8 +103,8 @@ def connect(host_id: int, hello: Hello) -> int:
 
 
 def renew(host_id: int, digest: str) -> bool:
-    its = Host.objects.filter(pk=host_id, token_digest=digest)
-    return bool(its.update(connected_until=timezone.now() + _LEASE, process=leases.PROCESS))
+    row = Host.objects.filter(pk=host_id, token_digest=digest)
+    return bool(row.update(connected_until=timezone.now() + _LEASE, process=leases.PROCESS))
 
 
 def disconnect(host_id: int) -> None:
