@@ -52,7 +52,7 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 # The guard does the work of the middleware and the cookie setting that these ask for, and access.W001 checks for TLS.
-SILENCED_SYSTEM_CHECKS = ["security.W001", "security.W002", "security.W003", "security.W010"]
+SILENCED_SYSTEM_CHECKS = ["security.W001", "security.W002", "security.W003", "security.W012"]
 
 ROOT_URLCONF = "rabisite.urls"
 # There is no WSGI application on purpose: the guard is ASGI middleware.

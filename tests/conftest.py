@@ -142,8 +142,9 @@ def wired(_shared_sites, rabi):
     site = _with_bridge(_shared_sites("wired")).connect(rabi)
     yield site
     for section in options.sections():
-        if section.key not in ("connection", "cache", "embedding"):
+        if section.key in site.changed_sections - {"connection", "cache", "embedding"}:
             site.set(section.key, **{option.name: option.default for option in section.options})
+    site.changed_sections.clear()
     site.configure(manager="builtin")
     assert site.errors() == ""
 

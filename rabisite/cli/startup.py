@@ -1,5 +1,6 @@
 """What every command does first, so that no step lies between installing and using the site."""
 
+import gc
 import os
 
 import click
@@ -27,7 +28,10 @@ def prefer_flag(context: click.Context, *rivals: str) -> None:
 
 def set_up(*, migrate: bool = True) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "rabisite.settings"
+    gc.disable()  # What is imported stays for good, and collecting meanwhile took a fifth of every start.
     django.setup()
+    gc.freeze()
+    gc.enable()
     from rabisite.runtime import options
 
     options.check_environment()

@@ -162,7 +162,9 @@ def test_guidance_promises_only_what_the_manager_has(wired, host, promised, abse
 @pytest.mark.parametrize("path", ["/", "/settings/tools/", "/admin/", "/rabiroute/plan-statuses", "/panel/answer/"])
 def test_a_model_cannot_reach_the_sites_own_routes(bridge, path):
     headers = json.dumps({"X-Rabisite-Client": ""})
-    assert bridge().tool(method="POST", path=path, requestHeadersJson=headers)["statusCode"] == 403
+    answer = bridge().tool(method="POST", path=path, requestHeadersJson=headers)
+    assert answer["statusCode"] == 404
+    assert "This Manager has no such route" in answer["body"]
 
 
 def test_with_the_built_in_manager_a_model_makes_its_own_plan_and_cannot_approve_it(bridged, bridge):

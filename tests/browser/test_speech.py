@@ -341,6 +341,7 @@ def test_it_does_not_turn_on_in_a_hidden_frame(framed, rabi):
     framed.frame_element().evaluate(FRAME_HIDINGS["hidden"])
     framed.evaluate("""new Promise((resolve) => {
       new IntersectionObserver(([entry]) => entry.isIntersecting || resolve()).observe(document.body);
+      setTimeout(resolve, 2000); // Chromium may stop reporting to a frame that is already hidden.
     })""")
     framed.locator("[role=switch]").dispatch_event("click")
     expect(framed.locator("[role=switch]")).not_to_be_checked()

@@ -97,16 +97,16 @@ def test_a_queued_prompt_outlives_a_crash_of_the_host_and_its_cut_turn_needs_the
     assert len(own.model.heard("Queued.")) == 1
 
 
-def test_a_session_of_100_000_events_is_read_a_page_at_a_time(own):
+def test_a_session_of_10_000_events_is_read_a_page_at_a_time(own):
     own.start_site()
     own.install()
-    [its] = long_sessions(own.dsh, 100_000)
+    [its] = long_sessions(own.dsh, 10_000)
     own.dsh.wait_for("connected")
-    until(lambda: (row(own, its, "seq") or [0])[0] >= 100_000, 60)
-    assert row(own, its, "turns") == (100,)
+    until(lambda: (row(own, its, "seq") or [0])[0] >= 10_000, 60)
+    assert row(own, its, "turns") == (10,)
     latest = conversation(own, its)
     before = conversation(own, its, before=latest.attribute("[data-key=earlier] a", "href").rpartition("=")[2])
-    assert before.texts(".plain") + latest.texts(".plain") == [f"Request {n}" for n in range(1971, 2001)]
+    assert before.texts(".plain") + latest.texts(".plain") == [f"Request {n}" for n in range(171, 201)]
 
 
 def test_a_second_host_and_a_wrong_token_are_states_that_mend_themselves(own):

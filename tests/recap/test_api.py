@@ -77,6 +77,7 @@ def test_an_endpoint_is_read_as_people_paste_it(typed, clean):
 
 def test_the_model_is_the_owners_to_set_and_its_key_is_never_shown(wired):
     def save(client, **values):
+        wired.changed_sections.add("recap-model")
         return client.post("/settings/recap-model/", data=values)
 
     assert save(wired.http, recap_endpoint="127.0.0.1:1").status_code == 403

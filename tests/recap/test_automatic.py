@@ -93,7 +93,8 @@ def test_it_lists_what_changed_from_records(desk, rabi):
         desk.report(its, presence)
         assert quiet(lambda: desk.site.panel(its).texts("#recap li"), 0.4) == expected
     assert (desk.site.page("/").all(entry), desk.calls()) == ([], [])
-    rabi.change("p", role="execution")
+    del steps[2]["approvalRequest"]
+    rabi.change("p", role="execution", steps=steps)
     until(lambda: desk.site.panel(its).texts("#recap li") == expected[1:])
 
 

@@ -3,9 +3,8 @@
 import copy
 import uuid
 
-import httpx
-
 from tests.support import shapes
+from tests.support.site import client_of
 
 
 def unique(prefix):
@@ -19,7 +18,7 @@ def session_id():
 class Agent:
     def __init__(self, origin, persona=None):
         self.origin, self.persona = origin, persona or unique("persona")
-        self.http = httpx.Client(base_url=origin, timeout=60)
+        self.http = client_of(origin)
         self.plans = f"/api/roles/{self.persona}/plans"
 
     def __enter__(self):

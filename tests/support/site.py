@@ -31,6 +31,11 @@ def environment(folder, **variables):
     return inherited | own | {"PYTHONFAULTHANDLER": "1"} | settings  # A crash then shows in the log.
 
 
+def client_of(origin):
+    """Loading certificates is nearly all that a new client costs, and plain HTTP needs none."""
+    return httpx.Client(base_url=origin, timeout=60, verify=origin.startswith("https"))
+
+
 def run_command(folder, *arguments, seconds=120, **variables):
     command = [sys.executable, "-m", "rabisite", *map(str, arguments)]
     env = environment(folder, **variables)
@@ -50,8 +55,8 @@ class Site:
         self._read = len(self.log())
         self.link = re.search(r"http\S+\?token=\S+", self.log())[0]
         self.origin = re.match(r"http://(127.0.0.1):\d+|", self.link)[0] or (folder / "address").read_text("utf-8")
-        self.http = httpx.Client(base_url=self.origin, timeout=60)
-        self._owner, self._others = None, []
+        self.http = client_of(self.origin)
+        self._owner, self._others, self.changed_sections = None, [], set()
 
     def log(self):
         return self._log.read_text(encoding="utf-8")
@@ -71,7 +76,7 @@ class Site:
     @property
     def owner(self):
         if self._owner is None:
-            self._owner = httpx.Client(base_url=self.origin, timeout=60)
+            self._owner = client_of(self.origin)
             assert self._owner.get("/sign-in/?" + self.link.partition("?")[2]).status_code == 302
         return self._owner
 
@@ -81,7 +86,8 @@ class Site:
                 self.set(section, **given)
 
     def set(self, section, **values):
-        assert self.owner.post(f"/settings/{section}/", data=values).status_code == 200
+        self.changed_sections.add(section)
+        assert self.owner.post(f"/settings/{section}/", data=values, headers={"HX-Request": "true"}).status_code == 200
 
     def connect(self, manager, *, wait=True, **values):
         self.configure(**QUICK | values, manager="address", manager_url=manager.origin)
@@ -111,7 +117,7 @@ class Site:
     def signed_in(self, name, role):
         """The same site, as a new user of that role sees it."""
         link, its = run_command(self.folder, "login", "--user", name, "--role", role).stdout.strip(), copy.copy(self)
-        its.http = httpx.Client(base_url=self.origin, timeout=60)
+        its.http = client_of(self.origin)
         self._others.append(its.http)
         assert its.http.get("/sign-in/?" + link.partition("?")[2]).status_code == 302
         return its

@@ -3,10 +3,11 @@ import time
 
 def until(probe, seconds=60):
     """The first true value of `probe`. The limit only ends a test that would hang; it measures nothing."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.02
     while not (value := probe()):
         assert time.monotonic() < deadline, f"Still {value!r} after {seconds} s."
-        time.sleep(0.03)
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.25)  # A probe often draws a page, and takes the processor from what it waits for.
     return value
 
 
