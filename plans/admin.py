@@ -115,3 +115,9 @@ class ArchiveSessionAdmin(ReadOnlyAdmin):
 @admin.register(models.Alert)
 class AlertAdmin(ReadOnlyAdmin):
     list_display = ["tried_at", "kind", "sent_at", "attempts", "problem"]
+
+
+@admin.register(models.FormerBinding)
+class FormerBindingAdmin(ReadOnlyAdmin):
+    list_display = ["session_id", "source", "saved_at"]
+    search_fields = ["session_id"]

@@ -12,7 +12,7 @@ class PlansConfig(AppConfig):
         from plans.advance import automation
         from plans.alerts import watch
         from plans.archive import delivery
-        from plans.cache import backfill, details, follower, polling
+        from plans.cache import backfill, details, follower, placing, polling
         from plans.feedback import sender
         from plans.sidebar import badges
         from rabisite.access import backends, roles
@@ -22,6 +22,7 @@ class PlansConfig(AppConfig):
 
         tasks.register("plan-cache", follower.follow, leased=True)
         tasks.register("plan-backfill", backfill.run, leased=True)
+        tasks.register("plan-placing", placing.run, leased=True)
         tasks.register("plan-attention", polling.keep_fresh)
         tasks.register("plan-advance", automation.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)

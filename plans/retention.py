@@ -5,7 +5,18 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from plans.cache import freshness
-from plans.models import ArchiveItem, ArchiveSession, Persona, PlanKey, PlanSummary, Receipt, Snooze, Stall, Submission
+from plans.models import (
+    ArchiveItem,
+    ArchiveSession,
+    FormerBinding,
+    Persona,
+    PlanKey,
+    PlanSummary,
+    Receipt,
+    Snooze,
+    Stall,
+    Submission,
+)
 from rabisite.host.models import Message, Request, Session
 
 
@@ -24,6 +35,7 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
         Request.objects.filter(gone, changed_at__lt=before),
         ArchiveItem.objects.filter(is_finished | (gone & is_left), created_at__lt=before),
         ArchiveSession.objects.filter(is_left).exclude(session_id__in=ArchiveItem.objects.values("session_id")),
+        FormerBinding.objects.filter(saved_at__lt=before),
         Snooze.objects.filter(until__lt=timezone.now()),
     ]
 

@@ -26,7 +26,7 @@ INSTALLED_APPS = [
     "rabisite.host",
     "rabisite.access",
     "rabisite.runtime",
-    "django.contrib.admin",
+    "rabisite.access.admin_site.SiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

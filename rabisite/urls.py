@@ -2,7 +2,10 @@ from django.contrib import admin
 from django.urls import include, path
 from django.utils.translation import gettext_lazy as _
 
+from rabisite.access.forms import AdminSignInForm
+
 admin.site.site_header = admin.site.site_title = "rabisite"
+admin.site.login_form = AdminSignInForm
 admin.site.index_title = _("Administration")
 
 urlpatterns = [

@@ -1,11 +1,12 @@
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.runtime import cleaning, options
+from rabisite.runtime import address, cleaning, options
 from rabisite.runtime.options import Between, Option, switch
 
 TOKEN_LIMIT = 4096
@@ -38,13 +39,16 @@ def _stop_sequences(text: str) -> str:
 
 def _endpoint(text: str) -> str:
     """The address that `/chat/completions` is added to. One without a path gets `/v1`."""
-    text = "".join(cleaning.narrow(cleaning.path(text)).split())
+    text = cleaning.address(text)
     if not text:
         return ""
     if "?" in text or "#" in text:
         raise ValidationError(gettext("The address must not have a query or fragment. A key goes into its own field."))
-    scheme, _separator, rest = text.partition("://") if "://" in text else ("http", "", text)
+    scheme, _separator, rest = text.partition("://") if "://" in text else ("", "", text)
     authority, _separator, path = rest.partition("/")
+    if not scheme:  # The key and the conversation must not cross a network in the clear unless the owner says so.
+        is_local = address.is_loopback(urlsplit(cleaning.origin(authority)).hostname or "")
+        scheme = "http" if is_local else "https"
     path = f"/{path}".rstrip("/").removesuffix(_COMPLETIONS)
     return cleaning.origin(f"{scheme}://{authority}") + (path or "/v1")
 

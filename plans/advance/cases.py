@@ -19,6 +19,8 @@ from rabisite.runtime import db
 
 PAGE_SIZE = 200
 
+_WAITS = (Reason.COOLDOWN, Reason.QUIET, Reason.BUDGET, Reason.STOPPED, Reason.FAILING, Reason.LIMIT, Reason.RABI)
+
 
 @dataclass(frozen=True)
 class Judged:
@@ -54,6 +56,14 @@ def judged(policy: Policy, trigger: str, pks: Sequence[int], *, is_just_read: bo
     return [
         Judged(case, verdicts.judge(case, policy, found, trigger, now)) for case in load(policy, pks, now, is_just_read)
     ]
+
+
+def why_waiting(row: PlanSummary) -> Eligibility | None:
+    """Why a rule that applies to this plan is not sending now, if that is for a limit or a switch."""
+    enabled = Policy.objects.filter(source=row.source, role_id=row.role_id, enabled=True)
+    policy = enabled.filter(workspace__in=Listing.objects.filter(plan=row).values("task_workspace")).first()
+    found = [each.verdict for each in judged(policy, Trigger.CHANGE, [row.pk])] if policy else []
+    return next((each for each in found if each.reason in _WAITS), None)
 
 
 def load(policy: Policy, pks: Sequence[int], now: datetime, is_just_read: bool = False) -> list[Case]:

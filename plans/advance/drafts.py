@@ -3,110 +3,78 @@
 import copy
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from itertools import takewhile
+from typing import Any
 
-import msgspec
 from django import forms
 from django.db import transaction
-from django.http import QueryDict
 from django.utils.translation import gettext as _
-from msgspec import UNSET, Meta, UnsetType
 
 from plans import topics
 from plans.advance import wording
 from plans.advance.forms import POLICY_FIELDS, RULE_FIELDS, PolicyForm, RuleForm
-from plans.models import Policy, Rule
+from plans.advance.rules_json import RULE_LIMIT, InvalidRules, policy_in, values_in
+from plans.models import Condition, Policy, Rule
 from rabisite.access.models import Act
 from rabisite.manager import wire
-from rabisite.runtime import cleaning, live
+from rabisite.runtime import live, merging
 
-T = TypeVar("T")
 Json = dict[str, Any]
 
 FORMAT = "rabisite-advance-rules"
-RULE_LIMIT = 100
-FILE_LIMIT = 1_000_000
-
-
-class InvalidRules(Exception):
-    """Nothing was changed. The message names the field."""
 
 
 class OutdatedRules(Exception):
-    pass
-
-
-class _RuleJson(wire.Wire, frozen=True, forbid_unknown_fields=True):
-    enabled: bool = False
-    prompt: str = ""
-    condition: str = "changed"
-    action: str = "inspect"
-    cooldown_minutes: int = 10
-    max_runs_per_step: int = 3
-
-
-class _PolicyJson(wire.Wire, frozen=True, forbid_unknown_fields=True):
-    """The reference plugin's shape, and more. What is left out stays as it is."""
-
-    rules: Annotated[dict[str, Any], Meta(max_length=RULE_LIMIT)]
-    enabled: bool | UnsetType = UNSET
-    events: bool | UnsetType = UNSET
-    startup: bool | UnsetType = UNSET
-    due: bool | UnsetType = UNSET
-    dry_run: bool | UnsetType = UNSET
-    daily_budget: int | UnsetType = UNSET
-    quiet_from: str | UnsetType = UNSET
-    quiet_until: str | UnsetType = UNSET
-    time_zone: str | UnsetType = UNSET
+    """Nothing was changed. For a form, the draft's `edit` has the conflicts."""
 
 
 class Draft:
+    """A form sends `base`, and is merged with what is stored. A program sends `seen`, the revision that it read."""
+
     def __init__(self, policy: Policy, data: Mapping[str, Any] | None = None) -> None:
-        self.policy, statuses = policy, policy.statuses
-        self.settings = PolicyForm(data, instance=copy.copy(policy), label_suffix="")
-        if data is None:
-            keys = dict.fromkeys([*(key for key, each in statuses.items() if each.takes_a_rule), *policy.by_status])
-            rules = [policy.by_status.get(key) or Rule(status=key) for key in keys]
-        else:
-            rules = [Rule() for place in range(RULE_LIMIT) if f"rule{place}-status" in data]
-        self.rules = [
-            RuleForm(data, instance=rule, prefix=f"rule{place}", statuses=statuses, label_suffix="")
-            for place, rule in enumerate(rules)
-        ]
-        for form in self.rules:
+        self.policy = policy
+        self.data = data if data is not None else _form_data(policy, values_of(policy))
+        self.settings = PolicyForm(self.data, instance=copy.copy(policy), label_suffix="")
+        self.rules: list[RuleForm] = []
+        statuses = policy.statuses
+        # Beside the rules, there is an empty form for each status that has none.
+        for place in takewhile(lambda place: f"rule{place}-status" in self.data, range(2 * RULE_LIMIT)):
+            form = RuleForm(self.data, prefix=f"rule{place}", statuses=statuses, label_suffix="")
             form.fields["status"].widget = forms.HiddenInput()
+            self.rules.append(form)
+        self.edit = merging.begin(values_of(policy), self.data)
+        self.unsaved: list[merging.Difference] = []
 
     @classmethod
-    def of_json(cls, policy: Policy, value: Any, revision: str) -> "Draft":
+    def of_values(cls, policy: Policy, values: Json, **hidden: str) -> "Draft":
         """Returns a valid draft, or raises `InvalidRules`."""
-        given = _typed(value, _PolicyJson, "")
-        data = _as_data(policy) | {"seen": revision}
-        data |= {name: each for name in POLICY_FIELDS if (each := getattr(given, name)) is not UNSET}
-        for place, (status, each) in enumerate(given.rules.items()):
-            rule = msgspec.structs.asdict(_typed(each, _RuleJson, f"rules.{status[:100]}: ")) | {"status": status}
-            rule |= {name: cleaning.narrow(rule[name]).lower() for name in ("condition", "action")}
-            data |= {f"rule{place}-{name}": rule[name] for name in RULE_FIELDS}
-        draft = cls(policy, data)
+        draft = cls(policy, _form_data(policy, values) | hidden)
         if not draft.is_valid():
             raise InvalidRules(draft.mistakes[0])
         return draft
 
     @classmethod
-    def of_file(cls, policy: Policy, content: bytes, revision: str) -> "Draft":
-        """An import never turns automation on or off."""
-        if len(content) > FILE_LIMIT:
-            raise InvalidRules(_("The file is larger than 1 MB."))
-        try:
-            value = json.loads(content, object_pairs_hook=_without_repeats)  # It knows a BOM, and UTF-16.
-            # JSON can hold half of a surrogate pair, which a database refuses.
-            json.dumps(value, ensure_ascii=False).encode()
-        except (ValueError, RecursionError) as error:
-            raise InvalidRules(_("The file is not valid JSON: %(error)s") % {"error": error}) from None
-        if isinstance(value, dict) and "policy" in value:
-            if value.get("version", 1) not in (1, "1"):
-                raise InvalidRules(_("version: the file is from a later rabisite."))
-            value = value["policy"]
-        return cls.of_json(policy, value | {"enabled": policy.enabled} if isinstance(value, dict) else value, revision)
+    def of_json(cls, policy: Policy, value: Any, revision: str) -> "Draft":
+        return cls.of_values(policy, values_of(policy) | values_in(value), seen=revision)
+
+    def with_file(self, content: bytes) -> "Draft":
+        """The form with the file's rules in place of its own. An import never turns automation on or off."""
+        typed = {name: self.settings[name].value() for name in POLICY_FIELDS}
+        values = typed | values_in(policy_in(content)) | {"enabled": typed["enabled"]}
+        return Draft.of_values(self.policy, values, base=self.edit.base)
+
+    def with_starters(self) -> "Draft":
+        """Every empty rule that has a starter is filled in. Nothing is saved."""
+        data = {name: self.data[name] for name in self.data}
+        for form in self.rules:
+            starter = wording.STARTERS.get(form.known.role if form.known else "")
+            if starter and not str(form["prompt"].value() or "").strip():
+                prompt, action, condition = starter
+                values = {"prompt": str(prompt), "action": action, "condition": condition, "enabled": True}
+                data |= {form.add_prefix(name): value for name, value in values.items()}
+                if condition == Condition.DUE:  # Nothing else would look at a plan when its time comes.
+                    data["due"] = True
+        return Draft(self.policy, data)
 
     def is_valid(self) -> bool:
         seen = set()
@@ -121,41 +89,57 @@ class Draft:
         places = [("", self.settings), *((f"rules.{form['status'].value()[:100]}.", form) for form in self.rules)]
         return [f"{place}{_camel(name)}: {errors[0]}" for place, form in places for name, errors in form.errors.items()]
 
-    def with_starters(self) -> "Draft":
-        """Every empty rule that has a starter is filled in. Nothing is saved."""
-        data = QueryDict(mutable=True)
-        data.update(self.settings.data)
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a program's revision is no longer the stored one."""
+        return not self.data.get("base") and str(self._stored().revision) != (self.data.get("seen") or "0")
+
+    def compare(self) -> None:
+        """Merge a valid draft with what is stored now, and note what saving it would change."""
+        rules = {form.instance.status: form.instance for form in self.rules}
+        stored = values_of(self._stored())
+        self.edit = merging.merge(self.data, _values(self.settings.instance, rules), stored)
+        self.unsaved = merging.differences(self.edit.values, stored)
+        for each in (*self.edit.conflicts, *self.unsaved):
+            _put_in_words(each, self.policy)
         for form in self.rules:
-            starter = wording.STARTERS.get(form.known.role if form.known else "")
-            if starter and not str(form["prompt"].value() or "").strip():
-                values = dict(
-                    zip(("prompt", "action", "condition", "enabled"), (*map(str, starter), "on"), strict=True)
-                )
-                data.update({form.add_prefix(name): value for name, value in values.items()})
-        return Draft(self.policy, data)
+            form.is_unsaved = any(each.path[1:2] == (form.instance.status,) for each in self.unsaved)
+
+    def merged(self) -> "Draft":
+        """What saving would store. Two valid edits may not be valid together, so it is checked too."""
+        self.compare()
+        if self.edit.is_blocked or self.is_outdated:
+            raise OutdatedRules
+        return Draft.of_values(self._stored(), self.edit.values)
 
     @transaction.atomic
     def save(self, who: str) -> Policy:
-        if self.settings.is_outdated:
-            raise OutdatedRules
-        policy: Policy = self.settings.save(commit=False)
-        policy.revision = int(self.settings.cleaned_data["seen"] or 0) + 1
-        policy.save()
-        policy.rules.all().delete()
-        for form in self.rules:
-            # A rule with an empty prompt is deleted. This is how users remove one.
-            if form.cleaned_data["prompt"]:
-                Rule.objects.create(policy=policy, **{name: form.cleaned_data[name] for name in RULE_FIELDS})
+        merged = self.merged()
+        policy: Policy = merged.settings.save()
+        # A rule with an empty prompt is deleted. This is how users remove one.
+        kept = {form.instance.status: form.cleaned_data for form in merged.rules if form.instance.prompt}
+        policy.rules.exclude(status__in=kept).delete()
+        for status, fields in kept.items():
+            policy.rules.update_or_create(status=status, defaults=fields)
         saved = Policy.objects.prefetch_related("rules").get(pk=policy.pk)
-        announce(saved, who)
+        # An audit record's id is never used twice, not even after the rules were deleted and made again.
+        saved.revision = max(saved.revision + 1, _record(saved, who, Act.Kind.RULES).pk)
+        saved.save(update_fields=["revision"])
         return saved
 
+    def _stored(self) -> Policy:
+        same = {name: getattr(self.policy, name) for name in ("source", "role_id", "workspace")}
+        return Policy.objects.filter(**same).first() or self.policy
 
-def announce(policy: Policy, who: str, kind: str = Act.Kind.RULES) -> None:
-    Act.objects.create(
-        who=who, kind=kind, subject=f"{policy.role_id} / {policy.path}", detail=wire.dump(as_json(policy))
-    )
-    live.publish_on_commit([topics.RELEASED, topics.RECEIPTS])
+
+@transaction.atomic
+def delete(policy: Policy, who: str) -> None:
+    _record(policy, who, Act.Kind.RULES_DELETED)
+    policy.delete()
+
+
+def values_of(policy: Policy) -> Json:
+    return _values(policy, policy.by_status)
 
 
 def as_json(policy: Policy) -> Json:
@@ -173,27 +157,49 @@ def as_file(policy: Policy) -> bytes:
     )
 
 
+def _record(policy: Policy, who: str, kind: str) -> Act:
+    live.publish_on_commit([topics.RELEASED, topics.RECEIPTS])
+    subject = f"{policy.role_id} / {policy.path}"
+    return Act.objects.create(who=who, kind=kind, subject=subject, detail=wire.dump(as_json(policy)))
+
+
+def _values(policy: Policy, rules: Mapping[str, Rule]) -> Json:
+    return _as_data(policy) | {"rules": {status: _fields_of(rule) for status, rule in rules.items() if rule.prompt}}
+
+
+def _fields_of(rule: Rule) -> Json:
+    return {name: getattr(rule, name) for name in RULE_FIELDS[1:]}
+
+
+def _form_data(policy: Policy, values: Json) -> Json:
+    empty = {key: _fields_of(Rule()) for key, status in policy.statuses.items() if status.takes_a_rule}
+    data = {name: values[name] for name in POLICY_FIELDS}
+    for place, (status, rule) in enumerate((empty | values["rules"]).items()):
+        data |= {f"rule{place}-{name}": value for name, value in (rule | {"status": status}).items()}
+    return data
+
+
+def _put_in_words(difference: merging.Difference, policy: Policy) -> None:
+    path = difference.path
+    if path[0] != "rules":
+        difference.label = str(PolicyForm.base_fields[path[0]].label)
+        return
+    status = policy.statuses.get(path[1])
+    difference.label = status.name if status else path[1]
+    if len(path) == 2:  # One side has no such rule.
+        difference.mine, difference.theirs = (side and side["prompt"] for side in (difference.mine, difference.theirs))
+        return
+    field = RuleForm.base_fields[path[2]]
+    difference.label += f" · {field.label}"
+    if words := dict(getattr(field, "choices", ())):
+        difference.mine, difference.theirs = words[difference.mine], words[difference.theirs]
+
+
 def _as_data(policy: Policy) -> Json:
     data = {name: getattr(policy, name) for name in POLICY_FIELDS}
     return data | {
         name: f"{data[name]:%H:%M}" if data[name] is not None else "" for name in ("quiet_from", "quiet_until")
     }
-
-
-def _typed(value: Any, kind: type[T], place: str) -> T:
-    try:
-        return msgspec.convert(value, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise InvalidRules(f"{place}{error}") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    found: Json = {}
-    for name, value in pairs:
-        if name in found:
-            raise InvalidRules(_("%(name)s is given twice.") % {"name": name[:100]})
-        found[name] = value
-    return found
 
 
 def _camel(name: str) -> str:

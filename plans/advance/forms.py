@@ -1,6 +1,7 @@
 """The validation of rules, the same for the dialog, admin, an import and the JSON route."""
 
 import zoneinfo
+from functools import cache
 from typing import Any
 
 from django import forms
@@ -45,31 +46,21 @@ class _Prose(forms.CharField):
         return cleaning.lines(super().to_python(value) or "")
 
 
-class PolicyForm(ModelForm):
-    # The revision that the editor began from.
-    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+@cache
+def _time_zones() -> dict[str, str]:
+    return {name.casefold(): name for name in zoneinfo.available_timezones()}
 
+
+class PolicyForm(ModelForm):
     class Meta:
         model = Policy
         fields = POLICY_FIELDS
         field_classes = {"daily_budget": _Number, "quiet_from": _Time, "quiet_until": _Time}
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["seen"] = str(self.instance.revision)
-
-    @property
-    def is_outdated(self) -> bool:
-        stored = Policy.objects.filter(
-            source=self.instance.source, role_id=self.instance.role_id, workspace=self.instance.workspace
-        )
-        return str(stored.values_list("revision", flat=True).first() or 0) != (self["seen"].data or "0")
-
     def clean_time_zone(self) -> str:
         wanted = cleaning.narrow(self.cleaned_data["time_zone"]).replace(" ", "_").casefold()
-        for name in zoneinfo.available_timezones():
-            if name.casefold() == wanted:
-                return name
+        if name := _time_zones().get(wanted):
+            return name
         raise ValidationError(_("Enter a time zone such as Asia/Shanghai or Europe/London."))
 
     def clean(self) -> dict[str, Any]:
@@ -83,6 +74,7 @@ class RuleForm(ModelForm):
     """`known` is the rule's status, if the Manager has it. A rule for one that it lacks is kept, and does nothing."""
 
     known: wire.Status | None = None
+    is_unsaved = False
 
     class Meta:
         model = Rule
@@ -92,7 +84,6 @@ class RuleForm(ModelForm):
 
     def __init__(self, *args: Any, statuses: dict[str, wire.Status], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.statuses = statuses
         self.known = statuses.get(cleaning.trimmed(self["status"].value() or ""))
 
     def clean(self) -> dict[str, Any]:

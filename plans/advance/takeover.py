@@ -8,7 +8,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plans.advance import cases, policies, receipts, verdicts
-from plans.advance.drafts import Draft, InvalidRules
+from plans.advance.drafts import Draft
+from plans.advance.rules_json import InvalidRules
 from plans.advance.verdicts import Case, PlannedSend
 from plans.cache import details
 from plans.models import Policy, Receipt, Trigger
@@ -56,7 +57,7 @@ def _draft(policy: Policy, theirs: dict[str, Any], revision: str) -> Draft:
     if isinstance(rules := shared.setdefault("rules", {}), dict):
         shared["rules"] = {status: _shared_part(rule, policy, status) for status, rule in rules.items()}
     draft = Draft.of_json(policy, shared, revision)
-    if draft.settings.is_outdated:
+    if draft.is_outdated:
         raise InvalidRules(_("Someone else has saved these rules in the meantime."))
     return draft
 
@@ -88,7 +89,6 @@ async def _present_changes(api: Api, policy: Policy, draft: Draft) -> list[tuple
 
 @transaction.atomic
 def _store(draft: Draft, sent: list[tuple[Case, PlannedSend]], who: str) -> None:
-    draft.settings.instance.rabi_advances = False
     policy, rows = draft.save(who), []
     for case, change in sent:
         receipt = receipts.draft(case, change, policy, timezone.now())

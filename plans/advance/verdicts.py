@@ -144,7 +144,9 @@ def permit(
     resumed_at = ledger.stall.resumed_at if ledger.stall else None
     recent = [each for each in counted if not resumed_at or each.counted_at > resumed_at]
     runs = sum(each.step_id == change.step_id and each.state != Receipt.State.REFUSED for each in recent)
-    cooled_at = max((min(each.counted_at, now) + _rest_after(each, change.rule) for each in recent), default=now)
+    # Progress need not cool down. The limit for each step and the daily budget still bound it.
+    here = [each for each in recent if (each.step_id, each.status) == (change.step_id, change.rule.status)]
+    cooled_at = max((min(each.counted_at, now) + _rest_after(each, change.rule) for each in here), default=now)
     is_automatic, quiet_ends_at = trigger != Trigger.MANUAL, quiet_until(policy, now)
     objections = [
         (limits.is_stopped, Reason.STOPPED, None),
@@ -212,7 +214,7 @@ def _about_the_plan(case: Case, policy: Policy, rule: Rule | None, trigger: str)
 
 def _about_the_session(case: Case, policy: Policy) -> Reason | None:
     binding = case.summary.task_binding
-    if not (binding and paths.workspace_identity(binding.workspace) == policy.workspace):
+    if binding is None or paths.workspace_identity(binding.workspace) not in ("", policy.workspace):
         return Reason.MISMATCH
     if case.session is None:
         return Reason.NO_SESSION

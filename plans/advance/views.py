@@ -13,7 +13,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from plans.advance import cases, drafts, policies, sending, takeover, verdicts, wording
-from plans.advance.drafts import Draft, InvalidRules, OutdatedRules
+from plans.advance.drafts import Draft, OutdatedRules
+from plans.advance.rules_json import FILE_LIMIT, InvalidRules
 from plans.cache import freshness
 from plans.models import Brake, Policy, Trigger
 from rabisite.access import callers
@@ -46,46 +47,50 @@ def _with_policy(view: Callable[[HttpRequest, Policy, Context], Awaitable[HttpRe
 @_with_policy
 async def settings(request: HttpRequest, policy: Policy, context: Context) -> HttpResponse:
     context["problem"] = await policies.refresh_from_manager(policy)
-    status, draft = 200, await db.read(Draft, policy, request.POST if request.method == "POST" else None)
-    try:
-        policy, draft, status = await _edit(request, policy, draft, context)
-    except InvalidRules as mistake:
-        status, context["mistake"] = 422, str(mistake)
-    except OutdatedRules:
-        # What was typed stays, now as an edit of the newer rules: saving again replaces those knowingly.
-        typed_again = request.POST.copy()
-        typed_again["seen"] = str((await db.read(policies.find, policy.path, policy.role_id))[0].revision)
-        status, draft, context["is_outdated"] = 409, await db.read(Draft, policy, typed_again), True
-    context["is_refused"] = status == 422
-    shown = next((form for form in draft.rules if form["enabled"].value()), None)
+    draft, status = await db.read(Draft, policy, request.POST if request.method == "POST" else None), 200
+    if request.method == "POST":
+        try:
+            draft, status = await _edit(request, draft, context)
+        except InvalidRules as mistake:
+            status, context["mistake"] = 422, str(mistake)
+        except OutdatedRules:
+            status = 409
+    if await db.read(draft.is_valid):
+        await db.read(draft.compare)
+    in_use = next((form for form in draft.rules if form["enabled"].value()), None)
     usual = next((form for form in draft.rules if form.known and form.known.role == "execution"), None)
-    opened = context.get("previewed") or shown or usual or next(iter(draft.rules), None)
-    return await _draw(request, "settings", context | {"policy": policy, "draft": draft, "opened": opened}, status)
+    context |= {
+        "policy": draft.policy,
+        "draft": draft,
+        "is_refused": status == 422,
+        "opened": context.get("previewed") or in_use or usual or next(iter(draft.rules), None),
+    }
+    return await _draw(request, "settings", context, status)
 
 
-async def _edit(request: HttpRequest, policy: Policy, draft: Draft, context: Context) -> tuple[Policy, Draft, int]:
-    action, seen = request.POST.get("do", "save") if request.method == "POST" else "", request.POST.get("seen", "")
+async def _edit(request: HttpRequest, draft: Draft, context: Context) -> tuple[Draft, int]:
+    action, policy = request.POST.get("do", "save"), draft.policy
+    if "file" in request.FILES:  # Whichever button was pressed, the user first sees what the file would change.
+        content = request.FILES.getlist("file")[0].read(FILE_LIMIT + 1)
+        imported = await db.read(draft.with_file, content)
+        context["is_imported"] = True
+        return imported, 200
+    if action == "import":
+        raise InvalidRules(_("Choose a file first."))
     if action == "starters":
-        return policy, await db.read(draft.with_starters), 200
+        return await db.read(draft.with_starters), 200
     if action.startswith("preview:"):
         context |= await db.read(_preview, draft, action.partition(":")[2])
-        return policy, draft, 200
-    who = await callers.name_in(callers.scope_of(request)) if action else ""
+        return draft, 200
+    who = await callers.name_in(callers.scope_of(request))
     if action == "take-over":
-        await tasks.finish(takeover.take_over(policy, seen, who))
-    elif action == "import":
-        if "file" not in request.FILES:
-            raise InvalidRules(_("Choose a file first."))
-        content = request.FILES.getlist("file")[0].read(drafts.FILE_LIMIT + 1)
-        await db.write(lambda: Draft.of_file(policy, content, seen).save(who))
-    elif not action:
-        return policy, draft, 200
+        await tasks.finish(takeover.take_over(policy, request.POST.get("seen", ""), who))
     elif await db.read(draft.is_valid):
         await db.write(draft.save, who)
     else:
-        return policy, draft, 422
+        return draft, 422
     policy, context["is_saved"] = (await db.read(policies.find, policy.path, policy.role_id))[0], True
-    return policy, await db.read(Draft, policy), 200
+    return await db.read(Draft, policy), 200
 
 
 def _preview(draft: Draft, prefix: str) -> Context:

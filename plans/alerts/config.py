@@ -5,7 +5,7 @@ from rabisite.runtime.options import OneOf, Option
 
 
 def _address(text: str) -> str:
-    text = "".join(cleaning.narrow(cleaning.path(text)).split())
+    text = cleaning.address(text)
     scheme, _separator, rest = text.partition("://") if "://" in text else ("https", "", text)
     authority, slash, path = rest.partition("/")
     return text and cleaning.origin(f"{scheme}://{authority}") + slash + path

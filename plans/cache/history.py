@@ -11,11 +11,12 @@ from django.db.models import QuerySet
 from plans import topics
 from plans.models import PlanDetail, PlanKey, PlanSummary
 from rabisite import manager
-from rabisite.manager import ManagerError, Problem, key_of, wire
+from rabisite.manager import Api, ManagerError, Problem, key_of, wire
 from rabisite.runtime import db, live, tasks
 
 SHOWN = 100
 
+_PAGES = 4  # Of a very large plan fewer entries are shown, so that reading them stays quick.
 _TEXTS = ("title", "focus", "current_step", "next_action", "waiting_for", "due_at")
 
 
@@ -65,11 +66,22 @@ def _rows(key: PlanKey) -> QuerySet[PlanDetail]:
 
 async def _read(key: PlanKey, version: str) -> None:
     try:
-        records = await (await manager.open_api(key.source)).history(key.role_id, key.plan_id)
+        history = await _latest(await manager.open_api(key.source), key)
     except ManagerError as error:
-        await db.write(_store, key, version, History(problem=error.problem))
-    else:
-        await db.write(_store, key, version, digest(records))
+        history = History(problem=error.problem)
+    await db.write(_store, key, version, history)
+
+
+async def _latest(api: Api, key: PlanKey) -> History:
+    entries: list[HistoryEntry] = []
+    cursor = ""
+    for _ in range(_PAGES):
+        page = await api.history(key.role_id, key.plan_id, cursor)
+        entries += _entries(page.records)
+        cursor = page.next_cursor
+        if not cursor or len(entries) >= SHOWN:
+            break
+    return History(entries[:SHOWN], page.total)
 
 
 @transaction.atomic
@@ -83,9 +95,9 @@ def _store(key: PlanKey, version: str, history: History) -> None:
         live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
 
 
-def digest(records: list[wire.HistoryRecord]) -> History:
+def _entries(records: list[wire.HistoryRecord]) -> list[HistoryEntry]:
     newest_first = sorted(records, key=lambda record: record.recorded_at)[::-1]
-    entries = [
+    return [
         HistoryEntry(
             record.kind,
             manager.moment(record.recorded_at),
@@ -93,7 +105,6 @@ def digest(records: list[wire.HistoryRecord]) -> History:
         )
         for record in newest_first[:SHOWN]
     ]
-    return History(entries, len(records))
 
 
 def _changes(before: wire.Plan, after: wire.Plan) -> Iterator[FieldChange]:

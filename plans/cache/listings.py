@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from plans.cache import index
 from plans.feedback.standing import standing_of
-from plans.models import Listing, Need, PlanDetail, PlanSummary
+from plans.models import Listing, Need, PlanBinding, PlanDetail, PlanSummary
 from rabisite.manager import wire
 from rabisite.runtime import paths
 
@@ -18,6 +18,7 @@ def save(rows: Sequence[PlanSummary]) -> bool:
     known = Listing.objects.in_bulk([row.pk for row in rows])
     details = {each.plan_id: each for each in PlanDetail.objects.filter(plan__in=known)}
     fresh = [listing_of(row, details.get(row.pk) or PlanDetail()) for row in rows]
+    _place_by_session(fresh)
     changed = [
         each
         for each in fresh
@@ -59,6 +60,15 @@ def listing_of(row: PlanSummary, detail: PlanDetail) -> Listing:
     return listing
 
 
+def _place_by_session(listings: Sequence[Listing]) -> None:
+    """Keep the workspace that `placing` has found for a binding that names none."""
+    if unplaced := {each.pk: each for each in listings if each.is_bound and not each.task_workspace}:
+        for pk, place in PlanBinding.objects.filter(plan__in=unplaced, is_task=True).values_list(
+            "plan_id", "workspace"
+        ):
+            unplaced[pk].task_workspace = place
+
+
 def _add_progress(listing: Listing, summary: wire.Summary, whole: wire.Plan | None) -> None:
     if summary.is_terse and whole:
         step = whole.step(whole.current_step_id)
@@ -93,6 +103,7 @@ def _add_need(
     elif needs_decision:
         listing.need = Need.APPROVAL
         listing.need_text = standing.ask.request.request if standing and standing.ask.request else ""
+        listing.need_since = standing.ask.requested if standing else None  # the age that the panel shows
     elif standing and standing.needs_answers:
         listing.need, listing.need_text = Need.QUESTION, standing.open_questions[0].prompt
     elif presentation.role == "informationNeeded":

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from plans import topics
-from plans.cache import index, listings
+from plans.cache import index, listings, placing
 from plans.feedback import delivery
 from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
 from rabisite.manager import wire
@@ -42,7 +42,9 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
     for row in altered:
         row.save()
     PlanBinding.objects.filter(plan__in=altered).delete()
-    PlanBinding.objects.bulk_create(binding for row in added + altered for binding in _bindings(row))
+    bindings = [binding for row in added + altered for binding in _bindings(row)]
+    placing.fill_in(bindings)
+    PlanBinding.objects.bulk_create(bindings)
     if notices:
         listings.save(added + altered)
         delivery.follow_bindings(source, role_id, [row.summary for row in added + altered])

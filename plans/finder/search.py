@@ -214,7 +214,7 @@ def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[Status
 def _sessions(plan: wire.Summary, workspace: Workspace | None, gone: Collection[str]) -> list[wire.Binding]:
     bindings: Iterable[wire.Binding] = (each for each in plan.bindings.values() if each.session_id not in gone)
     if workspace:
-        bindings = (each for each in bindings if paths.workspace_identity(each.workspace) == workspace.identity)
+        bindings = (each for each in bindings if paths.workspace_identity(each.workspace) in ("", workspace.identity))
     found: dict[str, wire.Binding] = {}
     for binding in bindings:
         found.setdefault(binding.session_id, binding)

@@ -11,12 +11,13 @@ from django.db.models.functions import RowNumber
 
 from plans.cache.freshness import Freshness
 from plans.lookup import naming
-from plans.models import PlanBinding, SessionBinding
+from plans.models import FormerBinding, PlanBinding, SessionBinding
 from rabisite.host import catalogue
 from rabisite.host import models as host
 from rabisite.manager import wire
 
 _PLANS_IN_A_LIST = 8  # A secretary may have thousands, and a row needs only the first few.
+_RECENT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +38,12 @@ class SessionPlans:
     plans: list[BoundPlan]  # Of every view and persona, most pressing first.
     cwd: str = ""
     hosted: host.Session | None = None  # What its host says of it.
+    former: wire.Binding | None = None  # What a plan said of it before it was detached.
 
     @property
     def bindings(self) -> list[wire.Binding]:
         named = (binding for bound in self.plans for binding in bound.plan.bindings.values())
-        return [binding for binding in named if binding.session_id == self.id]
+        return [binding for binding in (*named, self.former) if binding and binding.session_id == self.id]
 
     @property
     def title(self) -> str:
@@ -93,10 +95,12 @@ def one(source: str, session_id: str) -> SessionPlans:
 
 
 def many(source: str, session_ids: Sequence[str], limit: int = _PLANS_IN_A_LIST) -> dict[str, SessionPlans]:
-    """These sessions with their first few plans and the progress of each, in two queries."""
+    """These sessions with their first few plans and the progress of each, in three queries."""
     personas = SessionBinding.objects.filter(source=source, session_id__in=session_ids)
     found = {each: SessionPlans(each, "", []) for each in session_ids}
     found |= {each.session_id: SessionPlans(each.session_id, each.role_id, [], each.workspace) for each in personas}
+    for former in FormerBinding.objects.filter(source=source, session_id__in=session_ids):
+        found[former.session_id] = replace(found[former.session_id], former=former.binding)
     order = ("-is_current", "rank", "-updated_at")
     bindings = PlanBinding.objects.filter(source=source, session_id__in=session_ids)
     first = bindings.annotate(place=Window(RowNumber(), partition_by=F("session_id"), order_by=order))
@@ -109,6 +113,24 @@ def many(source: str, session_ids: Sequence[str], limit: int = _PLANS_IN_A_LIST)
 
 def with_hosts(found: dict[str, SessionPlans]) -> dict[str, SessionPlans]:
     return found | {key: replace(found[key], hosted=row) for key, row in catalogue.among(found.keys()).items()}
+
+
+def described(source: str, session_id: str) -> SessionPlans:
+    """`one`, with all that its host and its former plans say of it."""
+    found = replace(one(source, session_id), hosted=catalogue.find(session_id))
+    if found.plans:
+        return found
+    former = FormerBinding.objects.filter(source=source, session_id=session_id).first()
+    return replace(found, former=former.binding) if former else found
+
+
+def recent(source: str) -> list[SessionPlans]:
+    """The sessions that a plan could be attached to: those just detached, then those lately at work."""
+    detached = FormerBinding.objects.filter(source=source).order_by("-saved_at")
+    at_work = catalogue.rows().filter(is_blank=False).exclude(reported=host.Session.State.ARCHIVED)
+    latest = (detached, at_work.order_by(F("updated_at").desc(nulls_last=True)))
+    ids = [each for rows in latest for each in rows.values_list("session_id", flat=True)[:_RECENT]]
+    return list(with_hosts(many(source, ids)).values())
 
 
 def with_plans(source: str) -> Iterator[SessionPlans]:

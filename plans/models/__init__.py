@@ -7,7 +7,7 @@ from plans.models.advance import Action, Brake, Condition, Policy, Receipt, Rule
 from plans.models.archive import ArchiveItem, ArchiveSession
 from plans.models.base import PlanKey
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
-from plans.models.records import Alert, SentFile, Snooze, Submission
+from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
 
 __all__ = [
     "Action",
@@ -16,6 +16,7 @@ __all__ = [
     "ArchiveSession",
     "Brake",
     "Condition",
+    "FormerBinding",
     "Link",
     "Listing",
     "Need",

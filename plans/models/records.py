@@ -33,6 +33,32 @@ class Snooze(Sourced):
         return self.key
 
 
+class FormerBinding(Sourced):
+    """What a plan said of a session that was taken off it. Without a host, nothing else knows that."""
+
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
+    body = models.TextField()
+    saved_at = models.DateTimeField(_("time"), auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "session_id"], name="one_former_binding")]
+        verbose_name = _("detached session")
+        verbose_name_plural = _("detached sessions")
+
+    def __str__(self) -> str:
+        return self.session_id
+
+    @property
+    def binding(self) -> wire.Binding:
+        return wire.load(self.body, wire.Binding)
+
+    @classmethod
+    def keep(cls, source: str, binding: wire.Binding) -> None:
+        cls.objects.update_or_create(
+            source=source, session_id=binding.session_id, defaults={"body": wire.dump(binding)}
+        )
+
+
 class SubmissionQuerySet(models.QuerySet["Submission"]):
     def of_plan(self, plan: PlanKey) -> Self:
         return self.filter(**plan._asdict()).order_by("started_at")

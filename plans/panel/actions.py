@@ -174,7 +174,7 @@ async def bind(request: HttpRequest, plan: PlanKey) -> Notice:
 
 @_action("binding")
 async def attach(request: HttpRequest, plan: PlanKey) -> Notice:
-    session = await db.read(sessions.one, plan.source, _session_id(request))
+    session = await db.read(sessions.described, plan.source, _session_id(request))
     return await tasks.finish(binding.attach(plan, session, _posted(request, "replacing")))
 
 

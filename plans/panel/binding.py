@@ -8,15 +8,16 @@ from django.utils.translation import gettext_lazy as _
 
 from plans.cache import details, directory
 from plans.lookup.sessions import SessionPlans
-from plans.models import PlanKey
+from plans.models import FormerBinding, PlanKey
 from plans.panel import notices
 from plans.panel.notices import Notice
 from plans.writing import service
 from rabisite import manager
 from rabisite.manager import ManagerError, key_of, wire
-from rabisite.runtime import tasks
+from rabisite.runtime import db, tasks
 
 _READ_BACK_SECONDS = 3
+_TITLE_LIMIT = 300
 
 
 async def bind_persona(source: str, session_id: str, role_id: str, nonce: str) -> Notice:
@@ -41,7 +42,9 @@ async def attach(plan: PlanKey, session: SessionPlans, replacing: str) -> Notice
         # The only two that Rabi knows are DSH and Codex.
         guess = session.hosted.host.agent_type if session.hosted else wire.Binding(session.id).kind or "codex"
         agent_type = next((each.agent_type for each in session.bindings if each.agent_type), guess)
-        binding = wire.Binding(session.id, agent_type, session.title, session.workspace)
+        # A plan without a workspace would drop out of its dialog.
+        workspace = session.workspace or (fresh.task_binding.workspace if fresh.task_binding else "")
+        binding = wire.Binding(session.id, agent_type, session.title[:_TITLE_LIMIT], workspace)
         return {"taskBinding": msgspec.to_builtins(binding)}
 
     return await _patch(plan, changes)
@@ -61,6 +64,9 @@ async def _patch(plan: PlanKey, changes: Callable[[wire.Plan], dict[str, Any] | 
         fresh = await api.plan(plan.role_id, plan.plan_id)
         result = changes(fresh.plan)
         if not isinstance(result, Notice):
+            for kind, binding in fresh.plan.bindings.items():
+                if f"{kind}Binding" in result:
+                    await db.write(FormerBinding.keep, plan.source, binding)
             written = await service.update(api, plan.role_id, fresh, result)
             result = notices.of_outcome(written.outcome)
     except ManagerError as error:

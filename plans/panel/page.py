@@ -1,7 +1,7 @@
 """What one panel shows, worked out from the cache."""
 
 import secrets
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -9,6 +9,8 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from plans import topics
+from plans.advance import cases
+from plans.advance.verdicts import Eligibility
 from plans.archive import display
 from plans.cache import details, freshness, history
 from plans.cache.freshness import Freshness
@@ -147,6 +149,15 @@ class PlanView:
         return Stall.objects.filter(**self.row.key._asdict(), is_holding=True).first()
 
     @cached_property
+    def waiting(self) -> Eligibility | None:
+        return cases.why_waiting(self.row)
+
+    @property
+    def seconds_until_resumed(self) -> int | None:
+        retry_at = self.waiting.retry_at if self.waiting else None
+        return int((retry_at - self.now).total_seconds()) + 1 if retry_at else None
+
+    @cached_property
     def doubts(self) -> list[Receipt]:
         return list(Receipt.objects.filter(**self.row.key._asdict(), state=Receipt.State.UNCERTAIN))
 
@@ -226,6 +237,10 @@ class Panel:
     def personas(self) -> list[Persona]:
         return [persona for persona in self.state.personas.values() if persona.listed]
 
+    @cached_property
+    def attachable_sessions(self) -> list[SessionPlans]:
+        return sessions.recent(self.state.source)
+
     @property
     def is_whole(self) -> bool:
         """Whether every persona that could have a plan for this session has been read."""
@@ -257,16 +272,15 @@ class Panel:
         plan = self.shown.row.key[1:] if self.shown else self.query.named
         found = [topics.plan(*plan), topics.detail(*plan)] if plan else []
         named = {self.query.session_id[: wire.ID_LIMIT], *(self.shown.hosted if self.shown else ())}
-        return wire.dump([*found, *map(topics.session, sorted(named))])
+        return wire.dump([*found, topics.RELEASED, *map(topics.session, sorted(named))])
 
 
 def load(query: PanelQuery) -> Panel:
     state, now = freshness.read(), timezone.now()
-    session = sessions.one(state.source, query.session_id) if query.session_id else SessionPlans("", "", [])
+    session = sessions.described(state.source, query.session_id) if query.session_id else SessionPlans("", "", [])
     row = _choose(query, state, session)
     bound = [each.session_id for each in row.summary.bindings.values()] if row else []
-    hosted = catalogue.among({session.id, *bound})
-    session = replace(session, hosted=hosted.get(session.id))
+    hosted = catalogue.among(set(bound) - {session.id}) | ({session.id: session.hosted} if session.hosted else {})
     if row is None:
         return Panel(query, state, session, None)
     unconfirmed = [each for each in Submission.objects.of_plan(row.key).unsettled() if each.is_uncertain(now)]

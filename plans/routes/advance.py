@@ -6,8 +6,9 @@ import msgspec
 from msgspec import Meta
 
 from plans.advance import cases, drafts, policies, sending
-from plans.advance.drafts import Draft, InvalidRules, OutdatedRules
+from plans.advance.drafts import Draft, OutdatedRules
 from plans.advance.reasons import Reason
+from plans.advance.rules_json import InvalidRules
 from plans.cache import blocking_reads, freshness, polling
 from plans.models import Policy, Trigger
 from rabisite import manager
@@ -56,8 +57,12 @@ async def _answer(scope: Scope, body: bytes) -> Json:
         raise InvalidRules("Use GET with action=settings, or POST with action=settings, check or run.")
     state = await db.read(freshness.read)
     polling.note_list_request(state)
-    if not (state.link.routes_read and state.complete):
-        await blocking_reads.for_first_answer(lambda now: now.link.routes_read and now.complete)
+
+    def is_answerable(known: freshness.Freshness) -> bool:
+        return known.link.routes_read and (action == "settings" or known.complete)  # Rules need no plans.
+
+    if not is_answerable(state):
+        await blocking_reads.for_first_answer(is_answerable)
     policy, _role_ids = await db.read(policies.find, query.get("cwd", ""), query.get("roleId", ""))
     given = manager.parse_json(body.strip() or b"{}")
     if action == "check":

@@ -24,6 +24,22 @@ register.filter("preview", attachments.preview_of)
 register.filter("short_title", naming.short_title)
 
 _BADGE = '<span class="badge" data-shape="{}" data-colours="{}" title="{}"><span>{}</span></span>'
+_FILE_ACTIONS = {"create": _("create"), "modify": _("modify"), "delete": _("delete"), "move": _("move")}
+# What a Manager says that an unfinished request lacks.
+_REQUEST_PARTS = {
+    "approver": _("Approver"),
+    "request": _("Request"),
+    "recommendation": _("Recommendation"),
+    "alternatives": _("Alternatives"),
+    "reason": _("Reason"),
+    "affectedActions": _("Files, commands or outside changes"),
+    "validation": _("Validation"),
+    "rollback": _("Rollback"),
+    "outOfScope": _("Out of scope"),
+    "requestedAt": _("When it was asked"),
+    "source": _("Where it came from"),
+    "responseStatus": _("Whether it is answered"),
+}
 _CHANGES = {
     "status": _("Status"),
     "title": _("Title"),
@@ -92,6 +108,16 @@ def change_value(change: FieldChange) -> str:
 @register.filter
 def verdict_name(verdict: Verdict) -> str:
     return str(VERDICTS[verdict])
+
+
+@register.filter
+def file_action(action: str) -> str:
+    return str(_FILE_ACTIONS.get(action, action))
+
+
+@register.filter
+def request_parts(names: tuple[str, ...]) -> list[str]:
+    return [str(_REQUEST_PARTS.get(name, name)) for name in names]
 
 
 @register.filter

@@ -42,7 +42,9 @@ def redeem(token: str) -> User | None:
 
 def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
     """Normalise the user name, so that other spellings do not get extra sign-in attempts."""
-    return cleaning.narrow(str((credentials or {}).get("username") or request.POST.get("username", ""))).lower()[:150]
+    return cleaning.narrow(str((credentials or {}).get("username") or request.POST.get("username", ""))).casefold()[
+        :150
+    ]
 
 
 async def is_owner(request: HttpRequest) -> bool:

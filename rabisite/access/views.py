@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.contrib import auth
-from django.contrib.auth.forms import AuthenticationForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -9,6 +8,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
 from rabisite.access import signin
+from rabisite.access.forms import SignInForm
 from rabisite.runtime import cleaning
 
 
@@ -17,7 +17,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     """Sign in by link or password. In an iframe a link cannot be opened, so it can be pasted."""
     given = request.POST if request.method == "POST" else request.GET
     token = cleaning.trimmed(given.get("token", "")).rpartition("token=")[2]
-    form = AuthenticationForm(request, request.POST if "username" in request.POST else None)
+    form = SignInForm(request, request.POST if "username" in request.POST else None)
     user = signin.redeem(token) if token else form.is_valid() and form.get_user()
     if user:
         auth.login(request, user, signin.BACKEND)

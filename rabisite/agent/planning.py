@@ -19,7 +19,7 @@ from plans.models import PlanKey, PlanSummary
 from plans.writing import service
 from rabisite import manager
 from rabisite.agent import inbox, numbering, schemas, tools
-from rabisite.agent.requests import InvalidArguments
+from rabisite.agent.requests import InvalidArguments, with_lists
 from rabisite.host import models as host
 from rabisite.host.hooks import reports
 from rabisite.host.models import Message, Session
@@ -207,7 +207,7 @@ class PlanTools:
 async def run(session: Session, name: str, call_id: str, arguments: Any) -> tools.ToolResult:
     try:
         given = {key: value for key, value in dict(arguments or {}).items() if value is not None}
-        asked = msgspec.convert(given, schemas.TYPED[name][0], strict=False)
+        asked = msgspec.convert(with_lists(given, "steps", "files", "commands"), schemas.TYPED[name][0], strict=False)
         await db.write(reports.note_tool_call, session, timezone.now())
         api = await manager.open_api(to_write=True)
         work = PlanTools(session, api.for_agent(session.session_id), call_id)

@@ -1,6 +1,7 @@
 """From a model's arguments to a request for the Manager, or to a message that says what to change. Pure."""
 
 import base64
+import contextlib
 import json
 import re
 from collections.abc import Mapping
@@ -33,6 +34,18 @@ class InvalidArguments(Exception):
     def __init__(self, message: str, check: str = "") -> None:
         super().__init__(message)
         self.check = check
+
+
+def with_lists(arguments: Any, *names: str) -> Any:
+    """Some MCP clients send a list as JSON text."""
+    if not isinstance(arguments, dict):
+        return arguments
+    lists = {}
+    for name in names:
+        with contextlib.suppress(manager.ManagerError):
+            if isinstance(text := arguments.get(name), str):
+                lists[name] = manager.parse_json(text.encode())
+    return arguments | {name: value for name, value in lists.items() if isinstance(value, list)}
 
 
 def for_threads(arguments: Any) -> RelayRequest:

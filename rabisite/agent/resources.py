@@ -10,7 +10,7 @@ from plans.cache import freshness
 from plans.lookup import sessions
 from plans.models import ArchiveItem, PlanKey
 from rabisite import manager
-from rabisite.agent.requests import InvalidArguments
+from rabisite.agent.requests import InvalidArguments, with_lists
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import ManagerError, key_of, wire
 from rabisite.runtime import db, paths
@@ -44,7 +44,7 @@ class Attempt(wire.Wire, frozen=True):
 
 async def act(session_id: str, cwd: str, call_id: str, arguments: Any) -> Json:
     try:
-        asked = msgspec.convert(arguments, _ResourcesCall)
+        asked = msgspec.convert(with_lists(arguments, "itemIds", "resources"), _ResourcesCall)
     except msgspec.ValidationError as error:
         raise InvalidArguments(f"{error}. See this tool's parameters.") from None
     if not config.ENABLED.get():

@@ -7,15 +7,19 @@ class BuiltinConfig(AppConfig):
     verbose_name = _("Built-in Manager")
 
     def ready(self) -> None:
+        from django.db.models.signals import post_delete
+
         from rabisite import manager
-        from rabisite.builtin import delivery
+        from rabisite.builtin import delivery, store
         from rabisite.builtin.api.in_process import InProcessTransport
+        from rabisite.builtin.models import Persona
         from rabisite.builtin.retention import expired
         from rabisite.host.models import message_changed
         from rabisite.runtime import retention, slots
 
         manager.serve_in_process(InProcessTransport())
         message_changed.connect(delivery.note_change)
+        post_delete.connect(store.delete_rules, Persona)
         retention.register(expired)
         for slot in ("add_persona", "add_route", "write_plan", "welcome"):
             slots.fill(slot, f"builtin/{slot}.html", when=lambda: manager.config.target().is_in_process)

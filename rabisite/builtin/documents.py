@@ -6,6 +6,7 @@ A stored document must open in every later release: add fields with defaults, an
 from typing import Annotated, Any, TypeVar
 
 import msgspec
+from django.utils.translation import gettext as _
 from msgspec import Meta
 
 from rabisite.builtin.errors import Refusal
@@ -100,7 +101,10 @@ def checked(value: Any, kind: type[T]) -> T:
     try:
         return msgspec.convert(_without_nulls(value), kind, strict=False)
     except msgspec.ValidationError as error:
-        raise Refusal(f"{error}. GET /api/agent/help describes every field.") from None
+        raise Refusal(
+            f"{error}. GET /api/agent/help describes every field.",
+            _("A text is too long, or a list has too many entries. A step can have 5 questions, and a plan 50 tags."),
+        ) from None
 
 
 def _without_nulls(value: Any) -> Any:

@@ -3,9 +3,17 @@ class Refusal(Exception):
 
     status, reason = 400, "invalid_request"
 
+    def __init__(self, message: str, for_people: object = "") -> None:
+        super().__init__(message)
+        self.for_people = str(for_people) or message  # without the names of the API's fields
+
 
 class Missing(Refusal):
     status, reason = 404, "not_found"
+
+
+class TooLarge(Refusal):
+    status, reason = 413, "too_large"
 
 
 class Stale(Refusal):

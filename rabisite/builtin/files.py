@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from rabisite.access.policy import MIB
 from rabisite.builtin import documents
 from rabisite.builtin.errors import Refusal
@@ -36,10 +38,10 @@ def parse(entries: Any, existing: Sequence[wire.Attachment] = (), scope: str = "
     """An entry with `contentBase64` is new; one with only an `id` keeps a file of `existing`."""
     checked = documents.checked({"attachments": entries or []}, dict[str, list[_Entry]])["attachments"]
     if len(checked) > limits.FILE_COUNT:
-        raise Refusal(f"There can be at most {limits.FILE_COUNT} attachments.")
+        raise Refusal(f"There can be at most {limits.FILE_COUNT} attachments.", _too_much())
     uploads = [_upload(entry, existing, scope) for entry in checked]
     if sum(upload.described.size for upload in uploads) > limits.FILES_SIZE:
-        raise Refusal(f"The attachments are larger than {limits.FILES_SIZE // MIB} MiB in all.")
+        raise Refusal(f"The attachments are larger than {limits.FILES_SIZE // MIB} MiB in all.", _too_much())
     return list({upload.described.id: upload for upload in uploads}.values())
 
 
@@ -74,7 +76,7 @@ def _upload(entry: _Entry, existing: Sequence[wire.Attachment], scope: str) -> U
     except (binascii.Error, ValueError):
         raise Refusal(f"The contentBase64 of {name!r} is not base64.") from None
     if len(content) > limits.FILE_SIZE:
-        raise Refusal(f"{name!r} is larger than {limits.FILE_SIZE // MIB} MiB.")
+        raise Refusal(f"{name!r} is larger than {limits.FILE_SIZE // MIB} MiB.", _too_much())
     mime_type = entry.mime_type.partition(";")[0].strip().lower()
     if not _MIME_TYPE.fullmatch(mime_type):
         mime_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
@@ -89,3 +91,7 @@ def _upload(entry: _Entry, existing: Sequence[wire.Attachment], scope: str) -> U
         sha256=digest,
     )
     return Upload(described, content)
+
+
+def _too_much() -> str:
+    return _("A plan has at most 8 files, of 10 MiB each and 25 MiB in all.")

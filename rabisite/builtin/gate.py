@@ -1,5 +1,6 @@
 """The approval gate. A user's approval of a step's present text lifts it, and no write to the plan does. Pure."""
 
+from django.utils.translation import gettext_lazy as _
 from msgspec.structs import replace
 
 from rabisite.builtin.catalogue import TERMINAL, Catalogue
@@ -13,6 +14,7 @@ PENDING = "pending"
 _SET_ASIDE = (StatusRole.PAUSED, StatusRole.DISCUSSION, StatusRole.CLOSED)
 _RETHINKING = (StatusRole.ANALYSIS, StatusRole.INFORMATION)
 _HOW = "Only the user's approval lifts that gate; until then the request can be revised, or the plan closed."
+_HOW_FOR_PEOPLE = _("A step waits for approval. Decide on it in the plan's panel first, or close the plan.")
 
 
 def is_approved(step: StoredStep | None) -> bool:
@@ -54,7 +56,10 @@ def carry_over(before: StoredStep | None, step: StoredStep, now: str, written_ro
     if request is None:
         return step
     if not request.request.strip():
-        raise Refusal(f"The approvalRequest of step {step.id!r} needs `request`: what the user is to decide.")
+        raise Refusal(
+            f"The approvalRequest of step {step.id!r} needs `request`: what the user is to decide.",
+            _("An approval needs a request: what is to be decided."),
+        )
     if request.response_status not in ("", PENDING, old.response_status if old else ""):
         raise Refusal(f"The responseStatus of step {step.id!r} is set by the user's decision alone.")
     is_same = before is not None and _text_of(before) == _text_of(step)
@@ -63,7 +68,8 @@ def carry_over(before: StoredStep | None, step: StoredStep, now: str, written_ro
     if is_approved(before) and step.completed_at:
         raise Refusal(
             f"The user approved step {step.id!r} with another title, detail or request. Finish it with the text that "
-            "was approved, and report its result as feedback; or leave it unfinished, to have the new text approved."
+            "was approved, and report its result as feedback; or leave it unfinished, to have the new text approved.",
+            _("A step cannot be reworded and finished at once, because its approval covers the old text."),
         )
     return replace(step, approval_request=replace(request, response_status=PENDING, requested_at=now))
 
@@ -72,7 +78,9 @@ def enforce(before: Document | None, plan: Document, catalogue: Catalogue) -> Do
     """Refuse a plan that gets past a gate, and give one that stands at a gate the status that says so."""
     held = holding(before) if before else None
     if held and not (awaits_approval(plan.step(held.id)) and plan.current_step_id == held.id):
-        raise Refusal(f"Step {held.id!r} must stay the current step and keep its approvalRequest. {_HOW}")
+        raise Refusal(
+            f"Step {held.id!r} must stay the current step and keep its approvalRequest. {_HOW}", _HOW_FOR_PEOPLE
+        )
     role = catalogue.named(plan.status).role
     _refuse_passing(before, plan, role)
     step = holding(plan)
@@ -86,7 +94,9 @@ def enforce(before: Document | None, plan: Document, catalogue: Catalogue) -> Do
     if held and before and plan.status != before.status and role not in (*_RETHINKING, StatusRole.APPROVAL):
         was_set_aside = catalogue.named(before.status).role in _SET_ASIDE
         if not was_set_aside and held.approval_request == step.approval_request:
-            raise Refusal(f"The plan cannot be {plan.status} while step {step.id!r} is not approved. {_HOW}")
+            raise Refusal(
+                f"The plan cannot be {plan.status} while step {step.id!r} is not approved. {_HOW}", _HOW_FOR_PEOPLE
+            )
     return replace(plan, status=catalogue.with_role(StatusRole.APPROVAL if is_pending else StatusRole.ANALYSIS).key)
 
 
@@ -134,7 +144,10 @@ def _with_true_status(before: Document | None, plan: Document, catalogue: Catalo
     if role != StatusRole.APPROVED or stands_approved:
         return plan
     if before is None or catalogue.named(before.status).role != StatusRole.APPROVED:
-        raise Refusal(f"The status {plan.status} is set by the user's approval of the current step. Use execution.")
+        raise Refusal(
+            f"The status {plan.status} is set by the user's approval of the current step. Use execution.",
+            _("A plan gets this status when you approve its step in the panel."),
+        )
     return replace(plan, status=catalogue.with_role(StatusRole.EXECUTION).key)
 
 
@@ -149,4 +162,4 @@ def _refuse_passing(before: Document | None, plan: Document, role: str) -> None:
     beyond = plan.steps if held else [step for step in plan.steps if awaits_approval(step) or step in later]
     finished = any(step.completed_at and (step.id not in was_done or awaits_approval(step)) for step in beyond)
     if finished or role == StatusRole.COMPLETED or any(step.id == plan.current_step_id for step in later):
-        raise Refusal(f"The plan cannot go past step {gate.id!r}, which is not approved. {_HOW}")
+        raise Refusal(f"The plan cannot go past step {gate.id!r}, which is not approved. {_HOW}", _HOW_FOR_PEOPLE)

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from django.utils.text import slugify
+from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from rabisite import manager
@@ -55,7 +56,10 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
     )
     plan = _at_current_step(plan, named="currentStepId" in written, ended=status.role in statuses.TERMINAL, now=time)
     if len(wire.dump(plan).encode()) > documents.SIZE_LIMIT:
-        raise Refusal(f"The plan is larger than {documents.SIZE_LIMIT // 1024} KiB. Put long texts in attachments.")
+        raise Refusal(
+            f"The plan is larger than {documents.SIZE_LIMIT // 1024} KiB. Put long texts in attachments.",
+            _("The plan is larger than 512 KiB. Put long texts in attachments."),
+        )
     return gate.enforce(before, plan, catalogue)
 
 
@@ -129,7 +133,10 @@ def _check_questions(step: StoredStep) -> None:
     for question in step.questions:
         _refuse_repeats("option", [option.id for option in question.options])
         if not question.prompt.strip() or len(question.options) > 6:
-            raise Refusal(f"Question {question.id!r} needs a prompt, and can have at most 6 options.")
+            raise Refusal(
+                f"Question {question.id!r} needs a prompt, and can have at most 6 options.",
+                _("A question can have at most 6 options."),
+            )
         if question.require_option and not question.options:
             raise Refusal(f"Question {question.id!r} requires an option but has none.")
 

@@ -62,7 +62,7 @@ def _refuse_if_it_asks(name: str, place: str, known: Iterable[str]) -> None:
     parent = _folded(place.removesuffix(name))
     is_inside_a_request = any(_folded(each) in parent for each in _ASKING)
     candidates = known if is_inside_a_request else _ASKING
-    meant = difflib.get_close_matches(name, candidates, n=1, cutoff=0.8)
+    meant = difflib.get_close_matches(name[:100], candidates, n=1, cutoff=0.8)
     if is_inside_a_request and meant:
         raise Refusal(f"There is no field {place[:200]}. Did you mean {meant[0]}?")
     if not is_inside_a_request and (meant or _SOUNDS_LIKE_ASKING.search(_folded(name))):

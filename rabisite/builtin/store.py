@@ -6,14 +6,19 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
+from plans.advance import drafts
 from plans.feedback import request_log
+from plans.models import Policy
+from rabisite.access.callers import THIS_MACHINE
 from rabisite.builtin import catalogue, documents, events, files, present, rules
 from rabisite.builtin.catalogue import Catalogue
-from rabisite.builtin.documents import Document
+from rabisite.builtin.documents import Document, StoredBinding
 from rabisite.builtin.errors import Exists, Missing, Refusal
 from rabisite.builtin.models import HistoryRecord, Persona, Plan, Route, SessionBinding, Status
+from rabisite.host import catalogue as sessions
 from rabisite.manager import key_of, wire
 from rabisite.runtime import paths, strings
 
@@ -43,6 +48,12 @@ def add_defaults(persona: Persona, workspace: str = "") -> None:
     events.emit("persona_changed", roleId=persona.role_id)
 
 
+def delete_rules(instance: Persona, **unused: object) -> None:
+    """A deleted persona's rules go with it, or they would send for the next persona that gets its id."""
+    for policy in Policy.objects.filter(source="builtin", role_id=instance.role_id):
+        drafts.delete(policy, THIS_MACHINE)
+
+
 def ensure_persona(role_id: str) -> Persona:
     """As in Rabi, the first plan of an unknown persona creates it."""
     if not 0 < len(documents.checked(role_id, documents.Id)) <= 100:
@@ -61,22 +72,50 @@ def bind_new_session(session_id: str, cwd: str) -> SessionBinding:
     routes = Route.objects.filter(persona__is_sample=False).select_related("persona").order_by("-enabled", "pk")
     route = next((each for each in routes if place and paths.workspace_identity(each.workspace) == place), None)
     persona = route.persona if route and route.enabled else ensure_persona(DEFAULT_PERSONA)
-    if place and route is None:  # One that is switched off stays so.
-        if not persona.routes.filter(workspace="").update(workspace=cwd):
-            persona.routes.create(route_id=f"{persona.role_id}-{key_of(place)[:8]}", workspace=cwd)
-        events.emit("persona_changed", roleId=persona.role_id)
+    if route is None:  # One that is switched off stays so.
+        route_to(persona, cwd)
     events.emit("session_binding_changed", sessionId=session_id)
     return SessionBinding.objects.create(session_id=session_id, persona=persona, workspace=cwd)
+
+
+def route_to(persona: Persona, workspace: str) -> None:
+    """Give the persona a route to this workspace, unless it has one. The dialog and the rules need that."""
+    place = paths.workspace_identity(workspace)
+    if not place or any(paths.workspace_identity(each.workspace) == place for each in persona.routes.all()):
+        return
+    if not persona.routes.filter(workspace="").update(workspace=workspace):
+        route_id = f"{persona.role_id}-{key_of(place)[:8]}"
+        Route.objects.get_or_create(route_id=route_id, defaults={"persona": persona, "workspace": workspace})
+    events.emit("persona_changed", roleId=persona.role_id)
+
+
+def _completed(binding: Any, before: StoredBinding | None) -> Any:
+    """A binding that names only a session gets what the plan or the session's host knows of it."""
+    if not (isinstance(binding, dict) and isinstance(binding.get("sessionId"), str)):
+        return binding
+    session_id = binding["sessionId"].strip()
+    session = sessions.find(session_id)
+    known = {"agentType": session.host.agent_type, "workspace": session.cwd[:1000]} if session else {}
+    if before and before.session_id == session_id:
+        known |= {name: value for name, value in documents.as_json(before).items() if name not in binding}
+    return known | {name: value for name, value in binding.items() if value or name not in known}
 
 
 def revise(plan: Plan, changes: Mapping[str, Any], now: datetime) -> tuple[Document, list[files.Upload] | None]:
     """What `changes` would make of the plan, which may be a new one. It writes nothing."""
     before = documents.load(plan.document) if plan.pk else None
+    changes = dict(changes)
+    for name, earlier in (("taskBinding", "task_binding"), ("secretaryBinding", "secretary_binding")):
+        if name in changes:
+            changes[name] = _completed(changes[name], getattr(before, earlier, None))
     document = rules.apply(before, changes, Catalogue.of(plan.persona), now)
     if before is None:
         document = replace(document, id=document.id or rules.new_id(document.title, uuid.uuid4().hex[:6]))
         if plan.persona.plans.filter(plan_id=document.id).exists():
-            raise Exists(f"A plan {document.id!r} exists. PATCH it, or leave `id` out to get a new one.")
+            raise Exists(
+                f"A plan {document.id!r} exists. PATCH it, or leave `id` out to get a new one.",
+                _("This persona already has a plan with that id."),
+            )
     if "attachments" not in changes:
         return document, None
     uploads = files.parse(changes["attachments"], document.attachments)
@@ -92,9 +131,9 @@ def write(plan: Plan, changes: Mapping[str, Any], now: datetime | None = None) -
         request_log.record_dropped(plan.key, earlier_steps, present.typed(plan))
     if uploads is not None:
         files.keep(plan, uploads)
-    workspace = document.task_binding.workspace if document.task_binding else ""
-    if workspace and plan.persona.routes.filter(workspace="").update(workspace=workspace):
-        events.emit("persona_changed", roleId=plan.persona.role_id)  # The route has gained a workspace.
+    # A persona whose routes were all deleted is left without.
+    if document.task_binding and "taskBinding" in changes and plan.persona.routes.exists():
+        route_to(plan.persona, document.task_binding.workspace)
     return plan
 
 

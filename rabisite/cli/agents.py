@@ -1,5 +1,7 @@
 """What `rabisite install-agent` says."""
 
+from pathlib import Path
+
 import click
 
 from rabisite.host.hooks import setup
@@ -8,8 +10,9 @@ from rabisite.host.install.remote_site import Site
 
 
 def add(kind: Kind, site: Site | None) -> None:
-    hooks, servers = setup.install(kind, site)
+    (hooks, servers), copies = setup.install(kind, site)
     click.echo(f"The hooks are in {hooks}, and the MCP server is in {servers}.")
+    _name_copies(copies)
     if site and site.remark:
         click.echo(site.remark)
     if kind is CODEX:
@@ -20,5 +23,11 @@ def add(kind: Kind, site: Site | None) -> None:
 
 
 def remove(kind: Kind) -> None:
-    was_there = setup.remove(kind)
+    was_there, copies = setup.remove(kind)
     click.echo(f"rabisite is removed from {kind.name}." if was_there else f"{kind.name} has nothing of rabisite.")
+    _name_copies(copies)
+
+
+def _name_copies(copies: dict[Path, Path]) -> None:
+    for file, copy in copies.items():
+        click.echo(f"{file.name} as it was is kept at {copy}.")

@@ -26,6 +26,7 @@ def add(home: Path, *, autostart: bool, disable_reference: bool, site: Site | No
 
     done = install.install(home, autostart=autostart, may_disable=may_disable, site=site)
     click.echo(f"The bridge is installed in {home}.")
+    _name_copy(done.old_profile)
     if site and site.remark:
         click.echo(site.remark)
     for name in done.disabled:
@@ -49,13 +50,19 @@ def add(home: Path, *, autostart: bool, disable_reference: bool, site: Site | No
 
 
 def remove(home: Path) -> None:
-    restored = install.remove(home)
-    if restored is None:
+    done = install.remove(home)
+    if done is None:
         click.echo(f"There is no bridge in {home}.")
         return
     click.echo(f"The bridge is removed from {home}.")
+    _name_copy(done.old_profile)
     click.echo(
         f"Warning: sessions in the modes {' and '.join(dsh_config.MODES)} need it, and cannot be resumed without it."
     )
-    for name in restored:
+    for name in done.restored:
         click.echo(f"{name} is switched on again.")
+
+
+def _name_copy(copy: Path | None) -> None:
+    if copy:
+        click.echo(f"The profile's package.json as it was is kept at {copy}.")

@@ -46,6 +46,18 @@ class SummaryPage:
     next_cursor: str
 
 
+class _Paging(Wire, frozen=True):
+    count: Count = 0
+    next_cursor: str = ""
+
+
+@dataclass(frozen=True)
+class HistoryPage:
+    records: list[wire.HistoryRecord]
+    total: int
+    next_cursor: str
+
+
 @dataclass(frozen=True)
 class FetchedPlan:
     """A plan that was just read, with what a write based on it must send back."""
@@ -116,6 +128,9 @@ class Api:
         plan = decoding.require(reply.data, wire.Plan)
         if plan.id != plan_id:
             raise ManagerError(Cause.BAD_SHAPE)
+        steps = reply.data.get("steps") or []
+        if not isinstance(steps, list) or len(steps) != len(plan.steps):
+            plan = msgspec.structs.replace(plan, has_unreadable_steps=True)
         return FetchedPlan(plan, reply.headers.get("etag", ""), reply.data)
 
     async def feedback(self, role_id: str, plan_id: str) -> list[wire.Feedback]:
@@ -123,9 +138,13 @@ class Api:
         reply = await self.connection.read(_plan_path(role_id, plan_id, "feedback"))
         return decoding.each(_field(reply.data, "records"), wire.Feedback)
 
-    async def history(self, role_id: str, plan_id: str) -> list[wire.HistoryRecord]:
-        reply = await self.connection.read(_plan_path(role_id, plan_id, "history"))
-        return decoding.each(_field(reply.data, "records"), wire.HistoryRecord)
+    async def history(self, role_id: str, plan_id: str, cursor: str = "") -> HistoryPage:
+        """The latest records, or those before `cursor`. Rabi has only one page."""
+        query = {"cursor": cursor} if cursor else {}
+        reply = await self.connection.read(_plan_path(role_id, plan_id, "history"), query)
+        records = decoding.each(_field(reply.data, "records"), wire.HistoryRecord)
+        paging = decoding.require(reply.data, _Paging)
+        return HistoryPage(records, max(paging.count, len(records)), paging.next_cursor)
 
     async def agents(self, role_id: str, plan_ids: Sequence[str]) -> list[wire.PlanAgents]:
         path = path_of("api", "roles", role_id, "plan-agents", "status")

@@ -25,6 +25,10 @@ async def diagnose(target: Target, budgets: Budgets) -> list[Finding]:
     findings = []
     try:
         connection = await connect(target, budgets)
+        if not target.is_in_process and await _is_this_site(connection, budgets):
+            return [
+                Finding("failed", _("This is rabisite's own address. Enter Rabi's, or choose the built-in Manager."))
+            ]
         text = _("Reached Manager %(version)s at %(origin)s.")
         origin = target.value if target.is_in_process else connection.origin
         findings.append(Finding("ok", text % {"version": connection.identity.version, "origin": origin}))
@@ -40,6 +44,14 @@ async def diagnose(target: Target, budgets: Budgets) -> list[Finding]:
     except ManagerError as error:
         return [*findings, Finding("failed", str(error.problem))]
     return [*findings, await _events(connection)]
+
+
+async def _is_this_site(connection: Connection, budgets: Budgets) -> bool:
+    try:
+        built_in = await connect(Target("builtin", ""), budgets)
+    except ManagerError:  # It is switched off, so it cannot be what answered.
+        return False
+    return built_in.identity.guid == connection.identity.guid
 
 
 async def _events(connection: Connection) -> Finding:

@@ -30,8 +30,8 @@ async def save(request: HttpRequest, key: str) -> HttpResponse:
         return await _answer(request, form, 403)
     if not form.is_valid():
         return await _answer(request, form, 422)
-    if edits := form.edits:
-        await db.write(options.save, edits)
+    if not await db.write(form.save):
+        return await _answer(request, form, 409)
     return await _answer(request, SectionForm(form.section, is_owner=form.is_owner), saved=True)
 
 

@@ -5,9 +5,11 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from rabisite.manager import config
+from rabisite.runtime import merging, options
 from rabisite.runtime.options import Between, OneOf, Option, Section, switch
 
 
@@ -18,6 +20,7 @@ class SectionForm(forms.Form):
         self.is_owner = is_owner
         for option in section.options:
             self.fields[option.name] = _field(option, is_owner=is_owner)
+        self.edit = merging.begin(self._stored(), data)
 
     @property
     def needs_owner(self) -> bool:
@@ -45,12 +48,24 @@ class SectionForm(forms.Form):
             self.section.check(self.cleaned_data)
         return self.cleaned_data
 
-    @property
-    def edits(self) -> dict[str, Any]:
-        editable = (name for name, field in self.fields.items() if not field.disabled)
-        return {
-            name: self.cleaned_data[name] for name in editable if self.cleaned_data[name] != self.fields[name].initial
-        }
+    @transaction.atomic
+    def save(self) -> bool:
+        """Store what this form's user changed. False if someone else has changed the same, and nothing was stored."""
+        options.load()  # Another process may have saved a moment ago.
+        stored = self._stored()
+        mine = stored | {name: self.cleaned_data[name] for name in stored if name in self.data}
+        self.edit = merging.merge(self.data, mine, stored)
+        for conflict in self.edit.conflicts:
+            option = options.registered()[conflict.path[0]]
+            conflict.label = str(option.label)
+            conflict.mine, conflict.theirs = option.in_words(conflict.mine), option.in_words(conflict.theirs)
+        changed = {name: value for name, value in self.edit.values.items() if value != stored[name]}
+        if changed and not self.edit.is_blocked:
+            options.save(changed)
+        return not self.edit.is_blocked
+
+    def _stored(self) -> dict[str, Any]:
+        return {option.name: option.shown for option in self.section.options if not self.fields[option.name].disabled}
 
 
 class Switch(forms.CheckboxInput):

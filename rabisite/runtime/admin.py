@@ -2,23 +2,21 @@ from typing import TYPE_CHECKING, Any
 
 from django import forms
 from django.contrib import admin
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.runtime import options
+from rabisite.runtime import merging, options
 from rabisite.runtime.models import Lease, Setting
 
 # Django's classes are generic only to the type checker.
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
     TabularInline = admin.TabularInline[Any, Any]
-    StackedInline = admin.StackedInline[Any, Any]
     ModelForm = forms.ModelForm[Any]
-    InlineFormSet = forms.BaseInlineFormSet[Any, Any, Any]
 else:
-    ModelAdmin, TabularInline, StackedInline = admin.ModelAdmin, admin.TabularInline, admin.StackedInline
-    ModelForm, InlineFormSet = forms.ModelForm, forms.BaseInlineFormSet
+    ModelAdmin, TabularInline, ModelForm = admin.ModelAdmin, admin.TabularInline, forms.ModelForm
 
 
 class ReadOnlyAdmin(ModelAdmin):
@@ -35,10 +33,18 @@ class ReadOnlyAdmin(ModelAdmin):
 
 
 class SettingForm(ModelForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.stored = {"value": self.instance.value}
+        self.edit = merging.begin(self.stored, self.data)
+
     def clean_value(self) -> str:
         option = options.registered().get(self.instance.name)
         value: str = self.cleaned_data["value"]
-        return str(option.parse(value)) if option else value
+        self.edit = merging.merge(self.data, {"value": str(option.parse(value)) if option else value}, self.stored)
+        if self.edit.is_blocked:
+            raise ValidationError(_("Nothing was changed."))
+        return str(self.edit.values["value"])
 
 
 @admin.register(Setting)

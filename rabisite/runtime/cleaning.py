@@ -35,9 +35,17 @@ def path(text: str) -> str:
     return text
 
 
+def address(text: str) -> str:
+    """Without the spaces that get typed around its punctuation. A space inside a word is a mistake."""
+    text = re.sub(r" ?([:/.]) ?", r"\1", " ".join(narrow(path(text)).split()))
+    if " " in text:
+        raise ValidationError(_("An address has no spaces in it."))
+    return text
+
+
 def origin(text: str) -> str:
     """`scheme://host[:port]`. The messages never repeat the input, which may hold a password."""
-    text = "".join(narrow(path(text)).split())
+    text = address(text)
     if not text:
         return ""
     unreadable = ValidationError(_("This is not an address. It should look like http://127.0.0.1:8790."))

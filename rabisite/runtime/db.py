@@ -1,13 +1,14 @@
 """Database work from async code."""
 
+import contextvars
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.db import Error, connection
+from django.db import Error, OperationalError, connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -18,6 +19,7 @@ _readers = ThreadPoolExecutor(3, thread_name_prefix="rabisite-read")
 _writers = ThreadPoolExecutor(1, thread_name_prefix="rabisite-write")
 _thread = threading.local()
 _TRUSTED_SECONDS = 0.5
+_QUEUE_SECONDS = 20
 
 
 async def read(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -28,17 +30,28 @@ async def write(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T
     return await _run(_writers, lambda: work(*args, **kwargs))
 
 
-async def _run(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-    def guarded() -> T:
-        is_cold = time.monotonic() - getattr(_thread, "used_at", 0) > _TRUSTED_SECONDS
-        if is_cold and connection.connection and not connection.is_usable():  # Its server has restarted.
-            connection.close()
-        try:
-            return work()
-        except Error:
-            connection.close()  # It may be broken; the next job opens another.
-            raise
-        finally:
-            _thread.used_at = time.monotonic()
+def write_and_wait(work: Callable[[], T]) -> T:
+    """`write`, for a view on a thread. SQLite lets waiting writers in by chance, so some would wait in vain."""
+    if threading.current_thread().name.startswith("rabisite-write"):
+        return work()
+    job = _writers.submit(contextvars.copy_context().run, _guarded, work)
+    if not wait([job], _QUEUE_SECONDS).done and job.cancel():
+        raise OperationalError("database is locked")
+    return job.result()
 
-    return await sync_to_async(guarded, thread_sensitive=False, executor=pool)()
+
+async def _run(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    return await sync_to_async(_guarded, thread_sensitive=False, executor=pool)(work)
+
+
+def _guarded(work: Callable[[], T]) -> T:
+    is_cold = time.monotonic() - getattr(_thread, "used_at", 0) > _TRUSTED_SECONDS
+    if is_cold and connection.connection and not connection.is_usable():  # Its server has restarted.
+        connection.close()
+    try:
+        return work()
+    except Error:
+        connection.close()  # It may be broken; the next job opens another.
+        raise
+    finally:
+        _thread.used_at = time.monotonic()

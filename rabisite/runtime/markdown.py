@@ -12,9 +12,13 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from rabisite.runtime import cleaning
+
 # Longer text is shown plain: the parser's worst cases would hold a thread for seconds.
 LIMIT = 200_000
 
+_NESTING = 20  # The work for each bracket grows with this.
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _TAGS = {"a", "blockquote", "br", "code", "em", "hr", "li", "ol", "p", "pre", "s", "strong", "ul"}
 _TAGS |= {"h1", "h2", "h3", "h4", "h5", "h6", "table", "tbody", "td", "th", "thead", "tr"}
 _CLEANER = nh3.Cleaner(
@@ -47,13 +51,26 @@ def _chinese_bold(state: StateInline, silent: bool) -> bool:
     return True
 
 
-_parser = MarkdownIt("js-default", {"breaks": True})
-_parser.add_render_rule("image", _image_as_link)
-_parser.inline.ruler.before("emphasis", "chinese_bold", _chinese_bold)
+def _new_parser(*disabled: str) -> MarkdownIt:
+    # A reference's definition is invisible, and one long address could be repeated thousands of times.
+    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": _NESTING}).disable(["reference", *disabled])
+    parser.add_render_rule("image", _image_as_link)
+    parser.inline.ruler.before("emphasis", "chinese_bold", _chinese_bold)
+    return parser
+
+
+_parser, _parser_without_tables = _new_parser(), _new_parser("table")
+
+
+def _parser_for(text: str) -> MarkdownIt:
+    """A table's short rows are filled up with cells, so a few characters could stand for thousands of those."""
+    blocks = (block.split("\n") for block in _BLANK_LINE.split(cleaning.lines(text)))
+    cells = sum(len(lines) * max(line.count("|") for line in lines) for lines in blocks)
+    return _parser if cells <= len(text) else _parser_without_tables
 
 
 def _html(text: str) -> str:
-    return _CLEANER.clean(_parser.render(text))
+    return _CLEANER.clean(_parser_for(text).render(text))
 
 
 _short_html = lru_cache(maxsize=512)(_html)
@@ -64,7 +81,7 @@ def plain(text: str, *, with_code: bool = True) -> str:
     if len(text) > LIMIT:
         return text
     parts = []
-    for token in _parser.parse(text):
+    for token in _parser_for(text).parse(text):
         if token.type == "inline":
             parts += ["\n" if each.type.endswith("break") else each.content for each in token.children or ()]
         elif token.type in ("fence", "code_block") and with_code:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.middleware.gzip import GZipMiddleware
 from django.utils import timezone, translation
 from django.utils.cache import patch_vary_headers
@@ -76,5 +76,7 @@ class OutageMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if outage := outages.explain(error):
             logger.error("A request failed.", exc_info=error)
+            if request.path.startswith("/api/"):  # A program asked, and must know whether to try again.
+                return JsonResponse({"code": -1, "message": outage, "commitState": "unknown"}, status=503)
             return HttpResponse(outage, status=503, content_type="text/plain; charset=utf-8")
         return None

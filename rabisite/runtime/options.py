@@ -86,6 +86,12 @@ class Option(Generic[T]):
     def shown(self) -> T | str:
         return MASK if self.field == "secret" and self.get() else self.get()
 
+    def in_words(self, value: Any) -> Any:
+        """A value as a page may show it."""
+        if isinstance(self.parse, OneOf):
+            return self.parse.labels[value]
+        return MASK if self.field == "secret" and value else value
+
     def get(self) -> T:
         """The value in force. It reads no database, so it is safe anywhere."""
         if self.overridden:

@@ -15,6 +15,11 @@ def is_full_disk(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG)
 
 
+def is_busy(error: BaseException) -> bool:
+    """Another writer kept the database for too long. The transaction never began."""
+    return isinstance(error, OperationalError) and "database is locked" in str(error)
+
+
 def explain(error: BaseException | None) -> str:
     """In the active language. Empty for any other failure."""
     words = in_english(error)
@@ -28,6 +33,8 @@ def in_english(error: BaseException | None) -> str:
         return gettext_noop(
             "The disk is full, or cannot be written to. Free some space, and rabisite goes on by itself."
         )
+    if error and is_busy(error):
+        return gettext_noop("The database is busy with other writes. Try again in a moment.")
     # SQLite calls a mistake in a query operational too. Only PostgreSQL's errors have a state.
     if isinstance(error, OperationalError | InterfaceError) and hasattr(error.__cause__, "sqlstate"):
         return gettext_noop("The database cannot be reached. rabisite goes on by itself when it is back.")

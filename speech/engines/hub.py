@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from huggingface_hub import HfApi, hf_hub_download
 from tqdm import tqdm
 
+from rabisite.runtime import proxies
 from speech.engines import checkpoints
 
 Progress = Callable[[int, int], None]
@@ -34,6 +36,7 @@ class Refused(Exception):
 
 
 def fetch_voice(source: str, target: str, hub: str, progress: Progress) -> None:
+    _keep_one_proxy(hub)
     locale, speaker, quality = source.split("-")
     inner = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{source}.onnx"
     work = _download_folder(target)
@@ -43,6 +46,7 @@ def fetch_voice(source: str, target: str, hub: str, progress: Progress) -> None:
 
 
 def fetch_whisper(source: str, target: str, hub: str, progress: Progress) -> None:
+    _keep_one_proxy(hub)
     work = _download_folder(target)
     folder = Path(source) if Path(source).is_absolute() else _download_whisper(source, work / "files", hub, progress)
     if not (folder / "model.bin").is_file():
@@ -54,6 +58,14 @@ def fetch_whisper(source: str, target: str, hub: str, progress: Progress) -> Non
     shutil.rmtree(target, ignore_errors=True)
     folder.replace(target)
     shutil.rmtree(work)
+
+
+def _keep_one_proxy(hub: str) -> None:
+    """The hub's library reads the environment itself. This runs in the engines' own process, so it may be changed."""
+    proxy = proxies.proxy_for(hub or os.environ.get("HF_ENDPOINT") or "https://huggingface.co")
+    for name in [each for each in os.environ if each.lower().endswith("_proxy")]:
+        del os.environ[name]
+    os.environ.update({"all_proxy": proxy} if proxy else {"no_proxy": "*"})
 
 
 def _download_folder(target: str) -> Path:

@@ -1,6 +1,16 @@
 // The advancement dialogs, and the check's two loops: reading verdicts a page at a time, and sending a plan at a time.
 let running = null; // Aborting it cancels the loop. A send that is under way still finishes, and is recorded.
 
+let leave = null; // What the user was about to do when they were told of their unsaved changes.
+
+const isUnsaved = () => document.querySelector("#rules[data-unsaved]") !== null;
+
+function unlessUnsaved(action) {
+  if (!isUnsaved()) return action();
+  leave = action;
+  document.getElementById("leaving").hidden = false;
+}
+
 function body() {
   if (!document.getElementById("advance-body")) {
     const dialog = document.getElementById("advance-dialog").content.firstElementChild.cloneNode(true);
@@ -8,6 +18,12 @@ function body() {
       running?.abort();
       dialog.remove();
     });
+    const close = (event) => {
+      event.preventDefault();
+      unlessUnsaved(() => dialog.close());
+    };
+    dialog.addEventListener("cancel", (event) => event.target === dialog && close(event));
+    dialog.querySelector("form[method=dialog]").addEventListener("submit", close);
     document.body.append(dialog);
     dialog.showModal();
   }
@@ -108,9 +124,25 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-advance]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  running?.abort();
-  htmx.ajax("GET", link.getAttribute("href"), { source: body(), target: body(), swap: "innerHTML" });
+  unlessUnsaved(() => {
+    running?.abort();
+    htmx.ajax("GET", link.getAttribute("href"), { source: body(), target: body(), swap: "innerHTML" });
+  });
 });
+document.addEventListener("click", ({ target }) => {
+  if (!target.closest("#rules [data-discard]")) return;
+  target.form.removeAttribute("data-unsaved");
+  leave();
+});
+// Chromium lets a second Escape close a dialog whose "cancel" was prevented, so the key itself is taken.
+document.addEventListener("keydown", (event) => {
+  const dialog = document.querySelector("dialog:has(#rules)");
+  if (event.key !== "Escape" || event.isComposing || !dialog || !isUnsaved()) return;
+  event.preventDefault();
+  unlessUnsaved(() => dialog.close());
+});
+document.addEventListener("input", ({ target }) => target.closest("#rules")?.setAttribute("data-unsaved", ""));
+addEventListener("beforeunload", (event) => isUnsaved() && event.preventDefault());
 document.addEventListener("htmx:afterSwap", ({ detail: { target } }) => {
   if (target.id !== "advance-body") return;
   start();

@@ -5,6 +5,7 @@ const TYPING_PAUSE_MS = 60;
 const DEFAULTS = { sort: "status", layout: "list" };
 let typingTimer;
 let isTyping = false;
+let enterPending = null; // What was typed when Enter came before its rows.
 
 const regionOf = (element) => element.closest?.("[data-live]");
 const activeRegion = () => document.querySelector("dialog[open] [data-live]") ?? document.getElementById("live");
@@ -16,8 +17,29 @@ function shownAddress(region, url) {
   return location.pathname + url.slice(url.indexOf("?")).replace(/([?&])path=/, "$1workspace=");
 }
 
+const scrollerOf = (region) => (region.closest("dialog") ? region : document.scrollingElement);
+
+// The history entry keeps the scroll position and the row that was opened, for Back.
+function rememberPlace(region, row = document.activeElement) {
+  const address = row?.matches("a[data-row], a[data-dialog]") ? row.getAttribute("href") : null;
+  history.replaceState({ top: scrollerOf(region).scrollTop, address }, "");
+}
+
+function restorePlace(region) {
+  const { top = 0, address } = history.state ?? {};
+  scrollerOf(region).scrollTop = top;
+  [...region.querySelectorAll("a[href]")].find((each) => each.getAttribute("href") === address)?.focus({ preventScroll: true });
+}
+
+function openFirstRow(region) {
+  const [first] = rowsIn(region);
+  first?.focus();
+  first?.click();
+}
+
 export function go(region, url, { replace = false } = {}) {
   if (url === region.dataset.url) return;
+  rememberPlace(region);
   history[replace ? "replaceState" : "pushState"](null, "", shownAddress(region, url));
   load(region, url);
 }
@@ -37,6 +59,7 @@ export function loadAndReset(region, url) {
 
 function onType({ target, isComposing }) {
   if (!target.matches("[data-filters] [type=search]") || isComposing) return;
+  enterPending = null;
   clearTimeout(typingTimer);
   typingTimer = setTimeout(() => {
     submit(target.form, { replace: isTyping }); // Back skips a whole search, not one letter.
@@ -64,11 +87,22 @@ document.addEventListener("click", (event) => {
   regionOf(link).dataset.jsReset = "";
   go(regionOf(link), link.getAttribute("href"));
 });
+document.addEventListener("click", ({ target }) => {
+  const row = target.closest("a[data-row]");
+  if (row && regionOf(row)) rememberPlace(regionOf(row), row);
+});
+if (history.state && !new URLSearchParams(location.search).has("workspace")) restorePlace(activeRegion());
 document.addEventListener("htmx:afterSwap", ({ detail: { target: region } }) => {
+  const search = region.querySelector("[data-filters] [type=search]");
+  if (enterPending && search?.defaultValue.trim() === enterPending) {
+    const isStillWanted = search.value.trim() === enterPending;
+    enterPending = null;
+    if (isStillWanted) openFirstRow(region);
+  }
   if (!("jsReset" in region.dataset)) return;
   delete region.dataset.jsReset;
   region.querySelector("[data-filters]")?.reset();
-  (region.closest("dialog") ? region : window).scrollTo(0, 0);
+  restorePlace(region);
   if (region.closest("dialog") && !region.contains(document.activeElement)) region.querySelector("[type=search]")?.focus();
 });
 
@@ -102,9 +136,13 @@ document.addEventListener("keydown", (event) => {
     search?.select();
   } else if (key.startsWith("Arrow") && target.matches("[data-row]")) {
     next = neighbour(target, key, region);
-  } else if (target === search && (key === "ArrowDown" || (key === "Enter" && isCurrent(region, search)))) {
+  } else if (target === search && key === "ArrowDown") {
     next = rowsIn(region)[0];
-    if (key === "Enter") next?.click();
+  } else if (target === search && key === "Enter" && isCurrent(region, search)) {
+    event.preventDefault();
+    openFirstRow(region);
+  } else if (target === search && key === "Enter") {
+    enterPending = search.value.trim(); // The form is submitted, and its first row is opened when it comes.
   } else if (key === "Escape" && target === search && search.value) {
     search.value = "";
     submit(search.form, { replace: isTyping });

@@ -39,8 +39,9 @@ function later(action, delay) {
   timer = setTimeout(action, delay);
 }
 
-function showOffline(isOffline) {
-  document.getElementById("offline").hidden = !isOffline;
+function showOffline(isOffline, isSignedOut = false) {
+  document.getElementById("offline").hidden = !isOffline || isSignedOut;
+  document.getElementById("signed-out").hidden = !isSignedOut;
   document.documentElement.toggleAttribute("data-offline", isOffline);
 }
 
@@ -62,7 +63,11 @@ function hangUp() {
 
 function lost() {
   hangUp();
-  showOffline(true);
+  showOffline(true, !document.getElementById("signed-out").hidden);
+  // A browser does not say why a socket was refused, but a plain request does.
+  fetch("/", { method: "HEAD" })
+    .then(({ status }) => status === 401, () => false)
+    .then((isSignedOut) => document.documentElement.hasAttribute("data-offline") && showOffline(true, isSignedOut));
   later(connect, Math.min(LONGEST_PAUSE_MS, 250 * 2 ** failures++));
 }
 

@@ -6,6 +6,9 @@
 //   data-steady    a list: a live update does not move the row in it that has the pointer or the focus
 //   data-js-*      set by scripts, so never removed here
 //   data-js-dirty  holds the user's input, so it stays, marked data-js-left, when the answer drops it
+//
+// Idiomorph can veto a change but not put it off: it would reorder a list under the pointer, so that a click meant
+// for one request lands on another, and it removes a draft together with the section around it.
 
 let anchor = null;
 
@@ -66,6 +69,8 @@ function morphInPlace(parent, pairs, kept) {
   for (const [old, fresh] of pairs) {
     if (old) morph(old, fresh);
     else if (parent === anchor.parentElement) parent.append(fresh);
+    // "Nothing is waiting" must never stand while something does. The first row takes its place, at its height.
+    else if (fresh instanceof Element) parent.querySelector(":scope > .none[data-js-gone]")?.replaceWith(fresh);
   }
 }
 

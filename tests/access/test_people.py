@@ -137,3 +137,14 @@ def test_revoking_ends_requests_at_once_and_open_sockets_soon(locked):
 def test_a_mistake_is_named(locked, arguments, cause):
     done = run_command(locked.folder, *arguments)
     assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+@pytest.mark.parametrize("path", ["/sign-in/", "/admin/login/"])
+def test_a_member_of_admins_opens_admin_with_a_name_in_any_letter_case(locked, path):
+    give_password(locked, name := f"Éva{len(path)}")
+    member = "SELECT u.id, g.id FROM auth_user u, auth_group g WHERE u.username = ? AND g.name = 'Admins'"
+    databases.sql(locked.folder, f"INSERT INTO auth_user_groups (user_id, group_id) {member}", name)
+    with httpx.Client(base_url=locked.origin) as browser:
+        fields = Html(browser.get(path)).form("#with-password, #login-form")[1]
+        assert browser.post(path, data=fields | {"username": name.swapcase(), "password": PASSWORD}).status_code == 302
+        assert browser.get("/admin/plans/policy/").status_code == 200

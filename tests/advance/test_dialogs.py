@@ -29,9 +29,14 @@ def test_rules_are_written_checked_and_sent_from_the_workspace_dialog(world, new
     expect(dialog.locator("[data-actions] > :visible")).to_have_text(["Check again"])
     dialog.get_by_role("link", name="Advance settings").click()
     dialog.get_by_role("button", name="Fill in starter rules").click()
-    expect(dialog.locator("details[open] .chip")).to_have_text("In use")
+    expect(dialog.locator("details[open] .chip")).to_have_text("Not saved")
+    for leave in (lambda: page.keyboard.press("Escape"), dialog.get_by_role("link", name="Check advancement").click):
+        leave()
+        leave()
+        expect(dialog.get_by_text("Your changes are not saved.")).to_be_visible()
     dialog.get_by_role("button", name="Save").click()
     expect(dialog.get_by_text("Saved", exact=True)).to_be_visible()
+    expect(dialog.locator("details[open] .chip")).to_have_text("In use")
     assert is_accessible(page)
     assert dialog.locator("#advance-body").evaluate("body => body.scrollWidth <= body.clientWidth")
     dialog.get_by_role("link", name="Check advancement").click()
@@ -46,7 +51,10 @@ def test_rules_are_written_checked_and_sent_from_the_workspace_dialog(world, new
     assert sorted(each["sessionId"] for each in world.sent()) == sorted(
         set(world.sessions.values()) - {world.sessions["gated"]}
     )
+    dialog.get_by_role("link", name="Advance settings").click()
+    dialog.get_by_label("Sends in 24 hours").fill("9")
     page.keyboard.press("Escape")
+    dialog.get_by_role("button", name="Discard them").click()
     expect(page.get_by_role("dialog")).to_have_count(1)
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.html import Html
 from tests.support.rules import RULE
 from tests.support.standin import VERSIONS
 
@@ -16,8 +17,22 @@ def saved(world):
     return world.rules.settings()["policy"]
 
 
-def upload(world, content):
-    return world.site.submit(world.rules.dialog(), "#rules", {"file": ("rules.json", content)}, do="import")
+def upload(world, content, page=None, do="import"):
+    return world.site.submit(page or world.rules.dialog(), "#rules", {"file": ("rules.json", content)}, do=do)
+
+
+def sides(page, where=".conflicts"):
+    return page.texts(f"{where} .sides > *")
+
+
+def admin_page(world):
+    [(pk,)] = world.sql("SELECT id FROM plans_policy")
+    address = f"/admin/plans/policy/{pk}/change/"
+    return address, world.site.page(address, as_owner=True)
+
+
+def admin_post(world, address, page, **changes):
+    return Html(world.site.owner.post(address, data=page.form("#content form")[1] | changes))
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -33,11 +48,13 @@ def test_starters_are_filled_in_previewed_on_a_plan_and_saved_only_when_asked(wo
     page = world.site.submit(page, "#rules", do="starters")
     page = world.site.submit(page, "#rules", do=page.attribute("details[open] [value^=preview]", "value"))
     assert ("A real plan" in page.text("#preview pre"), saved(world)["rules"]) == (True, {})
+    assert page.text(f"[data-status='{world.running}'] .chip") == "Not saved"
     preview = page.all("#preview pre")[0].get_text()
     assert world.site.submit(page, "#rules", do="save").text(".saved") == "Saved"
     defaults = {"condition": "changed", "cooldownMinutes": 10, "maxRunsPerStep": 3, "enabled": True}
     assert saved(world)["rules"][world.running].items() >= defaults.items()
     assert world.rules.check()["p"]["prompt"] == preview
+    assert saved(world)["due"]  # The starter for QA waits for the due time.
 
 
 def test_a_mistake_marks_its_field_and_keeps_what_was_typed(world):
@@ -60,46 +77,85 @@ def test_a_mistake_marks_its_field_and_keeps_what_was_typed(world):
     assert (policy["rules"]["执行中"]["prompt"], policy["rules"]["执行中"]["cooldownMinutes"]) == ("继续\n下一步", 15)
 
 
-def test_two_editors_cannot_overwrite_each_other_unnoticed(world):
+def test_a_save_changes_only_what_its_user_changed(world):
+    world.rules.save({"执行中": {}})
+    first, second = world.rules.dialog(), world.rules.dialog()
+    world.site.submit(first, "#rules", dry_run="on", **{field(first, "执行中", "prompt"): "First"})
+    assert world.site.submit(second, "#rules", **{field(first, "执行中", "cooldown_minutes"): "7"}).status == 200
+    assert saved(world)["dryRun"]
+    assert saved(world)["rules"]["执行中"].items() >= {"prompt": "First", "cooldownMinutes": 7}.items()
+
+
+def test_a_conflict_shows_both_sides_until_it_is_saved_again(world):
+    world.rules.save({"执行中": {}})
     first, second = world.rules.dialog(), world.rules.dialog()
     name = field(first, "执行中", "prompt")
     world.site.submit(first, "#rules", **{name: "First"})
     warned = world.site.submit(second, "#rules", **{name: "Second"})
-    assert (warned.status, saved(world)["rules"]["执行中"]["prompt"]) == (409, "First")
-    world.site.submit(warned, "#rules")
+    assert warned.status == 409
+    assert saved(world)["rules"]["执行中"]["prompt"] == "First"
+    previewed = world.site.submit(warned, "#rules", do=warned.attribute("details[open] [value^=preview]", "value"))
+    assert sides(warned) == sides(previewed) == ["Executing · Prompt", "Theirs First", "Yours Second"]
+    world.site.submit(previewed, "#rules")
     assert saved(world)["rules"]["执行中"]["prompt"] == "Second"
 
 
-def test_admin_has_the_same_validation_and_the_same_revision(world):
-    def post(page, **changes):
-        return world.site.owner.post(address, data=page.form("#policy_form")[1] | changes)
+@pytest.mark.parametrize("button", ["import", "save"])
+def test_an_import_shows_what_it_changes_and_saves_nothing_yet(world, button):
+    world.rules.save({"执行中": {}}, dryRun=True)
+    page = upload(world, json.dumps({"dryRun": False, "rules": {"执行中": RULE}}).encode(), do=button)
+    assert sides(page, "#imported") == ["Dry run: record, but send nothing", "Now On", "After saving Off"]
+    assert saved(world)["dryRun"]
+    world.site.submit(page, "#rules")
+    assert not saved(world)["dryRun"]
 
+
+def test_an_import_that_meets_a_conflict_keeps_both_versions(world):
     world.rules.save({"执行中": {}})
-    [(pk,)] = world.sql("SELECT id FROM plans_policy")
-    address = f"/admin/plans/policy/{pk}/change/"
-    page, dialog = world.site.page(address, as_owner=True), world.rules.dialog()
-    assert "needs a prompt" in post(page, **{"rules-0-prompt": " "}).text
-    assert "never advanced" in post(page, **{"rules-0-status": "暂停"}).text
-    assert post(page, **{"rules-0-cooldown_minutes": "２０"}).status_code == 302
-    assert "Someone else has saved" in post(page, **{"rules-0-cooldown_minutes": "30"}).text
-    assert world.site.submit(dialog, "#rules").status == 409
-    assert saved(world)["rules"]["执行中"]["cooldownMinutes"] == 20
-    address = f"/admin/plans/policy/{pk}/delete/"
-    assert (
-        world.site.owner.post(
-            address, data=world.site.page(address, as_owner=True).form("#content form")[1]
-        ).status_code
-        == 302
-    )
-    address, rule = (
-        "/admin/plans/policy/add/",
-        {"status": "执行中", "prompt": "P", "condition": "due", "action": "inspect"},
-    )
-    rule |= {"cooldown_minutes": "5", "max_runs_per_step": "2"}
-    values = {"role_id": "Mika", "rules-TOTAL_FORMS": "1"} | {f"rules-0-{name}": value for name, value in rule.items()}
+    earlier = world.rules.dialog()
+    world.rules.save({"执行中": {"prompt": "Theirs"}})
+    page = upload(world, json.dumps({"rules": {"执行中": RULE | {"prompt": "Filed"}}}).encode(), earlier)
+    assert sides(page, "[role=alert]") == ["Executing · Prompt", "Theirs Theirs", "Yours Filed"]
+    assert page.all(".saved") == []
+    assert saved(world)["rules"]["执行中"]["prompt"] == "Theirs"
+
+
+def test_admin_has_the_same_validation_and_offers_the_statuses_that_take_a_rule(world):
+    world.rules.save({"执行中": {}})
+    address, page = admin_page(world)
+    offered = page.texts("#id_rules-0-status option")
+    assert "Executing" in offered
+    assert "Awaiting approval" not in offered
+    assert "needs a prompt" in admin_post(world, address, page, **{"rules-0-prompt": " "}).text()
+    for status in ("暂停", "待审批", "Executing"):
+        assert "Select a valid choice" in admin_post(world, address, page, **{"rules-0-status": status}).text()
+    assert admin_post(world, address, page, **{"rules-0-cooldown_minutes": "２０"}).status == 302
+    warned = admin_post(world, address, page, **{"rules-0-cooldown_minutes": "30"})
+    assert sides(warned) == ["Executing · Cooldown (minutes)", "Theirs 20", "Yours 30"]
+    assert admin_post(world, address, warned).status == 302
+    assert saved(world)["rules"]["执行中"]["cooldownMinutes"] == 30
+
+
+def test_an_admin_form_can_be_saved_after_the_rules_were_replaced_elsewhere(world):
+    world.rules.save({"执行中": {}, "分析中": {}})
+    address, page = admin_page(world)
+    world.rules.save({"等待 QA": {}})
+    assert admin_post(world, address, page, daily_budget="9").status == 302
+    assert saved(world)["dailyBudget"] == 9
+    assert list(saved(world)["rules"]) == ["等待 QA"]
+
+
+def test_rules_that_are_deleted_and_made_again_in_admin_never_reuse_a_revision(world):
+    world.rules.save({"执行中": {}})
+    revision, address = world.rules.settings()["revision"], admin_page(world)[0].replace("change", "delete")
+    assert admin_post(world, address, world.site.page(address, as_owner=True)).status == 302
+    address = "/admin/plans/policy/add/"
     page = world.site.page(address, as_owner=True)
-    assert "No persona is routed" in post(page, path="/nowhere", **values).text
-    assert post(page, path=f' "{world.rabi.workspace}/" ', **values).status_code == 302
+    assert "No persona is routed" in admin_post(world, address, page, path="/nowhere", role_id="Mika").text()
+    assert admin_post(world, address, page, path=f' "{world.rabi.workspace}/" ', role_id="Mika").status == 302
+    assert world.rules.ask("settings", {"policy": {"rules": {}}, "revision": revision}).status_code == 400
+    rule = {"rules-0-status": "执行中", "rules-0-prompt": "P", "rules-0-condition": "due"}
+    assert admin_post(world, *admin_page(world), **rule).status == 302
     assert saved(world)["rules"]["执行中"]["condition"] == "due"
 
 
@@ -117,7 +173,7 @@ def test_an_export_imports_the_same_but_never_turns_automation_on(world, as_save
     world.rules.save({"执行中": {"prompt": "继续\n下一步"}}, enabled=True, quietFrom="22:00", quietUntil="06:00")
     before, content = saved(world), world.site.http.get("/advance/export/", params=world.rules.place).content
     world.rules.save({}, enabled=False, quietFrom="", quietUntil="")
-    assert upload(world, as_saved(content)).status == 200
+    assert world.site.submit(upload(world, as_saved(content)), "#rules").status == 200
     assert saved(world) == before | {"enabled": False}
 
 

@@ -87,3 +87,16 @@ def test_the_doctor_checks_the_hooks_and_the_server(data, home, monkeypatch):
     said = run_command(data, "doctor").stdout
     assert "failed  Claude Code: Its MCP server is missing" in said
     assert "failed  Codex: Its hooks are missing" in said
+
+
+def test_dotted_keys_keep_their_settings_and_the_old_file_is_kept(data, home):
+    file, text = home / FILES["codex"][1], 'mcp_servers.docs.command = "x"\nmodel = "m"\n'
+    file.write_text(text, encoding="utf-8")
+    said = run_command(data, "install-agent", "codex").stdout
+    assert parsed(file)["model"] == "m"
+    assert list(parsed(file)["mcp_servers"]) == ["docs", "rabisite"]
+    [copy] = (data / "replaced").iterdir()
+    assert copy.read_text(encoding="utf-8") == text
+    assert f"config.toml as it was is kept at {copy}." in said
+    run_command(data, "install-agent", "codex", "--remove").check_returncode()
+    assert file.read_text(encoding="utf-8") == text

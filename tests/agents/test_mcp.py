@@ -96,3 +96,9 @@ def test_it_writes_nothing_but_protocol(tmp_path):
         server.stdin.flush()
         assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "rabisite"
         assert server.communicate(timeout=30)[0] == b""
+
+
+def test_a_list_may_come_as_json_text(tools):
+    plan = tools("create_plan", **PLAN | {"steps": '["a", "b"]'})
+    assert [each["title"] for each in plan["steps"]] == ["a", "b"]
+    assert "url" in tools("ask_approval", request="May I?", commands='["make"]', files="[]")

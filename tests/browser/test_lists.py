@@ -176,3 +176,37 @@ def test_a_hidden_tab_counts_in_its_title_without_polling_and_notifies_only_if_a
     page.get_by_role("button", name="Snooze Plan first").click()
     expect(page).to_have_title("(1) rabisite")
     assert page.evaluate("shown") == ["Your approval is needed: Plan second"]
+
+
+@pytest.mark.parametrize("width", [360, 1000])
+def test_something_that_waits_shows_while_the_pointer_rests_on_a_row(plans, site, rabi, new_page, width):
+    page = new_page(site.origin, width)
+    row = page.locator("[data-session=three]")
+    row.hover()
+    before = row.bounding_box()
+    rabi.change("a", role="approval", steps=shapes.steps(approvalRequest=shapes.REQUEST))
+    expect(page.locator("[data-need=approval]")).to_be_visible(timeout=15_000)  # A pointer rests for 20 s.
+    expect(page.get_by_text("Nothing is waiting")).to_have_count(0)
+    assert row.bounding_box() == before
+
+
+def test_enter_straight_after_typing_opens_the_first_match(plans, site, new_page):
+    page = new_page(site.origin)
+    page.get_by_role("searchbox").focus()
+    page.keyboard.type("orders\n")
+    expect(page.locator("article h1")).to_have_text("Export orders")
+
+
+@pytest.mark.parametrize("path", ["/", f"/?workspace={shapes.WORKSPACE}"], ids=["home", "dialog"])
+def test_back_keeps_the_scroll_position_and_the_focus(site, rabi, new_page, path):
+    for number in range(40):
+        rabi.put(f"p{number}", f"s{number}")
+    page = new_page(site.connect(rabi).origin + path, height=500)
+    row = page.locator("dialog [data-row]" if "?" in path else "#sessions [data-row]").nth(30)
+    row.focus()
+    before = row.bounding_box()
+    page.keyboard.press("Enter")
+    expect(page.locator("article h1")).to_be_visible()
+    page.go_back()
+    expect(row).to_be_focused()
+    assert row.bounding_box() == before

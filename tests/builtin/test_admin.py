@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.apps import apps
 from django.contrib import admin
@@ -55,7 +57,7 @@ def test_a_person_creates_a_persona_and_a_plan(builtin, agent):
     step = {
         "steps-0-title": "Migrate",
         "steps-0-approvalRequest.request": "May I?",
-        "steps-0-approvalRequest.commands": "cat a | wc ｜ Count them\r\n\r\n",
+        "steps-0-approvalRequest.commands": "cat a | wc\r\n－ Count them\r\n\r\n",
         "steps-0-questions": "When?\r\n- Now\r\n- Later",
     }
     files = [("uploads", ("notes.md", b"# Notes"))]
@@ -94,15 +96,54 @@ def test_admin_cannot_lift_a_gate_either(builtin, agent, edit):
     assert ("approval" in refused.text(".errorlist"), refused.text("#id_focus")) == (True, "Typed")
 
 
-def test_an_agents_change_is_not_overwritten_unnoticed(builtin, agent):
+def test_an_agents_changes_stay_and_a_conflict_keeps_both_sides_and_the_chosen_file(builtin, agent):
+    title = unique("title")
+    plan_id = agent.create(title=title)
+    path = path_of(builtin, "plan", title)
+    form, steps = page(builtin, path), agent.read(plan_id)["steps"]
+    steps[1]["status"] = "done"
+    theirs = [{"name": "theirs.txt", "contentBase64": "QQ=="}]
+    agent.patch(plan_id, focus="The agent's", steps=[{"title": "Inserted"}, *steps], attachments=theirs)
+    mine = {"focus": "Mine", "steps-2-title": "Retitled", "steps-3-title": "Added"}
+    warned = save(builtin, path, form, [("uploads", ("mine.txt", b"B"))], **mine)
+    assert warned.texts(".conflicts .sides > *") == ["Focus", "Theirs The agent's", "Yours Mine"]
+    assert agent.read(plan_id)["focus"] == "The agent's"
+    assert save(builtin, path, warned).status == 302
+    plan = agent.read(plan_id)
+    assert plan["focus"] == "Mine"
+    assert [each["title"] for each in plan["steps"]] == ["Inserted", steps[0]["title"], "Do it", "Retitled", "Added"]
+    assert [bool(each.get("completedAt")) for each in plan["steps"]] == [False, True, True, False, False]
+    assert [each["name"] for each in plan["attachments"]] == ["theirs.txt", "mine.txt"]
+
+
+def test_steps_are_moved_and_deleted_beside_an_agents_change(builtin, agent):
     title = unique("title")
     plan_id = agent.create(title=title)
     path = path_of(builtin, "plan", title)
     form = page(builtin, path)
-    agent.patch(plan_id, focus="The agent's")
-    warned = save(builtin, path, form, focus="Mine")
-    assert ("changed while" in warned.text(".errorlist"), agent.read(plan_id)["focus"]) == (True, "The agent's")
-    assert (save(builtin, path, warned).status, agent.read(plan_id)["focus"]) == (302, "Mine")
+    agent.patch(plan_id, nextAction="The agent's")
+    assert save(builtin, path, form, **{"steps-0-DELETE": "on", "steps-1-ORDER": "9"}).status == 302
+    assert [each["id"] for each in agent.read(plan_id)["steps"]] == ["check", "do"]
+    assert agent.read(plan_id)["nextAction"] == "The agent's"
+
+
+def test_editing_one_command_keeps_every_character_of_all(builtin, agent):
+    commands = [{"command": "a | b || c"}, {"command": "if x\nthen y ｜ z", "purpose": "P", "expectedEffect": "E"}]
+    body = agent.body(title=unique("title"), gated=True)
+    body["steps"][1]["approvalRequest"]["commands"] = commands
+    agent.send("POST", agent.plans, body)
+    path, name = path_of(builtin, "plan", body["title"]), "steps-1-approvalRequest.commands"
+    [typed] = page(builtin, path).form("#content form")[1][name]
+    assert save(builtin, path, **{name: f"{typed}\r\nls | wc -l"}).status == 302
+    assert agent.read(body["id"])["steps"][1]["approvalRequest"]["commands"] == [*commands, {"command": "ls | wc -l"}]
+
+
+@pytest.mark.parametrize("edit", [{"name": "x" * 301}, {"steps-1-done": "on"}, {"steps-1-questions": "Q\n" * 6}])
+def test_a_refusal_names_no_field_of_the_api(builtin, agent, edit):
+    agent.create(gated=True, title=(title := unique("title")))
+    said = save(builtin, path_of(builtin, "plan", title), **edit).text(".errorlist")
+    assert said
+    assert not re.search(r"\$\.|/api/|[a-z][A-Z]", said)
 
 
 def test_edits_and_deletions_reach_the_panel(builtin, agent):

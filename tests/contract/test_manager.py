@@ -106,7 +106,7 @@ async def test_it_merges_a_patch_and_records_history(agent, api):
     outcome = await api.patch_plan(agent.persona, await api.plan(agent.persona, plan_id), {"taskBinding": None})
     plan = (await api.plan(agent.persona, plan_id)).plan
     assert (outcome.state, plan.task_binding, len(plan.steps)) == ("done", None, 3)
-    created, updated = await api.history(agent.persona, plan_id)
+    created, updated = (await api.history(agent.persona, plan_id)).records
     assert (created.kind, updated.kind) == ("created", "updated")
     assert (bool(updated.before.task_binding), updated.after.task_binding) == (True, None)
 

@@ -158,3 +158,12 @@ def test_its_search_covers_plans_bound_or_not(site, rabi):
     page = site.connect(rabi).page("/", q="登录")
     assert page.texts(".results .name") == ["登录 bound", "登录 free"]
     assert site.page(page.all("a.row")[1]["href"]).text("h1") == "登录 free"
+
+
+def test_a_request_has_one_age_and_its_words_are_the_readers(site, rabi):
+    files = [{"path": "a.sql", "action": "create", "change": "An index"}]
+    request = shapes.REQUEST | {"requestedAt": "2026-01-02T03:04:05Z", "files": files}
+    rabi.put("p", "s", role="approval", steps=shapes.steps(approvalRequest=request))
+    panel = site.connect(rabi).drawn("s", lang="zh")
+    assert "新建 · An index" in panel.text("#request")
+    assert site.page("/").attribute("#needs time", "datetime") == panel.attribute("#ask time", "datetime")

@@ -1,5 +1,6 @@
 import pytest
 
+from recap.config import ENDPOINT
 from tests.support.host import write_host
 from tests.support.html import Html
 from tests.support.standin import failure
@@ -23,6 +24,7 @@ def test_the_owner_changes_the_manager_without_a_restart(site, rabi):
     [
         ("connection", "manager_url", "127.0.0.1:8790/api", "must not have a path"),
         ("connection", "manager_url", "me:pw@127.0.0.1", "user name or password"),
+        ("connection", "manager_url", "ht tp://x", "no spaces"),
         ("connection", "manager_url", "", "Enter the Manager's address"),
         ("budgets", "request_timeout_ms", "999", "from 1000 to 120000"),
         ("cache", "scan_max_pages", "1e3", "whole number"),
@@ -81,3 +83,33 @@ def test_the_language_follows_the_browser(builtin, accepted, language):
 @pytest.mark.parametrize("zone", ["../../etc/passwd", "Mars%2FOlympus", "", "Asia"])
 def test_a_bad_zone_cookie_is_ignored(builtin, zone):
     assert builtin.http.get("/", headers={"Cookie": f"rabisite_zone={zone}"}).status_code == 200
+
+
+def test_a_tab_opened_earlier_changes_only_its_own_and_sees_a_conflict(site):
+    earlier = site.page("/settings/")
+    site.configure(request_timeout_ms=11_000, read_timeout_ms=5000)
+    warned = site.submit(earlier, "#form-budgets", read_timeout_ms="6000", host_timeout_ms="700")
+    assert warned.status == 409
+    assert warned.texts(".sides > *") == ["One read (ms)", "Theirs 5000", "Yours 6000"]
+    saved = site.submit(warned, "#form-budgets")
+    assert [each["value"] for each in saved.all("[inputmode]")] == ["11000", "6000", "700"]
+
+
+@pytest.mark.parametrize("name", ["127.0.0.1", "localhost"])
+def test_the_sites_own_address_fails_the_test(site, name):
+    typed = site.origin.replace("127.0.0.1", name)
+    assert "own address" in post(site.owner, "test", manager="address", manager_url=typed).text("#findings")
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("api.example.org", "https://api.example.org/v1"),
+        ("192.168.1.9:8080/v1", "https://192.168.1.9:8080/v1"),
+        ("http://192.168.1.9:8080", "http://192.168.1.9:8080/v1"),
+        ("LocalHost:11434", "http://localhost:11434/v1"),
+        ("[::1]:8080", "http://[::1]:8080/v1"),
+    ],
+)
+def test_a_recap_endpoint_without_a_scheme_is_https_beyond_loopback(typed, expected):
+    assert ENDPOINT.parse(typed) == expected

@@ -146,3 +146,16 @@ def test_a_persona_missing_from_the_list_keeps_its_plans(site, rabi):
     del rabi.personas["Mika"]
     until(lambda: "has no route" in site.panel("s").text("#unrouted"))
     assert site.statuses()["entries"].keys() == {"s"}
+
+
+@pytest.mark.parametrize("steps", ["[]", {"id": "a"}, [{"id": "a", "title": "Kept"}, {"title": "No id"}, 3]])
+def test_steps_that_cannot_be_read_are_named(site, rabi, steps):
+    rabi.put("p", "s")
+
+    def with_those_steps(request):
+        if request.path.endswith("/plans/p"):
+            return ok(rabi.route(request).body["data"] | {"steps": steps})
+        return None
+
+    rabi.fault = with_those_steps
+    assert "cannot be read" in site.connect(rabi).drawn("s").text("#unreadable-steps")

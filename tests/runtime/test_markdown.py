@@ -32,3 +32,22 @@ def test_it_renders(text, html):
 def test_a_remote_image_becomes_a_link():
     link = BeautifulSoup(markdown.render("![chart](https://h.example/c.png)"), "html.parser").a
     assert (link["href"], link.text) == ("https://h.example/c.png", "chart")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "|a" * 250 + "\n" + "|-" * 250 + "\n" + "|b\n" * 250,
+        "|a" * 250 + "\r" + "|-" * 250 + "\r" + "b\r" * 250,
+        "> " + "|a" * 250 + "\n> " + "|-" * 250 + "\n" + "> b\n" * 250,
+        "[a]: https://example.org/" + "x" * 4000 + "\n\n" + "[a] " * 900,
+    ],
+    ids=["sparse table", "with CR", "in a quote", "repeated reference"],
+)
+def test_the_html_stays_in_proportion_to_its_text(text):
+    assert len(markdown.render(text)) < 5 * len(text)
+    assert len(markdown.plain(text)) < 2 * len(text)
+
+
+def test_an_ordinary_table_with_a_short_row_is_a_table():
+    assert markdown.render("| a | b |\n| - | - |\n| 1 |\n| 2 | 3 |").count("<td>") == 4

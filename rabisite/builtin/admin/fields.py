@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from django import forms
 
 from rabisite.runtime import cleaning
 
+_BREAK = " ⏎ "  # stands for a line break inside an item
+
 
 class Prose(forms.CharField):
-    def __init__(self, label: Any, help_text: Any = "", rows: int = 2) -> None:
-        widget = forms.Textarea({"rows": rows, "class": "vLargeTextField"})
-        super().__init__(label=label, help_text=help_text, required=False, widget=widget)
+    def __init__(self, label: Any, help_text: Any = "", max_length: int | None = 8000) -> None:
+        widget = forms.Textarea({"rows": 2, "class": "vLargeTextField"})
+        super().__init__(label=label, help_text=help_text, required=False, widget=widget, max_length=max_length)
+        self.widget.attrs.pop("maxlength", None)  # A browser would cut pasted text off in silence.
 
     def to_python(self, value: Any) -> Any:
         return cleaning.lines(str(value or ""))
@@ -23,54 +27,83 @@ class Prose(forms.CharField):
 
 
 class Lines(Prose):
-    """A list of texts, one a line."""
+    """A list, an item a line. An item whose text is untouched stays as it is stored, with all that is not shown."""
+
+    stored: Sequence[Any] = ()
+    has_sublines = False  # A line that starts with - belongs to the item above.
+
+    def __init__(self, label: Any, help_text: Any) -> None:
+        super().__init__(label, help_text, max_length=None)
 
     def prepare_value(self, value: Any) -> Any:
-        return "\n".join(map(self.line_of, value)) if isinstance(value, list) else value
+        return "\n".join(map(self.text_of, value)) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[Any]:
-        return [self.item_of(line.strip()) for line in super().clean(value).split("\n") if line.strip()]
+        blocks: list[str] = []
+        for line in filter(None, map(str.strip, super().clean(value).split("\n"))):
+            if blocks and self.has_sublines and line[0] in "-－":
+                blocks[-1] += f"\n- {line[1:].strip()}"
+            else:
+                blocks.append(line)
+        untouched = {self.text_of(item).strip(): item for item in self.stored}
+        return [untouched.pop(block, None) or self.item_of(*map(_with_breaks, block.split("\n- "))) for block in blocks]
 
-    def line_of(self, item: Any) -> str:
-        return str(item)
+    def text_of(self, item: Any) -> str:
+        return "\n- ".join(line.replace("\n", _BREAK) for line in self.lines_of(item))
 
-    def item_of(self, line: str) -> Any:
+    def lines_of(self, item: Any) -> list[str]:
+        return [str(item)]
+
+    def item_of(self, line: str, *sublines: str) -> Any:
         return line
 
 
+def _with_breaks(line: str) -> str:
+    return line.replace(_BREAK, "\n")
+
+
 class Table(Lines):
-    """A list of objects, one a line, with ` | ` between the columns. Only the first may contain one."""
+    """Objects, with ` | ` between the columns. The last column may contain one."""
 
     def __init__(self, label: Any, help_text: Any, columns: Sequence[str]) -> None:
         super().__init__(label, help_text)
         self.columns = columns
 
-    def line_of(self, item: Any) -> str:
-        return " | ".join(item.get(column, "") for column in self.columns)
+    def lines_of(self, item: Any) -> list[str]:
+        return [" | ".join(item.get(column, "") for column in self.columns)]
 
-    def item_of(self, line: str) -> Any:
-        cells = line.replace("｜", "|").rsplit("|", len(self.columns) - 1)
+    def item_of(self, line: str, *sublines: str) -> Any:
+        cells = re.split("[|｜]", line, maxsplit=len(self.columns) - 1)
         return dict(zip(self.columns, map(str.strip, cells), strict=False))
 
 
-class Questions(Prose):
-    """A question a line; lines that start with `-` are the options of the question above."""
+class Commands(Lines):
+    """A command can hold any character, so its purpose has a line of its own."""
 
-    def prepare_value(self, value: Any) -> Any:
-        if not isinstance(value, list):
-            return value
-        blocks = ([each["prompt"], *(f"- {o.get('label', '')}" for o in each.get("options", []))] for each in value)
-        return "\n".join(line for block in blocks for line in block)
+    has_sublines = True
+
+    def lines_of(self, item: Any) -> list[str]:
+        return [item.get("command", ""), *filter(None, [item.get("purpose")])]
+
+    def item_of(self, line: str, *sublines: str) -> Any:
+        return {"command": line, "purpose": " ".join(sublines)}
+
+
+class Questions(Lines):
+    has_sublines = True
 
     def clean(self, value: Any) -> list[Any]:
-        questions: list[dict[str, Any]] = []
-        for line in filter(None, map(str.strip, super().clean(value).split("\n"))):
-            if questions and line[0] in "-－":
-                options = questions[-1]["options"]
-                options.append({"id": f"option-{len(options) + 1}", "label": line[1:].strip()})
-            else:
-                questions.append({"id": f"question-{len(questions) + 1}", "prompt": line, "options": []})
-        return questions
+        questions = super().clean(value)
+        taken = {each.get("id") for each in questions}
+        free_ids = (name for number in count(1) if (name := f"question-{number}") not in taken)
+        return [each if "id" in each else each | {"id": next(free_ids)} for each in questions]
+
+    def lines_of(self, item: Any) -> list[str]:
+        return [item["prompt"], *(option.get("label", "") for option in item.get("options", []))]
+
+    def item_of(self, line: str, *sublines: str) -> Any:
+        options = [{"id": f"option-{number}", "label": label} for number, label in enumerate(sublines, 1)]
+        return {"prompt": line, "options": options}
 
 
 class Tags(forms.CharField):

@@ -1,22 +1,25 @@
 """The form for a plan. It turns into the same changes that an agent would send, under the same rules."""
 
 import base64
+import json
 from collections.abc import Mapping
-from copy import copy
+from itertools import count, takewhile
 from typing import Any, cast
 
 from django import forms
 from django.contrib.admin import widgets
-from django.core.exceptions import ValidationError
-from django.http import QueryDict
+from django.core.exceptions import BadRequest, ValidationError
+from django.core.validators import MaxLengthValidator
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from rabisite import manager
 from rabisite.builtin import catalogue, documents, rules, store
-from rabisite.builtin.admin.fields import Lines, Prose, Questions, Table, Tags, Uploads
+from rabisite.builtin.admin import conflicts
+from rabisite.builtin.admin.fields import Commands, Lines, Prose, Questions, Table, Tags, Uploads
 from rabisite.builtin.errors import Refusal
 from rabisite.builtin.models import Persona, Plan, is_id
+from rabisite.runtime import merging
 from rabisite.runtime.admin import ModelForm
 
 Json = dict[str, Any]
@@ -26,8 +29,9 @@ _SEPARATOR = "."
 _BINDING = {"session": "sessionId", "title": "sessionTitle", "workspace": "workspace"}
 
 
-def _line(label: Any, help_text: Any = "", *, required: bool = False) -> forms.CharField:
-    return forms.CharField(label=label, help_text=help_text, required=required, widget=widgets.AdminTextInputWidget)
+def _line(label: Any, help_text: Any = "", *, required: bool = False, longest: int = 300) -> forms.CharField:
+    shown: Json = {"label": label, "help_text": help_text, "widget": widgets.AdminTextInputWidget}
+    return forms.CharField(required=required, validators=[MaxLengthValidator(longest)], **shown)
 
 
 def _flat(values: Mapping[str, Any]) -> Json:
@@ -52,11 +56,22 @@ def _edits(form: forms.BaseForm, stored: Mapping[str, Any], names: set[str]) -> 
     return edits
 
 
+def _as_entry(file: Any) -> str:
+    return json.dumps([file.name, file.content_type, base64.b64encode(file.read()).decode()])
+
+
+def _read_entry(entry: str) -> Json:
+    try:
+        return dict(zip(("name", "mimeType", "contentBase64"), json.loads(entry), strict=True))
+    except (ValueError, TypeError):
+        raise BadRequest from None
+
+
 class StepForm(forms.Form):
     id = forms.CharField(required=False, widget=forms.HiddenInput)
     title = _line(_("Title"), required=True)
     detail = Prose(_("Detail"), _("Markdown."))
-    waitingFor = _line(_("Waiting for"))
+    waitingFor = Prose(_("Waiting for"))
     done = forms.BooleanField(label=_("Finished"), required=False)
     questions = Questions(_("Questions"), _("One a line. Start a line with - to give the question above an option."))
 
@@ -70,13 +85,18 @@ class StepForm(forms.Form):
             "approver": _line(_("Approver")),
             "alternatives": Lines(_("Alternatives"), one_a_line),
             "files": Table(_("Files"), _("path | action | change"), ["path", "action", "change"]),
-            "commands": Table(_("Commands"), _("command | purpose"), ["command", "purpose"]),
+            "commands": Commands(
+                _("Commands"), _("One a line. Start a line with - to say what the command above is for.")
+            ),
             "changes": Table(_("Outside changes"), _("target | change | impact"), ["target", "change", "impact"]),
             "validation": Lines(_("Validation"), one_a_line),
             "rollback": Lines(_("Rollback"), one_a_line),
             "outOfScope": Lines(_("Out of scope"), one_a_line),
         }
         self.fields.update({f"approvalRequest.{name}": field for name, field in request.items()})
+        for name, field in self.fields.items():
+            if isinstance(field, Lines):
+                field.stored = self.initial.get(name, ())
 
     @property
     def main_fields(self) -> list[forms.BoundField]:
@@ -107,25 +127,31 @@ class PlanForm(ModelForm):
     focus = Prose(_("Focus"), _("The goal, in a sentence."))
     currentStep = Prose(_("Progress"))
     nextAction = Prose(_("Next"))
-    waitingFor = _line(_("Waiting for"))
+    waitingFor = Prose(_("Waiting for"))
     due = forms.SplitDateTimeField(label=_("Due"), required=False, widget=widgets.AdminSplitDateTime)
     keywords = Tags(label=_("Tags"), help_text=_("Separated by commas."), required=False)
     kept = forms.MultipleChoiceField(label=_("Keep"), required=False, widget=forms.CheckboxSelectMultiple)
     uploads = Uploads(label=_("Add files"), required=False, allow_empty_file=True)
-    seen = forms.CharField(required=False, widget=forms.HiddenInput)
+    # A browser forgets the chosen files when the form is drawn again, so they come back as ticked boxes.
+    carried = forms.MultipleChoiceField(label=_("To be added"), required=False, widget=forms.CheckboxSelectMultiple)
     task_session = _line(_("Session id"), _("The session whose panel shows this plan."))
     task_title = _line(_("Session title"))
-    task_workspace = _line(_("Workspace"))
+    task_workspace = _line(_("Workspace"), longest=1000)
     secretary_session = _line(_("Session id"))
     secretary_title = _line(_("Session title"))
-    secretary_workspace = _line(_("Workspace"))
+    secretary_workspace = _line(_("Workspace"), longest=1000)
 
     class Meta:
         model = Plan
         fields = ["persona", "importance", "urgency", "archived"]
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, data: Any = None, files: Any = None, *, is_merged: bool = False, **kwargs: Any) -> None:
+        self.edit = merging.Edit("")
+        if data is not None and not is_merged:
+            typed, stored = type(self)(data, is_merged=True, **kwargs), type(self)(instance=kwargs.get("instance"))
+            data, self.edit = conflicts.merged_data(typed, stored)
+            data.setlist("carried", [*data.getlist("carried"), *map(_as_entry, files.getlist("uploads"))])
+        super().__init__(data, **kwargs)
         plan: Plan = self.instance
         self.stored: Json = documents.as_json(documents.load(plan.document)) if plan.pk else {}
         self.changes: Json = {}
@@ -133,12 +159,22 @@ class PlanForm(ModelForm):
         # A new plan's persona is not chosen yet, and every persona has a status for each role.
         choices = [(each.key if plan.pk else each.role, str(each)) for each in statuses]
         cast(forms.ChoiceField, self.fields["state"]).choices = choices
-        files = [(each["id"], each["name"]) for each in self.stored.get("attachments", [])]
-        cast(forms.ChoiceField, self.fields["kept"]).choices = files
+        attached = [(each["id"], each["name"]) for each in self.stored.get("attachments", [])]
+        cast(forms.ChoiceField, self.fields["kept"]).choices = attached
+        carried = [(entry, _read_entry(entry)["name"]) for entry in data.getlist("carried")] if data else []
+        cast(forms.ChoiceField, self.fields["carried"]).choices = carried
+        if not carried:
+            self.fields["carried"].widget = forms.MultipleHiddenInput()
         self.fields["id"].disabled = bool(plan.pk)
-        self.initial = {**self.stored, **self._initial(files), **self.initial}
+        self.initial = {**self.stored, **self._initial(attached), **self.initial}
         steps = [_flat(step) | {"done": "completedAt" in step} for step in self.stored.get("steps", [])]
-        self.steps = Steps(self.data if self.is_bound else None, initial=steps, prefix="steps")
+        if data is None:
+            self.steps = Steps(initial=steps, prefix="steps")
+            self.edit = merging.begin(conflicts.values_of(self))
+        else:
+            by_id = {step["id"]: step for step in steps}
+            posted = takewhile(lambda name: name in data, (f"steps-{place}-id" for place in count()))
+            self.steps = Steps(data, initial=[by_id.get(data[name], {}) for name in posted], prefix="steps")
 
     def _initial(self, files: list[tuple[str, str]]) -> Json:
         bindings = {
@@ -151,7 +187,6 @@ class PlanForm(ModelForm):
             "state": self.stored.get("status"),
             "due": manager.moment(self.stored.get("dueAt", "")),
             "kept": [file_id for file_id, _name in files],
-            "seen": self.instance.revision.hex,
         }
 
     def clean(self) -> Json:
@@ -159,17 +194,14 @@ class PlanForm(ModelForm):
             raise ValidationError(_("Correct the steps below."))
         if self.errors:
             return self.cleaned_data
-        if self.instance.pk and self.cleaned_data["seen"] != self.instance.revision.hex:
-            resent = copy(cast(QueryDict, self.data))
-            resent["seen"] = self.instance.revision.hex
-            self.data = resent
-            raise ValidationError(_("The plan was changed while you edited it. Save again to overwrite that."))
+        if self.edit.is_blocked:
+            raise ValidationError(_("Nothing was changed."))
         self.changes = self._changes()
         plan = self.instance if self.instance.pk else Plan(persona=self.cleaned_data["persona"])
         try:
             store.revise(plan, self.changes, timezone.now())
         except Refusal as refusal:
-            raise ValidationError(str(refusal)) from None
+            raise ValidationError(refusal.for_people) from None
         return self.cleaned_data
 
     def _changes(self) -> Json:
@@ -179,19 +211,13 @@ class PlanForm(ModelForm):
         changes |= {
             "title": data["name"],
             "status": data["state"],
-            "dueAt": data["due"] and rules.stamp(data["due"]),
         }
+        if "due" in self.changed_data:
+            changes["dueAt"] = data["due"] and rules.stamp(data["due"])
         for kind in ("task", "secretary"):
             given = {name: data[f"{kind}_{field}"] for field, name in _BINDING.items()}
             changes[f"{kind}Binding"] = self.stored.get(f"{kind}Binding", {}) | given if given["sessionId"] else None
         by_id = {step["id"]: step for step in self.stored.get("steps", [])}
         changes["steps"] = [form.step(by_id.get(form.cleaned_data["id"], {})) for form in self.steps.ordered_forms]
-        added = [
-            {
-                "name": file.name,
-                "mimeType": file.content_type,
-                "contentBase64": base64.b64encode(file.read()).decode(),
-            }
-            for file in data["uploads"]
-        ]
+        added = [_read_entry(entry) for entry in data["carried"]]
         return changes | {"attachments": [{"id": file_id} for file_id in data["kept"]] + added}

@@ -35,7 +35,6 @@ class PlanAdmin(OwningAdmin):
                     "currentStep",
                     "nextAction",
                     "waitingFor",
-                    "seen",
                 ]
             },
         ),
@@ -44,7 +43,7 @@ class PlanAdmin(OwningAdmin):
             _("Secretary session"),
             {"classes": ["collapse"], "fields": [f"secretary_{name}" for name in _SESSION]},
         ),
-        (_("Attachments"), {"classes": ["collapse"], "fields": ["kept", "uploads"]}),
+        (_("Attachments"), {"classes": ["collapse"], "fields": ["kept", "carried", "uploads"]}),
         (
             _("More"),
             {
@@ -64,6 +63,12 @@ class PlanAdmin(OwningAdmin):
 
     def view_on_site(self, plan: Plan) -> str:
         return f"{reverse('panel')}?{urlencode({'roleId': plan.persona.role_id, 'planId': plan.plan_id})}"
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        """After a refused save nothing is folded, so that the chosen files are seen to be still there."""
+        if request.method == "POST":
+            return [(title, {"fields": options["fields"]}) for title, options in self.fieldsets]
+        return self.fieldsets
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         return ["persona"] if obj else []

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from rabisite import __version__
 from rabisite.builtin import catalogue, documents, events, present, store
-from rabisite.builtin.api.protocol import body_of, identity, ok, reply
+from rabisite.builtin.api.protocol import body_of, identity, ok, reply, writing
 from rabisite.builtin.errors import Missing, Refusal
 from rabisite.builtin.models import Persona, Route, SessionBinding, StatusRole
 from rabisite.manager import key_of, wire
@@ -66,24 +66,32 @@ def bind(request: HttpRequest, session_id: str) -> HttpResponse:
     wanted = documents.checked(body_of(request), _Bind)
     if not 0 < len(session_id := cleaning.identifier(session_id)) <= wire.ID_LIMIT:
         raise Refusal(f"A session id has 1 to {wire.ID_LIMIT} characters.")
-    try:
-        values: dict[str, object] = {"persona": store.persona_named(wanted.role_id.strip())}
-    except Missing as missing:
-        raise Refusal(str(missing)) from None  # The session's address is fine, so Rabi answers 400.
-    if wanted.cwd:
-        values["workspace"] = cleaning.path(wanted.cwd)
-    row, _ = SessionBinding.objects.update_or_create(session_id=session_id, defaults=values)
-    events.emit("session_binding_changed", sessionId=session_id)
-    return ok(present.session(row))
+
+    def write() -> HttpResponse:
+        try:
+            values: dict[str, object] = {"persona": store.persona_named(wanted.role_id.strip())}
+        except Missing as missing:
+            raise Refusal(str(missing)) from None  # The session's address is fine, so Rabi answers 400.
+        if wanted.cwd:
+            values["workspace"] = cleaning.path(wanted.cwd)
+        row, _ = SessionBinding.objects.update_or_create(session_id=session_id, defaults=values)
+        events.emit("session_binding_changed", sessionId=session_id)
+        return ok(present.session(row))
+
+    return writing(request, write)
 
 
 def hook(request: HttpRequest) -> HttpResponse:
     """Only a session's entry does anything here."""
     event = documents.checked(body_of(request), _Hook)
-    row = SessionBinding.objects.filter(session_id=event.session_id.strip()).first()
-    if event.event_name == "SessionStart":
-        row = store.bind_new_session(event.session_id.strip(), cleaning.path(event.cwd))
-    return ok({"action": "none", "binding": row and present.session(row), "additionalContext": ""})
+
+    def write() -> HttpResponse:
+        row = SessionBinding.objects.filter(session_id=event.session_id.strip()).first()
+        if event.event_name == "SessionStart":
+            row = store.bind_new_session(event.session_id.strip(), cleaning.path(event.cwd))
+        return ok({"action": "none", "binding": row and present.session(row), "additionalContext": ""})
+
+    return writing(request, write)
 
 
 def skills(request: HttpRequest, role_id: str) -> HttpResponse:
@@ -97,6 +105,9 @@ def skill(request: HttpRequest, role_id: str, skill_id: str) -> HttpResponse:
 
 
 def unbind(request: HttpRequest, session_id: str) -> HttpResponse:
-    removed, _ = SessionBinding.objects.filter(session_id=session_id).delete()
-    events.emit("session_binding_changed", sessionId=session_id)
-    return ok({"removed": bool(removed)})
+    def write() -> HttpResponse:
+        removed, _ = SessionBinding.objects.filter(session_id=session_id).delete()
+        events.emit("session_binding_changed", sessionId=session_id)
+        return ok({"removed": bool(removed)})
+
+    return writing(request, write)

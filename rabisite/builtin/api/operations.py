@@ -143,7 +143,14 @@ OPERATIONS = [
         "Change the fields that you send (see plans.create). A list is replaced whole; null clears a field.",
         {"headers": _GUARDED},
     ),
-    Operation("plans.history", "GET", f"{_PLAN}/history", plans.history, "The plan before and after each change."),
+    Operation(
+        "plans.history",
+        "GET",
+        f"{_PLAN}/history",
+        plans.history,
+        "The plan before and after each change: the latest that fit into 4 MiB, oldest first.",
+        {"query": {"limit, cursor": "At most so many; nextCursor of the page before, for earlier ones."}},
+    ),
     Operation("feedback.list", "GET", f"{_PLAN}/feedback", plans.list_feedback, "What was said, newest first."),
     Operation(
         "feedback.add",

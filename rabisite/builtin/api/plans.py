@@ -1,6 +1,8 @@
 """Routes about one plan."""
 
 import re
+from collections.abc import Callable
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -10,8 +12,10 @@ from django.utils.http import content_disposition_header
 
 from rabisite.access import callers
 from rabisite.access.models import Act
+from rabisite.access.policy import MIB
 from rabisite.builtin import documents, feedback, present, rules, spelling, store
-from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, ok, once, reply
+from rabisite.builtin.api import listing
+from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, ok, once, reply, writing
 from rabisite.builtin.errors import Missing
 from rabisite.builtin.models import Feedback, Plan
 from rabisite.host import catalogue
@@ -20,6 +24,7 @@ from rabisite.manager import decisions, wire
 
 _RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})", re.ASCII)
 _NAMED_AT_MOST = 20
+_HISTORY_PAGE_BYTES = 4 * MIB
 # Rabi's agentStatus and sessionStatus.
 _STATUSES = {
     Session.State.IDLE: ("idle", "idle"),
@@ -31,14 +36,15 @@ _STATUSES = {
 
 
 def create(request: HttpRequest, role_id: str) -> HttpResponse:
-    persona = store.ensure_persona(role_id)
+    body, ignored = spelling.corrected(body_of(request))
+    if (session_id := agent_session(request)) and "taskBinding" not in body:
+        body["taskBinding"] = {"sessionId": session_id}
 
     def write() -> HttpResponse:
-        body, ignored = spelling.corrected(body_of(request))
-        plan = store.write(Plan(persona=persona), _bound(body, agent_session(request)))
-        return _written(plan, 201, ignored)
+        persona = store.ensure_persona(role_id)
+        return once(request, persona, lambda: _written(store.write(Plan(persona=persona), body), 201, ignored))
 
-    return once(request, persona, write)
+    return writing(request, write)
 
 
 def _written(plan: Plan, status: int, ignored: list[str]) -> HttpResponse:
@@ -48,41 +54,51 @@ def _written(plan: Plan, status: int, ignored: list[str]) -> HttpResponse:
     return reply(answer, status, plan.etag)
 
 
-def _bound(body: dict[str, Any], session_id: str | None) -> dict[str, Any]:
-    """Fill in the task binding of a plan that an agent creates: its own session and workspace."""
-    binding = body.get("taskBinding", {"sessionId": session_id} if session_id else None)
-    if not (isinstance(binding, dict) and isinstance(binding.get("sessionId"), str)):
-        return body
-    session = catalogue.find(binding["sessionId"].strip())
-    known = {"agentType": session.host.agent_type, "workspace": session.cwd[:1000]} if session else {}
-    return body | {"taskBinding": known | binding}
-
-
 def read(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
     plan = store.plan_named(role_id, plan_id)
     return ok(present.detail(plan), etag=plan.etag)
 
 
 def update(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
-    plan = store.plan_named(role_id, plan_id, lock=True)
+    body, ignored = spelling.corrected(body_of(request))
 
-    def write() -> HttpResponse:
+    def change(plan: Plan) -> HttpResponse:
         check_etag(request, plan)
-        body, ignored = spelling.corrected(body_of(request))
         return _written(store.write(plan, body), 200, ignored)
 
-    return once(request, plan.persona, write)
+    return _change_once(request, role_id, plan_id, change)
+
+
+def _change_once(
+    request: HttpRequest, role_id: str, plan_id: str, change: Callable[[Plan], HttpResponse]
+) -> HttpResponse:
+    def write() -> HttpResponse:
+        plan = store.plan_named(role_id, plan_id, lock=True)
+        return once(request, plan.persona, lambda: change(plan))
+
+    return writing(request, write)
 
 
 def history(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
-    records = []
-    before: dict[str, msgspec.Raw] = {}
-    for row in store.plan_named(role_id, plan_id).history.all():
-        after = msgspec.Raw(row.document)
+    """The latest records that fit into a page, oldest first. Each holds the whole plan twice."""
+    rows = store.plan_named(role_id, plan_id).history.order_by("-pk")
+    cursor = listing.whole_number(request.GET, "cursor")
+    limit = listing.whole_number(request.GET, "limit")
+    older = rows.filter(pk__lt=cursor) if cursor else rows
+    records: list[dict[str, Any]] = []
+    size, next_cursor = 0, ""
+    for row, earlier in pairwise(chain(older.iterator(chunk_size=8), [None])):
+        assert row
         named = {"id": f"history-{row.pk}", "planId": plan_id, "kind": row.kind}
+        before = {"before": msgspec.Raw(earlier.document)} if earlier else {}
+        after = msgspec.Raw(row.document)
         records.append({**named, "recordedAt": rules.stamp(row.recorded_at), **before, "after": after})
-        before = {"before": after}
-    return ok({"count": len(records), "records": records})
+        size += 2 * len(after)
+        if earlier and (size > _HISTORY_PAGE_BYTES or len(records) == limit):
+            next_cursor = str(row.pk)
+            break
+    more = {"nextCursor": next_cursor} if next_cursor else {}
+    return ok({"count": rows.count(), "records": records[::-1], **more})
 
 
 def list_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
@@ -93,18 +109,18 @@ def list_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpRespo
 
 
 def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
-    plan = store.plan_named(role_id, plan_id, lock=True)
+    body = body_of(request)
 
-    def write() -> HttpResponse:
+    def change(plan: Plan) -> HttpResponse:
         has_etag = "If-Match" in request.headers
         if has_etag:
             check_etag(request, plan)
         by_agent = agent_session(request) is not None
-        record = feedback.record(plan, body_of(request), timezone.now(), by_agent=by_agent, is_current=has_etag)
+        record = feedback.record(plan, body, timezone.now(), by_agent=by_agent, is_current=has_etag)
         _record_who(request, record)
         return ok(present.feedback(record), 202, plan.etag)
 
-    return once(request, plan.persona, write)
+    return _change_once(request, role_id, plan_id, change)
 
 
 def _record_who(request: HttpRequest, record: Feedback) -> None:

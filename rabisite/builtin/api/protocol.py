@@ -8,14 +8,14 @@ from typing import Any
 from urllib.parse import unquote
 
 import msgspec
-from django.db import transaction
+from django.db import Error, transaction
 from django.http import HttpRequest, HttpResponse
 
 from rabisite import manager
 from rabisite.access import callers, policy
-from rabisite.builtin.errors import KeyReused, OtherRun, Refusal, Stale
+from rabisite.builtin.errors import KeyReused, OtherRun, Refusal, Stale, TooLarge
 from rabisite.builtin.models import Identity, Persona, Plan, StoredReply
-from rabisite.runtime import db
+from rabisite.runtime import db, outages
 
 Handler = Callable[..., HttpResponse]
 Waiting = Callable[[HttpRequest], Awaitable[HttpResponse]]
@@ -24,6 +24,8 @@ NOT_IN_USE = "This site is connected to another Manager, so its built-in one is 
 
 _KEY = re.compile(r"[A-Za-z0-9._:-]{1,200}")
 _DEPTH_LIMIT = 30
+_VALUE_LIMIT = 100_000
+_TOO_WIDE = f"The body holds over {_VALUE_LIMIT:,} values. Put long lists in attachments."
 
 
 def reply(body: object, status: int = 200, etag: str = "") -> HttpResponse:
@@ -53,15 +55,25 @@ def identity() -> dict[str, str]:
 def answer(handlers: dict[str, Handler], request: HttpRequest, **arguments: str) -> HttpResponse:
     if objection := _objection(handlers, request):
         return objection
-    handler = handlers[request.method or ""]
     try:
-        if request.method == "GET":
-            return handler(request, **arguments)
-        with transaction.atomic():
-            _check_identity(request)
-            return handler(request, **arguments)
+        return handlers[request.method or ""](request, **arguments)
     except Refusal as refusal:
         return failure(refusal.status, refusal.reason, str(refusal))
+    except Error as error:
+        if outages.is_busy(error):
+            return failure(503, "busy", outages.in_english(error))
+        raise
+
+
+def writing(request: HttpRequest, write: Callable[[], HttpResponse]) -> HttpResponse:
+    """Run `write` in one transaction, in its turn. All other writers wait for it, so check the body beforehand."""
+
+    @transaction.atomic
+    def locked() -> HttpResponse:
+        _check_identity(request)
+        return write()
+
+    return db.write_and_wait(locked)
 
 
 async def answer_later(handlers: dict[str, Waiting], request: HttpRequest) -> HttpResponse:
@@ -94,16 +106,17 @@ def agent_session(request: HttpRequest) -> str | None:
 
 
 def body_of(request: HttpRequest) -> dict[str, Any]:
+    # Counting commas refuses the worst before it is parsed. Those inside texts count too, hence the wide margin.
+    if request.body.count(b",") > 10 * _VALUE_LIMIT:
+        raise TooLarge(_TOO_WIDE)
     try:
         # `parse_json` would forgive bytes that are not UTF-8, and NaN. A writer should hear of them.
-        json.loads(request.body.decode("utf-8-sig"), parse_constant=_refuse_constant)
-        body = manager.parse_json(request.body)
+        _check_shape(json.loads(request.body.decode("utf-8-sig"), parse_constant=_refuse_constant))
+        body: dict[str, Any] = manager.parse_json(request.body)
     except UnicodeDecodeError as error:
         raise Refusal(f"The body is not UTF-8 (byte {error.start}). Send it encoded as UTF-8.") from None
     except (ValueError, RecursionError, manager.ManagerError) as error:
         raise Refusal(f"The body is not valid JSON: {error}") from None
-    if not isinstance(body, dict) or _is_deeper(body, _DEPTH_LIMIT):
-        raise Refusal(f"The body must be one JSON object, nested at most {_DEPTH_LIMIT} deep.")
     return body
 
 
@@ -154,8 +167,15 @@ def _check_identity(request: HttpRequest) -> None:
         raise OtherRun("This is not the Manager that the identity headers name. GET /meta again.")
 
 
-def _is_deeper(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
+def _check_shape(body: Any) -> None:
+    level, count = [body], 0
+    for _ in range(_DEPTH_LIMIT):
+        containers = [
+            each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+        ]
+        count += sum(map(len, containers))
+        if count > _VALUE_LIMIT:
+            raise TooLarge(_TOO_WIDE)
+        level = [item for container in containers for item in container]
+    if not isinstance(body, dict) or any(isinstance(each, dict | list) for each in level):
+        raise Refusal(f"The body must be one JSON object, nested at most {_DEPTH_LIMIT} deep.")

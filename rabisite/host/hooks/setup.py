@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ from rabisite.host.hooks import reports
 from rabisite.host.hooks.kinds import CLAUDE, KINDS, Kind
 from rabisite.host.hooks.settings_file import SettingsFile, Table
 from rabisite.host.install import package, plain_errors
-from rabisite.host.install.profile import replace_file
+from rabisite.host.install.profile import replace_file, replace_keeping_a_copy
 from rabisite.host.install.remote_site import Site
 from rabisite.host.models import Host
 from rabisite.manager import Finding
@@ -42,18 +43,28 @@ class Setup:
             files = (home / "settings.json", (Path.home() if is_usual else home) / ".claude.json")
         else:
             files = (home / "hooks.json", home / "config.toml")
-        self.files = tuple(map(SettingsFile, files))
-        self._servers_name = "mcpServers" if kind is CLAUDE else "mcp_servers"
-        self.hooks, self.servers = self.files[0].table("hooks"), self.files[1].table(self._servers_name)
+        servers_name = "mcpServers" if kind is CLAUDE else "mcp_servers"
+        self.files = (SettingsFile(files[0], "hooks"), SettingsFile(files[1], servers_name))
+        self.hooks, self.servers = self.files[0].table, self.files[1].table
         for event, groups in self.hooks.items():
             if event in kind.events and not (isinstance(groups, list) and all(map(_is_group, groups))):
                 raise self.files[0].mistake(f"has something else than a list of hook groups at hooks.{event}")
 
     @property
-    def hook(self) -> str:
+    def hook_words(self) -> list[str]:
         # Claude Code runs it in Git Bash on Windows, where a backslash would be an escape.
-        words = (each.replace(os.sep, "/") for each in self._command("hook", "--agent", self.kind.key))
-        return package.quoted(*words)
+        return [each.replace(os.sep, "/") for each in self._command("hook", "--agent", self.kind.key)]
+
+    @property
+    def hook(self) -> str:
+        return package.quoted(*self.hook_words)
+
+    def has_hook(self, event: str) -> bool:
+        """However it is quoted, since earlier releases quoted it in another way."""
+        try:
+            return [shlex.split(each["command"]) for each in self.ours(event)] == [self.hook_words]
+        except ValueError:
+            return False
 
     @property
     def server(self) -> dict[str, Any]:
@@ -93,9 +104,11 @@ class Setup:
                 del self.hooks[event]
         return self.servers.pop(SERVER, None) is not None or bool(had)
 
-    def save(self) -> None:
-        self.files[0].save("hooks")
-        self.files[1].save(self._servers_name)
+    def save(self) -> dict[Path, Path]:
+        """Both new texts are checked before either is written. Returns where each old file is kept."""
+        changed = {file.path: content for file in self.files if (content := file.content())}
+        copies = {path: replace_keeping_a_copy(path, content) for path, content in changed.items()}
+        return {path: copy for path, copy in copies.items() if copy}
 
     @property
     def is_switched_off(self) -> bool:
@@ -104,26 +117,26 @@ class Setup:
         return self.files[0].root.get("disableAllHooks") is True or False in switches
 
 
-def install(kind: Kind, site: Site | None) -> list[Path]:
-    """Both files are read before either is written. Returns them."""
+def install(kind: Kind, site: Site | None) -> tuple[list[Path], dict[Path, Path]]:
+    """Returns the two files, and where the old ones are kept."""
     with plain_errors(kind.home()):
         setup = Setup(kind, kind.home())
         setup.folder = _point_at(kind, site)
         setup.add()
-        setup.save()
+        copies = setup.save()
     Host.objects.filter(pk=reports.host_of(kind.key).pk).update(home=str(kind.home()))
-    return [each.path for each in setup.files]
+    return [each.path for each in setup.files], copies
 
 
-def remove(kind: Kind) -> bool:
-    """Its sessions stay in the catalogue."""
+def remove(kind: Kind) -> tuple[bool, dict[Path, Path]]:
+    """Returns whether it was there, and where the old files are kept. Its sessions stay in the catalogue."""
     with plain_errors(kind.home()):
         setup = Setup(kind, kind.home())
         was_there = setup.remove()
+        copies = setup.save()
         _point_at(kind, None)
-        setup.save()
     Host.objects.filter(agent_type=kind.key).update(home="")
-    return was_there
+    return was_there, copies
 
 
 def has_mcp() -> bool:
@@ -148,7 +161,7 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
         yield "failed", str(error)
         return
     again = _("Run `rabisite install-agent %(kind)s`.") % {"kind": kind.key}
-    if any([each["command"] for each in setup.ours(event)] != [setup.hook] for event in kind.events):
+    if not all(map(setup.has_hook, kind.events)):
         yield "failed", " ".join([_("Its hooks are missing, or belong to another installation."), again])
     elif setup.is_switched_off:
         yield "failed", _("Its own settings switch all hooks off.")

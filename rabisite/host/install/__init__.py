@@ -31,6 +31,13 @@ class Installed:
     needs_restart: bool
     disabled: list[str]
     kept: list[str]
+    old_profile: Path | None
+
+
+@dataclass(frozen=True)
+class Removed:
+    restored: list[str]  # the plugins that are switched on again
+    old_profile: Path | None
 
 
 def record_file(home: Path) -> Path:
@@ -69,12 +76,13 @@ def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool], 
             profile.switch(name, on=False)
         profile.depend_on(package.NAME, f"file:../../{package.NAME}")
         profile.switch(package.NAME, on=True)
-        profile.save()
-    return Installed(was_active and any(changed), disabled, kept)
+        old_profile = profile.save()
+    return Installed(was_active and any(changed), disabled, kept, old_profile)
 
 
-def remove(home: Path) -> list[str] | None:
-    """Returns the plugins that are switched on again, or None if the bridge was not there."""
+def remove(home: Path) -> Removed | None:
+    """None if the bridge was not there."""
+    old_profile = None
     with plain_errors(home):
         profile, record = Profile.read(home), read_record(home)
         was_there = package.NAME in profile.bundles or record_file(home).exists()
@@ -84,7 +92,7 @@ def remove(home: Path) -> list[str] | None:
             profile.depend_on(package.NAME, None)
             for name in restored:
                 profile.switch(name, on=True)
-            profile.save()
+            old_profile = profile.save()
         for folder in copies(home):
             _delete(folder)
         with contextlib.suppress(OSError):  # Only if nothing else is in it.
@@ -92,7 +100,7 @@ def remove(home: Path) -> list[str] | None:
         record_file(home).unlink(missing_ok=True)
         (home / f"{package.NAME}-cancelled.txt").unlink(missing_ok=True)  # The bridge writes it while DSH stops.
     hosts.forget(str(home))
-    return restored if was_there else None
+    return Removed(restored, old_profile) if was_there else None
 
 
 def _write_package(folder: Path, files: Mapping[str, bytes]) -> bool:

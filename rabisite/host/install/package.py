@@ -3,8 +3,8 @@
 import hashlib
 import json
 import os
+import re
 import shlex
-import subprocess
 import sys
 from collections.abc import Callable, Collection
 from functools import cache
@@ -72,8 +72,25 @@ def program() -> list[str]:
 
 
 def quoted(*words: str) -> str:
-    """A command as the user would type it here."""
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    """A command that sh, cmd and PowerShell all run. The first word is a full path."""
+    program, *arguments = words
+    if _is_plain(program):
+        return " ".join([program, *map(_quoted_word, arguments)])
+    # PowerShell takes a command that begins with a quote for a text, so the path's root stays outside.
+    root = re.match(r"(?:[A-Za-z]:)?[\\/]*", program)
+    start = root.end() if root else 0
+    return " ".join([program[:start] + _quoted_word(program[start:]), *map(_quoted_word, arguments)])
+
+
+def _is_plain(word: str) -> bool:
+    return bool(re.fullmatch(r"[\w:./-]+", word.replace(os.sep, "/"), re.ASCII))
+
+
+def _quoted_word(word: str) -> str:
+    if _is_plain(word):
+        return word
+    # Only double quotes work in cmd, but inside them the other two would expand these.
+    return shlex.quote(word) if re.search(r'[$`"!\\]', word.replace(os.sep, "/")) else f'"{word}"'
 
 
 def _shipped() -> dict[str, bytes]:

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
+from django.utils import timezone
+
 from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
 
@@ -32,6 +35,21 @@ def replace_file(file: Path, content: bytes, mode: int = 0o644) -> None:
     draft.touch(mode=mode)
     draft.write_bytes(content)
     draft.replace(file)
+
+
+def replace_keeping_a_copy(file: Path, content: bytes) -> Path | None:
+    """Write another program's file. Returns where the old one is kept, if there was one."""
+    file = file.resolve()  # It may be a link into the user's dotfiles.
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(file, content, 0o600)
+        return None
+    # In the data folder, and for the owner only, because such a file may hold keys.
+    copy = Path(settings.DATA_DIR, "replaced", f"{timezone.now():%Y%m%d-%H%M%S-%f}-{file.name.lstrip('.')}")
+    copy.parent.mkdir(exist_ok=True)
+    replace_file(copy, file.read_bytes(), 0o600)
+    replace_file(file, content, file.stat().st_mode & 0o777)
+    return copy
 
 
 @dataclass
@@ -75,14 +93,21 @@ class Profile:
         else:
             self.manifest.get("dependencies", {}).pop(name, None)
 
-    def save(self) -> None:
+    def save(self) -> Path | None:
+        """Returns where the old file is kept, if it was changed."""
         file = self.folder / "package.json"
-        text = json.dumps(self.manifest, indent=2, ensure_ascii=False) + "\n"
+        try:
+            text = json.dumps(self.manifest, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+        except ValueError as error:
+            raise StartError(f"{file} cannot be written back as it is ({error}), so it was left alone.") from None
         if self.original is None:
             self.folder.mkdir(parents=True, exist_ok=True)
             if not (workspace := self.folder / "pnpm-workspace.yaml").exists():
                 workspace.write_text(_NEW_WORKSPACE, encoding="utf-8")
             replace_file(file, text.encode())
-        elif json.loads(self.original.decode("utf-8-sig")) != self.manifest:
-            content = (text.replace("\n", "\r\n") if b"\r\n" in self.original else text).encode()
-            replace_file(file.resolve(), content, file.stat().st_mode & 0o777)
+            return None
+        if json.loads(self.original.decode("utf-8-sig")) == self.manifest:
+            return None
+        if b"\r\n" in self.original:
+            text = text.replace("\n", "\r\n")
+        return replace_keeping_a_copy(file, text.encode(errors="backslashreplace"))

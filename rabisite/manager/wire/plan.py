@@ -276,6 +276,7 @@ class Plan(Common, frozen=True):
     steps: tuple[Step, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     approval: FeedbackCount = FeedbackCount()
+    has_unreadable_steps: bool = False  # The client fills it in.
 
     def step(self, step_id: str) -> Step | None:
         return next((step for step in self.steps if step.id == step_id), None)

@@ -9,12 +9,21 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from rabisite.runtime import exact, markdown, slots
 
 register = template.Library()
 register.filter("markdown", markdown.render)
 register.filter("exact", exact.render)
+
+
+@register.filter
+def in_words(value: Any) -> str:
+    """One side of a difference."""
+    if isinstance(value, bool):
+        return _("On") if value else _("Off")
+    return "—" if value in (None, "") else str(value)
 
 
 @register.simple_tag(takes_context=True)
