@@ -35,6 +35,18 @@ def pytest_configure(config):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every test that starts no site is quick. So are a few with a site for each room, which mark themselves."""
+    for item in items:
+        if not {"migrated", "bridge", "chromium", "tmp_path_factory"} & set(item.fixturenames):
+            item.add_marker("quick")
+
+
+def pytest_xdist_auto_num_workers():
+    return min(os.cpu_count() + 1, 8)  # One more than the cores, because a test often waits for its site.
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield

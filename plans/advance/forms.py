@@ -73,7 +73,6 @@ class PolicyForm(ModelForm):
 class RuleForm(ModelForm):
     """`known` is the rule's status, if the Manager has it. A rule for one that it lacks is kept, and does nothing."""
 
-    known: wire.Status | None = None
     is_unsaved = False
 
     class Meta:
@@ -84,7 +83,11 @@ class RuleForm(ModelForm):
 
     def __init__(self, *args: Any, statuses: dict[str, wire.Status], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.known = statuses.get(cleaning.trimmed(self["status"].value() or ""))
+        self.statuses = statuses
+
+    @property
+    def known(self) -> wire.Status | None:
+        return self.statuses.get(cleaning.trimmed(self["status"].value() or ""))
 
     def clean(self) -> dict[str, Any]:
         if self.cleaned_data.get("enabled"):

@@ -1,4 +1,6 @@
-"""Answering straight on ASGI, for guards and hot routes that Django's stack would only slow down."""
+"""Answering straight on ASGI, for the guard, event streams and the JSON routes that hosts call most."""
+
+# MEASURE
 
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from typing import Any

@@ -27,6 +27,7 @@ def test_it_refuses_a_forged_host_everywhere(builtin, host):
     assert {builtin.http.get(path, headers={"Host": host}).status_code for path in PATHS} == {400}
 
 
+@pytest.mark.quick
 def test_it_refuses_a_foreign_origin_everywhere(builtin):
     asked = [(path, {"Origin": origin}) for path in PATHS for origin in foreign_origins(builtin)]
     assert {builtin.http.get(path, headers=headers).status_code for path, headers in asked} == {403}

@@ -54,7 +54,15 @@ def test_starters_are_filled_in_previewed_on_a_plan_and_saved_only_when_asked(wo
     defaults = {"condition": "changed", "cooldownMinutes": 10, "maxRunsPerStep": 3, "enabled": True}
     assert saved(world)["rules"][world.running].items() >= defaults.items()
     assert world.rules.check()["p"]["prompt"] == preview
-    assert saved(world)["due"]  # The starter for QA waits for the due time.
+
+
+@pytest.mark.parametrize("version", ["0.2.0"])
+def test_the_starter_that_waits_for_a_due_time_has_due_plans_looked_for(world):
+    page = world.site.submit(world.rules.dialog(), "#rules", do="starters")
+    assert "Nothing looks for plans that are due" in world.site.submit(page, "#rules", due="").text("#rules")
+    world.site.submit(page, "#rules")
+    assert saved(world)["rules"]["等待 QA"]["condition"] == "due"
+    assert saved(world)["due"]
 
 
 def test_a_mistake_marks_its_field_and_keeps_what_was_typed(world):

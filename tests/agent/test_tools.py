@@ -89,6 +89,7 @@ def test_a_failure_has_its_kind_and_is_never_repeated(host, rabi, method, respon
     assert not isinstance(response.body, dict) or response.body["message"] in result["error"]["message"]
 
 
+@pytest.mark.quick
 def test_a_write_across_a_restart_is_uncertain_and_keeps_its_reply(host, rabi):
     answering(rabi, lambda: setattr(rabi, "run", 2) or ok({"n": 1}))
     result = host.tool(method="POST", path="/api/x")

@@ -202,7 +202,7 @@ def test_back_keeps_the_scroll_position_and_the_focus(site, rabi, new_page, path
     for number in range(40):
         rabi.put(f"p{number}", f"s{number}")
     page = new_page(site.connect(rabi).origin + path, height=500)
-    row = page.locator("dialog [data-row]" if "?" in path else "#sessions [data-row]").nth(30)
+    row = page.locator("dialog [data-row]" if "?" in path else "#sessions [data-row]").nth(18)
     row.focus()
     before = row.bounding_box()
     page.keyboard.press("Enter")

@@ -17,6 +17,7 @@ def refusal(response):
     return response.status_code, body["reason"]
 
 
+@pytest.mark.quick
 def test_a_key_is_answered_once_and_then_replayed(agent):
     with ThreadPoolExecutor(6) as pool:
         replies = list(pool.map(lambda _: agent.send("POST", agent.plans, {"title": "Once"}, key="k"), range(6)))

@@ -41,6 +41,7 @@ def test_a_taken_port_is_one_message(migrated):
         )
 
 
+@pytest.mark.quick
 def test_a_second_site_on_one_folder_is_one_message(builtin):
     assert_one_plain_message(run_command(builtin.folder, "serve", "--port", 0, "--no-browser"), builtin.origin)
 

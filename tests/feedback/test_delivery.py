@@ -21,6 +21,7 @@ def queued(plan, dsh):
     return plan.delivery_becomes("Queued · It follows the turn that is running.")
 
 
+@pytest.mark.quick
 def test_it_is_delivered_only_once_the_model_has_it(plan, dsh, queued):
     assert plan.feedback[0]["deliveryStatus"] == "pending"
     dsh.run_turn()

@@ -32,6 +32,7 @@ def refuse(code):
     return answer
 
 
+@pytest.mark.quick
 def test_one_id_is_delivered_once_however_often_it_is_sent(bridged, bridge):
     host, delivery_id = bridge(report(its := session_id())), unique("d")
     with ThreadPoolExecutor(8) as pool:

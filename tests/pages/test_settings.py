@@ -12,6 +12,7 @@ def post(client, section, **values):
     return Html(client.post(f"/settings/{section}/", data=values, headers={"HX-Request": "true"}))
 
 
+@pytest.mark.quick
 def test_the_owner_changes_the_manager_without_a_restart(site, rabi):
     rabi.put("p", "s")
     saved = post(site.owner, "connection", manager="address", manager_url=f" {rabi.origin[7:]}/ ")

@@ -26,6 +26,7 @@ def test_it_draws_the_whole_plan(site, rabi, status):
     assert site.panel("s", lang="zh").text(".badge") == {"Executing": "执行中", "In progress": "进行中"}[status]
 
 
+@pytest.mark.quick
 def test_an_open_panel_learns_whether_its_sessions_work(site, rabi):
     rabi.put("p", "s", secretaryBinding=shapes.binding("t"))
     rabi.working.add("p")

@@ -16,6 +16,7 @@ from tests.support.wire_server import HANG_UP, Response, drip
 OVERFLOW = {"error": {"type": "exceed_context_size_error", "message": "too big", "n_ctx": 512}}
 
 
+@pytest.mark.quick
 def test_it_uses_the_sessions_own_model_and_whatever_is_set_instead(desk):
     its = desk.session(turns=1)
     assert desk.generate(its) == ""

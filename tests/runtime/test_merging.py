@@ -12,7 +12,7 @@ FIELDS = st.fixed_dictionaries({name: st.sampled_from(["x", "y", "z"]) for name 
 def test_a_save_changes_only_what_its_user_changed_and_names_each_conflict(base, mine, theirs):
     edit = merging.merge({"base": merging.begin(base).base}, mine, theirs)
     assert edit.values == {name: theirs[name] if mine[name] == base[name] else mine[name] for name in base}
-    three_ways = [name for name in base if len({base[name], mine[name], theirs[name]}) == 3]
+    three_ways = [name for name in mine if len({base[name], mine[name], theirs[name]}) == 3]
     assert [(each.path, each.mine, each.theirs) for each in edit.conflicts] == [
         ((name,), mine[name], theirs[name]) for name in three_ways
     ]

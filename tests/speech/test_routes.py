@@ -165,6 +165,7 @@ def test_disconnecting_ends_the_wait(http, rabi):
     assert until(hung_up.is_set)
 
 
+@pytest.mark.quick
 def test_the_bridges_token_admits_to_speech_and_to_no_page(data, start_site, rabi):
     token = install(data, data.parent / "dsh")
     site = start_site("--require-sign-in", "--manager-url", rabi.origin)

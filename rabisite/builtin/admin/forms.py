@@ -170,7 +170,8 @@ class PlanForm(ModelForm):
         steps = [_flat(step) | {"done": "completedAt" in step} for step in self.stored.get("steps", [])]
         if data is None:
             self.steps = Steps(initial=steps, prefix="steps")
-            self.edit = merging.begin(conflicts.values_of(self))
+            if plan.pk:  # A new plan has no other editor.
+                self.edit = merging.begin(conflicts.values_of(self))
         else:
             by_id = {step["id"]: step for step in steps}
             posted = takewhile(lambda name: name in data, (f"steps-{place}-id" for place in count()))
