@@ -30,8 +30,8 @@ def note_change(message: Message, **unused: object) -> None:
     if message.source == SOURCE:
         named = {"plan__persona__role_id": message.role_id, "plan__plan_id": message.plan_id}
         if Feedback.objects.filter(**named, feedback_id=message.feedback_id).update(updated_at=timezone.now()):
-            announce(message.role_id, message.plan_id, message.feedback_id)
+            announce(message.role_id, message.plan_id, message.feedback_id, change="delivery")
 
 
-def announce(role_id: str, plan_id: str, feedback_id: str) -> None:
-    events.emit("plan_feedback_changed", roleId=role_id, planId=plan_id, feedbackId=feedback_id)
+def announce(role_id: str, plan_id: str, feedback_id: str, **more: str) -> None:
+    events.emit("plan_feedback_changed", roleId=role_id, planId=plan_id, feedbackId=feedback_id, **more)

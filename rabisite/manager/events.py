@@ -38,9 +38,10 @@ class _Data(Wire, frozen=True):
     status_key: str = ""
     kind: str = ""
     path: str = ""
+    change: str = ""
 
 
-def interpret(name: str, text: str) -> ManagerEvent | None:
+def interpret(name: str, text: str, *, is_in_process: bool = False) -> ManagerEvent | None:
     """None for an event that says nothing about plans; "unknown" for a change that cannot be placed."""
     try:
         data = decoding.salvage(decoding.parse(text.encode(errors="replace")), _Data) or _Data()
@@ -48,6 +49,8 @@ def interpret(name: str, text: str) -> ManagerEvent | None:
         data = _Data()
     role_id = data.role_id
     match name:
+        case "plan_feedback_changed" if is_in_process and data.change == "delivery":
+            return None  # The site made that delivery, and has updated its cache already.
         case "plan_changed" | "plan_feedback_changed" if role_id and data.plan_id:
             return ManagerEvent("plan" if name == "plan_changed" else "feedback", role_id, data.plan_id)
         case "plan_status_catalog_changed" if role_id:
@@ -108,7 +111,7 @@ async def follow_events(connection: Connection, handle: Callable[[ManagerEvent],
             response.stream = _BoundedFrames(response.stream)
             handle(ManagerEvent("open"))
             async for frame in EventSource(response).aiter_sse():
-                if event := interpret(frame.event, frame.data):
+                if event := interpret(frame.event, frame.data, is_in_process=connection.target.is_in_process):
                     handle(event)
     except TimeoutError:
         raise ManagerError(Cause.TIMEOUT) from None
