@@ -22,3 +22,6 @@ for _source in Path(__file__).parents[1].glob("rabisite/locale/*/*/*.po"):
     polib.pofile(str(_source)).save_as_mofile(str(_source.with_suffix(".mo")))
 
 from rabisite.settings import *  # noqa: E402, F403
+
+if not databases.ON_POSTGRES:  # In memory, a read on one thread fails while another thread writes.
+    DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}  # noqa: F405

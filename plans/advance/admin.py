@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -19,11 +20,11 @@ from rabisite.runtime.admin import ModelAdmin, ReadOnlyAdmin
 
 
 class RuleAdminForm(RuleForm):
-    def __init__(self, *args: Any, policy: models.Policy, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, policy: models.Policy, ruled: Iterable[str], **kwargs: Any) -> None:
         statuses = policy.statuses
         super().__init__(*args, statuses=statuses, **kwargs)
         choices = {key: status.name for key, status in statuses.items() if status.takes_a_rule}
-        choices |= {key: wire.status_name(key) for key in policy.by_status if key not in choices}
+        choices |= {key: wire.status_name(key) for key in ruled if key not in choices}
         self.fields["status"] = forms.ChoiceField(label=_("Status"), choices=[("", "—"), *choices.items()])
 
 
@@ -38,7 +39,9 @@ class PolicyAdminForm(PolicyForm):
         super().__init__(*args, **kwargs)
         stored = drafts.values_of(self.instance)
         self.edit = merging.begin(stored, self.data)
-        shared: dict[str, Any] = {"prefix": "rules", "form_kwargs": {"policy": self.instance}}
+        # A rule keeps a status that the Manager has lost, also if another editor has deleted the rule since.
+        ruled = [*stored["rules"], *(merging.base_in(self.data).get("rules") or ())]
+        shared: dict[str, Any] = {"prefix": "rules", "form_kwargs": {"policy": self.instance, "ruled": ruled}}
         if self.is_bound:
             self.rules = Rules(self.data, **shared)
         else:

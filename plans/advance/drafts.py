@@ -43,7 +43,7 @@ class Draft:
             form.fields["status"].widget = forms.HiddenInput()
             self.rules.append(form)
         self.edit = merging.begin(values_of(policy), self.data)
-        self.unsaved: list[merging.Difference] = []
+        self.unsaved: list[merging.FieldDifference] = []
 
     @classmethod
     def of_values(cls, policy: Policy, values: Json, **hidden: str) -> "Draft":
@@ -179,7 +179,7 @@ def _form_data(policy: Policy, values: Json) -> Json:
     return data
 
 
-def _put_in_words(difference: merging.Difference, policy: Policy) -> None:
+def _put_in_words(difference: merging.FieldDifference, policy: Policy) -> None:
     path = difference.path
     if path[0] != "rules":
         difference.label = str(PolicyForm.base_fields[path[0]].label)

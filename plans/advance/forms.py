@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from plans.models import Policy, Rule
 from rabisite.manager import wire
 from rabisite.runtime import cleaning
-from rabisite.runtime.admin import ModelForm
+from rabisite.runtime.forms import ModelForm
 
 POLICY_FIELDS = [
     "enabled",

@@ -5,7 +5,7 @@ from django.contrib.admin.apps import AdminConfig
 from django.http import HttpRequest
 
 
-class Site(admin.AdminSite):
+class SiteForAdmins(admin.AdminSite):
     def has_permission(self, request: HttpRequest) -> bool:
         from rabisite.access import backends
 
@@ -13,4 +13,4 @@ class Site(admin.AdminSite):
 
 
 class SiteConfig(AdminConfig):
-    default_site = "rabisite.access.admin_site.Site"
+    default_site = "rabisite.access.admin_site.SiteForAdmins"

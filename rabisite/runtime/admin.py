@@ -1,22 +1,20 @@
 from typing import TYPE_CHECKING, Any
 
-from django import forms
 from django.contrib import admin
-from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.runtime import merging, options
+from rabisite.runtime import options
+from rabisite.runtime.forms import MergingForm
 from rabisite.runtime.models import Lease, Setting
 
 # Django's classes are generic only to the type checker.
 if TYPE_CHECKING:
     ModelAdmin = admin.ModelAdmin[Any]
     TabularInline = admin.TabularInline[Any, Any]
-    ModelForm = forms.ModelForm[Any]
 else:
-    ModelAdmin, TabularInline, ModelForm = admin.ModelAdmin, admin.TabularInline, forms.ModelForm
+    ModelAdmin, TabularInline = admin.ModelAdmin, admin.TabularInline
 
 
 class ReadOnlyAdmin(ModelAdmin):
@@ -32,19 +30,11 @@ class ReadOnlyAdmin(ModelAdmin):
         return False
 
 
-class SettingForm(ModelForm):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.stored = {"value": self.instance.value}
-        self.edit = merging.begin(self.stored, self.data)
-
+class SettingForm(MergingForm):
     def clean_value(self) -> str:
         option = options.registered().get(self.instance.name)
         value: str = self.cleaned_data["value"]
-        self.edit = merging.merge(self.data, {"value": str(option.parse(value)) if option else value}, self.stored)
-        if self.edit.is_blocked:
-            raise ValidationError(_("Nothing was changed."))
-        return str(self.edit.values["value"])
+        return str(option.parse(value)) if option else value
 
 
 @admin.register(Setting)

@@ -1,7 +1,7 @@
 """The one rule for two editors: a save changes only what its user changed, and a conflict shows both sides. Pure.
 
 A form carries `base`, the digests of the values that it was first drawn with. Values are JSON, and objects are merged
-key by key. `templates/runtime/conflicts.html` draws an `Edit`.
+key by key. `templates/runtime/conflicts.html` draws a `Merge`.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ Values = dict[str, Any]
 
 
 @dataclass
-class Difference:
+class FieldDifference:
     path: tuple[str, ...]
     mine: Any
     theirs: Any
@@ -23,28 +23,28 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Edit:
+class Merge:
     base: str
     values: Values = field(default_factory=dict)  # what saving stores; in a conflict, the user's own value
-    conflicts: list[Difference] = field(default_factory=list)
+    conflicts: list[FieldDifference] = field(default_factory=list)
     conflicts_digest: str = ""  # The form sends it back as `accepted`, which shows that its user has seen them.
     is_blocked: bool = False
 
 
-def begin(stored: Values, data: Mapping[str, Any] | None = None) -> Edit:
+def begin(stored: Values, data: Mapping[str, Any] | None = None) -> Merge:
     """For a new form, or for one that is drawn again without a merge."""
-    return Edit((data or {}).get("base") or json.dumps(_digests(stored)))
+    return Merge((data or {}).get("base") or json.dumps(_digests(stored)))
 
 
-def merge(data: Mapping[str, Any], mine: Values, stored: Values, *, rebase: bool = False) -> Edit:
+def merge(data: Mapping[str, Any], mine: Values, stored: Values, *, rebase: bool = False) -> Merge:
     """With `rebase`, the form is drawn again with the merged values, and not with the typed ones."""
     base = base_in(data) or _digests(stored)  # A program sends no base, and so overwrites.
-    conflicts: list[Difference] = []
+    conflicts: list[FieldDifference] = []
     values = _merge(base, mine, stored, (), conflicts)
     digest = _digest([(each.path, each.theirs) for each in conflicts]) if conflicts else ""
     if rebase:
         base = _rebased(base, _digests(stored), [each.path for each in conflicts])
-    return Edit(json.dumps(base), values, conflicts, digest, bool(conflicts) and data.get("accepted") != digest)
+    return Merge(json.dumps(base), values, conflicts, digest, bool(conflicts) and data.get("accepted") != digest)
 
 
 def base_in(data: Mapping[str, Any]) -> Values:
@@ -54,19 +54,19 @@ def base_in(data: Mapping[str, Any]) -> Values:
     return {}
 
 
-def differences(mine: Any, theirs: Any, path: tuple[str, ...] = ()) -> list[Difference]:
+def differences(mine: Any, theirs: Any, path: tuple[str, ...] = ()) -> list[FieldDifference]:
     if not (isinstance(mine, dict) and isinstance(theirs, dict)):
-        return [] if mine == theirs else [Difference(path, mine, theirs)]
+        return [] if mine == theirs else [FieldDifference(path, mine, theirs)]
     return [each for key in mine | theirs for each in differences(mine.get(key), theirs.get(key), (*path, key))]
 
 
-def _merge(base: Any, mine: Any, theirs: Any, path: tuple[str, ...], conflicts: list[Difference]) -> Any:
+def _merge(base: Any, mine: Any, theirs: Any, path: tuple[str, ...], conflicts: list[FieldDifference]) -> Any:
     if mine == theirs or _digests(mine) == base:
         return theirs
     if _digests(theirs) == base:
         return mine
     if not (isinstance(mine, dict) and isinstance(theirs, dict)):
-        conflicts.append(Difference(path, mine, theirs))
+        conflicts.append(FieldDifference(path, mine, theirs))
         return mine
     known = base if isinstance(base, dict) else {}
     merged = {

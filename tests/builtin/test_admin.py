@@ -116,6 +116,22 @@ def test_an_agents_changes_stay_and_a_conflict_keeps_both_sides_and_the_chosen_f
     assert [each["name"] for each in plan["attachments"]] == ["theirs.txt", "mine.txt"]
 
 
+def test_a_status_follows_the_same_rule_and_an_untouched_route_is_left_alone(builtin, agent):
+    agent.create()
+    persona = path_of(builtin, "persona", agent.persona)
+    listed = page(builtin, "/admin/builtin/status/", persona__id__exact=persona.split("/")[-3])
+    status = listed.attribute("#result_list th a", "href")
+    earlier, earlier_persona = page(builtin, status), page(builtin, persona)
+    save(builtin, status, label_en="Theirs", order="77")
+    warned = save(builtin, status, earlier, label_en="Mine")
+    assert warned.texts(".conflicts dd") == ["Theirs Theirs", "Yours Mine"]
+    assert save(builtin, status, warned).status == 302
+    assert page(builtin, status).form("#content form")[1].items() >= {"label_en": ["Mine"], "order": ["77"]}.items()
+    save(builtin, persona, **{"routes-0-workspace": "/srv/theirs"})
+    assert save(builtin, persona, earlier_persona, name="Renamed").status == 302
+    assert page(builtin, persona).attribute("#id_routes-0-workspace", "value") == "/srv/theirs"
+
+
 def test_steps_are_moved_and_deleted_beside_an_agents_change(builtin, agent):
     title = unique("title")
     plan_id = agent.create(title=title)

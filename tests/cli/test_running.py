@@ -143,7 +143,7 @@ def test_in_development_a_change_to_code_a_template_or_a_static_file_shows_witho
 
     def get(path):
         with contextlib.suppress(httpx.TransportError):  # It is restarting.
-            return site.http.get(path).text
+            return httpx.get(site.origin + path).text
         return ""
 
     try:

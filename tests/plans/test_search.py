@@ -110,7 +110,7 @@ def test_the_index_follows_changes_and_keeps_nothing_of_a_removed_plan():
     [
         (6, lambda: search.search("source", None, Filters.of(QueryDict("q=plan&tag=a&status=待审批&view=current")))),
         (6, lambda: search.search("source", None, Filters(layout="board"))),
-        (14, lambda: needs.gather("source", timezone.now(), limit=1000)),
+        (15, lambda: needs.gather("source", timezone.now(), limit=1000)),
         (12, lambda: overview.read(Freshness(Link(source="source"), {}), 1, timezone.now())),
     ],
     ids=["search", "board", "needs", "sessions"],

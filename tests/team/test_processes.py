@@ -12,7 +12,7 @@ from tests.support import databases
 from tests.support.agent import Agent, session_id
 from tests.support.bridge import report
 from tests.support.site import QUICK
-from tests.support.waiting import quiet, until
+from tests.support.waiting import until
 
 
 def watch(socket, site, its):
@@ -147,10 +147,13 @@ def test_postgresql_goes_away_and_comes_back(team, world, bridge):
     assert world.host.closed_with()  # The bridge connects again, and is asked for what was not stored.
     world.attach(bridge(*world.host.sessions.values(), site=site, **world.host.hello))
     until(lambda: team.sql("SELECT title FROM host_session") == [("Renamed meanwhile",)])
-    world.wait_out()
+    until(world.sent)
+    world.host.change(world.sessions["p"], running=False)
     world.rabi.change("p", currentStepId="check")
-    until(world.sent, 60)
-    assert (quiet(lambda: len(world.sent())), team.logged()) == (1, {"The database cannot be "})
+    until(lambda: len(world.sent()) == 2)
+    assert world.settled() == 2
+    assert ["Kept" in each["text"] for each in world.sent()] == [True, False]
+    assert team.logged() == {"The database cannot be "}
 
 
 def test_a_search_gives_the_same_rows_in_the_same_order_as_on_sqlite(team, rabi, data, start_site):

@@ -9,10 +9,13 @@ from django.utils.translation import gettext as _
 from rabisite.builtin import events
 from rabisite.manager import config
 from rabisite.runtime.admin import ModelAdmin
+from rabisite.runtime.forms import MergingForm
 
 
 class OwningAdmin(ModelAdmin):
     """For what people edit. Every change is announced, so that open panels follow it."""
+
+    form: Any = MergingForm
 
     def announce(self, row: Any) -> None:
         events.emit("persona_changed")

@@ -1,6 +1,5 @@
 """Merging a posted plan form with what the agent has written meanwhile. It works on the texts in the fields."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -8,6 +7,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from rabisite.runtime import cleaning, merging
+from rabisite.runtime.forms import fill, texts_of
 
 Json = dict[str, Any]
 
@@ -18,13 +18,13 @@ def values_of(form: Any) -> Json:
     """What a plan form holds, typed or stored. Steps are keyed by id, in their order."""
     steps = {}
     for place, step in sorted(enumerate(form.steps), key=lambda each: _position(*each)):
-        texts = _texts(step)
+        texts = texts_of(step, _NOT_TEXTS)
         if not step["DELETE"].value() and (step["id"].value() or any(texts.values())):
             steps[step["id"].value() or f"new {place}"] = texts
-    return _texts(form) | {"steps": steps, "kept": dict.fromkeys(form["kept"].value() or [], True)}
+    return texts_of(form, _NOT_TEXTS) | {"steps": steps, "kept": dict.fromkeys(form["kept"].value() or [], True)}
 
 
-def merged_data(typed: Any, stored: Any) -> tuple[QueryDict, merging.Edit]:
+def merged_data(typed: Any, stored: Any) -> tuple[QueryDict, merging.Merge]:
     """The data of a form that has the user's changes on top of the stored plan."""
     mine, theirs = values_of(typed), values_of(stored)
     edit = merging.merge(typed.data, mine, theirs, rebase=True)
@@ -34,7 +34,7 @@ def merged_data(typed: Any, stored: Any) -> tuple[QueryDict, merging.Edit]:
     for name in ("id", "persona", "carried"):
         data.setlist(name, typed.data.getlist(name))
     data.setlist("kept", [file_id for file_id in edit.values["kept"] if file_id in theirs["kept"]])
-    _fill(data, "", {name: value for name, value in edit.values.items() if name not in ("steps", "kept")})
+    fill(data, "", {name: value for name, value in edit.values.items() if name not in ("steps", "kept")})
     # A step that is to be deleted stays on the form, ticked, in case the save is refused.
     deleted = {step_id: texts | {"DELETE": True} for step_id, texts in theirs["steps"].items()}
     steps = deleted | edit.values["steps"]
@@ -42,7 +42,7 @@ def merged_data(typed: Any, stored: Any) -> tuple[QueryDict, merging.Edit]:
     order = [each for each in _order(first_drawn, list(mine["steps"]), list(theirs["steps"])) if each in steps]
     for place, step_id in enumerate(order):
         own = {"id": step_id if step_id in theirs["steps"] or " " not in step_id else "", "ORDER": str(place + 1)}
-        _fill(data, f"steps-{place}-", steps[step_id] | own)
+        fill(data, f"steps-{place}-", steps[step_id] | own)
     data["steps-TOTAL_FORMS"] = data["steps-INITIAL_FORMS"] = str(len(order))
     return data, edit
 
@@ -62,31 +62,7 @@ def _position(place: int, step: forms.BaseForm) -> float:
     return int(typed[:9]) if typed.isdecimal() else 10**9 + place
 
 
-def _texts(form: forms.BaseForm) -> Json:
-    found: Json = {}
-    for field in (each for each in form if each.name not in _NOT_TEXTS):
-        widget, value = field.field.widget, field.value()
-        if isinstance(widget, forms.CheckboxInput):
-            found[field.name] = bool(value)
-        elif isinstance(widget, forms.MultiWidget):  # a date and a time
-            parts = zip(
-                widget.widgets, value if isinstance(value, list) else widget.decompress(value) or [], strict=True
-            )
-            found[field.name] = [part.format_value(each) or "" for part, each in parts]
-        else:
-            found[field.name] = cleaning.lines("" if value is None else str(value))
-    return found
-
-
-def _fill(data: QueryDict, prefix: str, values: Mapping[str, Any]) -> None:
-    for name, value in values.items():
-        if isinstance(value, list):
-            data.update({f"{prefix}{name}_{place}": part for place, part in enumerate(value)})
-        elif value is not False:
-            data[prefix + name] = "on" if value is True else value
-
-
-def _put_in_words(conflict: merging.Difference, form: Any, steps: Json) -> None:
+def _put_in_words(conflict: merging.FieldDifference, form: Any, steps: Json) -> None:
     def in_words(side: Any) -> Any:
         if isinstance(side, dict):  # A whole step, which the other side has deleted.
             return "\n".join(text for text in side.values() if text and isinstance(text, str))

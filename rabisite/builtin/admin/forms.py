@@ -20,7 +20,7 @@ from rabisite.builtin.admin.fields import Commands, Lines, Prose, Questions, Tab
 from rabisite.builtin.errors import Refusal
 from rabisite.builtin.models import Persona, Plan, is_id
 from rabisite.runtime import merging
-from rabisite.runtime.admin import ModelForm
+from rabisite.runtime.forms import ModelForm
 
 Json = dict[str, Any]
 
@@ -146,7 +146,7 @@ class PlanForm(ModelForm):
         fields = ["persona", "importance", "urgency", "archived"]
 
     def __init__(self, data: Any = None, files: Any = None, *, is_merged: bool = False, **kwargs: Any) -> None:
-        self.edit = merging.Edit("")
+        self.edit = merging.Merge("")
         if data is not None and not is_merged:
             typed, stored = type(self)(data, is_merged=True, **kwargs), type(self)(instance=kwargs.get("instance"))
             data, self.edit = conflicts.merged_data(typed, stored)

@@ -10,7 +10,8 @@ from rabisite.builtin import events, store
 from rabisite.builtin.admin.base import OwningAdmin
 from rabisite.builtin.models import Persona, Route, SessionBinding, Skill, Status
 from rabisite.runtime import cleaning
-from rabisite.runtime.admin import ModelForm, TabularInline
+from rabisite.runtime.admin import TabularInline
+from rabisite.runtime.forms import MergingForm, ModelForm
 
 
 class WorkspaceForm(ModelForm):
@@ -18,10 +19,19 @@ class WorkspaceForm(ModelForm):
         return cleaning.path(self.cleaned_data["workspace"])
 
 
+class MergingWorkspaceForm(MergingForm, WorkspaceForm):
+    pass
+
+
 class RouteInline(TabularInline):
     model = Route
     form = WorkspaceForm
     extra = 0
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """A row that its user left alone is not saved, so another editor's change to it stays."""
+        is_key = db_field.is_relation or db_field.primary_key
+        return super().formfield_for_dbfield(db_field, request, show_hidden_initial=not is_key, **kwargs)
 
 
 @admin.register(Persona)
@@ -48,14 +58,14 @@ class PersonaAdmin(OwningAdmin):
 
 @admin.register(Route)
 class RouteAdmin(OwningAdmin):
-    form = WorkspaceForm
+    form = MergingWorkspaceForm
     list_display = ["route_id", "persona", "workspace", "enabled"]
     list_filter = ["persona", "enabled"]
 
 
 @admin.register(SessionBinding)
 class SessionBindingAdmin(OwningAdmin):
-    form = WorkspaceForm
+    form = MergingWorkspaceForm
     list_display = ["session_id", "persona", "workspace", "updated_at"]
     list_filter = ["persona"]
     search_fields = ["session_id", "workspace"]
