@@ -120,7 +120,7 @@ def test_a_status_follows_the_same_rule_and_an_untouched_route_is_left_alone(bui
     agent.create()
     persona = path_of(builtin, "persona", agent.persona)
     listed = page(builtin, "/admin/builtin/status/", persona__id__exact=persona.split("/")[-3])
-    status = listed.attribute("#result_list th a", "href")
+    status = listed.attribute("#result_list tbody th a", "href")
     earlier, earlier_persona = page(builtin, status), page(builtin, persona)
     save(builtin, status, label_en="Theirs", order="77")
     warned = save(builtin, status, earlier, label_en="Mine")
