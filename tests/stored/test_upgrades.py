@@ -1,12 +1,18 @@
 """Each database here was written by the commit that it is named after: the sample, a comment, a snooze, a setting."""
 
+import importlib
 import lzma
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.db import connection
 
+from rabisite.builtin import store
+from rabisite.builtin.models import Plan
 from tests.support import databases
 from tests.support.site import Site, run_command
 from tests.support.waiting import until
@@ -52,3 +58,17 @@ def test_a_user_from_before_there_were_roles_can_still_edit_rules(tmp_path):
     run_command(tmp_path, "login", "--user", "ana").check_returncode()
     groups = "SELECT name FROM auth_group WHERE id IN (SELECT group_id FROM auth_user_groups)"
     assert databases.sql(tmp_path, groups) == [("Admins",)]
+
+
+@pytest.mark.django_db
+def test_a_persona_gets_a_route_to_each_workspace_of_its_earlier_plans():
+    persona = store.ensure_persona("me")
+    for workspace in ("/srv/first", "/srv/second", "/srv/second/"):
+        store.write(
+            Plan(persona=persona), {"title": "A plan", "taskBinding": {"sessionId": "s", "workspace": workspace}}
+        )
+    persona.routes.exclude(workspace="/srv/first").delete()  # Format 1 had only that one.
+    migration = importlib.import_module("rabisite.builtin.migrations.0006_a_route_for_each_workspace")
+    for _ in range(2):
+        migration.add_routes(apps, SimpleNamespace(connection=connection))
+        assert [each.workspace.rstrip("/") for each in persona.routes.all()] == ["/srv/first", "/srv/second"]
