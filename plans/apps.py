@@ -15,6 +15,7 @@ class PlansConfig(AppConfig):
         from plans.cache import backfill, details, follower, placing, polling
         from plans.feedback import sender
         from plans.sidebar import badges
+        from plans.writing import forks
         from rabisite.access import backends, roles
         from rabisite.host.dsh import link
         from rabisite.host.models import message_changed
@@ -27,6 +28,7 @@ class PlansConfig(AppConfig):
         tasks.register("plan-advance", automation.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
         tasks.register("plan-alerts", watch.run, leased=True)
+        tasks.register("plan-forks", forks.run, leased=True)
         tasks.register("messages", sender.run, leased=True)
         tasks.register("interrupted-feedback", sender.finish_interrupted, leased=True)
         message_changed.connect(details.note_delivery)

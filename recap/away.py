@@ -1,6 +1,7 @@
-"""The home page's "While you were away"."""
+"""What is unread: the sessions in which something happened while the user was away."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -15,8 +16,7 @@ from rabisite.runtime import db
 from recap import absences, cards, changes, digests, presence, sidecars
 from recap.models import Absence, Page, Sidecar
 
-SHOWN, SHOWN_ON_REQUEST = 4, 50
-
+_CARDS = 6  # on one page; each takes several queries
 _UNOPENED = timedelta(days=1)  # Sessions that no page has opened are listed for this long.
 
 
@@ -28,16 +28,16 @@ class AwayRow:
 
 
 @dataclass(frozen=True)
-class Away:
-    entries: list[AwayRow]
-    count: int
+class Unread:
+    session_ids: set[str]
+    rows: dict[str, AwayRow]  # of the first few
 
 
-async def gather(source: str, now: datetime, limit: int) -> Away:
-    found = await db.read(_gather, source, now, limit)
-    bare = [each.session for each in found.entries if each.is_bare]
+async def among(source: str, session_ids: Sequence[str], now: datetime) -> Unread:
+    found = await db.read(_among, source, session_ids, now)
+    bare = [each.session for each in found.rows.values() if each.is_bare]
     await asyncio.gather(*map(digests.prepare, bare))
-    return await db.read(_gather, source, now, limit) if bare else found
+    return await db.read(_among, source, session_ids, now) if bare else found
 
 
 @transaction.atomic
@@ -59,10 +59,10 @@ def _with_news(source: str, now: datetime) -> QuerySet[Session]:
     return awake.filter(news, ~Exists(here)).order_by("-updated_at", "session_id")
 
 
-def _gather(source: str, now: datetime, limit: int) -> Away:
-    listed = _with_news(source, now)
-    first = list(listed[:limit])
-    return Away([_entry(each, now) for each in first], len(first) if len(first) < limit else listed.count())
+def _among(source: str, session_ids: Sequence[str], now: datetime) -> Unread:
+    unread = {each.session_id: each for each in _with_news(source, now).filter(session_id__in=session_ids)}
+    first = [unread[each] for each in session_ids if each in unread and not unread[each].is_in_turn][:_CARDS]
+    return Unread(set(unread), {each.session_id: _entry(each, now) for each in first})
 
 
 def _entry(session: Session, now: datetime) -> AwayRow:
@@ -70,4 +70,4 @@ def _entry(session: Session, now: datetime) -> AwayRow:
     sidecar = sidecars.current(session)
     card = cards.of(sidecar or Sidecar(session_id=session.session_id))
     card = cards.with_changes(card, tuple(changes.since(absence, session)))
-    return AwayRow(session, card, sidecar is None and session.state == Session.State.IDLE)
+    return AwayRow(session, card, sidecar is None and session.is_at_rest and not session.last_words)

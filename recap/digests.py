@@ -5,10 +5,11 @@ import contextlib
 from django.utils.translation import gettext as _
 
 from plans.lookup import naming
-from rabisite.host import transcripts
+from rabisite.host import catalogue, transcripts
 from rabisite.host.conversation import Excerpt
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
+from rabisite.host.todos import TodoList
 from rabisite.runtime import db, markdown, tasks
 from recap import answers, changes, sidecars, window
 
@@ -26,8 +27,11 @@ def quotes(excerpt: Excerpt) -> dict[str, str]:
 
 
 def plan_line(session_id: str) -> str:
-    """The session's latest current plan, or else its latest."""
+    """The session's latest current plan, or else its to-dos, or else its latest plan."""
     rows = sorted(changes.plans_of(session_id), key=lambda row: not row.is_current)
+    session = None if rows and rows[0].is_current else catalogue.find(session_id)
+    if session and session.todos:
+        return _todos_line(session.todos)
     if not rows:
         return ""
     row, listing, whole = rows[0], rows[0].listing, rows[0].cached_detail.whole
@@ -37,6 +41,13 @@ def plan_line(session_id: str) -> str:
     if following := row.is_current and ((whole and whole.next_action) or listing.step_title):
         parts.append(_("Next: %(action)s") % {"action": following})
     return window.shortened(" ".join(" · ".join(parts).split()), _PLAN_LIMIT)
+
+
+def _todos_line(todos: TodoList) -> str:
+    parts = [_("To-dos"), f"{todos.done_count}/{len(todos)}"]
+    if todos.current:
+        parts.append(_("Next: %(action)s") % {"action": todos.current.title})
+    return window.shortened(" · ".join(parts), _PLAN_LIMIT)
 
 
 async def prepare(session: Session) -> None:

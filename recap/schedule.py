@@ -35,7 +35,7 @@ class PresenceChanges:
 
 def due_at(session: Session, sidecar: Sidecar | None) -> datetime | None:
     """When a session that is away gets its recap, if it does."""
-    is_ready = session.state == Session.State.IDLE and session.ending == "completed"
+    is_ready = session.is_at_rest and session.ending == "completed"
     if not (config.ENABLED.get() and is_ready and session.ended_at and session.turns >= config.MIN_TURNS.get()):
         return None
     if sidecar and sidecar.is_being_written:

@@ -67,8 +67,8 @@ def _said(entry: Entry) -> tuple[str, str]:
     if entry.role == "assistant":
         tools = (f"[tool: {name}]" for name in entry.tools)
         return "assistant", _one_line(answers.without_thinking(entry.text), *tools)
-    if entry.text.startswith(envelopes.MARK):
-        envelope = envelopes.parse(entry.text)
+    if envelopes.is_wrapped(entry.text):
+        envelope = envelopes.parse(entry.text) or envelopes.parse_plain(entry.text)
         return "automatic", _one_line(envelope.body if envelope else entry.text)
     return "user", _one_line(entry.text, *(f"[file: {name}]" for name in entry.files))
 

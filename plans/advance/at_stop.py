@@ -24,9 +24,10 @@ def has_prompt(session: Session) -> bool:
 
 def _candidates(session: Session, reasons: Collection[Reason | None]) -> list[tuple[Policy, str]]:
     found = []
-    for policy in (each for each in automation.enabled() if each.events and each.workspace == session.workspace):
+    for policy in (each for each in automation.enabled() if each.events and session.workspace in each.places):
         bound = PlanBinding.objects.filter(source=policy.source, session_id=session.session_id, is_task=True)
         pks = list(bound.filter(plan__role_id=policy.role_id, is_current=True).values_list("plan_id", flat=True))
         judged = cases.judged(policy, Trigger.STOP, pks[: cases.PAGE_SIZE])
+        judged += cases.judged_todos(policy, Trigger.STOP, [session.session_id])
         found += [(policy, each.case.key.plan_id) for each in judged if each.verdict.reason in reasons]
     return found

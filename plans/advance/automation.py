@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans import config, topics
-from plans.advance import cases, receipts, sending, settling
+from plans.advance import cases, receipts, sending, settling, todo_lists
 from plans.advance.reasons import Reason
 from plans.cache import freshness, polling
 from plans.models import Condition, Listing, PlanBinding, Policy, Trigger
@@ -89,6 +89,7 @@ def triggered_plans(policy: Policy, received: Collection[live.Topic], is_due: bo
     found: list[tuple[str, list[str]]] = []
     if (policy.startup and topics.READY in received) or (policy.events and topics.RELEASED in received):
         found.append((Trigger.CHANGE if topics.RELEASED in received else Trigger.STARTUP, _ids(ruled)))
+        found.append((found[-1][0], _todo_lists(policy, None)))
     if policy.due and is_due:
         timed = ruled.filter(status__in=[rule.status for rule in rules if rule.condition == Condition.DUE])
         found.append((Trigger.DUE, _ids(timed.filter(due_at__lte=timezone.now()))))
@@ -99,6 +100,7 @@ def triggered_plans(policy: Policy, received: Collection[live.Topic], is_due: bo
                 source=policy.source, session_id__in=session_ids[start : start + _AT_ONCE]
             )
             found.append((Trigger.IDLE, _ids(ruled.filter(pk__in=bound.values("plan_id")))))
+            found.append((Trigger.IDLE, _todo_lists(policy, session_ids[start : start + _AT_ONCE])))
         changed = (topic for topic in received if topic[:1] in (topics.ANY_PLAN, topics.ANY_RECHECK))
         found.append((Trigger.CHANGE, [plan_id for _, role_id, plan_id in changed if role_id == policy.role_id]))
     return found
@@ -131,6 +133,11 @@ def _again_at(reason: Reason | None, now: datetime) -> datetime | None:
     if reason in _SOON:
         return now + timedelta(milliseconds=config.EVENT_DELAY.get())
     return now + _LATER_BY if reason in _LATER else None
+
+
+def _todo_lists(policy: Policy, session_ids: Collection[str] | None) -> list[str]:
+    sessions = todo_lists.sessions_of(policy, session_ids) if todo_lists.has_rule(policy) else []
+    return [todo_lists.plan_id_of(each.session_id) for each in sessions]
 
 
 def _ids(rows: QuerySet[Listing]) -> list[str]:

@@ -9,7 +9,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from plans.advance import config, verdicts
+from plans.advance import config, todo_lists, verdicts
 from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, Ledger, Limits
 from plans.cache import details, freshness
@@ -35,8 +35,13 @@ class CheckPage:
 
 
 def listings(policy: Policy) -> QuerySet[Listing]:
-    here = Q(task_workspace=policy.workspace) | Q(secretary_workspace=policy.workspace)
+    here = Q(task_workspace__in=policy.places) | Q(secretary_workspace=policy.workspace)
     return Listing.objects.filter(here, source=policy.source, role_id=policy.role_id)
+
+
+def count(policy: Policy) -> int:
+    """How many items a check has."""
+    return listings(policy).count() + (len(todo_lists.sessions_of(policy)) if todo_lists.has_rule(policy) else 0)
 
 
 async def check(policy: Policy, trigger: str, cursor: int = 0, plan_ids: Collection[str] | None = None) -> CheckPage:
@@ -47,6 +52,9 @@ async def check(policy: Policy, trigger: str, cursor: int = 0, plan_ids: Collect
         if not (await db.read(freshness.read)).unreachable:
             await asyncio.wait([details.refresh(key) for key in unread])
         items = await db.read(judged, policy, trigger, pks[:PAGE_SIZE])
+    if not cursor:
+        session_ids = None if plan_ids is None else list(filter(None, map(todo_lists.session_id_in, plan_ids)))
+        items += await db.read(judged_todos, policy, trigger, session_ids)
     return CheckPage(items, pks[PAGE_SIZE - 1] if len(pks) > PAGE_SIZE else None)
 
 
@@ -58,10 +66,27 @@ def judged(policy: Policy, trigger: str, pks: Sequence[int], *, is_just_read: bo
     ]
 
 
+def judged_todos(policy: Policy, trigger: str, session_ids: Collection[str] | None) -> list[Judged]:
+    """The to-do lists of these sessions, or of all."""
+    sessions = todo_lists.sessions_of(policy, session_ids) if todo_lists.has_rule(policy) else []
+    if not sessions:
+        return []
+    now = timezone.now()
+    keys = [todo_lists.key_of_list(policy, each) for each in sessions]
+    sent, found = ledgers(policy.source, policy.role_id, [each.plan_id for each in keys]), limits(policy, now)
+    reserved = _reserved([each.session_id for each in sessions])
+    cases = [
+        Case(key, todo_lists.summary_of(each), None, (), each, each.session_id in reserved, sent[key.plan_id])
+        for key, each in zip(keys, sessions, strict=True)
+    ]
+    return [Judged(case, verdicts.judge(case, policy, found, trigger, now)) for case in cases]
+
+
 def why_waiting(row: PlanSummary) -> Eligibility | None:
     """Why a rule that applies to this plan is not sending now, if that is for a limit or a switch."""
     enabled = Policy.objects.filter(source=row.source, role_id=row.role_id, enabled=True)
-    policy = enabled.filter(workspace__in=Listing.objects.filter(plan=row).values("task_workspace")).first()
+    place = Listing.objects.filter(plan=row).values_list("task_workspace", flat=True)
+    policy = next((each for each in enabled if each.places.intersection(place)), None)
     found = [each.verdict for each in judged(policy, Trigger.CHANGE, [row.pk])] if policy else []
     return next((each for each in found if each.reason in _WAITS), None)
 
@@ -70,9 +95,7 @@ def load(policy: Policy, pks: Sequence[int], now: datetime, is_just_read: bool =
     rows = list(PlanSummary.objects.filter(pk__in=pks).select_related("detail").order_by("pk"))
     session_ids = {row.summary.task_binding.session_id for row in rows if row.summary.task_binding}
     hosted, link = catalogue.among(session_ids), freshness.read().link
-    reserved = set(
-        Receipt.objects.filter(is_open=True, session_id__in=session_ids).values_list("session_id", flat=True)
-    )
+    reserved = _reserved(session_ids)
     found = ledgers(policy.source, policy.role_id, [row.plan_id for row in rows])
     cases = []
     for row in rows:
@@ -129,6 +152,10 @@ def limits(policy: Policy, now: datetime) -> Limits:
     return Limits(
         switch.is_stopped, switch.is_paused, is_full(), min(oldest[0], now) + verdicts.DAY if oldest else None
     )
+
+
+def _reserved(session_ids: Collection[str]) -> set[str]:
+    return set(Receipt.objects.filter(is_open=True, session_id__in=session_ids).values_list("session_id", flat=True))
 
 
 def _page(policy: Policy, cursor: int, plan_ids: Collection[str] | None) -> list[int]:

@@ -8,7 +8,8 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from plans.models import Policy, Rule
+from plans.models import Condition, Policy, Rule
+from plans.models.advance import TODOS
 from rabisite.manager import wire
 from rabisite.runtime import cleaning
 from rabisite.runtime.forms import ModelForm
@@ -93,6 +94,8 @@ class RuleForm(ModelForm):
         if self.cleaned_data.get("enabled"):
             if self.known and not self.known.takes_a_rule:
                 self.add_error("enabled", _("A plan that is finished, paused or waits for approval is never advanced."))
+            elif self.cleaned_data.get("status") == TODOS and self.cleaned_data.get("condition") != Condition.CHANGED:
+                self.add_error("condition", _("A to-do list has no feedback and no due time."))
             elif self.cleaned_data.get("prompt") == "":
                 self.add_error("prompt", _("A rule that is in use needs a prompt."))
         return self.cleaned_data

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from plans.advance import cases, policies, receipts
+from plans.advance import cases, policies, receipts, todo_lists
 from plans.advance.reasons import Reason
 from plans.advance.verdicts import Eligibility
 from plans.cache import details
@@ -95,7 +95,18 @@ async def settle(receipt: Receipt, message: Message) -> str:
     return state
 
 
+async def _judge_todos_afresh(policy: Policy, session_id: str, trigger: str) -> cases.Judged | Eligibility:
+    try:
+        await sessions.fresh(session_id)
+    except HostError as error:
+        return Eligibility(Reason.NO_SESSION, detail=str(error))
+    found = await db.read(cases.judged_todos, policy, trigger, [session_id])
+    return found[0] if found else Eligibility(Reason.CHANGED)
+
+
 async def _judge_afresh(policy: Policy, key: PlanKey, trigger: str) -> cases.Judged | Eligibility:
+    if session_id := todo_lists.session_id_in(key.plan_id):
+        return await _judge_todos_afresh(policy, session_id, trigger)
     try:
         api = await manager.open_api(key.source)
         await policies.ask_rabi(api, policy)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from plans import config
-from plans.advance import receipts, sending, verdicts
+from plans.advance import receipts, sending, todo_lists, verdicts
 from plans.cache import details
 from plans.models import PlanKey, Receipt, Stall
 from rabisite import manager
@@ -60,8 +60,11 @@ async def _follow_turn(receipt: Receipt) -> None:
     if not ending:
         return
     standing = None
-    with contextlib.suppress(ManagerError):
-        await details.read(await manager.open_api(receipt.source), receipt.key)
+    with contextlib.suppress(ManagerError, HostError):
+        if todo_lists.session_id_in(receipt.plan_id):
+            await sessions.fresh(receipt.session_id)
+        else:
+            await details.read(await manager.open_api(receipt.source), receipt.key)
         standing = await db.read(_standing, receipt.key)
     await db.write(receipts.close, receipt, ending, standing, timezone.now())
 
@@ -88,6 +91,9 @@ async def _message_of(receipt: Receipt) -> Message | None:
 
 
 def _standing(key: PlanKey) -> str | None:
+    if session_id := todo_lists.session_id_in(key.plan_id):
+        session = catalogue.find(session_id)
+        return verdicts.standing_of(todo_lists.summary_of(session), None) if session else None
     row = details.find(key)
     whole = None if row is None or row.is_outdated else row.cached_detail.whole
     return verdicts.standing_of(row.summary, whole) if row and (whole or not row.summary.is_terse) else None

@@ -9,6 +9,7 @@ from plans.advance import wording
 from plans.advance.reasons import Reason
 from plans.feedback import requests
 from plans.models import Action, Condition, PlanKey, Policy, Receipt, Rule, Stall, Trigger
+from plans.models.advance import TODOS
 from rabisite.host.models import Session
 from rabisite.manager import decisions, key_of, wire
 from rabisite.runtime import paths
@@ -46,6 +47,10 @@ class Case:
     @property
     def session_id(self) -> str:
         return self.summary.task_binding.session_id if self.summary.task_binding else ""
+
+    def places(self, policy: Policy) -> set[str]:
+        """The workspaces that its binding may name."""
+        return {policy.workspace, self.session.workspace} if self.session else {policy.workspace}
 
 
 @dataclass(frozen=True)
@@ -91,8 +96,10 @@ def judge(case: Case, policy: Policy, limits: Limits, trigger: str, now: datetim
         return Eligibility(Reason.STALLED if _is_stalled(case.ledger, found) else Reason.CONSUMED, change=found)
     if case.is_reserved:
         return Eligibility(Reason.RESERVED, change=found)
+    if trigger != Trigger.MANUAL and _was_interrupted(case):
+        return Eligibility(Reason.INTERRUPTED, change=found)
     verdict = permit(found, case.ledger, policy, limits, trigger, now)
-    cannot_be_woken = case.session and not case.session.host.driver.can_wake
+    cannot_be_woken = case.session and not case.session.can_be_woken
     is_asleep = cannot_be_woken and trigger != Trigger.STOP and not policy.dry_run
     return Eligibility(Reason.ASLEEP, change=found) if is_asleep and not verdict.reason else verdict
 
@@ -130,6 +137,8 @@ def change_of(case: Case, policy: Policy, rule: Rule, now: datetime) -> PlannedS
     resumptions = stall.resumptions if stall and stall.standing == standing and not unheard else 0
     fingerprint = key_of(cause, resumptions)
     prompt = wording.prompt(case.key, whole or summary, rule, policy, (step_id, step_title), unheard)
+    if rule.status == TODOS and case.session:
+        prompt = wording.todos_prompt(case.session.todos, rule)
     preview = key_of(fingerprint, standing, prompt, case.session_id, (whole or summary).updated_at, policy.dry_run)
     return PlannedSend(rule, step_id, standing, fingerprint, prompt, preview)
 
@@ -214,11 +223,18 @@ def _about_the_plan(case: Case, policy: Policy, rule: Rule | None, trigger: str)
 
 def _about_the_session(case: Case, policy: Policy) -> Reason | None:
     binding = case.summary.task_binding
-    if binding is None or paths.workspace_identity(binding.workspace) not in ("", policy.workspace):
+    if binding is None or paths.workspace_identity(binding.workspace) not in ("", *case.places(policy)):
         return Reason.MISMATCH
     if case.session is None:
         return Reason.NO_SESSION
-    return Reason.MISMATCH if case.session.workspace != policy.workspace else _BY_STATE.get(case.session.state)
+    return _BY_STATE.get(case.session.state) if policy.workspace in case.session.places else Reason.MISMATCH
+
+
+def _was_interrupted(case: Case) -> bool:
+    """Whoever pressed Esc in a terminal is about to type there. Open to-dos are no reason to undo a Stop anywhere."""
+    if case.session is None or case.session.ending != "aborted" or case.session.reported != Session.State.IDLE:
+        return False
+    return case.summary.status_key == TODOS or not case.session.host.driver.has_connection
 
 
 def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:

@@ -12,11 +12,12 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from plans.advance import cases, drafts, policies, sending, takeover, verdicts, wording
+from plans.advance import cases, drafts, policies, sending, takeover, todo_lists, verdicts, wording
 from plans.advance.drafts import Draft, OutdatedRules
 from plans.advance.rules_json import FILE_LIMIT, InvalidRules
 from plans.cache import freshness
-from plans.models import Brake, Policy, Trigger
+from plans.models import Brake, Policy, Rule, Trigger
+from plans.models.advance import TODOS
 from rabisite.access import callers
 from rabisite.runtime import cleaning, db, paths, preferences, rendering, tasks
 
@@ -98,6 +99,8 @@ def _preview(draft: Draft, prefix: str) -> Context:
     form = next((each for each in draft.rules if each.prefix == prefix), None)
     if form is None or not form.is_valid():
         return {"previewed": form}
+    if form.instance.status == TODOS:
+        return {"previewed": form} | _preview_of_todos(draft.policy, form.instance)
     latest = cases.listings(draft.policy).order_by("-in_current", "-updated_at").values_list("pk", flat=True)
     pk = latest.filter(status=form.instance.status).first() or latest.first()
     for case in cases.load(draft.policy, [pk] if pk else [], timezone.now()):
@@ -110,6 +113,12 @@ def _preview(draft: Draft, prefix: str) -> Context:
             "is_other": case.summary.status_key != form.instance.status,
         }
     return {"previewed": form}
+
+
+def _preview_of_todos(policy: Policy, rule: Rule) -> Context:
+    for session in todo_lists.sessions_of(policy)[:1]:
+        return {"preview": wording.todos_prompt(session.todos, rule), "example": todo_lists.summary_of(session)}
+    return {}
 
 
 @require_GET
@@ -129,7 +138,7 @@ async def check(request: HttpRequest, policy: Policy, context: Context) -> HttpR
     await policies.refresh_from_manager(policy)
     context |= {
         "policy": policy,
-        "total": await db.read(cases.listings(policy).count),
+        "total": await db.read(cases.count, policy),
         "state": await db.read(freshness.read),
     }
     return await _draw(request, "check", context)

@@ -1,6 +1,5 @@
 """The prompt that a rule sends, and the rules that a newcomer can start from. Pure."""
 
-import re
 from urllib.parse import quote
 
 from django.utils import translation
@@ -8,9 +7,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from plans.models import Action, Condition, PlanKey, Policy, Rule
+from rabisite.host.todos import TodoList
 from rabisite.manager import wire
+from rabisite.runtime import preferences
 
-_CHINESE = re.compile("[\u4e00-\u9fff]")
+_TODOS_NAMED = 10
 
 _GO_ON = gettext_lazy("Do the current step. When it is done, mark it so in the plan and stop.")
 # By the role of a status.
@@ -31,6 +32,11 @@ STARTERS = {
     ),
     "approved": (_GO_ON, Action.CONTINUE, Condition.CHANGED),
     "execution": (_GO_ON, Action.CONTINUE, Condition.CHANGED),
+    "todos": (
+        gettext_lazy("Go on with your open to-dos. If one needs the user, say so and stop."),
+        Action.CONTINUE,
+        Condition.CHANGED,
+    ),
     "waitingQa": (
         gettext_lazy("The plan is due. Find out where its acceptance stands, and note that in the plan."),
         Action.INSPECT,
@@ -48,7 +54,7 @@ def prompt(
     feedback: wire.Feedback | None,
 ) -> str:
     """Written in the language of the rule's own text, so that it does not depend on the viewer."""
-    with translation.override("zh-hans" if _CHINESE.search(rule.prompt) else "en"):
+    with translation.override(preferences.language_in(rule.prompt)):
         status = policy.statuses.get(plan.status_key) if not plan.presentation.meaning else None
         meaning = plan.presentation.meaning or (status.meaning if status else "")
         path = f"/api/roles/{quote(key.role_id, safe='')}/plans/{quote(key.plan_id, safe='')}"
@@ -70,6 +76,18 @@ def prompt(
             rule.prompt,
             " ".join([_limits(rule.action), _("This message approves nothing: stop at any step that needs approval.")]),
             _("Before you act, read the plan again: GET %(path)s. Afterwards, update it.") % {"path": path},
+        ]
+    return "\n\n".join(parts)
+
+
+def todos_prompt(todos: TodoList, rule: Rule) -> str:
+    with translation.override(preferences.language_in(rule.prompt)):
+        listed = [f"- {_quoted(each.title, 150)}" for each in todos.open[:_TODOS_NAMED]]
+        parts = [
+            _("This is an automatic message from one of the user's advancement rules."),
+            "\n".join([_("Open to-dos: %(number)s") % {"number": len(todos.open)}, *listed]),
+            rule.prompt,
+            " ".join([_limits(rule.action), _("This message approves nothing: stop at any step that needs approval.")]),
         ]
     return "\n\n".join(parts)
 

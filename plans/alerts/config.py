@@ -16,7 +16,7 @@ URL = Option(
     "",
     _address,
     _("Webhook address"),
-    _("It hears of each approval, stalled plan and uncertain send, with the plan's title and a link."),
+    _("It hears of each request, stalled plan and uncertain send, with a title and a link."),
     owner_only=True,
     field="secret",
 )

@@ -21,10 +21,10 @@ from rabisite.manager import key_of
 from rabisite.runtime import address, db, live, options, preferences, retention
 
 _HEADINGS = {
-    Need.APPROVAL: _("Your approval is needed"),
     Need.STALLED: _("A plan has stalled"),
     Need.UNCERTAIN: _("A send is uncertain"),
 }
+_KINDS = {*needs.REQUESTS, *_HEADINGS}
 _LOOK_SECONDS, _GATHER_SECONDS = 5, 1
 # Wait this long before alerting, since most uncertain sends settle by themselves.
 _SETTLES_BY_ITSELF = timedelta(seconds=20)
@@ -32,7 +32,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=30)
 
 
 async def run() -> None:
-    watched = (topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, topics.STATE, options.CHANGED)
+    watched = (topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.RECEIPTS, topics.STATE, options.CHANGED)
     with live.Subscription(*watched) as notices:
         while True:
             is_waiting = bool(config.URL.get()) and await _send_due()
@@ -54,7 +54,7 @@ async def _send_due() -> bool:
         if not item.version:  # Only the whole plan says which request this is.
             if key := await db.read(_unread, PlanKey(source, *item.subject)):
                 await asyncio.shield(details.refresh(key))
-        elif item.kind != Need.UNCERTAIN or not item.since or abs(now - item.since) > _SETTLES_BY_ITSELF:
+        elif not item.since or abs(now - item.since) >= _patience_with(item):
             message = _message(source, item)
             if await db.write(_claim, message, now):
                 problem = await webhook.send(message)
@@ -76,12 +76,18 @@ def _unsent() -> tuple[str, list[needs.Item]]:
 
 def _needs(source: str) -> list[needs.Item]:
     """The version is left empty for a plan that has changed since it was read: its request may differ now."""
-    asking = Listing.objects.filter(source=source, need=Need.APPROVAL)
+    asking = Listing.objects.filter(source=source, need__in=(Need.APPROVAL, Need.QUESTION))
     changed = set(asking.filter(plan__detail__read_at__lt=F("plan__changed_at")).values_list("pk", flat=True))
-    items = needs.of_kinds(source, timezone.now(), _HEADINGS)
+    items = needs.of_kinds(source, timezone.now(), _KINDS)
     return [
-        replace(each, version="") if each.kind == Need.APPROVAL and each.plan_pk in changed else each for each in items
+        replace(each, version="") if each.kind in needs.REQUESTS and each.plan_pk in changed else each for each in items
     ]
+
+
+def _patience_with(item: needs.Item) -> timedelta:
+    if item.kind == Need.UNCERTAIN:
+        return _SETTLES_BY_ITSELF
+    return needs.HOOK_TAKES if item.is_vague else timedelta()
 
 
 def _unread(key: PlanKey) -> PlanKey | None:
@@ -107,7 +113,7 @@ def _key(source: str, item: needs.Item) -> str:
 
 
 def _message(source: str, item: needs.Item) -> WebhookMessage:
-    url = f"{address.public() or address.own()}{reverse('panel')}?{urlencode(item.query)}"
+    url = f"{address.public() or address.own()}{reverse(item.route)}?{urlencode(item.query)}"
     with translation.override(preferences.language_of(config.LANGUAGE.get())):
-        heading = str(_HEADINGS[item.kind])
+        heading = str(_HEADINGS.get(item.kind) or item.heading)
     return WebhookMessage(_key(source, item), item.kind.value, heading, " ".join(item.title[:200].split()), url)

@@ -5,20 +5,16 @@ each word is stored as its overlapping pairs of characters and its last one, in 
 character is then a prefix and more are a phrase, and nothing that a user types can be an operator.
 """
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
+from rabisite.runtime.cleaning import words_of
+
 _TEXT_LIMIT = 2000  # characters indexed for one plan
 _KEY_LIMIT = 200
-
-
-def words_of(text: str) -> list[str]:
-    """Split a text into search words, ignoring letter case and full-width forms."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split()
 
 
 def tokens_of(texts: Iterable[str], ids: Iterable[str]) -> str:

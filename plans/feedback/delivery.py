@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import translation
 from django.utils.text import Truncator
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from rabisite.host import catalogue, messages, topics
 from rabisite.host.models import Message, Session
 from rabisite.host.retention import FEEDBACK_PREFIX
 from rabisite.manager import decisions, key_of, wire
-from rabisite.runtime import live
+from rabisite.runtime import live, preferences
 
 State = Message.State
 
@@ -42,13 +43,15 @@ def recipient(plan: wire.Plan) -> Session | None:
 def is_left_to_manager(plan: wire.Plan) -> bool:
     """Rabi delivers where the site cannot. It also keeps a plan's secretary informed, if it can wake the session."""
     session = recipient(plan)
-    return session is None or (bool(plan.secretary_binding) and session.host.driver.can_wake)
+    return session is None or (bool(plan.secretary_binding) and session.host.driver.is_reached_by_managers)
 
 
 def queue(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> Message:
     sender = {"type": "plan", "planName": Truncator(plan.name).chars(_NAME_LIMIT), "planId": plan.id}
-    body, session_id = wording.message(key, plan, record), recipient_id(plan)
-    about = key._asdict() | {"feedback_id": record.id, "kind": _kind_of(record)}
+    session_id, language = recipient_id(plan), _language_of(key, record)
+    with translation.override(language):
+        body = wording.message(key, plan, record)
+    about = key._asdict() | {"feedback_id": record.id, "kind": _kind_of(record), "language": language}
     message = messages.queue(_message_id(key, record), session_id, body, sender, **about)
     if not message.feedback_id:  # Format 1 kept only its id and its state.
         state = State.QUEUED if message.state == State.REFUSED else message.state
@@ -69,8 +72,9 @@ def queue_messages(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedba
     ours |= _handed_by_format_1(key, [each for each in written if each.id not in known])
     replied = {each.id.removeprefix("response-") for each in feedback if each.id.startswith("response-")}
     for record in written:
-        # No Manager can wake this session either, so the site also delivers feedback written elsewhere.
-        is_stuck = bool(session and not session.host.driver.can_wake) and record.delivery_status in _UNDELIVERED
+        # No Manager reaches this session, so the site also delivers feedback written elsewhere.
+        is_ours_alone = session is not None and not session.host.driver.is_reached_by_managers
+        is_stuck = is_ours_alone and record.delivery_status in _UNDELIVERED
         if record.id in replied:
             if message := known.get(record.id):  # The agent has read it in the thread.
                 message.move(State.RECEIVED, _NOT_RECEIVED, body="", place="", fault="", detail="")
@@ -117,6 +121,12 @@ def _message_id(key: PlanKey, record: wire.Feedback) -> str:
 def _handed_by_format_1(key: PlanKey, records: Sequence[wire.Feedback]) -> set[str]:
     ids = {_message_id(key, each): each.id for each in records if each.delivery_status in _UNDELIVERED}
     return {ids[each] for each in Message.objects.filter(message_id__in=ids).values_list("message_id", flat=True)}
+
+
+def _language_of(key: PlanKey, record: wire.Feedback) -> str:
+    """That of the page on which it was written. For feedback from elsewhere, a guess."""
+    sent = Submission.objects.of_plan(key).filter(feedback_id=record.id).exclude(language="")
+    return sent.values_list("language", flat=True).first() or preferences.language_in(decisions.split(record)[1])
 
 
 def _kind_of(record: wire.Feedback) -> str:

@@ -86,9 +86,9 @@ async def _serve(session: Session | None, waiting: list[Message]) -> None:
     """A session hears messages in the order in which they were written."""
     for message in waiting:
         await tracing.follow(message)
-    if session and not (session.host.driver.can_wake and session.host.is_connected):
-        return  # The messages wait for the session's next hook, or for its host to reconnect.
     for message in waiting:
+        if session and message.state == State.QUEUED and not messages.is_due(message, session):
+            return  # It waits for the end of the turn, for the session's next hook, or for its host to reconnect.
         if message.state == State.QUEUED and not (message.fault and _was_just_tried(message)):
             await messages.hand_over(message)
         if message.state in (State.QUEUED, State.SENDING, State.UNCERTAIN):

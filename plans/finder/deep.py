@@ -14,11 +14,10 @@ import msgspec
 from django.db.models import Max
 
 from plans import config
-from plans.cache import index
 from plans.models import PlanSummary
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, Problem, wire
-from rabisite.runtime import db, strings
+from rabisite.runtime import cleaning, db, strings
 
 PAGES = 4  # for each persona
 
@@ -80,7 +79,7 @@ def _confirmed(source: str, role_id: str, plans: Sequence[wire.Plan], words: Seq
 def has_all(plan: wire.Plan, words: Sequence[str]) -> bool:
     written = [plan.title, plan.focus, plan.current_step, plan.next_action, plan.waiting_for, plan.keywords, plan.steps]
     named = [[each.name for each in plan.attachments], [each.session_title for each in plan.bindings.values()]]
-    text = " ".join(index.words_of(" ".join(_prose(msgspec.to_builtins([written, named])))))
+    text = " ".join(cleaning.words_of(" ".join(_prose(msgspec.to_builtins([written, named])))))
     return all(word in text for word in words)
 
 

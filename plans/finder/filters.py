@@ -7,7 +7,6 @@ from typing import Any
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from plans.cache import index
 from rabisite.runtime import cleaning, rendering
 
 QUERY_LIMIT = 200
@@ -66,7 +65,7 @@ class Filters:
 
     @cached_property
     def words(self) -> list[str]:
-        return list(dict.fromkeys(index.words_of(cleaning.trimmed(self.text[:QUERY_LIMIT]))))
+        return list(dict.fromkeys(cleaning.words_of(cleaning.trimmed(self.text[:QUERY_LIMIT]))))
 
     @property
     def is_refused(self) -> bool:

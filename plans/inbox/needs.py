@@ -6,17 +6,31 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Count, Max, Q
+from django.utils.translation import gettext_lazy as _
 
 from plans import config, topics
 from plans.lookup import naming, sessions
 from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall
-from rabisite.host import catalogue
+from rabisite.host import catalogue, listing
 from rabisite.host.models import Message, Request
 from rabisite.manager import key_of, wire
 from rabisite.runtime import live
 
 SHOWN, SHOWN_ON_REQUEST = 12, 300
 
+# What a notification or the webhook calls each kind of request.
+REQUESTS = {
+    Need.PERMISSION: _("An agent asks for permission"),
+    Need.REVIEW: _("An agent proposes a plan"),
+    Need.APPROVAL: _("Your approval is needed"),
+    Need.QUESTION: _("The agent has a question"),
+    Need.ASKING: _("The agent has a question"),
+}
+
+# A session can be seen to wait before its hook says for what. Announcing that at once would announce it twice.
+HOOK_TAKES = timedelta(seconds=3)
+
+_BY_REQUEST = {"permission": Need.PERMISSION, "review": Need.REVIEW, "question": Need.ASKING}
 _ANNOUNCED = 50
 _ORDER = {kind: place for place, kind in enumerate(Need.values)}
 
@@ -29,6 +43,7 @@ class Item:
     since: datetime | None
     text: str = ""
     plan_pk: int = 0
+    is_vague: bool = False  # The session waits, and its hook may yet say for what.
     # Filled in only for the items that are drawn.
     title: str = ""
     session: wire.Binding | None = None
@@ -39,6 +54,15 @@ class Item:
         return key_of(self.kind.value, self.subject)
 
     @property
+    def heading(self) -> str:
+        return str(_("An agent waits for you") if self.is_vague else REQUESTS[self.kind])
+
+    @property
+    def route(self) -> str:
+        """The name of the page that it opens."""
+        return "panel" if self.plan_pk or self.kind == Need.CONFLICT else "session"
+
+    @property
     def query(self) -> dict[str, str]:
         session_id = self.session.session_id if self.session else ""
         plan_id = self.subject[1] if self.plan_pk else ""
@@ -47,14 +71,19 @@ class Item:
 
 @dataclass(frozen=True)
 class Needs:
+    """Not yet `described`."""
+
     waiting: list[Item]
-    count: int
     snoozed: list[Item]
-    approvals: list[Item]  # The latest that wait, drawn or not, for notifications.
+    requests: list[Item]  # The latest, for notifications.
     changes_at: datetime | None  # When the list next changes by the clock alone.
 
+    @property
+    def count(self) -> int:
+        return len(self.waiting)
 
-def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
+
+def gather(source: str, now: datetime) -> Needs:
     snoozes = {each.key: each for each in Snooze.objects.filter(source=source, until__gt=now)}
     waiting, snoozed, upcoming = [], [], [each.until for each in snoozes.values()]
     for item, starts_at in _all(source, now):
@@ -66,18 +95,19 @@ def gather(source: str, now: datetime, limit: int = SHOWN) -> Needs:
         else:
             waiting.append(item)
     waiting.sort(key=lambda item: (_ORDER[item.kind], item.since or now, item.subject))
-    approvals = [item for item in waiting if item.kind == Need.APPROVAL][-_ANNOUNCED:]
-    named = {item.key: item for item in described(source, [*waiting[:limit], *snoozed[:SHOWN_ON_REQUEST], *approvals])}
-
-    def drawn(items: list[Item]) -> list[Item]:
-        return [named[item.key] for item in items if item.key in named]
-
-    return Needs(drawn(waiting[:limit]), len(waiting), drawn(snoozed), drawn(approvals), min(upcoming, default=None))
+    requests = []
+    for item in sorted((each for each in waiting if each.kind in REQUESTS), key=lambda each: each.since or now):
+        if item.is_vague and item.since and abs(now - item.since) < HOOK_TAKES:
+            upcoming.append(item.since + HOOK_TAKES)
+        else:
+            requests.append(item)
+    return Needs(waiting, snoozed[:SHOWN_ON_REQUEST], requests[-_ANNOUNCED:], min(upcoming, default=None))
 
 
 def of_kinds(source: str, now: datetime, kinds: Container[Need]) -> list[Item]:
-    """The needs of these kinds that concern plans, snoozed ones included."""
-    return [item for item, _starts_at in (*_of_plans(source, now), *_of_records(source, now)) if item.kind in kinds]
+    """Snoozed ones included."""
+    found = (*_of_plans(source, now), *_of_sessions(now), *_of_records(source, now))
+    return [item for item, _starts_at in found if item.kind in kinds]
 
 
 @transaction.atomic
@@ -102,7 +132,7 @@ def _all(source: str, now: datetime) -> list[tuple[Item, datetime | None]]:
         for item, starts_at in _of_plans(source, now)
         if not (item.subject in undelivered and item.kind in (Need.UNDELIVERED, Need.UNHEEDED))
     ]
-    return [*of_plans, *_conflicts(source), *_of_sessions(), *recorded]
+    return [*of_plans, *_conflicts(source), *_of_sessions(now), *recorded]
 
 
 def _of_plans(source: str, now: datetime) -> Iterator[tuple[Item, datetime | None]]:
@@ -129,11 +159,19 @@ def _conflicts(source: str) -> Iterator[tuple[Item, None]]:
         yield Item(Need.CONFLICT, ("", session_id), str(plans), since, str(plans)), None
 
 
-def _of_sessions() -> Iterator[tuple[Item, None]]:
+def _of_sessions(now: datetime) -> Iterator[tuple[Item, None]]:
     """What a host says of its sessions, whether or not they have a plan."""
-    for row in catalogue.needing_the_user():
-        kind, since = (Need.FAILED, row.ended_at) if row.has_failed else (Need.ASKING, row.asked_at)
-        yield Item(kind, ("", row.session_id), key_of(since), since, row.ending_code if row.has_failed else ""), None
+    latest = {each.session_id: each for each in Request.objects.waiting().defer("content")}
+    for row in listing.needing_the_user():
+        subject = ("", row.session_id)
+        if row.has_failed:
+            yield Item(Need.FAILED, subject, key_of(row.ended_at), row.ended_at, row.ending_code), None
+        elif request := latest.get(row.session_id):
+            yield Item(_BY_REQUEST[request.kind], subject, request.fingerprint, request.asked_at), None
+        else:
+            yield Item(Need.ASKING, subject, key_of(row.asked_at), row.asked_at, is_vague=True), None
+    for session_id, message in {each.session_id: each for each in _stuck_messages("", now)}.items():
+        yield Item(Need.UNDELIVERED, ("", session_id), key_of(message.pk), message.started_at), None
 
 
 def _of_records(source: str, now: datetime) -> Iterator[tuple[Item, None]]:
@@ -165,18 +203,21 @@ def _has_ended_since(row: PlanSummary, moment: datetime) -> bool:
 
 
 def _stuck_messages(source: str, now: datetime) -> list[Message]:
-    """The user's feedback that will not reach the model unless they do something."""
+    """The user's feedback, or without a source their replies, that will not reach the model unless they act."""
     unfinished = [
         each for each in Message.State.values if each not in (Message.State.RECEIVED, Message.State.WITHDRAWN)
     ]
-    rows = list(Message.objects.filter(source=source, state__in=unfinished).defer("body").order_by("pk"))
+    written = Message.objects.filter(source=source, state__in=unfinished).exclude(kind=Message.Kind.PROMPT)
+    rows = list(written.defer("body").order_by("pk"))
     hosted = catalogue.among({each.session_id for each in rows})
     return [each for each in rows if each.is_stuck(hosted.get(each.session_id), now)]
 
 
 def described(source: str, items: list[Item]) -> list[Item]:
+    if not items:
+        return []
     plans = PlanSummary.objects.in_bulk([item.plan_pk for item in items])
-    named = sessions.with_hosts(sessions.many(source, [item.subject[1] for item in items if not item.plan_pk]))
+    named = sessions.with_hosts(source, sessions.many(source, [item.subject[1] for item in items if not item.plan_pk]))
     found = []
     for item in items:
         if row := plans.get(item.plan_pk):

@@ -1,65 +1,133 @@
-"""Every session that is bound, or was lately at work, by workspace, for the home page."""
+"""Every session under its heading, with what it needs from the user: for the home page and `rabisite sessions`."""
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
-from django.core.paginator import Page, Paginator
-from django.db.models import F, Max
+from django.db.models import Count, F, Max, Min, QuerySet
 
-from plans.cache.freshness import Freshness
-from plans.lookup import sessions, workspaces
+from plans.inbox import needs
+from plans.inbox.needs import Item, Needs
+from plans.lookup import sessions
 from plans.lookup.sessions import SessionPlans
-from plans.models import PlanBinding, SessionBinding
-from rabisite.host import catalogue
-from rabisite.host.catalogue import State
+from plans.models import Need, PlanBinding, SessionBinding
+from rabisite.host import catalogue, listing
+from rabisite.host.listing import Group
 from rabisite.runtime import paths
 
-PAGE_SIZE = 50
+_PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
+_KNOWN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING)
 
-_LATELY = timedelta(days=7)
+
+@dataclass
+class SessionRow:
+    session: SessionPlans
+    group: Group
+    needs: list[Item] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Group:
-    path: str  # Empty for the sessions whose workspace is not known.
-    has_dialog: bool
-    sessions: list[SessionPlans]
+class Overview:
+    """`repository` narrows it to one, in normal form."""
+
+    def __init__(self, source: str, now: datetime, repository: str = "") -> None:
+        self.source, self.repository = source, repository
+        self.needs: Needs = needs.gather(source, now)
+        self._session_of = _task_sessions(source, self.needs)
+        asking = {self._holder(each) for each in self.needs.waiting if each.kind in _PLAN_REQUESTS}
+        self._all = listing.grouped(now, asking - {""})
+        self.rows = self._all.filter(repository_key=repository) if repository else self._all
+
+    @cached_property
+    def _census(self) -> list[tuple[str, str, str, int]]:
+        """One pass over all sessions gives both the headings' counts and the repositories."""
+        counted = self._all.order_by().values_list("group", "repository_key")
+        return list(counted.annotate(path=Min("repository"), count=Count("pk")))
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        found = dict.fromkeys(Group.values, 0)
+        for group, key, _path, count in self._census:
+            if self.repository in ("", key):
+                found[group] += count
+        found[Group.UNKNOWN] += len(self._without_a_host)
+        return found
 
     @property
-    def name(self) -> str:
-        return paths.workspace_name(self.path)
+    def repositories(self) -> list[tuple[str, str]]:
+        """Paths, each with its name. Two of one name show their whole paths."""
+        found = {key: path for group, key, path, _count in self._census if key and group != Group.ARCHIVED}
+        named = defaultdict(list)
+        for path in found.values():
+            named[paths.workspace_name(path)].append(path)
+        pairs = [(path, name if len(same) == 1 else path) for name, same in named.items() for path in same]
+        return sorted(pairs, key=lambda pair: pair[1].casefold())
+
+    def page(self, groups: Sequence[Group], start: int, size: int) -> list[SessionRow]:
+        """A stretch of these groups, one after the other."""
+        chosen: list[tuple[str, Group]] = []
+        for group in groups:
+            if start < self.counts[group] and len(chosen) < size:
+                chosen += [(each, group) for each in self._ids(group, start, start + size - len(chosen))]
+            start = max(0, start - self.counts[group])
+        return self._described(chosen)
+
+    def needs_without_a_row(self, rows: Sequence[SessionRow]) -> list[Item]:
+        """These must stay in sight although their session has ended, is on another page, or was never there."""
+        drawn = {each.session.id for each in rows if each.group in _KNOWN}
+        return [each for each in self.needs.waiting if self._holder(each) not in drawn]
+
+    def _holder(self, item: Item) -> str:
+        return self._session_of.get(item.plan_pk, "") if item.plan_pk else item.subject[1]
+
+    def _ids(self, group: Group, start: int, end: int) -> list[str]:
+        hosted = listing.narrowed(self.rows, group).order_by(*listing.NEWEST_FIRST).values_list("session_id", flat=True)
+        if group == Group.UNKNOWN:
+            return [*hosted[:end], *self._without_a_host][start:end]
+        return list(hosted[start:end])
+
+    @cached_property
+    def _without_a_host(self) -> list[str]:
+        """Sessions that only a Manager names, the latest first."""
+        hosted: QuerySet[Any] = catalogue.rows().values("session_id")
+        planned = PlanBinding.objects.filter(source=self.source).exclude(session_id__in=hosted.filter(is_blank=False))
+        latest = planned.values_list("session_id").annotate(place=Max("workspace"), at=Max("updated_at"))
+        places = dict(latest.order_by(F("at").desc(nulls_last=True), "session_id").values_list("session_id", "place"))
+        bound = SessionBinding.objects.filter(source=self.source).exclude(session_id__in=hosted)
+        for session_id, cwd in bound.values_list("session_id", "workspace"):
+            places[session_id] = places.get(session_id) or paths.workspace_identity(cwd)
+        # An empty session has a row of its own while a terminal has it open.
+        listed = set(self._all.filter(is_blank=True).values_list("session_id", flat=True)) if places else set()
+        return [each for each, place in places.items() if self.repository in ("", place) and each not in listed]
+
+    def _described(self, chosen: Sequence[tuple[str, Group]]) -> list[SessionRow]:
+        rows = {each.session.id: each for each in _rows(self.source, chosen)}
+        for item in self.needs.waiting:
+            if (row := rows.get(self._holder(item))) and row.group in _KNOWN:
+                row.needs.append(item)
+        return list(rows.values())
 
 
-@dataclass(frozen=True)
-class Overview:
-    groups: list[Group]
-    page: "Page[Any]"
+def matching(source: str, words: Sequence[str], now: datetime, size: int) -> list[SessionRow]:
+    """The latest sessions that a search finds, ended and archived ones included."""
+    found = listing.matching(listing.grouped(now), words).order_by(*listing.NEWEST_FIRST)
+    return _rows(source, [(each, Group(group)) for each, group in found.values_list("session_id", "group")[:size]])
 
 
-def read(state: Freshness, number: int, now: datetime) -> Overview:
-    """Workspaces by path, so that they keep their places; in each, the latest activity first."""
-    planned = PlanBinding.objects.filter(source=state.source).values_list("session_id")
-    counted = planned.annotate(place=Max("workspace"), at=Max("updated_at"))
-    places = dict(counted.order_by(F("at").desc(nulls_last=True), "session_id").values_list("session_id", "place"))
-    lately = catalogue.rows().filter(is_blank=False, updated_at__gt=now - _LATELY).exclude(reported=State.ARCHIVED)
-    # The built-in Manager binds every session to a persona, so a binding alone does not keep it listed.
-    old = catalogue.rows().exclude(pk__in=lately).values("session_id")
-    bound = SessionBinding.objects.filter(source=state.source).exclude(session_id__in=old)
-    for session_id, cwd in bound.values_list("session_id", "workspace"):
-        places[session_id] = places.get(session_id) or paths.workspace_identity(cwd)
-    for session_id, place in lately.order_by("-updated_at").values_list("session_id", "workspace"):
-        places[session_id] = places.get(session_id) or place
-    page = Paginator(sorted(places, key=lambda each: (not places[each], places[each])), PAGE_SIZE).get_page(number)
-    found, routed = sessions.with_hosts(sessions.many(state.source, list(page))), workspaces.every(state)
-    groups = []
-    for place, ids in groupby(page, key=places.__getitem__):
-        members = [found[each] for each in ids]
-        unrouted_path = members[0].workspace if place else ""
-        path = routed[place].path if place in routed else unrouted_path
-        groups.append(Group(path, place in routed, members))
-    if not page.has_next():
-        unused = routed.keys() - places.values()
-        groups += [Group(routed[place].path, True, []) for place in sorted(unused)]
-    return Overview(groups, page)
+def _rows(source: str, chosen: Sequence[tuple[str, Group]]) -> list[SessionRow]:
+    if not chosen:
+        return []
+    found = sessions.with_hosts(source, sessions.many(source, [each for each, _group in chosen]))
+    return [SessionRow(found[session_id], group) for session_id, group in chosen]
+
+
+def _task_sessions(source: str, found: Needs) -> dict[int, str]:
+    """For each plan that needs something, its task session, if a host has that."""
+    pks = {each.plan_pk for each in found.waiting if each.plan_pk}
+    if not pks:
+        return {}
+    hosted = catalogue.rows().exclude(reported=catalogue.State.ENDED).values("session_id")
+    bindings = PlanBinding.objects.filter(source=source, is_task=True, session_id__in=hosted)
+    return {pk: session_id for pk, session_id in bindings.values_list("plan_id", "session_id") if pk in pks}

@@ -4,6 +4,7 @@ import re
 
 from django.utils.translation import gettext as _
 
+from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 
 _PREFIXES = re.compile(r"(?:\s*\[[^\]\r\n]+\]){1,2}\s*")
@@ -35,3 +36,7 @@ def status_label(plan: wire.Plan | wire.Summary) -> str:
 
 def status_shape(plan: wire.Plan | wire.Summary) -> str:
     return _SHAPES.get(plan.presentation.role, "open")
+
+
+def todos_shape(todos: TodoList) -> str:
+    return "going" if todos.open else "done"

@@ -14,6 +14,7 @@ from plans.lookup import naming
 from plans.models import FormerBinding, PlanBinding, SessionBinding
 from rabisite.host import catalogue
 from rabisite.host import models as host
+from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 
 _PLANS_IN_A_LIST = 8  # A secretary may have thousands, and a row needs only the first few.
@@ -72,6 +73,11 @@ class SessionPlans:
                 return candidates[0]
         return None
 
+    @property
+    def todos(self) -> TodoList:
+        """The agent's own list, where no current plan stands for the session."""
+        return self.hosted.todos if self.hosted and not self.current else TodoList()
+
     def searched(self, state: Freshness) -> list[str]:
         """The personas that must have been read before "it has no plan" is true."""
         return [self.role_id] if self.role_id else list(state.personas)
@@ -111,13 +117,18 @@ def many(source: str, session_ids: Sequence[str], limit: int = _PLANS_IN_A_LIST)
     return found
 
 
-def with_hosts(found: dict[str, SessionPlans]) -> dict[str, SessionPlans]:
-    return found | {key: replace(found[key], hosted=row) for key, row in catalogue.among(found.keys()).items()}
+def with_hosts(source: str, found: dict[str, SessionPlans]) -> dict[str, SessionPlans]:
+    """With what their hosts say. A fork that has no plan yet shows those of the session that it came from."""
+    hosted = catalogue.among(found.keys())
+    found = found | {key: replace(found[key], hosted=row) for key, row in hosted.items()}
+    origins = {key: row.plans_from for key, row in hosted.items() if row.plans_from and not found[key].plans}
+    shared = many(source, list(origins.values())) if origins else {}
+    return found | {key: replace(found[key], plans=shared[origin].plans) for key, origin in origins.items()}
 
 
 def described(source: str, session_id: str) -> SessionPlans:
     """`one`, with all that its host and its former plans say of it."""
-    found = replace(one(source, session_id), hosted=catalogue.find(session_id))
+    found = with_hosts(source, {session_id: one(source, session_id)})[session_id]
     if found.plans:
         return found
     former = FormerBinding.objects.filter(source=source, session_id=session_id).first()
@@ -130,7 +141,7 @@ def recent(source: str) -> list[SessionPlans]:
     at_work = catalogue.rows().filter(is_blank=False).exclude(reported=host.Session.State.ARCHIVED)
     latest = (detached, at_work.order_by(F("updated_at").desc(nulls_last=True)))
     ids = [each for rows in latest for each in rows.values_list("session_id", flat=True)[:_RECENT]]
-    return list(with_hosts(many(source, ids)).values())
+    return list(with_hosts(source, many(source, ids)).values())
 
 
 def with_plans(source: str) -> Iterator[SessionPlans]:

@@ -6,16 +6,27 @@ from typing import Any
 
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 from django.db import models, transaction
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plans import topics
 from plans.models.base import PlanKey, Sourced
 from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
+from rabisite.host import catalogue
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
 from rabisite.manager import wire
-from rabisite.runtime import live, paths
+from rabisite.runtime import live, paths, preferences
+
+# The status of the rule for a session's own to-do list. No Manager has it.
+TODOS = "@todos"
+
+
+def todos_status() -> wire.Status:
+    name = preferences.in_both(lambda: gettext("Open to-dos"))
+    meaning = preferences.in_both(lambda: gettext("A session has no current plan, and its own to-do list is not done."))
+    return wire.Status(TODOS, name["zh"], name["en"], meaning["zh"], meaning["en"], role="todos")
 
 
 def _between(low: int, high: int) -> list[MinValueValidator | MaxValueValidator]:
@@ -72,7 +83,22 @@ class Policy(Sourced):
 
     @property
     def statuses(self) -> dict[str, wire.Status]:
-        return {each.key: each for each in wire.load(self.statuses_body, list[wire.Status])}
+        """All that can have a rule: the Manager's statuses, and the agents' own to-dos."""
+        known = {each.key: each for each in self.managers_statuses}
+        return known | {TODOS: todos_status()} if known else known
+
+    @property
+    def managers_statuses(self) -> list[wire.Status]:
+        return wire.load(self.statuses_body, list[wire.Status])
+
+    @cached_property
+    def places(self) -> set[str]:
+        """Its workspace, and those worktrees of it that have no rules of their own in use."""
+        worktrees = catalogue.worktrees_of(self.workspace)
+        if worktrees:
+            own = Policy.objects.filter(source=self.source, role_id=self.role_id, enabled=True, workspace__in=worktrees)
+            worktrees -= set(own.values_list("workspace", flat=True))
+        return {self.workspace, *worktrees}
 
     @cached_property
     def by_status(self) -> dict[str, "Rule"]:

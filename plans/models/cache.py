@@ -132,6 +132,8 @@ class PlanSummary(Sourced):
 class Need(models.TextChoices):
     """Why something waits for the user, the most pressing first."""
 
+    PERMISSION = "permission", _("Permission")
+    REVIEW = "review", _("Proposed plan")
     APPROVAL = "approval", _("Approval")
     QUESTION = "question", _("Question")
     ASKING = "asking", _("Question")

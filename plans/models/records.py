@@ -101,6 +101,7 @@ class Submission(Sourced, Send):
     basis = models.TextField(blank=True)
     state = models.CharField(_("state"), max_length=10, choices=State)
     problem = models.TextField(blank=True)
+    language = models.CharField(max_length=10, blank=True, editable=False)  # of the page that it was written on
     # The Manager was told not to deliver it, and its message has not been queued yet.
     owes_message = models.BooleanField(default=False, db_index=True, editable=False)
 
@@ -117,7 +118,7 @@ class Submission(Sourced, Send):
     @transaction.atomic
     def claim(self, now: datetime, seconds: float, act: Act | None = None) -> tuple["Submission", bool]:
         """The stored row with this key, and whether the caller has the right to send it. If so, `act` is saved."""
-        fields = {name: getattr(self, name) for name in (*PlanKey._fields, "feedback_id", "text", "basis")}
+        fields = {name: getattr(self, name) for name in (*PlanKey._fields, "feedback_id", "text", "basis", "language")}
         budget = timedelta(seconds=seconds) + _MARGIN
         first = {"state": self.State.SENDING, "started_at": now, "deadline": now + budget}
         row, is_ours = Submission.objects.get_or_create(key=self.key, defaults=fields | first)

@@ -53,6 +53,8 @@ def _action(form: str) -> Callable[[Action], View]:
                 notice = Notice("invalid", error.messages[0])
             if notice.kind == "done" and not rendering.is_fragment(request):
                 return redirect(preferences.of(request).link(reverse("panel"), **query.parameters))
+            if request.GET.get("brief") and rendering.is_fragment(request):  # The form is in a row of a list.
+                return rendering.posted(notice.message, notice.status)
             if form != "binding":
                 query = replace(query, shown=(plan.role_id, plan.plan_id), held=True)
             response = await views.draw(request, await db.read(page.load, query), form, notice)
@@ -102,20 +104,11 @@ async def send_again(request: HttpRequest, plan: PlanKey) -> Notice:
         return await _have_manager_deliver(plan, feedback_id, attempt) if action == "again" else notices.DONE
     if str(message.attempt) != attempt:
         return notices.DONE
-    match action:
-        case "again":
-            await db.write(messages.send_again, message)
-        case "withdraw":
-            await db.write(messages.withdraw, message)
-        case "arrived" | "lost":
-            await db.write(messages.declare, message.delivery_id, arrived=action == "arrived")
-        case "run":
-            try:
-                await tasks.finish(messages.run_now(message))
-            except HostError as error:
-                return Notice("uncertain" if error.is_uncertain else "refused", str(error))
-        case _other:
+    try:
+        if not await messages.act_on(message, action):
             raise _incomplete()
+    except HostError as error:
+        return Notice("uncertain" if error.is_uncertain else "refused", str(error))
     return notices.DONE
 
 

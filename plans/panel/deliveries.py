@@ -7,7 +7,8 @@ from datetime import datetime
 from django.utils.translation import gettext as _
 
 from plans.feedback import requests
-from rabisite.host.errors import Fault
+from rabisite.host import messages
+from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Message, Session
 from rabisite.manager import wire
 
@@ -32,12 +33,16 @@ def of(
     now: datetime,
 ) -> Delivery:
     if message:
-        word, why, actions = _of_message(message, session, now)
-        state = State.UNCERTAIN if message.is_uncertain(now) else message.state
-        return Delivery(state, word, why, actions, message.is_stuck(session, now), str(message.attempt))
+        return of_message(message, session, now)
     if requests.reply_to(record, feedback):
         return Delivery(State.RECEIVED, _("Delivered"))
     return _by_the_manager(record)
+
+
+def of_message(message: Message, session: Session | None, now: datetime) -> Delivery:
+    word, why, actions = _in_words(message, session, now)
+    state = State.UNCERTAIN if message.is_uncertain(now) else message.state
+    return Delivery(state, word, why, actions, message.is_stuck(session, now), str(message.attempt))
 
 
 def _by_the_manager(record: wire.Feedback) -> Delivery:
@@ -51,7 +56,7 @@ def _by_the_manager(record: wire.Feedback) -> Delivery:
     return Delivery("recorded", _("Recorded only"))
 
 
-def _of_message(message: Message, session: Session | None, now: datetime) -> tuple[str, str, tuple[str, ...]]:
+def _in_words(message: Message, session: Session | None, now: datetime) -> tuple[str, str, tuple[str, ...]]:
     if message.is_uncertain(now):
         why = _("Look in the session for this id: %(id)s") % {"id": message.delivery_id}
         return _("Unconfirmed"), f"{message.error} {why}", ("settle",)
@@ -74,18 +79,26 @@ def _why_queued(message: Message, session: Session | None) -> str:
         return _("It waits until the plan has a session that can take it.")
     if not session.host.is_connected:
         return _("It is sent when the agent host is back.")
-    if not session.host.driver.can_wake:
+    if session.reported == Session.State.ENDED:
+        return _("It is sent when the session is resumed.")
+    if not session.can_be_woken and session.host.driver.has_connection:
+        return str(HostError(session.host.driver.refusal))
+    if not session.can_be_woken:
         return _("The session takes it when it next stops or is prompted.")
+    if not messages.is_due(message, session):
+        return _("It follows the turn that is running.")
     return _("It did not arrive, and is being sent again.") if message.fault == Fault.LOST else ""
 
 
 def _of_handed(message: Message, session: Session | None) -> tuple[str, str, tuple[str, ...]]:
     is_connected = session is not None and session.host.is_connected
-    run = ("run",) if session and is_connected and session.host.driver.can_wake else ()
+    run = ("run",) if session and is_connected and session.host.driver.has_queue else ()
     if message.place == Place.STOPPED:
         return _("Queued"), _("The session was stopped, and left it in its queue."), run
     if message.place == Place.UNANSWERED:
         return _("Handed over"), _("The turn ended before the model answered."), run
+    if message.place == Place.QUEUE and is_connected and session and not session.is_in_turn:
+        return _("Queued"), _("It is in the agent's own queue."), ()
     if message.place == Place.QUEUE and is_connected:
         return _("Queued"), _("It follows the turn that is running."), ()
     if message.place == Place.QUEUE:

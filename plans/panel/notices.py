@@ -21,6 +21,10 @@ class Notice:
     differences: Sequence[Difference] = ()
 
     @property
+    def message(self) -> str:
+        return " ".join(str(each) for each in (self.text, self.problem) if each)
+
+    @property
     def status(self) -> int:
         return {"invalid": 422, "conflict": 409, "refused": 409}.get(self.kind, 200)
 

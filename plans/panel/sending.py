@@ -10,6 +10,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from plans.cache import details, freshness
@@ -112,7 +113,7 @@ def _objection(given: AnswerForm, standing: StepRequests | None) -> Notice | Non
 
 
 def _record(plan: PlanKey, key: str, feedback_id: str, text: str) -> Submission:
-    return Submission(**plan._asdict(), key=key, feedback_id=feedback_id, text=text)
+    return Submission(**plan._asdict(), key=key, feedback_id=feedback_id, text=text, language=get_language() or "")
 
 
 async def _send(plan: PlanKey, record: Submission, compose: Compose, act: Act | None = None) -> Notice:

@@ -16,20 +16,23 @@ _POWERSHELL_QUOTE = re.compile("['‘’‚‛]")
 class StoppedSession:
     feedback: int
     command: str
+    has_hooks: bool
 
 
 def of(session: Session | None, messages: Collection[Message]) -> StoppedSession | None:
-    if session is None or session.host.driver.can_wake or session.state == Session.State.BUSY:
+    if session is None or session.can_be_woken or session.state in (Session.State.BUSY, Session.State.WAITING):
         return None
     count = sum(each.state == Message.State.QUEUED or each.is_stranded for each in messages)
-    command = resume_command(session)
-    return StoppedSession(count, command) if count or (command and at_stop.has_prompt(session)) else None
+    has_hooks = bool(session.host.driver.resume_arguments(session))
+    if count or (has_hooks and at_stop.has_prompt(session)):
+        return StoppedSession(count, resume_command(session), has_hooks)
+    return None
 
 
 def resume_command(session: Session) -> str:
-    """For the shell of the machine that the session's folder is on. Empty if the agent has no such command."""
+    """For the shell of the machine that the session's folder is on. Empty while a terminal may have the session."""
     arguments = session.host.driver.resume_arguments(session)
-    if not arguments:
+    if not arguments or session.state not in (Session.State.ENDED, Session.State.UNKNOWN):
         return ""
     *command, session_id = arguments
     is_windows = bool(_WINDOWS_PATH.match(session.cwd))

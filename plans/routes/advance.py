@@ -80,7 +80,7 @@ async def _answer(scope: Scope, body: bytes) -> Json:
 
 
 def _settings(policy: Policy) -> Json:
-    statuses = policy.statuses.values()
+    statuses = policy.managers_statuses
     return {
         "policy": drafts.as_json(policy),
         "revision": str(policy.revision),
@@ -100,7 +100,7 @@ def _errors(problem: Problem | None, policy: Policy) -> dict[str, str]:
 async def _check(policy: Policy, asked: _Check) -> Json:
     page = await cases.check(policy, Trigger.MANUAL, int(asked.cursor or 0), asked.plan_ids)
     is_first = not asked.cursor and asked.plan_ids is None
-    total = {"total": await db.read(cases.listings(policy).count)} if is_first else {}
+    total = {"total": await db.read(cases.count, policy)} if is_first else {}
     return {"items": list(map(_item, page.items)), **total, "nextCursor": str(page.next_cursor or "")}
 
 

@@ -14,6 +14,7 @@ from plans.lookup import naming, sessions, workspaces
 from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.sidebar import board_sync
 from rabisite.host.dsh.link import BridgeLink
+from rabisite.host.todos import TodoList
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
 from rabisite.runtime.preferences import in_both
@@ -55,7 +56,8 @@ async def is_routed(bridge: BridgeLink, cwd: str) -> bool:
 
 
 def _badges(session_ids: Collection[str]) -> dict[str, Json | None]:
-    found = sessions.with_hosts(sessions.many(freshness.read().source, list(session_ids)))
+    source = freshness.read().source
+    found = sessions.with_hosts(source, sessions.many(source, list(session_ids)))
     return {key: _badge(each, each.hosted.title if each.hosted else "") for key, each in found.items()}
 
 
@@ -68,6 +70,8 @@ def _site(state: Freshness) -> Json:
 
 
 def _badge(session: SessionPlans, title: str) -> Json | None:
+    if todos := session.todos:
+        return _todos_badge(todos, title)
     if not (session.role_id or session.plans):
         return None
     several = {"label": in_both(lambda: _("Multiple plans")), "shape": "many", "accent": ""}
@@ -78,6 +82,14 @@ def _badge(session: SessionPlans, title: str) -> Json | None:
         "shortTitle": naming.short_title(title),
         "plans": [_plan(bound) for bound in session.plans[:_IN_A_CARD]],
     }
+
+
+def _todos_badge(todos: TodoList, title: str) -> Json:
+    """It does not open the panel by itself, since the host draws the list too."""
+    status = {"label": in_both(lambda: _("To-dos")), "shape": naming.todos_shape(todos), "accent": ""}
+    step = todos.current.title if todos.current else ""
+    card = {"title": title, "status": status, "step": step, "progress": f"{todos.done_count}/{len(todos)}"}
+    return {"opens": False, "status": status, "title": title, "shortTitle": title, "plans": [card]}
 
 
 def _plan(bound: BoundPlan) -> Json:

@@ -15,6 +15,7 @@ from plans.lookup import naming
 from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.panel import attachments
 from rabisite import manager
+from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
 from rabisite.runtime.templatetags.site import when
@@ -78,10 +79,17 @@ def session_badge(session: SessionPlans, state: Freshness) -> str:
     if state.problem:
         lines += [str(_("May be out of date.")), str(state.problem)]
     tooltip = "\n".join(lines)
+    if todos := session.todos:
+        return todos_badge(todos)
     if len(session.plans) == 1:
         return badge(session.plans[0].plan, tooltip)
     shape, name = ("many", _("Multiple plans")) if session.plans else ("none", _("No plan"))
     return format_html(_BADGE, shape, "", tooltip, name)
+
+
+@register.simple_tag
+def todos_badge(todos: TodoList) -> str:
+    return format_html(_BADGE, naming.todos_shape(todos), "", _("The agent's own list"), _("To-dos"))
 
 
 @register.simple_tag

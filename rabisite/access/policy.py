@@ -130,7 +130,7 @@ def command_token() -> str:
 def content_security_policy(own_origin: str, framers: str) -> str:
     socket = own_origin.replace("http", "ws", 1)
     return (
-        "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; object-src 'none'; frame-src 'none'; "
+        "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; object-src 'none'; frame-src 'self'; "
         f"connect-src 'self' {socket}; form-action 'self'; base-uri 'none'; "
         f"frame-ancestors 'self' {framers}"
     ).rstrip()

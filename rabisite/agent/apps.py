@@ -13,7 +13,7 @@ class AgentConfig(AppConfig):
         from rabisite.host.install import AGENT_PLUGIN, package
         from rabisite.runtime import retention
 
-        roles.let_agents_use("/agent/hook", "/agent/received", "/agent/token", "/agent/tool")
+        roles.let_agents_use("/agent/hook", "/agent/received", "/agent/token", "/agent/tool", "/agent/wait")
         package.extend(dsh_config.at_install, replaces=AGENT_PLUGIN)
         retention.register(records.expired)
         link.run_while_connected(dsh_config.post)

@@ -171,7 +171,7 @@ class PlanTools:
             each.role_id for each in await self.api.session_bindings() if each.session_id == self.session.session_id
         ]
         state = await db.read(freshness.read)
-        routed = workspaces.matching(state, self.session.cwd)
+        routed = workspaces.matching(state, self.session.cwd) or workspaces.matching(state, self.session.repository)
         for candidates in (bound, routed.role_ids if routed else [], list(state.personas)):
             if len(candidates) == 1:
                 return candidates[0]

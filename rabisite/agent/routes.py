@@ -12,13 +12,11 @@ from rabisite.access import callers
 from rabisite.agent import planning, schemas, tools, turns
 from rabisite.clients import payloads, site_access
 from rabisite.host import messages
-from rabisite.host.hooks import kinds, reports
+from rabisite.host.hooks import events, kinds, reports, waiters
 from rabisite.manager import key_of, wire
-from rabisite.runtime import cleaning, db, paths, rawhttp, tasks
+from rabisite.runtime import cleaning, db, paths, rawhttp, rendering, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 
-# A caller on another machine must not make the site read a file on this one.
-_ELSEWHERE = "(on another machine)"
 logger = logging.getLogger(__name__)
 
 _CLIENTS = {"claude-code": kinds.CLAUDE.key, "codex-mcp-client": kinds.CODEX.key}
@@ -26,6 +24,12 @@ _CLIENTS = {"claude-code": kinds.CLAUDE.key, "codex-mcp-client": kinds.CODEX.key
 
 class Call(tools.Invocation, frozen=True):
     client: str = ""
+
+
+class _Waiting(wire.Wire, frozen=True):
+    request: str = ""
+    session_id: str = ""
+    has_died: bool = False
 
 
 def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
@@ -49,14 +53,33 @@ async def _hook(scope: Scope, content: bytes, send: Send) -> None:
         payload = {}
     # Replaces characters that a database would refuse.
     given = manager.parse_json(json.dumps(payload).encode())
-    event = manager.salvage(given, turns.Payload)
-    if event and event.transcript_path and await callers.name_in(scope) != callers.THIS_MACHINE:
-        event = msgspec.structs.replace(event, transcript_path=_ELSEWHERE)
-    answer = await turns.answer(rawhttp.query(scope).get("agent", ""), event) if event else turns.HookOutput()
+    event, query = manager.salvage(given, events.Payload), rawhttp.query(scope)
+    pid = rendering.number(query.get("pid", ""), 0)
+    if event and await callers.name_in(scope) != callers.THIS_MACHINE:
+        event, pid = msgspec.structs.replace(event, transcript_path=reports.ELSEWHERE), 0
+    hook = events.HookProcess(query.get("agent", ""), pid, query.get("surface", ""))
+    answer = await turns.answer(hook, event) if event else turns.HookOutput()
     # ASCII only, so that no console code page can damage it.
     body = json.dumps(answer.output).encode() if answer.output else b""
     headers = [(site_access.DELIVERIES.encode(), " ".join(answer.handed).encode())]
+    headers.append((site_access.REQUEST.encode(), answer.request.encode()))
     await rawhttp.reply(send, 200, body, b"application/json", headers)
+
+
+async def _wait(scope: Scope, content: bytes, send: Send) -> None:
+    try:
+        about = msgspec.convert(manager.parse_json(content), _Waiting)
+    except (manager.ManagerError, msgspec.ValidationError):
+        await rawhttp.reply_json(send, 400, {"code": -1, "message": "The body names no request and no session."})
+        return
+    answer: dict[str, object] = {}
+    if about.has_died:
+        await db.write(waiters.note_death, about.session_id)
+    elif about.request:
+        answer = await waiters.wait_for_answer(about.request)
+    elif about.session_id:
+        answer = await waiters.wait_for_message(about.session_id)
+    await rawhttp.reply_json(send, 200, answer)
 
 
 async def _received(scope: Scope, content: bytes, send: Send) -> None:
@@ -94,6 +117,8 @@ async def _run(call: Call) -> tools.ToolResult:
         return tools.ToolResult(mistake=f"{schemas.SESSION} has at most {wire.ID_LIMIT} characters.")
     kind = _CLIENTS.get(call.client, kinds.GENERIC)
     session, is_new = await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), is_blank=False)
+    if reports.is_ours(session) and not session.transcript:  # It has no hook that would say so.
+        await db.write(reports.open_session, session)
     if is_new:
         title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"
         await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), title=title)
@@ -109,6 +134,7 @@ async def _run(call: Call) -> tools.ToolResult:
 ROUTES = {
     site_access.HOOK: _route(_hook),
     site_access.RECEIVED: _route(_received),
+    site_access.WAIT: _route(_wait),
     site_access.TOOL: _route(_tool),
     site_access.TRADE: _route(_trade),
 }

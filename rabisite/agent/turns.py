@@ -11,7 +11,8 @@ from django.utils import timezone
 from plans.advance import at_stop
 from rabisite import manager
 from rabisite.agent import config, context, hooks, inbox, schemas
-from rabisite.host.hooks import kinds, replies, reports
+from rabisite.host.hooks import events, kinds, replies, reports
+from rabisite.host.hooks.events import HookProcess, Payload
 from rabisite.host.hooks.replies import HookReply
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
@@ -21,53 +22,58 @@ Json = dict[str, Any]
 
 _SECONDS, _STOP_SECONDS = 2, 8
 _PATH_LIMIT = 4000
-_UNFINISHED = {"StopFailure": "error", "Interrupt": "aborted", "SessionEnd": "aborted", "Notification": "aborted"}
-
-
-class Payload(wire.Wire, frozen=True, rename=None):
-    session_id: wire.Id
-    hook_event_name: str
-    cwd: str = ""
-    transcript_path: str = ""
-    agent_id: str = ""  # of a subagent
-    prompt: str = ""
-    error: str = ""
-    notification_type: str = ""
-    tool_name: str = ""
-    tool_input: dict[str, Any] | None = None
+_UNFINISHED = {"StopFailure": "error", "Interrupt": "aborted", "Notification": "aborted"}
 
 
 @dataclass(frozen=True)
 class HookOutput:
     output: Json = field(default_factory=dict)
     handed: tuple[str, ...] = ()  # the delivery ids of the messages in it
+    request: str = ""  # whose answer the hook should wait for
 
 
-async def answer(agent: str, event: Payload) -> HookOutput:
+async def answer(hook: HookProcess, event: Payload) -> HookOutput:
     name = event.hook_event_name
     is_codex = PurePath(event.transcript_path.replace("\\", "/")).name.startswith("rollout-")
-    kind = kinds.KINDS.get(agent, kinds.CODEX if is_codex else kinds.CLAUDE)
-    if name == "PreToolUse":
+    kind = kinds.KINDS.get(hook.agent, kinds.CODEX if is_codex else kinds.CLAUDE)
+    is_request = name == "PermissionRequest" or (name, event.tool_name) == ("PreToolUse", "request_user_input")
+    if name == "PreToolUse" and not is_request:
         return _with_session_id(event)
-    if (
-        name not in kind.events
-        or event.agent_id
-        or (name == "Notification" and event.notification_type != "idle_prompt")
-    ):
+    if name in ("PostToolUse", "PostToolUseFailure"):
+        await events.note_tool_result(event)
         return HookOutput()
-    known = {"transcript": event.transcript_path[:_PATH_LIMIT]} if event.transcript_path else {}
-    place = cleaning.path(event.cwd[:_PATH_LIMIT])
-    session, is_new = await db.write(reports.note, kind.key, event.session_id, place, timezone.now(), **known)
+    is_other_notice = name == "Notification" and event.notification_type != "idle_prompt"
+    # A subagent's request holds up the user too. Nothing else that it does is the session's.
+    if name not in kind.events or is_other_notice or (event.agent_id and not is_request):
+        return HookOutput()
+    session, is_new = await _note(kind, hook, event)
     if not reports.is_ours(session):
         return HookOutput()
-    # Claude Code has no hook for an interruption, but reports a minute later that it is idle.
-    if name in _UNFINISHED:
-        if session.is_in_turn:
-            await db.write(reports.end_turn, session, _UNFINISHED[name], timezone.now(), event.error)
+    if is_request:
+        request = await events.note_request(session, kind, event, hook)
+        return HookOutput(request=request.fingerprint if request else "")
+    if name == "SessionEnd":
+        await db.write(reports.end_session, session, timezone.now())
         return HookOutput()
-    if is_new:
+    if name in _UNFINISHED:
+        # Claude Code's idle notice follows Esc by a minute. That is the only sign on another machine.
+        if session.reported == Session.State.BUSY or (session.is_in_turn and name != "Notification"):
+            words = event.last_assistant_message or ""
+            await db.write(reports.end_turn, session, _UNFINISHED[name], timezone.now(), event.error, words)
+        return HookOutput()
+    if is_new or not session.context_key:
         tasks.spawn(bind_new_session(session))
-    return await (_stop(session, kind) if name == "Stop" else _begin(session, kind, event))
+    return await (_stop(session, kind, event) if name == "Stop" else _begin(session, kind, event))
+
+
+async def _note(kind: kinds.Kind, hook: HookProcess, event: Payload) -> tuple[Session, bool]:
+    known: Json = {}
+    if event.transcript_path and not event.agent_id:
+        known["transcript"] = event.transcript_path[:_PATH_LIMIT]
+    place = cleaning.path(event.cwd[:_PATH_LIMIT])
+    if process := await asyncio.to_thread(events.process_of, kind, hook, place):
+        known["process"] = process
+    return await db.write(reports.note, kind.key, event.session_id, place, timezone.now(), **known)
 
 
 async def bind_new_session(session: Session) -> None:
@@ -86,11 +92,13 @@ def _with_session_id(event: Payload) -> HookOutput:
 
 
 async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutput:
-    name = event.hook_event_name
-    with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
-        # A start calls no model, and the user may leave again before anything does. So messages wait for a prompt.
-        if name == "UserPromptSubmit":
-            await db.write(reports.begin_turn, session, event.prompt)
+    name, reply = event.hook_event_name, HookReply(kind.measure)
+    # A start calls no model, and the user may leave again before anything does. So it takes no messages.
+    if name == "SessionStart":
+        await db.write(reports.open_session, session)
+    else:
+        await db.write(reports.begin_turn, session, event.prompt)
+        with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS):
                 await inbox.hand_over(reply, session.session_id)
     text = reply.text(await db.write(_context, session, reply, is_fresh=name == "SessionStart"))
@@ -98,8 +106,11 @@ async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutp
     return HookOutput(output, tuple(reply.messages)) if text else HookOutput()
 
 
-async def _stop(session: Session, kind: kinds.Kind) -> HookOutput:
-    await db.write(reports.end_turn, session, "completed", timezone.now())
+async def _stop(session: Session, kind: kinds.Kind, event: Payload) -> HookOutput:
+    await db.write(reports.end_turn, session, "completed", timezone.now(), "", event.last_assistant_message or "")
+    # A terminal calls text from this hook a problem, so only a session that cannot be woken gets any.
+    if session.can_be_woken:
+        return HookOutput()
     with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_STOP_SECONDS):
             await _fill(reply, session)

@@ -14,10 +14,13 @@ class BuiltinConfig(AppConfig):
         from rabisite.builtin.api.in_process import InProcessTransport
         from rabisite.builtin.models import Persona
         from rabisite.builtin.retention import expired
+        from rabisite.builtin.sample.driver import SampleDriver
+        from rabisite.host import drivers
         from rabisite.host.models import message_changed
         from rabisite.runtime import retention, slots
 
         manager.serve_in_process(InProcessTransport())
+        drivers.register(SampleDriver())
         message_changed.connect(delivery.note_change)
         post_delete.connect(store.delete_rules, Persona)
         retention.register(expired)

@@ -19,6 +19,7 @@ from rabisite.builtin.documents import Document, StoredBinding
 from rabisite.builtin.errors import Exists, Missing, Refusal
 from rabisite.builtin.models import HistoryRecord, Persona, Plan, Route, SessionBinding, Status
 from rabisite.host import catalogue as sessions
+from rabisite.host import repositories
 from rabisite.manager import key_of, wire
 from rabisite.runtime import paths, strings
 
@@ -68,14 +69,20 @@ def bind_new_session(session_id: str, cwd: str) -> SessionBinding:
     """Bind a new session to the persona that works in its folder, else to the default one, which is routed there."""
     if known := SessionBinding.objects.filter(session_id=session_id).first():
         return known
-    place = paths.workspace_identity(cwd)
-    routes = Route.objects.filter(persona__is_sample=False).select_related("persona").order_by("-enabled", "pk")
-    route = next((each for each in routes if place and paths.workspace_identity(each.workspace) == place), None)
+    checkout = repositories.of(cwd)
+    home = checkout.repository if checkout.is_worktree else cwd  # A worktree belongs to its repository.
+    route = _route_at(cwd) or _route_at(home)
     persona = route.persona if route and route.enabled else ensure_persona(DEFAULT_PERSONA)
     if route is None:  # One that is switched off stays so.
-        route_to(persona, cwd)
+        route_to(persona, home)
     events.emit("session_binding_changed", sessionId=session_id)
     return SessionBinding.objects.create(session_id=session_id, persona=persona, workspace=cwd)
+
+
+def _route_at(folder: str) -> Route | None:
+    place = paths.workspace_identity(folder)
+    routes = Route.objects.filter(persona__is_sample=False).select_related("persona").order_by("-enabled", "pk")
+    return next((each for each in routes if place and paths.workspace_identity(each.workspace) == place), None)
 
 
 def route_to(persona: Persona, workspace: str) -> None:

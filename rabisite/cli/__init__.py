@@ -244,11 +244,23 @@ def mcp() -> None:
 @main.command()
 @data_dir
 @_flag("--agent", default="", metavar="claude|codex", help="Whose event it is. The default is a guess.")
-def hook(agent: str) -> None:
+@_flag("--job", default="", metavar="wake", help="Wait for a message that wakes the session.")
+def hook(agent: str, job: str) -> None:
     """Answer an agent's command hook. `install-agent` sets this up."""
     from rabisite.clients import hook
 
-    hook.main(["--agent", agent])
+    hook.main(["--agent", agent, "--job", job])
+
+
+@main.command()
+@data_dir
+@_flag("--json", is_flag=True, help="Print a list for programs.")
+def sessions(json: bool) -> None:
+    """List every session with its state, as the home page does."""
+    startup.set_up()
+    from rabisite.cli import session_list
+
+    session_list.show(as_json=json)
 
 
 @main.command()

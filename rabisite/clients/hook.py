@@ -1,13 +1,10 @@
 """`rabisite hook`: passes an agent's event to the site, and the answer back. Whatever goes wrong, it exits with 0."""
 
 import os
-import socket
 import sys
-import time
 
-from rabisite.clients import site_access
+from rabisite.clients import posting, site_access
 
-_CONNECT_SECONDS = 1
 _ANSWER_SECONDS, _STOP_SECONDS = 3, 9  # Each is a second more than the site allows itself.
 _LARGE, _TOO_LARGE = 512 * 1024, 256 * 1024 * 1024
 
@@ -15,16 +12,30 @@ _LARGE, _TOO_LARGE = 512 * 1024, 256 * 1024 * 1024
 def main(arguments: list[str]) -> None:
     words = [part for each in arguments for part in (each.split("=", 1) if each.startswith("--") else [each])]
     flags = dict(zip(words[::2], words[1::2], strict=False))
+    status = 0
     try:
         agent = flags.get("--agent") or os.environ.get("RABISITE_AGENT", "")
-        _pass_on(flags.get("--data-dir", ""), agent.strip().lower())
+        data_dir, content = flags.get("--data-dir", ""), sys.stdin.buffer.read(_TOO_LARGE)
+        if flags.get("--job") != "wake":
+            _pass_on(data_dir, agent.strip().lower(), content)
+        elif _surface() == site_access.TERMINAL:  # A headless run could not exit while this waits.
+            from rabisite.clients import waiting
+
+            status = waiting.for_message(data_dir, content)
     except Exception:
         pass
-    os._exit(0)  # Exit at once: Python's own clean-up is slow, and complains about a closed pipe.
+    os._exit(status)  # Exit at once: Python's own clean-up is slow, and complains about a closed pipe.
 
 
-def _pass_on(data_dir: str, agent: str) -> None:
-    content = sys.stdin.buffer.read(_TOO_LARGE)
+def _surface() -> str:
+    """Where Claude Code runs."""
+    entry = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")
+    if entry.startswith("sdk") or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0":
+        return site_access.HEADLESS
+    return site_access.TERMINAL if entry == "cli" else ""
+
+
+def _pass_on(data_dir: str, agent: str, content: bytes) -> None:
     site = site_access.site(data_dir)
     if len(content) > _LARGE:
         from rabisite.clients import payloads
@@ -34,45 +45,13 @@ def _pass_on(data_dir: str, agent: str) -> None:
     seconds = _STOP_SECONDS if is_stop else _ANSWER_SECONDS
     if not agent.isalpha():  # It goes into the request line unquoted.
         agent = ""
-    headers, body = _post(*site, f"{site_access.HOOK}?agent={agent}", content, seconds)
+    path = f"{site_access.HOOK}?agent={agent}&pid={os.getpid()}&surface={_surface()}"
+    headers, body = posting.post(*site, path, content, seconds)
+    if request := headers.get(site_access.REQUEST):
+        from rabisite.clients import waiting
+
+        body = waiting.for_answer(data_dir, request)
     sys.stdout.buffer.write(body)
     sys.stdout.buffer.flush()
     if handed := headers.get(site_access.DELIVERIES):
-        _post(*site, site_access.RECEIVED, handed.encode(), _CONNECT_SECONDS)
-
-
-def _post(origin: str, token: str, path: str, body: bytes, seconds: float) -> tuple[dict[str, str], bytes]:
-    """By hand, because importing http.client takes longer than all the rest."""
-    scheme, _, authority = origin.partition("://")
-    head = f"POST {path} HTTP/1.0\r\nHost: {authority}\r\nAuthorization: Bearer {token}\r\nContent-Length: {len(body)}"
-    deadline, received = time.monotonic() + seconds, b""
-    with _connect(authority, is_secure=scheme == "https") as connection:
-        connection.sendall(f"{head}\r\n\r\n".encode() + body)
-        while len(received) < _LARGE:
-            connection.settimeout(max(0.001, deadline - time.monotonic()))
-            if not (part := connection.recv(65536)):
-                break
-            received += part
-    top, _, answer = received.partition(b"\r\n\r\n")
-    status, *lines = top.decode().split("\r\n")
-    headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
-    if (
-        status.split()[1] != "200"
-        or headers["content-type"] != "application/json"
-        or int(headers["content-length"]) != len(answer)
-    ):
-        raise ConnectionError
-    return headers, answer
-
-
-def _connect(authority: str, *, is_secure: bool) -> socket.socket:
-    host, _, port = authority.rpartition(":")
-    if not port.isdecimal():
-        host, port = authority, "443" if is_secure else "80"
-    # As bytes, the name needs no IDNA codec.
-    connection = socket.create_connection((host.strip("[]").encode(), int(port)), _CONNECT_SECONDS)  # type: ignore[arg-type]
-    if not is_secure:
-        return connection
-    import ssl
-
-    return ssl.create_default_context().wrap_socket(connection, server_hostname=host.strip("[]"))
+        posting.post(*site, site_access.RECEIVED, handed.encode(), posting.CONNECT_SECONDS)

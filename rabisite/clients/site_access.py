@@ -6,12 +6,20 @@ ADDRESS_FILE, TOKEN_FILE = "address", "token"
 HOOK, RECEIVED, TOOL = "/agent/hook", "/agent/received", "/agent/tool"
 TRADE = "/agent/token"  # gives an installer an agent's token for the one that it has
 DELIVERIES = "x-rabisite-deliveries"  # the ids of the prompts in an answer, which the hook confirms
+REQUEST = "x-rabisite-request"  # the request whose answer the hook should wait for
+WAIT, WAIT_SECONDS = "/agent/wait", 25  # Proxies hang up on a request that is silent for much longer.
+WAITERS_FOLDER = "waiters"
+TERMINAL, HEADLESS = "terminal", "headless"
 
 
 def site(data_dir: str) -> tuple[str, str]:
     """Its origin and an agent's token, from the data folder or from the one that `install-agent --url` made."""
-    folder = os.path.expanduser((data_dir or os.environ.get("RABISITE_DATA_DIR", "")).strip().strip('"')) or _usual()
-    return _read(folder, ADDRESS_FILE), _read(folder, TOKEN_FILE)
+    found = folder(data_dir)
+    return _read(found, ADDRESS_FILE), _read(found, TOKEN_FILE)
+
+
+def folder(data_dir: str) -> str:
+    return os.path.expanduser((data_dir or os.environ.get("RABISITE_DATA_DIR", "")).strip().strip('"')) or _usual()
 
 
 def _usual() -> str:

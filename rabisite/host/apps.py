@@ -13,6 +13,7 @@ class HostConfig(AppConfig):
         from rabisite.host import catalogue, drivers, locate, message_cards, messages, topics
         from rabisite.host.dsh import hosts, link, routing
         from rabisite.host.dsh.driver import DshDriver
+        from rabisite.host.hooks import watcher
         from rabisite.host.hooks.driver import HooksDriver
         from rabisite.host.relayed.driver import RelayedDriver
         from rabisite.host.retention import expired
@@ -21,6 +22,7 @@ class HostConfig(AppConfig):
         for driver in (DshDriver(), HooksDriver(), RelayedDriver()):
             drivers.register(driver)
         tasks.register("hosts", hosts.follow)
+        tasks.register("terminals", watcher.run, leased=True)
         tasks.register("interrupted-messages", messages.mark_interrupted)
         retention.register(expired)
         live.after_a_gap(topics.HOSTS)

@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
+from django.utils import timezone
 from msgspec import Meta
 
-from rabisite.host import topics
+from rabisite.host import repositories, requests, todos, topics
 from rabisite.host.dsh import hosts
 from rabisite.host.dsh.link import BridgeLink
-from rabisite.host.models import Host, Session
+from rabisite.host.dsh.requests import BridgeRequest, ask_of
+from rabisite.host.models import Host, Request, Session
 from rabisite.manager import wire
 from rabisite.runtime import db, live, paths
 
@@ -21,6 +24,7 @@ Milliseconds = Annotated[float, Meta(ge=0, le=32e12)]
 
 _BATCH = 500
 _TITLE_LIMIT = 500
+LAST_WORDS_LIMIT = 4000
 # This field changes with every event and no list shows it, so its changes are not announced.
 _UNLISTED = {"seq"}
 
@@ -47,6 +51,10 @@ class Report(wire.Wire, frozen=True):
     seq: Number = -1
     resource_seq: Number = -1
     updated_at: Milliseconds = 0
+    last_words: str = ""
+    todos: Any = None
+    forked_from: Annotated[str, Meta(max_length=wire.ID_LIMIT)] = ""
+    requests: tuple[BridgeRequest, ...] = ()
 
     @property
     def state(self) -> State:
@@ -84,10 +92,16 @@ def ids_of(host_id: int, named: Collection[str] | None) -> list[str]:
     )
 
 
-def needing_the_user() -> list[Session]:
-    """Those that wait on a question, and those whose last turn failed."""
-    wanted = Q(reported=State.WAITING) | Q(reported=State.IDLE, ending__in=Session.FAILURES)
-    return [each for each in rows().filter(wanted) if each.has_failed or each.state == State.WAITING]
+def worktrees_of(workspace: str) -> set[str]:
+    """The worktrees of this repository in which sessions have worked, in normal form."""
+    found = Session.objects.filter(is_worktree=True, repository_key=workspace)
+    return set(found.values_list("workspace", flat=True).distinct())
+
+
+def last_words_of(text: str) -> str:
+    """The end is kept, because that is where an agent asks."""
+    text = text.strip()
+    return text if len(text) <= LAST_WORDS_LIMIT else "…" + text[-LAST_WORDS_LIMIT:]
 
 
 def in_mid_turn(host_id: int) -> list[str]:
@@ -122,7 +136,9 @@ def _store_batch(host_id: int, batch: Batch, seen: Collection[str]) -> None:
 @transaction.atomic
 def store(host_id: int, reports: Sequence[Report]) -> None:
     """Write the rows that differ, and announce them."""
-    incoming = {report.id: _columns(report) | {"host_id": host_id} for report in reports}
+    is_here = not Host.objects.get(pk=host_id).is_elsewhere
+    checkout_of = cache(repositories.of if is_here else repositories.Checkout)
+    incoming = {each.id: _columns(each, checkout_of(each.cwd)) | {"host_id": host_id} for each in reports}
     known = Session.objects.in_bulk(incoming, field_name="session_id")
     added = [Session(session_id=each, **columns) for each, columns in incoming.items() if each not in known]
     Session.objects.bulk_create(added)
@@ -134,7 +150,16 @@ def store(host_id: int, reports: Sequence[Report]) -> None:
             notices.append(topics.transcript(session_id))
         if changed.keys() - _UNLISTED:
             notices.append(topics.session(session_id))
+    _store_requests(reports)
     live.publish_on_commit(notices)
+
+
+def _store_requests(reports: Sequence[Report]) -> None:
+    were_waiting = set(Request.objects.waiting().values_list("session_id", flat=True))
+    for report in reports:
+        if report.requests or report.id in were_waiting:
+            asked = {each.id: ask_of(each) for each in report.requests}
+            requests.keep_only(report.id, asked, requests.DIRECT, timezone.now())
 
 
 @transaction.atomic
@@ -148,9 +173,13 @@ def keep_only(host_id: int, session_ids: Collection[str]) -> None:
     live.publish_on_commit([*map(topics.session, gone), *([topics.HOSTS] if is_first else [])])
 
 
-def _columns(report: Report) -> dict[str, Any]:
+def _columns(report: Report, checkout: repositories.Checkout) -> dict[str, Any]:
     ending = report.ending or Ending("")
-    return {
+    columns: dict[str, Any] = {
+        **checkout.columns,
+        "last_words": last_words_of(report.last_words),
+        "stored_todos": todos.from_items(report.todos),
+        "forked_from": report.forked_from,
         "title": " ".join(report.title[:_TITLE_LIMIT].split()),
         "cwd": report.cwd,
         "workspace": paths.workspace_identity(report.cwd),
@@ -166,6 +195,7 @@ def _columns(report: Report) -> dict[str, Any]:
         "resource_seq": report.resource_seq,
         "updated_at": moment(report.updated_at),
     }
+    return columns | {"search_text": Session(**columns).words_to_find()}
 
 
 def moment(milliseconds: float) -> datetime | None:

@@ -7,7 +7,7 @@ from rabisite.host.errors import Fault, HostError
 
 if TYPE_CHECKING:  # The models import this module.
     from rabisite.host.conversation import Excerpt, Trace, TranscriptPage
-    from rabisite.host.models import Host, Message, Session
+    from rabisite.host.models import Host, Message, Request, Session
 
 _registered: list["Driver"] = []
 
@@ -17,19 +17,38 @@ class Driver(ABC):
 
     refusal: ClassVar[Fault]
 
-    # The site can start a turn. Otherwise a message waits until the session calls in.
-    can_wake: ClassVar[bool] = False
+    # Rabi can send to its sessions too.
+    is_reached_by_managers: ClassVar[bool] = False
+    # It keeps a message for the end of a running turn. Otherwise the site keeps it until then.
+    has_queue: ClassVar[bool] = False
     # The site can see whether the model got a message, and how its turn ended.
     can_trace: ClassVar[bool] = False
     can_read_transcript: ClassVar[bool] = False
     # What it reported of a session holds only while the host is connected.
     has_connection: ClassVar[bool] = False
+    # Its sessions run inside the host, and so end when that goes away.
+    ends_with_connection: ClassVar[bool] = False
     # The site is told when a handed message moves on, and need not keep asking.
     announces_messages: ClassVar[bool] = False
 
     @abstractmethod
     def drives(self, host: "Host") -> bool:
         """Whether this driver is the one for `host`. Exactly one is."""
+
+    @abstractmethod
+    def name_of(self, host: "Host") -> str:
+        """What its users call the agent."""
+
+    def reports_state(self, host: "Host") -> bool:
+        """Whether the host says when its sessions are working."""
+        return True
+
+    def can_wake(self, session: "Session") -> bool:
+        """Whether the site can start a turn. Otherwise a message waits until the session calls in."""
+        return False
+
+    def can_stop(self, session: "Session") -> bool:
+        return False
 
     @abstractmethod
     async def look_for(self, session_id: str) -> None:
@@ -42,6 +61,14 @@ class Driver(ABC):
     @abstractmethod
     async def send(self, session: "Session", message: "Message", *, if_idle: bool) -> None:
         """Return once the agent has the message. A `HostError` says whether it may have it all the same."""
+
+    async def answer(self, session: "Session", request: "Request") -> None:
+        """Give the agent `request.agent_answer`. `Fault.ANSWERED` says that it no longer asks."""
+        raise HostError(self.refusal)
+
+    async def stop(self, session: "Session") -> None:
+        """End the turn that is running."""
+        raise HostError(self.refusal)
 
     async def trace(self, session: "Session", message: "Message") -> "Trace":
         """Where a message that was sent is now."""

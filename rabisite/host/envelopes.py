@@ -53,6 +53,8 @@ _REPLY_LINE = re.compile(rf"^[^\S\n]*{re.escape(_REPLY)}", re.MULTILINE)
 _REPLY_BLOCK = re.compile(rf"{_BREAK}{_BREAK}{re.escape(_REPLY)}{_BREAK}")
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
 _RESERVED_LINE = re.compile(rf"^(?=[^\S\n]*(?:{'|'.join(map(re.escape, (MARK, _CONTENT, _REPLY)))}))", re.MULTILINE)
+# Rabi's header is Chinese. A terminal shows a message as it is, so there the site writes one short last line.
+_LAST_LINE = re.compile(r"\n\n\[rabisite (reply|plan) (\S{1,300})\]\s*\Z")
 
 
 class _Ambiguous(Exception):
@@ -85,6 +87,33 @@ def parse(text: str) -> Envelope | None:
     except _Ambiguous:
         return None
     return Envelope(text, kind, fields, body, sent_at, delivery_id, reply)
+
+
+@dataclass(frozen=True)
+class PlainEnvelope:
+    kind: str  # reply or plan
+    headline: str
+    body: str
+
+
+def write_plain(headline: str, body: str, delivery_id: str) -> str:
+    """A reply has no headline."""
+    kind = "plan" if headline else "reply"
+    return "\n\n".join(filter(None, [_one_line(headline), body, f"[rabisite {kind} {delivery_id}]"]))
+
+
+def parse_plain(text: str) -> PlainEnvelope | None:
+    if not (last := _LAST_LINE.search(text, max(0, len(text) - 400))):
+        return None
+    if last[1] == "reply":
+        return PlainEnvelope("reply", "", text[: last.start()])
+    headline, _, body = text[: last.start()].partition("\n\n")
+    return PlainEnvelope("plan", headline, body)
+
+
+def is_wrapped(text: str) -> bool:
+    """Whether it looks like a message from Rabi or from the site."""
+    return text.startswith(MARK) or parse_plain(text) is not None
 
 
 def is_source(source: Mapping[str, str]) -> bool:

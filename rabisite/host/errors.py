@@ -26,6 +26,9 @@ class Fault(StrEnum):
     TOO_LONG = "too_long"
     REMOVED = "removed"
     WITHDRAWN = "withdrawn"
+    ANSWERED = "answered"
+    SAMPLE = "sample"
+    UNANSWERABLE = "unanswerable"
 
 
 _MESSAGES = {
@@ -49,6 +52,9 @@ _MESSAGES = {
     Fault.TOO_LONG: _("It is longer than this agent takes from a hook, and would have been cut."),
     Fault.REMOVED: _("It was taken out of the session's queue."),
     Fault.WITHDRAWN: _("It was taken back before the agent had it."),
+    Fault.ANSWERED: _("It was answered elsewhere first, or the agent no longer asks."),
+    Fault.SAMPLE: _("This session is part of the sample. No agent is behind it."),
+    Fault.UNANSWERABLE: _("It cannot be answered from here. Answer it in the agent's own window."),
 }
 # After these, the host may have done what it was asked.
 _UNCERTAIN = (Fault.GONE, Fault.TIMEOUT, Fault.BAD_SHAPE, Fault.UNSAVED, Fault.INTERRUPTED)

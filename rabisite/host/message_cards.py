@@ -1,6 +1,6 @@
 """An envelope as the host's chat and the session page both draw it."""
 
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
@@ -30,6 +30,8 @@ class MessageCard(wire.Wire, frozen=True, omit_defaults=False):
 
 def card(text: str) -> MessageCard | None:
     envelope = envelopes.parse(text)
+    if envelope is None and (plain := envelopes.parse_plain(text)) and plain.kind == "plan":
+        return MessageCard("plan", _("Plan"), plain.headline, "", plain.body, is_folded=True)
     if envelope is None:
         return None
     fields, kind, body = envelope.fields, envelope.kind, envelope.body
@@ -50,6 +52,8 @@ def headline(message: Message) -> dict[str, str]:
     values = {"name": Truncator(" ".join(name.split())).chars(60, truncate="…")}
 
     def text() -> str:
+        if message.kind == Message.Kind.REPLY:
+            return _("Your reply")
         if message.kind == Message.Kind.DECISION:
             return _("Your decision on the plan “%(name)s”") % values
         if message.kind == Message.Kind.ANSWER:
@@ -61,6 +65,20 @@ def headline(message: Message) -> dict[str, str]:
         return _("A message from “%(name)s”") % values
 
     return preferences.in_both(text)
+
+
+def headline_for_its_writer(message: Message) -> str:
+    with translation.override(message.language or preferences.language_in(message.body)):
+        return preferences.chosen(headline(message))
+
+
+def for_a_terminal(message: Message) -> str:
+    """The whole text. Another agent's message keeps Rabi's envelope, which tells the model whom to answer."""
+    if message.kind == Message.Kind.REPLY:
+        return envelopes.write_plain("", message.body, message.delivery_id)
+    if message.sender.get("type") == "plan":
+        return envelopes.write_plain(headline_for_its_writer(message), message.body, message.delivery_id)
+    return envelopes.write(message.sender, message.body, message.delivery_id, timezone.now())
 
 
 async def for_host(link: BridgeLink, asked: CardCall) -> MessageCard | None:

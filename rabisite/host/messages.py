@@ -89,6 +89,29 @@ def withdraw(message: Message) -> None:
     message.move(State.WITHDRAWN, (State.QUEUED, State.REFUSED), fault=Fault.WITHDRAWN, detail="")
 
 
+async def act_on(message: Message, action: str) -> bool:
+    """What a person chose to do about a message. Returns whether there is such an action."""
+    match action:
+        case "again":
+            await db.write(send_again, message)
+        case "withdraw":
+            await db.write(withdraw, message)
+        case "arrived" | "lost":
+            await db.write(declare, message.delivery_id, arrived=action == "arrived")
+        case "run":
+            await tasks.finish(run_now(message))
+        case _:
+            return False
+    return True
+
+
+def is_due(message: Message, session: Session) -> bool:
+    """Whether a queued message should leave now. A reply stays here during a turn, where it can be withdrawn."""
+    if not (session.can_be_woken and session.host.is_connected):
+        return False
+    return not session.is_in_turn or (session.host.driver.has_queue and message.kind != Message.Kind.REPLY)
+
+
 async def run_now(message: Message) -> None:
     """Wake the session in which a message is stranded."""
     session = await sessions.known(message.session_id)
@@ -182,7 +205,8 @@ async def _fail(message: Message, error: HostError, *, is_uncertain: bool, may_w
     state = State.UNCERTAIN if is_uncertain else State.REFUSED
     if may_wait and error.fault in _PASSING:
         state = State.QUEUED
-    await _settle(message, state, fault=error.fault, detail=error.detail)
+    place = message.place if state == State.UNCERTAIN else ""
+    await _settle(message, state, fault=error.fault, detail=error.detail, place=place)
 
 
 async def _settle(message: Message, state: str, **fields: Any) -> None:

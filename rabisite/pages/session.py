@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from plans.panel import views as panel_views
@@ -13,6 +14,7 @@ from rabisite.host.conversation import Entry, TranscriptPage
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.manager import wire
+from rabisite.pages import session_controls
 from rabisite.runtime import cleaning, db, rendering
 
 
@@ -32,8 +34,12 @@ async def session(request: HttpRequest) -> HttpResponse:
         context |= panel_views.context_of(request, await panel_views.load(request))
         return await rendering.render(request, "pages/session.html", context)
     before = rendering.number(request.GET.get("before", ""), 0) or None
-    context |= {"before": before, "watched": wire.dump([topics.transcript(session_id)]), "is_loaded": True}
+    watched = [topics.transcript(session_id), topics.message(session_id)]
+    context |= {"before": before, "watched": wire.dump(watched), "is_loaded": True}
     context["is_owner"] = await signin.is_owner(request)
+    # Beside the home page's list, the row has the controls.
+    if context["is_owner"] and context["session"] and not request.GET.get("beside"):
+        context["controls"] = (await db.read(session_controls.of, [context["session"]], timezone.now()))[session_id]
     if context["is_owner"]:
         try:
             page = await transcripts.read(session_id, before)

@@ -1,12 +1,16 @@
 from django.urls import path
 
-from rabisite.pages import home, session, settings
+from rabisite.pages import home, session, session_actions, settings
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("snooze/", home.snooze, name="snooze"),
     path("sample/", home.change_sample, name="sample"),
     path("session/", session.session, name="session"),
+    path("session/answer/", session_actions.answer, name="session-answer"),
+    path("session/reply/", session_actions.reply, name="session-reply"),
+    path("session/message/", session_actions.change_message, name="session-message"),
+    path("session/change/", session_actions.change, name="session-change"),
     path("session/locate/", session.locate_agent, name="session-locate"),
     path("settings/", settings.settings, name="settings"),
     path("settings/test/", settings.test_connection, name="settings-test"),

@@ -80,3 +80,8 @@ def origins(text: str) -> str:
 def lines(text: str) -> str:
     """Trimmed text with one kind of line break."""
     return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").strip()
+
+
+def words_of(text: str) -> list[str]:
+    """Split a text into search words, ignoring letter case and full-width forms."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split()

@@ -3,6 +3,7 @@
 An iframe may get no cookies, so the query wins over them, and every link carries it along.
 """
 
+import re
 import zoneinfo
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from django.utils.translation.trans_real import parse_accept_lang_header
 
 THEME_COOKIE = "rabisite_theme"
 ZONE_COOKIE = "rabisite_zone"
+
+_CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,11 @@ def context(request: HttpRequest) -> dict[str, Preferences]:
 def language_of(tag: str) -> str:
     primary = tag.strip().lower().replace("_", "-").partition("-")[0]
     return {"en": "en", "zh": "zh-hans"}.get(primary, "")
+
+
+def language_in(text: str) -> str:
+    """A guess at the language of someone who wrote this."""
+    return "zh-hans" if _CHINESE.search(text) else "en"
 
 
 def in_both(text: Callable[[], str]) -> dict[str, str]:

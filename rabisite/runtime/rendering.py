@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render as render_now
+from django_htmx.http import trigger_client_event
 
 from rabisite.runtime import db
 
@@ -13,6 +14,15 @@ async def render(
 ) -> HttpResponse:
     """Render off the event loop, where a template may also read the database."""
     return await db.read(render_now, request, template, context, status=status)
+
+
+def posted(refusal: str = "", status: int = 409) -> HttpResponse:
+    """The answer to a form that stays as it is. The page shows a refusal as a message, and then redraws itself."""
+    response = HttpResponse()
+    if refusal:
+        response = HttpResponse(refusal, status=max(status, 400), content_type="text/plain; charset=utf-8")
+    trigger_client_event(response, "posted", {"result": "refused" if refusal else "done"})
+    return trigger_client_event(response, "refresh")
 
 
 def is_fragment(request: HttpRequest) -> bool:

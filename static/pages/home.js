@@ -1,7 +1,9 @@
-// The home page: the workspace dialog, and notifications.
+// The home page, and its workspace dialog.
+import { restoreDrafts } from "../plans/composers.js";
 import { go, loadAndReset } from "../plans/finder.js";
 import { load } from "../runtime/live.js";
 import "./notifications.js";
+import "./session-list.js";
 
 const live = document.getElementById("live");
 const dialog = document.getElementById("workspace");
@@ -34,6 +36,9 @@ dialog.addEventListener("close", () => {
   load(finder, null);
   if (wantsDialog()) history.pushState(null, "", live.dataset.url);
 });
+
+live.addEventListener("htmx:afterSwap", restoreDrafts);
+restoreDrafts();
 
 addEventListener("popstate", followAddress);
 document.addEventListener("DOMContentLoaded", () => wantsDialog() && setTimeout(followAddress));

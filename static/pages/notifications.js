@@ -1,7 +1,8 @@
-// A browser notification for each new approval, for someone who has asked for them.
+// A browser notification for each new request, for someone who has asked for them.
 const KEY = "rabisite:notify";
 const live = document.getElementById("live");
 let known = null;
+let wasWhole = false;
 
 function stored(value) {
   try {
@@ -13,6 +14,7 @@ function stored(value) {
 }
 
 const isOn = () => stored() === "on" && globalThis.Notification?.permission === "granted";
+const nameOf = ({ dataset }) => dataset.request + dataset.version;
 const toggle = () => live.querySelector("#notify button");
 
 function show() {
@@ -25,8 +27,7 @@ function show() {
 
 function announce({ dataset, href, textContent }) {
   // The tag makes several open tabs show one notification.
-  const title = document.getElementById("watch").dataset.announce;
-  const notification = new Notification(title, { body: textContent, tag: dataset.approval });
+  const notification = new Notification(dataset.heading, { body: textContent, tag: nameOf({ dataset }) });
   notification.onclick = () => {
     window.focus();
     location.assign(href);
@@ -36,10 +37,13 @@ function announce({ dataset, href, textContent }) {
 function check() {
   show();
   const watch = document.getElementById("watch");
-  if (!watch.dataset.whole) return; // During a search, or a first scan, it says nothing about what is new.
-  const approvals = [...watch.querySelectorAll("[data-approval]")];
-  if (known && isOn()) approvals.filter((each) => !known.has(each.dataset.approval)).slice(-5).forEach(announce);
-  known = new Set(approvals.map((each) => each.dataset.approval));
+  if (!watch.dataset.title) return; // During a search it says nothing about what waits.
+  const requests = [...watch.querySelectorAll("[data-request]")];
+  // A first scan finds plans' requests that are not new. A session's own have versions, and need no Manager.
+  const isNew = (each) => !known.has(nameOf(each)) && (each.dataset.version || (wasWhole && watch.dataset.whole));
+  if (known && isOn()) requests.filter(isNew).slice(-5).forEach(announce);
+  known = new Set(requests.map(nameOf));
+  wasWhole = Boolean(watch.dataset.whole);
 }
 
 live.addEventListener("click", async ({ target }) => {

@@ -6,7 +6,8 @@ const keyOf = (form) => PREFIX + form.dataset.draft;
 const storedFiles = new WeakMap();
 const drawnFor = new WeakMap();
 
-function aboutPage() {
+function aboutPage(form) {
+  if (form?.dataset.ofSession) return { session: form.dataset.ofSession };
   const { session, role, plan, name } = document.getElementById("watch").dataset;
   return { session, role, plan, name };
 }
@@ -74,7 +75,7 @@ export function remember(form) {
   // With its nonce, a draft whose sending was cut off by the reload cannot be sent a second time.
   const nonce = form.elements.nonce?.value;
   // A form that was left behind belongs to the plan that it was drawn for, not to the one on screen now.
-  const about = drawnFor.get(form) ?? aboutPage();
+  const about = drawnFor.get(form) ?? aboutPage(form);
   write(key, isDirty ? { fields, files: files.length, nonce, about, words: filled.map(wordsOf) } : null);
   if (files.length || storedFiles.get(form)?.length) {
     if (storedFiles.get(form) !== files) inFileStore((store) => (files.length ? store.put(files, key) : store.delete(key)));
@@ -92,6 +93,7 @@ async function putBack(form, draft, fields, edited) {
     if (field.type === "textarea") field.value = [...new Set([values[0], isNewer && field.value])].filter(Boolean).join("\n");
     else if (!isNewer) field.checked = values.includes(field.value);
   }
+  for (const field of fields.filter((each) => each.type === "textarea" && each.value)) field.closest("details")?.setAttribute("open", "");
   if (draft.nonce && form.elements.nonce) form.elements.nonce.value = draft.nonce;
   form.toggleAttribute("data-js-dirty", true);
   const files = draft.files && (await inFileStore((store) => store.get(keyOf(form))));
@@ -103,10 +105,10 @@ async function putBack(form, draft, fields, edited) {
 
 // A form takes input before this script has loaded. That input joins the stored draft.
 export async function restore(form) {
-  drawnFor.set(form, aboutPage());
+  drawnFor.set(form, aboutPage(form));
   const fields = [...form.querySelectorAll("textarea, [type=radio], [type=checkbox]")];
   const edited = fields.filter(isEdited);
-  const picked = [...form.querySelector("[type=file]").files];
+  const picked = [...(form.querySelector("[type=file]")?.files ?? [])];
   const draft = read(keyOf(form));
   if (Array.isArray(draft?.fields)) await putBack(form, draft, fields, edited);
   if (picked.length) add(form, picked.filter((file) => !filesOf(form).some((each) => isSameFile(each, file))));
@@ -125,7 +127,7 @@ export function forget(form, sent = contentOf(form)) {
     if (text && field.value.includes(text)) field.value = field.value.replace(text, "").trimStart();
   }
   for (const field of sent.choices) field.checked = false;
-  show(form, filesOf(form).filter((file) => !sent.files.includes(file)));
+  if (form.querySelector("[type=file]")) show(form, filesOf(form).filter((file) => !sent.files.includes(file)));
   remember(form);
 }
 
@@ -138,7 +140,7 @@ export function withoutForm() {
   const isOurs = (key, { about }) =>
     (here.session && about?.session === here.session) || planTags.some((tag) => key.startsWith(`${PREFIX}${tag}:`));
   return storedKeys()
-    .filter((key) => key.startsWith(PREFIX) && !drawn.has(key))
+    .filter((key) => key.startsWith(PREFIX) && !drawn.has(key) && !key.endsWith(":reply")) // A reply waits in its row.
     .map((key) => [key, read(key)])
     .filter(([key, draft]) => Array.isArray(draft?.fields) && isOurs(key, draft));
 }

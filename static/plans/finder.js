@@ -84,7 +84,7 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   isTyping = false;
-  regionOf(link).dataset.jsReset = "";
+  if (!("stay" in link.dataset)) regionOf(link).dataset.jsReset = "";
   go(regionOf(link), link.getAttribute("href"));
 });
 document.addEventListener("click", ({ target }) => {

@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.django import TestCase
 
-from plans.cache import index, store
-from plans.cache.freshness import Freshness
+from plans.cache import store
 from plans.finder import search
 from plans.finder.filters import Filters
 from plans.inbox import needs, overview
-from plans.models import Link, Stall
+from plans.models import Stall
+from rabisite.host import listing
 from rabisite.manager import decoding, wire
+from rabisite.runtime import cleaning
 from tests.support import shapes
 
 pytestmark = pytest.mark.django_db
@@ -84,8 +85,10 @@ class TestAgainstPlainSubstrings(TestCase):
     @given(st.lists(TEXT.filter(str.strip), min_size=1, max_size=6), TEXT)
     def test_the_index_agrees(self, titles, text):
         fill(titles)
-        folded = {title: " ".join(index.words_of(title)) for title in titles}
-        assert found(text) == {title for title in titles if all(word in folded[title] for word in index.words_of(text))}
+        folded = {title: " ".join(cleaning.words_of(title)) for title in titles}
+        assert found(text) == {
+            title for title in titles if all(word in folded[title] for word in cleaning.words_of(text))
+        }
 
 
 def test_a_tag_is_matched_whole_as_plain_text():
@@ -110,8 +113,8 @@ def test_the_index_follows_changes_and_keeps_nothing_of_a_removed_plan():
     [
         (6, lambda: search.search("source", None, Filters.of(QueryDict("q=plan&tag=a&status=待审批&view=current")))),
         (6, lambda: search.search("source", None, Filters(layout="board"))),
-        (15, lambda: needs.gather("source", timezone.now(), limit=1000)),
-        (12, lambda: overview.read(Freshness(Link(source="source"), {}), 1, timezone.now())),
+        (18, lambda: needs.described("source", needs.gather("source", timezone.now()).waiting)),
+        (30, lambda: overview.Overview("source", timezone.now()).page(listing.OPEN, 0, 40)),
     ],
     ids=["search", "board", "needs", "sessions"],
 )

@@ -1,17 +1,26 @@
 """The real Claude Code and Codex, from their makers' packages, on a scripted model and with nothing else in reach."""
 
+import contextlib
 import importlib.util
 import itertools
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.model import Call
 from tests.support.paths import ROOT
+from tests.support.terminal import Terminal
+from tests.support.waiting import until
 from tests.support.wire_server import Response, WireServer
+
+
+class OwnTool(Call):
+    """A call of one of the agent's own tools. A plain `Call` is of one of rabisite's."""
 
 
 def _events(events):
@@ -30,13 +39,34 @@ class Client:
         self.home, self.workspace = home, home / "orchard"
         self.workspace.mkdir(parents=True)
         self.requests, self.answers, self._numbers = [], [], itertools.count(1)
-        self._server = WireServer(self._respond)
+        self._server, self._terminals = WireServer(self._respond), []
         # Whatever else it would call goes to this server too, as to a proxy that refuses.
         self.env = {"HTTPS_PROXY": self._server.origin, "HTTP_PROXY": self._server.origin, "NO_PROXY": "127.0.0.1"}
         self.env |= {"HOME": str(home), "PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT)}
 
     def stop(self):
+        for terminal in self._terminals:
+            terminal.close()
+        # Codex leaves a server behind, and a hook may still be waiting.
+        for process in psutil.process_iter(["environ"]):
+            if (process.info["environ"] or {}).get("HOME") == str(self.home):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
         self._server.stop()
+        shutil.rmtree(self.home / ".codex" / "packages", ignore_errors=True)  # Its server's copy of itself is 400 MB.
+
+    def open(self, *flags):
+        """A terminal with the agent in it, ready for a prompt."""
+        terminal = self._start([self.executable, *self._terminal_flags(), *flags])
+        terminal.wait_for(self.ready)
+        return terminal
+
+    def _start(self, command):
+        self._terminals.append(Terminal(command, self.workspace, self.env))
+        return self._terminals[-1]
+
+    def play(self, *answers):
+        self.answers = list(answers)
 
     def run(self, prompt, *answers, resume=None):
         """One headless turn, in which the model gives these answers and then "Done.". One may be a function."""
@@ -59,16 +89,24 @@ class Client:
             return _events(self._stream("A title"))
         self.requests.append(request.body)
         answer = self.answers.pop(0) if self.answers else "Done."
-        return _events(self._stream(answer() if callable(answer) else answer))
+        answer = answer() if callable(answer) else answer
+        return answer if isinstance(answer, Response) else _events(self._stream(answer))
 
 
 class Claude(Client):
     name, package, program = "claude", "claude_agent_sdk", "_bundled/claude"
+    ready = "for shortcuts"
 
     def __init__(self, home):
         super().__init__(home)
         self.env |= {"ANTHROPIC_BASE_URL": self._server.origin, "ANTHROPIC_API_KEY": "scripted"}
         self.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000"}
+        seen = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["scripted"]}}
+        seen["projects"] = {str(self.workspace): {"hasTrustDialogAccepted": True}}
+        (home / ".claude.json").write_text(json.dumps(seen), encoding="utf-8")
+
+    def _terminal_flags(self):
+        return ["--permission-mode", "default"]
 
     def _arguments(self, resume):
         return ["--allowedTools=mcp__rabisite", *["--resume", resume] * bool(resume), "-p"]
@@ -77,7 +115,8 @@ class Claude(Client):
         number, usage = next(self._numbers), {"input_tokens": 1, "output_tokens": 1}
         block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}, "end_turn"
         if isinstance(answer, Call):
-            block = {"type": "tool_use", "id": f"toolu_{number}", "name": f"mcp__rabisite__{answer.name}", "input": {}}
+            name = answer.name if isinstance(answer, OwnTool) else f"mcp__rabisite__{answer.name}"
+            block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
             delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}, "tool_use"
         message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "m", "content": []}
         return [
@@ -92,6 +131,7 @@ class Claude(Client):
 
 class Codex(Client):
     name, package, program = "codex", "codex_cli_bin", "bin/codex"
+    ready = "for shortcuts"
 
     def __init__(self, home):
         super().__init__(home)
@@ -102,8 +142,24 @@ check_for_update_on_startup = false
 analytics.enabled = false
 mcp_optional_startup_grace_ms = 30000
 model_providers.scripted = {{ name = "scripted", base_url = "{self._server.origin}/v1", wire_api = "responses" }}
+tools.update_plan.enabled = true
+projects.{json.dumps(str(self.workspace))}.trust_level = "trusted"
 """
         (home / ".codex" / "config.toml").write_text(settings, encoding="utf-8")
+
+    def open(self, *flags, is_shared=False):
+        """Plain `codex` starts a server that its terminals share. With a flag that sets anything, it does not."""
+        if not is_shared:
+            return super().open(*flags)
+        terminal = self._start([self.executable, "--no-alt-screen", *flags])
+        terminal.wait_for("Trust all and continue")
+        until(lambda: terminal.press("Down") or "› 2. Trust all" in terminal.screen)
+        terminal.press("Enter")
+        terminal.wait_for(self.ready)
+        return terminal
+
+    def _terminal_flags(self):
+        return ["--dangerously-bypass-hook-trust", "--ask-for-approval", "on-request"]
 
     def _arguments(self, resume):
         # A person trusts the hooks once, in /hooks.
@@ -113,8 +169,10 @@ model_providers.scripted = {{ name = "scripted", base_url = "{self._server.origi
         number = next(self._numbers)
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
         if isinstance(answer, Call):
-            item = {"type": "function_call", "call_id": f"call_{number}", "namespace": "mcp__rabisite"}
-            item |= {"name": answer.name, "arguments": json.dumps(answer.arguments)}
+            item = {"type": "function_call", "call_id": f"call_{number}", "name": answer.name}
+            item["arguments"] = json.dumps(answer.arguments)
+            if not isinstance(answer, OwnTool):
+                item["namespace"] = "mcp__rabisite"
         return [
             {"type": "response.created", "response": {"id": f"resp_{number}"}},
             {"type": "response.output_item.done", "item": item | {"id": f"item_{number}"}},

@@ -27,6 +27,8 @@ def environment(folder, **variables):
     settings = {f"RABISITE_{name.upper()}": str(value) for name, value in variables.items()}
     # Without LOCALAPPDATA, a first start cannot find a Rabi that is installed on this machine.
     inherited = {name: value for name, value in os.environ.items() if name != "LOCALAPPDATA"}
+    # Tests may be run from an agent's terminal, which their hooks must not take for their own.
+    inherited = {name: value for name, value in inherited.items() if not name.startswith("CLAUDE_CODE_")}
     own = {"RABISITE_DATA_DIR": str(folder), "RABISITE_DATABASE_URL": url_of(folder), "PYTHONPATH": str(ROOT)}
     return inherited | own | {"PYTHONFAULTHANDLER": "1"} | settings  # A crash then shows in the log.
 

@@ -28,6 +28,7 @@ _HISTORY_PAGE_BYTES = 4 * MIB
 # Rabi's agentStatus and sessionStatus.
 _STATUSES = {
     Session.State.IDLE: ("idle", "idle"),
+    Session.State.ENDED: ("idle", "idle"),
     Session.State.BUSY: ("working", "active"),
     Session.State.WAITING: ("working", "active"),
     Session.State.ARCHIVED: ("idle", "archived"),

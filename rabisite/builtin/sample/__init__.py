@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from rabisite.builtin import events, feedback, rules, store
 from rabisite.builtin.errors import Exists, Refusal
 from rabisite.builtin.models import Persona, Plan, SessionBinding
+from rabisite.builtin.sample import sessions
 from rabisite.manager import config
 
 _FILES = resources.files(__name__)
@@ -30,7 +31,7 @@ def load() -> int:
     if is_shown():
         return 0
     now = timezone.now()
-    sample = json.loads(_FILES.joinpath("workspace.json").read_text(encoding="utf-8"), object_hook=_resolver(now))
+    sample = _read("workspace.json", now)
     if Persona.objects.filter(role_id=sample["roleId"]).exists():
         raise Exists(f"A persona of your own has the sample's id, {sample['roleId']}.")
     persona = Persona.objects.create(role_id=sample["roleId"], name=sample["name"], is_sample=True)
@@ -46,14 +47,20 @@ def load() -> int:
                 feedback.record(plan, moment["feedback"], at)
             else:
                 store.write(plan, _with_finished(plan, moment), at)
+    sessions.load(_read("sessions.json", now), now)
     return len(sample["plans"])
 
 
 @transaction.atomic
 def remove() -> bool:
     removed, _ = Persona.objects.filter(is_sample=True).delete()
+    sessions.remove()
     events.emit("persona_changed")
     return bool(removed)
+
+
+def _read(name: str, now: datetime) -> Any:
+    return json.loads(_FILES.joinpath(name).read_text(encoding="utf-8"), object_hook=_resolver(now))
 
 
 def _resolver(now: datetime) -> Any:

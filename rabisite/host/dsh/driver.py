@@ -5,10 +5,10 @@ from django.utils import timezone
 from rabisite.host import catalogue, envelopes, message_cards
 from rabisite.host.conversation import Excerpt, Trace, TranscriptPage
 from rabisite.host.drivers import Driver
-from rabisite.host.dsh import routing
+from rabisite.host.dsh import requests, routing
 from rabisite.host.dsh.routing import Bridge
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Host, Message, Session
+from rabisite.host.models import Host, Message, Request, Session
 from rabisite.runtime import db
 
 _LOADING_SECONDS = 60  # DSH reads the whole log of a session that it has not loaded.
@@ -16,14 +16,25 @@ _LOADING_SECONDS = 60  # DSH reads the whole log of a session that it has not lo
 
 class DshDriver(Driver):
     refusal = Fault.REFUSED
-    can_wake = True
+    is_reached_by_managers = True
+    has_queue = True
     can_trace = True
     can_read_transcript = True
     has_connection = True
+    ends_with_connection = True
     announces_messages = True
 
     def drives(self, host: Host) -> bool:
         return host.agent_type == "dsh" and not host.target
+
+    def name_of(self, host: Host) -> str:
+        return "DSH"
+
+    def can_wake(self, session: Session) -> bool:
+        return True
+
+    def can_stop(self, session: Session) -> bool:
+        return True
 
     async def look_for(self, session_id: str) -> None:
         for bridge in await routing.every():
@@ -37,14 +48,25 @@ class DshDriver(Driver):
         await _ask_for_report(bridge_of(session), "session", {"sessionId": session.session_id})
 
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
+        text = message.body  # A reply is the user's own prompt.
+        if message.kind != Message.Kind.REPLY:
+            text = envelopes.write(message.sender, message.body, message.delivery_id, timezone.now())
         asked = {
             "sessionId": session.session_id,
             "promptId": message.delivery_id,
-            "text": envelopes.write(message.sender, message.body, message.delivery_id, timezone.now()),
+            "text": text,
             "headline": message_cards.headline(message),
             "ifIdle": if_idle,
         }
         await bridge_of(session).call("prompt", asked, bool)
+
+    async def answer(self, session: Session, request: Request) -> None:
+        asked = {"sessionId": session.session_id, **requests.answer_for(request.agent_ask, request.agent_answer)}
+        if not await bridge_of(session).call("answer", asked, bool):
+            raise HostError(Fault.ANSWERED)
+
+    async def stop(self, session: Session) -> None:
+        await _ask_for_report(bridge_of(session), "stop", {"sessionId": session.session_id})
 
     async def trace(self, session: Session, message: Message) -> Trace:
         asked = {"sessionId": session.session_id, "promptId": message.delivery_id}

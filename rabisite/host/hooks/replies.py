@@ -30,10 +30,10 @@ class HookReply:
     def has_room_for(self, text: str) -> bool:
         return self._measure(self.text(text)) <= HOOK_TEXT_LIMIT
 
-    def put(self, delivery_id: str, text: str) -> None:
+    def put(self, delivery_id: str, text: str, *, has_another_way: bool) -> None:
         """A message goes in whole or not at all. One that does not fit beside the others waits for the next hook."""
         if not self.has_room_for(text):
-            raise HostError(Fault.ASLEEP if self.messages else Fault.TOO_LONG)
+            raise HostError(Fault.ASLEEP if self.messages or has_another_way else Fault.TOO_LONG)
         self.messages[delivery_id] = text
         self._arrived.set()
 
@@ -48,7 +48,5 @@ def opened(session_id: str, measure: Callable[[str], int]) -> Iterator[HookReply
             del _open[session_id]
 
 
-def of(session_id: str) -> HookReply:
-    if session_id not in _open:
-        raise HostError(Fault.ASLEEP)
-    return _open[session_id]
+def of(session_id: str) -> HookReply | None:
+    return _open.get(session_id)

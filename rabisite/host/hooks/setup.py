@@ -2,7 +2,6 @@
 
 import importlib.util
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -12,9 +11,9 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from rabisite.clients import site_access
+from rabisite.clients import processes, site_access
 from rabisite.host.hooks import reports
-from rabisite.host.hooks.kinds import CLAUDE, KINDS, Kind
+from rabisite.host.hooks.kinds import CLAUDE, KINDS, Hook, Kind
 from rabisite.host.hooks.settings_file import SettingsFile, Table
 from rabisite.host.install import package, plain_errors
 from rabisite.host.install.profile import replace_file, replace_keeping_a_copy
@@ -25,10 +24,7 @@ from rabisite.runtime.datadir import StartError
 
 SERVER = "rabisite"
 
-_OURS = re.compile(r"""rabisite(?:\.exe)?["']? hook\b""")
-_MATCHERS = {"PreToolUse": f"mcp__{SERVER}__.*", "Notification": "idle_prompt"}
-# Codex allows only 3 seconds for some of the other hooks.
-_SECONDS = {"Stop": 15, "SessionStart": 10, "UserPromptSubmit": 10}
+_WAKE = ["--job", "wake"]
 _TOOL_SECONDS = 660  # above the longest wait for a decision; Codex's default is 60
 
 
@@ -50,21 +46,20 @@ class Setup:
             if event in kind.events and not (isinstance(groups, list) and all(map(_is_group, groups))):
                 raise self.files[0].mistake(f"has something else than a list of hook groups at hooks.{event}")
 
-    @property
-    def hook_words(self) -> list[str]:
+    def words_of(self, hook: Hook) -> list[str]:
+        command = self._command("hook", "--agent", self.kind.key, *(_WAKE if hook.wakes else []))
         # Claude Code runs it in Git Bash on Windows, where a backslash would be an escape.
-        return [each.replace(os.sep, "/") for each in self._command("hook", "--agent", self.kind.key)]
+        return [each.replace(os.sep, "/") for each in command]
 
-    @property
-    def hook(self) -> str:
-        return package.quoted(*self.hook_words)
-
-    def has_hook(self, event: str) -> bool:
+    def has_hook(self, hook: Hook) -> bool:
         """However it is quoted, since earlier releases quoted it in another way."""
         try:
-            return [shlex.split(each["command"]) for each in self.ours(event)] == [self.hook_words]
+            return [shlex.split(each["command"]) for each in self._handlers_of(hook)] == [self.words_of(hook)]
         except ValueError:
             return False
+
+    def _handlers_of(self, hook: Hook) -> list[Table]:
+        return [each for each in self.ours(hook.event) if bool(each.get("asyncRewake")) == hook.wakes]
 
     @property
     def server(self) -> dict[str, Any]:
@@ -80,13 +75,12 @@ class Setup:
 
     def add(self) -> None:
         """What is there already keeps its place: Codex would ask for trust again in a hook that has moved."""
-        for event in self.kind.events:
-            handler = {"type": "command", "command": self.hook, "timeout": _SECONDS.get(event, 3)}
-            if present := self.ours(event):
-                present[0]["command"] = self.hook
+        for hook in self.kind.hooks:
+            command = package.quoted(*self.words_of(hook))
+            if present := self._handlers_of(hook):
+                present[0]["command"] = command
             else:
-                matcher = {"matcher": _MATCHERS[event]} if event in _MATCHERS else {}
-                self.hooks.setdefault(event, []).append({**matcher, "hooks": [handler]})
+                self.hooks.setdefault(hook.event, []).append(_group(hook, command))
         own = {"type": "stdio"} if self.kind is CLAUDE else {"tool_timeout_sec": _TOOL_SECONDS}
         if isinstance(self.servers.get(SERVER), dict):
             self.servers[SERVER].update(self.server)
@@ -161,7 +155,8 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
         yield "failed", str(error)
         return
     again = _("Run `rabisite install-agent %(kind)s`.") % {"kind": kind.key}
-    if not all(map(setup.has_hook, kind.events)):
+    missing = [each for each in kind.hooks if not setup.has_hook(each)]
+    if any(each.is_in_format_1 for each in missing):
         yield "failed", " ".join([_("Its hooks are missing, or belong to another installation."), again])
     elif setup.is_switched_off:
         yield "failed", _("Its own settings switch all hooks off.")
@@ -174,11 +169,28 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
             "warning",
             _("Its hooks are installed, but none has run yet. Codex runs them once you trust them in /hooks."),
         )
+    if missing and not any(each.is_in_format_1 for each in missing):
+        yield "warning", " ".join([_what_installing_adds(kind), again])
     server = setup.servers.get(SERVER)
     if not isinstance(server, dict) or any(server.get(name) != value for name, value in setup.server.items()):
         yield "failed", " ".join([_("Its MCP server is missing, or belongs to another installation."), again])
     else:
         yield ("ok", _("Its MCP server is installed.")) if has_mcp() else ("failed", how_to_get_mcp())
+
+
+def _what_installing_adds(kind: Kind) -> str:
+    if kind is CLAUDE:
+        return _("Installing again lets you answer its permissions, questions and plans here, and wake it when idle.")
+    return _("Installing again shows its permissions, questions and to-dos here at once, however Codex was started.")
+
+
+def _group(hook: Hook, command: str) -> Table:
+    handler: Table = {"type": "command", "command": command, "timeout": hook.seconds}
+    if hook.is_async:
+        handler["async"] = True
+    if hook.wakes:  # Without the last two, the terminal and the model are told that a hook has failed.
+        handler |= {"asyncRewake": True, "rewakeMessage": "rabisite:", "rewakeSummary": "rabisite"}
+    return {"matcher": hook.matcher, "hooks": [handler]} if hook.matcher else {"hooks": [handler]}
 
 
 def _foreign(kind: Kind) -> Path:
@@ -200,4 +212,4 @@ def _is_group(group: Any) -> bool:
 
 
 def _is_ours(handler: Any) -> bool:
-    return isinstance(handler, dict) and bool(_OURS.search(str(handler.get("command"))))
+    return isinstance(handler, dict) and bool(processes.OUR_HOOK.search(str(handler.get("command"))))

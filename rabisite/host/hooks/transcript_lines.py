@@ -2,14 +2,17 @@
 
 import html
 import re
+from datetime import datetime
 from typing import Any
 
+from rabisite import manager
 from rabisite.host import envelopes
 
 Said = dict[str, Any]  # the fields of a `conversation.Entry`
 
 _CLAUDES_HOOK = "Stop hook feedback:\n"
 _CODEXS_HOOK = re.compile(r"<hook_prompt[^>]*>(.*)</hook_prompt>", re.DOTALL)
+_CLAUDES_WAKE = re.compile(r"<task-notification>.*?<system-reminder>\nrabisite: (.*)\n</system-reminder>\s*", re.DOTALL)
 # What the agents write in the user's name: context, the output of commands, notices.
 _NOT_TYPED = re.compile(r"\s*(?:<\w+(?:[-_ ]\w+)+[^>]{0,200}>|\[Request interrupted|# AGENTS\.md instructions)")
 
@@ -42,28 +45,45 @@ def is_the_models(record: Any) -> bool:
     return bool(said and said["role"] == "assistant")
 
 
+def text_at(record: Any, name: str) -> str:
+    value = record.get(name) if isinstance(record, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def time_of(record: dict[str, Any]) -> datetime | None:
+    return manager.moment(str(record.get("timestamp")))
+
+
 def _message(role: str, content: Any) -> Said | None:
     if role == "assistant":
-        tools = tuple(str(each.get("name")) for each in _blocks(content) if each.get("type") == "tool_use")
+        tools = tuple(str(each.get("name")) for each in blocks_in(content) if each.get("type") == "tool_use")
         return {"role": role, "text": text, "tools": tools} if (text := _text(content)) or tools else None
     if wrapped := _CODEXS_HOOK.fullmatch(_text(content)):
         return _from_a_hook(html.unescape(wrapped[1]))
-    typed = "\n".join(each for each in _texts(content) if not _NOT_TYPED.match(each))
+    if wrapped := _CLAUDES_WAKE.fullmatch(_text(content)):
+        return _from_a_hook(wrapped[1])
+    if envelopes.is_wrapped(_text(content)):
+        return _from_a_hook(_text(content))
+    typed = "\n".join(each for each in texts_in(content) if not _NOT_TYPED.match(each))
     return {"role": role, "text": typed} if typed.strip() else None
 
 
 def _from_a_hook(text: str) -> Said | None:
-    return {"role": "user", "text": text} if text.startswith(envelopes.MARK) else None
+    if (plain := envelopes.parse_plain(text)) and plain.kind == "reply":
+        return {"role": "user", "text": plain.body}
+    return {"role": "user", "text": text} if envelopes.is_wrapped(text) else None
 
 
-def _blocks(content: Any) -> list[dict[str, Any]]:
+def blocks_in(content: Any) -> list[dict[str, Any]]:
     return [each for each in content if isinstance(each, dict)] if isinstance(content, list) else []
 
 
-def _texts(content: Any) -> list[str]:
-    found = [each.get("text") for each in _blocks(content) if each.get("type") in ("text", "input_text", "output_text")]
+def texts_in(content: Any) -> list[str]:
+    found = [
+        each.get("text") for each in blocks_in(content) if each.get("type") in ("text", "input_text", "output_text")
+    ]
     return [each for each in (content, *found) if isinstance(each, str)]
 
 
 def _text(content: Any) -> str:
-    return "\n".join(_texts(content))
+    return "\n".join(texts_in(content))

@@ -47,10 +47,12 @@ class Message(Send):
         ANSWER = "answer", _("Answer")
         COMMENT = "comment", _("Comment")
         PROMPT = "prompt", _("Prompt")
+        REPLY = "reply", _("Reply")
 
     class Place(models.TextChoices):
         """Where the agent has a message that the model has not answered yet."""
 
+        OFFERED = "offered"  # not yet: a hook that waits to wake the session may take it
         QUEUE = "queue"  # behind the present turn
         STOPPED = "stopped"  # in a queue that nothing takes up
         CONVERSATION = "conversation"  # in the turn that is running
@@ -70,6 +72,7 @@ class Message(Send):
     detail = models.TextField(_("detail"), blank=True)
     # Whether it goes again by itself if it provably never arrived. It does so once.
     may_resend = models.BooleanField(default=False, editable=False)
+    language = models.CharField(max_length=10, blank=True, editable=False)  # of its writer
     # The feedback that it carries, if it does.
     source = models.CharField(_("source"), max_length=400, blank=True)
     role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT, blank=True)
@@ -119,7 +122,7 @@ class Message(Send):
             return False
         if session is None or not session.host.is_connected:
             return True
-        return not session.host.driver.can_wake and session.state != Session.State.BUSY
+        return not session.can_be_woken and session.state not in (Session.State.BUSY, Session.State.WAITING)
 
     def announce(self) -> None:
         live.publish_on_commit([topics.message(self.session_id)])

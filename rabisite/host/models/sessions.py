@@ -6,10 +6,13 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.host import drivers
+from rabisite import manager
+from rabisite.host import drivers, todos
+from rabisite.host.todos import TodoList
 from rabisite.manager import wire
+from rabisite.runtime import cleaning, paths
 
-_SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
+SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
 
 
 class Host(models.Model):
@@ -56,6 +59,15 @@ class Host(models.Model):
         return drivers.of(self)
 
     @property
+    def is_in_use(self) -> bool:
+        """One that another Manager than the current one relayed is not."""
+        return self.target in ("", manager.config.target().key)
+
+    @property
+    def agent_name(self) -> str:
+        return self.driver.name_of(self)
+
+    @property
     def is_connected(self) -> bool:
         # Its sessions call in by themselves, so there is no connection to lose.
         if not self.driver.has_connection:
@@ -67,9 +79,10 @@ class Session(models.Model):
     """What a host last said of a session. The conversation itself stays with the host."""
 
     class State(models.TextChoices):
-        IDLE = "idle", _("Idle")
+        IDLE = "idle", _("Your turn")
         BUSY = "busy", _("Working")
-        WAITING = "waiting", _("Waits for your answer")
+        WAITING = "waiting", _("Blocked on you")
+        ENDED = "ended", _("Ended")
         ARCHIVED = "archived", _("Archived")
         UNKNOWN = "unknown", _("State unknown")
 
@@ -100,7 +113,30 @@ class Session(models.Model):
     # By plan: the steps as the tools last numbered them for the model.
     shown_steps = models.JSONField(default=dict, editable=False)
 
+    repository = models.TextField(_("repository"), blank=True)  # the main checkout; outside git, `cwd`
+    repository_key = models.TextField(blank=True, editable=False)  # in normal form
+    branch = models.TextField(_("branch"), blank=True)
+    is_worktree = models.BooleanField(default=False, editable=False)
+    forked_from = models.CharField(max_length=wire.ID_LIMIT, blank=True, editable=False)
+    has_inherited = models.BooleanField(default=False, editable=False)  # the plans of `forked_from`
+    last_words = models.TextField(blank=True, editable=False)  # Only the owner may see them.
+    stored_todos = models.JSONField(default=list, editable=False)
+    search_text = models.TextField(blank=True, editable=False)
+    # A person dismissed the last failure, or put the session away. Both lapse with its next turn.
+    dismissed_at = models.DateTimeField(null=True, editable=False)
+    archived_at = models.DateTimeField(null=True, editable=False)
+
+    # Of an agent with hooks, on this machine: its process, and how much of its transcript has been seen.
+    process = models.JSONField(default=dict, editable=False)
+    transcript_size = models.BigIntegerField(default=-1, editable=False)
+    state_at = models.DateTimeField(null=True, editable=False)  # when `reported` was last set
+    listening_until = models.DateTimeField(null=True, editable=False)  # while a hook waits to wake it
+
     class Meta:
+        indexes = [
+            models.Index(fields=["reported", "updated_at"], name="sessions_by_state"),
+            models.Index(fields=["is_worktree"], condition=models.Q(is_worktree=True), name="sessions_in_worktrees"),
+        ]
         verbose_name = _("session")
         verbose_name_plural = _("sessions")
 
@@ -109,16 +145,63 @@ class Session(models.Model):
 
     @property
     def state(self) -> "Session.State":
-        is_silent = self.updated_at and timezone.now() - self.updated_at > _SILENCE
-        if self.is_in_turn and is_silent and not self.host.driver.has_connection:
+        if self.is_unheard:
             return self.State.UNKNOWN
-        is_known = self.host.is_connected or self.reported == self.State.ARCHIVED
-        return self.State(self.reported) if is_known else self.State.UNKNOWN
+        if self.host.is_connected or self.reported == self.State.ARCHIVED:
+            return self.State(self.reported)
+        return self.State.UNKNOWN
+
+    @property
+    def is_unheard(self) -> bool:
+        """Nothing watches its process, and it has been silent for too long to be believed."""
+        if self.host.driver.has_connection or self.process or not self.updated_at or self.reported == self.State.ENDED:
+            return False
+        now = timezone.now()
+        # A waiting hook calls again at once, unless its machine has gone to sleep.
+        if self.listening_until and self.updated_at < self.listening_until:
+            return self.listening_until < now
+        return self.is_in_turn and now - self.updated_at > SILENCE
 
     @property
     def is_in_turn(self) -> bool:
         return self.reported in (self.State.BUSY, self.State.WAITING)
 
     @property
+    def is_at_rest(self) -> bool:
+        return self.state in (self.State.IDLE, self.State.ENDED)
+
+    @property
     def has_failed(self) -> bool:
-        return self.reported == self.State.IDLE and self.ending in self.FAILURES
+        is_dismissed = self.dismissed_at and not (self.ended_at and self.ended_at > self.dismissed_at)
+        return self.reported == self.State.IDLE and self.ending in self.FAILURES and not is_dismissed
+
+    @property
+    def can_be_woken(self) -> bool:
+        return self.host.driver.can_wake(self)
+
+    @property
+    def can_be_stopped(self) -> bool:
+        return self.state in (self.State.BUSY, self.State.WAITING) and self.host.driver.can_stop(self)
+
+    @property
+    def places(self) -> set[str]:
+        """The workspaces whose rules may apply to it. A worktree belongs to its repository."""
+        return {self.workspace, self.repository_key} if self.is_worktree else {self.workspace}
+
+    @property
+    def plans_from(self) -> str:
+        """The session whose plans a fork shares until they are its own."""
+        return "" if self.has_inherited else self.forked_from
+
+    @property
+    def repository_name(self) -> str:
+        return paths.workspace_name(self.repository or self.cwd)
+
+    @property
+    def todos(self) -> TodoList:
+        return todos.load(self.stored_todos)
+
+    def words_to_find(self) -> str:
+        """What `search_text` should hold."""
+        titles = [each["title"] for each in self.stored_todos]
+        return " ".join(cleaning.words_of(" ".join([self.title, self.repository_name, self.branch, *titles])))

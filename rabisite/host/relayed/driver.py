@@ -11,11 +11,18 @@ from rabisite.runtime import db
 
 class RelayedDriver(Driver):
     refusal = Fault.NEEDS_BRIDGE
-    can_wake = True
+    is_reached_by_managers = True
+    has_queue = True
     has_connection = True
 
     def drives(self, host: Host) -> bool:
         return bool(host.target)
+
+    def name_of(self, host: Host) -> str:
+        return "DSH"
+
+    def can_wake(self, session: Session) -> bool:
+        return True
 
     async def look_for(self, session_id: str) -> None:
         if await db.read(threads.is_in_use):

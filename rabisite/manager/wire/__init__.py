@@ -13,6 +13,7 @@ from rabisite.manager.wire.plan import (
     Resource,
     ResourceRecord,
     Step,
+    StepPreview,
     Summary,
     status_name,
 )
@@ -41,6 +42,7 @@ __all__ = [
     "Skill",
     "Status",
     "Step",
+    "StepPreview",
     "Summary",
     "Thread",
     "Wire",

@@ -33,6 +33,12 @@ def link(context: template.Context, name: str, /, *parts: str, **query: Any) -> 
 
 
 @register.simple_tag(takes_context=True)
+def query_of(context: template.Context, /, **query: Any) -> str:
+    """The end of such an address alone."""
+    return str(context["prefs"].link("", **query))
+
+
+@register.simple_tag(takes_context=True)
 def slot(context: template.Context, name: str, /, **values: Any) -> str:
     """Includes the templates that higher apps have put into this place."""
     assert context.template

@@ -1,13 +1,16 @@
 // Reports every session to rabisite, and after a break only those that changed meanwhile.
 import { LinkError } from "./link.js";
 import { hasResources } from "./resources.js";
-import { isSummary, isTyped } from "./entries.js";
+import { isSummary, isTyped, tailOf, textOf } from "./entries.js";
+import { shareRequests } from "./requests.js";
 
 const GATHER_MS = 150;
 const BATCH = 200;
-const VALUES = ["title", "sessionListMetadata", "sessionStats", "userQuestions", "rabisite"];
+const BATCH_CHARACTERS = 1_000_000; // Each may take three of a frame's bytes.
+const LAST_WORDS_LIMIT = 4001; // One more than rabisite keeps, so that it marks the cut.
+const VALUES = ["title", "sessionListMetadata", "sessionStats", "userQuestions", "rabisite", "rabisiteWork"];
 const SHOWN_EVENTS = new Set([
-  "turn/start", "turn/end", "user/message", "assistant/message", "tool/result", "session/title", "compaction/summary",
+  "turn/start", "turn/end", "user/message", "assistant/message", "tool/result", "session/title", "compaction/summary", "todo/write",
   "agent/inbox/spliced", "assistant/attempt", // These show nothing, but can change where a prompt is.
 ]);
 
@@ -32,13 +35,28 @@ const TURNS = {
   wire: { viewSchema: asItIs, view: (state) => state },
 };
 
+// The host's own list of to-dos is emptied by every new turn, although they are still open.
+const WORK = {
+  key: "rabisiteWork",
+  stateVersion: 1,
+  stateSchema: asItIs,
+  init: () => ({ todos: [], lastWords: "" }),
+  apply(state, { type, data }) {
+    if (type === "todo/write") return { ...state, todos: data.todos };
+    if (type === "turn/start") return { ...state, lastWords: "" };
+    const text = type === "assistant/message" && textOf(data.message.content);
+    return text ? { ...state, lastWords: tailOf(text, Math.min(text.length, LAST_WORDS_LIMIT)) } : state;
+  },
+  wire: { viewSchema: asItIs, view: (state) => state },
+};
+
 const wanted = (values) => Object.fromEntries(VALUES.map((key) => [key, values[key]]));
 const isDelegate = (header) => header.origin === "subagent";
 
 export function reportSessions(ctx, link) {
   const stored = new Map(); // id → what the host's list says, for a session that is not loaded
   const reports = new Map(); // id → { report, text, revision }
-  const asking = new Map(); // id → when each open question was asked
+  const requests = shareRequests(ctx, link, touch);
   const changed = new Set();
   let revision = 0;
   let timer = null;
@@ -47,13 +65,14 @@ export function reportSessions(ctx, link) {
 
   function describe(id, archived) {
     const live = ctx.sessions.get(id);
-    if (live) stored.set(id, { cwd: live.header.cwd, createdAt: live.header.createdAt, ...ctx.sessionProjections.snapshot(live, VALUES) });
+    if (live) stored.set(id, { cwd: live.header.cwd, createdAt: live.header.createdAt, forkedFrom: live.header.parentSession, ...ctx.sessionProjections.snapshot(live, VALUES) });
     if (!stored.has(id)) return null;
-    const { cwd, createdAt, asOfSeq, values } = stored.get(id);
+    const { cwd, createdAt, forkedFrom, asOfSeq, values } = stored.get(id);
     const { turns, isOpen, ending, resourceSeq } = values.rabisite ?? { turns: values.sessionStats?.turns };
     const running = ctx.agents.get(id)?.status === "running";
     const updatedAt = Math.max(values.sessionListMetadata?.lastPromptAt ?? createdAt ?? 0, ending?.at ?? 0);
     const isAsked = live && values.userQuestions?.active?.length;
+    const asked = requests.of(id);
     return {
       id,
       cwd,
@@ -61,20 +80,33 @@ export function reportSessions(ctx, link) {
       running,
       archived: archived.has(id),
       blank: values.sessionListMetadata?.blank ?? false,
-      askedAt: asking.get(id)?.[0] ?? (isAsked ? updatedAt : 0),
+      askedAt: asked[0]?.since ?? (isAsked ? updatedAt : 0),
       turns,
       // A turn that is open in a session that is not loaded was cut off by a crash.
       ending: isOpen && !live ? { kind: "interrupted", at: updatedAt } : ending,
       seq: asOfSeq,
       resourceSeq,
       updatedAt,
+      forkedFrom,
+      todos: values.rabisiteWork?.todos,
+      lastWords: running ? "" : values.rabisiteWork?.lastWords,
+      requests: asked.map((each) => each.report),
     };
   }
 
   function send(rows, whole = false) {
-    for (let start = 0; start < rows.length - BATCH; start += BATCH) link.tell("sessions", { reports: rows.slice(start, start + BATCH) });
-    const last = rows.slice(Math.max(0, Math.ceil(rows.length / BATCH) - 1) * BATCH);
-    link.tell("sessions", { reports: last, cursor: revision, whole });
+    let batch = [];
+    let size = 0;
+    for (const row of rows) {
+      const length = reports.get(row.id).text.length;
+      if (batch.length === BATCH || (batch.length && size + length > BATCH_CHARACTERS)) {
+        link.tell("sessions", { reports: batch });
+        [batch, size] = [[], 0];
+      }
+      batch.push(row);
+      size += length;
+    }
+    link.tell("sessions", { reports: batch, cursor: revision, whole });
   }
 
   function flush() {
@@ -127,21 +159,6 @@ export function reportSessions(ctx, link) {
     changed.add(sessionId);
   }
 
-  async function whileAsked({ agent }, next) {
-    if (!agent) return next();
-    const since = Date.now();
-    asking.set(agent.id, [...(asking.get(agent.id) ?? []), since]);
-    touch(agent.session);
-    try {
-      return await next();
-    } finally {
-      const open = asking.get(agent.id);
-      open.splice(open.indexOf(since), 1);
-      if (!open.length) asking.delete(agent.id);
-      touch(agent.session);
-    }
-  }
-
   // Report a session now, and give its id. The report reaches rabisite ahead of any answer.
   async function report(id) {
     await listed();
@@ -154,11 +171,10 @@ export function reportSessions(ctx, link) {
   }
 
   ctx.sessionProjections.register(TURNS);
+  ctx.sessionProjections.register(WORK);
   ctx.on("session/created", touch);
   ctx.on("session/event", (session, { type }) => void (SHOWN_EVENTS.has(type) && touch(session)));
   ctx.on("agent/status", ({ agent }) => touch(agent.session));
-  ctx.on("user-questions/request", whileAsked, { prepend: true });
-  ctx.on("approval/request", whileAsked, { prepend: true });
   ctx.on("domain/changed", ({ domain }) => {
     if (domain !== "workspace") return;
     // The registry takes the new state over only after this event.
@@ -181,6 +197,10 @@ export function reportSessions(ctx, link) {
     isFollowed = true;
   });
   link.answer("session", ({ sessionId }) => report(sessionId));
+  link.answer("stop", async ({ sessionId }) => {
+    await ctx.sessionController.cancel({ sessionId });
+    return report(sessionId);
+  });
   link.answer("rename", async ({ sessionId, title }) => {
     await ctx.sessionController.rename({ sessionId, title });
     return report(sessionId);

@@ -1,0 +1,50 @@
+"""The sample's sessions. No agent is behind them, so an answer only ends its request, and a reply only waits."""
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from rabisite.host import requests
+from rabisite.host.conversation import Entry, TranscriptPage
+from rabisite.host.drivers import Driver
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.hooks import reports
+from rabisite.host.models import Host, Message, Request, Session
+from rabisite.runtime import db
+
+KIND = "sample"
+
+
+class SampleDriver(Driver):
+    refusal = Fault.SAMPLE
+    has_connection = True
+    can_read_transcript = True
+
+    def drives(self, host: Host) -> bool:
+        return host.agent_type == KIND
+
+    def name_of(self, host: Host) -> str:
+        return _("%(agent)s (sample)") % {"agent": host.home}
+
+    async def look_for(self, session_id: str) -> None:
+        """They are all in the catalogue."""
+
+    async def refresh(self, session: Session) -> None:
+        """Nothing changes them but the user."""
+
+    async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
+        raise HostError(self.refusal)
+
+    async def answer(self, session: Session, request: Request) -> None:
+        await db.write(_end_turn, session, request)
+
+    async def transcript(self, session: Session, before: int | None, size: int, text_limit: int) -> TranscriptPage:
+        said = [Entry(0, "user", text=session.title), Entry(1, "assistant", text=session.last_words)]
+        return TranscriptPage(tuple(each for each in said if each.text))
+
+
+@transaction.atomic
+def _end_turn(session: Session, request: Request) -> None:
+    requests.move(Request.objects.filter(pk=request.pk), Request.State.ANSWERED)
+    words = _("This is the sample, so nothing ran. A real agent would go on now with your answer.")
+    reports.end_turn(session, "completed", timezone.now(), last_words=words)

@@ -1,0 +1,78 @@
+"""`rabisite sessions`."""
+
+import asyncio
+import json
+from typing import Any
+
+import click
+import httpx
+from django.utils import timezone
+
+from plans.cache import freshness
+from plans.inbox.overview import Overview, SessionRow
+from rabisite.host import listing
+from rabisite.host.hooks import watcher
+from rabisite.host.listing import Group
+from rabisite.runtime import address
+
+_AT_ONCE = 400
+
+
+def show(*, as_json: bool) -> None:
+    if not _is_served():  # Nothing has kept the list true.
+        asyncio.run(watcher.look_at_all())
+    rows = _rows()
+    if as_json:
+        click.echo(json.dumps(list(map(_as_json, rows)), ensure_ascii=False, indent=2))
+    elif not rows:
+        click.echo("There are no sessions yet. `rabisite install-agent` connects Claude Code or Codex.")
+    else:
+        _print_table(rows)
+
+
+def _is_served() -> bool:
+    try:
+        return httpx.get(address.own() + "/healthz", timeout=3, trust_env=False).is_success
+    except httpx.HTTPError:
+        return False
+
+
+def _rows() -> list[SessionRow]:
+    overview, groups = Overview(freshness.read().source, timezone.now()), (*listing.OPEN, Group.ENDED)
+    total = sum(overview.counts[group] for group in groups)
+    return [row for start in range(0, total, _AT_ONCE) for row in overview.page(groups, start, _AT_ONCE)]
+
+
+def _as_json(row: SessionRow) -> dict[str, Any]:
+    session, hosted = row.session, row.session.hosted
+    named_kind = next((each.kind for each in session.bindings), "")
+    return {
+        "id": session.id,
+        "agent": hosted.host.agent_type if hosted else named_kind,
+        "state": Group.ENDED if row.group == Group.UNKNOWN else row.group,
+        "title": session.title,
+        "cwd": hosted.cwd if hosted else session.workspace,
+        "repository": hosted.repository if hosted else session.workspace,
+        "branch": hosted.branch if hosted else "",
+        "planId": session.main.plan.id if session.main else None,
+        "updatedAt": hosted.updated_at.isoformat() if hosted and hosted.updated_at else None,
+    }
+
+
+def _print_table(rows: list[SessionRow]) -> None:
+    cells = []
+    for row in rows:
+        hosted = row.session.hosted
+        place = ":".join(filter(None, [hosted.repository_name, hosted.branch])) if hosted else ""
+        agent = hosted.host.agent_name if hosted else ""
+        cells.append(
+            [_printable(str(each)) for each in (row.group.label, agent, place, row.session.id, row.session.title)]
+        )
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _printable(text: str) -> str:
+    """A terminal would act on control characters."""
+    return "".join(each if each.isprintable() else " " for each in text)

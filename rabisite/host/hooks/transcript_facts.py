@@ -1,0 +1,26 @@
+"""What the two ends of a transcript say of its session, read again only when the file has changed."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from rabisite.host.errors import HostError
+from rabisite.host.hooks import claude_files, codex_files
+from rabisite.host.hooks.kinds import CLAUDE, Kind
+from rabisite.host.hooks.sightings import TranscriptFacts
+
+
+def read(kind: Kind, path: str) -> TranscriptFacts:
+    """Empty if the file is not on this machine."""
+    try:
+        status = Path(path).stat()
+        return _read(kind, path, status.st_size, status.st_mtime)
+    except (OSError, ValueError, HostError):
+        return TranscriptFacts()
+
+
+@lru_cache(maxsize=256)
+def _read(kind: Kind, path: str, size: int, modified: float) -> TranscriptFacts:
+    facts = claude_files.read(path) if kind is CLAUDE else codex_files.read(path)
+    facts.size, facts.modified_at = size, datetime.fromtimestamp(modified, UTC)
+    return facts

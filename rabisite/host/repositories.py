@@ -1,0 +1,67 @@
+"""The repository and branch that a folder belongs to.
+
+This reads git's own pointer files. It runs in every hook, where starting git twice would take longer than the rest.
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from rabisite.runtime import paths
+
+_POINTER_LIMIT = 4096
+_UNNAMED = ".invalid"  # What HEAD says when branches are kept in a reftable.
+
+
+@dataclass(frozen=True)
+class Checkout:
+    repository: str  # The main checkout. Outside git, the folder itself.
+    branch: str = ""
+    is_worktree: bool = False
+
+    @property
+    def columns(self) -> dict[str, str | bool]:
+        return {
+            "repository": self.repository,
+            "repository_key": paths.workspace_identity(self.repository),
+            "branch": self.branch,
+            "is_worktree": self.is_worktree,
+        }
+
+
+def of(folder: str) -> Checkout:
+    try:
+        start = Path(folder)
+        if start.is_absolute() and start.is_dir():
+            for root in (start, *start.parents):
+                if (root / ".git").exists():
+                    return _checkout_at(root)
+    except (OSError, ValueError):
+        pass
+    return Checkout(folder)
+
+
+def _checkout_at(root: Path) -> Checkout:
+    own = root / ".git"
+    if own.is_file():  # A worktree or a submodule.
+        own = root / _pointer(own).removeprefix("gitdir:").strip()
+    branch = _branch(_pointer(own / "HEAD"))
+    if not (own / "commondir").is_file():
+        return Checkout(str(root), branch)
+    shared = Path(os.path.normpath(own / _pointer(own / "commondir")))
+    main = shared.parent if shared.name == ".git" else shared  # A bare repository has no checkout.
+    return Checkout(str(main), branch, is_worktree=True)
+
+
+def _branch(head: str) -> str:
+    if not head.startswith("ref: "):
+        return head[:7]  # A detached HEAD is a commit.
+    name = head.removeprefix("ref: refs/heads/")
+    return "" if name == _UNNAMED else name
+
+
+def _pointer(file: Path) -> str:
+    if not file.is_file():
+        return ""
+    with file.open(encoding="utf-8") as opened:
+        return opened.readline(_POINTER_LIMIT).strip().replace("\0", "")

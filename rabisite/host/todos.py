@@ -1,0 +1,90 @@
+"""An agent's own to-do list. The site shows it as a plan, and never changes it. Pure."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Stored = list[dict[str, str]]
+
+DONE, CURRENT, OPEN = "completed", "in_progress", "pending"
+
+_LIMIT, _TITLE_LIMIT = 100, 300
+
+
+@dataclass(frozen=True)
+class Todo:
+    id: str
+    title: str
+    status: str
+
+    @property
+    def is_done(self) -> bool:
+        return self.status == DONE
+
+
+class TodoList(tuple[Todo, ...]):
+    @property
+    def done_count(self) -> int:
+        return sum(each.is_done for each in self)
+
+    @property
+    def open(self) -> list[Todo]:
+        return [each for each in self if not each.is_done]
+
+    @property
+    def current(self) -> Todo | None:
+        """The one that the agent is on, or else the next."""
+        begun = [each for each in self if each.status == CURRENT]
+        return next(iter(begun or self.open), None)
+
+
+def load(stored: Stored) -> TodoList:
+    return TodoList(Todo(**each) for each in stored)
+
+
+def from_items(items: Any) -> Stored:
+    """A whole list, in any agent's spelling."""
+    found = []
+    for place, item in enumerate(items if isinstance(items, list) else [], 1):
+        if isinstance(item, dict) and (title := _title_in(item)):
+            status = item.get("status") if item.get("status") in (DONE, CURRENT) else OPEN
+            found.append({"id": str(item.get("id", place))[:40], "title": title, "status": str(status)})
+    return _latest(found)
+
+
+def after_tool(stored: Stored, tool: str, given: Mapping[str, Any], result: Any) -> Stored:
+    """The list after one of the agent's tool calls."""
+    match tool, result:
+        case "TodoWrite", _:
+            return from_items(given.get("todos"))
+        case "update_plan", "Plan updated" | None:
+            return from_items(given.get("plan"))
+        case "TaskCreate", {"task": {"id": task_id}}:
+            if all(each["id"] != str(task_id) for each in stored):
+                return from_items([*stored, {**given, "id": task_id}])
+        case "TaskUpdate", {"success": False}:
+            pass
+        case "TaskUpdate", _:
+            return from_items(list(_updated(stored, given)))
+    return stored
+
+
+def _updated(stored: Stored, change: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
+    for each in stored:
+        if each["id"] != str(change.get("taskId")):
+            yield each
+        elif change.get("status") != "deleted":
+            yield each | {name: change[name] for name in ("subject", "status") if name in change}
+
+
+def _title_in(item: Mapping[str, Any]) -> str:
+    texts = (item.get(name) for name in ("subject", "step", "content", "title"))
+    text = next((each for each in texts if isinstance(each, str)), "")
+    return " ".join(text[:_TITLE_LIMIT].split())
+
+
+def _latest(items: Stored) -> Stored:
+    """Over the limit, finished ones go first, so that an open one is never taken for done."""
+    finished = [each for each in items if each["status"] == DONE]
+    dropped = {id(each) for each in finished[: max(0, len(items) - _LIMIT)]}
+    return [each for each in items if id(each) not in dropped][:_LIMIT]

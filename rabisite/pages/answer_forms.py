@@ -1,0 +1,72 @@
+"""Reading the owner's answer to an agent's own request, and their reply."""
+
+from django.core.exceptions import ValidationError
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from rabisite.host import asks, controls
+from rabisite.host.asks import AgentAnswer, AgentAsk, AgentQuestion, QuestionAnswer
+from rabisite.runtime import cleaning
+
+# Each is a field of the form, and Django takes a thousand.
+NOTED_LINES = 500
+
+_QUOTE_LIMIT = 200
+
+
+def answer(ask: AgentAsk, posted: QueryDict) -> AgentAnswer:
+    if ask.kind == "question":
+        given = tuple(_question(each, place, posted) for place, each in enumerate(ask.questions))
+        return AgentAnswer("allow", answers=given)
+    text = _within_limit("\n\n".join(filter(None, [*_line_notes(ask, posted), _text(posted, "text")])))
+    button = posted.get("do", "")
+    if button == asks.DENY:
+        if ask.kind == "review" and not text:
+            raise ValidationError(_("Say what should change."))
+        return AgentAnswer("deny", text=text)
+    choices = {f"always:{place}": place for place in range(len(ask.choices))}
+    if button != asks.ALLOW and button not in choices:
+        raise incomplete()
+    if text:
+        raise ValidationError(_("The agent gets a note only with a refusal. Remove yours, or use the other button."))
+    return AgentAnswer("allow", choices.get(button))
+
+
+def reply(posted: QueryDict) -> str:
+    if text := _within_limit(_text(posted, "text")):
+        return text
+    raise ValidationError(_("Write something first."))
+
+
+def incomplete() -> ValidationError:
+    return ValidationError(_("The form is incomplete. Reload the page and try again."))
+
+
+def _question(question: AgentQuestion, place: int, posted: QueryDict) -> QuestionAnswer:
+    chosen, text = posted.getlist(f"choice:{place}"), _within_limit(_text(posted, f"text:{place}"))
+    selected = tuple(each.label for number, each in enumerate(question.options) if str(number) in chosen)
+    if not (selected or text):
+        raise ValidationError(_("Answer every question."))
+    if len(selected) > 1 and not question.multi_select:
+        raise incomplete()
+    return QuestionAnswer(selected, text)
+
+
+def _line_notes(ask: AgentAsk, posted: QueryDict) -> list[str]:
+    notes = []
+    for number, line in enumerate(ask.lines[:NOTED_LINES], 1):
+        if note := _text(posted, f"line:{number}"):
+            heading = _("On line %(number)s of the plan:") % {"number": number}
+            notes.append(f"{heading}\n> {line[:_QUOTE_LIMIT]}\n{note}")
+    return notes
+
+
+def _text(posted: QueryDict, name: str) -> str:
+    return cleaning.lines(posted.get(name, "").replace("\0", ""))
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > controls.REPLY_LIMIT:
+        values = {"limit": controls.REPLY_LIMIT, "length": len(text)}
+        raise ValidationError(_("This has %(length)s characters, and at most %(limit)s can be sent.") % values)
+    return text

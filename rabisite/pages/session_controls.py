@@ -1,0 +1,77 @@
+"""What the owner can do with a session now: its open requests, the replies on their way, and the reply box."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+
+from plans.panel import deliveries, stopped_session
+from plans.panel.deliveries import Delivery
+from rabisite.host import controls
+from rabisite.host.models import Message, Request, Session
+from rabisite.manager import key_of
+
+State = Message.State
+
+_RECENT = timedelta(minutes=10)
+
+
+@dataclass
+class SessionControls:
+    session: Session
+    requests: list[Request] = field(default_factory=list)
+    outbox: list[tuple[Message, Delivery]] = field(default_factory=list)
+    was_overtaken: bool = False  # The terminal's answer came a moment before one from here.
+    nonce: str = field(default_factory=lambda: secrets.token_hex(12))
+
+    @property
+    def tag(self) -> str:
+        """Stands for the session in element ids."""
+        return key_of(self.session.session_id)[:12]
+
+    @property
+    def turn(self) -> str:
+        return controls.turn_of(self.session)
+
+    @property
+    def takes_replies(self) -> bool:
+        host = self.session.host
+        is_open = self.session.state not in (Session.State.ENDED, Session.State.ARCHIVED, Session.State.UNKNOWN)
+        return is_open and host.driver.reports_state(host)
+
+    @property
+    def resume_command(self) -> str:
+        return stopped_session.resume_command(self.session)
+
+
+def of(sessions: Collection[Session], now: datetime) -> dict[str, SessionControls]:
+    found = {each.session_id: SessionControls(each) for each in sessions}
+    if not found:
+        return found
+    for request in Request.objects.waiting_in(*found):
+        # What a host last reported is no longer known to wait once that is away.
+        if found[request.session_id].session.state == Session.State.WAITING:
+            found[request.session_id].requests.append(request)
+    overtaken = Request.objects.filter(session_id__in=found, needs_notice=True)
+    for session_id in overtaken.values_list("session_id", flat=True):
+        found[session_id].was_overtaken = True
+    for message in _unfinished(found, now):
+        own = found[message.session_id]
+        if message.state != State.RECEIVED or _began_this_turn(message, own.session):
+            own.outbox.append((message, deliveries.of_message(message, own.session, now)))
+    return found
+
+
+def _unfinished(session_ids: Collection[str], now: datetime) -> list[Message]:
+    """Replies, and those prompts that only a person can settle."""
+    is_over = Q(state=State.RECEIVED) | Q(state=State.HANDED, body="")
+    replies = Q(kind=Message.Kind.REPLY) & (~is_over | Q(started_at__gt=now - _RECENT))
+    doubts = Q(kind=Message.Kind.PROMPT, state=State.UNCERTAIN)
+    rows = Message.objects.filter(replies | doubts, source="", session_id__in=session_ids)
+    return list(rows.exclude(state=State.WITHDRAWN).order_by("pk"))
+
+
+def _began_this_turn(message: Message, session: Session) -> bool:
+    return session.is_in_turn and not (session.ended_at and session.ended_at > message.started_at)
