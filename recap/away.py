@@ -69,5 +69,9 @@ def _entry(session: Session, now: datetime) -> AwayRow:
     absence = Absence.objects.filter(session_id=session.session_id).first() or Absence(since=now - _UNOPENED)
     sidecar = sidecars.current(session)
     card = cards.of(sidecar or Sidecar(session_id=session.session_id))
-    card = cards.with_changes(card, tuple(changes.since(absence, session)))
+    # The row itself shows a request that waits, and the last turn's failure.
+    drawn = {"approval", "failure"} if session.has_failed else {"approval"}
+    card = cards.with_changes(
+        card, tuple(each for each in changes.since(absence, session) if each["kind"] not in drawn)
+    )
     return AwayRow(session, card, sidecar is None and session.is_at_rest and not session.last_words)

@@ -7,11 +7,13 @@ from pathlib import PurePath
 from typing import Any
 
 from django.utils import timezone
+from django.utils.text import Truncator
 
 from plans.advance import at_stop
 from rabisite import manager
 from rabisite.agent import config, context, hooks, inbox, schemas
-from rabisite.host.hooks import events, kinds, replies, reports
+from rabisite.host import envelopes
+from rabisite.host.hooks import events, kinds, replies, reports, transcript_lines
 from rabisite.host.hooks.events import HookProcess, Payload
 from rabisite.host.hooks.replies import HookReply
 from rabisite.host.models import Session
@@ -21,7 +23,7 @@ from rabisite.runtime import cleaning, db, tasks
 Json = dict[str, Any]
 
 _SECONDS, _STOP_SECONDS = 2, 8
-_PATH_LIMIT = 4000
+_PATH_LIMIT, _SHOWN_LIMIT = 4000, 1000
 _UNFINISHED = {"StopFailure": "error", "Interrupt": "aborted", "Notification": "aborted"}
 
 
@@ -102,8 +104,11 @@ async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutp
             async with asyncio.timeout(_SECONDS):
                 await inbox.hand_over(reply, session.session_id)
     text = reply.text(await db.write(_context, session, reply, is_fresh=name == "SessionStart"))
-    output = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
-    return HookOutput(output, tuple(reply.messages)) if text else HookOutput()
+    output: Json = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else {}
+    # The terminal shows nothing of the message that woke it, unless this hook has it say so.
+    if woken := envelopes.parse_plain(transcript_lines.woken_with(event.prompt)):
+        output["systemMessage"] = Truncator(woken.headline or woken.body).chars(_SHOWN_LIMIT, truncate="…")
+    return HookOutput(output, tuple(reply.messages))
 
 
 async def _stop(session: Session, kind: kinds.Kind, event: Payload) -> HookOutput:

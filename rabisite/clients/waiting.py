@@ -60,7 +60,6 @@ def _wait_for_message(data_dir: str, session_id: str) -> int:
         return 0
     sys.stderr.buffer.write(answer["text"].encode())
     sys.stderr.buffer.flush()
-    print(json.dumps({"rewakeSummary": answer["summary"]}), flush=True)
     with contextlib.suppress(Exception):  # Unconfirmed, the site looks for it in the transcript.
         posting.post(*site_access.site(data_dir), site_access.RECEIVED, answer["deliveryId"].encode(), 1)
     return _WAKE

@@ -53,11 +53,11 @@ def test_it_registers_the_session_and_follows_its_turns(its):
     for event, more, state in [
         ("UserPromptSubmit", {"prompt": "Fix the\nexport"}, "Working"),
         ("Stop", {"agent_id": "a-subagent"}, "Working"),
-        ("Stop", {}, "Idle"),
+        ("Stop", {}, "Your turn"),
         ("UserPromptSubmit", {"prompt": "Again"}, "Working"),
         ("Notification", {"notification_type": "permission_prompt"}, "Working"),
-        ("Notification", {"notification_type": "idle_prompt"}, "Idle"),
-        ("StopFailure", {"error": "rate_limit"}, "Idle"),
+        ("Notification", {"notification_type": "idle_prompt"}, "Your turn"),
+        ("StopFailure", {"error": "rate_limit"}, "Your turn"),
         ("UserPromptSubmit", {"prompt": "Again"}, "Working"),
         ("StopFailure", {"error": "rate_limit"}, "Turn failed"),
     ]:
@@ -80,6 +80,8 @@ def delivery(its):
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop"])
 def test_feedback_waits_is_handed_over_once_and_is_delivered_when_the_model_has_spoken(its, plan, event):
     comment(its, "先做登录。")
+    assert its.site.drawn(its.id).all("#asleep pre") == []  # A terminal has it.
+    its.hook("SessionEnd")
     page = its.site.drawn(its.id)
     assert delivery(its) == "Queued"
     assert page.text("#asleep pre") == f"cd '{its.cwd[:-9]}'\"'\"'orchard'\"'\"'' && claude --resume {its.id}"
@@ -122,7 +124,7 @@ def test_a_hook_gives_what_fits_with_the_users_words_first_and_the_rest_next(its
 
 def test_an_approval_that_a_stopped_session_lacks_stays_in_needs_you(its, plan):
     def needs():
-        rows = its.site.page("/", needs="all").all(f"#needs [data-need]:has(a[href*='{plan.plan_id}'])")
+        rows = its.site.page("/", needs="all").all(f"#sessions [data-need]:has(a[href*='{plan.plan_id}'])")
         return [each["data-need"] for each in rows]
 
     plan.patch(plan.plan_id, steps=shapes.steps(approvalRequest=shapes.REQUEST))
@@ -179,7 +181,7 @@ def test_a_rule_sends_at_a_stop_and_at_no_other_time(its, plan):
     assert "when it stops" in rules.check()[plan.plan_id]["message"]
     assert "Do the step." not in its.hook("UserPromptSubmit", prompt="Hello")
     assert ("Do the step." in its.hook("Stop"), state_of(its)) == (True, "Working")
-    assert (its.hook("Stop", stop_hook_active=True), state_of(its)) == ("", "Idle")
+    assert (its.hook("Stop", stop_hook_active=True), state_of(its)) == ("", "Your turn")
     assert quiet(lambda: rules.check()[plan.plan_id]["reason"]) == "stalled"
     assert its.site.page("/admin/plans/receipt/", as_owner=True, q=its.id).texts(".field-state") == ["Sent"]
 
@@ -251,4 +253,6 @@ def test_it_loads_no_django(tmp_path, monkeypatch):
 
 
 def test_its_routes_need_the_token(bridged):
-    assert [bridged.http.post(f"/agent/{each}").status_code for each in ("hook", "received", "tool")] == [401] * 3
+    assert [bridged.http.post(f"/agent/{each}").status_code for each in ("hook", "received", "tool", "wait")] == [
+        401
+    ] * 4

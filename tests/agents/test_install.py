@@ -36,7 +36,7 @@ def test_it_keeps_the_rest_is_repeatable_and_removing_restores_every_byte(data, 
     before = [each.read_bytes() for each in (hooks, servers)]
     run_command(data, "install-agent", agent.upper()).check_returncode()
     installed = [each.read_bytes() for each in (hooks, servers)]
-    theirs, ours = parsed(hooks)["hooks"]["Stop"]
+    theirs, ours, *_waking = parsed(hooks)["hooks"]["Stop"]
     assert (theirs, f" hook --agent {agent} " in ours["hooks"][0]["command"]) == (THEIRS["hooks"]["Stop"][0], True)
     assert parsed(servers)["mcp_servers" if agent == "codex" else "mcpServers"]["rabisite"]["args"][-1] == str(data)
     run_command(data, "install-agent", agent)

@@ -193,7 +193,7 @@ def test_claude_code_is_woken_once_and_its_state_follows_its_terminal(desk_of, s
     desk.expect_state("Your turn")
     assert [desk.times_heard(each) for each in ("Yes, 种吧 <now>.", "Withdrawn words.", "Then water.")] == [1, 0, 1]
     assert "half a thought" in terminal.screen
-    assert "Your reply: Then water." in terminal.screen
+    assert "says: Then water." in terminal.screen
     assert "hook" not in terminal.screen
     terminal.press("C-u")
 
@@ -245,9 +245,7 @@ def test_codex_is_answered_woken_and_stopped_through_its_shared_server(desk_of):
     steps = OwnTool(
         "update_plan", {"plan": [{"step": "Dig", "status": "completed"}, {"step": "Plant", "status": "pending"}]}
     )
-    patch = (
-        f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {desk.client.workspace}/.git/patched\n+a line\n*** End Patch\nEOF"
-    )
+    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: .git/patched\n+a line\n*** End Patch\nEOF"
     calls = (
         escalated("touch allowed"),
         escalated("touch denied"),

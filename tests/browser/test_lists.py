@@ -186,7 +186,7 @@ def test_something_that_waits_shows_while_the_pointer_rests_on_a_row(plans, site
     before = row.bounding_box()
     rabi.change("a", role="approval", steps=shapes.steps(approvalRequest=shapes.REQUEST))
     expect(page.locator("[data-need=approval]")).to_be_visible(timeout=15_000)  # A pointer rests for 20 s.
-    expect(page.get_by_text("Nothing is waiting")).to_have_count(0)
+    expect(page.get_by_text("Nothing is blocked")).to_be_hidden()
     assert row.bounding_box() == before
 
 

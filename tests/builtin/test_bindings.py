@@ -14,7 +14,7 @@ def test_a_patched_binding_gets_its_sessions_workspace_and_each_workspace_a_butt
         plan_id = agent.create(taskBinding=shapes.binding(session_id(), first))
         binding = agent.patch(plan_id, taskBinding={"sessionId": session}).json()["data"]["taskBinding"]
     assert binding == {"sessionId": session, "agentType": "dsh", "workspace": second}
-    until(lambda: bridged.page("/").all(f"[data-key='{second}'] [data-dialog]"))
+    until(lambda: bridged.page("/").all(f"[data-key='{second}'][data-dialog]"))
     until(lambda: plan_id in Rules(bridged, second, agent.persona).check())
 
 

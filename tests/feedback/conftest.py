@@ -43,7 +43,7 @@ class Plan:
 
     @property
     def needs(self):
-        rows = self.site.page("/", needs="all").all(f"#needs [data-need]:has(a[href*='{self.id}'])")
+        rows = self.site.page("/", needs="all").all(f"#sessions [data-need]:has(a[href*='{self.id}'])")
         return [each["data-need"] for each in rows]
 
     def delivery_becomes(self, words):

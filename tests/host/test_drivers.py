@@ -109,7 +109,11 @@ class Relayed(Agent):
 AGENTS = {"DshDriver": Dsh, "HooksDriver": ClaudeCode, "RelayedDriver": Relayed}
 
 
-@pytest.fixture(params=drivers.every(), ids=lambda driver: type(driver).__name__)
+# The sample's driver has no agent to count at.
+DRIVERS = [each for each in drivers.every() if type(each).__module__.startswith("rabisite.host.")]
+
+
+@pytest.fixture(params=DRIVERS, ids=lambda driver: type(driver).__name__)
 def driver(request):
     return request.param
 
@@ -138,8 +142,9 @@ async def test_a_message_arrives_whole_with_its_id_and_only_once(agent):
 
 
 async def test_only_a_driver_that_can_wake_reaches_a_session_that_has_not_called(agent, driver):
-    assert (await send()).state == ("handed" if driver.can_wake else "refused")
-    assert len(agent.received) == (1 if driver.can_wake else 0)
+    can_wake = driver.can_wake(await sessions.known(SESSION))
+    assert (await send()).state == ("handed" if can_wake else "refused")
+    assert len(agent.received) == (1 if can_wake else 0)
 
 
 async def test_a_message_is_received_only_once_the_model_is_seen_to_have_it(agent, driver):

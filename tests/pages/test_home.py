@@ -42,7 +42,7 @@ def test_the_sample_is_refused_with_another_manager(site, rabi):
     assert site.connect(rabi).http.post("/sample/").status_code == 409
 
 
-def listed(site, where="[data-key=waiting]"):
+def listed(site, where="#sessions"):
     return [(each["data-need"], each.select_one(".name").text) for each in site.page("/").all(f"{where} [data-need]")]
 
 
@@ -69,7 +69,7 @@ def test_it_lists_what_needs_the_user_most_pressing_first_and_counts_it_in_the_t
     until(lambda: listed(site) == [*expected, ("conflict", "torn")])
     page = site.page("/")
     assert page.text("title") == "(5) rabisite"
-    answers = [site.page(each["href"]) for each in page.all("#needs a.row")]
+    answers = [site.page(each["href"]) for each in page.all(".need a.row")]
     assert [len(each.all(".needs-you form")) for each in answers] == [1, 1, 0, 0, 0]
     assert len(answers[-1].all("#directory .row")) == 2
 
@@ -93,14 +93,15 @@ def test_an_answered_approval_leaves_and_returns_if_the_agent_never_reacts(site,
 def test_a_snooze_holds_until_it_is_lifted_or_the_request_changes(site, rabi):
     rabi.put_gated("p", "s")
     site.connect(rabi)
-    until(lambda: "Rebuild the index." in site.page("/").text("#needs"))
-    snoozed = site.submit(site.page("/"), "#needs form")
+    until(lambda: "Rebuild the index." in site.page("/").text(".need"))
+    site.submit(site.page("/"), ".need form")
     assert (listed(site), listed(site, "#snoozed"), site.page("/").text("title")) == (
         [],
         [("approval", "Plan p")],
         "rabisite",
     )
-    site.submit(site.submit(snoozed, "#snoozed form", wake="1"), "#needs form")
+    site.submit(site.page("/"), "#snoozed form", wake="1")
+    site.submit(site.page("/"), "#sessions .need form")
     rabi.change("p", title="Renamed")
     until(lambda: listed(site, "#snoozed") == [("approval", "Renamed")])
     rabi.change("p", steps=shapes.steps(approvalRequest=shapes.REQUEST | {"request": "Something else."}))
@@ -122,13 +123,14 @@ def test_a_snooze_runs_out_and_outlives_the_cache():
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_sessions_are_grouped_by_workspace_with_step_progress_and_a_short_title(site, rabi):
+def test_a_session_that_only_a_manager_names_has_no_state_but_its_step_and_a_short_title(site, rabi):
     rabi.put("p", taskBinding=shapes.binding("s", sessionTitle="[ops][db] [eu] Rotate"))
     rabi.put("q", taskBinding=shapes.binding("t", "C:\\Other"))
     rabi.sessions["u"] = "Mika"
     site.connect(rabi)
     page = until(lambda: (page := site.page("/")).text("[data-session=s] .figure") == "1/3" and page)
-    assert (page.texts(".group h3"), len(page.all("[data-dialog]"))) == (["orchard", "Other", "No workspace"], 1)
+    assert page.texts(".group h2") == ["State unknown 3"]
+    assert page.texts("[data-dialog]") == ["Plans orchard"]
     assert page.texts("[data-session=s] :is(.name, .aside)") == ["[eu] Rotate", "Do it"]
     assert page.attribute("[data-session=s] .name", "title") == "[ops][db] [eu] Rotate"
 
@@ -166,4 +168,4 @@ def test_a_request_has_one_age_and_its_words_are_the_readers(site, rabi):
     rabi.put("p", "s", role="approval", steps=shapes.steps(approvalRequest=request))
     panel = site.connect(rabi).drawn("s", lang="zh")
     assert "新建 · An index" in panel.text("#request")
-    assert site.page("/").attribute("#needs time", "datetime") == panel.attribute("#ask time", "datetime")
+    assert site.page("/").attribute(".need time", "datetime") == panel.attribute("#ask time", "datetime")

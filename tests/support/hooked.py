@@ -4,6 +4,7 @@ import contextlib
 import json
 import subprocess
 import sys
+import tempfile
 import uuid
 
 from anyio.from_thread import start_blocking_portal
@@ -13,9 +14,10 @@ from mcp_types import Implementation
 from tests.support.site import environment
 
 
-def run_hook(folder, content, *flags):
+def run_hook(folder, content, *flags, entry=""):
     command = [sys.executable, "-m", "rabisite", "hook", *flags]
-    done = subprocess.run(command, input=content, env=environment(folder), capture_output=True, timeout=60)
+    env = environment(folder) | {"CLAUDE_CODE_ENTRYPOINT": entry}
+    done = subprocess.run(command, input=content, env=env, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout.decode("ascii") or "{}")
 
@@ -26,6 +28,7 @@ class Hooked:
     def __init__(self, site, folder, cwd):
         self.site, self.id, self.cwd = site, str(uuid.uuid4()), str(cwd)
         self.transcript = folder / f"{self.id}.jsonl"
+        self.started = []
 
     def payload(self, event, **more):
         fixed = {"session_id": self.id, "transcript_path": str(self.transcript), "cwd": self.cwd}
@@ -35,6 +38,28 @@ class Hooked:
         """The text that the model is given."""
         output = run_hook(self.site.folder, json.dumps(self.payload(event, **more)).encode())
         return output.get("reason") or output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def start(self, event, *flags, entry="cli", **more):
+        """A hook that may wait. The caller ends it."""
+        command = [sys.executable, "-m", "rabisite", "hook", "--agent", "claude", *flags]
+        env = environment(self.site.folder) | {"CLAUDE_CODE_ENTRYPOINT": entry}
+        with tempfile.TemporaryFile() as given:
+            given.write(json.dumps(self.payload(event, **more)).encode())
+            given.seek(0)
+            pipes = {"stdin": given, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+            self.started.append(subprocess.Popen(command, env=env, encoding="utf-8", **pipes))
+        return self.started[-1]
+
+    def close(self):
+        for each in self.started:
+            each.kill()
+            each.communicate()
+
+    def row(self, **query):
+        """Its row on the owner's home page, alone."""
+        page = self.site.page("/", as_owner=True, repository=self.cwd, ended=20, **query)
+        page.soup = page.soup.select_one(f"[data-key='session:{self.id}']") or page.soup.new_tag("li")
+        return page
 
     def write(self, role, content, **more):
         with self.transcript.open("a", encoding="utf-8") as file:

@@ -138,9 +138,10 @@ class Site:
         """The panel, once its plan is drawn in full."""
         return until(lambda: (page := self.panel(session_id, **query)).all("#feedback") and page)
 
-    def submit(self, page, selector, files=None, **values):
+    def submit(self, page, selector, files=None, as_owner=False, **values):
         action, untouched = page.form(selector)
-        return Html(self.http.post(action, data=untouched | values, files=files, headers={"HX-Request": "true"}))
+        client = self.owner if as_owner else self.http
+        return Html(client.post(action, data=untouched | values, files=files, headers={"HX-Request": "true"}))
 
     def socket(self, **options):
         return connect(self.origin.replace("http", "ws") + "/ws/events/", proxy=None, **options)

@@ -12,7 +12,7 @@ Said = dict[str, Any]  # the fields of a `conversation.Entry`
 
 _CLAUDES_HOOK = "Stop hook feedback:\n"
 _CODEXS_HOOK = re.compile(r"<hook_prompt[^>]*>(.*)</hook_prompt>", re.DOTALL)
-_CLAUDES_WAKE = re.compile(r"<task-notification>.*?<system-reminder>\nrabisite: (.*)\n</system-reminder>\s*", re.DOTALL)
+_CLAUDES_WAKE = re.compile(r"<task-notification>.{0,300}?<system-reminder>\nrabisite: (.*)\n</system-reminder>", re.S)
 # What the agents write in the user's name: context, the output of commands, notices.
 _NOT_TYPED = re.compile(r"\s*(?:<\w+(?:[-_ ]\w+)+[^>]{0,200}>|\[Request interrupted|# AGENTS\.md instructions)")
 
@@ -45,6 +45,12 @@ def is_the_models(record: Any) -> bool:
     return bool(said and said["role"] == "assistant")
 
 
+def woken_with(prompt: str) -> str:
+    """The message in a prompt that Claude Code has made of a waking hook's text."""
+    wrapped = _CLAUDES_WAKE.match(prompt)
+    return wrapped[1] if wrapped else ""
+
+
 def text_at(record: Any, name: str) -> str:
     value = record.get(name) if isinstance(record, dict) else None
     return value if isinstance(value, str) else ""
@@ -60,8 +66,8 @@ def _message(role: str, content: Any) -> Said | None:
         return {"role": role, "text": text, "tools": tools} if (text := _text(content)) or tools else None
     if wrapped := _CODEXS_HOOK.fullmatch(_text(content)):
         return _from_a_hook(html.unescape(wrapped[1]))
-    if wrapped := _CLAUDES_WAKE.fullmatch(_text(content)):
-        return _from_a_hook(wrapped[1])
+    if woken := woken_with(_text(content)):
+        return _from_a_hook(woken)
     if envelopes.is_wrapped(_text(content)):
         return _from_a_hook(_text(content))
     typed = "\n".join(each for each in texts_in(content) if not _NOT_TYPED.match(each))

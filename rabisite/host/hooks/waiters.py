@@ -27,7 +27,6 @@ AGAIN: Json = {"again": True}
 _BELIEVED = timedelta(seconds=site_access.WAIT_SECONDS + 10)
 _TAKING_SECONDS = 5
 _START_SECONDS = 10  # A waiting hook can be ahead of the one that opens its session.
-_SUMMARY_LIMIT = 200
 
 
 def next_call_by() -> datetime:
@@ -151,12 +150,4 @@ def _take_message(offered: QuerySet[Message]) -> Json:
     Message.objects.filter(pk=message.pk).update(place="")
     Session.objects.filter(session_id=message.session_id).update(listening_until=None)  # Waking uses the hook up.
     message.announce()
-    return _waking(message)
-
-
-def _waking(message: Message) -> Json:
-    summary = message_cards.headline_for_its_writer(message)
-    if message.kind == Message.Kind.REPLY:
-        summary += ": " + " ".join(message.body[:_SUMMARY_LIMIT].split())
-    text = message_cards.for_a_terminal(message)
-    return {"text": text, "summary": f"rabisite · {summary}", "deliveryId": message.delivery_id}
+    return {"text": message_cards.for_a_terminal(message), "deliveryId": message.delivery_id}

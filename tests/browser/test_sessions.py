@@ -1,0 +1,141 @@
+"""The home page's list in a browser, on a stand-in bridge."""
+
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.test_lists import RECORD_NOTIFICATIONS
+from tests.support.bridge import report
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.browser
+
+
+def asking(name, command):
+    requests = [{"id": name, "tool": "bash", "arguments": f'{{"command": "{command}"}}'}]
+    return {"askedAt": 1, "running": True, "requests": requests, "updatedAt": time.time() * 1000}
+
+
+GOING_ON = {"askedAt": 0, "requests": []}
+
+
+@pytest.fixture
+def open_home(bridged, new_page):
+    def open_(width=900):
+        page = new_page("about:blank", width, 900)
+        page.add_init_script(RECORD_NOTIFICATIONS)
+        page.context.add_cookies(
+            [{"name": name, "value": value, "url": bridged.origin} for name, value in bridged.owner.cookies.items()]
+        )
+        page.goto(bridged.origin)
+        return page
+
+    return open_
+
+
+def row(page, name):
+    return page.locator(f"[data-key='session:{name}']")
+
+
+@pytest.mark.parametrize("width", [360, 900])
+def test_no_update_moves_the_button_under_the_pointer_or_puts_another_there(bridge, open_home, width):
+    host = bridge(report("lower", **asking("a", "ls")), report("upper", **asking("b", "pwd")), report("idle"))
+    page = open_home(width)
+    allow = row(page, "lower").get_by_role("button", name="Allow").first
+    allow.hover()
+    before = allow.bounding_box()
+    host.change("upper", **GOING_ON)
+    host.change("idle", **asking("c", "date"))
+    host.change("lower", lastWords="x", **asking("d", "rm -rf /\\n" * 3))
+    expect(row(page, "upper").locator(".presence")).to_have_text("Working")
+    expect(row(page, "idle").get_by_role("button", name="Allow")).to_be_visible()
+    expect(row(page, "lower").locator(".agent-request")).to_have_count(2)
+    assert allow.bounding_box() == before
+    page.mouse.down()
+    page.mouse.up()
+    page.mouse.move(0, 0)
+    expect(page.locator(".agent-request")).to_have_count(2)
+    assert host.asked("answer") == []
+
+
+def test_a_double_click_does_not_allow_the_next_request(bridge, open_home):
+    host = bridge(report("s", **asking("first", "ls")))
+    host.answers["answer"] = lambda data: host.change("s", **asking("second", "rm")) or True
+    page = open_home()
+    page.evaluate("""new MutationObserver(() => {
+      const allow = document.querySelector("[data-js-guarded]");
+      if (allow) window.takesClicks ??= getComputedStyle(allow).pointerEvents !== "none";
+    }).observe(document.body, { attributes: true, subtree: true })""")
+    page.get_by_role("button", name="Allow").click()
+    expect(page.locator("[data-name=command]")).to_have_text("rm")
+    assert page.evaluate("takesClicks") is False
+    page.get_by_role("button", name="Allow").click()
+    until(lambda: [each["id"] for each in host.asked("answer")] == ["first", "second"])
+
+
+def test_a_draft_outlives_the_rows_moves_a_reload_and_a_refusal(bridge, open_home):
+    host = bridge(report("drafted"), report("other"))
+    page = open_home()
+    box = row(page, "drafted").get_by_role("textbox", name="Reply")
+    box.press_sequentially("半句")
+    host.change("drafted", running=True)
+    expect(row(page, "drafted").locator(".presence")).to_have_text("Working")
+    page.keyboard.type(" more")
+    page.reload()
+    expect(box).to_have_value("半句 more")
+    box.fill("x" * 8001)
+    box.press("Control+Enter")
+    expect(page.locator("#failure")).to_contain_text("at most 8000")
+    expect(box).to_have_value("x" * 8001)
+    host.change("drafted", running=False)
+    for count in (1, 2):
+        box.fill("Again.")
+        box.press("Control+Enter")
+        expect(box).to_have_value("")
+        until(lambda count=count: [each["text"] for each in host.asked("prompt")] == ["Again."] * count)
+
+
+def test_a_reason_whose_request_has_ended_stays_to_be_copied(bridge, open_home):
+    host = bridge(report("s", **asking("kept", "ls")))
+    page = open_home()
+    page.get_by_label("Reason for denying").fill("My long reason")
+    page.get_by_role("searchbox").focus()
+    host.change("s", **GOING_ON)
+    expect(page.get_by_text("This can no longer be sent.").first).to_be_visible()
+    expect(page.get_by_label("Reason for denying")).to_have_value("My long reason")
+    expect(page.get_by_role("button", name="Allow")).to_be_hidden()
+
+
+def test_keys_walk_the_rows_and_open_one_beside_the_list(bridge, open_home):
+    host = bridge(
+        report("two", title="Second", updatedAt=time.time() * 1000 - 5), report("one", title="First", cwd="/other")
+    )
+    host.answers["transcript"] = lambda data: {
+        "entries": [{"seq": 1, "role": "user", "text": f"Said in {data['sessionId']}"}]
+    }
+    page = open_home(1400)
+    for key in ("j", "j", "j", "k", "j", "Enter"):
+        page.keyboard.press(key)
+    expect(page.frame_locator("#beside iframe").get_by_text("Said in two")).to_be_visible()
+    page.keyboard.press("r")
+    page.keyboard.type("jk?")
+    expect(row(page, "two").get_by_role("textbox", name="Reply")).to_have_value("jk?")
+    for key in ("Escape", "Escape", "?"):
+        page.keyboard.press(key)
+    expect(page.locator("#beside")).to_be_hidden()
+    expect(page.get_by_role("dialog", name="Keys")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.get_by_label("Repository").select_option(label="other")
+    expect(page.locator(".head .name")).to_have_text(["First"])
+
+
+def test_each_request_of_a_session_is_announced_once(bridge, open_home):
+    host = bridge(report("s", title="Pruning"))
+    page = open_home()
+    page.get_by_role("button", name="Notify me").click()
+    for name in ("n1", "n2"):
+        host.change("s", **asking(name, name))
+        expect(page.locator("[data-name=command]")).to_have_text(name)
+    expect(page).to_have_title("(1) rabisite")
+    assert page.evaluate("shown") == ["An agent asks for permission: Pruning"] * 2

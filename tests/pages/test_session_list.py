@@ -1,0 +1,94 @@
+"""The list's groups, its folds, and what tells the user of a request."""
+
+import time
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from rabisite.host import listing
+from rabisite.host.models import Host, Session
+from tests.support.bridge import report
+from tests.support.waiting import until
+
+
+def home(site, **query):
+    return site.page("/", as_owner=True, **query)
+
+
+def groups(page):
+    return [(each["data-group"], each["data-key"].removeprefix("session:")) for each in page.all("li.session")]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize(
+    ("fields", "hours_ago", "group"),
+    [
+        ({"reported": "busy"}, {"updated_at": 1}, "working"),
+        ({"reported": "busy"}, {"updated_at": 4}, "unknown"),
+        ({"reported": "busy", "process": {"pid": 1}}, {"updated_at": 40}, "working"),  # Its laptop slept with the site.
+        ({"reported": "busy"}, {"updated_at": 1, "listening_until": 0.5}, "unknown"),  # Its laptop sleeps elsewhere.
+        ({"reported": "waiting"}, {"updated_at": 40, "listening_until": -0.01}, "blocked"),
+        ({"reported": "idle"}, {"updated_at": 1, "listening_until": 2}, "your_turn"),
+        ({"reported": "ended"}, {"updated_at": 1, "archived_at": 0.5}, "archived"),
+        ({"reported": "ended"}, {"updated_at": 1, "archived_at": 2}, "ended"),
+        ({"reported": "idle"}, {"updated_at": 1, "archived_at": 0.5}, "your_turn"),
+    ],
+)
+def test_the_list_and_the_session_agree_on_what_is_known(fields, hours_ago, group):
+    now = timezone.now()
+    times = {name: now - timedelta(hours=hours) for name, hours in hours_ago.items()}
+    session = Session.objects.create(host=Host.objects.create(agent_type="claude"), session_id="s", **fields, **times)
+    assert listing.grouped(now).get().group == group
+    assert (session.state == "unknown") == (group == "unknown")
+
+
+def test_dead_sessions_fold_away_can_be_archived_and_return_with_their_next_turn(bridged, bridge):
+    now = time.time() * 1000
+    old = [report(f"old{number:03}", updatedAt=now - 4 * 86_400_000 - number) for number in range(200)]
+    live = [
+        report("idle", updatedAt=now - 2),
+        report("newer"),
+        report("busy", running=True),
+        report("asks", askedAt=now),
+    ]
+    host = bridge(*old, *live)
+    page = home(bridged)
+    assert groups(page) == [("blocked", "asks"), ("your_turn", "newer"), ("your_turn", "idle"), ("working", "busy")]
+    assert page.texts(".group h2")[-1] == "Ended 200"
+    unfolded = home(bridged, ended=20)
+    assert groups(unfolded)[4:] == [("ended", f"old{number:03}") for number in range(20)]
+
+    bridged.submit(unfolded, "[data-key='session:old000'] .row-actions", as_owner=True, do="archive")
+    assert home(bridged).texts(".group h2")[-2:] == ["Ended 199", "Archived 1"]
+    bridged.submit(page, ".group form", as_owner=True)
+    assert home(bridged).texts(".group h2")[-2:] == ["Working 1", "Archived 200"]
+    bridged.submit(home(bridged, archived=20), "[data-key='session:old001'] .row-actions", as_owner=True, do="restore")
+    host.change("old002", updatedAt=time.time() * 1000, running=True)
+    until(lambda: home(bridged).texts(".group h2")[-3:] == ["Working 2", "Ended 1", "Archived 198"])
+    assert home(bridged, q="old150").text("#found-sessions .presence") == "Archived"
+
+    host.close()
+    until(lambda: groups(home(bridged)) == [])
+
+
+def test_a_stop_meant_for_one_turn_does_not_stop_the_next(bridged, bridge):
+    host = bridge(report("s", running=True))
+    host.answers["stop"] = lambda data: data["sessionId"]
+    shown = home(bridged)
+    host.change("s", ending={"kind": "completed", "seq": 12})
+    assert "already ended" in bridged.submit(shown, ".row-actions", as_owner=True, do="stop").source
+    assert host.asked("stop") == []
+    assert bridged.submit(home(bridged), ".row-actions", as_owner=True, do="stop").status == 200
+    assert host.asked("stop") == [{"sessionId": "s"}]
+
+
+def test_an_answer_that_may_have_arrived_is_not_called_sent_or_sent_again(bridged, bridge):
+    asked = [{"id": "r", "tool": "bash", "arguments": '{"command": "ls"}'}]
+    host = bridge(report("s", askedAt=1, requests=asked))
+    host.answers["answer"] = lambda data: host.socket.close()
+    refused = bridged.submit(home(bridged), ".agent-request", as_owner=True, do="allow")
+    assert "It is not known whether this arrived." in refused.source
+    again = bridge(report("s", running=True))
+    assert groups(home(bridged)) == [("working", "s")]
+    assert again.asked("answer") == []
