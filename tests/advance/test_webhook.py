@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from tests.support import databases, shapes
-from tests.support.bridge import SILENCE
+from tests.support.bridge import SILENCE, report
 from tests.support.site import QUICK
 from tests.support.waiting import quiet, until
 from tests.support.wire_server import HANG_UP, Response, WireServer
@@ -55,6 +55,21 @@ def test_a_title_stays_text_in_each_format(hooked, rabi, hook, kind):
         ]
     else:
         assert request.body["text"].endswith(": &lt;!channel&gt; &amp; 登录 X-Evil: 1>")
+
+
+def test_every_kind_of_request_is_told_without_its_content(hooked, rabi, bridge, hook):
+    review = {"id": "p", "question": "?", "detail": "secret", "intent": {"kind": "plan-review", "approve": "Yes"}}
+    asked = {
+        "permission": {"tool": "bash", "arguments": '{"command": "secret"}'},
+        "asking": {"questions": [{"id": "q", "question": "secret"}]},
+        "review": {"questions": [review]},
+    }
+    bridge(*(report(kind, askedAt=1, requests=[{"id": kind} | each]) for kind, each in asked.items()), site=hooked)
+    rabi.put("asks", "q", steps=shapes.steps(questions=[shapes.QUESTION]))
+    until(lambda: hooked.page("/") and len(hook.heard) >= 4)
+    quiet(lambda: len(hook.heard), 1.5)
+    assert sorted(each.body["kind"] for each in hook.heard) == ["asking", "permission", "question", "review"]
+    assert [each for each in hook.heard if b"secret" in each.content] == []
 
 
 def test_a_stall_and_an_uncertain_send_are_told(hooked, world, hook):

@@ -89,6 +89,22 @@ def test_the_doctor_checks_the_hooks_and_the_server(data, home, monkeypatch):
     assert "failed  Codex: Its hooks are missing" in said
 
 
+@pytest.mark.parametrize("agent", FILES)
+def test_hooks_of_the_last_release_pass_and_keep_their_places_when_it_is_installed_again(data, home, agent):
+    run_command(data, "install-agent", agent)
+    file = home / FILES[agent][0]
+    events = ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"]
+    events += ["StopFailure", "Notification", "PreToolUse"] if agent == "claude" else ["Interrupt"]
+    old = {event: parsed(file)["hooks"][event][:1] for event in events}
+    file.write_text(json.dumps({"hooks": old}), encoding="utf-8")
+    checked = run_command(data, "doctor")
+    assert checked.returncode == 0
+    assert "Installing again" in checked.stdout
+    run_command(data, "install-agent", agent)
+    assert {event: parsed(file)["hooks"][event][:1] for event in events} == old
+    assert "Installing again" not in run_command(data, "doctor").stdout
+
+
 def test_dotted_keys_keep_their_settings_and_the_old_file_is_kept(data, home):
     file, text = home / FILES["codex"][1], 'mcp_servers.docs.command = "x"\nmodel = "m"\n'
     file.write_text(text, encoding="utf-8")

@@ -4,6 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.browser import sign_in
 from tests.support.site import Site, run_command
 from tests.support.waiting import until
 
@@ -17,15 +18,28 @@ LISTS = [
     f"/workspace/?{DIALOG}&tag=bug",
     f"/workspace/?{DIALOG}&layout=board",
 ]
-PAGES = [*LISTS, "/", "/settings/", "/sign-in/", "/nowhere", *(f"/panel/?sessionId=sample-{each}" for each in SESSIONS)]
-PAGES += ["/session/?sessionId=sample-orders", f"/advance/settings/?{DIALOG}", f"/advance/check/?{DIALOG}"]
+PAGES = [*LISTS, "/settings/", "/sign-in/", "/nowhere", *(f"/panel/?sessionId=sample-{each}" for each in SESSIONS)]
+PAGES += [
+    "/?ended=20",
+    "/session/?sessionId=sample-returns",
+    f"/advance/settings/?{DIALOG}",
+    f"/advance/check/?{DIALOG}",
+]
 
 
 def test_a_newcomer_loads_the_sample_approves_and_removes_it(start_site, new_page):
     site = start_site()
     page = new_page(site.link)
     page.get_by_role("button", name="Load the sample workspace").click()
+    migrating = page.locator("[data-key='session:sample-migrate']")
+    migrating.get_by_role("button", name="Allow", exact=True).click()
+    expect(migrating).to_contain_text("This is the sample, so nothing ran.")
+    asking = page.locator("[data-key='session:sample-mail']")
+    asking.get_by_label("A hosted service").check()
+    asking.get_by_role("button", name="Send answer").click()
+    expect(asking.locator(".presence")).to_have_text("Your turn")
     page.locator("[data-session=sample-orders]").click()
+    page.wait_for_url("**/session/*")
     page.get_by_role("button", name="Approve").click()
     expect(page.locator(".badge")).to_have_text("Approval recorded")
     expect(page.locator("#answered")).to_contain_text("Sent, waiting for the agent.")
@@ -85,7 +99,10 @@ def sample(tmp_path_factory):
 )
 @pytest.mark.parametrize("path", PAGES)
 def test_it_fits_and_has_no_serious_accessibility_finding(sample, new_page, path, width, scheme, locale):
-    page = new_page(sample.origin + path, width, color_scheme=scheme, locale=locale)
+    page = new_page("about:blank", width, color_scheme=scheme, locale=locale)
+    if "ended" in path or "/session/" in path:  # Only the owner sees their forms.
+        sign_in(page, sample)
+    page.goto(sample.origin + path)
     page.wait_for_load_state("networkidle")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     violations = Axe().run(page).response["violations"]

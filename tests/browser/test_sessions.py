@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.test_lists import RECORD_NOTIFICATIONS
 from tests.support.bridge import report
+from tests.support.browser import sign_in
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.browser
@@ -25,9 +26,7 @@ def open_home(bridged, new_page):
     def open_(width=900):
         page = new_page("about:blank", width, 900)
         page.add_init_script(RECORD_NOTIFICATIONS)
-        page.context.add_cookies(
-            [{"name": name, "value": value, "url": bridged.origin} for name, value in bridged.owner.cookies.items()]
-        )
+        sign_in(page, bridged)
         page.goto(bridged.origin)
         return page
 
@@ -40,14 +39,16 @@ def row(page, name):
 
 @pytest.mark.parametrize("width", [360, 900])
 def test_no_update_moves_the_button_under_the_pointer_or_puts_another_there(bridge, open_home, width):
-    host = bridge(report("lower", **asking("a", "ls")), report("upper", **asking("b", "pwd")), report("idle"))
+    host = bridge(
+        report("lower", **asking(f"a{width}", "ls")), report("upper", **asking(f"b{width}", "pwd")), report("idle")
+    )
     page = open_home(width)
     allow = row(page, "lower").get_by_role("button", name="Allow").first
     allow.hover()
     before = allow.bounding_box()
     host.change("upper", **GOING_ON)
-    host.change("idle", **asking("c", "date"))
-    host.change("lower", lastWords="x", **asking("d", "rm -rf /\\n" * 3))
+    host.change("idle", **asking(f"c{width}", "date"))
+    host.change("lower", lastWords="x", **asking(f"d{width}", "rm -rf /\\n" * 3))
     expect(row(page, "upper").locator(".presence")).to_have_text("Working")
     expect(row(page, "idle").get_by_role("button", name="Allow")).to_be_visible()
     expect(row(page, "lower").locator(".agent-request")).to_have_count(2)

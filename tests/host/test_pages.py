@@ -13,8 +13,11 @@ FAILED = {"kind": "error", "code": "RATE_LIMIT", "at": 1_800_000_000_000}
 
 
 def needs(site):
-    rows = site.page("/", needs="all").all("#needs [data-key=waiting] > :is([data-need=asking], [data-need=failed])")
-    return {row.select_one(".name").get_text(): row["data-need"] for row in rows}
+    rows = site.page("/", as_owner=True).all("#sessions > :is([data-need], :has([data-need]))")
+    return {
+        row.select_one(".name").get_text(): row.get("data-need") or row.select_one("[data-need]")["data-need"]
+        for row in rows
+    }
 
 
 def conversation(site, its, *, as_owner=True, **query):
@@ -35,7 +38,7 @@ def test_a_question_or_a_failed_turn_needs_the_user_without_any_plan(bridged, br
     )
     assert needs(bridged) == {"Asks": "asking", "Failed": "failed"}
     assert "RATE_LIMIT" in bridged.page("/").text("[data-need=failed]")
-    bridged.submit(bridged.page("/"), "[data-need=failed] form")
+    bridged.submit(bridged.page("/", as_owner=True), "form[data-need=failed]", as_owner=True)
     assert needs(bridged) == {"Asks": "asking"}
     host.change("f", ending=FAILED | {"at": FAILED["at"] + 1})
     until(lambda: "Failed" in needs(bridged))

@@ -78,7 +78,8 @@ def test_it_lists_what_changed_from_records(desk, rabi):
     rabi.put("p", its)
     desk.site.drawn(its)
     desk.report(its, "away")
-    until(lambda: not desk.site.page("/").all(f"#away [data-key='{its}']"))
+    entry = f"[data-key='session:{its}'] .recap"
+    until(lambda: not desk.site.page("/").all(f"[data-session='{its}'] .unread"))
     now, steps = datetime.now(UTC).isoformat(), shapes.steps()
     steps[1]["completedAt"], steps[2]["approvalRequest"] = now, shapes.REQUEST
     rabi.change("p", role="approval", steps=steps, currentStepId="check", updatedAt=now)
@@ -86,8 +87,7 @@ def test_it_lists_what_changed_from_records(desk, rabi):
     before = "Executing" if rabi.version == "newer" else "In progress"
     expected = ["An approval waits for you. Rebuild the index.", "The last turn failed."]
     expected += [f"Status: {before} → Awaiting approval", "Finished: Do it"]
-    entry = f"#away [data-key='{its}']"
-    until(lambda: desk.site.page("/").texts(f"{entry} li") == expected)
+    until(lambda: desk.site.page("/").texts(f"{entry} li") == expected[2:])  # The row has the rest itself.
     until(lambda: desk.site.page("/").texts(f"{entry} dd")[:2] == ["Fix the export.", "Fixed it."])
     for presence in ("active", "away", "active"):  # A glance at another window takes nothing away.
         desk.report(its, presence)
@@ -102,10 +102,15 @@ def test_the_home_page_has_recaps_and_digests_until_they_are_read(desk):
     recapped, unopened, old = desk.session(), desk.session(), desk.session()
     desk.end_turn(old, ago=200_000)
     desk.report(recapped, "away")
-    until(lambda: RECAP in desk.site.page("/").text(f"#away [data-key='{recapped}']"))
-    page = until(lambda: (page := desk.site.page("/")).all(f"#away [data-key='{unopened}'] dd") and page)
-    assert (len(page.all("#away .recap")), len(desk.calls())) == (2, 1)
-    desk.site.submit(page, f"#away [data-key='{recapped}'] form")
-    assert [each["data-key"] for each in desk.site.page("/").all("#away .recap")] == [unopened]
-    desk.site.submit(page, "#away .titled form")
-    assert desk.site.page("/").all("#away") == []
+
+    def unread():
+        return {each["data-session"] for each in desk.site.page("/").all("[data-session]:has(.unread)")}
+
+    until(lambda: RECAP in desk.site.page("/").text(f"[data-key='session:{recapped}'] .recap"))
+    page = until(lambda: (page := desk.site.page("/")).all(f"[data-key='session:{unopened}'] dd") and page)
+    assert unread() == {recapped, unopened}
+    assert len(desk.calls()) == 1
+    desk.site.submit(page, f"[data-key='session:{recapped}'] .recap form")
+    assert unread() == {unopened}
+    desk.site.submit(page, ".list-tools form")
+    assert unread() == set()

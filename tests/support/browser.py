@@ -15,6 +15,11 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=45_000)
 
 
+def sign_in(page, site):
+    cookies = site.owner.cookies.items()
+    page.context.add_cookies([{"name": name, "value": value, "url": site.origin} for name, value in cookies])
+
+
 def reload_frame(frame):
     """Returns once the new document has loaded. `expect_navigation` would also end at a `history.replaceState`."""
     frame.locator("html").evaluate("root => { root.dataset.jsLeaving = ''; setTimeout(() => location.reload()); }")
