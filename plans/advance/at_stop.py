@@ -1,4 +1,7 @@
-"""Advancement of a session that can be given a prompt only at the moment when it stops."""
+"""Advancement of a session that can be given a prompt only at the moment when it stops.
+
+That includes a headless run, which its own to-dos must not keep going. So only plans are looked at here.
+"""
 
 from collections.abc import Collection
 
@@ -28,6 +31,5 @@ def _candidates(session: Session, reasons: Collection[Reason | None]) -> list[tu
         bound = PlanBinding.objects.filter(source=policy.source, session_id=session.session_id, is_task=True)
         pks = list(bound.filter(plan__role_id=policy.role_id, is_current=True).values_list("plan_id", flat=True))
         judged = cases.judged(policy, Trigger.STOP, pks[: cases.PAGE_SIZE])
-        judged += cases.judged_todos(policy, Trigger.STOP, [session.session_id])
         found += [(policy, each.case.key.plan_id) for each in judged if each.verdict.reason in reasons]
     return found

@@ -170,7 +170,9 @@ def _of_sessions(now: datetime) -> Iterator[tuple[Item, None]]:
             yield Item(_BY_REQUEST[request.kind], subject, request.fingerprint, request.asked_at), None
         else:
             yield Item(Need.ASKING, subject, key_of(row.asked_at), row.asked_at, is_vague=True), None
-    for session_id, message in {each.session_id: each for each in _stuck_messages("", now)}.items():
+    # Nothing can be done about a reply that the agent already has.
+    replies = (each for each in _stuck_messages("", now) if not each.is_with_agent)
+    for session_id, message in {each.session_id: each for each in replies}.items():
         yield Item(Need.UNDELIVERED, ("", session_id), key_of(message.pk), message.started_at), None
 
 

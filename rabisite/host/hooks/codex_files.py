@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,17 @@ def transcripts_in(home: Path) -> Iterator[tuple[str, Path]]:
 
 
 def names_in(home: Path) -> dict[str, str]:
-    """By session. A later line replaces an earlier one."""
-    with contextlib.suppress(HostError):
-        records = list(transcript_file.last_records(str(home / "session_index.jsonl"), MIB))
-        return {text_at(each, "id"): text_at(each, "thread_name") for each in reversed(records)}
+    """By session."""
+    index = home / "session_index.jsonl"
+    with contextlib.suppress(OSError, HostError):
+        return _names(index, index.stat().st_size)
     return {}
+
+
+@lru_cache(maxsize=4)
+def _names(index: Path, size: int) -> dict[str, str]:
+    records = list(transcript_file.last_records(str(index), MIB))
+    return {text_at(each, "id"): text_at(each, "thread_name") for each in reversed(records)}  # A later line wins.
 
 
 def read(path: str) -> TranscriptFacts:

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.db import transaction
 
-from rabisite.host import catalogue, requests
+from rabisite.host import catalogue, requests, topics
 from rabisite.host.hooks import reports, sightings
 from rabisite.host.hooks.sightings import Sighting, TranscriptFacts
 from rabisite.host.models import Request, Session
 from rabisite.manager import wire
+from rabisite.runtime import live
 
 State = Session.State
 
@@ -38,6 +39,7 @@ def apply(as_seen: Session, seen: Sighting, now: datetime) -> None:
         reports.change(row, **changes)
     elif changes:
         Session.objects.filter(pk=row.pk).update(**changes)
+        live.publish_on_commit([topics.transcript(row.session_id)])
     if state != State.WAITING:
         requests.close(Request.objects.waiting_in(row.session_id), Request.State.ELSEWHERE)
     elif seen.asked is not None:

@@ -58,6 +58,9 @@ async def wait_for_message(session_id: str) -> Json:
                     if await db.read(offered.exists):
                         return await db.write(_take_message, offered)
                     await notices.take()
+                    # The hook of a killed terminal may have hung up only after this one came.
+                    if await db.read(row.filter(listening_until=None).exists):
+                        return AGAIN
                 return {}
     return AGAIN
 

@@ -85,7 +85,9 @@ async def _look(rows: Collection[Session], folders: Folders, *, is_asking: bool 
     found = await asyncio.to_thread(lambda: [_sight(*each, folders) for each in zip(rows, own, strict=True)])
     for row, asked, seen in zip(rows, own, found, strict=True):
         has_changed = seen.facts.size != row.transcript_size
-        await codex.ask_server(row, seen, has_changed=has_changed or is_asking or not asked)
+        # Codex's server knows a subagent as another thread, and would say that this one is working.
+        if not any(each.is_a_subagents for each in asked):
+            await codex.ask_server(row, seen, has_changed=has_changed or is_asking or not asked)
         is_left_open = bool(asked) and row.reported != State.WAITING
         if has_changed or is_left_open or (seen.asked and (not asked or is_asking)) or _differs(row, seen):
             await db.write(corrections.apply, row, seen, timezone.now())
