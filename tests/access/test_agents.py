@@ -21,7 +21,7 @@ from tests.support.site import Site, run_command
 from tests.support.wire_server import Response, WireServer
 
 REFUSED = "This is for people"
-AGENTS_USE = {"/agent/hook", "/agent/received", "/agent/token", "/agent/tool", *speech.ROUTES}
+AGENTS_USE = {"/agent/hook", "/agent/received", "/agent/token", "/agent/tool", "/agent/wait", *speech.ROUTES}
 AGENTS_READ = {f"/rabiroute/{name}" for name in ("plan-events", "plan-panel", "plan-statuses", "workspace-plans")}
 APPROVAL = {"text": "Go.", "formData": {"answers": {"approval-decision": {"optionId": "execute"}}}}
 

@@ -116,12 +116,11 @@ def test_an_answer_that_the_terminal_overtook_is_reported(its):
     until(lambda: "your answer here did not count" in its.row().text("[role=alert]"))
 
 
-def test_a_subagents_request_outlasts_the_main_turn(its):
-    hook, row = ask(its, agent_id="helper")
+def test_a_subagents_request_is_not_held_and_outlasts_the_main_turn(its):
+    hook, _row = ask(its, agent_id="helper")
     its.hook("Stop")
-    assert state(its) == "Blocked on you"
-    submit(its, row, do="allow")
-    assert decision(hook) == {"behavior": "allow"}
+    assert decision(hook) == ""
+    assert "rm -rf build" in its.row().text(".agent-request")
 
 
 @pytest.mark.parametrize(

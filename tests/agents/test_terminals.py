@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.clients import Claude, Codex, OwnTool
+from tests.support.model import Call
 from tests.support.site import run_command
 from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response
@@ -231,6 +232,37 @@ def test_claude_code_is_woken_once_and_its_state_follows_its_terminal(desk_of, s
     expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
     desk.page.get_by_role("link", name="Ended 2").click()
     expect(desk.page.locator(".resume").last).to_contain_text(f"claude --resume {first['id']}")
+
+
+def test_a_subagent_keeps_its_dialog_and_a_branch_keeps_the_plan(desk_of):
+    desk = desk_of(Claude)
+    terminal = desk.open("--allowedTools=mcp__rabisite")
+    left = [bash("touch by-helper")]
+
+    def whoever_asks():
+        is_helper = "Helper's job" in json.dumps(desk.client.requests[-1]["messages"][0])
+        return left.pop() if is_helper and left else "Done."
+
+    plan = Call("create_plan", {"title": "Export", "goal": "Faster", "steps": ["Measure", "Fix"]})
+    helper = OwnTool("Agent", {"description": "Help", "prompt": "Helper's job"})
+    desk.prompt("Delegate it", plan, helper, *[whoever_asks] * 6)
+    expect(desk.row.locator("[data-name=command]")).to_have_text("touch by-helper")
+    terminal.wait_for("Do you want to proceed?")
+    desk.page.wait_for_timeout(3000)  # Longer than a hook alone is believed.
+    expect(desk.row.locator(".agent-request")).to_contain_text("Answer it there.")
+    terminal.press("Enter")
+    until(lambda: desk.has_file("by-helper"))
+    desk.expect_state("Your turn")
+
+    [original] = desk.listed()
+    assert original["planId"]
+    terminal.enter("/branch")
+    until(
+        lambda: (
+            {each["id"] == original["id"]: each["planId"] for each in desk.listed()}
+            == {True: None, False: original["planId"]}
+        )
+    )
 
 
 def test_a_headless_run_is_never_held(desk_of):

@@ -80,3 +80,16 @@ def test_a_reply_waits_for_the_turn_which_can_be_stopped_and_todos_outlast_it(pa
     assert pair.model.heard("Withdrawn words.") == []
     assert pair.site.panel(its).texts("#todos .step-title") == ["Dig", "Plant"]
     assert pair.dsh.board("badges")[its]["plans"][0]["progress"] == "1/2"
+
+
+def test_its_plan_is_sent_back_with_a_note_and_then_accepted(pair):
+    its = pair.dsh.session("Plans first")
+    pair.dsh.rpc("commands/execute", agentId=its, line="/plan", submittedAttachments=[])
+    pair.model.play(*(Call("exit_plan_mode", {"plan": f"# Plan\n- {each}"}) for each in ("Dig", "Water")))
+    pair.dsh.prompt(its, "Plan it.")
+    submit(pair, row_with(pair, its, ".plan-lines", "- Dig"), ".agent-request", do="deny", **{"line:2": "Too deep."})
+    row = row_with(pair, its, ".plan-lines", "- Water")
+    assert "> - Dig\nToo deep." in pair.model.requests[-1].result
+    submit(pair, row, ".agent-request", do="allow")
+    row_with(pair, its, ".last-words", "Done.")
+    assert "approved" in pair.model.requests[-1].result.lower()

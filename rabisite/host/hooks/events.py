@@ -56,8 +56,8 @@ async def note_request(session: Session, kind: kinds.Kind, event: Payload, hook:
         if await db.read(Request.objects.waiting_in(session.session_id).exists):
             return None
     ask = permissions.ask_of(event.tool_name, event.tool_input, event.permission_suggestions)
-    # Only Claude Code's terminal is known to show its own dialog while a hook waits.
-    may_wait = kind is kinds.CLAUDE and hook.surface == site_access.TERMINAL and not ask.is_partial
+    # Only Claude Code's terminal shows its own dialog while a hook waits, and not for a subagent in the background.
+    may_wait = kind is kinds.CLAUDE and hook.surface == site_access.TERMINAL and not (ask.is_partial or event.agent_id)
     fields: dict[str, Any] = {"is_a_subagents": bool(event.agent_id)}
     if may_wait:
         fields |= {"channel": requests.HOOK, "listening_until": waiters.next_call_by()}
