@@ -41,6 +41,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not {"migrated", "bridge", "chromium", "tmp_path_factory"} & set(item.fixturenames):
             item.add_marker("quick")
+    # The slow folders start first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("agents", "browser", "dsh", "team"))
 
 
 def pytest_xdist_auto_num_workers():

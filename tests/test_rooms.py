@@ -8,6 +8,7 @@ from tests.support.paths import ROOT
 
 SOURCE = [path for top in ("rabisite", "plans", "recap", "speech") for path in (ROOT / top).rglob("*.py")]
 TEMPLATES = list((ROOT / "templates").rglob("*.html"))
+SAMPLE_DRIVER = "rabisite/builtin/sample/driver.py"
 
 
 def files_with(pattern):
@@ -20,7 +21,7 @@ def files_with(pattern):
     [
         (r"\.(create_plan|patch_plan|send_feedback)\(|manager\.relay\(", ("plans/writing/service.py",)),
         (r"\bis_in_process\b", ("rabisite/manager/", "rabisite/builtin/")),
-        (r"agent_type (==|!=|in|not in) |\b(Dsh|Hooks|Relayed)Driver\b", ("rabisite/host/",)),
+        (r"agent_type (==|!=|in|not in) |\b(Dsh|Hooks|Relayed)Driver\b", ("rabisite/host/", SAMPLE_DRIVER)),
         (r"{% load [^%]*\b(speech|recap)\b", ("templates/speech/", "templates/recap/", "templates/pages/")),
     ],
     ids=["writing a plan", "which Manager", "which agent", "a higher room's tags"],

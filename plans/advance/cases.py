@@ -35,8 +35,9 @@ class CheckPage:
 
 
 def listings(policy: Policy) -> QuerySet[Listing]:
-    here = Q(task_workspace__in=policy.places) | Q(secretary_workspace=policy.workspace)
-    return Listing.objects.filter(here, source=policy.source, role_id=policy.role_id)
+    here = Q(task_workspace=policy.workspace) | Q(secretary_workspace=policy.workspace)
+    in_a_worktree = Q(task_workspace__in=policy.worktrees)
+    return Listing.objects.filter(here | in_a_worktree, source=policy.source, role_id=policy.role_id)
 
 
 def count(policy: Policy) -> int:

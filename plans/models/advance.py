@@ -91,14 +91,15 @@ class Policy(Sourced):
     def managers_statuses(self) -> list[wire.Status]:
         return wire.load(self.statuses_body, list[wire.Status])
 
+    @property
+    def worktrees(self) -> "models.QuerySet[Session, str]":
+        """The worktrees of its workspace that have no rules of their own in use. It can stand inside a query."""
+        own = Policy.objects.filter(source=self.source, role_id=self.role_id, enabled=True)
+        return catalogue.worktrees_of(self.workspace).exclude(workspace__in=own.values("workspace"))
+
     @cached_property
     def places(self) -> set[str]:
-        """Its workspace, and those worktrees of it that have no rules of their own in use."""
-        worktrees = catalogue.worktrees_of(self.workspace)
-        if worktrees:
-            own = Policy.objects.filter(source=self.source, role_id=self.role_id, enabled=True, workspace__in=worktrees)
-            worktrees -= set(own.values_list("workspace", flat=True))
-        return {self.workspace, *worktrees}
+        return {self.workspace, *self.worktrees}
 
     @cached_property
     def by_status(self) -> dict[str, "Rule"]:

@@ -97,7 +97,7 @@ def _of_handed(message: Message, session: Session | None) -> tuple[str, str, tup
         return _("Queued"), _("The session was stopped, and left it in its queue."), run
     if message.place == Place.UNANSWERED:
         return _("Handed over"), _("The turn ended before the model answered."), run
-    if message.place == Place.QUEUE and is_connected and session and not session.is_in_turn:
+    if message.place == Place.QUEUE and is_connected and session and not (run or session.is_in_turn):
         return _("Queued"), _("It is in the agent's own queue."), ()
     if message.place == Place.QUEUE and is_connected:
         return _("Queued"), _("It follows the turn that is running."), ()

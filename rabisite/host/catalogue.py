@@ -92,10 +92,10 @@ def ids_of(host_id: int, named: Collection[str] | None) -> list[str]:
     )
 
 
-def worktrees_of(workspace: str) -> set[str]:
+def worktrees_of(workspace: str) -> "QuerySet[Session, str]":
     """The worktrees of this repository in which sessions have worked, in normal form."""
     found = Session.objects.filter(is_worktree=True, repository_key=workspace)
-    return set(found.values_list("workspace", flat=True).distinct())
+    return found.values_list("workspace", flat=True).distinct()
 
 
 def last_words_of(text: str) -> str:

@@ -23,6 +23,8 @@ class OutageFilter(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if getattr(record, "status_code", 0) in (502, 503) and not record.exc_info:
             return False  # The site chose that answer: speech is not installed, or an outage has been logged.
+        if record.name == "asyncio" and "RedisChannelLayer" in str(record.msg):
+            return False  # channels_redis leaves a task behind when Redis stops. `peers.py` logs that outage.
         # No `translation.override` here. asyncio logs from finalisers, and Python 3.11 can crash when a context
         # variable is set during garbage collection: https://github.com/python/cpython/issues/148891
         outage = getattr(record, "outage", "") or outages.in_english(record.exc_info[1] if record.exc_info else None)

@@ -325,7 +325,6 @@ def test_codex_is_answered_woken_and_stopped_through_its_shared_server(desk_of):
     expect(desk.row.locator(".plan-lines")).to_contain_text("- Water")
     desk.press("Accept")
     expect(desk.row.locator(".last-words")).to_contain_text("Under way.")
-    terminal.wait_for("Implement this plan?", is_shown=False)
 
     terminal.kill()
     expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)

@@ -155,7 +155,7 @@ def test_closing_the_dialog_cancels_its_read(plans, site, rabi, new_page):
     page = new_page(f"{site.origin}/?workspace={shapes.WORKSPACE}&q=export")
     page.get_by_label("Search inside plans too").check()
     until(lambda: any(each.param("query") for each in rabi.requests))
-    page.get_by_label("Close").click()
+    page.get_by_role("button", name="Close").click()
     page.wait_for_timeout(100)
     assert hung_up.wait(20)
 

@@ -126,6 +126,13 @@ def test_an_outage_is_logged_in_english_without_setting_a_context_variable():
         assert (record.getMessage()[:16], "磁盘" in outages.explain(error)) == ("The disk is full", True)
 
 
+@pytest.mark.parametrize(("task", "is_logged"), [("RedisChannelLayer._clean_receive_backup", False), ("sweep", True)])
+def test_only_the_task_that_redis_leaves_behind_is_not_logged(task, is_logged):
+    words = f"Task exception was never retrieved\nfuture: <Task finished coro=<{task}() done>>"
+    record = logging.LogRecord("asyncio", logging.ERROR, "", 0, words, (), None)
+    assert logs.OutageFilter().filter(record) is is_logged
+
+
 def test_a_serving_site_writes_that_file(data, start_site):
     site = start_site()
     databases.sql(data, "DROP TABLE builtin_identity")

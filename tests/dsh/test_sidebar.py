@@ -114,7 +114,7 @@ def test_envelopes_are_drawn_with_their_source_and_the_rest_as_the_host_draws_it
 
 def test_the_session_page_shows_the_conversation_beside_the_plan_as_it_goes_on(pair, new_page):
     pair.plan(its := pair.unbound_session("Side by side"))
-    page = new_page(pair.site.new_link(), 1280)
+    page = new_page(pair.site.new_link(), 1000)  # A wider window opens it beside the list.
     page.locator(f"[data-session='{its}']").click()
     expect(page.locator("#conversation .plain")).to_have_text("Hello.")
     expect(page.locator("#live h1")).to_have_text("Rebuild the index")
