@@ -13,7 +13,9 @@ from typing import Any
 MARK = "[消息源]"
 
 _CONTENT, _REPLY = "[消息内容]", "[回传参数]"
-_KINDS = {"Agent": "agent", "计划": "plan", "系统": "system"}
+# The newer Manager writes headings, and each field as an item of a list.
+_HEADING, _CONTENT_HEADING, _ITEM = "## 消息源", "## 消息内容", "- "
+_KINDS = {"Agent": "agent", "AgentHook": "agent_hook", "计划": "plan", "消息端": "message_adapter", "系统": "system"}
 # For each key its name, then the names that RabiRoute 0.2.0 writes.
 _NAMES = {
     "type": ("类型", "消息源类型"),
@@ -30,6 +32,12 @@ _NAMES = {
     "actorType": ("触发方类型",),
     "actorName": ("触发方名称",),
     "actorId": ("触发方 ID",),
+    "messageAdapter": ("消息端",),
+    "conversationType": ("会话类型",),
+    "senderName": ("发送者名称",),
+    "senderId": ("发送者 ID",),
+    "messageId": ("消息 ID",),
+    "messageGroupId": ("消息组 ID",),
     "routeName": ("消息路线",),
     "routeId": ("消息路线 ID",),
     "sentAt": ("投递时间", "消息包发送时间"),
@@ -37,22 +45,36 @@ _NAMES = {
 }
 _KEYS = {name: key for key, names in _NAMES.items() for name in names}
 _AGENT, _AGENT_EXTRAS = {"agentAdapter", "sessionName", "sessionId"}, {"agentType", "workspace"}
-REQUIRED = {"agent": _AGENT, "plan": {"planName", "planId"}, "system": {"eventType", "eventName", "eventId"}}
+_ROUTE = {"routeName", "routeId"}
+_CHAT = {"conversationType", "sessionName", "sessionId", "senderName", "senderId", "messageId", "messageGroupId"}
+REQUIRED = {
+    "agent": _AGENT,
+    "agent_hook": _AGENT,
+    "plan": {"planName", "planId"},
+    "message_adapter": {"messageAdapter"},
+    "system": {"eventType", "eventName", "eventId"},
+}
 _OPTIONAL = {
     "agent": _AGENT_EXTRAS,
+    "agent_hook": _AGENT_EXTRAS,
     "plan": _AGENT | _AGENT_EXTRAS,
-    "system": {"actorType", "actorName", "actorId", "routeName", "routeId"},
+    "message_adapter": _CHAT | _ROUTE,  # A chat's name and id are written like a session's.
+    "system": {"actorType", "actorName", "actorId"} | _ROUTE,
 }
 
 _BREAK = r"\r?\n"
-_START = re.compile(re.escape(MARK) + _BREAK)
-_HEADER_END = re.compile(rf"{_BREAK}{_BREAK}{re.escape(_CONTENT)}(?:{_BREAK}|\Z)")
+_START = re.compile(rf"({re.escape(MARK)}|{_HEADING}){_BREAK}")
+_HEADER_END = {
+    start: re.compile(rf"{_BREAK}{_BREAK}{re.escape(end)}(?:{_BREAK}|\Z)")
+    for start, end in ((MARK, _CONTENT), (_HEADING, _CONTENT_HEADING))
+}
 _FIELD = re.compile(r"([^：:]*)[：:](.*)", re.DOTALL)
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _REPLY_LINE = re.compile(rf"^[^\S\n]*{re.escape(_REPLY)}", re.MULTILINE)
 _REPLY_BLOCK = re.compile(rf"{_BREAK}{_BREAK}{re.escape(_REPLY)}{_BREAK}")
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
-_RESERVED_LINE = re.compile(rf"^(?=[^\S\n]*(?:{'|'.join(map(re.escape, (MARK, _CONTENT, _REPLY)))}))", re.MULTILINE)
+_RESERVED = "|".join(map(re.escape, (MARK, _CONTENT, _REPLY, _HEADING, _CONTENT_HEADING)))
+_RESERVED_LINE = re.compile(rf"^(?=[^\S\n]*(?:{_RESERVED}))", re.MULTILINE)
 # Rabi's header is Chinese. A terminal shows a message as it is, so there the site writes one short last line.
 _LAST_LINE = re.compile(r"\n\n\[rabisite (reply|plan) (\S{1,300})\]\s*\Z")
 
@@ -64,7 +86,7 @@ class _Ambiguous(Exception):
 @dataclass(frozen=True)
 class Envelope:
     raw: str
-    kind: str  # agent, plan or system
+    kind: str  # a key of `REQUIRED`
     fields: Mapping[str, str]  # Those of its kind, under the keys of a Manager's `messageSource`.
     body: str
     sent_at: str = ""
@@ -74,11 +96,12 @@ class Envelope:
 
 def parse(text: str) -> Envelope | None:
     start = _START.match(text)
-    end = _HEADER_END.search(text, start.end()) if start else None
+    end = _HEADER_END[start[1]].search(text, start.end()) if start else None
     if not (start and end):
         return None
     try:
-        fields = _fields(re.split(_BREAK, text[start.end() : end.start()]))
+        lines = re.split(_BREAK, text[start.end() : end.start()])
+        fields = _fields(lines if start[1] == MARK else list(map(_item, lines)))
         kind = _KINDS.get(fields.pop("type", ""), "")
         sent_at, delivery_id = fields.pop("sentAt", ""), fields.pop("deliveryId", "")
         if not _is_complete(kind, fields):
@@ -113,7 +136,7 @@ def parse_plain(text: str) -> PlainEnvelope | None:
 
 def is_wrapped(text: str) -> bool:
     """Whether it looks like a message from Rabi or from the site."""
-    return text.startswith(MARK) or parse_plain(text) is not None
+    return text.startswith((MARK, _HEADING)) or parse_plain(text) is not None
 
 
 def is_source(source: Mapping[str, str]) -> bool:
@@ -144,6 +167,12 @@ def _is_value(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip()) and not _UNSAFE.search(value)
 
 
+def _item(line: str) -> str:
+    if not line.startswith(_ITEM):
+        raise _Ambiguous
+    return line.removeprefix(_ITEM)
+
+
 def _fields(lines: list[str]) -> dict[str, str]:
     if lines[0].startswith(("类型：", "类型:")):
         parts = re.split("[｜|]", lines[0])
@@ -163,7 +192,8 @@ def _fields(lines: list[str]) -> dict[str, str]:
 def _is_complete(kind: str, fields: Mapping[str, str]) -> bool:
     if kind not in REQUIRED or not REQUIRED[kind] <= fields.keys() <= REQUIRED[kind] | _OPTIONAL[kind]:
         return False
-    return fields.keys() >= _AGENT or not fields.keys() & (_AGENT | _AGENT_EXTRAS)
+    names_an_agent = kind == "plan" and fields.keys() & (_AGENT | _AGENT_EXTRAS)
+    return not names_an_agent or fields.keys() >= _AGENT
 
 
 def _split_reply(body: str, delivery_id: str) -> tuple[str, dict[str, Any] | None]:

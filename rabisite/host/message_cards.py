@@ -39,10 +39,13 @@ def card(text: str) -> MessageCard | None:
         return MessageCard(kind, _("Plan"), fields["planName"], fields["planId"], body, is_folded=True)
     if kind == "system":
         return MessageCard(kind, _("System"), fields["eventName"], fields["eventType"], body, is_folded=True)
-    adapter = fields["agentAdapter"]
-    return MessageCard(
-        kind, _("Agent"), fields["sessionName"], adapter, body, False, adapter.lower(), fields["sessionId"]
-    )
+    if kind == "message_adapter":
+        sender = fields.get("senderName") or fields.get("senderId", "")
+        where = " · ".join(filter(None, [fields["messageAdapter"], fields.get("sessionName")]))
+        return MessageCard(kind, _("Chat"), sender, where, body, is_folded=False)
+    adapter, is_hook = fields["agentAdapter"], kind == "agent_hook"
+    label = _("Agent's hook") if is_hook else _("Agent")
+    return MessageCard(kind, label, fields["sessionName"], adapter, body, is_hook, adapter.lower(), fields["sessionId"])
 
 
 def headline(message: Message) -> dict[str, str]:

@@ -1,5 +1,5 @@
 // What an event of a session's log says, if it is something that people said or how a turn ended.
-const ENVELOPE = "[消息源]"; // Every prompt from Rabi or rabisite begins so. The host calls them the user's too.
+const ENVELOPE = /^(\[消息源\]|## 消息源)/; // Every prompt from Rabi or rabisite begins so. The host calls them the user's too.
 const HEADLINE_LIMIT = 200;
 
 const blocksOf = (content, type) => (Array.isArray(content) ? content.filter((block) => block.type === type) : []);
@@ -14,7 +14,7 @@ export const tailOf = (text, length) => text.slice(text.length - length).replace
 export function withHeadline(text, headline) {
   const body = { type: "text", text };
   const line = headOf(String(headline ?? "").replace(/\s+/g, " ").trim(), HEADLINE_LIMIT);
-  if (!line || !text.startsWith(ENVELOPE)) return [body];
+  if (!line || !ENVELOPE.test(text)) return [body];
   return [{ type: "text", text: `${line}\n\n` }, body];
 }
 
@@ -22,13 +22,13 @@ export function withHeadline(text, headline) {
 function withoutHeadline(content) {
   if (content?.length !== 2) return content;
   const [first, second] = content;
-  const hasHeadline = /^.+\n\n$/.test(first.text ?? "") && second.text?.startsWith(ENVELOPE);
+  const hasHeadline = /^.+\n\n$/.test(first.text ?? "") && ENVELOPE.test(second.text);
   return hasHeadline ? [second] : content;
 }
 
 export const promptTextOf = (message) => textOf(withoutHeadline(message.content));
 
-export const isTyped = ({ type, data }) => type === "user/message" && data.source?.kind === "user" && !promptTextOf(data).startsWith(ENVELOPE);
+export const isTyped = ({ type, data }) => type === "user/message" && data.source?.kind === "user" && !ENVELOPE.test(promptTextOf(data));
 
 // Older hosts log a compaction only as a message from their plugin.
 export function isSummary({ type, data }) {

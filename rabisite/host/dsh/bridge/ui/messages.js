@@ -5,7 +5,8 @@ import { borrow, h, OrElse, React } from "./kit.js";
 import { look, useWords } from "./look.js";
 
 const SLOT = "conversation.chat.node";
-const MARK = "[消息源]";
+const MARK = "[消息源]"; // rabisite's own. The newer Manager writes a heading.
+const ENVELOPE = /^(\[消息源\]|## 消息源)/;
 const CARDS_KEPT = 500;
 
 const cards = new Map();
@@ -93,7 +94,7 @@ export function mount(ctx) {
         const text = content.filter(isText).map((block) => block.text).join("");
         const stock = h(stockOf(), props);
         const flat = renderFactorySlot?.("proactive-answer.message", { node, loadImage, openFile, fallback: stock }, { fallback: stock }) ?? stock;
-        if (!text.startsWith(MARK)) return flat;
+        if (!ENVELOPE.test(text)) return flat;
         const withBody = (body) => [{ type: "text", text: body }, ...content.filter((block) => !isText(block))];
         const drawBody = (body) => h(stockOf(), { ...props, node: { ...node, data: { ...node.data, content: withBody(body) } } });
         return h(OrElse, { instead: stock }, h(Enveloped, { text, flat, drawBody, locate }));
