@@ -10,7 +10,7 @@ from django.utils import translation
 
 from rabisite import manager
 from rabisite.access import policy
-from rabisite.runtime import markdown, preferences, rawhttp, tasks
+from rabisite.runtime import preferences, rawhttp, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 from speech import config, pieces, service, validation
 from speech.service import SpeechError
@@ -18,6 +18,7 @@ from speech.service import SpeechError
 Json = dict[str, Any]
 
 _TEXT_BODY_LIMIT = 64 * 1024
+_MARKDOWN_BODY_LIMIT = 192 * 1024  # Code is never read, so it does not count against the limit on a text.
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,12 @@ class SpeechRoute:
 
 
 async def _speak(body: Json, language: str) -> bytes:
-    return await service.synthesize(validation.text(body), validation.session_id(body))
+    return await service.synthesize(validation.short_enough(validation.text(body)), validation.session_id(body))
 
 
 async def _split(body: Json, language: str) -> Json:
-    text = validation.text(body)
-    found = await asyncio.to_thread(lambda: pieces.split(pieces.spoken(markdown.plain(text, with_code=False))))
+    spoken = await asyncio.to_thread(pieces.spoken, validation.text(body))
+    found = await asyncio.to_thread(pieces.split, validation.short_enough(spoken))
     if not found:
         raise validation.nothing_to_read()
     return {"pieces": found}
@@ -113,6 +114,6 @@ def _refusal(status: int, message: str) -> App:
 
 ROUTES = {
     "/rabiroute/speech": SpeechRoute(_speak, _TEXT_BODY_LIMIT, validation.too_long),
-    "/rabiroute/speech/pieces": SpeechRoute(_split, _TEXT_BODY_LIMIT, validation.too_long),
+    "/rabiroute/speech/pieces": SpeechRoute(_split, _MARKDOWN_BODY_LIMIT, validation.too_long_with_code),
     policy.RECORDING_PATH: SpeechRoute(_listen, policy.RECORDING_LIMIT, validation.too_large, service.microphone),
 }

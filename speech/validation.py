@@ -28,9 +28,13 @@ def text(body: dict[str, Any]) -> str:
     given = body.get("text")
     if not (isinstance(given, str) and given.strip()):
         raise nothing_to_read()
-    if pieces.is_too_long(given):
-        raise too_long()
     return given
+
+
+def short_enough(spoken: str) -> str:
+    if pieces.is_too_long(spoken):
+        raise too_long()
+    return spoken
 
 
 def audio(body: dict[str, Any]) -> tuple[bytes, str]:
@@ -58,6 +62,10 @@ def nothing_to_read() -> SpeechError:
 
 def too_long() -> SpeechError:
     return _bad(_("The text is longer than 10,000 characters."))
+
+
+def too_long_with_code() -> SpeechError:
+    return _bad(_("The text is larger than 192 KiB, with its code."))
 
 
 def too_large() -> SpeechError:

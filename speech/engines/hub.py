@@ -2,13 +2,16 @@
 
 import contextlib
 import errno
+import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import HfApi, hf_hub_download
+from huggingface_hub import HfApi, get_hf_file_metadata, hf_hub_url
+from huggingface_hub.file_download import http_get
+from huggingface_hub.utils import build_hf_headers
 from tqdm import tqdm
 
 from rabisite.runtime import proxies
@@ -92,9 +95,18 @@ def _download(repository: str, name: str, folder: Path, hub: str, progress: Prog
         def display(self, *arguments: Any, **options: Any) -> None:
             progress(int(self.n), int(self.total or 0))
 
-    place = {"endpoint": hub or None, "token": _token_for(hub), "local_dir": folder}
+    file, url = folder / name, hf_hub_url(repository, name, endpoint=hub or None)
+    file.parent.mkdir(parents=True, exist_ok=True)
     with _plain_errors():
-        return Path(hf_hub_download(repository, name, tqdm_class=Bar, **place))
+        offered = get_hf_file_metadata(url, token=_token_for(hub), endpoint=hub or None)
+        if file.is_file() and file.stat().st_size == offered.size:
+            return file
+        # Not `hf_hub_download`, which deletes what it has when it fails. The name ties the part to one version.
+        part = file.with_name(f"{file.name}.{hashlib.sha256(str(offered.etag).encode()).hexdigest()[:16]}")
+        with part.open("ab") as output:
+            sizes = {"resume_size": output.tell(), "expected_size": offered.size}
+            http_get(url, output, headers=build_hf_headers(token=_token_for(hub)), tqdm_class=Bar, **sizes)
+    return part.replace(file)
 
 
 @contextlib.contextmanager

@@ -66,9 +66,9 @@ def missing() -> list[MissingModel]:
 def what_is_missing() -> str:
     """What is missing, and how to get it."""
     if not has_engines():
-        return _('In rabisite\'s folder, run `pip install -e ".[speech]"`, and then `rabisite install-speech`.')
+        return _('In rabisite\'s folder, run “pip install -e ".[speech]"”, and then “rabisite install-speech”.')
     if names := [each.source for each in missing()]:
-        message = _("Not installed yet: %(names)s. Download that in the settings, or run `rabisite install-speech`.")
+        message = _("Not installed yet: %(names)s. Download that in the settings, or run “rabisite install-speech”.")
         return message % {"names": ", ".join(names)}
     return "" if voices() and whisper() else _("The settings name no usable voice, or no Whisper model.")
 

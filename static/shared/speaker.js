@@ -1,10 +1,13 @@
 // <rabisite-speaker text session>: a button that reads Markdown aloud, and then is a player of 24 px.
 import { Playlist } from "./playlist.js";
+import { takeTheFloor } from "./floor.js";
 import { icon, make, sheetOf, sounding, VoiceControl, VoiceError } from "./voice.js";
 
 const SHAPES = { read: "M2.5 6v4h2.3L8 13V3L4.8 6zM10.5 5.8a3 3 0 0 1 0 4.4M12.3 3.8a5.8 5.8 0 0 1 0 8.4", play: "M5 3v10l8-5z", pause: "M5.5 3.5v9M10.5 3.5v9" };
 const SHEET = sheetOf(`
   input { flex: 0 1 110px; min-width: 48px; height: 24px; margin: 0; accent-color: var(--on); cursor: pointer; }
+  [popover] { inset: auto; box-sizing: border-box; width: max-content; max-width: min(320px, 100vw - 16px); margin: 0; padding: 8px 10px;
+    border: 1px solid var(--wrong); border-radius: 8px; color: CanvasText; background: Canvas; font-size: 13px; line-height: 1.45; }
   time { flex: none; font-variant-numeric: tabular-nums; }`);
 
 const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
@@ -36,6 +39,18 @@ class Speaker extends VoiceControl {
     else this.#draw();
   }
 
+  // A speaker sits in rows of buttons that have no room for a sentence, so a failure floats beside it.
+  say(text, isWrong = false) {
+    this.status.popover = isWrong && this.isConnected ? "auto" : null;
+    super.say(text, isWrong);
+    if (!this.status.popover) return;
+    this.status.togglePopover(true);
+    const [button, note] = [this.#button, this.status].map((each) => each.getBoundingClientRect());
+    const left = Math.max(8, Math.min(button.left, innerWidth - note.width - 8));
+    const top = button.top > note.height + 12 ? button.top - note.height - 4 : button.bottom + 4;
+    Object.assign(this.status.style, { left: `${left}px`, top: `${top}px` });
+  }
+
   pause() {
     this.#playlist?.pause();
   }
@@ -50,7 +65,7 @@ class Speaker extends VoiceControl {
 
   #press() {
     if (this.#playlist?.isWanted) return this.pause();
-    for (const other of sounding) other.pause();
+    takeTheFloor();
     this.say("");
     this.#playlist ??= new Playlist(() => this.#draw(), (error) => this.say(this.word(error.name === "NotAllowedError" ? "blocked" : "unplayable"), true));
     // After a failure it asks only for what is missing.

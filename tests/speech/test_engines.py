@@ -95,6 +95,35 @@ def test_the_command_names_its_models_and_downloads_nothing_twice(downloaded):
 
 
 @pytest.mark.engines
+def test_a_broken_download_goes_on_where_it_stopped(data):
+    content, starts, mended = bytes(range(256)) * 100_000, [], []
+
+    def mirror(request):
+        if "amy" not in request.path:
+            return Response({}, 404)
+        body = b"{}" if request.path.endswith(".json") else content
+        headers = {"ETag": "v1", "X-Repo-Commit": "0" * 40, "Content-Length": str(len(body))}
+        if request.method == "HEAD" or body is not content:
+            return Response(body, headers=headers)
+        starts.append(start := int(request.headers.get("Range", "bytes=0-")[6:-1]))
+        if mended:
+            return Response(content[start:], 206, {"Content-Range": f"bytes {start}-{len(content) - 1}/{len(content)}"})
+        return Response({}, 503) if start else Response(iter([content[:15_000_000]]), headers=headers)
+
+    hub = WireServer(mirror)
+    chosen = {"speech_hub": hub.origin, "speech_voices": "en_US-amy-low", "speech_whisper": "some/whisper"}
+    run_command(data, "install-speech", **chosen)
+    assert list(data.rglob("en_US-amy-low.onnx")) == []
+    mended.append(True)
+    starts.clear()
+    run_command(data, "install-speech", **chosen)
+    hub.stop()
+    [start] = starts
+    assert start > 10_000_000
+    assert [each.read_bytes() == content for each in data.rglob("en_US-amy-low.onnx")] == [True]
+
+
+@pytest.mark.engines
 def test_the_settings_page_downloads_from_a_mirror_and_names_what_it_lacks(start_site, own_models):
     folder = own_models["speech_whisper"]
 

@@ -80,6 +80,8 @@ def test_it_passes_on_the_microphone_settings(http, rabi):
         ("POST", SPEAK, {"json": SAID | {"text": " \n"}}, 200, "nothing to read"),
         ("POST", SPEAK, {"json": {"text": "Hello."}}, 200, "sessionId"),
         ("POST", f"{SPEAK}/pieces", {"json": {"text": "```\ncode\n```"}}, 200, "nothing to read"),
+        ("POST", f"{SPEAK}/pieces", {"json": {"text": "A word. " * 1300}}, 200, "10,000"),
+        ("POST", f"{SPEAK}/pieces", {"json": {"text": "x" * 200_000}}, 413, "192 KiB"),
         ("POST", LISTEN, {"json": recording(TONE, mimeType="text/plain")}, 200, "mimeType"),
         ("POST", LISTEN, {"json": recording(TONE, audio="音频")}, 200, "base64"),
         ("POST", LISTEN, {"json": recording(b"")}, 200, "empty"),
@@ -187,3 +189,9 @@ def test_without_engines_or_models_it_says_how_to_get_them(builtin):
     assert all("rabisite install-speech" in failure(each)[2] for each in answers)
     assert "rabisite install-speech" in builtin.page("/speech/state/", lang="zh").text("[data-state=offline]")
     assert builtin.http.post("/speech/state/").status_code == 403
+
+
+def test_code_does_not_count_against_the_limit(site):
+    text = "Here it is.\n```python\n" + "print('never read')\n" * 4000 + "```\nThat is all."
+    answer = site.http.post(f"{SPEAK}/pieces", json={"text": text}).json()
+    assert answer["pieces"] == ["Here it is.", "That is all."]

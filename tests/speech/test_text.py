@@ -7,7 +7,6 @@ from django.core.exceptions import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.runtime import markdown
 from speech import config, pieces, wav
 from speech.engines import voice_selection
 from speech.engines.installed import Voice
@@ -29,10 +28,13 @@ PARTS = st.sampled_from(["word ", "2.5", ". ", "。", "进行", ", ", "\n", "x" 
             "See example.test. 见example.test，好。",
         ),
         ("**注意：**先备份。", "注意：先备份。"),
+        ("It is 2*3, or 2 * 3*4", "It is 2 times 3, or 2 times 3 times 4."),
+        ("共 2*3 个。", "共 2乘3 个。"),
+        ("Step 2\n* 3 tests, **4**5", "Step 2.\n3 tests, 45."),
     ],
 )
 def test_markdown_is_read_as_its_words(written, read):
-    assert pieces.spoken(markdown.plain(written, with_code=False)) == read
+    assert pieces.spoken(written) == read
 
 
 def test_the_first_piece_is_the_first_sentence():
