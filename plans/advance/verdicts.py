@@ -18,6 +18,7 @@ DAY = timedelta(hours=24)
 
 _AFTER_A_REFUSAL = timedelta(minutes=1)
 _DELIVERY_TAKES = timedelta(minutes=5)
+_ACTIVE = "进行中"
 _BY_STATE = {
     Session.State.UNKNOWN: Reason.NO_SESSION,
     Session.State.ARCHIVED: Reason.ARCHIVED,
@@ -209,6 +210,8 @@ def quiet_until(policy: Policy, now: datetime) -> datetime | None:
 def _about_the_plan(case: Case, policy: Policy, rule: Rule | None, trigger: str) -> Reason | None:
     presentation = case.summary.presentation
     if presentation.terminal or presentation.role in ("completed", "closed") or "archived" in presentation.views:
+        return Reason.TERMINAL
+    if case.summary.activation_status not in ("", _ACTIVE):  # The newer Manager keeps this apart from the status.
         return Reason.TERMINAL
     if presentation.role == "paused":
         return Reason.PAUSED

@@ -89,7 +89,7 @@ async def _attach(api: Api, key: PlanKey, fresh: FetchedPlan, item: ArchiveItem)
         await _set([item], state=State.DONE, obstacle="", detail="")
     elif item.state == State.UNCERTAIN:
         await _mark_unconfirmed(item)
-    elif obstacle := _obstacle(fresh.plan, item):
+    elif obstacle := _obstacle(api, fresh.plan, item):
         await _set([item], state=State.STUCK, obstacle=obstacle)
     elif (content := await _bytes_of(item)) is not None:
         item.sha256 = hashlib.sha256(content).hexdigest()
@@ -177,9 +177,11 @@ def _has(plan: wire.Plan, item: ArchiveItem) -> bool:
     return any(each.id == item.item_id and item.sha256 in ("", each.sha256 or item.sha256) for each in plan.attachments)
 
 
-def _obstacle(plan: wire.Plan, item: ArchiveItem) -> str:
+def _obstacle(api: Api, plan: wire.Plan, item: ArchiveItem) -> str:
     if item.size > config.FILE_MIB.get() * MIB:
         return Obstacle.TOO_LARGE
+    if Feature.FILE_BATCHES in api.connection.features:
+        return ""  # Each file is an upload of its own.
     if len(plan.attachments) >= limits.FILE_COUNT:
         return Obstacle.TOO_MANY
     return Obstacle.NO_ROOM if item.size + sum(each.size for each in plan.attachments) > limits.FILES_SIZE else ""

@@ -1,7 +1,7 @@
 from django.contrib import admin
 
-from rabisite.agent.models import HookRecord
-from rabisite.runtime.admin import ReadOnlyAdmin
+from rabisite.agent.models import HookRecord, RequiredPersona
+from rabisite.runtime.admin import ModelAdmin, ReadOnlyAdmin
 
 
 @admin.register(HookRecord)
@@ -11,3 +11,9 @@ class HookRecordAdmin(ReadOnlyAdmin):
     search_fields = ["session_id", "tool_name"]
     ordering = ["-at"]
     show_full_result_count = False
+
+
+@admin.register(RequiredPersona)
+class RequiredPersonaAdmin(ModelAdmin):
+    list_display = ["session_id", "role_id", "may_talk_offline", "confirmed_at"]
+    search_fields = ["session_id", "role_id"]

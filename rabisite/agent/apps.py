@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_delete, post_save
 from django.utils.translation import gettext_lazy as _
 
 
@@ -7,8 +8,9 @@ class AgentConfig(AppConfig):
     verbose_name = _("Agent hooks")
 
     def ready(self) -> None:
-        from rabisite.access import roles
-        from rabisite.agent import context, dsh_config, hooks, records, resources, skills, tools
+        from rabisite.access import backends, roles
+        from rabisite.agent import context, dsh_config, hooks, records, required, resources, skills, tools
+        from rabisite.agent.models import RequiredPersona
         from rabisite.host.dsh import link
         from rabisite.host.install import AGENT_PLUGIN, package
         from rabisite.runtime import retention
@@ -16,8 +18,12 @@ class AgentConfig(AppConfig):
         roles.let_agents_use("/agent/hook", "/agent/received", "/agent/token", "/agent/tool", "/agent/wait")
         package.extend(dsh_config.at_install, replaces=AGENT_PLUGIN)
         retention.register(records.expired)
+        backends.grant_to_admins(*(f"agent.{verb}_requiredpersona" for verb in ("view", "add", "change", "delete")))
+        for signal in (post_save, post_delete):
+            signal.connect(required.announce, RequiredPersona)
         link.run_while_connected(dsh_config.post)
         link.run_while_connected(context.post)
+        link.run_while_connected(required.post)
         link.on_event("prompted", str, context.note_prompt)
         link.on_call("tool", tools.Invocation, tools.run)
         link.on_call("hook", hooks.HookEvent, hooks.run)

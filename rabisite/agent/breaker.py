@@ -1,4 +1,4 @@
-"""A circuit breaker, so that agents do not wait at every step for a Manager that has stopped answering."""
+"""A circuit breaker, so that a session does not wait at every step for a Manager that has stopped answering it."""
 
 import asyncio
 import contextlib
@@ -10,18 +10,19 @@ from rabisite.runtime import tasks
 _FIRST_PAUSE, _LONGEST_PAUSE = 2, 60
 
 _probes: tasks.Shared[None] = tasks.Shared()
-_tripped: set[str] = set()
+_tripped: dict[str, set[str]] = {}  # For each Manager, who has waited for it in vain.
 # It grows while the Manager answers probes and then hangs again.
 _pause: float = _FIRST_PAUSE
 
 
-def is_tripped() -> bool:
-    return manager.config.target().key in _tripped
+def is_tripped(caller: str) -> bool:
+    """The caller is a session, or for skills a folder. One caller's timeout says nothing about the others."""
+    return caller in _tripped.get(manager.config.target().key, ())
 
 
-def trip() -> None:
+def trip(caller: str) -> None:
     target = manager.config.target().key
-    _tripped.add(target)
+    _tripped.setdefault(target, set()).add(caller)
     _probes.run(target, lambda: _probe(target))
 
 
@@ -40,4 +41,4 @@ async def _probe(target: str) -> None:
                 await manager.open_api()
                 return
     finally:
-        _tripped.discard(target)
+        _tripped.pop(target, None)

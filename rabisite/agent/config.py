@@ -14,10 +14,10 @@ ENFORCE = Option(
 HOOKS = Option("agent_hooks_enabled", True, switch, _("Tell the Manager of prompts, tool calls and finished turns"))
 HOOK_DEADLINE = Option(
     "hook_timeout_ms",
-    5000,
-    Between(100, 60_000),
+    60_000,
+    Between(100, 120_000),
     _("Hook deadline (ms)"),
-    _("After one timeout, hooks are skipped until the Manager answers again."),
+    _("After a timeout, that session's hooks are skipped until the Manager answers again."),
 )
 HOOK_DAYS = Option("hook_record_days", 14, Between(1, 365), _("Keep records (days)"))
 CONTEXT = Option("plan_context_enabled", True, switch, _("Show each session its plans"))

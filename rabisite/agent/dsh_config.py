@@ -15,7 +15,11 @@ from rabisite.manager import Feature, ManagerError
 from rabisite.runtime import live, options
 
 _RABI_TOOLS = [schemas.THREADS, schemas.SEND, schemas.API, schemas.RESOURCES]
-MODES = {"message-processing": _RABI_TOOLS, "rabi-assistant": [*_RABI_TOOLS, "web_search", "web_fetch"]}
+_SUBAGENT_TOOLS = ["subagent", "list_agents", "send_message", "interrupt_agent"]
+MODES = {
+    "message-processing": _RABI_TOOLS,
+    "rabi-assistant": [*_RABI_TOOLS, "web_search", "web_fetch", *_SUBAGENT_TOOLS],
+}
 
 _RETRY_SECONDS = 30
 _MARGIN_MS = 1000  # The bridge waits this much longer than the site, so that the site's own answer comes first.
@@ -31,6 +35,7 @@ _GUIDANCE = {
     "plans-0.2.0": Feature.STEP_STATUSES,
     "etags": Feature.ETAGS,
     "help": Feature.HELP,
+    "discovery": Feature.DISCOVERY,
     "send": Feature.SEND,
     "send-capabilities": Feature.SEND_CAPABILITIES,
     "formal-replies": Feature.FORMAL_REPLIES,
@@ -47,14 +52,20 @@ def guidance(features: Set[Feature]) -> str:
 def at_install() -> tuple[Row, list[Row]]:
     skill = {"name": "rabisite-tools", "description": _text("skill-summary"), "content": _text("skill")}
     policy = {"guidance": guidance(frozenset()), "shellRule": _SHELL_RULE, "hooks": [], "cleared": ""}
-    agent = {"tools": schemas.TOOLS, "modes": MODES, "skill": skill, "policy": policy}
+    # DSH gives each session a `subagent` of its own, and refuses that name in a list of tools to show.
+    shown = {mode: [each for each in tools if each != "subagent"] for mode, tools in MODES.items()}
+    agent = {"tools": schemas.TOOLS, "modes": shown, "skill": skill, "policy": policy}
     compaction = ("compaction-basic", "command-compact", "compaction-tool-result-pruner")
     group = {"id": "compaction", "name": "cordis:group", "group": True, "config": list(map(_dsh_plugin, compaction))}
     group["isolate"] = {"compaction": True, "toolResultPruner": True}
     web = _dsh_plugin("tool-web") | {"config": {"fetch": True}}
+    # The assistant has no shell or files, so its subagents work in the standard mode.
+    worker = {"provider": "spawn", "toolName": "subagent", "agentPreset": "standard"}
+    control = map(_dsh_plugin, ("tool-subagent-control", "tool-subagent-control/list-agents"))
+    delegation = [*control, _dsh_plugin("tool-subagent") | {"config": worker}]
     return {"agent": agent}, [
         _mode("message-processing", "Message processing · 消息处理", 50),
-        _mode("rabi-assistant", "Rabi assistant · Rabi 助手", 51, web, group),
+        _mode("rabi-assistant", "Rabi assistant · Rabi 助手", 51, web, group, *delegation),
     ]
 
 
@@ -95,7 +106,7 @@ def _mode(mode: str, name: str, order: int, *more: Row) -> Row:
 
 
 def _dsh_plugin(name: str) -> Row:
-    return {"id": name, "name": f"@deepseek-ai/dsh-{name}"}
+    return {"id": name.replace("/", "-"), "name": f"@deepseek-ai/dsh-{name}"}
 
 
 def _text(name: str) -> str:

@@ -10,10 +10,11 @@ from django.utils import timezone
 from msgspec import Meta
 
 from rabisite import manager
-from rabisite.agent import breaker, config, records
-from rabisite.agent.models import HookRecord
+from rabisite.agent import breaker, config, records, required
+from rabisite.agent.models import HookRecord, RequiredPersona
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import Cause, ManagerError, wire
+from rabisite.runtime import db
 
 Outcome = HookRecord.Outcome
 Json = dict[str, Any]
@@ -41,25 +42,30 @@ class Effect(wire.Wire, frozen=True):
     continuation: str = ""
     # The Manager certainly did not get the event, so a session's start may be sent again.
     is_unheard: bool = False
+    # These two are only for a session that requires its persona.
+    halt: str = ""  # Why its turn must end.
+    offline: str = ""  # What its model is told, once, while the Manager is away.
 
 
 async def run(bridge: BridgeLink | None, event: HookEvent) -> Effect:
-    """It never fails: whatever goes wrong, the turn goes on as if there were no hook."""
+    """It never fails. Unless the session requires its persona, a failure is as if there were no hook."""
     started = time.monotonic()
     record = HookRecord(at=timezone.now(), session_id=event.session_id, turn=event.turn, stage=event.event_name)
     record.tool_name, record.call_id = (str(event.details.get(name, ""))[:100] for name in ("toolName", "toolUseId"))
     record.outcome = Outcome.CANCELLED
     try:
-        return await _send_to_manager(event, record)
+        demand = await db.read(required.find, event.session_id) if bridge else None
+        effect, reply = await _send_to_manager(event, record)
+        return await _held_to(demand, event, effect, reply, record) if demand else effect
     finally:
         record.duration_ms = round((time.monotonic() - started) * 1000)
         records.add(record)
 
 
-async def _send_to_manager(event: HookEvent, record: HookRecord) -> Effect:
-    if breaker.is_tripped():
+async def _send_to_manager(event: HookEvent, record: HookRecord) -> tuple[Effect, manager.Reply | None]:
+    if breaker.is_tripped(event.session_id):
         record.outcome = Outcome.SKIPPED
-        return Effect(is_unheard=True)
+        return Effect(is_unheard=True), None
     try:
         async with asyncio.timeout(config.HOOK_DEADLINE.get() / 1000):
             api = await manager.open_api(to_write=True)
@@ -73,11 +79,30 @@ async def _send_to_manager(event: HookEvent, record: HookRecord) -> Effect:
     if result.problem or result.reply is None:
         record.outcome, record.cause = Outcome.FAILED, result.problem.cause if result.problem else ""
         if record.cause in (Cause.TIMEOUT, Cause.HOST_SLOW):
-            breaker.trip()
-        return Effect(is_unheard=result.state == "refused" and result.reply is None)
+            breaker.trip(event.session_id)
+        return Effect(is_unheard=result.state == "refused" and result.reply is None), result.reply
     breaker.note_answer()
     effect, record.outcome = interpret(event, result.reply.fields.get("data"))
-    return effect
+    return effect, result.reply
+
+
+async def _held_to(
+    demand: RequiredPersona, event: HookEvent, effect: Effect, reply: manager.Reply | None, record: HookRecord
+) -> Effect:
+    is_start = event.event_name == "SessionStart"
+    if reply is None or reply.status >= 500:
+        reason = f"This session requires the persona {demand.role_id}, and the Manager did not answer."
+        if demand.may_talk_offline:
+            offline = required.offline_context(demand, event.cwd)
+            return Effect(denial=reason, offline=offline, is_unheard=is_start)
+    elif reason := required.objection_to(reply.fields.get("data"), demand):
+        record.outcome = Outcome.FAILED
+        await db.write(required.forget, demand)
+    else:
+        if is_start:
+            await db.write(required.remember, demand, event.cwd, effect.context)
+        return effect
+    return Effect(denial=reason, halt=reason, is_unheard=is_start)
 
 
 def interpret(event: HookEvent, data: Any) -> tuple[Effect, str]:

@@ -34,3 +34,26 @@ class HookRecord(models.Model):
 
     def __str__(self) -> str:
         return f"{self.stage} {self.outcome}"
+
+
+class RequiredPersona(models.Model):
+    """A session of DSH that works only while the Manager confirms this persona for it."""
+
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, unique=True)
+    role_id = models.CharField(_("persona"), max_length=wire.ID_LIMIT)
+    may_talk_offline = models.BooleanField(
+        _("may talk while the Manager is away"),
+        default=False,
+        help_text=_("It is given the last context that the Manager confirmed, for a day. Its tools are denied."),
+    )
+    # What the Manager last gave the session at its start, and a hash of the Manager, persona and folder of that.
+    context = models.TextField(blank=True, editable=False)
+    context_key = models.CharField(max_length=64, blank=True, editable=False)
+    confirmed_at = models.DateTimeField(_("context confirmed"), null=True, editable=False)
+
+    class Meta:
+        verbose_name = _("required persona")
+        verbose_name_plural = _("required personas")
+
+    def __str__(self) -> str:
+        return f"{self.session_id}: {self.role_id}"

@@ -10,7 +10,7 @@ from rabisite import manager
 from rabisite.agent import breaker, config
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.errors import Fault, HostError
-from rabisite.manager import Api, ManagerError, NotFound, wire
+from rabisite.manager import Api, Cause, ManagerError, NotFound, wire
 from rabisite.runtime import paths, tasks
 
 T = TypeVar("T")
@@ -39,9 +39,9 @@ def name_of(role_id: str, skill_id: str) -> str:
 
 async def for_host(bridge: BridgeLink, cwd: str) -> list[Offered]:
     """A failure is an error, never an empty list. A turn waits for this, so it has a hook's deadline."""
-    if breaker.is_tripped():
+    if breaker.is_tripped(cwd):
         raise HostError(Fault.MANAGER)
-    found = await asyncio.shield(_discoveries.run(cwd, lambda: _in_time(_discover(cwd))))
+    found = await asyncio.shield(_discoveries.run(cwd, lambda: _in_time(_discover(cwd), cwd)))
     return [Offered(name, "\n".join(_describe(*each) for each in variants)) for name, variants in sorted(found.items())]
 
 
@@ -71,13 +71,15 @@ async def _discover(cwd: str, api: Api | None = None) -> Found:
     return dict(found)
 
 
-async def _in_time(work: Awaitable[T]) -> T:
+async def _in_time(work: Awaitable[T], cwd: str) -> T:
     try:
         return await asyncio.wait_for(work, config.HOOK_DEADLINE.get() / 1000)
     except TimeoutError:
-        breaker.trip()
+        breaker.trip(cwd)
         raise HostError(Fault.MANAGER) from None
     except ManagerError as error:
+        if error.problem.cause == Cause.TIMEOUT:
+            breaker.trip(cwd)
         raise HostError(Fault.MANAGER, str(error.problem)) from None
 
 

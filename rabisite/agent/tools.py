@@ -1,11 +1,13 @@
 """Running a model's call of one of the Rabi tools."""
 
+import asyncio
 import base64
 from dataclasses import replace
 from typing import Any
 
 from plans.writing import service
-from rabisite.agent import context, requests, resources
+from rabisite.agent import context, images, requests, resources
+from rabisite.agent.images import Image
 from rabisite.agent.requests import InvalidArguments
 from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
 from rabisite.host.dsh.link import BridgeLink
@@ -25,6 +27,7 @@ class Invocation(wire.Wire, frozen=True):
     cwd: str = ""
     call_id: str = ""
     arguments: Any = None
+    takes_images: bool = False  # Any other caller gets them as base64 in the text.
 
 
 class ToolResult(wire.Wire, frozen=True):
@@ -32,6 +35,7 @@ class ToolResult(wire.Wire, frozen=True):
 
     text: str = ""
     mistake: str = ""
+    images: tuple[Image, ...] = ()
 
 
 async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
@@ -46,7 +50,11 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
     relayed, has_changed = await service.relay(request)
     if has_changed and bridge:
         await context.post_now(bridge, call.session_id)
-    return ToolResult(wire.dump(result_of(request, relayed)))
+    found: list[Image] = []
+    if call.takes_images and relayed.outcome.reply:
+        reply, found = await asyncio.to_thread(images.taken_from, relayed.outcome.reply)
+        relayed = replace(relayed, outcome=replace(relayed.outcome, reply=reply))
+    return ToolResult(wire.dump(result_of(request, relayed)), images=tuple(found))
 
 
 def result_of(request: RelayRequest, relayed: Relayed) -> Json:

@@ -18,6 +18,7 @@ from rabisite.builtin.models import Feedback, File, Plan
 from rabisite.manager import key_of, limits, wire
 from rabisite.manager.wire import Wire
 
+_FILES_IN_A_PLAN = 200
 _MIME_TYPE = re.compile(r"[a-z0-9.+-]{1,60}/[a-z0-9.+-]{1,90}")
 
 
@@ -37,11 +38,13 @@ class Upload:
 def parse(entries: Any, existing: Sequence[wire.Attachment] = (), scope: str = "") -> list[Upload]:
     """An entry with `contentBase64` is new; one with only an `id` keeps a file of `existing`."""
     checked = documents.checked({"attachments": entries or []}, dict[str, list[_Entry]])["attachments"]
-    if len(checked) > limits.FILE_COUNT:
-        raise Refusal(f"There can be at most {limits.FILE_COUNT} attachments.", _too_much())
+    if sum(entry.content_base64 is not None for entry in checked) > limits.FILE_COUNT:
+        raise Refusal(f"One request can add at most {limits.FILE_COUNT} attachments.", _too_much())
+    if len(checked) > _FILES_IN_A_PLAN:
+        raise Refusal(f"A plan can have at most {_FILES_IN_A_PLAN} attachments.", _too_much())
     uploads = [_upload(entry, existing, scope) for entry in checked]
-    if sum(upload.described.size for upload in uploads) > limits.FILES_SIZE:
-        raise Refusal(f"The attachments are larger than {limits.FILES_SIZE // MIB} MiB in all.", _too_much())
+    if sum(len(upload.content or b"") for upload in uploads) > limits.FILES_SIZE:
+        raise Refusal(f"The new attachments are larger than {limits.FILES_SIZE // MIB} MiB in all.", _too_much())
     return list({upload.described.id: upload for upload in uploads}.values())
 
 
@@ -94,4 +97,4 @@ def _upload(entry: _Entry, existing: Sequence[wire.Attachment], scope: str) -> U
 
 
 def _too_much() -> str:
-    return _("A plan has at most 8 files, of 10 MiB each and 25 MiB in all.")
+    return _("Add at most 8 files at a time, of 10 MiB each and 25 MiB in all. A plan holds 200.")

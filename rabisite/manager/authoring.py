@@ -11,6 +11,7 @@ from rabisite.manager.wire.approval import NOT_STATED
 
 Json = dict[str, Any]
 
+_GOAL_LIMIT = 80
 _WAITING, _RUNNING, _DONE = "未开始", "进行中", "已完成"
 _OLDER_KEYS = {"execution": _RUNNING, "approval": _RUNNING, "completed": _DONE}
 
@@ -28,8 +29,13 @@ class Author:
 
     def plan(self, title: str, goal: str, titles: Sequence[str]) -> Json:
         steps = [{"id": f"step-{number}", "title": each} for number, each in enumerate(titles, 1)]
-        keywords = [] if Feature.FREE_PLANS in self.features else [title[:24]]  # Rabi wants at least one.
-        return {"title": title, "focus": goal, "keywords": keywords} | self._standing_at(steps, "step-1")
+        if Feature.FREE_PLANS in self.features:
+            return {"title": title, "focus": goal, "keywords": []} | self._standing_at(steps, "step-1")
+        focus = _shortened(" ".join(goal.split()))
+        if focus != goal.strip():
+            steps[0]["detail"] = goal  # Rabi takes only one short line as the goal, and nothing may be lost.
+        keywords = [title[:24]]  # Rabi wants at least one.
+        return {"title": title, "focus": focus, "keywords": keywords} | self._standing_at(steps, "step-1")
 
     def progress(self, fresh: FetchedPlan, step_id: str, *, is_done: bool, note: str, approved: str) -> Json:
         """`approved` names a step whose approval Rabi leaves it to the agent to record."""
@@ -79,6 +85,14 @@ class Author:
 
     def _status(self, role: str) -> str:
         return _OLDER_KEYS[role] if Feature.STEP_STATUSES in self.features else self.keys.get(role, role)
+
+
+def _shortened(line: str) -> str:
+    """Rabi counts in UTF-16 units."""
+    units = line.encode("utf-16-le")
+    if len(units) <= 2 * _GOAL_LIMIT:
+        return line
+    return units[: 2 * (_GOAL_LIMIT - 1)].decode("utf-16-le", "ignore") + "…"
 
 
 def _steps_of(fresh: FetchedPlan) -> list[Json]:

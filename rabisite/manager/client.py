@@ -1,5 +1,7 @@
 """The connection contract: find the Manager, check it, read within budget, and write at most once."""
 
+import asyncio
+import contextlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -55,7 +57,7 @@ class Target:
 class Budgets:
     """Seconds for a whole operation, for one read, and for the Host's status."""
 
-    operation: float = 30
+    operation: float = 60
     read: float = 12
     host: float = 3
 
@@ -196,12 +198,21 @@ async def connect(target: Target, budgets: Budgets, *, to_write: bool = False, r
 
 
 async def _connect(target: Target, budgets: Budgets, deadline: float, ready: bool) -> Connection:
-    found, origin = None, target.value
+    if target.kind != "host":
+        return await _check(target, budgets, deadline, ready, None)
+    if found := await asyncio.to_thread(discovery.published, target.value):
+        with contextlib.suppress(ManagerError, TimeoutError):
+            return await asyncio.wait_for(_check(target, budgets, deadline, ready, found), budgets.host)
+    found = await discovery.discover(target.value, min(budgets.host, deadline - time.monotonic()))
+    return await _check(target, budgets, deadline, ready, found)
+
+
+async def _check(
+    target: Target, budgets: Budgets, deadline: float, ready: bool, found: discovery.DiscoveredManager | None
+) -> Connection:
+    origin = found.origin if found else target.value
     if target.is_in_process:
         origin = transport.IN_PROCESS
-    elif target.kind == "host":
-        found = await discovery.discover(target.value, min(budgets.host, deadline - time.monotonic()))
-        origin = found.origin
     if not origin:
         raise ManagerError(Cause.NO_ADDRESS)
     meta = await _meta(origin, min(budgets.read, deadline - time.monotonic()))

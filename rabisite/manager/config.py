@@ -33,7 +33,7 @@ EXECUTABLE = Option(
 )
 OPERATION = Option(
     "request_timeout_ms",
-    30_000,
+    60_000,
     Between(1000, 120_000),
     _("One operation (ms)"),
     _("From finding the Manager to the last check after a write."),
@@ -73,4 +73,5 @@ def budgets() -> Budgets:
 def choose_on_first_start() -> None:
     """Stored once, so that installing or removing Rabi later never moves the site to another Manager."""
     if not Setting.objects.filter(name=KIND.name).exists():
-        options.save({KIND.name: "host" if discovery.default_executable() else "builtin"})
+        found = discovery.default_executable()
+        options.save({KIND.name: "host", EXECUTABLE.name: str(found)} if found else {KIND.name: "builtin"})

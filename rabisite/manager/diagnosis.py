@@ -1,9 +1,11 @@
 """The connection test of the settings page and of `rabisite doctor`."""
 
+import asyncio
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from rabisite.manager import discovery
 from rabisite.manager.api import Api
 from rabisite.manager.client import Budgets, Connection, Target, connect
 from rabisite.manager.errors import Cause, ManagerError, Problem
@@ -14,6 +16,7 @@ from rabisite.manager.events import ManagerEvent, follow_events
 class Finding:
     state: str  # ok, warning or failed
     text: str
+    can_start: bool = False  # Rabi is stopped, and its Host can start it.
 
 
 class _Opened(Exception):
@@ -42,8 +45,26 @@ async def diagnose(target: Target, budgets: Budgets) -> list[Finding]:
         text = _("Personas: %(personas)s. Plans: %(plans)s. Sessions bound to a persona: %(sessions)s.")
         findings.append(Finding("ok", text % counts))
     except ManagerError as error:
-        return [*findings, Finding("failed", str(error.problem))]
+        return [*findings, Finding("failed", str(error.problem), error.problem.cause == Cause.HOST_FAILED)]
     return [*findings, await _events(connection)]
+
+
+async def start_host(target: Target, budgets: Budgets) -> list[Finding]:
+    """Start Rabi, if its Host says that it is stopped. That it was asked to does not mean that it is ready."""
+    try:
+        await discovery.discover(target.value, budgets.host)
+    except ManagerError as error:
+        if error.problem.cause == Cause.HOST_FAILED:
+            return [await _started(target)]
+    return await diagnose(target, budgets)
+
+
+async def _started(target: Target) -> Finding:
+    try:
+        await asyncio.to_thread(discovery.start, target.value)
+    except ManagerError as error:
+        return Finding("failed", str(error.problem))
+    return Finding("warning", _("Rabi's Host was asked to start. Test the connection in a moment."))
 
 
 async def _is_this_site(connection: Connection, budgets: Budgets) -> bool:

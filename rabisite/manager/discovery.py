@@ -1,4 +1,4 @@
-"""Asking Rabi's Host where its Manager is. Only the read-only status command is ever run."""
+"""Asking Rabi's Host where its Manager is. It is started only when the owner asks for that."""
 
 import asyncio
 import os
@@ -8,7 +8,10 @@ import tempfile
 import threading
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
+import psutil
 from django.core.exceptions import ValidationError
 
 from rabisite.manager import decoding
@@ -17,6 +20,14 @@ from rabisite.manager.wire.base import Id, Wire
 from rabisite.runtime import cleaning
 
 _OUTPUT_LIMIT = 1024 * 1024
+_PROGRAM = "RabiRouteHost.exe"
+_PUBLISHED = "manager-endpoint.json"  # The Host keeps this beside itself.
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_NOT_RUNNING = {"stopped": Cause.HOST_FAILED, "starting": Cause.HOST_STARTING}
+
+
+class _State(Wire, frozen=True):
+    state: str = ""
 
 
 class _Status(Wire, frozen=True):
@@ -32,10 +43,48 @@ class DiscoveredManager:
 
 
 def default_executable() -> Path | None:
-    """Where Rabi's installer puts the Host on Windows, if it is there."""
+    """On Windows: where Rabi's installer puts the Host, or else the one that is running."""
     base = os.environ.get("LOCALAPPDATA")
-    path = Path(base, "Programs", "RabiRoute", "RabiRouteHost.exe") if base else None
-    return path if path and path.is_file() else None
+    path = Path(base, "Programs", "RabiRoute", _PROGRAM) if base else None
+    if path and path.is_file():
+        return path
+    return running_executable() if os.name == "nt" else None
+
+
+def running_executable() -> Path | None:
+    """Only the user's own, because the site will run it."""
+    user = psutil.Process().username()
+    for process in psutil.process_iter(["exe", "username"]):
+        path = Path(process.info["exe"] or "")
+        if path.name.lower() == _PROGRAM.lower() and process.info["username"] == user:
+            return path
+    return None
+
+
+def published(executable: str) -> DiscoveredManager | None:
+    """The address that the Host last wrote down. It spares starting a program, but may be stale."""
+    try:
+        with Path(_program(executable)[-1]).with_name(_PUBLISHED).open("rb") as file:
+            found = _manager_in(file.read(_OUTPUT_LIMIT))
+    except (OSError, ValueError, ManagerError):
+        return None
+    return found if urlsplit(found.origin).hostname in _LOOPBACK else None
+
+
+def start(executable: str) -> None:
+    """Ask the Host to start Rabi. It outlives the site."""
+    program = _program(executable)
+    silent: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    try:
+        process = subprocess.Popen(
+            [*program, "--command", "activate"],
+            start_new_session=True,
+            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            **silent,
+        )
+    except (OSError, ValueError):
+        raise ManagerError(Cause.HOST_MISSING, program[0]) from None
+    threading.Thread(target=process.wait, daemon=True).start()
 
 
 async def discover(executable: str, seconds: float) -> DiscoveredManager:
@@ -48,26 +97,34 @@ async def discover(executable: str, seconds: float) -> DiscoveredManager:
         raise ManagerError(Cause.HOST_SLOW) from None
     finally:
         abandoned.set()
+    return _manager_in(output)
+
+
+def _manager_in(output: bytes) -> DiscoveredManager:
+    state = ""
     try:
-        status = decoding.require(decoding.parse(output), _Status)
+        said = decoding.parse(output)
+        state = (decoding.salvage(said, _State) or _State()).state
+        status = decoding.require(said, _Status)
         origin = cleaning.origin(status.manager_base_url)
     except (ManagerError, ValidationError):
-        raise ManagerError(Cause.HOST_GARBLED) from None  # The output is not repeated: it may hold a token.
+        # The output is not repeated: it may hold a token.
+        raise ManagerError(_NOT_RUNNING.get(state, Cause.HOST_GARBLED)) from None
     return DiscoveredManager(origin, (status.application_generation_id.strip(), status.manager_instance_id.strip()))
 
 
-def _command(executable: str) -> list[str]:
+def _program(executable: str) -> list[str]:
     path = os.path.expandvars(executable) or str(default_executable() or "")
     if not path:
         raise ManagerError(Cause.HOST_MISSING)
     path = os.path.expanduser(path)  # noqa: PTH111 - Path would drop a leading "./"
     # On Linux the Host is a Node script.
     runner = [shutil.which("node") or "node"] if path.lower().endswith((".mjs", ".js")) else []
-    return [*runner, path, "--command", "status", "--json"]
+    return [*runner, path]
 
 
 def _run(executable: str, abandoned: threading.Event) -> bytes:
-    command = _command(executable)
+    command = [*_program(executable), "--command", "status", "--json"]
     # A file, not a pipe, which a child of the Host could hold open for ever.
     with tempfile.TemporaryFile() as output:
         try:

@@ -20,6 +20,7 @@ class Cause(StrEnum):
     NO_ADDRESS = "no_address"
     HOST_MISSING = "host_missing"
     HOST_FAILED = "host_failed"
+    HOST_STARTING = "host_starting"
     HOST_SLOW = "host_slow"
     HOST_GARBLED = "host_garbled"
     NO_CONNECTION = "no_connection"
@@ -51,6 +52,7 @@ _MESSAGES = {
     Cause.NO_ADDRESS: _("No Manager address is set."),
     Cause.HOST_MISSING: _("Rabi's Host program was not found, or cannot be run."),
     Cause.HOST_FAILED: _("Rabi's Host reports no running Manager. Start Rabi."),
+    Cause.HOST_STARTING: _("Rabi is starting."),
     Cause.HOST_SLOW: _("Rabi's Host did not report its status in time."),
     Cause.HOST_GARBLED: _("Rabi's Host printed no usable Manager address."),
     Cause.NO_CONNECTION: _("Nothing accepts a connection at the Manager's address. Is it running?"),

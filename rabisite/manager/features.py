@@ -9,7 +9,9 @@ class Feature(Enum):
     STEP_STATUSES = auto()
     ETAGS = auto()
     HELP = auto()
+    DISCOVERY = auto()  # Its routes are looked up in steps, since its whole help is too long to read.
     RESOURCE_RECORDS = auto()
+    FILE_BATCHES = auto()  # The limits on files hold for one upload, and not for the whole plan.
     SEND = auto()
     SEND_CAPABILITIES = auto()
     FORMAL_REPLIES = auto()
@@ -20,8 +22,9 @@ class Feature(Enum):
 
 
 _RABI = {Feature.SEND, Feature.FORMAL_REPLIES, Feature.MEMORIES}
-_MODERN = {Feature.ETAGS, Feature.HELP, Feature.RESOURCE_RECORDS}
+_NEWER_ONLY = {Feature.DISCOVERY, Feature.SEND_CAPABILITIES, Feature.DEVICES, Feature.PET, Feature.ADVANCEMENT}
+_MODERN = {Feature.ETAGS, Feature.RESOURCE_RECORDS, Feature.FILE_BATCHES}
 
 OLDER = frozenset({*_RABI, Feature.STEP_STATUSES})
-NEWER = frozenset({*_RABI, *_MODERN, Feature.SEND_CAPABILITIES, Feature.DEVICES, Feature.PET, Feature.ADVANCEMENT})
-BUILTIN = frozenset({*_MODERN, Feature.FREE_PLANS, Feature.FREE_FEEDBACK})
+NEWER = frozenset({*_RABI, *_MODERN, *_NEWER_ONLY})
+BUILTIN = frozenset({*_MODERN, Feature.HELP, Feature.FREE_PLANS, Feature.FREE_FEEDBACK})

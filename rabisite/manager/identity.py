@@ -11,7 +11,6 @@ from rabisite.manager.wire.base import Count, Wire
 class _Health(Wire, frozen=True):
     state: str = ""
     live: bool | None = None
-    required_ready: bool | None = None
 
 
 class _Runtime(Wire, frozen=True):
@@ -54,8 +53,8 @@ class ManagerIdentity:
             guid=meta.rabi_guid[:100],
             run=ids if newer else (meta.rabi_guid, str(runtime.pid), runtime.started_at),
             newer=newer,
-            ready=health.state in ("healthy", "degraded")
-            and (not newer or bool(health.live and health.required_ready)),
+            # A live Manager takes requests though a part of it is not ready. That part's routes say so themselves.
+            ready=health.state in ("healthy", "degraded") and (not newer or bool(health.live)),
             health=health.state,
             # 0.2.0's only sign of a changed plan comes from a file watcher, which autostart turns on.
             sends_plan_events=newer or meta.manager_autostart,

@@ -1,4 +1,4 @@
-"""What both Managers allow a plan, or a piece of feedback, to carry."""
+"""What one upload may carry. On RabiRoute 0.2.0 a whole plan may carry no more."""
 
 from rabisite.access.policy import MIB
 

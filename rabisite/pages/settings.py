@@ -6,12 +6,14 @@ from django.conf import settings as django_settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
 from rabisite import __version__, manager
 from rabisite.access import signin
 from rabisite.host import checkup
 from rabisite.manager import config
+from rabisite.manager.diagnosis import Finding, start_host
 from rabisite.pages.settings_forms import SectionForm
 from rabisite.runtime import db, options, preferences, rendering
 
@@ -47,6 +49,17 @@ async def test_connection(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
+async def start_rabi(request: HttpRequest) -> HttpResponse:
+    """Only the saved program is ever started."""
+    is_owner, target = await signin.is_owner(request), config.target()
+    form = SectionForm(_section("connection"), is_owner=is_owner)
+    if not (is_owner and target.kind == "host"):
+        reason = _("Save the Host program first.") if is_owner else _("Only the owner can change this.")
+        return await _answer(request, form, 409 if is_owner else 403, findings=[Finding("failed", reason)])
+    return await _answer(request, form, findings=await start_host(target, config.budgets()))
+
+
+@require_POST
 def appearance(request: HttpRequest) -> HttpResponse:
     """Language and theme belong to the browser, so they are cookies."""
     response = redirect(reverse("settings"))
@@ -62,9 +75,13 @@ def appearance(request: HttpRequest) -> HttpResponse:
 
 
 async def _posted(request: HttpRequest, key: str) -> SectionForm:
+    return SectionForm(_section(key), request.POST, is_owner=await signin.is_owner(request))
+
+
+def _section(key: str) -> options.Section:
     for section in options.sections():
         if section.key == key:
-            return SectionForm(section, request.POST, is_owner=await signin.is_owner(request))
+            return section
     raise Http404
 
 

@@ -14,6 +14,7 @@ urlpatterns = [
     path("session/locate/", session.locate_agent, name="session-locate"),
     path("settings/", settings.settings, name="settings"),
     path("settings/test/", settings.test_connection, name="settings-test"),
+    path("settings/start-rabi/", settings.start_rabi, name="settings-start-rabi"),
     path("settings/appearance/", settings.appearance, name="settings-appearance"),
     path("settings/<slug:key>/", settings.save, name="settings-save"),
 ]

@@ -28,6 +28,7 @@ def test_every_plan_has_its_verdict_and_the_previewed_prompt_is_the_one_sent(wor
     world.plan("elsewhere")
     world.plan("secretary", taskBinding=None, secretaryBinding=shapes.binding("s", world.rabi.workspace))
     world.plan("ghost", taskBinding=shapes.binding("nobody", world.rabi.workspace))
+    world.plan("inactive", activationStatus="已完成")
     world.plan("stepless", steps=[], currentStepId=None)
     for plan_id, fields in {
         "busy": {"running": True},
@@ -36,6 +37,7 @@ def test_every_plan_has_its_verdict_and_the_previewed_prompt_is_the_one_sent(wor
     }.items():
         world.host.change(world.sessions[plan_id], **fields)
     expected = {"ready": None, "paused": "inactive_plan", "completed": "inactive_plan", "approval": "approval_gate"}
+    expected |= {"inactive": "inactive_plan"}
     expected |= {"busy": "session_running", "archived": "session_unavailable", "ghost": "session_unavailable"}
     expected |= {"elsewhere": "binding_mismatch", "secretary": "binding_mismatch", "stepless": "missing_current_step"}
     until(lambda: world.rules.reasons() == expected)

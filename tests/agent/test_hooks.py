@@ -88,6 +88,14 @@ def test_after_one_timeout_hooks_are_skipped_until_the_manager_answers_again(wir
     until(lambda: hook(host, its) == {"context": "Back"})
 
 
+def test_one_sessions_timeout_leaves_the_others_their_hooks(wired, host, rabi):
+    wired.set("hooks", hook_timeout_ms=2000)
+    slow, other = unique("s"), unique("s")
+    rabi.hook = lambda event: rabi.freeze() and {} if event["sessionId"] == slow else {"additionalContext": "Here"}
+    assert hook(host, slow) == {}
+    assert hook(host, other) == {"context": "Here"}
+
+
 def test_the_switches_reach_the_bridge(wired, host):
     def policy():
         return host.boards["agent"].get("policy", {})

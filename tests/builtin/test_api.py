@@ -163,3 +163,14 @@ def test_it_keeps_its_data_and_identity_across_a_crash(start_site):
     site = start_site()
     assert site.http.get("/meta").json() == meta
     until(lambda: site.resolve("s")["planId"] == plan_id)
+
+
+def test_the_limit_on_files_is_for_one_request(agent):
+    def files(*numbers):
+        return [{"id": f"f{each}", "name": f"{each}.txt", "contentBase64": "eA=="} for each in numbers]
+
+    plan_id = agent.create(attachments=files(*range(8)))
+    kept = [{"id": f"f{each}"} for each in range(8)]
+    assert agent.patch(plan_id, attachments=kept + files(*range(8, 17))).status_code == 400
+    assert agent.patch(plan_id, attachments=kept + files(*range(8, 16))).status_code == 200
+    assert len(agent.read(plan_id)["attachments"]) == 16

@@ -15,8 +15,9 @@ from tests.support.waiting import until
 pytestmark = pytest.mark.dsh
 
 RABI_TOOLS = ["rabiroute_agent_send", "rabiroute_agent_threads", "rabiroute_manager_api", "rabiroute_plan_resources"]
+SUBAGENT_TOOLS = ["subagent", "list_agents", "send_message", "interrupt_agent"]
 PLANS = "/api/roles/default/plans"
-SHELL = Call("bash", {"command": "touch escaped", "description": "Touch a file"})
+WRITE = Call("write", {"file_path": "escaped", "content": "x"})  # Unlike the shell, it works without a sandbox.
 
 
 def picture():
@@ -106,12 +107,12 @@ def test_plan_context_is_logged_only_on_a_change_survives_compaction_and_is_clea
 
 
 @pytest.mark.parametrize(
-    ("mode", "more"), [("message-processing", []), ("rabi-assistant", ["web_fetch", "web_search"])]
+    ("mode", "more"), [("message-processing", []), ("rabi-assistant", ["web_fetch", "web_search", *SUBAGENT_TOOLS])]
 )
 def test_a_mode_hides_and_denies_every_other_tool(pair, mode, more):
-    pair.model.play(SHELL)
+    pair.model.play(WRITE)
     assert pair.dsh.turn(pair.dsh.session(agentPreset=mode), "Escape.") == "completed"
-    assert sorted(pair.model.requests[0].tools) == RABI_TOOLS + more
+    assert sorted(pair.model.requests[0].tools) == sorted(RABI_TOOLS + more)
     assert "Error" in pair.model.requests[1].result
     assert not (pair.dsh.workspace / "escaped").exists()
 
@@ -123,6 +124,22 @@ def test_a_blank_session_can_change_its_mode_either_way(pair):
         pair.dsh.turn(its, "Which tools?")
     narrow, wide = (set(each.tools) for each in pair.model.requests)
     assert (narrow, wide >= {"bash", *RABI_TOOLS}) == (set(RABI_TOOLS), True)
+
+
+def test_the_assistant_hands_work_to_a_subagent_and_hears_its_result(pair):
+    work = Call("write", {"file_path": "count.txt", "content": "42"})
+    delegation = Call("subagent", {"description": "Count", "prompt": "Count it."})
+
+    def script(asked):
+        if "bash" in asked.tools:
+            return "Worker: counted." if asked.result else work
+        return delegation if "Have it counted." in asked.said else "Noted."
+
+    pair.model.script = script
+    pair.dsh.turn(pair.dsh.session(agentPreset="rabi-assistant"), "Have it counted.")
+    [heard] = until(lambda: pair.model.heard("Worker:"))
+    assert (pair.dsh.workspace / "count.txt").read_text() == "42"
+    assert "bash" not in heard.tools
 
 
 def test_the_assistant_can_compact(pair):
@@ -140,7 +157,7 @@ def test_limits_hold_while_rabisite_is_down_also_for_a_tool_that_comes_later(own
     narrow, wide = own.dsh.session(agentPreset="message-processing"), own.dsh.session()
     own.dsh.turn(narrow, "Before.")
     own.dsh.http.post("/api/late-tool").raise_for_status()
-    own.model.play(Call("late", {}), SHELL, Call(RABI_TOOLS[2], {"method": "GET", "path": "/meta"}))
+    own.model.play(Call("late", {}), WRITE, Call(RABI_TOOLS[2], {"method": "GET", "path": "/meta"}))
     assert own.dsh.turn(narrow, "Escape.") == "completed"
     assert {tuple(sorted(each.tools)) for each in own.model.requests} == {tuple(RABI_TOOLS)}
     late, shell, rabi = (each.result for each in own.model.requests[2:])

@@ -1,16 +1,21 @@
 """Hooks and skills on the real host, with a stand-in for Rabi."""
 
+import base64
+import json
 import os
 import signal
 
 import pytest
 
+from tests.dsh.test_agent import picture
 from tests.support.model import Call
 from tests.support.standin import failure
 from tests.support.waiting import until
+from tests.support.wire_server import Response
 
 pytestmark = pytest.mark.dsh
 
+REQUIRE = "/admin/agent/requiredpersona/add/"
 GLOB = Call("glob", {"pattern": "*.md"})
 
 
@@ -106,3 +111,62 @@ def test_skills_are_listed_loaded_kept_through_a_failure_and_expire(linked, rabi
     assert "rabi-mika-2" in catalogue()
     rabi.skills, rabi.fault = {}, lambda request: None
     assert "rabisite-tools" in until(lambda: "rabi-mika-2" not in (said := catalogue()) and said)
+
+
+def require(pair, its, **more):
+    page = pair.site.page(REQUIRE, as_owner=True)
+    token = page.soup.select_one("[name=csrfmiddlewaretoken]")["value"]
+    fields = {"csrfmiddlewaretoken": token, "session_id": its, "role_id": "Mika"}
+    assert pair.site.owner.post(REQUIRE, data=fields | more).status_code == 302
+
+
+def ending(pair, its):
+    return json.dumps(pair.dsh.events(its, "turn/end")[-1])
+
+
+def test_a_session_that_requires_its_persona_stops_without_it(linked, rabi):
+    its = linked.dsh.session()
+    require(linked, its)
+    rabi.hook = lambda event: {"binding": {"roleId": "Mika"}}
+    assert linked.dsh.turn(its, "As Mika.") == "completed"
+    rabi.hook = lambda event: {"binding": {"roleId": "Another"}}
+    assert linked.dsh.turn(its, "As another.") == "error"
+    assert "no longer binds it" in ending(linked, its)
+    rabi.go_down()
+    assert linked.dsh.turn(its, "As nobody.") == "error"
+    assert "did not answer" in ending(linked, its)
+    assert linked.dsh.turn(linked.dsh.session(), "Not required.") == "completed"
+    assert not linked.model.heard("As another.") + linked.model.heard("As nobody.")
+    rabi.come_back()
+    rabi.hook = lambda event: {"binding": {"roleId": "Mika"}}
+    assert linked.dsh.turn(its, "Back.") == "completed"
+
+
+def test_the_last_confirmed_context_serves_offline_and_tools_do_not(linked, rabi):
+    its = linked.dsh.session()
+    require(linked, its, may_talk_offline="on")
+    rabi.hook = lambda event: {"binding": {"roleId": "Mika"}, "additionalContext": f"Be Mika: {event['eventName']}"}
+    linked.dsh.turn(its, "Online.")
+    rabi.go_down()
+    linked.model.play(Call("write", {"file_path": "offline", "content": "x"}))
+    assert linked.dsh.turn(its, "Offline.") == "completed"
+    [request] = linked.model.heard("Offline.")
+    assert "[Rabi is unreachable]" in request.said
+    assert "Be Mika: SessionStart" in request.said
+    assert "requires the persona Mika" in linked.model.requests[-1].result
+    assert not (linked.dsh.workspace / "offline").exists()
+    linked.dsh.turn(its, "Still offline.")
+    assert len(linked.model.heard("[Rabi is unreachable]")) == 1
+
+
+def test_an_image_in_a_result_reaches_the_model_as_an_image(linked, rabi):
+    shot = {"mimeType": "image/png", "data": base64.b64encode(picture()).decode()}
+    declared = {"X-Rabiroute-Media": json.dumps([{"type": "image", "path": "/data/shot"}])}
+    rabi.fault = lambda request: request.path == "/api/shot" and Response({"data": {"shot": shot}}, 200, declared)
+    linked.model.play(Call("rabiroute_manager_api", {"method": "GET", "path": "/api/shot"}))
+    linked.dsh.turn(linked.dsh.session(), "Look.")
+    asked = linked.model.requests[-1]
+    assert "[image 1]" in asked.result
+    assert shot["data"] not in asked.result
+    assert '"url": "data:image/' in json.dumps(asked.news)
+    assert "GET /api/agent/categories" in asked.system

@@ -43,7 +43,6 @@ READY = {"state": "healthy", "live": True, "requiredReady": True}
     ("meta", "cause"),
     [
         (IDS | {"health": READY | {"live": False}}, Cause.NOT_READY),
-        (IDS | {"health": READY | {"requiredReady": False}}, Cause.NOT_READY),
         (IDS | {"health": READY | {"state": "unhealthy"}}, Cause.NOT_READY),
         (IDS | {"health": {"state": "healthy"}}, Cause.NOT_READY),
         ({"applicationGenerationId": "g", "rabiGuid": "x", "health": READY}, Cause.NOT_A_MANAGER),
@@ -57,6 +56,11 @@ async def test_it_refuses_a_manager_that_fails_its_checks(rabi, meta, cause):
     with pytest.raises(Unreachable) as raised:
         await connect(rabi)
     assert raised.value.problem.cause == cause
+
+
+async def test_it_accepts_a_live_manager_of_which_a_part_is_not_ready(rabi):
+    rabi.fault = on("/meta", Response(IDS | {"health": READY | {"requiredReady": False}}))
+    assert (await connect(rabi)).identity.ready
 
 
 async def test_it_accepts_a_degraded_manager(rabi):

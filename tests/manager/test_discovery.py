@@ -1,3 +1,7 @@
+import json
+import shutil
+import subprocess
+
 import pytest
 
 from rabisite import manager
@@ -26,6 +30,8 @@ async def test_it_asks_the_host_for_every_operation(rabi, tmp_path):
     [
         ("sys.exit(3)", Cause.HOST_FAILED),
         ("print('token=secret')", Cause.HOST_GARBLED),
+        ("""print('{"ok": true, "state": "stopped"}')""", Cause.HOST_FAILED),
+        ("""print('{"ok": true, "state": "starting"}')""", Cause.HOST_STARTING),
         ("print('{}')", Cause.HOST_GARBLED),
         ("while True: print('secret' * 10000)", Cause.HOST_GARBLED),
         ("time.sleep(60)", Cause.HOST_SLOW),
@@ -71,3 +77,31 @@ def test_only_the_first_start_chooses_the_manager(tmp_path, monkeypatch, install
         assert discovery.default_executable() == (program if present else None)
         manager.config.choose_on_first_start()
     assert Setting.objects.get(name="manager").value == kind
+
+
+async def test_the_published_address_spares_the_program_until_it_is_stale(rabi, tmp_path):
+    host = write_host(tmp_path, announcing(rabi))
+    published = host.with_name("manager-endpoint.json")
+    published.write_text(json.dumps({"schemaVersion": 1, "managerBaseUrl": rabi.origin} | rabi.identity))
+    assert (await connect(host)).origin == rabi.origin
+    assert not host.with_name("calls").exists()
+    rabi.run += 1
+    write_host(tmp_path, announcing(rabi))
+    assert (await connect(host, to_write=True)).identity.run == ("generation-2", "instance-2")
+    assert len(calls(host)) == 1
+
+
+@pytest.mark.parametrize("origin", ["http://rabi.invalid:8790", "file:///x", ""])
+def test_only_a_published_address_on_this_machine_counts(rabi, tmp_path, origin):
+    host = write_host(tmp_path, "")
+    host.with_name("manager-endpoint.json").write_text(json.dumps({"managerBaseUrl": origin} | rabi.identity))
+    assert discovery.published(str(host)) is None
+
+
+@pytest.mark.skipif(not shutil.which("sleep"), reason="There is no `sleep` to stand in for the Host.")
+def test_a_running_host_is_found_wherever_it_is(tmp_path):
+    program = shutil.copy(shutil.which("sleep"), tmp_path / "RabiRouteHost.exe")
+    with subprocess.Popen([program, "60"]) as process:
+        found = discovery.running_executable()
+        process.kill()
+    assert found == program

@@ -130,6 +130,14 @@ def test_changed_files_show_on_the_step_at_once_and_are_written_after_the_turn(w
     assert changed(wired, log) == shown
 
 
+def test_the_newer_manager_takes_a_ninth_attachment(wired, rabi, log):
+    eight = [{"id": f"a{number}", "name": "x", "size": 9_000_000} for number in range(8)]
+    bind(wired, rabi, log, "p", attachments=eight)
+    log.attach("ninth.png")
+    until(lambda: names(rabi)[8:] == ["ninth.png"])
+
+
+@pytest.mark.parametrize("version", ["0.2.0"])
 def test_a_ninth_attachment_is_shown_as_stuck_until_there_is_room(wired, rabi, log):
     eight = [{"id": f"a{number}", "name": "x"} for number in range(8)]
     bind(wired, rabi, log, "p", attachments=eight)

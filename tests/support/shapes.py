@@ -74,7 +74,8 @@ def detail(plan, version):
         return fields | {"status": lifecycle, "presentation": shown}
     shown |= {"status": key, "tone": key, "label": key, "labelEn": english, "roles": [role]}
     shown |= {"acceptsGuidance": role == "execution", "terminal": role in ("completed", "closed")}
-    return fields | {"status": key, "markerStatus": key, "activationStatus": "进行中", "presentation": shown}
+    activation = plan.get("activationStatus", "进行中")
+    return fields | {"status": key, "markerStatus": key, "activationStatus": activation, "presentation": shown}
 
 
 def summary(plan, version):

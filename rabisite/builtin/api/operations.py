@@ -43,7 +43,7 @@ _PLAN_FIELDS = {
     "A plan that a session's tool creates is bound to that session. secretaryBinding has the same form.",
     "keywords, dueAt, importance, urgency": "A list of tags; an ISO 8601 time; 0 (highest) to 4 (not set).",
     "attachments": "{id} for each one to keep, and {name, mimeType?, contentBase64} for each new one. "
-    "At most 8, of 10 MiB each and 25 MiB in all.",
+    "At most 8 new ones, of 10 MiB each and 25 MiB in all.",
     "activationStatus": "已归档 archives the plan, and 进行中 brings it back. Plans are never deleted over HTTP.",
 }
 _FEEDBACK_FIELDS = {

@@ -1,13 +1,15 @@
-// Forwards a session's entry, prompts, tool calls and stops, and applies the answer. No failure here fails a turn.
+// Forwards a session's entry, prompts, tool calls and stops, and applies the answer.
+// No failure here fails a turn, unless the session requires its persona.
 import { promptTextOf } from "../host/entries.js";
 
 const TEXT_LIMIT = 256 * 1024; // More would never reach the Manager.
+const UNCONFIRMED = "This session requires its persona, and rabisite did not answer.";
 
 const textOf = (content) => (content ?? []).filter((block) => block.type === "text").map((block) => block.text).join("");
 const note = (text) => ({ id: crypto.randomUUID(), role: "user", content: [{ type: "text", text }], source: { kind: "rabisite-bridge", form: "notice", summary: "Rabi" } });
 const cut = (_key, value) => (typeof value === "string" && value.length > TEXT_LIMIT ? value.slice(0, TEXT_LIMIT / 2) + value.slice(-TEXT_LIMIT / 2) : value);
 
-export function forwardHooks(ctx, { link, policy }) {
+export function forwardHooks(ctx, { link, boards, policy }) {
   const states = new WeakMap();
   const stateOf = (session) => states.get(session) ?? states.set(session, { turn: 0, source: "resume", early: new Map() }).get(session);
 
@@ -20,11 +22,14 @@ export function forwardHooks(ctx, { link, policy }) {
   }
 
   async function hook(eventName, { id, session }, details, signal) {
-    if (!policy().hooks.includes(eventName)) return { isUnheard: true };
+    const demand = boards.get("required", id);
+    if (!demand && !policy().hooks.includes(eventName)) return { isUnheard: true };
     // A subagent's turns are its parent's work. Only its tool calls are the Manager's business.
     if (session.header.origin === "subagent" && !eventName.endsWith("ToolUse")) return {};
     const event = { eventName, sessionId: id, cwd: session.header.cwd, turn: stateOf(session).turn };
-    return (await ask("hook", { ...event, details: JSON.parse(JSON.stringify(details, cut)) }, signal)) ?? { isUnheard: !link.isConnected };
+    const effect = await ask("hook", { ...event, details: JSON.parse(JSON.stringify(details, cut)) }, signal);
+    if (effect || !demand) return effect ?? { isUnheard: !link.isConnected };
+    return { isUnheard: true, denial: UNCONFIRMED, [demand.mayTalk ? "offline" : "halt"]: UNCONFIRMED };
   }
 
   const aboutTool = (exec) => ({ toolName: exec.name, toolInput: exec.arguments, toolUseId: exec.callId });
@@ -45,8 +50,11 @@ export function forwardHooks(ctx, { link, policy }) {
       state.hasEntered = !effects[0].isUnheard;
     }
     if (prompt) effects.push(await hook("UserPromptSubmit", agent, { prompt }, signal));
+    const { halt, offline } = Object.assign({}, ...effects);
+    if (halt && !signal.aborted) throw new Error(halt);
     const decision = await next();
-    const context = effects.map((each) => each.context).filter(Boolean).join("\n\n");
+    const context = [!state.isOffline && offline, ...effects.map((each) => each.context)].filter(Boolean).join("\n\n");
+    if (effects.length) state.isOffline = Boolean(offline);
     return context && decision.kind !== "reject" ? { ...decision, messages: [...decision.messages, note(context)] } : decision;
   });
 

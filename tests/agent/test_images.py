@@ -1,0 +1,40 @@
+import base64
+import json
+
+import pytest
+
+from rabisite.agent import images
+from rabisite.manager import Reply
+
+SHOT = {"mimeType": "image/png", "data": "cG5n", "width": 8}
+
+
+def declared(body, declaration):
+    headers = {"content-type": "application/json", images.DECLARATION: json.dumps(declaration)}
+    return Reply(200, headers, json.dumps(body).encode())
+
+
+def at(*pointers):
+    return [{"type": "image", "path": each} for each in pointers]
+
+
+def test_each_declared_image_is_taken_once_and_the_rest_stays():
+    body = {"data": {"a/b": [SHOT, SHOT], "undeclared": SHOT}}
+    reply, found = images.taken_from(declared(body, at("/data/a~1b/0", "/data/a~1b/0", "/data/a~1b/1")))
+    assert found == [images.Image("image/png", "cG5n")]
+    assert reply.json == {"data": {"a/b": [SHOT | {"data": "[image 1]"}] * 2, "undeclared": SHOT}}
+
+
+@pytest.mark.parametrize("declaration", [at("/nothing"), at("/shot/width/1"), at("/svg"), at("/bad"), {}, [7], "x"])
+def test_a_wrong_declaration_changes_nothing(declaration):
+    body = {"shot": SHOT, "svg": SHOT | {"mimeType": "image/svg+xml"}, "bad": SHOT | {"data": "图"}}
+    reply = declared(body, declaration)
+    assert images.taken_from(reply) == (reply, [])
+
+
+def test_a_whole_answer_may_be_an_image_and_one_too_large_is_named():
+    reply, [image] = images.taken_from(Reply(200, {"content-type": "image/jpeg"}, b"jpeg"))
+    assert base64.b64decode(image.data) == b"jpeg"
+    reply, found = images.taken_from(Reply(200, {"content-type": "image/jpeg"}, bytes(3_000_000)))
+    assert found == []
+    assert "too large" in reply.json["data"]
