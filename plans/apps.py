@@ -14,7 +14,7 @@ class PlansConfig(AppConfig):
         from plans.archive import delivery
         from plans.cache import backfill, details, follower, placing, polling
         from plans.feedback import sender
-        from plans.sidebar import badges
+        from plans.sidebar import badges, waiting
         from plans.writing import forks
         from rabisite.access import backends, roles
         from rabisite.host.dsh import link
@@ -48,5 +48,6 @@ class PlansConfig(AppConfig):
         link.run_while_connected(badges.post)
         link.run_while_connected(badges.post_site)
         link.run_while_connected(badges.end_looking)
+        link.run_while_connected(waiting.post)
         link.on_event("looking", bool, badges.note_looking)
         link.on_call("page.workspace", str, badges.is_routed)

@@ -13,10 +13,12 @@ from plans.models import Need, PlanSummary, Receipt
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 from rabisite.runtime.preferences import in_both
-from recap.models import Absence
+from recap.models import Absence, waits_since
 
 Change = dict[str, Any]
 
+_KINDS = ("question", "approval", "failure", "status", "steps", "sends")
+_ASKING = (Need.APPROVAL, Need.QUESTION)
 _PLANS = 8  # A secretary may have thousands.
 _STEPS = 5  # named in one line
 _TITLE_LIMIT = 120
@@ -47,13 +49,13 @@ def since(absence: Absence, session: Session) -> list[Change]:
     found = list(_of_turns(absence, session))
     for row in rows:
         found += _of_plan(row, absence, f"{_brief(row.summary.name)}: " if len(rows) > 1 else "")
-    return sorted(found, key=lambda each: ("approval", "failure", "status", "steps", "sends").index(each["kind"]))
+    return sorted(found, key=lambda each: _KINDS.index(each["kind"]))
 
 
 def still_true(session_id: str, listed: list[Change]) -> tuple[Change, ...]:
-    """Drop the approvals from the list if none is waiting any more."""
+    """Drop the plans' requests from the list if none is waiting any more."""
     rest = tuple(each for each in listed if each["kind"] != "approval")
-    is_waiting = len(rest) < len(listed) and any(row.listing.need == Need.APPROVAL for row in plans_of(session_id))
+    is_waiting = len(rest) < len(listed) and any(row.listing.need in _ASKING for row in plans_of(session_id))
     return tuple(listed) if is_waiting else rest
 
 
@@ -61,6 +63,8 @@ def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
     sends = Receipt.objects.filter(session_id=session.session_id, counted_at__gt=absence.since)
     endings = list(sends.filter(state=Receipt.State.ACCEPTED).values_list("ending", flat=True))
     failed = sum(each in Session.FAILURES for each in endings)
+    if waits_since(session):
+        yield _change("question", lambda: _("The agent waits for your answer."))
     if session.has_failed and session.ended_at and session.ended_at > absence.since:
         code = f" ({session.ending_code})" if session.ending_code else ""
         yield _change("failure", lambda: _("The last turn failed.") + code)
@@ -72,9 +76,11 @@ def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
 
 def _of_plan(row: PlanSummary, absence: Absence, prefix: str) -> Iterator[Change]:
     plan, before = row.summary, absence.plans.get(key_of(row.key), {})
+    request = f" {_brief(row.listing.need_text)}".rstrip()
     if row.listing.need == Need.APPROVAL:
-        request = _brief(row.listing.need_text)
-        yield _change("approval", lambda: prefix + _("An approval waits for you.") + (request and f" {request}"))
+        yield _change("approval", lambda: prefix + _("An approval waits for you.") + request)
+    if row.listing.need == Need.QUESTION:
+        yield _change("approval", lambda: prefix + _("The agent waits for your answer.") + request)
     if before and before["status"] != plan.status_key:
         after = in_both(partial(naming.status_label, plan))
         lead = in_both(lambda: prefix + _("Status: "))

@@ -1,5 +1,7 @@
 """Each session's current recap, and where the user is."""
 
+from datetime import datetime
+
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -9,11 +11,17 @@ from rabisite.manager import key_of, wire
 from recap.errors import RecapError, RecapFault
 
 
+def waits_since(session: Session) -> datetime | None:
+    """A turn that waits for the user stands still, as a session does between turns."""
+    return session.asked_at if session.reported == Session.State.WAITING else None
+
+
 class Sidecar(models.Model):
-    """What is known of a session after one turn. It goes when the session moves on."""
+    """What is known of a session after one turn, or while one waits. It goes when the session moves on."""
 
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, unique=True)
     turn_seq = models.BigIntegerField(_("last event"), null=True)  # the one that ended that turn
+    asked_at = models.DateTimeField(null=True, editable=False)  # Set if it is about a turn that waits for the user.
     text = models.TextField(_("recap"), blank=True)  # Empty while there is only the digest.
     at = models.DateTimeField(_("time"), default=timezone.now)
     # The digest's part of the conversation.
@@ -40,7 +48,9 @@ class Sidecar(models.Model):
         return self.session_id
 
     def is_current_in(self, session: Session) -> bool:
-        return not session.is_in_turn and self.turn_seq == session.ended_seq
+        if self.turn_seq != session.ended_seq or self.asked_at != waits_since(session):
+            return False
+        return self.asked_at is not None or not session.is_in_turn
 
     @property
     def is_being_written(self) -> bool:

@@ -11,7 +11,7 @@ from rabisite.host.models import Session
 from rabisite.runtime import live
 from recap import topics
 from recap.errors import RecapError
-from recap.models import Sidecar
+from recap.models import Sidecar, waits_since
 
 _PAUSES = (timedelta(minutes=1), timedelta(minutes=10))  # before the second attempt, and the last
 _ORPHANED = timedelta(days=30)
@@ -24,7 +24,11 @@ def current(session: Session) -> Sidecar | None:
 
 def has_moved_on(session: Session) -> bool:
     now = catalogue.find(session.session_id)
-    return now is None or now.is_in_turn or now.ended_seq != session.ended_seq
+    return now is None or not _empty(session).is_current_in(now)
+
+
+def _empty(session: Session) -> Sidecar:
+    return Sidecar(session_id=session.session_id, turn_seq=session.ended_seq, asked_at=waits_since(session))
 
 
 @transaction.atomic
@@ -35,7 +39,7 @@ def update(session: Session, **fields: Any) -> Sidecar | None:
     row = current(session)
     if row is None:
         Sidecar.objects.filter(session_id=session.session_id).delete()
-        row = Sidecar(session_id=session.session_id, turn_seq=session.ended_seq)
+        row = _empty(session)
     for name, value in fields.items():
         setattr(row, name, value)
     row.save()
@@ -82,7 +86,9 @@ def outdated() -> QuerySet[Sidecar]:
     in_turn = Q(reported__in=(Session.State.BUSY, Session.State.WAITING))
     ended = same_session.filter(ended_seq__isnull=False)
     moved = same_session.filter(in_turn | Q(ended_seq__gt=OuterRef("turn_seq")) | Q(ended_seq__lt=OuterRef("turn_seq")))
-    return Sidecar.objects.filter(Exists(moved) | Q(Exists(ended), turn_seq=None))
+    still_waits = same_session.filter(reported=Session.State.WAITING, asked_at=OuterRef("asked_at"))
+    has_moved = Exists(moved) | Q(Exists(ended), turn_seq=None) | Q(asked_at__isnull=False)
+    return Sidecar.objects.filter(has_moved, ~Exists(still_waits))
 
 
 @transaction.atomic

@@ -67,11 +67,10 @@ class SessionPlans:
 
     @property
     def main(self) -> BoundPlan | None:
-        """The plan that represents the session in lists: its only current plan, or its only plan."""
-        for candidates in (self.current, self.plans):
-            if len(candidates) == 1:
-                return candidates[0]
-        return None
+        """The plan that represents the session in lists: its only current plan, or without any its latest."""
+        if self.current:
+            return self.current[0] if len(self.current) == 1 else None
+        return max(self.plans, key=lambda each: each.plan.updated_at, default=None)
 
     @property
     def todos(self) -> TodoList:

@@ -226,6 +226,11 @@ class Panel:
         return self._rest[1]
 
     @property
+    def asking_elsewhere(self) -> BoundPlan | None:
+        """A current plan of the session that waits for the user while another plan is on screen."""
+        return next((each for each in self.current if self.shown and each.plan.presentation.approval.enabled), None)
+
+    @property
     def list_limit(self) -> int | None:
         return None if self.query.everything else LISTED
 

@@ -14,6 +14,7 @@ from plans.lookup import naming, sessions, workspaces
 from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.sidebar import board_sync
 from rabisite.host.dsh.link import BridgeLink
+from rabisite.host.models import Session
 from rabisite.host.todos import TodoList
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
@@ -77,9 +78,8 @@ def _badge(session: SessionPlans, title: str) -> Json | None:
     several = {"label": in_both(lambda: _("Multiple plans")), "shape": "many", "accent": ""}
     return {
         "opens": bool(session.current),
-        "status": _status(session.plans[0].plan) if len(session.plans) == 1 else several,
-        "title": title,
-        "shortTitle": naming.short_title(title),
+        "isArchived": session.hosted is not None and session.hosted.reported == Session.State.ARCHIVED,
+        "status": _status(session.main.plan) if session.main else several,
         "plans": [_plan(bound) for bound in session.plans[:_IN_A_CARD]],
     }
 
@@ -89,7 +89,7 @@ def _todos_badge(todos: TodoList, title: str) -> Json:
     status = {"label": in_both(lambda: _("To-dos")), "shape": naming.todos_shape(todos), "accent": ""}
     step = todos.current.title if todos.current else ""
     card = {"title": title, "status": status, "step": step, "progress": f"{todos.done_count}/{len(todos)}"}
-    return {"opens": False, "status": status, "title": title, "shortTitle": title, "plans": [card]}
+    return {"opens": False, "status": status, "plans": [card]}
 
 
 def _plan(bound: BoundPlan) -> Json:

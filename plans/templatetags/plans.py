@@ -81,8 +81,8 @@ def session_badge(session: SessionPlans, state: Freshness) -> str:
     tooltip = "\n".join(lines)
     if todos := session.todos:
         return todos_badge(todos)
-    if len(session.plans) == 1:
-        return badge(session.plans[0].plan, tooltip)
+    if session.main:
+        return badge(session.main.plan, tooltip)
     shape, name = ("many", _("Multiple plans")) if session.plans else ("none", _("No plan"))
     return format_html(_BADGE, shape, "", tooltip, name)
 

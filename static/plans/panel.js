@@ -16,6 +16,14 @@ function takeInForms() {
   showLostDrafts();
 }
 
+// In a host's tab, a finished plan gives way when the current one begins to ask. What was typed keeps it there.
+let wasAsking = Boolean(document.getElementById("asking-elsewhere"));
+function followRequest() {
+  const link = live.querySelector("#asking-elsewhere[data-follow] a");
+  if (link && !wasAsking && parent !== window && !live.querySelector("[data-js-dirty]")) link.click();
+  wasAsking = Boolean(link);
+}
+
 // The server keeps drawing the plan that is on screen, rather than switching under someone who reads it.
 live.addEventListener("htmx:configRequest", ({ detail }) => {
   if (detail.target !== live) return;
@@ -46,4 +54,5 @@ live.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("htmx:afterSwap", takeInForms);
+document.addEventListener("htmx:afterSwap", followRequest);
 takeInForms();

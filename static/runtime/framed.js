@@ -2,8 +2,9 @@
 // Only pages that the Content-Security-Policy allows can be the parent.
 let host = null;
 
-function follow({ theme, language }) {
+function follow({ theme, language, drawsRecaps }) {
   const root = document.documentElement;
+  root.toggleAttribute("data-host-draws-recaps", drawsRecaps === true);
   if (["light", "dark"].includes(theme)) root.dataset.theme = theme;
   if (!["en", "zh"].includes(language) || root.lang.startsWith(language)) return;
   const address = new URL(location.href); // The server writes the words. Drafts outlive the reload.
@@ -24,10 +25,10 @@ if (parent !== window) {
   });
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[data-row]");
-    const sessionId = link && new URL(link.href).searchParams.get("sessionId");
+    const { sessionId, roleId, planId } = link ? Object.fromEntries(new URL(link.href).searchParams) : {};
     if (!sessionId || !host?.opensSessions || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    parent.postMessage({ type: "rabisite:open", sessionId, href: link.href }, host.origin);
+    parent.postMessage({ type: "rabisite:open", sessionId, roleId, planId, href: link.href }, host.origin);
   });
-  parent.postMessage({ type: "rabisite:ready" }, "*");
+  parent.postMessage({ type: "rabisite:ready", isNamed: new URLSearchParams(location.search).has("planId") }, "*");
 }

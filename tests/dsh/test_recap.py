@@ -5,6 +5,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.dsh.test_requests import QUESTION
+from tests.support import databases
 from tests.support.model import Call
 from tests.support.site import run_command
 from tests.support.waiting import quiet, until
@@ -12,6 +14,8 @@ from tests.support.wire_server import Response
 
 pytestmark = pytest.mark.dsh
 
+PAGES = "SELECT 1 FROM recap_page WHERE session_id = ?"
+ABSENCES = "SELECT 1 FROM recap_absence WHERE session_id = ?"
 RECAP = "You are fixing the export. Next, run the tests."
 
 
@@ -60,13 +64,59 @@ def test_the_menu_asks_for_one_and_dismissing_or_switching_hides_it(pair, open_h
     page = open_host(pair.dsh, "By menu")
     card = page.locator(".rabisite-recap")
     for hide in (card.get_by_role("button", name="Dismiss"), page.get_by_role("treeitem").get_by_text("Elsewhere")):
-        page.locator("[contenteditable=true], textarea").last.click()
-        page.keyboard.type("/recap")
-        page.get_by_text("The task, the progress and the next action").click()
+        ask_from_the_menu(page)
         expect(page.locator(".rabisite-recap[data-kind=recap] p")).to_have_text(RECAP)
         hide.click()
         expect(card).to_have_count(0)
         until(lambda: page.wait_for_timeout(50) or not pair.dsh.board("recaps")[its])
+
+
+def ask_from_the_menu(page):
+    page.locator("[contenteditable=true], textarea").last.click()
+    page.keyboard.type("/recap")
+    page.get_by_text("The task, the progress and the next action").click()
+
+
+@pytest.mark.browser
+def test_a_refusal_goes_a_dismissed_digest_comes_again_and_the_tab_does_not_repeat_it(pair, open_host):
+    pair.plan(its := pair.unbound_session("Refused"))
+    page = open_host(pair.dsh, "Refused")
+    card, tab = page.locator(".rabisite-recap"), page.frame_locator("iframe[src*='/panel/']")
+    pair.model.play(pair.model.hold)
+    pair.dsh.prompt(its, "Take your time.")
+    expect(tab.locator(".presence")).to_have_text("Working")
+    ask_from_the_menu(page)
+    expect(card).to_contain_text("middle of a turn")
+    pair.model.released.set()
+    expect(card).to_have_count(0)
+    pair.model.aside = lambda asked: Response({"error": {"message": "No credit left"}}, 402)
+    for _ in range(2):
+        ask_from_the_menu(page)
+        expect(card).to_contain_text("Digest, not written by a model")
+        expect(tab.locator(".recap[data-kind=digest]")).to_be_attached()
+        expect(tab.locator(".recap")).to_be_hidden()
+        card.get_by_role("button", name="Dismiss").click()
+        expect(card).to_have_count(0)
+
+
+@pytest.mark.browser
+def test_coming_back_to_an_open_question_shows_a_card_until_it_is_answered(pair, open_host):
+    its = pair.dsh.session("Will ask")
+    pair.dsh.session("Meanwhile")
+    page = open_host(pair.dsh, "Will ask")
+    until(lambda: page.wait_for_timeout(50) or databases.sql(pair.data, PAGES, its))
+    page.get_by_role("treeitem").get_by_text("Meanwhile").click()
+    until(lambda: page.wait_for_timeout(50) or databases.sql(pair.data, ABSENCES, its))
+    pair.model.play(QUESTION, pair.model.hold)
+    pair.dsh.prompt(its, "Choose the fruit with me.")
+    expect(page.locator(".rabisite-counted")).to_have_text("1")
+    page.get_by_role("treeitem").get_by_text("Will ask").click()
+    card = page.locator(".rabisite-recap:visible")
+    expect(card).to_contain_text("Choose the fruit with me.")
+    expect(card).to_contain_text("The agent waits for your answer.")
+    page.get_by_placeholder("In your own words").fill("Quinces")
+    page.keyboard.press("Enter")
+    until(lambda: page.wait_for_timeout(50) or not pair.dsh.board("recaps")[its])
 
 
 def test_the_window_has_the_summary_and_the_users_own_goal_but_no_tool_result(pair):

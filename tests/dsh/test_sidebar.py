@@ -69,21 +69,6 @@ def test_it_opens_once_stays_closed_and_never_shows_another_sessions_plan(pair, 
     expect(page.frame_locator(FRAME).locator("h1")).to_have_text("Plan of Second")
 
 
-def test_the_plans_page_opens_a_row_in_the_host(pair, open_host):
-    pair.plan(pair.unbound_session("Target"), title="Find me")
-    pair.unbound_session("Start")
-    page = open_host(pair.dsh, "Start")
-    page.get_by_text("Rabi plans").click()
-    plans = page.frame_locator("iframe[title='Rabi plans']")
-    expect(plans.get_by_text("Find me")).to_be_visible()
-    # Until the host has greeted the frame, a row opens inside it. The greeting also sets the theme.
-    page.emulate_media(color_scheme="dark")
-    expect(plans.locator("html")).to_have_attribute("data-theme", "dark")
-    plans.get_by_text("Find me").click()
-    expect(page.frame_locator(FRAME).locator("h1")).to_have_text("Find me")
-    expect(page.get_by_role("treeitem", selected=True)).to_contain_text("Target")
-
-
 def test_envelopes_are_drawn_with_their_source_and_the_rest_as_the_host_draws_it(pair, open_host):
     its, sender = pair.unbound_session("Receiver"), pair.unbound_session("Sender")
     agent = {"type": "agent", "agentAdapter": "dsh", "sessionName": "<i>Audit</i>"}
@@ -92,6 +77,9 @@ def test_envelopes_are_drawn_with_their_source_and_the_rest_as_the_host_draws_it
     send(pair, its, "From afar", **agent | {"agentAdapter": "feishu"}, sessionId="f1")
     send(pair, its, "From next reply", **agent, sessionId=sender)
     pair.dsh.turn(its, "[消息源]\nnot an envelope")
+    pair.dsh.turn(
+        sender, "## 消息源\n- 消息源类型：消息端\n- 消息端：feishu\n- 发送者名称：Lin\n\n## 消息内容\nHello there"
+    )
     page = open_host(pair.dsh, "Receiver")
     cards = page.locator(".rabisite-envelope")
     expect(cards).to_have_count(4)
@@ -107,6 +95,7 @@ def test_envelopes_are_drawn_with_their_source_and_the_rest_as_the_host_draws_it
     expect(cards.last.locator("strong")).to_have_text("<i>Audit</i>")
     cards.last.get_by_text("Locate Agent").click()
     expect(page.get_by_role("treeitem", selected=True)).to_contain_text("Sender")
+    expect(page.locator(".rabisite-envelope[data-kind=message_adapter] strong")).to_have_text("Lin")
     opened = pair.site.http.post("/rabiroute/locate-agent", json={"agentAdapter": "dsh", "threadId": its})
     assert opened.json()["data"]["ok"]
     expect(page.get_by_role("treeitem", selected=True)).to_contain_text("Receiver")
@@ -150,6 +139,7 @@ def test_the_tab_says_how_to_start_rabisite_recovers_and_follows_the_hosts_look(
     select(page, "Alone")
     own.dsh.set_language("zh")
     expect(panel.locator(".badge")).to_have_text("执行中")
+    expect(page.get_by_role("tab", name="计划")).to_be_visible()
     expect(panel.locator("textarea")).to_have_value("Half a thought")
     expect(panel.locator("html")).to_have_attribute("data-theme", "dark")
     page.get_by_text("插件", exact=True).click()

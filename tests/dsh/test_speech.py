@@ -56,7 +56,7 @@ def test_a_spoken_sentence_answers_a_question_card_and_options_still_do(speaking
     second = QUESTION | {"id": "then", "question": "And then?"}
     speaking.model.play(Call("ask_user_question", {"questions": [QUESTION, second]}))
     speaking.dsh.prompt(its, "Ask.")
-    expect(page.get_by_placeholder("Your own branch")).to_be_visible()
+    expect(page.get_by_placeholder("In your own words")).to_be_visible()
     page.get_by_role("radio", name="Attic").click()
     expect(page.get_by_role("heading", name="And then?")).to_be_visible()
     page.get_by_role("switch", name="Automatic").click()
@@ -197,3 +197,23 @@ def test_only_the_microphone_that_was_turned_on_last_hears(desk, rabi):
 def test_the_route_says_when_rabisite_is_down(own):
     own.install()
     assert own.dsh.start().http.post("/rabiroute/speech", json=SAID).json()["reason"] == "unreachable"
+
+
+@pytest.mark.browser
+def test_the_host_and_the_tab_take_turns_to_speak_and_a_failure_can_be_read_whole(pair, open_host):
+    pair.site.set("speech-engines", speech_whisper="", speech_voices="en_US-amy-low")
+    pair.plan(pair.unbound_session("Two players"), gated=True)
+    page = open_host(pair.dsh, "Two players")
+    in_host = page.locator("rabisite-speaker").first
+    in_tab = page.frame_locator("iframe[src*='/panel/']").locator("rabisite-speaker").first
+    in_host.get_by_role("button", name="Read aloud").click()
+    expect(in_host.get_by_role("status")).to_contain_text("“rabisite install-speech”")
+    expect(in_host.get_by_role("status")).to_be_in_viewport(ratio=1)
+    assert in_host.get_by_role("status").bounding_box()["width"] > 200
+    long = sounds.tone(40)
+    page.context.route("**/rabiroute/speech", lambda route: route.fulfill(body=long, content_type="audio/wav"))
+    for starts, stops in ((in_host, in_tab), (in_tab, in_host), (in_host, in_tab)):
+        starts.get_by_role("button").click()
+        expect_playing(starts)
+        expect(starts.get_by_role("button")).to_have_accessible_name("Pause")
+        expect(stops.get_by_role("button")).not_to_have_accessible_name("Pause")

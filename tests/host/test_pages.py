@@ -78,7 +78,8 @@ def test_the_host_is_posted_a_badge_in_both_languages_as_bindings_change(bridge,
 
     plan_id = agent.create(its)
     until(badge)
-    assert (badge()["opens"], badge()["shortTitle"], badge()["plans"][0]["progress"]) == (True, "Orders", "1/3")
+    assert badge()["opens"]
+    assert badge()["plans"][0]["progress"] == "1/3"
     assert badge()["status"] == {"label": {"en": "Executing", "zh": "执行中"}, "shape": "going", "accent": "#16a34a"}
     other = agent.create(its)
     until(lambda: badge()["status"]["label"]["en"] == "Multiple plans")

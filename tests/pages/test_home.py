@@ -22,13 +22,19 @@ def badges(page):
 def test_it_lists_bound_sessions_and_keeps_staleness_in_the_tooltip(site, rabi):
     rabi.put("a", "one", role="paused")
     rabi.put("b", "two")
-    rabi.put("c", "two", role="completed")
+    rabi.put("c", "two")
+    rabi.put("d", "four")
+    rabi.put("e", "four", role="completed")
+    rabi.put("f", "five", role="completed")
+    rabi.put("g", "five", role="completed")
     rabi.sessions["three"] = "Mika"
     fresh = badges(site.connect(rabi).page("/"))
     assert {name: badge.text for name, badge in fresh.items()} == {
         "one": "Paused",
         "two": "Multiple plans",
         "three": "No plan",
+        "four": "Executing",
+        "five": "Completed",
     }
     rabi.go_down()
     stale = until(lambda: (page := site.page("/")).all(".trouble") and badges(page))

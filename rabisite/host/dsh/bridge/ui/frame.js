@@ -32,33 +32,37 @@ function Trouble({ link }) {
     command && h("code", null, command));
 }
 
-function Page({ origin, path, query, title, onOpen, hidden }) {
+function Page({ origin, path, query, title, onOpen, onReady, isBesideChat, hidden }) {
   const frame = React.useRef(null);
   const { theme, language } = look.use();
+  const drawsRecaps = Boolean(useRow("link", "link")?.recap && isBesideChat);
   // The address is fixed: a later look is sent as a message, which keeps what was typed.
   const [src] = React.useState(() => `${origin}${path}?${new URLSearchParams({ ...query, embed: 1, theme, lang: language })}`);
   React.useEffect(() => {
-    const tell = () => frame.current?.contentWindow?.postMessage({ type: "rabisite:host", theme, language, opensSessions: Boolean(onOpen) }, origin);
+    const tell = () => frame.current?.contentWindow?.postMessage({ type: "rabisite:host", theme, language, drawsRecaps, opensSessions: Boolean(onOpen) }, origin);
     const hear = ({ source, origin: from, data }) => {
       if (source !== frame.current?.contentWindow || from !== origin) return;
-      if (data?.type === "rabisite:ready") tell();
-      if (data?.type === "rabisite:open" && !onOpen?.(data.sessionId)) source.postMessage({ type: "rabisite:go", href: data.href }, origin);
+      if (data?.type === "rabisite:ready") {
+        tell();
+        onReady?.(data);
+      }
+      if (data?.type === "rabisite:open" && !onOpen?.(data)) source.postMessage({ type: "rabisite:go", href: data.href }, origin);
     };
     if (frame.current.dataset.loaded) tell();
     addEventListener("message", hear);
     return () => removeEventListener("message", hear);
-  }, [theme, language, origin, onOpen]);
+  }, [theme, language, origin, drawsRecaps, onOpen, onReady]);
   const onLoad = ({ target }) => (target.dataset.loaded = "1");
   return h("iframe", { ref: frame, className: "rabisite-frame", src, title, hidden, allow: "microphone; autoplay", onLoad });
 }
 
-// `onOpen(sessionId)` says whether it has selected that session.
+// `onOpen({ sessionId, roleId, planId })` says whether it has shown that in the host.
 export function Frame(props) {
   const link = useRow("link", "link");
   const origin = useOrigin();
   const isUp = link?.state === "connected";
   // Another key is another iframe, so one session's plan is never on screen for the next.
-  const key = JSON.stringify([origin, props.path, props.query]);
+  const key = JSON.stringify([origin, props.path, props.query, props.visit]);
   // One that has loaded is only hidden while rabisite is away: it may hold a draft, and catches up by itself.
   const [loaded, setLoaded] = React.useState(null);
   if (isUp && loaded !== key) setLoaded(key);

@@ -4,6 +4,7 @@ import { store } from "./kit.js";
 const WORDS = {
   plan: ["Plan", "计划"],
   openPlan: ["Show the plan", "查看计划"],
+  waiting: ["Waiting for you", "等你处理"],
   plans: ["Rabi plans", "Rabi 计划"],
   connecting: ["Connecting to rabisite…", "正在连接 rabisite…"],
   down: ["rabisite is not running", "rabisite 未运行"],
@@ -24,7 +25,7 @@ const WORDS = {
   recap: ["Recap", "回顾"],
   recapHelp: ["The task, the progress and the next action, in a few lines", "用几句话说明任务、进展和下一步"],
   recapSettings: ["Turn off automatic recaps", "关闭自动回顾"],
-  ownBranch: ["Your own branch", "你自己的分支"],
+  ownWords: ["In your own words", "用你自己的话回答"],
   dismiss: ["Dismiss", "关闭"],
   noSession: ["This host has no session with that id.", "此宿主中没有该 ID 的会话。"],
 };

@@ -2,6 +2,7 @@
 import { whenOffered } from "./boards.js";
 import { borrow, h, OrElse, React } from "./kit.js";
 import { look, word } from "./look.js";
+import { RecapCard } from "./recap.js";
 import "./microphone.js";
 
 const SLOT = "conversation.composer";
@@ -24,7 +25,7 @@ function equip(root, sessionId, lang) {
     microphone?.remove();
     [microphone, shown] = [null, question];
     if (!field) return;
-    field.setAttribute("aria-label", word("ownBranch"));
+    field.setAttribute("aria-label", word("ownWords"));
     microphone = Object.assign(document.createElement("rabisite-microphone"), { field, lang });
     microphone.setAttribute("session", sessionId);
     microphone.setAttribute("automatic", "");
@@ -48,9 +49,10 @@ function equip(root, sessionId, lang) {
 function Equipped({ Stock, props }) {
   const root = React.useRef(null);
   const language = look.use((whole) => whole.language);
-  const t = React.useCallback((key, ...rest) => (key === "custom.placeholder" ? word("ownBranch") : props.t(key, ...rest)), [props.t, language]);
+  const t = React.useCallback((key, ...rest) => (key === "custom.placeholder" ? word("ownWords") : props.t(key, ...rest)), [props.t, language]);
   React.useEffect(() => equip(root.current, props.sessionId, language), [props.sessionId, language]);
-  return h("div", { ref: root, className: "rabisite-question" }, h(Stock, { ...props, t }));
+  // A question takes the place of the composer, and of the recap above that.
+  return h("div", { ref: root, className: "rabisite-question" }, h(RecapCard, { sessionId: props.sessionId }), h(Stock, { ...props, t }));
 }
 
 export function mount(ctx) {

@@ -9,30 +9,40 @@ import { attend, isAttended } from "./presence.js";
 const RecapIcon = iconOf("M2.6 8a5.4 5.4 0 1 0 1.7-3.9L2.6 5.8M2.6 2.6v3.2h3.2M8 5.2V8l2 1.4");
 const CloseIcon = iconOf("m4 4 8 8m0-8-8 8");
 
+const REFUSAL_MS = 6000; // Its reason passes, and nothing says when.
+
 const refusal = store(null); // { sessionId, message }: why /recap did not start
+const closed = store(null); // The key of a card that was dismissed. It closes at once, and also while rabisite is down.
+
+refusal.subscribe(() => {
+  const shown = refusal.get();
+  if (shown) setTimeout(() => refusal.get() === shown && refusal.set(null), REFUSAL_MS);
+});
 
 function ask(sessionId) {
   refusal.set(null);
+  closed.set(null);
   call("recap", { sessionId, language: look.get().language })
     .catch((error) => error.message)
     .then((message) => message && refusal.set({ sessionId, message }));
 }
 
-function Card({ sessionId }) {
+export function RecapCard({ sessionId }) {
   const t = useWords();
   const posted = useRow("recaps", sessionId);
   const origin = useOrigin();
   const canSpeak = Boolean(useRow("link", "link")?.speech);
   const message = refusal.use((last) => (last?.sessionId === sessionId ? last.message : ""));
-  // It closes at once, and also while rabisite is down.
-  const [closed, setClosed] = React.useState(null);
-  const card = posted?.key === closed ? null : posted;
-  React.useEffect(() => refusal.set(null), [posted?.key]);
+  const card = closed.use((key) => posted?.key === key) ? null : posted;
+  React.useEffect(() => {
+    refusal.set(null);
+    closed.set(null);
+  }, [sessionId, posted?.key]);
   if (!card && !message) return null;
 
   function close() {
     refusal.set(null);
-    setClosed(card?.key);
+    closed.set(card?.key ?? null);
     if (card) tell("dismiss", { sessionId, key: card.key });
   }
 
@@ -63,7 +73,7 @@ function Presence({ sessionId }) {
 }
 
 function mountParts(ctx) {
-  fill(ctx, { name: "conversation.input.dock", id: "rabisite-recap", order: -10 }, Card);
+  fill(ctx, { name: "conversation.input.dock", id: "rabisite-recap", order: -10 }, RecapCard);
   ctx.inject(["commandUi"], (its) => its.commandUi.register({
     name: "recap",
     label: () => word("recap"),

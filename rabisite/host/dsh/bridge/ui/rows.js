@@ -22,16 +22,6 @@ function Dot({ sessionId }) {
   return badge && h("span", { className: "rabisite-cell", role: "img", "aria-label": t(badge.status.label) }, h(Mark, { status: badge.status }));
 }
 
-function RowLabel({ sessionId }) {
-  const badge = useBadge(sessionId);
-  return badge && h(Label, { status: badge.status });
-}
-
-function Title({ sessionId, title }) {
-  const badge = useBadge(sessionId);
-  return badge?.title === title ? badge.shortTitle : title;
-}
-
 function HoverCard({ sessionId }) {
   const badge = useBadge(sessionId);
   const problem = useRow("site", "problem");
@@ -47,9 +37,6 @@ function HoverCard({ sessionId }) {
 
 export function mount(ctx) {
   const add = (slot, View) => fill(ctx, { name: `sidebar.session.row.${slot}`, id: "rabisite-status", order: 30 }, View);
-  add("leading", (props) => (ctx.slots.spec("sidebar.session.row.badges") ? null : h(Dot, props)));
+  add("leading", Dot); // The host draws its own dot instead while it has one, so requests are also counted in workspace.js.
   add("hover", HoverCard);
-  // Only a host with these two has room for words in a row.
-  add("badges", RowLabel);
-  add("title", Title);
 }
