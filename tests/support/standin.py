@@ -184,6 +184,8 @@ class StandIn:
             case "GET", []:
                 whole = shapes.detail(self.plans[key], self.version) | {"approval": {"count": len(records)}}
                 return ok(whole, **{"ETag": etag} if self.version == "newer" else {})
+            case "PATCH", [] if self._has_too_many_files(request.body.get("attachments", [])):
+                return failure(400, "Too many attachments.")
             case "PATCH", []:
                 self.change(key[1], persona=key[0], **self._as_stored(key, request.body))
                 return ok({})
@@ -196,6 +198,10 @@ class StandIn:
             case "GET", ["attachments", name] if name in self.files:
                 return Response(self.files[name], headers={"Content-Type": "text/html"})
         return failure(404, "Not found.")
+
+    def _has_too_many_files(self, entries):
+        """0.2.0 counts all of a plan's files, and the newer Manager only those that are being uploaded."""
+        return sum(self.version == "0.2.0" or "contentBase64" in each for each in entries) > 8
 
     def _as_stored(self, key, changes):
         """Uploads become descriptions, and 0.2.0 drops what it does not know."""
