@@ -15,7 +15,7 @@ OPEN = {"/healthz", "/sign-in/", "/admin/login/"}
 VIEWERS_MAY_POST = {"/sign-out/", "/settings/appearance/", "/recap/presence/"}
 VIEWERS_MAY_POST |= {"/rabiroute/speech", "/rabiroute/speech/pieces"}
 ONLY_ADMINS_POST = {"/advance/settings/", "/rabiroute/plan-advance", "/sample/"}
-ONLY_ADMINS_POST |= {"/settings/", "/settings/test/", "/settings/1/"}
+ONLY_ADMINS_POST |= {"/settings/", "/settings/test/", "/settings/start-rabi/", "/settings/1/"}
 
 
 def walk(patterns, above="/"):
@@ -79,7 +79,11 @@ def test_an_operator_is_kept_from_rules_and_settings_and_nothing_else(locked):
 
 @pytest.mark.parametrize(
     ("role", "shown"),
-    [("viewer", set()), ("operator", set()), ("admin", {"plans/policy", "plans/rule", "plans/receipt", "access/act"})],
+    [
+        ("viewer", set()),
+        ("operator", set()),
+        ("admin", {"plans/policy", "plans/rule", "plans/receipt", "access/act", "agent/requiredpersona"}),
+    ],
 )
 def test_admin_opens_rules_to_admins_and_the_rest_to_the_owner(locked, role, shown):
     lists = [path for path in PATHS if re.fullmatch(r"/admin/[a-z]+/[a-z]+/", path)]
