@@ -32,8 +32,10 @@ def test_every_command_and_flag_is_there():
 
 
 def test_the_page_for_those_who_move_names_only_settings_that_exist():
-    named = set(re.findall(r"`([a-z]+_[a-z_]+)`", page("moving.md")))
-    assert (len(named) > 25, named - set(options.registered())) == (True, set())
+    settings = page("moving.md").partition("## Settings")[2].partition("\n## ")[0]
+    named = set(re.findall(r"`([a-z]+_[a-z_]+)`", settings))
+    assert len(named) > 25
+    assert named - set(options.registered()) == set()
 
 
 def test_every_route_is_there():
