@@ -14,11 +14,13 @@ class PlansConfig(AppConfig):
         from plans.archive import delivery
         from plans.cache import backfill, details, follower, placing, polling
         from plans.feedback import sender
+        from plans.lookup import steps as plan_steps
         from plans.sidebar import badges, waiting
         from plans.writing import forks
         from rabisite.access import backends, roles
         from rabisite.host.dsh import link
         from rabisite.host.models import message_changed
+        from rabisite.host.turns import steps
         from rabisite.runtime import live, retention, tasks
 
         tasks.register("plan-cache", follower.follow, leased=True)
@@ -31,6 +33,7 @@ class PlansConfig(AppConfig):
         tasks.register("plan-forks", forks.run, leased=True)
         tasks.register("messages", sender.run, leased=True)
         tasks.register("interrupted-feedback", sender.finish_interrupted, leased=True)
+        steps.register(plan_steps.current)
         message_changed.connect(details.note_delivery)
         editing = (
             f"plans.{verb}_{model}" for verb in ("view", "add", "change", "delete") for model in ("policy", "rule")

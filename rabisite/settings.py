@@ -1,7 +1,7 @@
 """Django's settings. What people change lives in `rabisite.runtime.options`, not here."""
 
 import os
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from rabisite.runtime import datadir, services
@@ -119,6 +119,8 @@ LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [PACKAGE_DIR / "locale"]
 TIME_ZONE = "UTC"
+# Usage is summed by the days of this machine. Django is about to replace the process's own zone.
+LOCAL_ZONE = datetime.now().astimezone().tzinfo
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]

@@ -9,7 +9,7 @@ from rabisite.host import catalogue
 from rabisite.host.models import Session
 from rabisite.runtime import db, live, tasks
 from recap import changes, digests, presence, sidecars, topics
-from recap.models import Absence, waits_since
+from recap.models import Absence
 
 _READ_SECONDS = 2
 
@@ -47,7 +47,7 @@ def _take(session_id: str) -> Absence | None:
 
 async def _put_on_the_card(absence: Absence, session: Session) -> None:
     """Keep the earlier list if nothing has happened, so that a brief switch of window does not clear it."""
-    if session.is_in_turn and not waits_since(session):
+    if session.is_in_turn and not session.waits_since:
         return
     rows = await db.read(lambda: list(changes.plans_of(session.session_id)))
     changed = [row for row in rows if row.updated_at and row.updated_at > absence.since]

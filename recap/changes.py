@@ -1,27 +1,31 @@
 """What happened in a session since the user left it. All of it comes from records, none from a model."""
 
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from plans.cache import freshness
 from plans.lookup import naming
 from plans.models import Need, PlanSummary, Receipt
-from rabisite.host.models import Session
+from rabisite.host.changes import reading
+from rabisite.host.models import Session, Span
 from rabisite.manager import key_of, wire
 from rabisite.runtime.preferences import in_both
-from recap.models import Absence, waits_since
+from recap.models import Absence
 
 Change = dict[str, Any]
 
-_KINDS = ("question", "approval", "failure", "status", "steps", "sends")
+_KINDS = ("question", "approval", "failure", "status", "steps", "files", "sends")
 _ASKING = (Need.APPROVAL, Need.QUESTION)
 _PLANS = 8  # A secretary may have thousands.
 _STEPS = 5  # named in one line
+_FILES = 5
 _TITLE_LIMIT = 120
+_SPLIT_TAKES = timedelta(seconds=3)
 
 
 def plans_of(session_id: str) -> QuerySet[PlanSummary]:
@@ -46,7 +50,7 @@ def standing(session_id: str) -> dict[str, Any]:
 def since(absence: Absence, session: Session) -> list[Change]:
     """The most pressing first."""
     rows = list(plans_of(session.session_id))
-    found = list(_of_turns(absence, session))
+    found = [*_of_turns(absence, session), *_of_files(absence, session)]
     for row in rows:
         found += _of_plan(row, absence, f"{_brief(row.summary.name)}: " if len(rows) > 1 else "")
     return sorted(found, key=lambda each: _KINDS.index(each["kind"]))
@@ -63,7 +67,7 @@ def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
     sends = Receipt.objects.filter(session_id=session.session_id, counted_at__gt=absence.since)
     endings = list(sends.filter(state=Receipt.State.ACCEPTED).values_list("ending", flat=True))
     failed = sum(each in Session.FAILURES for each in endings)
-    if waits_since(session):
+    if session.waits_since:
         yield _change("question", lambda: _("The agent waits for your answer."))
     if session.has_failed and session.ended_at and session.ended_at > absence.since:
         code = f" ({session.ending_code})" if session.ending_code else ""
@@ -72,6 +76,19 @@ def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
         yield _change("failure", lambda: _("Automatic turns that failed: %(number)s") % {"number": failed})
     if endings:
         yield _change("sends", lambda: _("Prompts sent by rule: %(number)s") % {"number": len(endings)})
+
+
+def _of_files(absence: Absence, session: Session) -> Iterator[Change]:
+    # A running turn is split a moment after the user leaves. The part before that is one that they saw.
+    is_later = Q(started_at__gte=absence.since) | Q(ended_at__gt=absence.since + _SPLIT_TAKES) | Q(ended_at=None)
+    changed = reading.of(list(Span.objects.filter(is_later, turn__session_id=session.session_id)))
+    if paths := changed.paths:
+        named = " · ".join(map(_brief, paths[:_FILES]))
+        values = {"files": named, "more": len(paths) - _FILES, "added": changed.added, "removed": changed.removed}
+        if len(paths) > _FILES:
+            yield _change("files", lambda: _("Changed: %(files)s and %(more)s more (+%(added)s −%(removed)s)") % values)
+        else:
+            yield _change("files", lambda: _("Changed: %(files)s (+%(added)s −%(removed)s)") % values)
 
 
 def _of_plan(row: PlanSummary, absence: Absence, prefix: str) -> Iterator[Change]:

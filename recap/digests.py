@@ -1,12 +1,13 @@
 """What stands in for a recap without a model: the last request, the last reply, and the plan."""
 
 import contextlib
+import itertools
 
 from django.utils.translation import gettext as _
 
 from plans.lookup import naming
-from rabisite.host import catalogue, transcripts
-from rabisite.host.conversation import Excerpt
+from rabisite.host import catalogue, envelopes, transcripts
+from rabisite.host.conversation import Entry, Excerpt
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.host.todos import TodoList
@@ -20,10 +21,16 @@ _reads: tasks.Shared[None] = tasks.Shared()
 
 
 def quotes(excerpt: Excerpt) -> dict[str, str]:
-    replies = (answers.without_thinking(each.text) for each in reversed(excerpt.messages) if each.role == "assistant")
+    # What was said before the last request is no reply to it.
+    latest = itertools.takewhile(lambda each: not _is_request(each), reversed(excerpt.messages))
+    replies = (answers.without_thinking(each.text) for each in latest if each.role == "assistant")
     reply = next(filter(None, (" ".join(markdown.plain(each).split()) for each in replies)), "")
     request = window.Window.of(excerpt).goal
     return {"request": window.shortened(request, _REQUEST_LIMIT), "reply": window.shortened(reply, _REPLY_LIMIT)}
+
+
+def _is_request(entry: Entry) -> bool:
+    return entry.role == "user" and not (entry.is_aside or envelopes.is_wrapped(entry.text))
 
 
 def plan_line(session_id: str) -> str:

@@ -1,7 +1,5 @@
 """Each session's current recap, and where the user is."""
 
-from datetime import datetime
-
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -9,11 +7,6 @@ from django.utils.translation import gettext_lazy as _
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 from recap.errors import RecapError, RecapFault
-
-
-def waits_since(session: Session) -> datetime | None:
-    """A turn that waits for the user stands still, as a session does between turns."""
-    return session.asked_at if session.reported == Session.State.WAITING else None
 
 
 class Sidecar(models.Model):
@@ -48,7 +41,7 @@ class Sidecar(models.Model):
         return self.session_id
 
     def is_current_in(self, session: Session) -> bool:
-        if self.turn_seq != session.ended_seq or self.asked_at != waits_since(session):
+        if self.turn_seq != session.ended_seq or self.asked_at != session.waits_since:
             return False
         return self.asked_at is not None or not session.is_in_turn
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from rabisite.host import catalogue
 from rabisite.host import topics as of_hosts
 from rabisite.host.models import Session
+from rabisite.host.turns import recording
 from rabisite.runtime import db, leases, live, options, tasks
 from recap import absences, config, generation, presence, sidecars, topics
 from recap.errors import RecapError, RecapFault
@@ -92,6 +93,7 @@ class Schedule:
         found = await db.read(agenda, now, self.trusted_from)
         for session_id, since in found.left.items():
             await db.write(absences.begin, session_id, since)
+            tasks.spawn(recording.update(session_id, must_split=True))
         for session_id in found.returned:
             tasks.spawn(absences.end(session_id))
         for session_id in set(found.unread) - self.read:

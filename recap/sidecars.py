@@ -11,7 +11,7 @@ from rabisite.host.models import Session
 from rabisite.runtime import live
 from recap import topics
 from recap.errors import RecapError
-from recap.models import Sidecar, waits_since
+from recap.models import Sidecar
 
 _PAUSES = (timedelta(minutes=1), timedelta(minutes=10))  # before the second attempt, and the last
 _ORPHANED = timedelta(days=30)
@@ -28,7 +28,7 @@ def has_moved_on(session: Session) -> bool:
 
 
 def _empty(session: Session) -> Sidecar:
-    return Sidecar(session_id=session.session_id, turn_seq=session.ended_seq, asked_at=waits_since(session))
+    return Sidecar(session_id=session.session_id, turn_seq=session.ended_seq, asked_at=session.waits_since)
 
 
 @transaction.atomic

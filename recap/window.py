@@ -65,7 +65,7 @@ def shortened(text: str, length: int) -> str:
 
 def _said(entry: Entry) -> tuple[str, str]:
     if entry.role == "assistant":
-        tools = (f"[tool: {name}]" for name in entry.tools)
+        tools = (f"[tool: {name}]" for name in entry.tool_names)
         return "assistant", _one_line(answers.without_thinking(entry.text), *tools)
     if envelopes.is_wrapped(entry.text):
         envelope = envelopes.parse(entry.text) or envelopes.parse_plain(entry.text)

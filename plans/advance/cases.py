@@ -9,7 +9,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from plans.advance import config, todo_lists, verdicts
+from plans.advance import budgets, config, todo_lists, verdicts
 from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, Ledger, Limits
 from plans.cache import details, freshness
@@ -19,7 +19,18 @@ from rabisite.runtime import db
 
 PAGE_SIZE = 200
 
-_WAITS = (Reason.COOLDOWN, Reason.QUIET, Reason.BUDGET, Reason.STOPPED, Reason.FAILING, Reason.LIMIT, Reason.RABI)
+_WAITS = (
+    Reason.COOLDOWN,
+    Reason.QUIET,
+    Reason.BUDGET,
+    Reason.STOPPED,
+    Reason.FAILING,
+    Reason.LIMIT,
+    Reason.RABI,
+    Reason.SPENT,
+    Reason.UNPRICED,
+    Reason.UNCOUNTED,
+)
 
 
 @dataclass(frozen=True)
@@ -150,9 +161,8 @@ def limits(policy: Policy, now: datetime) -> Limits:
     )
     oldest = list(times.order_by("-counted_at")[policy.daily_budget - 1 : policy.daily_budget])
     switch = brake()
-    return Limits(
-        switch.is_stopped, switch.is_paused, is_full(), min(oldest[0], now) + verdicts.DAY if oldest else None
-    )
+    back_at = min(oldest[0], now) + verdicts.DAY if oldest else None
+    return Limits(switch.is_stopped, switch.is_paused, is_full(), back_at, budgets.stops(policy, now))
 
 
 def _reserved(session_ids: Collection[str]) -> set[str]:

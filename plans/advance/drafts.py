@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from plans import topics
 from plans.advance import wording
-from plans.advance.forms import POLICY_FIELDS, RULE_FIELDS, PolicyForm, RuleForm
+from plans.advance.forms import BUDGET_FIELDS, POLICY_FIELDS, RULE_FIELDS, PolicyForm, RuleForm
 from plans.advance.rules_json import RULE_LIMIT, InvalidRules, policy_in, values_in
 from plans.models import Condition, Policy, Rule
 from rabisite.access.models import Act
@@ -55,7 +55,12 @@ class Draft:
 
     @classmethod
     def of_json(cls, policy: Policy, value: Any, revision: str) -> "Draft":
-        return cls.of_values(policy, values_of(policy) | values_in(value), seen=revision)
+        """A program that does not know of budgets must not remove them."""
+        stored, given = values_of(policy), values_in(value)
+        for status, rule in given["rules"].items():
+            for name in BUDGET_FIELDS:
+                rule.setdefault(name, stored["rules"].get(status, {}).get(name))
+        return cls.of_values(policy, stored | given, seen=revision)
 
     def with_file(self, content: bytes) -> "Draft":
         """The form with the file's rules in place of its own. An import never turns automation on or off."""
@@ -144,7 +149,7 @@ def values_of(policy: Policy) -> Json:
 
 def as_json(policy: Policy) -> Json:
     rules = {
-        status: {_camel(name): getattr(rule, name) for name in RULE_FIELDS[1:]}
+        status: {_camel(name): value for name, value in _fields_of(rule).items() if value is not None}
         for status, rule in policy.by_status.items()
     }
     return {_camel(name): value for name, value in _as_data(policy).items()} | {"rules": rules}

@@ -25,7 +25,17 @@ POLICY_FIELDS = [
     "quiet_until",
     "time_zone",
 ]
-RULE_FIELDS = ["status", "enabled", "prompt", "condition", "action", "cooldown_minutes", "max_runs_per_step"]
+BUDGET_FIELDS = ["budget_usd", "budget_tokens"]
+RULE_FIELDS = [
+    "status",
+    "enabled",
+    "prompt",
+    "condition",
+    "action",
+    "cooldown_minutes",
+    "max_runs_per_step",
+    *BUDGET_FIELDS,
+]
 
 
 class _Number(forms.IntegerField):
@@ -33,6 +43,14 @@ class _Number(forms.IntegerField):
 
     def to_python(self, value: Any) -> Any:
         return super().to_python(cleaning.narrow(value).replace(",", "") if isinstance(value, str) else value)
+
+
+class _Dollars(forms.FloatField):
+    widget = forms.TextInput({"inputmode": "decimal"})
+
+    def to_python(self, value: Any) -> Any:
+        """A comma is left to be refused: "1,500" and "1,50" would mean very different sums."""
+        return super().to_python(cleaning.narrow(value).strip("$ ") if isinstance(value, str) else value)
 
 
 class _Time(forms.TimeField):
@@ -79,7 +97,13 @@ class RuleForm(ModelForm):
     class Meta:
         model = Rule
         fields = RULE_FIELDS
-        field_classes = {"prompt": _Prose, "cooldown_minutes": _Number, "max_runs_per_step": _Number}
+        field_classes = {
+            "prompt": _Prose,
+            "cooldown_minutes": _Number,
+            "max_runs_per_step": _Number,
+            "budget_usd": _Dollars,
+            "budget_tokens": _Number,
+        }
         widgets = {"prompt": forms.Textarea({"rows": 3})}
 
     def __init__(self, *args: Any, statuses: dict[str, wire.Status], **kwargs: Any) -> None:

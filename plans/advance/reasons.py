@@ -33,6 +33,12 @@ class Reason(Enum):
     RABI = "rabi_advances", _("Rabi's own advancement is on for this workspace.")
     QUIET = "quiet_hours", _("These are quiet hours.")
     BUDGET = "daily_budget", _("The workspace has used up its daily sends.")
+    SPENT = "budget_spent", _("The rule has spent its budget.")
+    UNPRICED = (
+        "budget_unknown",
+        _("The rule has a budget in dollars, but its model has no known price. Give it one in tokens."),
+    )
+    UNCOUNTED = "budget_unknown", _("The rule has a budget, but the tokens of its last turn are not known.")
     CAPACITY = "too_many_turns", _("As many automatic turns are running as may.")
     CHANGED = "changed_since_check", _("The plan or its rule has changed since the check.")
     NOT_SENT = "session_unavailable", _("The prompt could not be sent.")

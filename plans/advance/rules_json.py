@@ -29,6 +29,8 @@ class _RuleJson(wire.Wire, frozen=True, forbid_unknown_fields=True):
     action: str = "inspect"
     cooldown_minutes: int = 10
     max_runs_per_step: int = 3
+    budget_usd: float | UnsetType | None = UNSET
+    budget_tokens: int | UnsetType | None = UNSET
 
 
 class _PolicyJson(wire.Wire, frozen=True, forbid_unknown_fields=True):
@@ -66,7 +68,8 @@ def values_in(policy: Any) -> Json:
     """The fields that it gives, under the names that the forms have."""
     given, rules = _typed(policy, _PolicyJson, ""), {}
     for status, each in given.rules.items():
-        rule = msgspec.structs.asdict(_typed(each, _RuleJson, f"rules.{status[:100]}: "))
+        fields = msgspec.structs.asdict(_typed(each, _RuleJson, f"rules.{status[:100]}: "))
+        rule = {name: value for name, value in fields.items() if value is not UNSET}
         rule |= {name: cleaning.narrow(rule[name]).lower() for name in ("condition", "action")}
         if cleaning.trimmed(status) in rules:
             raise InvalidRules(f"rules.{status[:100]}: " + _("This status has two rules."))

@@ -15,6 +15,7 @@ from rabisite import manager
 from rabisite.host import messages, sessions
 from rabisite.host.errors import HostError
 from rabisite.host.models import Message
+from rabisite.host.usage import counting
 from rabisite.manager import ManagerError
 from rabisite.runtime import db, tasks
 
@@ -64,6 +65,8 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
         return SendResult.skipped(key.plan_id, Eligibility(Reason.RESERVED))
     budget = await db.read(messages.budget)
     change = verdict.change
+    if change.rule.has_budget:  # The claim checks it again, with the last replies of the turn that has just ended.
+        await counting.count([case.session_id])
     receipt = await db.write(lambda: receipts.claim(case, change, policy, trigger, timezone.now(), budget))
     if isinstance(receipt, Eligibility):
         return SendResult.skipped(key.plan_id, receipt)

@@ -1,11 +1,12 @@
 """Whether a plan is to be sent. Pure: every fact and the clock are passed in."""
 
 import zoneinfo
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from plans.advance import wording
+from plans.advance.budgets import BudgetStop
 from plans.advance.reasons import Reason
 from plans.feedback import requests
 from plans.models import Action, Condition, PlanKey, Policy, Receipt, Rule, Stall, Trigger
@@ -62,6 +63,7 @@ class Limits:
     is_paused: bool = False
     is_full: bool = False
     budget_back_at: datetime | None = None
+    budget_stops: Mapping[str, BudgetStop] = field(default_factory=dict)  # by the status of a rule
 
 
 @dataclass(frozen=True)
@@ -158,12 +160,14 @@ def permit(
     here = [each for each in recent if (each.step_id, each.status) == (change.step_id, change.rule.status)]
     cooled_at = max((min(each.counted_at, now) + _rest_after(each, change.rule) for each in here), default=now)
     is_automatic, quiet_ends_at = trigger != Trigger.MANUAL, quiet_until(policy, now)
+    spent = limits.budget_stops.get(change.rule.status)
     objections = [
         (limits.is_stopped, Reason.STOPPED, None),
         (policy.rabi_advances, Reason.RABI, None),
         (any(each.state == Receipt.State.UNCERTAIN for each in ledger.receipts), Reason.UNCERTAIN, None),
         (_is_stalled(ledger, change), Reason.STALLED, None),
         (runs >= change.rule.max_runs_per_step, Reason.LIMIT, None),
+        (spent, spent.reason if spent else None, spent.until if spent else None),
         (cooled_at > now, Reason.COOLDOWN, cooled_at),
         (limits.budget_back_at, Reason.BUDGET, limits.budget_back_at),
         (is_automatic and limits.is_paused, Reason.FAILING, None),

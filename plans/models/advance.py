@@ -29,7 +29,7 @@ def todos_status() -> wire.Status:
     return wire.Status(TODOS, name["zh"], name["en"], meaning["zh"], meaning["en"], role="todos")
 
 
-def _between(low: int, high: int) -> list[MinValueValidator | MaxValueValidator]:
+def _between(low: float, high: float) -> list[MinValueValidator | MaxValueValidator]:
     return [MinValueValidator(low), MaxValueValidator(high)]
 
 
@@ -115,6 +115,11 @@ class Rule(models.Model):
     action = models.CharField(_("The agent may"), max_length=10, choices=Action, default=Action.INSPECT)
     cooldown_minutes = models.IntegerField(_("Cooldown (minutes)"), default=10, validators=_between(1, 10_080))
     max_runs_per_step = models.IntegerField(_("Sends for one step"), default=3, validators=_between(1, 20))
+    # What the turns that it starts may use in 24 hours.
+    budget_usd = models.FloatField(_("Budget in 24 hours (USD)"), null=True, blank=True, validators=_between(0.01, 1e6))
+    budget_tokens = models.BigIntegerField(
+        _("Budget in 24 hours (tokens)"), null=True, blank=True, validators=_between(1, 10**12)
+    )
 
     class Meta:
         ordering = ["pk"]
@@ -124,6 +129,10 @@ class Rule(models.Model):
 
     def __str__(self) -> str:
         return self.status
+
+    @property
+    def has_budget(self) -> bool:
+        return self.budget_usd is not None or self.budget_tokens is not None
 
 
 class Receipt(Sourced):

@@ -6,6 +6,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
+from plans.advance import budgets
 from plans.alerts import watch
 from plans.cache.freshness import Freshness
 from plans.cache.history import FieldChange
@@ -23,6 +24,7 @@ from rabisite.runtime.templatetags.site import when
 register = template.Library()
 register.filter("preview", attachments.preview_of)
 register.filter("short_title", naming.short_title)
+register.simple_tag(budgets.standing_of, name="rule_spending")
 
 _BADGE = '<span class="badge" data-shape="{}" data-colours="{}" title="{}"><span>{}</span></span>'
 _FILE_ACTIONS = {"create": _("create"), "modify": _("modify"), "delete": _("delete"), "move": _("move")}

@@ -13,6 +13,7 @@ from rabisite.agent import planning, schemas, tools, turns
 from rabisite.clients import payloads, site_access
 from rabisite.host import messages
 from rabisite.host.hooks import events, kinds, reports, waiters
+from rabisite.host.turns import recording
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, paths, rawhttp, rendering, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
@@ -125,7 +126,9 @@ async def _run(call: Call) -> tools.ToolResult:
     if is_new or call.name == "create_plan":  # The hook does not wait for this.
         await turns.bind_new_session(session)
     if call.name in schemas.TYPED:
-        return await planning.run(session, call.name, call.call_id, call.arguments)
+        result = await planning.run(session, call.name, call.call_id, call.arguments)
+        await recording.check(session_id)  # What the agent edits next belongs to the step that it has just begun.
+        return result
     if call.name not in (each["name"] for each in schemas.FOR_MCP):
         return tools.ToolResult(mistake=f"rabisite has no tool {call.name[:50]!r}.")
     return await tools.run(None, msgspec.structs.replace(call, session_id=session_id))

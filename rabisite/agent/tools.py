@@ -11,6 +11,7 @@ from rabisite.agent.images import Image
 from rabisite.agent.requests import InvalidArguments
 from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
 from rabisite.host.dsh.link import BridgeLink
+from rabisite.host.turns import recording
 from rabisite.manager import ManagerError, Relayed, RelayRequest, Reply, wire
 
 Json = dict[str, Any]
@@ -48,6 +49,8 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
     except InvalidArguments as mistake:
         return ToolResult(mistake=str(mistake))
     relayed, has_changed = await service.relay(request)
+    if has_changed:  # What the agent edits next belongs to the step that it has just begun.
+        await recording.check(call.session_id)
     if has_changed and bridge:
         await context.post_now(bridge, call.session_id)
     found: list[Image] = []

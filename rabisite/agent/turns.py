@@ -16,13 +16,15 @@ from rabisite.host import envelopes
 from rabisite.host.hooks import events, kinds, replies, reports, transcript_lines
 from rabisite.host.hooks.events import HookProcess, Payload
 from rabisite.host.hooks.replies import HookReply
-from rabisite.host.models import Session
+from rabisite.host.models import Session, Span
+from rabisite.host.turns import recording, titles
+from rabisite.host.turns.recording import TurnStart
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, tasks
 
 Json = dict[str, Any]
 
-_SECONDS, _STOP_SECONDS = 2, 8
+_SECONDS, _STOP_SECONDS = 2, 4  # A stop may also wait for two snapshots.
 _PATH_LIMIT, _SHOWN_LIMIT = 4000, 1000
 _UNFINISHED = {"StopFailure": "error", "Interrupt": "aborted", "Notification": "aborted"}
 
@@ -100,9 +102,11 @@ async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutp
         await db.write(reports.open_session, session)
     else:
         await db.write(reports.begin_turn, session, event.prompt)
+        snapshot = tasks.spawn(recording.begin(session.session_id, _start_of(event)))
         with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS):
                 await inbox.hand_over(reply, session.session_id)
+        await snapshot
     text = reply.text(await db.write(_context, session, reply, is_fresh=name == "SessionStart"))
     output: Json = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else {}
     # The terminal shows nothing of the message that woke it, unless this hook has it say so.
@@ -111,8 +115,15 @@ async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutp
     return HookOutput(output, tuple(reply.messages))
 
 
+def _start_of(event: Payload) -> TurnStart:
+    # Claude Code starts a turn with such a notice when a subagent or a command ends in the background.
+    is_notice = event.prompt.startswith("<task-notification>") and not transcript_lines.woken_with(event.prompt)
+    return TurnStart(titles.of_turn(event.prompt), cleaning.path(event.cwd), Span.Doubt.BACKGROUND if is_notice else "")
+
+
 async def _stop(session: Session, kind: kinds.Kind, event: Payload) -> HookOutput:
     await db.write(reports.end_turn, session, "completed", timezone.now(), "", event.last_assistant_message or "")
+    await recording.check(session.session_id)
     # A terminal calls text from this hook a problem, so only a session that cannot be woken gets any.
     if session.can_be_woken:
         return HookOutput()
@@ -122,6 +133,7 @@ async def _stop(session: Session, kind: kinds.Kind, event: Payload) -> HookOutpu
     if not reply.messages:
         return HookOutput()
     await db.write(reports.begin_turn, session)
+    await recording.begin(session.session_id, TurnStart(titles.of_turn(reply.text()), cleaning.path(event.cwd)))
     return HookOutput({"decision": "block", "reason": reply.text()}, tuple(reply.messages))
 
 

@@ -265,6 +265,23 @@ def sessions(json: bool) -> None:
 
 @main.command()
 @data_dir
+@click.option(
+    "--by",
+    type=click.Choice(["session", "plan", "repository", "day"], case_sensitive=False),
+    default="session",
+    help="What each line sums. The default is session.",
+)
+@_flag("--json", is_flag=True, help="Print a list for programs.")
+def usage(by: str, json: bool) -> None:
+    """Print the tokens that sessions have used, and an estimate of their cost."""
+    startup.set_up()
+    from rabisite.cli import spending
+
+    spending.show(by, as_json=json)
+
+
+@main.command()
+@data_dir
 @click.argument("session")
 @click.pass_context
 def recap(context: click.Context, session: str) -> None:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from plans.cache import freshness
 from plans.inbox.overview import Overview, SessionRow
+from rabisite.cli import tables
 from rabisite.host import listing
 from rabisite.host.hooks import watcher
 from rabisite.host.listing import Group
@@ -65,14 +66,5 @@ def _print_table(rows: list[SessionRow]) -> None:
         hosted = row.session.hosted
         place = ":".join(filter(None, [hosted.repository_name, hosted.branch])) if hosted else ""
         agent = hosted.host.agent_name if hosted else ""
-        cells.append(
-            [_printable(str(each)) for each in (row.group.label, agent, place, row.session.id, row.session.title)]
-        )
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for line in cells:
-        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def _printable(text: str) -> str:
-    """A terminal would act on control characters."""
-    return "".join(each if each.isprintable() else " " for each in text)
+        cells.append([str(each) for each in (row.group.label, agent, place, row.session.id, row.session.title)])
+    tables.show(cells)

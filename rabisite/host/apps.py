@@ -11,24 +11,31 @@ class HostConfig(AppConfig):
 
         from rabisite.access.models import Token
         from rabisite.host import catalogue, drivers, locate, message_cards, messages, topics
-        from rabisite.host.dsh import hosts, link, routing
+        from rabisite.host.dsh import hosts, link, routing, turns, usage
         from rabisite.host.dsh.driver import DshDriver
         from rabisite.host.hooks import watcher
         from rabisite.host.hooks.driver import HooksDriver
         from rabisite.host.relayed.driver import RelayedDriver
         from rabisite.host.retention import expired
+        from rabisite.host.turns import following
+        from rabisite.host.usage import counting
         from rabisite.runtime import live, peers, retention, tasks
 
         for driver in (DshDriver(), HooksDriver(), RelayedDriver()):
             drivers.register(driver)
         tasks.register("hosts", hosts.follow)
         tasks.register("terminals", watcher.run, leased=True)
+        tasks.register("turns", following.run, leased=True)
+        tasks.register("usage", counting.run, leased=True)
         tasks.register("interrupted-messages", messages.mark_interrupted)
         retention.register(expired)
         live.after_a_gap(topics.HOSTS)
         peers.answer(routing.QUESTION, routing.answer)
         post_delete.connect(hosts.revoke, Token)
         link.on_event("sessions", catalogue.Batch, catalogue.receive)
+        link.on_event("usage", usage.BridgeLog, usage.receive)
+        link.run_while_connected(usage.catch_up)
+        link.on_call("turn", turns.TurnCall, turns.begin)
         link.on_event("origin", str, hosts.note_origin)
         link.on_call("page.envelope", message_cards.CardCall, message_cards.for_host)
         link.on_call("page.locate", locate.LocateCall, locate.for_host)

@@ -47,6 +47,10 @@ class Driver(ABC):
         """Whether the site can start a turn. Otherwise a message waits until the session calls in."""
         return False
 
+    def works_here(self, session: "Session") -> bool:
+        """Whether the session's folder is on this machine."""
+        return False
+
     def can_stop(self, session: "Session") -> bool:
         return False
 

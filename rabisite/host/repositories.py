@@ -3,6 +3,7 @@
 This reads git's own pointer files. It runs in every hook, where starting git twice would take longer than the rest.
 """
 
+import contextlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,25 +31,36 @@ class Checkout:
 
 
 def of(folder: str) -> Checkout:
-    try:
-        start = Path(folder)
-        if start.is_absolute() and start.is_dir():
-            for root in (start, *start.parents):
-                if (root / ".git").exists():
-                    return _checkout_at(root)
-    except (OSError, ValueError):
-        pass
+    with contextlib.suppress(OSError, ValueError):
+        if root := top_of(folder):
+            return _checkout_at(root)
     return Checkout(folder)
 
 
-def _checkout_at(root: Path) -> Checkout:
+def top_of(folder: str) -> Path | None:
+    """The top of the checkout that the folder is in."""
+    with contextlib.suppress(OSError, ValueError):
+        start = Path(folder)
+        if start.is_absolute() and start.is_dir():
+            return next((each for each in (start, *start.parents) if (each / ".git").exists()), None)
+    return None
+
+
+def git_folders(root: Path) -> tuple[Path, Path]:
+    """The checkout's own folder of git's, and the one that it shares with other worktrees."""
     own = root / ".git"
     if own.is_file():  # A worktree or a submodule.
         own = root / _pointer(own).removeprefix("gitdir:").strip()
-    branch = _branch(_pointer(own / "HEAD"))
     if not (own / "commondir").is_file():
+        return own, own
+    return own, Path(os.path.normpath(own / _pointer(own / "commondir")))
+
+
+def _checkout_at(root: Path) -> Checkout:
+    own, shared = git_folders(root)
+    branch = _branch(_pointer(own / "HEAD"))
+    if own == shared:
         return Checkout(str(root), branch)
-    shared = Path(os.path.normpath(own / _pointer(own / "commondir")))
     main = shared.parent if shared.name == ".git" else shared  # A bare repository has no checkout.
     return Checkout(str(main), branch, is_worktree=True)
 

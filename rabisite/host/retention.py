@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from rabisite.host.models import Message, Request, Session
+from rabisite.host.models import Message, Request, Session, Turn
 
 # The ids of messages that carry feedback. Each stays for as long as its plan, whose thread shows what became of it.
 FEEDBACK_PREFIX = "handed-"
@@ -17,4 +17,5 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
     messages = Message.objects.filter(is_void | is_pointless, started_at__lt=before, feedback_id="")
     silent = Session.objects.filter(updated_at__lt=before).exclude(host__agent_type="dsh")
     asked = Request.objects.filter(changed_at__lt=before).exclude(session_id="")
-    return [silent, asked, messages.exclude(message_id__startswith=FEEDBACK_PREFIX)]
+    turns = Turn.objects.filter(ended_at__lt=before)
+    return [silent, asked, turns, messages.exclude(message_id__startswith=FEEDBACK_PREFIX)]

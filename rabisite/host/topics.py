@@ -7,6 +7,7 @@ HOSTS: Topic = ("hosts",)
 ANY_SESSION: Topic = ("session",)
 ANY_TRANSCRIPT: Topic = ("transcript",)
 ANY_MESSAGE: Topic = ("message",)
+ANY_SPENDING: Topic = ("spending",)
 
 
 def session(session_id: str) -> Topic:
@@ -21,3 +22,13 @@ def transcript(session_id: str) -> Topic:
 def message(session_id: str) -> Topic:
     """A message for the session was queued, or has moved on."""
     return ("message", session_id)
+
+
+def turns(session_id: str) -> Topic:
+    """A turn of the session began, changed step or ended."""
+    return ("turns", session_id)
+
+
+def spending(session_id: str) -> Topic:
+    """More of the session's tokens were counted."""
+    return ("spending", session_id)

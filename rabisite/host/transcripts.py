@@ -1,6 +1,8 @@
 """Reading a conversation from its host or its file, a page at a time. Nothing of it is stored."""
 
-from rabisite.host import sessions
+from msgspec.structs import replace
+
+from rabisite.host import folding, sessions
 from rabisite.host.conversation import Excerpt, TranscriptPage
 
 PAGE_SIZE = 30
@@ -10,10 +12,12 @@ TEXT_LIMIT = 20_000  # characters of one message
 async def excerpt(session_id: str, size: int, room: int) -> Excerpt:
     """The last `size` messages. Long ones lose their middles, so that none has over `room` characters."""
     session = await sessions.known(session_id)
-    return await session.host.driver.excerpt(session, size, room)
+    found = await session.host.driver.excerpt(session, size, room)
+    return replace(found, messages=folding.fold(found.messages))
 
 
 async def read(session_id: str, before: int | None = None, size: int = PAGE_SIZE) -> TranscriptPage:
-    """The latest entries, or the latest before the event `before`. Tool results and injected context are left out."""
+    """The latest entries, or the latest before the event `before`. Injected context is left out."""
     session = await sessions.known(session_id)
-    return await session.host.driver.transcript(session, before, size, TEXT_LIMIT)
+    page = await session.host.driver.transcript(session, before, size, TEXT_LIMIT)
+    return replace(page, entries=folding.fold(page.entries))

@@ -1,5 +1,6 @@
 """Reading the owner's answer to an agent's own request, and their reply."""
 
+import msgspec
 from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext as _
@@ -36,6 +37,28 @@ def reply(posted: QueryDict) -> str:
     if text := _within_limit(_text(posted, "text")):
         return text
     raise ValidationError(_("Write something first."))
+
+
+def notes_on_changes(posted: QueryDict) -> str:
+    """One message. `static/pages/changes.js` writes each note's file, line and code into its field's name."""
+    notes = []
+    for name in posted:
+        if name.startswith("line:") and (note := _text(posted, name)):
+            try:
+                path, number, is_removed, code = msgspec.json.decode(
+                    name[len("line:") :], type=tuple[str, int, bool, str]
+                )
+            except ValueError:
+                raise incomplete() from None
+            place = (
+                _("%(place)s, a line that you removed") % {"place": f"{path}:{number}"}
+                if is_removed
+                else f"{path}:{number}"
+            )
+            notes.append(f"{place}\n> {code[:_QUOTE_LIMIT]}\n{note}".replace("\0", ""))
+    if not notes:
+        return reply(posted)
+    return _within_limit("\n\n".join(filter(None, [_("Notes on your changes:"), *notes, _text(posted, "text")])))
 
 
 def incomplete() -> ValidationError:

@@ -6,6 +6,10 @@ class PagesConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.access import roles
+        from rabisite.runtime import slots
 
         roles.require(roles.Role.VIEWER, "/settings/appearance/")
         roles.require_below(roles.Role.ADMIN, "/settings/", "/sample/")
+        slots.fill("panel.head", "pages/work_head.html")
+        slots.fill("panel.work", "pages/work.html")
+        slots.fill("approval.buttons", "pages/changes_so_far.html")

@@ -23,7 +23,7 @@ from plans.models import PlanSummary, Policy
 from rabisite.access import signin
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
-from rabisite.host.topics import ANY_MESSAGE
+from rabisite.host.topics import ANY_MESSAGE, ANY_SPENDING
 from rabisite.manager import wire
 from rabisite.pages import session_list
 from rabisite.pages.session_list import ListQuery, SessionList
@@ -31,7 +31,9 @@ from rabisite.runtime import db, preferences, rendering
 from recap import away
 from recap.topics import ANY_CARD
 
-_WATCHED = wire.dump([topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE, ANY_CARD])
+_WATCHED = wire.dump(
+    [topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE, ANY_SPENDING, ANY_CARD]
+)
 
 
 @require_GET

@@ -13,7 +13,7 @@ from rabisite.host import catalogue, locate, message_cards, topics, transcripts
 from rabisite.host.conversation import Entry, TranscriptPage
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
-from rabisite.manager import wire
+from rabisite.manager import key_of, wire
 from rabisite.pages import session_controls
 from rabisite.runtime import cleaning, db, rendering
 
@@ -23,6 +23,12 @@ class Said:
     entry: Entry
     card: message_cards.MessageCard | None
     sender: Session | None  # The DSH session that its envelope names, if there is such a one.
+
+    @property
+    def key(self) -> str:
+        """A question and its answer share their `seq` with the entry that had the call."""
+        is_part = self.entry.is_question or self.entry.is_aside
+        return f"{self.entry.seq}:{key_of(self.entry.text)[:8]}" if is_part else str(self.entry.seq)
 
 
 @require_GET

@@ -65,7 +65,15 @@ async def answer(request: HttpRequest) -> None:
 
 @_owners_action
 async def reply(request: HttpRequest) -> None:
-    session, text = await _session(request), answer_forms.reply(request.POST)
+    await _send(request, await _session(request), answer_forms.reply(request.POST))
+
+
+@_owners_action
+async def send_notes(request: HttpRequest) -> None:
+    await _send(request, await _session(request), answer_forms.notes_on_changes(request.POST))
+
+
+async def _send(request: HttpRequest, session: Session, text: str) -> None:
     if not _posted(request, "nonce"):
         raise answer_forms.incomplete()
     await db.write(controls.reply, session, text, _posted(request, "nonce"))

@@ -16,6 +16,8 @@ from plans.panel.page import Panel, PanelQuery
 from rabisite.host import listing
 from rabisite.host.listing import Group
 from rabisite.host.models import Session
+from rabisite.host.usage import totals
+from rabisite.host.usage.totals import Total
 from rabisite.pages import session_controls
 from rabisite.pages.session_controls import SessionControls
 from rabisite.runtime import cleaning, paths, rendering
@@ -58,6 +60,7 @@ class DrawnRow:
     row: SessionRow
     controls: SessionControls | None
     needs: list[tuple[Item, Panel | None]]  # of its plans, each with its form if that is drawn
+    used: Total | None = None
     is_unread: bool = False
     news: AwayRow | None = None
 
@@ -122,8 +125,9 @@ def _drawn(source: str, rows: list[SessionRow], now: datetime) -> list[DrawnRow]
     named = {item.key: item for item in needs.described(source, of_plans)}
     asking = [item for item in named.values() if item.kind in needs.REQUESTS][:_FORMS]
     panels = {item.key: page.load(PanelQuery(item.query["sessionId"], item.subject)) for item in asking}
+    used = totals.of_sessions([row.session.id for row in rows])
     found = []
     for row in rows:
         own = [(named[item.key], panels.get(item.key)) for item in row.needs if item.key in named]
-        found.append(DrawnRow(row, controls.get(row.session.id), own))
+        found.append(DrawnRow(row, controls.get(row.session.id), own, used.get(row.session.id)))
     return found

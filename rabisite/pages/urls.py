@@ -1,6 +1,6 @@
 from django.urls import path
 
-from rabisite.pages import home, session, session_actions, settings
+from rabisite.pages import changes, home, session, session_actions, settings, usage
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -12,6 +12,9 @@ urlpatterns = [
     path("session/message/", session_actions.change_message, name="session-message"),
     path("session/change/", session_actions.change, name="session-change"),
     path("session/locate/", session.locate_agent, name="session-locate"),
+    path("changes/", changes.changes, name="changes"),
+    path("changes/notes/", session_actions.send_notes, name="changes-notes"),
+    path("usage/", usage.usage, name="usage"),
     path("settings/", settings.settings, name="settings"),
     path("settings/test/", settings.test_connection, name="settings-test"),
     path("settings/start-rabi/", settings.start_rabi, name="settings-start-rabi"),

@@ -17,8 +17,12 @@ _HIDDEN = regex.compile(rf"(?!{_HARMLESS}|{_IN_AN_EMOJI}){_INVISIBLE}")
 
 
 def render(text: object) -> SafeString:
-    marked = _HIDDEN.sub(_mark, escape(str(text)))
-    return mark_safe(f'<span class="exact">{marked}</span>')
+    return mark_safe(f'<span class="exact">{marked(str(text))}</span>')
+
+
+def marked(text: str) -> SafeString:
+    """Escaped, with a mark in place of each character that has no shape."""
+    return mark_safe(_HIDDEN.sub(_mark, escape(text)))
 
 
 def _mark(found: regex.Match[str]) -> str:

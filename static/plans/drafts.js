@@ -115,6 +115,9 @@ export async function restore(form) {
   if (edited.length || picked.length) remember(form);
 }
 
+// For a form whose fields are made by a script, which must make them before `restore`.
+export const storedFieldNames = (form) => (read(keyOf(form))?.fields ?? []).map(([name]) => name);
+
 export const contentOf = (form) => ({
   texts: new Map([...form.querySelectorAll("textarea")].map((field) => [field, field.value])),
   choices: [...form.querySelectorAll("input:checked")],
@@ -140,7 +143,7 @@ export function withoutForm() {
   const isOurs = (key, { about }) =>
     (here.session && about?.session === here.session) || planTags.some((tag) => key.startsWith(`${PREFIX}${tag}:`));
   return storedKeys()
-    .filter((key) => key.startsWith(PREFIX) && !drawn.has(key) && !key.endsWith(":reply")) // A reply waits in its row.
+    .filter((key) => key.startsWith(PREFIX) && !drawn.has(key) && !/:(reply|notes)$/.test(key)) // These wait in a row, or beside a diff.
     .map((key) => [key, read(key)])
     .filter(([key, draft]) => Array.isArray(draft?.fields) && isOurs(key, draft));
 }

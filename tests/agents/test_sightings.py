@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rabisite.host import todos
-from rabisite.host.hooks import claude_files, codex_files, permissions, sightings, titles
+from rabisite.host.hooks import claude_files, codex_files, permissions, prompts, sightings
 from rabisite.host.hooks.sightings import Activity, Sighting, TranscriptFacts
 from rabisite.host.models import Session
 from rabisite.manager import wire
@@ -43,7 +43,7 @@ JSON = st.recursive(
     ],
 )
 def test_a_title_is_what_the_user_typed(prompt, title):
-    assert titles.of_prompt(prompt) == title
+    assert prompts.title_of(prompt) == title
 
 
 @given(st.lists(JSON, max_size=6), st.sampled_from([claude_files, codex_files]))

@@ -46,8 +46,8 @@ def test_it_keeps_what_was_said_and_skips_the_rest(tmp_path):
         end='{"type": "user", "message": {"content": "Cut of',
     )
     found = transcript_file.excerpt(path, 80, 1000)
-    said = [("user", "<b>Fix</b> it."), ("assistant", ("Bash",)), ("user", "[消息源]\nA < B")]
-    assert [(each.role, each.text or each.tools) for each in found.messages] == said
+    said = [("user", "<b>Fix</b> it."), ("assistant", ["Bash"]), ("user", "[消息源]\nA < B")]
+    assert [(each.role, each.text or each.tool_names) for each in found.messages] == said
     assert (found.summary, found.typed) == ("So far.", ("<b>Fix</b> it.",))
 
 

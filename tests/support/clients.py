@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import uuid
 from pathlib import Path
 
 import psutil
@@ -25,11 +26,12 @@ class OwnTool(Call):
 
 def _events(events):
     body = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
-    return Response(body.encode(), headers={"Content-Type": "text/event-stream"})
+    return Response(body.encode(), headers={"Content-Type": "text/event-stream", "request-id": uuid.uuid4().hex})
 
 
 class Client:
     package = program = ""
+    model = "m"  # No price list has it.
 
     def __init__(self, home):
         found = importlib.util.find_spec(self.package)
@@ -112,19 +114,21 @@ class Claude(Client):
         return ["--allowedTools=mcp__rabisite", *["--resume", resume] * bool(resume), "-p"]
 
     def _stream(self, answer):
-        number, usage = next(self._numbers), {"input_tokens": 1, "output_tokens": 1}
+        number = next(self._numbers)
+        usage = {"input_tokens": 100, "cache_read_input_tokens": 2000, "cache_creation_input_tokens": 300}
+        usage["cache_creation"] = {"ephemeral_5m_input_tokens": 200, "ephemeral_1h_input_tokens": 100}
         block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}, "end_turn"
         if isinstance(answer, Call):
             name = answer.name if isinstance(answer, OwnTool) else f"mcp__rabisite__{answer.name}"
             block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
             delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}, "tool_use"
-        message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "m", "content": []}
+        message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": self.model, "content": []}
         return [
-            {"type": "message_start", "message": message | {"usage": usage}},
+            {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 1}}},
             {"type": "content_block_start", "index": 0, "content_block": block},
             {"type": "content_block_delta", "index": 0, "delta": delta},
             {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 40}},
             {"type": "message_stop"},
         ]
 
@@ -173,8 +177,10 @@ projects.{json.dumps(str(self.workspace))}.trust_level = "trusted"
             item["arguments"] = json.dumps(answer.arguments)
             if not isinstance(answer, OwnTool):
                 item["namespace"] = "mcp__rabisite"
+        usage = {"input_tokens": 2100, "output_tokens": 40, "total_tokens": 2140}
+        usage |= {"input_tokens_details": {"cached_tokens": 2000}, "output_tokens_details": {"reasoning_tokens": 10}}
         return [
             {"type": "response.created", "response": {"id": f"resp_{number}"}},
             {"type": "response.output_item.done", "item": item | {"id": f"item_{number}"}},
-            {"type": "response.completed", "response": {"id": f"resp_{number}"}},
+            {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}},
         ]

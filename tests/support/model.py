@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from tests.support.wire_server import Response, WireServer
 
+USAGE = {"prompt_tokens": 2100, "completion_tokens": 40, "prompt_tokens_details": {"cached_tokens": 2000}}
+
 
 @dataclass
 class Call:
@@ -95,6 +97,7 @@ class Model:
         if not request.body.get("stream"):
             return Response({"choices": [{"index": 0, "message": delta, "finish_reason": reason}]})
         choices = [{"index": 0, "delta": delta}, {"index": 0, "delta": {}, "finish_reason": reason}]
-        frames = [json.dumps({"id": "c", "choices": [each]}) for each in choices] + ["[DONE]"]
+        frames = [json.dumps({"id": "c", "choices": [each]}) for each in choices]
+        frames += [json.dumps({"id": "c", "choices": [], "usage": USAGE}), "[DONE]"]
         body = "".join(f"data: {frame}\n\n" for frame in frames).encode()
         return Response(body, headers={"Content-Type": "text/event-stream"})

@@ -33,6 +33,9 @@ class DshDriver(Driver):
     def can_wake(self, session: Session) -> bool:
         return True
 
+    def works_here(self, session: Session) -> bool:
+        return not session.host.is_elsewhere
+
     def can_stop(self, session: Session) -> bool:
         return True
 

@@ -12,9 +12,9 @@ from rabisite import manager
 from rabisite.access.policy import MIB
 from rabisite.clients import processes
 from rabisite.host import catalogue, todos
-from rabisite.host.hooks import permissions, titles, transcript_file, transcript_lines
+from rabisite.host.hooks import permissions, prompts, transcript_bytes, transcript_lines
 from rabisite.host.hooks.sightings import Activity, CallEnd, Sighting, TranscriptFacts, TurnEnd
-from rabisite.host.hooks.transcript_lines import text_at
+from rabisite.host.hooks.transcript_lines import content_of, text_at
 from rabisite.host.models import Session
 from rabisite.manager import wire
 
@@ -81,7 +81,7 @@ def read(path: str) -> TranscriptFacts:
     _read_beginning(path, facts)
     results: dict[str, Json] = {}
     is_settled = False
-    for record in transcript_file.last_records(path, _REACH):
+    for record in transcript_bytes.last_records(path, _REACH):
         facts.branch = facts.branch or text_at(record, "gitBranch")
         _note_name(record, facts)
         if record.get("isSidechain") or record.get("type") not in ("user", "assistant") or record.get("isMeta"):
@@ -90,22 +90,20 @@ def read(path: str) -> TranscriptFacts:
         if not is_settled and not _is_local_command(record):
             is_settled, facts.turn_end = True, _turn_end(record)
             if facts.turn_end and record["type"] == "assistant":
-                facts.last_words = "\n".join(transcript_lines.texts_in(_content(record)))
+                facts.last_words = "\n".join(transcript_lines.texts_in(content_of(record)))
     return facts
 
 
 def _read_beginning(path: str, facts: TranscriptFacts) -> None:
     own_id = Path(path).stem
-    for record in transcript_file.first_records(path):
+    for record in transcript_bytes.first_records(path):
         facts.cwd = facts.cwd or text_at(record, "cwd")
         facts.is_subagent = facts.is_subagent or (bool(record.get("isSidechain")) and not facts.first_prompt)
         # `/branch` marks the rows that it copies. `--fork-session` only leaves the old id in some.
         origin = text_at(record.get("forkedFrom"), "sessionId") or text_at(record, "session_id")
         if origin not in ("", own_id):
             facts.forked_from = facts.forked_from or origin
-        if record.get("type") == "user" and not (facts.first_prompt or record.get("isMeta")):
-            prompts = map(titles.of_prompt, transcript_lines.texts_in(_content(record)))
-            facts.first_prompt = next((each for each in prompts if each and not _is_bare_command(each)), "")
+        facts.first_prompt = facts.first_prompt or transcript_lines.title_in(record)
         if record.get("type") == "assistant" and facts.first_prompt:
             return
 
@@ -119,7 +117,7 @@ def _note_name(record: Json, facts: TranscriptFacts) -> None:
 
 def _note_calls(record: Json, results: dict[str, Json], facts: TranscriptFacts) -> None:
     """The file is read backwards, so a result comes before its call."""
-    for block in transcript_lines.blocks_in(_content(record)):
+    for block in transcript_lines.blocks_in(content_of(record)):
         given = block["input"] if isinstance(block.get("input"), dict) else {}
         if block.get("type") == "tool_result":
             results[text_at(block, "tool_use_id")] = record
@@ -131,9 +129,9 @@ def _note_calls(record: Json, results: dict[str, Json], facts: TranscriptFacts) 
 
 
 def _turn_end(record: Json) -> TurnEnd | None:
-    at, content = transcript_lines.time_of(record), _content(record)
+    at, content = transcript_lines.time_of(record), content_of(record)
     if record["type"] == "user":
-        is_interrupted = any(each.startswith("[Request interrupted") for each in transcript_lines.texts_in(content))
+        is_interrupted = any(each.startswith(prompts.INTERRUPTION) for each in transcript_lines.texts_in(content))
         return TurnEnd("aborted", at) if is_interrupted else None
     if record.get("isApiErrorMessage"):
         return TurnEnd("error", at, text_at(record, "error"))
@@ -143,12 +141,8 @@ def _turn_end(record: Json) -> TurnEnd | None:
 
 def _is_local_command(record: Json) -> bool:
     return any(
-        each.startswith(("<local-command-", "<command-")) for each in transcript_lines.texts_in(_content(record))
+        each.startswith(("<local-command-", "<command-")) for each in transcript_lines.texts_in(content_of(record))
     )
-
-
-def _is_bare_command(title: str) -> bool:
-    return title.startswith("/") and " " not in title
 
 
 def _has_left(session: Session, terminals: list[Terminal], home: Path | None) -> bool:
@@ -189,7 +183,3 @@ def _json_in(file: Path) -> Any:
         if file.is_file() and file.stat().st_size <= _FILE_LIMIT:
             return manager.parse_json(file.read_bytes())
     return None
-
-
-def _content(record: Json) -> Any:
-    return record["message"].get("content") if isinstance(record.get("message"), dict) else None

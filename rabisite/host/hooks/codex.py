@@ -7,7 +7,7 @@ from pathlib import Path
 from rabisite.clients import processes
 from rabisite.host import asks, requests
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.hooks import codex_files, codex_processes, codex_requests, codex_server, transcript_facts
+from rabisite.host.hooks import codex_processes, codex_requests, codex_server, rollouts, transcript_facts
 from rabisite.host.hooks.codex_server import CodexServer
 from rabisite.host.hooks.kinds import CODEX
 from rabisite.host.hooks.sightings import Activity, Sighting, TranscriptFacts
@@ -23,14 +23,14 @@ def is_shared(session: Session) -> bool:
 def takes_messages(session: Session) -> bool:
     """After Esc, Codex's queue stays paused until the next prompt. Its shared server needs no queue."""
     is_paused = session.ending == "aborted" and not (session.is_in_turn or is_shared(session))
-    return bool(session.process.get("takesMessages") and codex_files.home_of(session.transcript)) and not is_paused
+    return bool(session.process.get("takesMessages") and rollouts.home_of(session.transcript)) and not is_paused
 
 
 def sight(session: Session, facts: TranscriptFacts, waiting: list[Request]) -> Sighting:
     """From its files and processes alone."""
     seen = Sighting(facts)
     if not session.process:
-        seen.activity = Activity.GONE if codex_files.home_of(session.transcript) else None
+        seen.activity = Activity.GONE if rollouts.home_of(session.transcript) else None
     elif not processes.find(session.process) or (
         facts.turn_end and codex_processes.has_lost_its_terminal(session.process)
     ):
@@ -121,6 +121,6 @@ def _visit(session: Session) -> contextlib.AbstractAsyncContextManager[CodexServ
 
 
 def _home(session: Session) -> Path:
-    if home := codex_files.home_of(session.transcript):
+    if home := rollouts.home_of(session.transcript):
         return home
     raise HostError(Fault.NO_TRANSCRIPT)

@@ -1,34 +1,21 @@
 """Seeing a Codex session in its own folder. No format here is promised, so what is not understood is skipped."""
 
 import contextlib
-from collections.abc import Iterator
+import itertools
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from rabisite import manager
 from rabisite.access.policy import MIB
 from rabisite.host import todos
 from rabisite.host.errors import HostError
-from rabisite.host.hooks import titles, transcript_file, transcript_lines
+from rabisite.host.hooks import transcript_bytes, transcript_lines
 from rabisite.host.hooks.sightings import TranscriptFacts, TurnEnd
-from rabisite.host.hooks.transcript_lines import text_at
+from rabisite.host.hooks.transcript_lines import CODEXS_CALLS, CODEXS_RESULTS, arguments_of, text_at
 
 Json = dict[str, Any]
 
 _REACH = MIB // 2
-_ID_LENGTH = 36
-_CALLS, _RESULTS = ("function_call", "custom_tool_call"), ("function_call_output", "custom_tool_call_output")
-
-
-def home_of(transcript: str) -> Path | None:
-    folders = Path(transcript).parents
-    return folders[4] if len(folders) > 4 and folders[3].name == "sessions" else None
-
-
-def transcripts_in(home: Path) -> Iterator[tuple[str, Path]]:
-    """Each with its session's id."""
-    return ((each.stem[-_ID_LENGTH:], each) for each in home.glob("sessions/*/*/*/rollout-*.jsonl"))
 
 
 def names_in(home: Path) -> dict[str, str]:
@@ -41,7 +28,7 @@ def names_in(home: Path) -> dict[str, str]:
 
 @lru_cache(maxsize=4)
 def _names(index: Path, size: int) -> dict[str, str]:
-    records = list(transcript_file.last_records(str(index), MIB))
+    records = list(transcript_bytes.last_records(str(index), MIB))
     return {text_at(each, "id"): text_at(each, "thread_name") for each in reversed(records)}  # A later line wins.
 
 
@@ -50,32 +37,25 @@ def read(path: str) -> TranscriptFacts:
     _read_beginning(path, facts)
     finished: set[str] = set()
     is_in_last_turn = True
-    for record in transcript_file.last_records(path, _REACH):
+    for record in transcript_bytes.last_records(path, _REACH):
         payload = _payload(record)
         kind = text_at(payload, "type")
         if payload.get("name") == "update_plan" and facts.todos is None:
             facts.todos = todos.from_items(arguments_of(payload).get("plan"))
         if not is_in_last_turn:
             continue
-        facts.has_turn = facts.has_turn or kind in ("task_started", "task_complete", "turn_aborted", *_CALLS)
+        facts.has_turn = facts.has_turn or kind in ("task_started", "task_complete", "turn_aborted", *CODEXS_CALLS)
         if kind == "task_started":
             is_in_last_turn, facts.turn_began_at = False, transcript_lines.time_of(record)
         elif kind in ("task_complete", "turn_aborted") and facts.turn_end is None:
             _note_end(record, facts)
-        elif kind in _RESULTS:
+        elif kind in CODEXS_RESULTS:
             finished.add(text_at(payload, "call_id"))
-        elif kind in _CALLS and facts.turn_end is None and text_at(payload, "call_id") not in finished:
+        elif kind in CODEXS_CALLS and facts.turn_end is None and text_at(payload, "call_id") not in finished:
             facts.open_calls[text_at(payload, "call_id")] = payload
         elif kind == "item_completed" and text_at(payload.get("item"), "type") == "Plan":
             facts.proposed_plan = facts.proposed_plan or text_at(payload["item"], "text")
     return facts
-
-
-def arguments_of(call: Json) -> Json:
-    with contextlib.suppress(manager.ManagerError):
-        if isinstance(given := manager.parse_json(text_at(call, "arguments").encode()), dict):
-            return given
-    return {"input": call["input"]} if "input" in call else {}
 
 
 def _note_end(record: Json, facts: TranscriptFacts) -> None:
@@ -91,17 +71,15 @@ def _note_end(record: Json, facts: TranscriptFacts) -> None:
 
 
 def _read_beginning(path: str, facts: TranscriptFacts) -> None:
-    for record in transcript_file.first_records(path):
-        payload = _payload(record)
-        if record.get("type") == "session_meta" and not facts.cwd:
+    for record in itertools.islice(transcript_bytes.first_records(path), 1):
+        if record.get("type") == "session_meta":
+            payload = _payload(record)
             facts.cwd, facts.forked_from = text_at(payload, "cwd"), text_at(payload, "forked_from_id")
             facts.branch = text_at(payload.get("git"), "branch")
             facts.is_subagent = isinstance(payload.get("source"), dict)
-        elif payload.get("role") == "user":
-            prompts = map(titles.of_prompt, transcript_lines.texts_in(payload.get("content")))
-            facts.first_prompt = next(filter(None, prompts), "")
-        if facts.first_prompt:
-            return
+    # A fork is named after its own first prompt. After a rewind, the first prompt may be in an older file.
+    records = transcript_bytes.first_records(path, with_history=not facts.forked_from)
+    facts.first_prompt = next(filter(None, map(transcript_lines.title_in, records)), "")
 
 
 def _payload(record: Json) -> Json:

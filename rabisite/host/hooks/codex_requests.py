@@ -6,9 +6,8 @@ from typing import Any
 
 from rabisite.host import asks
 from rabisite.host.asks import AgentAnswer, AgentAsk, AlwaysChoice
-from rabisite.host.hooks import codex_files
 from rabisite.host.hooks.sightings import TranscriptFacts
-from rabisite.host.hooks.transcript_lines import text_at
+from rabisite.host.hooks.transcript_lines import arguments_of, text_at
 from rabisite.manager import key_of
 
 Json = dict[str, Any]
@@ -37,7 +36,7 @@ def ask_of(request: Json, open_calls: Mapping[str, Json]) -> AgentAsk:
             return AgentAsk("permission", "Bash", reason, asks.arguments_of(shown), choices=choices, original=original)
         case "item/fileChange/requestApproval":
             # The request names only the call. The patch is in the transcript.
-            patch = codex_files.arguments_of(open_calls.get(text_at(params, "itemId"), {}))
+            patch = arguments_of(open_calls.get(text_at(params, "itemId"), {}))
             return AgentAsk(
                 "permission",
                 "apply_patch",

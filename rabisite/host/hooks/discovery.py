@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from rabisite.host import repositories
-from rabisite.host.hooks import claude_files, codex_files, reports, transcript_facts
+from rabisite.host.hooks import claude_files, reports, rollouts, transcript_facts
 from rabisite.host.hooks.kinds import CLAUDE, KINDS
 from rabisite.host.hooks.sightings import TranscriptFacts
 from rabisite.host.models import Host, Session
@@ -49,7 +49,7 @@ def changed(before: KnownSessions) -> list[FoundSession]:
     oldest = (timezone.now() - timedelta(days=before.days - 1)).timestamp()
     files = []
     for host in before.hosts:
-        listing = claude_files.transcripts_in if host.agent_type == CLAUDE.key else codex_files.transcripts_in
+        listing = claude_files.transcripts_in if host.agent_type == CLAUDE.key else rollouts.transcripts_in
         for session_id, file in listing(Path(host.home)):
             with contextlib.suppress(OSError):
                 status = file.stat()
@@ -82,4 +82,6 @@ def add(found: FoundSession) -> Session | None:
         reports.change(row, transcript=found.transcript, title=found.facts.first_prompt, updated_at=spoke_at, **place)
     elif not row.transcript:  # So far only its tools have called.
         reports.change(row, transcript=found.transcript, state_at=None)
+    elif rollouts.id_of(Path(row.transcript)) and row.transcript != found.transcript:  # rewound, archived or compressed
+        reports.change(row, transcript=found.transcript)
     return row

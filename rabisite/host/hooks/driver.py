@@ -9,7 +9,7 @@ from rabisite.host import catalogue, message_cards, requests, topics
 from rabisite.host.conversation import ABSENT, MODEL, Excerpt, Trace, TranscriptPage
 from rabisite.host.drivers import Driver
 from rabisite.host.errors import Fault, HostError
-from rabisite.host.hooks import codex, kinds, replies, transcript_file, waiters, watcher
+from rabisite.host.hooks import codex, kinds, replies, reports, transcript_file, waiters, watcher
 from rabisite.host.models import Host, Message, Request, Session
 from rabisite.runtime import db
 
@@ -39,6 +39,9 @@ class HooksDriver(Driver):
         return codex.takes_messages(session) or bool(
             session.listening_until and session.listening_until > timezone.now()
         )
+
+    def works_here(self, session: Session) -> bool:
+        return session.transcript != reports.ELSEWHERE
 
     def can_stop(self, session: Session) -> bool:
         return codex.is_shared(session)

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from rabisite.host import catalogue, envelopes, repositories, requests, todos, topics
 from rabisite.host.asks import AgentAsk
-from rabisite.host.hooks import kinds, titles
+from rabisite.host.hooks import kinds, prompts
 from rabisite.host.models import Host, Request, Session
 from rabisite.runtime import live, paths
 
@@ -56,7 +56,7 @@ def open_session(session: Session) -> None:
 @transaction.atomic
 def begin_turn(session: Session, prompt: str = "") -> None:
     _reload(session)
-    title = session.title or ("" if envelopes.is_wrapped(prompt) else titles.of_prompt(prompt))
+    title = session.title or ("" if envelopes.is_wrapped(prompt) else prompts.title_of(prompt))
     Request.objects.filter(session_id=session.session_id, needs_notice=True).update(needs_notice=False)
     _turn_to(session, State.BUSY, is_blank=False, title=title, seq=session.seq + 1)
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from rabisite.host.errors import HostError
-from rabisite.host.hooks import claude_files, codex_files
+from rabisite.host.hooks import claude_files, codex_files, rollouts
 from rabisite.host.hooks.kinds import CLAUDE, Kind
 from rabisite.host.hooks.sightings import TranscriptFacts
 
@@ -13,8 +13,9 @@ from rabisite.host.hooks.sightings import TranscriptFacts
 def read(kind: Kind, path: str) -> TranscriptFacts:
     """Empty if the file is not on this machine."""
     try:
-        status = Path(path).stat()
-        return _read(kind, path, status.st_size, status.st_mtime)
+        file = rollouts.present_place(Path(path))
+        status = file.stat()
+        return _read(kind, str(file), status.st_size, status.st_mtime)
     except (OSError, ValueError, HostError):
         return TranscriptFacts()
 

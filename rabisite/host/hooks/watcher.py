@@ -22,6 +22,7 @@ from rabisite.host.hooks import (
     corrections,
     discovery,
     reports,
+    rollouts,
     sightings,
     transcript_facts,
 )
@@ -105,7 +106,7 @@ def _sight(row: Session, waiting: list[Request], folders: Folders) -> Sighting:
     if row.host.agent_type == CLAUDE.key:
         home = claude_files.home_of(row.transcript)
         return claude_files.sight(row, facts, folders.terminals_in(home) if home else [])
-    home = codex_files.home_of(row.transcript)
+    home = rollouts.home_of(row.transcript)
     if home and (not row.process or row.reported == State.ENDED):
         _find_holder(row, folders)
     seen = codex.sight(row, facts, waiting)

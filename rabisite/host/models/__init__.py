@@ -1,5 +1,18 @@
 from rabisite.host.models.messages import Message, message_changed
 from rabisite.host.models.requests import Request
 from rabisite.host.models.sessions import Host, Session
+from rabisite.host.models.turns import Span, Turn
+from rabisite.host.models.usage import Bookmark, ModelReply, Spending
 
-__all__ = ["Host", "Message", "Request", "Session", "message_changed"]
+__all__ = [
+    "Bookmark",
+    "Host",
+    "Message",
+    "ModelReply",
+    "Request",
+    "Session",
+    "Span",
+    "Spending",
+    "Turn",
+    "message_changed",
+]

@@ -1,6 +1,6 @@
 """Hosts, and the catalogue of their sessions."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -165,6 +165,11 @@ class Session(models.Model):
     @property
     def is_in_turn(self) -> bool:
         return self.reported in (self.State.BUSY, self.State.WAITING)
+
+    @property
+    def waits_since(self) -> datetime | None:
+        """A turn that waits for the user stands still, as a session does between turns."""
+        return self.asked_at if self.reported == self.State.WAITING else None
 
     @property
     def is_at_rest(self) -> bool:

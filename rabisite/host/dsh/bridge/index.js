@@ -14,6 +14,8 @@ import { answerResources } from "./host/resources.js";
 import { reportSessions } from "./host/sessions.js";
 import { serveSpeech } from "./host/speech.js";
 import { answerTranscripts } from "./host/transcripts.js";
+import { announceTurns } from "./host/turns.js";
+import { reportUsage } from "./host/usage.js";
 
 export const name = "rabisite-bridge";
 export const inject = ["agents", "sessions", "sessionController", "sessionProjections", "workspaceRegistry", "webServer", "connection"];
@@ -25,6 +27,8 @@ export function apply(ctx, config) {
   const cancellations = recordCancellations(ctx, config);
   const language = new Language(ctx);
   answerPrompts(ctx, link, { sessions, cancellations, language });
+  announceTurns(ctx, link, sessions);
+  reportUsage(ctx, link);
   answerTranscripts(ctx, link);
   answerExcerpts(ctx, link);
   answerModelCalls(ctx, link);

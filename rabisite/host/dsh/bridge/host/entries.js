@@ -1,6 +1,8 @@
 // What an event of a session's log says, if it is something that people said or how a turn ended.
 const ENVELOPE = /^(\[消息源\]|## 消息源)/; // Every prompt from Rabi or rabisite begins so. The host calls them the user's too.
 const HEADLINE_LIMIT = 200;
+const CALL_TEXT_LIMIT = 600; // of each argument and of the result; rabisite shows no more
+const CALLS_LIMIT = 500;
 
 const blocksOf = (content, type) => (Array.isArray(content) ? content.filter((block) => block.type === type) : []);
 export const textOf = (content) => blocksOf(content, "text").map((block) => block.text).join("");
@@ -37,13 +39,62 @@ export function isSummary({ type, data }) {
   return !compactionId && (["compact-checkpoint", "plugin:compact"].includes(kind) || (kind === "plugin" && plugin === "compact"));
 }
 
+function objectIn(json, reviver) {
+  try {
+    const found = JSON.parse(json, reviver);
+    return found?.constructor === Object ? found : {};
+  } catch {
+    return {};
+  }
+}
+
+function cut(_key, value) {
+  if (Array.isArray(value)) return value.slice(0, 20);
+  return typeof value === "string" ? headOf(value, CALL_TEXT_LIMIT).toWellFormed() : value;
+}
+
+function resultOf({ isError, content }) {
+  const text = textOf(content);
+  const { answers } = text.startsWith("{") ? objectIn(text) : {};
+  const inWords = (each) => [each?.id, [each?.selected, each?.custom].flat().filter(Boolean).join(", ")];
+  const given = Array.isArray(answers) ? Object.fromEntries(answers.map(inWords)) : {};
+  return { isError: Boolean(isError), output: headOf(text, CALL_TEXT_LIMIT), answers: given };
+}
+
+// Collects entries from events that come last first, so a call's result is known before the call.
+export class Gathering {
+  entries = []; // oldest first
+  #results = new Map();
+  #messages = 0;
+  #calls = 0;
+
+  // A run of tool calls is drawn as one line, so only what has words counts as a message.
+  isFullAt(size) {
+    return this.#messages >= size || this.#calls >= CALLS_LIMIT;
+  }
+
+  entryOf(event) {
+    if (event.type === "tool/result" && event.data.message) this.#results.set(event.data.message.toolCallId, resultOf(event.data.message));
+    const entry = entryOf(event);
+    for (const call of entry?.calls ?? []) call.result = this.#results.get(call.id);
+    return entry && { ...entry, seq: event.seq, at: event.time };
+  }
+
+  add(entry) {
+    this.entries.unshift(entry);
+    this.#calls += entry.calls?.length ?? 0;
+    if (entry.text || !entry.calls?.length) this.#messages += 1;
+  }
+}
+
 export function entryOf({ type, data }) {
   if (type === "user/message" && ["user", "user-question-reply"].includes(data.source?.kind)) {
     return { role: "user", text: promptTextOf(data), files: filesOf(data.content), promptId: data.source.rpcId };
   }
   if (type === "assistant/message") {
     const { content } = data.message;
-    return { role: "assistant", text: textOf(content), tools: blocksOf(content, "tool-call").map((block) => block.name).slice(0, 100) };
+    const calls = blocksOf(content, "tool-call").slice(0, 100).map(({ name, id, arguments: given }) => ({ name, id, arguments: objectIn(given, cut) }));
+    return { role: "assistant", text: textOf(content), calls };
   }
   if (isSummary({ type, data })) return { role: "summary", text: textOf(data.summary ?? data.content) };
   if (type === "turn/end" && data.reason?.kind !== "completed") {

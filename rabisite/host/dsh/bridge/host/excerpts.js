@@ -1,5 +1,5 @@
 // The end of a conversation, at a cost that does not grow with its length.
-import { entryOf, headOf, tailOf } from "./entries.js";
+import { Gathering, entryOf, headOf, tailOf } from "./entries.js";
 
 const VALUES = ["rabisite", "modelSelection"];
 
@@ -8,6 +8,9 @@ function shortened(text, length) {
   const head = Math.floor(length * 0.65);
   return `${headOf(text, head)} … ${tailOf(text, length - head)}`;
 }
+
+// A recap names the tools, and quotes only questions and their answers.
+const briefly = (call) => (call.arguments.questions ? call : { name: call.name });
 
 export function answerExcerpts(ctx, link) {
   async function open(sessionId, signal) {
@@ -20,11 +23,12 @@ export function answerExcerpts(ctx, link) {
 
   link.answer("excerpt", async ({ sessionId, size, room }, signal) => {
     const { length, at, values } = await open(sessionId, signal);
-    const messages = [];
-    for (let seq = length - 1; seq >= 0 && messages.length < size; seq -= 1) {
-      const entry = entryOf(at(seq));
-      if (["user", "assistant"].includes(entry?.role)) messages.unshift({ ...entry, seq });
+    const found = new Gathering();
+    for (let seq = length - 1; seq >= 0 && !found.isFullAt(size); seq -= 1) {
+      const entry = found.entryOf(at(seq));
+      if (["user", "assistant"].includes(entry?.role)) found.add(entry);
     }
+    const messages = found.entries.map((each) => ({ ...each, calls: each.calls?.map(briefly) }));
     const { typedSeqs, summarySeq } = values.rabisite;
     const typed = typedSeqs.map((seq) => entryOf(at(seq)).text);
     const summary = summarySeq < 0 ? "" : entryOf(at(summarySeq)).text;

@@ -170,6 +170,14 @@ export function reportSessions(ctx, link) {
     return id;
   }
 
+  // Returns whether rabisite was told. It is not while it is away, and never of a subagent.
+  function reportAtOnce(session) {
+    if (!isFollowed || isDelegate(session.header)) return false;
+    changed.add(session.id);
+    flush();
+    return true;
+  }
+
   ctx.sessionProjections.register(TURNS);
   ctx.sessionProjections.register(WORK);
   ctx.on("session/created", touch);
@@ -211,5 +219,5 @@ export function reportSessions(ctx, link) {
     if (title) await ctx.sessionController.rename({ sessionId, title });
     return report(sessionId);
   });
-  return { report };
+  return { report, reportAtOnce };
 }

@@ -1,5 +1,5 @@
-// One page of a conversation, reduced to what people said and how turns ended.
-import { entryOf, headOf } from "./entries.js";
+// One page of a conversation, reduced to what people said, the tool calls, and how turns ended.
+import { Gathering, headOf } from "./entries.js";
 
 const READS = 20; // of the host's pages, for one of ours
 const PAGE_CHARACTERS = 500_000; // keeps a page within a frame, whatever its script
@@ -13,22 +13,23 @@ export function answerTranscripts(ctx, link) {
   link.answer("transcript", async ({ sessionId, before, size, textLimit }) => {
     const signal = AbortSignal.timeout(60_000);
     const request = { address: { kind: "session", sessionId }, throughSeq: await lastSeq(sessionId, signal), maxMessages: 2 * size };
-    const entries = [];
+    const found = new Gathering();
+    const { entries } = found;
     let room = PAGE_CHARACTERS;
     let earlier = before ?? request.throughSeq + 1;
     for (let read = 0; read < READS && earlier > 0; read += 1) {
       const { records, hasMore } = await ctx.sessionController.page({ ...request, beforeSeq: earlier }, signal);
       for (const { event } of records.toReversed()) {
-        const entry = entryOf(event);
-        if (entry && (entries.length === size || room <= 0)) return { entries: entries.reverse(), earlier };
+        const entry = found.entryOf(event);
+        if (entry && (found.isFullAt(size) || room <= 0)) return { entries, earlier: entries[0].seq };
         earlier = event.seq;
         if (!entry) continue;
         const text = headOf(entry.text, textLimit);
-        entries.push({ ...entry, text, isCut: text.length < entry.text.length, seq: event.seq, at: event.time });
-        room -= text.length;
+        found.add({ ...entry, text, isCut: text.length < entry.text.length });
+        room -= text.length + JSON.stringify(entry.calls ?? []).length;
       }
       if (!hasMore) earlier = 0;
     }
-    return { entries: entries.reverse(), earlier: earlier || null };
+    return { entries, earlier: earlier || null };
   });
 }

@@ -1,0 +1,89 @@
+"""What rules have spent, and whether a rule's budget lets it send again."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from plans.advance.reasons import Reason
+from plans.models import Policy, Receipt, Rule
+from rabisite.host.models import Spending, Turn
+from rabisite.host.usage import totals
+from rabisite.host.usage.totals import Total
+
+_WINDOW = timedelta(hours=24)
+_COUNTING_TAKES = timedelta(seconds=15)
+
+
+@dataclass(frozen=True)
+class CostedSend:
+    receipt: Receipt
+    total: Total | None  # None while no tokens are known
+
+
+@dataclass(frozen=True)
+class BudgetStop:
+    reason: Reason
+    until: datetime
+
+
+@dataclass(frozen=True)
+class RuleSpending:
+    total: Total
+    stop: BudgetStop | None
+
+
+def costed(receipts: QuerySet[Receipt]) -> list[CostedSend]:
+    """A prompt goes only to an idle session, so its turn is the first to begin while its receipt is open."""
+    turns = Turn.objects.filter(
+        session_id=OuterRef("session_id"),
+        started_at__gte=OuterRef("created_at"),
+        started_at__lte=Coalesce(OuterRef("ended_at"), "started_at"),
+    )
+    sent = receipts.filter(state__in=(Receipt.State.ACCEPTED, Receipt.State.UNCERTAIN)).defer("prompt")
+    found = sent.annotate(turn_id=Subquery(turns.order_by("number").values("pk")[:1])).order_by("counted_at")
+    used = totals.by(Spending.objects.filter(span__turn__in=found.values("turn_id")), "span__turn")
+    return [CostedSend(each, used.get(each.turn_id)) for each in found]
+
+
+def recent(policy: Policy, status: str, now: datetime) -> list[CostedSend]:
+    """The sends that count against one rule's budget, oldest first."""
+    of_policy = Receipt.objects.filter(source=policy.source, role_id=policy.role_id, workspace=policy.workspace)
+    return costed(of_policy.filter(status=status, counted_at__gt=now - _WINDOW))
+
+
+def standing_of(policy: Policy, status: str) -> RuleSpending | None:
+    """For the rule as it is saved."""
+    if status not in policy.by_status:
+        return None
+    rule, now = policy.by_status[status], timezone.now()
+    sends = recent(policy, status, now)
+    total = sum((each.total for each in sends if each.total), Total())
+    return RuleSpending(total, stop_for(rule, sends, now) if rule.has_budget else None)
+
+
+def stops(policy: Policy, now: datetime) -> dict[str, BudgetStop]:
+    """By status."""
+    budgeted = [rule for rule in policy.by_status.values() if rule.has_budget]
+    found = {rule.status: stop_for(rule, recent(policy, rule.status, now), now) for rule in budgeted}
+    return {status: stop for status, stop in found.items() if stop}
+
+
+def stop_for(rule: Rule, sends: Sequence[CostedSend], now: datetime) -> BudgetStop | None:
+    """Pure. A budget that cannot be counted stops the rule too, rather than letting it spend without limit."""
+    so_far = Total()
+    for send in reversed(sends):
+        so_far += send.total or Total()
+        lapses_at = min(send.receipt.counted_at, now) + _WINDOW
+        if so_far.tokens >= (rule.budget_tokens or math.inf) or so_far.known_cost >= (rule.budget_usd or math.inf):
+            return BudgetStop(Reason.SPENT, lapses_at)
+        if so_far.unpriced and rule.budget_tokens is None:
+            return BudgetStop(Reason.UNPRICED, lapses_at)
+    completed = [each for each in sends if each.receipt.ending == "completed"]
+    if completed and completed[-1].total is None:
+        return BudgetStop(Reason.UNCOUNTED, now + _COUNTING_TAKES)
+    return None

@@ -1,0 +1,48 @@
+"""`rabisite usage`."""
+
+import asyncio
+import json
+from typing import Any
+
+import click
+
+from rabisite.cli import tables
+from rabisite.host.models import Spending
+from rabisite.host.usage import counting, totals
+from rabisite.host.usage.totals import Total
+
+_FIELDS = {"session": "session_id", "plan": "span__plan_id", "repository": "repository", "day": "day"}
+
+
+def show(by: str, *, as_json: bool) -> None:
+    asyncio.run(counting.count_all())
+    rows = Spending.objects.filter(span__plan_id__gt="") if by == "plan" else Spending.objects.all()
+    sums = {str(key): total for key, total in totals.by(rows, _FIELDS[by]).items()}
+    if by == "day":
+        sums = dict(sorted(sums.items()))
+    if as_json:
+        click.echo(json.dumps([_as_json(*each) for each in sums.items()], ensure_ascii=False, indent=2))
+    elif sums:
+        heading = [by.title(), "Input", "Output", "Cache read", "Cache write", "Estimate"]
+        lines = [_cells(*each) for each in (*sums.items(), ("Total", totals.of(rows)))]
+        tables.show([heading, *lines], figures=range(1, len(heading)))
+    elif by == "plan":
+        click.echo("No tokens have been used on a plan while rabisite was running.")
+    else:
+        click.echo("No tokens have been counted yet. `rabisite install-agent` connects Claude Code or Codex.")
+
+
+def _as_json(name: str, total: Total) -> dict[str, Any]:
+    return {
+        "id": name,
+        "inputTokens": total.input,
+        "outputTokens": total.output,
+        "cacheReadTokens": total.cache_read,
+        "cacheWriteTokens": total.cache_write,
+        "costUsd": None if total.cost is None else round(total.cost, 8),
+    }
+
+
+def _cells(name: str, total: Total) -> list[str]:
+    counts = (total.input, total.output, total.cache_read, total.cache_write)
+    return [name, *(f"{each:,}" for each in counts), total.money.replace("≥", "over") or "no price"]

@@ -1,0 +1,22 @@
+"""Printing rows in columns."""
+
+from collections.abc import Container, Sequence
+
+import click
+
+
+def show(rows: Sequence[Sequence[str]], figures: Container[int] = ()) -> None:
+    """The columns at the places `figures` are aligned on the right."""
+    cells = [list(map(_printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (
+            cell.rjust(widths[place]) if place in figures else cell.ljust(widths[place])
+            for place, cell in enumerate(row)
+        )
+        click.echo("  ".join(padded).rstrip())
+
+
+def _printable(text: str) -> str:
+    """A terminal would act on control characters."""
+    return "".join(each if each.isprintable() else " " for each in text)

@@ -1,0 +1,1 @@
+"""What sessions changed in their folders, taken from git."""

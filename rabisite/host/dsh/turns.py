@@ -1,0 +1,19 @@
+"""The bridge holds a turn at its start until the files have been recorded."""
+
+from rabisite.host.dsh.link import BridgeLink
+from rabisite.host.models import Span
+from rabisite.host.turns import recording, titles
+from rabisite.host.turns.recording import TurnStart
+from rabisite.manager import wire
+
+
+class TurnCall(wire.Wire, frozen=True):
+    session_id: wire.Id
+    prompt: str = ""
+    is_unprompted: bool = False  # A subagent or a job has reported back.
+
+
+async def begin(bridge: BridgeLink, call: TurnCall) -> None:
+    await bridge.caught_up()  # The session's report came just before.
+    doubt = Span.Doubt.BACKGROUND if call.is_unprompted else ""
+    await recording.begin(call.session_id, TurnStart(titles.of_turn(call.prompt), doubt=doubt))

@@ -1,0 +1,1 @@
+"""Counting the tokens that sessions use, and estimating what they cost."""

@@ -1,0 +1,26 @@
+"""What one reply of a model used, whichever agent asked for it."""
+
+import hashlib
+from typing import Annotated
+
+import msgspec
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+
+
+class UsedTokens(msgspec.Struct, array_like=True, gc=False):
+    key: int
+    session_id: str
+    at: int  # milliseconds since 1970
+    model: str
+    is_a_subagents: bool
+    input: int  # neither read from a cache nor written to one
+    output: int
+    cache_read: int
+    cache_write: int
+    long_cache_write: int = 0  # the part of `cache_write` that is kept for an hour, which costs more
+
+
+def key_for(name: str) -> int:
+    """A number is a much quicker primary key than the reply's id."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)

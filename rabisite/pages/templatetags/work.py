@@ -1,0 +1,48 @@
+"""What the panel says of a session's and a plan's cost and changes."""
+
+from dataclasses import dataclass
+
+from django import template
+
+from plans.models import PlanSummary
+from rabisite.host import topics
+from rabisite.host.usage import totals
+from rabisite.host.usage.totals import Total
+from rabisite.manager import wire
+from rabisite.pages import day_chart
+from rabisite.pages.day_chart import DayChart
+from rabisite.pages.scopes import WorkScope
+
+register = template.Library()
+
+_DAYS = 14
+
+
+@dataclass(frozen=True)
+class WorkLine:
+    scope: WorkScope
+    total: Total
+    has_turns: bool
+
+
+@dataclass(frozen=True)
+class WorkSummary:
+    lines: list[WorkLine]
+    chart: DayChart | None
+    watched: str
+
+
+@register.simple_tag
+def work_summary(session_id: str, plan: PlanSummary | None) -> WorkSummary:
+    """The chart is the plan's, or else the session's."""
+    wanted = [WorkScope(session_id, plan.role_id, plan.plan_id)] if plan else []
+    if session_id:
+        wanted.append(WorkScope(session_id))
+    lines, chart = [], None
+    for scope in wanted:
+        by_day, has_turns = totals.by(scope.spending(), "day"), scope.all_spans().exists()
+        if by_day or has_turns:
+            lines.append(WorkLine(scope, sum(by_day.values(), Total()), has_turns))
+        if by_day and not chart:
+            chart = day_chart.of(by_day, max(by_day), _DAYS)
+    return WorkSummary(lines, chart, wire.dump([topics.spending(session_id)]))
