@@ -15,7 +15,7 @@ from rabisite.runtime import db
 async def advance(session: Session) -> None:
     """Close the receipt of the turn that has just ended, and send at most one prompt."""
     await settling.run_once(session.session_id)
-    for policy, plan_id in await db.read(_candidates, session, (None, Reason.UNREAD, Reason.RABI)):
+    for policy, plan_id in await db.read(_candidates, session, (None, Reason.UNREAD, Reason.RABI, Reason.UNCOUNTED)):
         if (await sending.send(policy, plan_id, Trigger.STOP)).state != "skipped":
             return
 

@@ -56,6 +56,11 @@ def recent(policy: Policy, status: str, now: datetime) -> list[CostedSend]:
     return costed(of_policy.filter(status=status, counted_at__gt=now - _WINDOW))
 
 
+def sessions_to_count(policy: Policy, now: datetime) -> set[str]:
+    budgeted = [rule for rule in policy.by_status.values() if rule.has_budget]
+    return {send.receipt.session_id for rule in budgeted for send in recent(policy, rule.status, now)}
+
+
 def standing_of(policy: Policy, status: str) -> RuleSpending | None:
     """For the rule as it is saved."""
     if status not in policy.by_status:

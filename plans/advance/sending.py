@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from plans.advance import cases, policies, receipts, todo_lists
+from plans.advance import budgets, cases, policies, receipts, todo_lists
 from plans.advance.reasons import Reason
 from plans.advance.verdicts import Eligibility
 from plans.cache import details
@@ -52,7 +52,13 @@ async def send(
     return await tasks.finish(_send(policy, PlanKey(policy.source, policy.role_id, plan_id), trigger, preview, taken))
 
 
+async def _count_latest_tokens(policy: Policy) -> None:
+    """A budget must include the last replies of a turn that has only just ended."""
+    await counting.count(await db.read(budgets.sessions_to_count, policy, timezone.now()))
+
+
 async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None, taken: frozenset[str]) -> SendResult:
+    await _count_latest_tokens(policy)
     judged = await _judge_afresh(policy, key, trigger)
     if isinstance(judged, Eligibility):
         return SendResult.skipped(key.plan_id, judged)
@@ -65,8 +71,6 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
         return SendResult.skipped(key.plan_id, Eligibility(Reason.RESERVED))
     budget = await db.read(messages.budget)
     change = verdict.change
-    if change.rule.has_budget:  # The claim checks it again, with the last replies of the turn that has just ended.
-        await counting.count([case.session_id])
     receipt = await db.write(lambda: receipts.claim(case, change, policy, trigger, timezone.now(), budget))
     if isinstance(receipt, Eligibility):
         return SendResult.skipped(key.plan_id, receipt)

@@ -36,6 +36,7 @@ class HostConfig(AppConfig):
         link.on_event("usage", usage.BridgeLog, usage.receive)
         link.run_while_connected(usage.catch_up)
         link.on_call("turn", turns.TurnCall, turns.begin)
+        link.on_call("stopping", str, turns.stop)
         link.on_event("origin", str, hosts.note_origin)
         link.on_call("page.envelope", message_cards.CardCall, message_cards.for_host)
         link.on_call("page.locate", locate.LocateCall, locate.for_host)

@@ -58,6 +58,14 @@ class Desk:
     def has_file(self, name):
         return (self.client.workspace / name).exists()
 
+    def conversation(self, session_id):
+        page = self.site.page("/session/", as_owner=True, fragment=True, sessionId=session_id)
+        return page.texts(".plain, .prose, .call")
+
+    def usage(self):
+        found = json.loads(run_command(self.site.folder, "usage", "--json").stdout)
+        return {each["id"]: each["outputTokens"] for each in found}
+
     def listed(self):
         return json.loads(run_command(self.site.folder, "sessions", "--json").stdout)
 
@@ -73,7 +81,7 @@ def desk_of(data, tmp_path, start_site, new_page):
         command = [sys.executable, "-m", "rabisite", "install-agent", client.name, "--data-dir", data]
         subprocess.run(command, env=client.env, check=True, capture_output=True)
         site = start_site()
-        return Desk(client, site, new_page(site.link, height=1000))
+        return Desk(client, site, new_page(site.new_link(), height=1000))
 
     yield make
     for each in clients:
@@ -380,3 +388,73 @@ def test_sessions_from_before_the_install_are_found_and_one_that_is_open_is_foll
         until(lambda: set(states().values()) == {"ended"})
     finally:
         client.stop()
+
+
+def finish(desk, text, *answers):
+    desk.prompt(text, *answers)
+    desk.terminal.wait_for(answers[-1])
+    expect(desk.row.locator(".last-words")).to_contain_text(answers[-1])
+
+
+def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_had(desk_of):
+    desk = desk_of(Claude)
+    commands = desk.client.workspace / ".claude" / "commands"
+    commands.mkdir(parents=True)
+    (commands / "triage.md").write_text("Triage: $ARGUMENTS", encoding="utf-8")
+    terminal = desk.open("--allowedTools=Bash")
+    finish(desk, '<div class="price"> is wrong', bash("echo 3 > price.txt"), bash("ls /none"), "One.")
+    released = threading.Event()
+    desk.prompt("/triage the slow page", held_until(released, bash("true")), "Two.")
+    desk.expect_state("Working")
+    terminal.enter("and the fast one")
+    desk.page.wait_for_timeout(500)
+    released.set()
+    expect(desk.row.locator(".last-words")).to_contain_text("Two.")
+    finish(desk, "A wrong turn", "Three.")
+    terminal.enter("/rewind")
+    terminal.wait_for("(current)")
+    terminal.press("Up")
+    terminal.press("Enter")
+    terminal.wait_for("Restore conversation")
+    terminal.press("Enter")
+    terminal.wait_for("Restore conversation", is_shown=False)
+    terminal.press("C-u")
+    desk.prompt("Ask me", OwnTool("AskUserQuestion", {"questions": [without_id(QUESTIONS)]}), "Four.")
+    desk.row.get_by_label("Plums").check()
+    desk.press("Send answer")
+    [its] = [each["id"] for each in desk.listed()]
+    until(lambda: "Four." in desk.conversation(its))
+    assert desk.conversation(its) == [
+        *('<div class="price"> is wrong', "Bash echo 3 > price.txt Done", "Bash ls /none Failed", "One."),
+        *("/triage the slow page", "Bash true Done", "and the fast one", "Two."),
+        *("Ask me", "Which fruit? · Pears · Plums", "Plums", "Four."),
+    ]
+    assert desk.site.page("/changes/", as_owner=True, sessionId=its).texts(".file-path") == ["price.txt"]
+    assert desk.usage() == {its: 40 * len(desk.client.requests)}
+
+
+def test_codexs_rewound_and_archived_conversation_is_still_one_session(desk_of):
+    desk = desk_of(Codex)
+    terminal = desk.open("--sandbox", "danger-full-access")
+    shell = [OwnTool("exec_command", {"cmd": each}) for each in ("echo 3 > price.txt", "ls /none")]
+    finish(desk, "<error_log>boom</error_log>", *shell, "One.")
+    finish(desk, "A wrong turn", "Two.")
+    terminal.press("Escape")
+    terminal.wait_for("esc again")
+    terminal.press("Escape")
+    desk.page.wait_for_timeout(1000)
+    terminal.press("Enter")
+    terminal.wait_for("Two.", is_shown=False)
+    terminal.press("C-u")
+    finish(desk, "The right turn", "Three.")
+    [its] = [each["id"] for each in desk.listed()]
+    wanted = ["<error_log>boom</error_log>", "exec_command echo 3 > price.txt Done", "exec_command ls /none Failed"]
+    wanted += ["One.", "The right turn", "Three."]
+    until(lambda: "Three." in desk.conversation(its))
+    assert desk.conversation(its) == wanted
+    terminal.close()
+    archiving = [desk.client.executable, "archive", its]
+    until(lambda: subprocess.run(archiving, env=desk.client.env, capture_output=True).returncode == 0)
+    assert desk.conversation(its) == wanted
+    assert desk.site.page("/changes/", as_owner=True, sessionId=its).texts(".file-path") == ["price.txt"]
+    assert desk.usage() == {its: 40 * len(desk.client.requests)}

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rabisite.host import folding
 from rabisite.host.errors import HostError
 from rabisite.host.hooks import transcript_file, transcript_lines
 
@@ -71,3 +73,88 @@ def test_only_a_transcript_is_opened(tmp_path):
     for name in ("missing.jsonl", "folder.jsonl", "key.pem", "\0.jsonl"):
         with pytest.raises(HostError, match="cannot be read"):
             transcript_file.excerpt(str(tmp_path / name), 1, 1000)
+
+
+def said(path, size=30):
+    entries = folding.fold(transcript_file.page(path, None, size, 1000).entries)
+    return [each.text or [call.subject for call in each.calls] for each in entries]
+
+
+def call(number, command):
+    return {"type": "tool_use", "id": f"t{number}", "name": "Bash", "input": {"command": command}}
+
+
+def result(number, **more):
+    return [{"type": "tool_result", "tool_use_id": f"t{number}", "content": "Output"} | more]
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ('<div class="price">3</div> is wrong', '<div class="price">3</div> is wrong'),
+        ("<error_log>boom</error_log>", "<error_log>boom</error_log>"),
+        ("<system-reminders> are odd", "<system-reminders> are odd"),
+        ("<ide_opened_file>a.py</ide_opened_file>\nFix it", "Fix it"),
+        ("<command-name>/triage</command-name>\n<command-args>the\npage</command-args>", "/triage the\npage"),
+        ("<command-message>review</command-message>\n<command-name>/review</command-name>", "/review"),
+        ("<bash-input>ls</bash-input>", "! ls"),
+    ],
+)
+def test_a_prompt_is_shown_as_it_was_typed(tmp_path, stored, shown):
+    assert said(written(tmp_path, claude("user", stored), codex("user", stored))) == [shown, shown]
+
+
+def test_a_run_of_calls_is_one_entry_and_does_not_push_the_request_out(tmp_path):
+    rows = [claude("user", "The request")]
+    for number in range(32):
+        rows += [
+            claude("assistant", [call(number, f"ls {number}")]),
+            claude("user", result(number, is_error=number == 3)),
+        ]
+    path = written(tmp_path, *rows[:-1])
+    request, run = folding.fold(transcript_file.page(path, None, 1, 1000).entries)
+    assert request.text == "The request"
+    assert (len(run.calls), run.failed_calls) == (32, 1)
+    assert run.calls[-1].result is None
+    assert transcript_file.excerpt(path, 1, 1000).messages[0].text == "The request"
+
+
+@given(st.lists(st.integers(0, 3), max_size=10), st.integers(1, 4))
+def test_rewound_turns_are_on_no_page_and_parallel_calls_stay(tmp_path, rewinds, size):
+    rows, standing = [], []
+    for turn, back in enumerate(rewinds):
+        del standing[max(0, len(standing) - back) :]
+        parent = f"reply {standing[-1]}" if standing else None
+        rows += [
+            claude("user", f"ask {turn}", uuid=f"ask {turn}", parentUuid=parent),
+            {"type": "last-prompt"},
+            claude("assistant", [call(1, "a")], uuid=f"a {turn}", parentUuid=f"ask {turn}"),
+            claude("assistant", [call(2, "b")], uuid=f"b {turn}", parentUuid=f"a {turn}"),
+            claude("user", result(2), uuid=f"end b {turn}", parentUuid=f"b {turn}"),
+            claude("user", result(1), uuid=f"end a {turn}", parentUuid=f"a {turn}"),
+            claude("assistant", f"reply {turn}", uuid=f"reply {turn}", parentUuid=f"end a {turn}"),
+        ]
+        standing.append(turn)
+    path = written(tmp_path, *rows)
+    pages = [transcript_file.page(path, None, size, 100)]
+    while pages[0].earlier:
+        pages.insert(0, transcript_file.page(path, pages[0].earlier, size, 100))
+    found = [each.text or each.calls[0].result.output for page in pages for each in page.entries]
+    assert found == [text for turn in standing for text in (f"ask {turn}", "Output", "Output", f"reply {turn}")]
+
+
+def test_an_older_codexs_rollback_takes_its_turns_away(tmp_path):
+    def event(kind, **more):
+        return {"type": "event_msg", "payload": {"type": kind} | more}
+
+    turns = [[event("task_started"), codex("user", text)] for text in ("kept", "wrong", "right")]
+    path = written(tmp_path, *turns[0], *turns[1], event("thread_rolled_back", num_turns=1), *turns[2])
+    assert said(path) == ["kept", "right"]
+
+
+def test_a_rollout_is_followed_into_the_archive_and_read_compressed(tmp_path):
+    name = f"rollout-2026-{'a' * 36}.jsonl"
+    (tmp_path / "archived_sessions").mkdir()
+    packed = zstandard.compress(json.dumps(codex("user", "Still here")).encode() + b"\n")
+    (tmp_path / "archived_sessions" / f"{name}.zst").write_bytes(packed)
+    assert said(str(tmp_path / "sessions/2026/12/01" / name)) == ["Still here"]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from datetime import UTC, datetime
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
@@ -64,6 +65,17 @@ class Hooked:
     def write(self, role, content, **more):
         with self.transcript.open("a", encoding="utf-8") as file:
             print(json.dumps({"type": role, "message": {"role": role, "content": content}} | more), file=file)
+
+    @contextlib.contextmanager
+    def turn(self, prompt="Go on."):
+        self.hook("UserPromptSubmit", prompt=prompt)
+        yield
+        self.hook("Stop")
+
+    def spend(self, output=1000, model="claude-sonnet-4-5"):
+        """A reply of the model. A thousand of this one's tokens cost $0.015."""
+        message = {"id": uuid.uuid4().hex, "model": model, "content": "Done.", "usage": {"output_tokens": output}}
+        self.write("assistant", "", message=message, timestamp=datetime.now(UTC).isoformat())
 
 
 class Tools:

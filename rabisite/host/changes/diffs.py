@@ -64,7 +64,10 @@ def between(folder: str, trees: Sequence[tuple[str, str]]) -> list[ChangedFile]:
 @lru_cache(maxsize=32)  # The home page asks again each time that it is drawn.
 def _files_of(folder: str, pairs: str) -> list[ChangedFile]:
     store = Store(folder)
-    edits = joined(_edits(store.run("diff-tree", "--stdin", "-r", "-z", "--no-renames", given=pairs.encode())))
+    output = store.run("diff-tree", "--stdin", "-r", "-z", "--no-renames", given=pairs.encode())
+    if any(each not in output for each in pairs.encode().splitlines()):  # git skips a tree that it lacks, silently.
+        raise NoChanges(Obstacle.LOST)
+    edits = joined(_edits(output))
     if len(edits) > _FILES_LIMIT:
         raise NoChanges(Obstacle.TOO_MANY)
     found: list[ChangedFile] = []

@@ -52,7 +52,7 @@ def drop_old(before: datetime, folders_in_use: set[str]) -> None:
     for store in map(Store, folders_in_use):
         with contextlib.suppress(NoChanges), FileLock(store.path.with_suffix(".lock")):
             if store.exists:
-                store.run("prune", f"--expire={before.isoformat()}")
+                store.run("prune", f"--expire={before:%Y-%m-%d %H:%M:%S %z}")
 
 
 def _update(store: Store) -> str:

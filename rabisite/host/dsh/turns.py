@@ -1,4 +1,4 @@
-"""The bridge holds a turn at its start until the files have been recorded."""
+"""The bridge holds a turn at its start and its stop, until the files have been recorded."""
 
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.models import Span
@@ -17,3 +17,7 @@ async def begin(bridge: BridgeLink, call: TurnCall) -> None:
     await bridge.caught_up()  # The session's report came just before.
     doubt = Span.Doubt.BACKGROUND if call.is_unprompted else ""
     await recording.begin(call.session_id, TurnStart(titles.of_turn(call.prompt), doubt=doubt))
+
+
+async def stop(_bridge: BridgeLink, session_id: str) -> None:
+    await recording.note_stop(session_id)

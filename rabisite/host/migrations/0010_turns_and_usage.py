@@ -64,6 +64,7 @@ class Migration(migrations.Migration):
                                 "This session works on another machine, whose files cannot be read from here.",
                             ),
                             ("too_many", "Too many files are new or changed. List what is generated in .gitignore."),
+                            ("lost", "The snapshots of these turns are no longer kept."),
                             ("failed", "git could not read these changes. The site's log says why."),
                         ],
                         max_length=20,

@@ -44,6 +44,7 @@ class Span(models.Model):
         GONE = "gone", _("The folder is no longer there.")
         ELSEWHERE = "elsewhere", _("This session works on another machine, whose files cannot be read from here.")
         TOO_MANY = "too_many", _("Too many files are new or changed. List what is generated in .gitignore.")
+        LOST = "lost", _("The snapshots of these turns are no longer kept.")
         FAILED = "failed", _("git could not read these changes. The site's log says why.")
 
     class Doubt(models.TextChoices):

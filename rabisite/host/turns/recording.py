@@ -27,6 +27,7 @@ WAIT_SECONDS = 2
 _PROMPTLY = timedelta(seconds=10)
 
 _locks: "weakref.WeakValueDictionary[str, asyncio.Lock]" = weakref.WeakValueDictionary()
+_at_stops: dict[str, "Snapshot"] = {}
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,25 @@ async def check(session_id: str) -> None:
     await tasks.wait_briefly(tasks.spawn(update(session_id)), WAIT_SECONDS)
 
 
+async def note_stop(session_id: str) -> None:
+    """The agent is about to stop, and reports the turn's end only later. The user's next edit must not count."""
+
+    async def take() -> None:
+        _session, span, _step = await db.read(_standing, session_id)
+        if span:
+            _at_stops[session_id] = await _snapshot(span.folder, span.obstacle, time.monotonic())
+
+    await tasks.wait_briefly(tasks.spawn(take()), WAIT_SECONDS)
+
+
 async def update(session_id: str, start: TurnStart | None = None, *, must_split: bool = False) -> None:
     """With `must_split`, an open span ends here even on the same step, so that later changes can be told apart."""
     asked_at = time.monotonic()
     async with _locks.setdefault(session_id, asyncio.Lock()):
         session, span, step = await db.read(_standing, session_id)
         if span and (session is None or _has_ended(span.turn, session)):
-            await db.write(_end_turn, span, session, await _snapshot(span.folder, span.obstacle, asked_at))
+            last = _taken_at_its_stop(span, session) or await _snapshot(span.folder, span.obstacle, asked_at)
+            await db.write(_end_turn, span, session, last)
             session, span, step = await db.read(_standing, session_id)
         if span and (must_split or not step.is_that_of(span)):
             await db.write(_change_step, span, step, await _snapshot(span.folder, span.obstacle, asked_at))
@@ -81,6 +94,14 @@ def _standing(session_id: str) -> tuple[Session | None, Span | None, SpanStep]:
 
 def _has_ended(turn: Turn, session: Session) -> bool:
     return not session.is_in_turn or session.ended_seq != turn.after_seq
+
+
+def _taken_at_its_stop(span: Span, session: Session | None) -> Snapshot | None:
+    """A turn may go on after a stop, and then end in another way."""
+    snapshot = _at_stops.pop(span.turn.session_id, None)
+    if not (snapshot and session and session.ending == "completed" and session.ended_at):
+        return None
+    return snapshot if span.started_at < snapshot.at and session.ended_at - snapshot.at < _PROMPTLY else None
 
 
 def _folder_of(session: Session, cwd: str) -> tuple[str, str]:

@@ -39,7 +39,7 @@ async def count_all() -> None:
 
 
 async def count(session_ids: Collection[str]) -> None:
-    if transcripts := await db.read(_transcripts, session_ids):
+    if session_ids and (transcripts := await db.read(_transcripts, session_ids)):
         await _count(await asyncio.to_thread(lambda: set(_files_of(transcripts))))
 
 

@@ -1,4 +1,4 @@
-// Holds a turn before its first step, until rabisite has recorded how the files stand.
+// Holds a turn before its first step and at its stop, until rabisite has recorded how the files stand.
 import { headOf, promptTextOf } from "./entries.js";
 
 const WAIT_MS = 3000; // rabisite answers within two seconds.
@@ -13,5 +13,9 @@ export function announceTurns(ctx, link, sessions) {
     const prompt = headOf(typed.map(promptTextOf).join("\n"), PROMPT_LIMIT);
     await link.call("turn", { sessionId: agent.id, prompt, isUnprompted: !typed.length }, { signal, timeoutMs: WAIT_MS }).catch(() => null);
     return next();
+  });
+  ctx.on("agent/turn-stopping", async ({ agent, signal }) => {
+    if (link.isStalled || agent.session.header.origin === "subagent") return;
+    await link.call("stopping", agent.id, { signal, timeoutMs: WAIT_MS }).catch(() => null);
   });
 }
