@@ -8,10 +8,16 @@ def main() -> None:
         from rabisite.clients import hook
 
         hook.main(sys.argv[2:])
-    else:
-        from rabisite import cli
+        return
+    if sys.argv[1:2] == ["usage"]:
+        from rabisite.clients import usage
 
-        cli.main(prog_name="rabisite")
+        if text := usage.from_the_site(sys.argv[2:]):
+            print(text)
+            return
+    from rabisite import cli
+
+    cli.main(prog_name="rabisite")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ class AgentConfig(AppConfig):
         from rabisite.host.install import AGENT_PLUGIN, package
         from rabisite.runtime import retention
 
-        roles.let_agents_use("/agent/hook", "/agent/received", "/agent/token", "/agent/tool", "/agent/wait")
+        roles.let_agents_use(
+            "/agent/hook", "/agent/received", "/agent/token", "/agent/tool", "/agent/usage", "/agent/wait"
+        )
         package.extend(dsh_config.at_install, replaces=AGENT_PLUGIN)
         retention.register(records.expired)
         backends.grant_to_admins(*(f"agent.{verb}_requiredpersona" for verb in ("view", "add", "change", "delete")))

@@ -1,8 +1,9 @@
-"""What `rabisite hook` and `rabisite mcp` ask. These name files and speak as sessions, so they always need a token."""
+"""What `rabisite hook`, `mcp` and `usage` ask. These name files and speak as sessions, so they always need a token."""
 
 import json
 import logging
 from collections.abc import Awaitable, Callable
+from typing import Literal
 
 import msgspec
 from django.utils import timezone, translation
@@ -14,6 +15,7 @@ from rabisite.clients import payloads, site_access
 from rabisite.host import messages
 from rabisite.host.hooks import events, kinds, reports, waiters
 from rabisite.host.turns import recording
+from rabisite.host.usage import report
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, paths, rawhttp, rendering, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
@@ -31,6 +33,11 @@ class _Waiting(wire.Wire, frozen=True):
     request: str = ""
     session_id: str = ""
     has_died: bool = False
+
+
+class _UsageQuery(wire.Wire, frozen=True):
+    by: Literal["session", "plan", "repository", "day"] = "session"
+    as_json: bool = False
 
 
 def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
@@ -134,10 +141,24 @@ async def _run(call: Call) -> tools.ToolResult:
     return await tools.run(None, msgspec.structs.replace(call, session_id=session_id))
 
 
+async def _usage(scope: Scope, content: bytes, send: Send) -> None:
+    """Only for this machine's own token, whose holder could read the database too."""
+    if await callers.name_in(scope) != callers.THIS_MACHINE:
+        await rawhttp.reply_json(send, 403, {"code": -1, "message": "Run `rabisite usage` on the site's machine."})
+        return
+    try:
+        asked = msgspec.json.decode(content, type=_UsageQuery)
+    except ValueError as error:
+        await rawhttp.reply_json(send, 400, {"code": -1, "message": str(error)})
+        return
+    await rawhttp.reply_json(send, 200, {"text": await report.text(asked.by, as_json=asked.as_json)})
+
+
 ROUTES = {
     site_access.HOOK: _route(_hook),
     site_access.RECEIVED: _route(_received),
     site_access.WAIT: _route(_wait),
     site_access.TOOL: _route(_tool),
     site_access.TRADE: _route(_trade),
+    site_access.USAGE: _route(_usage),
 }

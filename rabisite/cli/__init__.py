@@ -271,13 +271,15 @@ def sessions(json: bool) -> None:
     default="session",
     help="What each line sums. The default is session.",
 )
-@_flag("--json", is_flag=True, help="Print a list for programs.")
+@click.option("--json", is_flag=True, help="Print a list for programs.")
 def usage(by: str, json: bool) -> None:
     """Print the tokens that sessions have used, and an estimate of their cost."""
     startup.set_up()
-    from rabisite.cli import spending
+    import asyncio
 
-    spending.show(by, as_json=json)
+    from rabisite.host.usage import report
+
+    click.echo(asyncio.run(report.text(by, as_json=json)))
 
 
 @main.command()

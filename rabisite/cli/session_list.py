@@ -10,11 +10,10 @@ from django.utils import timezone
 
 from plans.cache import freshness
 from plans.inbox.overview import Overview, SessionRow
-from rabisite.cli import tables
 from rabisite.host import listing
 from rabisite.host.hooks import watcher
 from rabisite.host.listing import Group
-from rabisite.runtime import address
+from rabisite.runtime import address, tables
 
 _AT_ONCE = 400
 
@@ -67,4 +66,4 @@ def _print_table(rows: list[SessionRow]) -> None:
         place = ":".join(filter(None, [hosted.repository_name, hosted.branch])) if hosted else ""
         agent = hosted.host.agent_name if hosted else ""
         cells.append([str(each) for each in (row.group.label, agent, place, row.session.id, row.session.title)])
-    tables.show(cells)
+    click.echo(tables.as_text(cells))

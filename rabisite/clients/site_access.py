@@ -5,6 +5,7 @@ import os
 ADDRESS_FILE, TOKEN_FILE = "address", "token"
 HOOK, RECEIVED, TOOL = "/agent/hook", "/agent/received", "/agent/tool"
 TRADE = "/agent/token"  # gives an installer an agent's token for the one that it has
+USAGE = "/agent/usage"
 DELIVERIES = "x-rabisite-deliveries"  # the ids of the prompts in an answer, which the hook confirms
 REQUEST = "x-rabisite-request"  # the request whose answer the hook should wait for
 WAIT, WAIT_SECONDS = "/agent/wait", 25  # Proxies hang up on a request that is silent for much longer.

@@ -23,6 +23,7 @@ def milliseconds(job, *arguments):
 
 def main(site, folder, report):
     checkout = Checkout(folder / "large")
+    checkout.git("config", "gc.auto", "0")  # It would pack in the background, while this measures.
     for number in range(FILES):
         checkout.write(f"part{number % 50}/module{number % 2000}/file{number}.py", f"value = {number}\n")
     checkout.commit()

@@ -108,7 +108,7 @@ def commands(ccusage, folder, report):
     report.target("Against ccusage", seconds / their_seconds, at_most=3)
     report.target("Its memory with its workers, in MB", max(each[2] for each in ours), at_most=300)
     later = statistics.median(measured(command, environment(folder / "data0"))[1] for _ in range(5))
-    report.figure("A later `rabisite usage`", later, "s")
+    report.figure("A later `rabisite usage`, with no site running", later, "s")
     report.target("How many times sooner than ccusage", their_seconds / later, at_least=20)
     return their_seconds
 
@@ -130,6 +130,10 @@ def pages(folder, their_seconds, report):
         report.figure("The same, slowest", max(waits), "ms")
         report.figure("The home page afterwards", times["home"], "ms")
         report.target("The site's memory with its workers, in MB", peak, at_most=300)
+        command, env = [sys.executable, "-m", "rabisite", "usage", "--json"], environment(site.folder)
+        later = medians(3, run=lambda _: subprocess.run(command, env=env, check=True, capture_output=True))["run"]
+        report.figure("A later `rabisite usage`, with the site running", later, "ms")
+        report.target("How many times sooner than ccusage", their_seconds * 1000 / later, at_least=20)
         report.figure("/usage/", times["usage"], "ms")
         report.target("How many times sooner than ccusage", their_seconds * 1000 / times["usage"], at_least=20)
     finally:

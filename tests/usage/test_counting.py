@@ -9,6 +9,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rabisite.clients.usage import from_the_site
 from rabisite.host.usage import prices, scanning
 from rabisite.host.usage.replies import UsedTokens
 from rabisite.host.usage.scanning import FileToRead
@@ -148,3 +149,15 @@ def test_a_reply_costs_what_the_library_says(model, hour, fresh, output, read, s
 )
 def test_money_is_never_shown_as_zero_or_as_whole_when_it_is_not(total, words):
     assert total.money == words
+
+
+def test_a_running_site_answers_the_command_and_only_for_its_own_machine(usage, data, tmp_path, start_site):
+    site = start_site()
+    append(tmp_path / "claude/projects/p/s.jsonl", claude("one", 5))
+    assert json.loads(from_the_site(["--json", "--data-dir", str(data)]))[0]["outputTokens"] == 5
+    for odd in (["--by", "week"], ["--help"], ["--by"]):
+        assert from_the_site([*odd, "--data-dir", str(data)]) is None
+    elsewhere = {"Authorization": f"Bearer {site.new_token('laptop', 'agent')}"}
+    assert site.http.post("/agent/usage", json={}, headers=elsewhere).status_code == 403
+    site.stop()
+    assert from_the_site(["--data-dir", str(data)]) is None

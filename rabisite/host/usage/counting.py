@@ -27,6 +27,7 @@ _BACKLOG = 64 * MIB  # More than this is read in other processes, where it canno
 _WORKERS = 2
 
 _backlog = {"bytes": 0}
+_searching = asyncio.Lock()
 
 
 async def run() -> None:
@@ -34,8 +35,9 @@ async def run() -> None:
 
 
 async def count_all() -> None:
-    homes, transcripts = await db.read(_homes), await db.read(_transcripts, None)
-    await _count(await asyncio.to_thread(lambda: {*_files_in(homes), *_files_of(transcripts)}))
+    async with _searching:
+        homes, transcripts = await db.read(_homes), await db.read(_transcripts, None)
+        await _count(await asyncio.to_thread(lambda: {*_files_in(homes), *_files_of(transcripts)}))
 
 
 async def count(session_ids: Collection[str]) -> None:
@@ -82,7 +84,7 @@ async def _count(paths: Collection[Path]) -> None:
 
 async def _read_in_other_processes(files: list[FileToRead]) -> AsyncGenerator[bytes, None]:
     """In order, and only a few batches ahead of the database."""
-    pool = ProcessPoolExecutor(_WORKERS, multiprocessing.get_context("spawn"), scanning.end_with_the_parent)
+    pool = ProcessPoolExecutor(_WORKERS, multiprocessing.get_context("spawn"), scanning.prepare_worker)
     started: deque[asyncio.Future[bytes]] = deque()
     try:
         for batch in _batches(files):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
+import psutil
 import zstandard
 
 from rabisite.host.hooks import rollouts
@@ -65,8 +66,9 @@ def read(wanted: FileToRead) -> FileRead:
     return FileRead(wanted.path, wanted.version, position, state, reader.cwd, list(replies.values()))
 
 
-def end_with_the_parent() -> None:
-    """For a worker process, which would wait for ever if the site were killed."""
+def prepare_worker() -> None:
+    """It gives way to the site's pages, and ends with the site: after a kill it would wait for ever."""
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))  # That name is Windows's.
 
     def wait() -> None:
         if parent := multiprocessing.parent_process():

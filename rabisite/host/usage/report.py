@@ -1,35 +1,36 @@
-"""`rabisite usage`."""
+"""What `rabisite usage` prints."""
 
-import asyncio
 import json
 from typing import Any
 
-import click
-
-from rabisite.cli import tables
 from rabisite.host.models import Spending
 from rabisite.host.usage import counting, totals
 from rabisite.host.usage.totals import Total
+from rabisite.runtime import db, tables
 
-_FIELDS = {"session": "session_id", "plan": "span__plan_id", "repository": "repository", "day": "day"}
+GROUPS = {"session": "session_id", "plan": "span__plan_id", "repository": "repository", "day": "day"}
 
 
-def show(by: str, *, as_json: bool) -> None:
-    asyncio.run(counting.count_all())
+async def text(by: str, *, as_json: bool) -> str:
+    """It first counts whatever the transcripts have gained."""
+    await counting.count_all()
+    return await db.read(_text, by, as_json)
+
+
+def _text(by: str, as_json: bool) -> str:
     rows = Spending.objects.filter(span__plan_id__gt="") if by == "plan" else Spending.objects.all()
-    sums = {str(key): total for key, total in totals.by(rows, _FIELDS[by]).items()}
+    sums = {str(key): total for key, total in totals.by(rows, GROUPS[by]).items()}
     if by == "day":
         sums = dict(sorted(sums.items()))
     if as_json:
-        click.echo(json.dumps([_as_json(*each) for each in sums.items()], ensure_ascii=False, indent=2))
-    elif sums:
+        return json.dumps([_as_json(*each) for each in sums.items()], indent=2)
+    if sums:
         heading = [by.title(), "Input", "Output", "Cache read", "Cache write", "Estimate"]
         lines = [_cells(*each) for each in (*sums.items(), ("Total", totals.of(rows)))]
-        tables.show([heading, *lines], figures=range(1, len(heading)))
-    elif by == "plan":
-        click.echo("No tokens have been used on a plan while rabisite was running.")
-    else:
-        click.echo("No tokens have been counted yet. `rabisite install-agent` connects Claude Code or Codex.")
+        return tables.as_text([heading, *lines], figures=range(1, len(heading)))
+    if by == "plan":
+        return "No tokens have been used on a plan while rabisite was running."
+    return "No tokens have been counted yet. `rabisite install-agent` connects Claude Code or Codex."
 
 
 def _as_json(name: str, total: Total) -> dict[str, Any]:
