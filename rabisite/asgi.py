@@ -19,6 +19,7 @@ from rabisite.host.dsh.consumer import BridgeConsumer
 from rabisite.runtime import rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 from recap import api as recap_api
+from recap import other_profiles
 from speech import routes as speech
 
 
@@ -36,6 +37,7 @@ HTTP_ROUTES: dict[str, App] = {
     events.PATH: _builtin_events,
     "/rabiroute/locate-agent": locate.route,
     RECAP_PATH: recap_api.route,
+    other_profiles.PATH: other_profiles.route,
     **ROUTES,
     **agent.ROUTES,
     **speech.ROUTES,

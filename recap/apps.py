@@ -11,9 +11,10 @@ class RecapConfig(AppConfig):
         from rabisite.host.dsh import link
         from rabisite.host.install import RECAP_PLUGIN, package
         from rabisite.runtime import slots, tasks
-        from recap import bridge_calls, schedule
+        from recap import bridge_calls, other_profiles, schedule
 
         roles.require(roles.Role.VIEWER, "/recap/presence/")
+        roles.let_agents_use(other_profiles.PATH)
         slots.fill("panel.head", "recap/head.html")
         slots.fill("session.buttons", "recap/button.html")
         slots.fill("session.top", "recap/card.html")

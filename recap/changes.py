@@ -81,7 +81,8 @@ def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
 def _of_files(absence: Absence, session: Session) -> Iterator[Change]:
     # A running turn is split a moment after the user leaves. The part before that is one that they saw.
     is_later = Q(started_at__gte=absence.since) | Q(ended_at__gt=absence.since + _SPLIT_TAKES) | Q(ended_at=None)
-    changed = reading.of(list(Span.objects.filter(is_later, turn__session_id=session.session_id)))
+    spans = list(Span.objects.filter(is_later, turn__session_id=session.session_id).select_related("turn"))
+    changed = reading.of(spans)
     if paths := changed.paths:
         named = " · ".join(map(_brief, paths[:_FILES]))
         values = {"files": named, "more": len(paths) - _FILES, "added": changed.added, "removed": changed.removed}
@@ -89,6 +90,8 @@ def _of_files(absence: Absence, session: Session) -> Iterator[Change]:
             yield _change("files", lambda: _("Changed: %(files)s and %(more)s more (+%(added)s −%(removed)s)") % values)
         else:
             yield _change("files", lambda: _("Changed: %(files)s (+%(added)s −%(removed)s)") % values)
+        if any(reading.neighbours_of(spans).values()):
+            yield _change("files", lambda: _("Another session worked in the same folder at the same time."))
 
 
 def _of_plan(row: PlanSummary, absence: Absence, prefix: str) -> Iterator[Change]:

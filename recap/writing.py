@@ -30,7 +30,17 @@ _HOST_CODES = {
 
 
 async def write(session: Session, last_used: ModelRoute | None, question: RecapPrompt) -> str:
-    ask, tokens = await _model_for(session, last_used), config.TOKENS.get()
+    route = chosen_route(last_used)
+    if route is None:
+        return await write_with(endpoint.ask, question)
+    bridge = await bridge_with_models(session)
+    if bridge is None:
+        raise RecapError(RecapFault.NO_MODEL)
+    return await write_with(partial(_through_host, bridge, session, route), question)
+
+
+async def write_with(ask: Ask, question: RecapPrompt) -> str:
+    tokens = config.TOKENS.get()
     try:
         return await _attempt(ask, question, tokens)
     except RecapError as failure:
@@ -39,18 +49,18 @@ async def write(session: Session, last_used: ModelRoute | None, question: RecapP
     return await _attempt(ask, question, min(config.TOKEN_LIMIT, max(_LEAST_RETRY, 4 * tokens)))
 
 
-async def _model_for(session: Session, last_used: ModelRoute | None) -> Ask:
+def chosen_route(last_used: ModelRoute | None) -> ModelRoute | None:
+    """Which of the host's models writes it. None means the site's own endpoint."""
     try:  # The environment and admin set these one at a time.
         config.check_model({each.name: each.get() for each in (config.PROVIDER, config.MODEL, config.ENDPOINT)})
     except ValidationError as error:
         raise RecapError(RecapFault.SETTINGS, error.messages[0]) from None
     if config.ENDPOINT.get():
-        return endpoint.ask
+        return None
     route = ModelRoute(config.PROVIDER.get(), config.MODEL.get()) if config.PROVIDER.get() else last_used
-    bridge = await bridge_with_models(session)
-    if route is None or bridge is None:
+    if route is None:
         raise RecapError(RecapFault.NO_MODEL)
-    return partial(_through_host, bridge, session, route)
+    return route
 
 
 async def _attempt(ask: Ask, question: RecapPrompt, tokens: int) -> str:
@@ -68,14 +78,22 @@ async def _attempt(ask: Ask, question: RecapPrompt, tokens: int) -> str:
 async def _through_host(
     bridge: routing.Bridge, session: Session, route: ModelRoute, question: RecapPrompt, tokens: int
 ) -> ModelAnswer:
+    asked = model_call(session.session_id, route, question, tokens)
+    return checked(await bridge.call("model", asked, ModelAnswer, config.TIMEOUT.get() / 1000 + 1))
+
+
+def model_call(session_id: str, route: ModelRoute, question: RecapPrompt, tokens: int) -> dict[str, Any]:
     # No stop sequences: some of the host's adapters refuse them, so they are applied to the answer.
-    asked: dict[str, Any] = {"sessionId": session.session_id, "provider": route.provider, "model": route.model}
+    asked: dict[str, Any] = {"sessionId": session_id, "provider": route.provider, "model": route.model}
     asked |= {"system": question.system, "text": question.text, "maxTokens": tokens}
     if config.EFFORT.get():
         asked["reasoningEffort"] = config.EFFORT.get()
     if config.TEMPERATURE.get():
         asked["temperature"] = float(config.TEMPERATURE.get())
-    answer = await bridge.call("model", asked, ModelAnswer, config.TIMEOUT.get() / 1000 + 1)
+    return asked
+
+
+def checked(answer: ModelAnswer) -> ModelAnswer:
     if answer.code in _HOST_CODES:
         raise RecapError(_HOST_CODES[answer.code])
     return answer

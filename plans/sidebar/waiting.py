@@ -30,10 +30,16 @@ async def post(bridge: BridgeLink) -> None:
 def _requests(host_id: int) -> tuple[list[Json], datetime | None]:
     source = freshness.read().source
     found = needs.gather(source, timezone.now())
-    asking = [each for each in found.waiting if each.kind in needs.REQUESTS][: needs.SHOWN_ON_REQUEST]
-    items = needs.described(source, asking)
-    own = set(catalogue.ids_of(host_id, [each.query["sessionId"] for each in items]))
-    return [_row(each) for each in items if each.query["sessionId"] in own], found.changes_at
+    asking = [each for each in found.waiting if each.kind in needs.REQUESTS]
+    rows: list[Json] = []
+    # A request's session is known only once it is described. Other hosts' requests must not crowd these out.
+    for start in range(0, len(asking), needs.SHOWN_ON_REQUEST):
+        items = needs.described(source, asking[start : start + needs.SHOWN_ON_REQUEST])
+        own = set(catalogue.ids_of(host_id, [each.query["sessionId"] for each in items]))
+        rows += [_row(each) for each in items if each.query["sessionId"] in own]
+        if len(rows) >= needs.SHOWN_ON_REQUEST:
+            break
+    return rows[: needs.SHOWN_ON_REQUEST], found.changes_at
 
 
 def _row(item: needs.Item) -> Json:

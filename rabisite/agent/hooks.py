@@ -54,9 +54,9 @@ async def run(bridge: BridgeLink | None, event: HookEvent) -> Effect:
     record.tool_name, record.call_id = (str(event.details.get(name, ""))[:100] for name in ("toolName", "toolUseId"))
     record.outcome = Outcome.CANCELLED
     try:
-        demand = await db.read(required.find, event.session_id) if bridge else None
+        persona = await db.read(required.find, event.session_id) if bridge else None
         effect, reply = await _send_to_manager(event, record)
-        return await _held_to(demand, event, effect, reply, record) if demand else effect
+        return await _held_to(persona, event, effect, reply, record) if persona else effect
     finally:
         record.duration_ms = round((time.monotonic() - started) * 1000)
         records.add(record)
@@ -87,22 +87,21 @@ async def _send_to_manager(event: HookEvent, record: HookRecord) -> tuple[Effect
 
 
 async def _held_to(
-    demand: RequiredPersona, event: HookEvent, effect: Effect, reply: manager.Reply | None, record: HookRecord
+    persona: RequiredPersona, event: HookEvent, effect: Effect, reply: manager.Reply | None, record: HookRecord
 ) -> Effect:
     is_start = event.event_name == "SessionStart"
     if reply is None or reply.status >= 500:
-        reason = f"This session requires the persona {demand.role_id}, and the Manager did not answer."
-        if demand.may_talk_offline:
-            offline = required.offline_context(demand, event.cwd)
-            return Effect(denial=reason, offline=offline, is_unheard=is_start)
-    elif reason := required.objection_to(reply.fields.get("data"), demand):
+        reason = f"This session requires the persona {persona.role_id}, and the Manager did not answer."
+        if persona.may_talk_offline:
+            return Effect(denial=reason, offline=required.offline_context(persona, event.cwd), is_unheard=is_start)
+        return Effect(denial=reason, halt=reason, is_unheard=is_start)
+    if reason := required.objection_to(reply, persona):
         record.outcome = Outcome.FAILED
-        await db.write(required.forget, demand)
-    else:
-        if is_start:
-            await db.write(required.remember, demand, event.cwd, effect.context)
-        return effect
-    return Effect(denial=reason, halt=reason, is_unheard=is_start)
+        await db.write(required.forget, persona)
+        return Effect(denial=reason, halt=reason, is_unheard=is_start)
+    if is_start:
+        await db.write(required.remember, persona, event.cwd, effect.context)
+    return effect
 
 
 def interpret(event: HookEvent, data: Any) -> tuple[Effect, str]:

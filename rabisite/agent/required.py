@@ -38,9 +38,11 @@ def find(session_id: str) -> RequiredPersona | None:
     return RequiredPersona.objects.filter(session_id=session_id).first()
 
 
-def objection_to(data: Any, required: RequiredPersona) -> str:
+def objection_to(reply: manager.Reply, required: RequiredPersona) -> str:
     """Why the Manager's answer to a hook does not confirm the persona. Empty if it does."""
-    match data:
+    if reply.status >= 400:
+        return f"This session requires the persona {required.role_id}, and the Manager refused (HTTP {reply.status})."
+    match reply.fields.get("data"):
         case {"binding": {"roleId": str(role_id)}} if role_id == required.role_id:
             return ""
     return (

@@ -189,23 +189,36 @@ def demo(remove: bool, language: str) -> None:
 @main.command("install-bridge")
 @data_dir
 @_flag("--dsh-home", metavar="DIR", help="DSH's folder. The default is DSH_HOME, else ~/.dsh.")
+@_flag("--profile", metavar="NAME", default="web", help="Put only /recap into this other profile of DSH.")
 @_flag("--autostart", is_flag=True, help="Have DSH start rabisite.")
 @_flag("--disable-reference", is_flag=True, help="Switch off, without asking, the plugins that rabisite replaces.")
 @_flag("--remove", is_flag=True, help="Take the bridge out again.")
 @site_url
 @site_token
 def install_bridge(
-    dsh_home: str | None, autostart: bool, disable_reference: bool, remove: bool, url: str | None, token: str | None
+    dsh_home: str | None,
+    profile: str,
+    autostart: bool,
+    disable_reference: bool,
+    remove: bool,
+    url: str | None,
+    token: str | None,
 ) -> None:
     """Connect DeepSeek Harness (DSH) to this site."""
     if autostart and url:
         raise click.UsageError("--autostart cannot start a site on another machine.")
+    profile = profile.strip()
+    if profile != "web" and (autostart or url):
+        raise click.UsageError("--profile goes with neither --autostart nor --url.")
     startup.set_up()
     from rabisite.cli import bridge
-    from rabisite.host.install import profile, remote_site
+    from rabisite.host.install import remote_site
+    from rabisite.host.install.profile import locate
 
-    home = profile.locate(dsh_home or "")
-    if remove:
+    home = locate(dsh_home or "")
+    if profile != "web":
+        bridge.switch_command(home, profile, on=not remove)
+    elif remove:
         bridge.remove(home)
     else:
         bridge.add(home, autostart=autostart, disable_reference=disable_reference, site=remote_site.checked(url, token))

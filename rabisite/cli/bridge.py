@@ -63,6 +63,12 @@ def remove(home: Path) -> None:
         click.echo(f"{name} is switched on again.")
 
 
+def switch_command(home: Path, profile: str, *, on: bool) -> None:
+    old_profile = install.switch_command(install.other_profile(home, profile), on=on)
+    click.echo(f"/recap is {'installed in' if on else 'removed from'} the profile {profile}. Restart that DSH.")
+    _name_copy(old_profile)
+
+
 def _name_copy(copy: Path | None) -> None:
     if copy:
         click.echo(f"The profile's package.json as it was is kept at {copy}.")

@@ -18,7 +18,14 @@ LISTS = [
     f"/workspace/?{DIALOG}&tag=bug",
     f"/workspace/?{DIALOG}&layout=board",
 ]
-PAGES = [*LISTS, "/settings/", "/sign-in/", "/nowhere", *(f"/panel/?sessionId=sample-{each}" for each in SESSIONS)]
+PAGES = [
+    "/usage/",
+    *LISTS,
+    "/settings/",
+    "/sign-in/",
+    "/nowhere",
+    *(f"/panel/?sessionId=sample-{each}" for each in SESSIONS),
+]
 PAGES += [
     "/?ended=20",
     "/session/?sessionId=sample-returns",

@@ -119,7 +119,8 @@ def test_it_says_when_another_session_shares_the_folder(its, checkout, tmp_path)
     assert files(its) == ["mine.txt"]
     assert changes(its).text("#shared-by-turns").endswith("left out: The neighbour")
     with its.turn(), other.turn():
-        pass
+        checkout.write("whose.txt", "x\n")
+    assert "at the same time" in its.row().texts(".recap [data-kind=files]")[-1]
     assert changes(its).text("#shared").endswith("may be among these: The neighbour")
 
 

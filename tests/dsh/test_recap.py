@@ -182,3 +182,31 @@ def test_a_session_that_is_older_than_the_bridge_gets_one_without_being_loaded(o
     own.model.aside = lambda asked: RECAP
     assert run_command(own.data, "recap", its).stdout == f"{RECAP}\n"
     assert (last_window(own.model)["goal"], len(last_window(own.model)["recent"])) == ("The last request.", 4)
+
+
+def test_the_command_works_in_another_profile_and_says_when_the_site_is_down(own):
+    flags = ["install-bridge", "--dsh-home", own.dsh.home, "--profile", "other"]
+    assert "has no profile 'other'" in run_command(own.data, *flags).stderr
+    manifest = own.dsh.home / "profiles/other/package.json"
+    manifest.parent.mkdir(parents=True)
+    bundles = ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"]
+    original = {"name": "other", "dependencies": {}, "dsh": {"profile": {"bundles": bundles}}}
+    manifest.write_text(json.dumps(original), encoding="utf-8")
+    run_command(own.data, *flags).check_returncode()
+    own.dsh.profile = "other"
+    its = own.dsh.start().session("Elsewhere")
+    own.dsh.turn(its, "The last request.")
+
+    def recap():
+        own.dsh.rpc("commands/execute", agentId=its, line="/recap", submittedAttachments=[])
+        return own.dsh.events(its, "command/done")[-1]["text"]
+
+    assert recap().startswith("rabisite is not running.")
+    own.start_site()
+    answers = [("", "length"), RECAP]  # The first uses its budget up, so it is asked again with more.
+    own.model.aside = lambda asked: answers.pop(0)
+    assert recap() == RECAP
+    assert last_window(own.model)["goal"] == "The last request."
+    assert own.site.http.post("/agent/recap", json={}).status_code == 403
+    run_command(own.data, *flags, "--remove").check_returncode()
+    assert json.loads(manifest.read_bytes()) == original

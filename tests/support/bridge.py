@@ -42,6 +42,7 @@ class Bridge:
         self.answers = {"ping": lambda data: True, "prompt": lambda data: True, "session": self._session}
         self.answers["trace"] = lambda data: {"arrived": True, "place": "model"}
         self.answers["excerpt"] = lambda data: {"messages": []}
+        self.answers["usageLogs"] = lambda data: []
         self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
         self._numbers, self._replies, self._cursor = itertools.count(1), defaultdict(queue.SimpleQueue), 0
         self.lock = threading.RLock()  # Answers, each in a thread of its own, change sessions too.

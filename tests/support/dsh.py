@@ -26,7 +26,7 @@ def need_dsh():
 
 class Dsh:
     def __init__(self, home, model):
-        self.home, self.model, self.port = home, model, 0
+        self.home, self.model, self.port, self.profile = home, model, 0, "web"
         self.workspace = home.parent / "orchard"
         self.workspace.mkdir(parents=True, exist_ok=True)
         provider = {"api": "openai-completions", "baseURL": f"{model.origin}/v1", "apiKeyEnv": "SCRIPTED_KEY"}
@@ -48,7 +48,7 @@ class Dsh:
         env = {"HOME": str(self.home.parent), "DSH_HOME": str(self.home), "DSH_TELEMETRY_DISABLED": "1"}
         env |= kept | {"SCRIPTED_KEY": "x", "PYTHONPATH": str(ROOT)} | variables
         self._patch.write_text(json.dumps(self._rows), encoding="utf-8")
-        command = [bundled_runtime_path(), "--profile", "web", "--patch", REPAIR, "--patch", self._patch]
+        command = [bundled_runtime_path(), "--profile", self.profile, "--patch", REPAIR, "--patch", self._patch]
         with self._log.open("wb") as log:
             flags = ["--no-open", "--port", str(self.port)]
             self.process = subprocess.Popen([*command, *flags], env=env, cwd=self.workspace, stdout=log, stderr=log)

@@ -103,6 +103,30 @@ def remove(home: Path) -> Removed | None:
     return Removed(restored, old_profile) if was_there else None
 
 
+def other_profile(home: Path, name: str) -> Profile:
+    """Only DSH knows which bundles a profile needs, so it must exist already."""
+    names = sorted(each.parent.name for each in home.glob("profiles/*/package.json"))
+    if name not in names:
+        raise StartError(f"{home} has no profile {name!r}. It has: {', '.join(names) or 'none'}. Start it once first.")
+    return Profile.read(home, name)
+
+
+def switch_command(profile: Profile, *, on: bool) -> Path | None:
+    """Put `/recap` into the profile, or take it out. Returns where its old `package.json` is kept."""
+    name = package.COMMAND_NAME
+    with plain_errors(profile.folder):
+        if on and RECAP_PLUGIN in profile.bundles:
+            raise StartError(f"This profile has {RECAP_PLUGIN}, whose /recap would collide with ours. Remove it first.")
+        for folder in (profile.folder / name, profile.folder / "node_modules" / name):
+            if on:
+                _write_package(folder, package.command_files())
+            else:
+                _delete(folder)
+        profile.depend_on(name, f"file:./{name}" if on else None)
+        profile.switch(name, on=on)
+        return profile.save()
+
+
 def _write_package(folder: Path, files: Mapping[str, bytes]) -> bool:
     """Returns whether anything differed."""
     found = {each.relative_to(folder).as_posix(): each.read_bytes() for each in folder.rglob("*") if each.is_file()}

@@ -15,10 +15,12 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from rabisite import __version__
+from rabisite.clients import site_access
 from rabisite.host.dsh import link
 from rabisite.runtime import address, datadir
 
 NAME = "rabisite-bridge"
+COMMAND_NAME = "rabisite-recap"
 
 Row = dict[str, Any]
 
@@ -59,10 +61,26 @@ def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str],
         config |= more_config
         rows += more_rows
     manifest = json.loads(_shipped()["package.json"]) | {"version": version()}
-    written = {"package.json": manifest, "cordis.patch.yml": [{"insert": rows}]}  # JSON is YAML too.
-    return _shipped() | {
-        name: json.dumps(value, indent=2, ensure_ascii=False).encode() for name, value in written.items()
+    return _shipped() | _described(manifest, rows)
+
+
+def command_files() -> dict[str, bytes]:
+    """A package with `/recap` alone, for a profile that has no web page."""
+    config = {
+        "addressFile": str(address.file()),
+        "tokenFile": str(Path(settings.DATA_DIR, site_access.TOKEN_FILE)),
+        "serve": _typed("serve", *_port()),
     }
+    manifest: Row = {"name": COMMAND_NAME, "version": version(), "private": True, "type": "module"}
+    manifest["exports"] = {".": "./command.js", "./package.json": "./package.json"}
+    manifest["dsh"] = {"bundle": {"patch": "./cordis.patch.yml"}}
+    code = {name: each for name, each in _shipped().items() if name == "command.js" or name.startswith("host/")}
+    return code | _described(manifest, [{"id": COMMAND_NAME, "name": COMMAND_NAME, "config": config}])
+
+
+def _described(manifest: Row, rows: list[Row]) -> dict[str, bytes]:
+    written = {"package.json": manifest, "cordis.patch.yml": [{"insert": rows}]}  # JSON is YAML too.
+    return {name: json.dumps(value, indent=2, ensure_ascii=False).encode() for name, value in written.items()}
 
 
 def program() -> list[str]:

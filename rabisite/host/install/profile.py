@@ -1,4 +1,4 @@
-"""The web profile of a DSH home, of which only two entries in `package.json` are ever changed."""
+"""A profile of a DSH home, of which only two entries in `package.json` are ever changed."""
 
 import json
 import os
@@ -59,8 +59,8 @@ class Profile:
     original: bytes | None
 
     @classmethod
-    def read(cls, home: Path) -> "Profile":
-        folder = home / "profiles" / "web"
+    def read(cls, home: Path, name: str = "web") -> "Profile":
+        folder = home / "profiles" / name
         file = folder / "package.json"
         try:
             original = file.read_bytes()

@@ -16,7 +16,7 @@ export class LinkError extends Error {
   }
 }
 
-const readText = (file) => readFileSync(file, "utf8").replace(/^\uFEFF/, "").trim();
+export const readText = (file) => readFileSync(file, "utf8").replace(/^\uFEFF/, "").trim();
 
 export class Link {
   instance = crypto.randomUUID();
