@@ -10,6 +10,7 @@ from plans.models import (
     ArchiveSession,
     FormerBinding,
     Persona,
+    PlanEdit,
     PlanKey,
     PlanSummary,
     Receipt,
@@ -35,6 +36,7 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
         Request.objects.filter(gone, changed_at__lt=before),
         ArchiveItem.objects.filter(is_finished | (gone & is_left), created_at__lt=before),
         ArchiveSession.objects.filter(is_left).exclude(session_id__in=ArchiveItem.objects.values("session_id")),
+        PlanEdit.objects.filter(at__lt=before),
         FormerBinding.objects.filter(saved_at__lt=before),
         Snooze.objects.filter(until__lt=timezone.now()),
     ]

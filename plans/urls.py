@@ -1,6 +1,7 @@
 from django.urls import path
 
 from plans.advance import views as advance
+from plans.editing.views import edit
 from plans.finder.views import workspace
 from plans.panel import actions, attachments, views
 
@@ -14,6 +15,7 @@ urlpatterns = [
     path("advance/brake/", advance.brake, name="advance-brake"),
     path("panel/", views.panel, name="panel"),
     path("panel/answer/", actions.answer, name="panel-answer"),
+    path("panel/edit/", edit, name="panel-edit"),
     path("panel/comment/", actions.comment, name="panel-comment"),
     path("panel/send-again/", actions.send_again, name="panel-send-again"),
     path("panel/acknowledge/", actions.acknowledge, name="panel-acknowledge"),

@@ -7,6 +7,7 @@ from plans.models.advance import Action, Brake, Condition, Policy, Receipt, Rule
 from plans.models.archive import ArchiveItem, ArchiveSession
 from plans.models.base import PlanKey
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
+from plans.models.edits import PlanEdit
 from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Persona",
     "PlanBinding",
     "PlanDetail",
+    "PlanEdit",
     "PlanKey",
     "PlanSummary",
     "Policy",

@@ -1,7 +1,10 @@
 """Small things that the panel's templates cannot work out themselves."""
 
+from datetime import timedelta
+
 from django import template
 from django.http import QueryDict
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
@@ -14,6 +17,7 @@ from plans.feedback.standing import VERDICTS
 from plans.finder.search import Row
 from plans.lookup import naming
 from plans.lookup.sessions import BoundPlan, SessionPlans
+from plans.models import PlanEdit, PlanSummary
 from plans.panel import attachments
 from rabisite import manager
 from rabisite.host.todos import TodoList
@@ -26,6 +30,7 @@ register.filter("preview", attachments.preview_of)
 register.filter("short_title", naming.short_title)
 register.simple_tag(budgets.standing_of, name="rule_spending")
 
+_UNDO_OFFERED = timedelta(hours=1)
 _BADGE = '<span class="badge" data-shape="{}" data-colours="{}" title="{}"><span>{}</span></span>'
 _FILE_ACTIONS = {"create": _("create"), "modify": _("modify"), "delete": _("delete"), "move": _("move")}
 # What a Manager says that an unfinished request lacks.
@@ -154,3 +159,9 @@ def written(posted: QueryDict) -> list[str]:
 
 
 register.simple_tag(watch.last_failure, name="webhook_failure")
+
+
+@register.simple_tag
+def latest_edit(row: PlanSummary) -> PlanEdit | None:
+    recent = PlanEdit.objects.filter(**row.key._asdict(), at__gt=timezone.now() - _UNDO_OFFERED)
+    return recent.defer("before", "after", "former_plan").order_by("pk").last()

@@ -4,6 +4,7 @@ A write that has begun is finished even if its caller is cancelled. The plan tha
 goes into the cache at once, because the writer's next read comes sooner than the Manager's event.
 """
 
+import contextlib
 import re
 from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from django.utils import timezone
 from plans.cache import details
 from plans.models import PlanKey
 from rabisite import manager
-from rabisite.manager import Api, FetchedPlan, Outcome, Relayed, RelayRequest, wire
+from rabisite.manager import Api, Author, FetchedPlan, Outcome, Relayed, RelayRequest, wire
 from rabisite.runtime import db, tasks
 
 Json = Mapping[str, Any]
@@ -28,6 +29,14 @@ _PLAN_PATH = re.compile(r"/api/roles/([^/?]+)/plans(?:/[^/?]+)?/?(?:\?.*)?")
 class WriteResult:
     outcome: Outcome
     plan: wire.Plan | None = None  # As it is afterwards, if the Manager said so.
+
+
+async def author_for(api: Api, role_id: str) -> Author:
+    keys = {}
+    with contextlib.suppress(manager.NotFound):  # The built-in Manager makes a persona with its first plan.
+        keys = {each.role: each.key for each in await api.statuses(role_id)}
+    now = timezone.now().isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return Author(api.connection.features, keys, now)
 
 
 async def create(api: Api, role_id: str, body: Json, key: str) -> WriteResult:

@@ -23,7 +23,7 @@ from rabisite.agent.requests import InvalidArguments, with_lists
 from rabisite.host import models as host
 from rabisite.host.hooks import reports
 from rabisite.host.models import Message, Session
-from rabisite.manager import Api, Author, FetchedPlan, ManagerError, decisions, key_of, wire
+from rabisite.manager import Api, FetchedPlan, ManagerError, decisions, key_of, wire
 from rabisite.runtime import address, db, live
 
 Json = dict[str, Any]
@@ -74,7 +74,7 @@ class PlanTools:
                     f"This session already has that plan, as {row.plan_id}. Use read_plan and update_step."
                 )
         role_id = asked.persona.strip() or await self._persona()
-        author = await self._author(role_id)
+        author = await service.author_for(self.api, role_id)
         body = author.plan(title, asked.goal, asked.steps) | {
             "id": f"plan-{key_of(session.session_id, self.call_id)[:12]}"
         }
@@ -94,7 +94,7 @@ class PlanTools:
         # The user approved this step's detail as it is, so a note on it goes into the thread.
         is_gated = step.approval_request is not None
         note = "" if is_gated else asked.note
-        author = await self._author(row.role_id)
+        author = await service.author_for(self.api, row.role_id)
         body = author.progress(fresh, step.id, is_done=status == "done", note=note, approved=approved)
         plan = await self._update(row.role_id, fresh, body)
         described = await self._described(row.role_id, plan, feedback)
@@ -111,7 +111,7 @@ class PlanTools:
         files = [{"path": each} for each in asked.files]
         commands = [{"command": each} for each in asked.commands]
         request = {"request": asked.request, "reason": asked.reason, "files": files, "commands": commands}
-        body = (await self._author(row.role_id)).request(fresh, step.id, request, self.call_id)
+        body = (await service.author_for(self.api, row.role_id)).request(fresh, step.id, request, self.call_id)
         described = await self._described(row.role_id, await self._update(row.role_id, fresh, body), feedback)
         return described | {"next": "Give the user the url, and call wait_for_decision."}
 
@@ -178,13 +178,6 @@ class PlanTools:
         raise InvalidArguments(
             f"Give persona, which is to own the plan. The Manager has: {', '.join(state.personas) or 'none'}."
         )
-
-    async def _author(self, role_id: str) -> Author:
-        keys = {}
-        with contextlib.suppress(manager.NotFound):  # The built-in Manager makes a persona with its first plan.
-            keys = {each.role: each.key for each in await self.api.statuses(role_id)}
-        now = timezone.now().isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        return Author(self.api.connection.features, keys, now)
 
     async def _update(self, role_id: str, fresh: FetchedPlan, changes: Json) -> wire.Plan:
         return _plan_of(await service.update(self.api, role_id, fresh, changes))

@@ -13,7 +13,8 @@ Json = dict[str, Any]
 
 _GOAL_LIMIT = 80
 _WAITING, _RUNNING, _DONE = "未开始", "进行中", "已完成"
-_OLDER_KEYS = {"execution": _RUNNING, "approval": _RUNNING, "completed": _DONE}
+_ARCHIVED = "已归档"
+_OLDER_KEYS = {"execution": _RUNNING, "approval": _RUNNING, "paused": "暂停", "completed": _DONE, "closed": _ARCHIVED}
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,12 @@ class Author:
     def plan(self, title: str, goal: str, titles: Sequence[str]) -> Json:
         steps = [{"id": f"step-{number}", "title": each} for number, each in enumerate(titles, 1)]
         if Feature.FREE_PLANS in self.features:
-            return {"title": title, "focus": goal, "keywords": []} | self._standing_at(steps, "step-1")
+            return {"title": title, "focus": goal, "keywords": []} | self.standing_at(steps, "step-1")
         focus = _shortened(" ".join(goal.split()))
         if focus != goal.strip():
             steps[0]["detail"] = goal  # Rabi takes only one short line as the goal, and nothing may be lost.
         keywords = [title[:24]]  # Rabi wants at least one.
-        return {"title": title, "focus": focus, "keywords": keywords} | self._standing_at(steps, "step-1")
+        return {"title": title, "focus": focus, "keywords": keywords} | self.standing_at(steps, "step-1")
 
     def progress(self, fresh: FetchedPlan, step_id: str, *, is_done: bool, note: str, approved: str) -> Json:
         """`approved` names a step whose approval Rabi leaves it to the agent to record."""
@@ -53,14 +54,24 @@ class Author:
                 step["approvalRequest"] |= {"responseStatus": "approved"}
         unfinished = [step["id"] for step in steps if not step.get("completedAt")]
         wanted = (each for each in (step_id, fresh.plan.current_step_id, *unfinished) if each in unfinished)
-        return self._standing_at(steps, next(wanted, None))
+        return self.standing_at(steps, next(wanted, None))
 
     def request(self, fresh: FetchedPlan, step_id: str, asked: Json, message_id: str) -> Json:
-        request = {name: value for name, value in asked.items() if value} | {"responseStatus": "pending"}
-        if Feature.FREE_PLANS not in self.features:
-            request = self._padded(request, message_id)
+        request = self.approval(asked, message_id)
         steps = [step | {"approvalRequest": request} if step["id"] == step_id else step for step in _steps_of(fresh)]
-        return {"steps": steps, "currentStepId": step_id, "status": self._status("approval")}
+        return {"steps": steps, "currentStepId": step_id, "status": self.status("approval")}
+
+    def approval(self, asked: Json, message_id: str) -> Json:
+        request = {name: value for name, value in asked.items() if value} | {"responseStatus": "pending"}
+        return request if Feature.FREE_PLANS in self.features else self._padded(request, message_id)
+
+    def archiving(self, *, is_archived: bool, is_finished: bool) -> Json:
+        """0.2.0 has a status for it. The others keep it apart from the status."""
+        if Feature.STEP_STATUSES in self.features:
+            return {"status": _ARCHIVED} if is_archived else {}
+        if is_archived:
+            return {"activationStatus": _ARCHIVED}
+        return {"activationStatus": _DONE if is_finished else _RUNNING}
 
     def _padded(self, request: Json, message_id: str) -> Json:
         """Rabi lets nobody answer a request that lacks any of its parts, so each says that it was left out."""
@@ -74,16 +85,16 @@ class Author:
         origin = {"requestedAt": self.now, "sourceMessageId": message_id}
         return texts | lists | origin | request | scope
 
-    def _standing_at(self, steps: Sequence[Json], step_id: str | None) -> Json:
+    def standing_at(self, steps: Sequence[Json], step_id: str | None) -> Json:
         for step in steps:
             step.pop("status", None)
             if Feature.STEP_STATUSES in self.features:
                 unfinished = _RUNNING if step["id"] == step_id else _WAITING
                 step["status"] = _DONE if step.get("completedAt") else unfinished
-        status = self._status("execution" if step_id else "completed")
+        status = self.status("execution" if step_id else "completed")
         return {"steps": steps, "currentStepId": step_id or "", "status": status}
 
-    def _status(self, role: str) -> str:
+    def status(self, role: str) -> str:
         return _OLDER_KEYS[role] if Feature.STEP_STATUSES in self.features else self.keys.get(role, role)
 
 

@@ -13,7 +13,7 @@ function aboutPage(form) {
 }
 
 // An iframe may be denied all storage. Its history entry still survives a reload of the frame.
-function write(key, draft) {
+export function write(key, draft) {
   try {
     if (draft) localStorage.setItem(key, JSON.stringify(draft));
     else localStorage.removeItem(key);
@@ -22,7 +22,7 @@ function write(key, draft) {
   }
 }
 
-function read(key) {
+export function read(key) {
   try {
     return JSON.parse(localStorage.getItem(key)) ?? history.state?.[key];
   } catch {

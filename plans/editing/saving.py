@@ -1,0 +1,139 @@
+"""Saving an edit on top of the plan as it is now, and telling its agent."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from plans import topics
+from plans.cache import details
+from plans.editing import outlines, patches, wording
+from plans.editing.outlines import Outline, OutlineStep
+from plans.feedback import delivery, request_log, requests
+from plans.models import PlanEdit, PlanKey
+from plans.panel import notices, sending
+from plans.panel.forms import CommentForm
+from plans.panel.notices import Notice
+from plans.writing import service
+from rabisite import manager
+from rabisite.host import messages
+from rabisite.host.models import Message
+from rabisite.manager import Api, Cause, FetchedPlan, ManagerError, key_of, wire
+from rabisite.runtime import db, live, merging
+
+_TRIES = 5
+
+
+@dataclass(frozen=True)
+class WantedEdit:
+    plan: PlanKey
+    base: Outline  # as its user began from it
+    mine: Outline
+    nonce: str
+    who: str
+    accepted: str = ""
+    undoes: PlanEdit | None = None
+
+    @property
+    def steps(self) -> list[tuple[str, OutlineStep]]:
+        """For the template, where a step with the id "items" would hide the method of that name."""
+        return list(self.mine.steps.items())
+
+    @property
+    def key(self) -> str:
+        return key_of(self.plan, self.nonce, self.mine)
+
+
+@dataclass(frozen=True)
+class EditResult:
+    notice: Notice
+    merge: merging.Merge = field(default_factory=lambda: merging.Merge(""))
+
+
+async def save(wanted: WantedEdit) -> EditResult:
+    """Raises a `ValidationError` for what the plan does not allow."""
+    if await db.read(PlanEdit.objects.filter(key=wanted.key).exists) or wanted.mine.is_same_as(wanted.base):
+        return EditResult(notices.DONE)
+    try:
+        api = await manager.open_api(wanted.plan.source, to_write=True)
+        for _try in range(_TRIES):
+            result = await _attempt(api, wanted)
+            if not (result.notice.problem and result.notice.problem.cause == Cause.CONFLICT):
+                break
+    except ManagerError as error:
+        return EditResult(Notice("refused", _("Nothing was saved."), error.problem))
+    return result
+
+
+async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
+    _source, role_id, plan_id = wanted.plan
+    author = await service.author_for(api, role_id)
+    fresh, feedback = await asyncio.gather(api.plan(role_id, plan_id), api.feedback(role_id, plan_id))
+    if fresh.plan.has_unreadable_steps:
+        raise ValidationError(_("Some of this plan's steps cannot be read, and saving would lose them."))
+    theirs = outlines.of(fresh.plan)
+    merged, merge = outlines.merge(wanted.base, wanted.mine, theirs, wanted.accepted)
+    if merge.is_blocked:
+        titles = {key: step.title for side in (theirs, wanted.mine) for key, step in side.steps.items()}
+        for conflict in merge.conflicts:
+            wording.put_in_words(conflict, titles)
+        return EditResult(Notice("conflict"), merge)
+    earlier = wire.load(wanted.undoes.former_plan, dict[str, Any]) if wanted.undoes else {}
+    body = patches.for_outline(author, fresh, merged, _held_step(fresh.plan, feedback), earlier)
+    if not body:  # An earlier try has written it, though its answer was lost.
+        edit = await db.write(_record, wanted, wanted.base, wanted.mine, fresh)
+        await _tell(wanted, edit, fresh.plan, wording.message(wanted.base, wanted.mine))
+        return EditResult(notices.DONE)
+    written = await service.update(api, role_id, fresh, body)
+    if written.outcome.state == "refused":
+        return EditResult(Notice("refused", _("Nothing was saved."), written.outcome.problem))
+    if written.plan is None:
+        text = _("It is not known whether this was saved. Saving again does no harm.")
+        return EditResult(Notice("uncertain", text, written.outcome.problem))
+    await details.reread(wanted.plan)
+    edit = await db.write(_record, wanted, theirs, outlines.of(written.plan), fresh)
+    await _tell(wanted, edit, written.plan, wording.message(theirs, merged))
+    return EditResult(notices.DONE)
+
+
+def _held_step(plan: wire.Plan, feedback: list[wire.Feedback]) -> str:
+    step = plan.step(plan.current_step_id)
+    approval = requests.approval_at(plan, step, feedback) if step and not step.done else None
+    return plan.current_step_id if approval and not approval.is_approved else ""
+
+
+@transaction.atomic
+def _record(wanted: WantedEdit, before: Outline, after: Outline, fresh: FetchedPlan) -> PlanEdit:
+    # The panel warns when a step has lost its request for approval, but not when the user did that.
+    for request in request_log.of(wanted.plan).filter(needs_notice=True):
+        step = before.steps.get(request.ask.step_id)
+        if step and step.asks:
+            request_log.acknowledge(wanted.plan, request.fingerprint)
+    values = {"before": wire.dump(before), "after": wire.dump(after), "former_plan": wire.dump(fresh.raw)}
+    about = {**wanted.plan._asdict(), "who": wanted.who, "is_an_undo": wanted.undoes is not None}
+    return PlanEdit.objects.get_or_create(key=wanted.key, defaults=values | about)[0]
+
+
+async def _tell(wanted: WantedEdit, edit: PlanEdit, plan: wire.Plan, text: str) -> None:
+    if not delivery.recipient_id(plan):
+        is_told = True
+    elif plan.accepts_guidance:
+        is_told = (await sending.comment(wanted.plan, CommentForm(text, [], edit.key), wanted.who)).kind == "done"
+    else:
+        is_told = await db.write(_queue_directly, wanted, plan, text)
+    await db.write(PlanEdit.objects.filter(pk=edit.pk).update, is_told=is_told)
+    live.publish(topics.detail(*wanted.plan[1:]))
+
+
+def _queue_directly(wanted: WantedEdit, plan: wire.Plan, text: str) -> bool:
+    """Rabi takes no comment on a plan that is paused, finished or at a gate."""
+    session = delivery.recipient(plan)
+    if session:
+        sender = {"type": "plan", "planName": plan.name[:100], "planId": plan.id}
+        about = {"kind": Message.Kind.COMMENT, "language": get_language(), "source": wanted.plan.source}
+        messages.queue(f"edit-{wanted.key[:16]}", session.session_id, text, sender, **about)
+    return session is not None

@@ -1,0 +1,62 @@
+"""The editor, which is a part of the panel. It is drawn again, with all that was typed, until a save succeeds."""
+
+import secrets
+from dataclasses import replace
+
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_http_methods
+from django_htmx.http import trigger_client_event
+
+from plans.cache import details
+from plans.editing import forms, outlines, saving, wording
+from plans.editing.outlines import Outline, OutlineStep
+from plans.editing.saving import EditResult, WantedEdit
+from plans.models import PlanEdit, PlanKey
+from plans.panel.notices import Notice
+from rabisite.access import callers
+from rabisite.manager import wire
+from rabisite.runtime import cleaning, db, rendering, tasks
+
+
+@require_http_methods(["GET", "POST"])
+async def edit(request: HttpRequest) -> HttpResponse:
+    """A GET opens it. A POST has `do`: `save`, `undo`, or `draw` to bring a draft back."""
+    given = request.POST if request.method == "POST" else request.GET
+    plan = PlanKey(*(cleaning.identifier(given.get(name, ""))[: wire.ID_LIMIT] for name in ("source", "role", "plan")))
+    action = request.POST.get("do", "open")
+    try:
+        wanted = await db.read(_wanted, request, plan, action, await callers.name_in(callers.scope_of(request)))
+    except ValidationError as error:
+        return rendering.posted(error.messages[0], 422)
+    result = await _save(wanted) if action in ("save", "undo") else None
+    if result and result.notice.kind == "done":
+        return trigger_client_event(trigger_client_event(HttpResponse(), "edited"), "refresh")
+    context = {"wanted": wanted, "row": plan, "began": wire.dump(wanted.base), "result": result}
+    context |= {"standings": wording.STANDINGS, "states": wording.STEP_STATES, "blank": OutlineStep()}
+    return await rendering.render(request, "plans/panel/editor.html", context, result.notice.status if result else 200)
+
+
+def _wanted(request: HttpRequest, plan: PlanKey, action: str, who: str) -> WantedEdit:
+    posted = request.POST
+    undone = PlanEdit.objects.filter(**plan._asdict(), key=cleaning.identifier(posted.get("undoes", ""))).first()
+    if action == "undo" and undone:
+        after, before = wire.load(undone.after, Outline), wire.load(undone.before, Outline)
+        return WantedEdit(plan, after, before, undone.key, who, undoes=undone)
+    if action in ("save", "draw"):
+        return WantedEdit(plan, *forms.read(posted), posted.get("nonce", ""), who, posted.get("accepted", ""), undone)
+    row = details.find(plan)
+    if action != "open" or row is None or row.cached_detail.whole is None:
+        raise ValidationError(_("The form is incomplete. Reload the page and try again."))
+    outline = outlines.of(row.cached_detail.whole)
+    return WantedEdit(plan, outline, outline, secrets.token_hex(8), who)
+
+
+async def _save(wanted: WantedEdit) -> EditResult:
+    try:
+        mine = forms.without_blank_steps(wanted.base, wanted.mine)
+        forms.check(wanted.base, mine)
+        return await tasks.finish(saving.save(replace(wanted, mine=mine)))
+    except ValidationError as error:
+        return EditResult(Notice("invalid", error.messages[0]))

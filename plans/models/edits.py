@@ -1,0 +1,26 @@
+"""What a person changed in a plan."""
+
+from django.db import models
+from django.utils import timezone
+
+from plans.models.base import Sourced
+from rabisite.manager import wire
+
+
+class PlanEdit(Sourced):
+    """It says who edited, and holds what an Undo needs."""
+
+    key = models.CharField(max_length=64, unique=True)  # A form that is posted twice is one edit.
+    role_id = models.CharField(max_length=wire.ID_LIMIT)
+    plan_id = models.CharField(max_length=wire.ID_LIMIT, db_index=True)
+    who = models.CharField(max_length=200)
+    at = models.DateTimeField(default=timezone.now)
+    # Two outlines, dumped, and the whole plan as the Manager had it before.
+    before = models.TextField()
+    after = models.TextField()
+    former_plan = models.TextField()
+    is_an_undo = models.BooleanField(default=False)
+    is_told = models.BooleanField(default=False)  # A message is on its way, or there is no session to tell.
+
+    def __str__(self) -> str:
+        return f"{self.plan_id} · {self.who}"
