@@ -121,3 +121,9 @@ class AlertAdmin(ReadOnlyAdmin):
 class FormerBindingAdmin(ReadOnlyAdmin):
     list_display = ["session_id", "source", "saved_at"]
     search_fields = ["session_id"]
+
+
+@admin.register(models.PlanEdit)
+class PlanEditAdmin(ReadOnlyAdmin):
+    list_display = ["at", "plan_id", "who"]
+    search_fields = ["plan_id", "who"]

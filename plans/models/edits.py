@@ -2,6 +2,7 @@
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from plans.models.base import Sourced
 from rabisite.manager import wire
@@ -12,15 +13,19 @@ class PlanEdit(Sourced):
 
     key = models.CharField(max_length=64, unique=True)  # A form that is posted twice is one edit.
     role_id = models.CharField(max_length=wire.ID_LIMIT)
-    plan_id = models.CharField(max_length=wire.ID_LIMIT, db_index=True)
-    who = models.CharField(max_length=200)
-    at = models.DateTimeField(default=timezone.now)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT, db_index=True)
+    who = models.CharField(_("who"), max_length=200)
+    at = models.DateTimeField(_("time"), default=timezone.now)
     # Two outlines, dumped, and the whole plan as the Manager had it before.
     before = models.TextField()
     after = models.TextField()
     former_plan = models.TextField()
     is_an_undo = models.BooleanField(default=False)
     is_told = models.BooleanField(default=False)  # A message is on its way, or there is no session to tell.
+
+    class Meta:
+        verbose_name = _("plan edit")
+        verbose_name_plural = _("plan edits")
 
     def __str__(self) -> str:
         return f"{self.plan_id} · {self.who}"

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
@@ -24,7 +25,7 @@ from rabisite.runtime import cleaning, db, tasks
 
 Json = dict[str, Any]
 
-_SECONDS, _STOP_SECONDS = 2, 4  # A stop may also wait for two snapshots.
+_SECONDS, _STOP_SECONDS = 2, 8
 _PATH_LIMIT, _SHOWN_LIMIT = 4000, 1000
 _UNFINISHED = {"StopFailure": "error", "Interrupt": "aborted", "Notification": "aborted"}
 
@@ -122,18 +123,20 @@ def _start_of(event: Payload) -> TurnStart:
 
 
 async def _stop(session: Session, kind: kinds.Kind, event: Payload) -> HookOutput:
+    deadline = time.monotonic() + _STOP_SECONDS
     await db.write(reports.end_turn, session, "completed", timezone.now(), "", event.last_assistant_message or "")
     await recording.check(session.session_id)
     # A terminal calls text from this hook a problem, so only a session that cannot be woken gets any.
     if session.can_be_woken:
         return HookOutput()
     with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_STOP_SECONDS):
+        async with asyncio.timeout(deadline - time.monotonic()):
             await _fill(reply, session)
     if not reply.messages:
         return HookOutput()
     await db.write(reports.begin_turn, session)
-    await recording.begin(session.session_id, TurnStart(titles.of_turn(reply.text()), cleaning.path(event.cwd)))
+    start = TurnStart(titles.of_turn(reply.text()), cleaning.path(event.cwd))
+    await tasks.wait_briefly(tasks.spawn(recording.begin(session.session_id, start)), deadline - time.monotonic())
     return HookOutput({"decision": "block", "reason": reply.text()}, tuple(reply.messages))
 
 

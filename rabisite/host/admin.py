@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.host.models import Host, Message, Request, Session
+from rabisite.host.models import Bookmark, Host, Message, ModelReply, Request, Session, Span, Spending, Turn
 from rabisite.runtime.admin import ReadOnlyAdmin
 
 
@@ -36,3 +36,27 @@ class RequestAdmin(ReadOnlyAdmin):
     list_filter = ["state", "kind"]
     search_fields = ["content", "plan_id"]
     ordering = ["-pk"]
+
+
+@admin.register(Turn)
+class TurnAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "started_at", "ended_at"]
+    search_fields = ["session_id"]
+
+
+@admin.register(Span)
+class SpanAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "started_at", "plan_id", "folder"]
+    list_select_related = ["turn"]
+    search_fields = ["turn__session_id", "plan_id"]
+
+
+@admin.register(ModelReply, Spending)
+class TokensAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"]
+    search_fields = ["session_id"]
+
+
+@admin.register(Bookmark)
+class BookmarkAdmin(ReadOnlyAdmin):
+    search_fields = ["name"]

@@ -11,12 +11,12 @@ from rabisite.manager import wire
 class Turn(models.Model):
     """One stretch of work in a session, from a prompt until the agent stops."""
 
-    session_id = models.CharField(max_length=wire.ID_LIMIT)
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
     number = models.IntegerField()  # among those of its session that the site has watched
     title = models.TextField(blank=True)  # The start of its prompt. Only the owner may see it.
     after_seq = models.BigIntegerField(null=True)  # The session's `ended_seq`, which changes when this turn ends.
-    started_at = models.DateTimeField()
-    ended_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(_("time"))
+    ended_at = models.DateTimeField(_("ended"), null=True)
     ending = models.CharField(max_length=30, blank=True)
 
     class Meta:
@@ -24,6 +24,8 @@ class Turn(models.Model):
             models.UniqueConstraint(fields=["session_id", "number"], name="one_turn_a_number"),
             models.UniqueConstraint(fields=["session_id"], condition=models.Q(ended_at=None), name="one_open_turn"),
         ]
+        verbose_name = _("recorded turn")
+        verbose_name_plural = _("recorded turns")
 
     def __str__(self) -> str:
         return f"{self.session_id} · {self.number}"
@@ -52,16 +54,16 @@ class Span(models.Model):
         BACKGROUND = "background", _("Work went on in the background between turns. Your edits of that time count too.")
 
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="spans")
-    started_at = models.DateTimeField()
-    ended_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(_("time"))
+    ended_at = models.DateTimeField(_("ended"), null=True)
     # The plan and the step. An agent's own to-do is a step without a plan.
     source = models.CharField(max_length=400, blank=True)
     role_id = models.CharField(max_length=wire.ID_LIMIT, blank=True)
-    plan_id = models.CharField(max_length=wire.ID_LIMIT, blank=True, db_index=True)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT, blank=True, db_index=True)
     step_id = models.CharField(max_length=wire.ID_LIMIT, blank=True)
     step_title = models.TextField(blank=True)
     # The top of the checkout, and two trees among its snapshots.
-    folder = models.TextField(blank=True)
+    folder = models.TextField(_("folder"), blank=True)
     before = models.CharField(max_length=64, blank=True)
     after = models.CharField(max_length=64, blank=True)
     obstacle = models.CharField(max_length=20, choices=Obstacle, blank=True)
@@ -71,6 +73,8 @@ class Span(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["ended_at"], name="spans_by_end")]
+        verbose_name = _("part of a turn")
+        verbose_name_plural = _("parts of turns")
 
     def __str__(self) -> str:
         return f"{self.turn} · {self.step_title}"

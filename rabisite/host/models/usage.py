@@ -1,6 +1,7 @@
 """Tokens, by reply and in sums. They outlive the transcripts that they were read from."""
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from rabisite.host.models.turns import Span
 from rabisite.manager import wire
@@ -9,11 +10,11 @@ from rabisite.manager import wire
 class Tokens(models.Model):
     """The four kinds do not overlap: `input_tokens` is what was neither read from a cache nor written to one."""
 
-    input_tokens = models.BigIntegerField()
-    output_tokens = models.BigIntegerField()
-    cache_read_tokens = models.BigIntegerField()
-    cache_write_tokens = models.BigIntegerField()
-    cost = models.FloatField(null=True)  # In US dollars. None if the model has no known price.
+    input_tokens = models.BigIntegerField(_("Input"))
+    output_tokens = models.BigIntegerField(_("Output"))
+    cache_read_tokens = models.BigIntegerField(_("Cache read"))
+    cache_write_tokens = models.BigIntegerField(_("Cache write"))
+    cost = models.FloatField(_("Estimate"), null=True)  # In US dollars. None if the model has no known price.
 
     class Meta:
         abstract = True
@@ -28,6 +29,10 @@ class ModelReply(Tokens):
     model = models.TextField()
     is_a_subagents = models.BooleanField()
 
+    class Meta:
+        verbose_name = _("counted reply")
+        verbose_name_plural = _("counted replies")
+
     def __str__(self) -> str:
         return f"{self.session_id} · {self.model}"
 
@@ -41,6 +46,10 @@ class Spending(Tokens):
     model = models.TextField()
     span = models.ForeignKey(Span, models.SET_NULL, null=True, related_name="spending")
 
+    class Meta:
+        verbose_name = _("token sum")
+        verbose_name_plural = _("token sums")
+
     def __str__(self) -> str:
         return f"{self.session_id} · {self.day}"
 
@@ -52,6 +61,10 @@ class Bookmark(models.Model):
     version = models.TextField()  # The file's size and time. While that is the same, there is nothing new.
     position = models.BigIntegerField()
     state = models.TextField(blank=True)  # What its reader must remember of the part before.
+
+    class Meta:
+        verbose_name = _("counted transcript")
+        verbose_name_plural = _("counted transcripts")
 
     def __str__(self) -> str:
         return self.name

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import multiprocessing
+import re
 import stat
 from collections import deque
 from collections.abc import AsyncGenerator, Collection, Iterable, Iterator
@@ -25,6 +26,7 @@ _PAUSE_SECONDS, _SEARCH_SECONDS = 1, 30
 _BATCH_BYTES, _BATCH_FILES = 16 * MIB, 200  # One batch holds the database's write lock for some milliseconds.
 _BACKLOG = 64 * MIB  # More than this is read in other processes, where it cannot slow a page down.
 _WORKERS = 2
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # in a file name that is not UTF-8
 
 _backlog = {"bytes": 0}
 _searching = asyncio.Lock()
@@ -65,6 +67,7 @@ async def _follow_sessions() -> None:
 
 
 async def _count(paths: Collection[Path]) -> None:
+    paths = [each for each in paths if not _UNSTORABLE.search(str(each))]
     bookmarks = await db.read(_bookmarks, paths)
     files = await asyncio.to_thread(_grown, paths, bookmarks)
     size = sum(each.size for each in files)
@@ -104,7 +107,8 @@ async def _store(packed: bytes) -> None:
 def _unpacked(packed: bytes) -> tuple[list[ledger.PricedReply], list[Bookmark], dict[str, str]]:
     files = msgspec.msgpack.decode(packed, type=list[FileRead])
     checkout_of = cache(repositories.of)
-    places = {each.replies[-1].session_id: checkout_of(each.cwd).repository for each in files if each.replies}
+    folders = {each.replies[-1].session_id: each.cwd.replace("\0", "") for each in files if each.replies}
+    places = {session_id: checkout_of(folder).repository for session_id, folder in folders.items()}
     bookmarks = [Bookmark(each.path, each.version, each.position, each.state) for each in files]
     return ledger.priced(reply for each in files for reply in each.replies), bookmarks, places
 

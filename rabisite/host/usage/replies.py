@@ -7,6 +7,8 @@ import msgspec
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 
+_YEAR_3000 = 32_503_680_000_000
+
 
 class UsedTokens(msgspec.Struct, array_like=True, gc=False):
     key: int
@@ -19,6 +21,11 @@ class UsedTokens(msgspec.Struct, array_like=True, gc=False):
     cache_read: int
     cache_write: int
     long_cache_write: int = 0  # the part of `cache_write` that is kept for an hour, which costs more
+
+    @property
+    def is_countable(self) -> bool:
+        """A time that no calendar can hold would fail every later sum of its session."""
+        return 0 < self.at < _YEAR_3000 and bool(self.input or self.output or self.cache_read or self.cache_write)
 
 
 def key_for(name: str) -> int:

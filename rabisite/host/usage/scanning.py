@@ -60,7 +60,7 @@ def read(wanted: FileToRead) -> FileRead:
                     used = reader.read(line)
                 except (ValueError, OverflowError, RecursionError):  # It is some other kind of line.
                     continue
-                if used and (used.input or used.output or used.cache_read or used.cache_write):
+                if used and used.is_countable:
                     replies[used.key] = used  # A reply's last row has its whole count.
     state = msgspec.json.encode(reader).decode()
     return FileRead(wanted.path, wanted.version, position, state, reader.cwd, list(replies.values()))
