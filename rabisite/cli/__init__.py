@@ -278,13 +278,13 @@ def sessions(json: bool) -> None:
 
 @main.command()
 @data_dir
-@click.option(
+@_flag(
     "--by",
     type=click.Choice(["session", "plan", "repository", "day"], case_sensitive=False),
     default="session",
     help="What each line sums. The default is session.",
 )
-@click.option("--json", is_flag=True, help="Print a list for programs.")
+@_flag("--json", is_flag=True, help="Print a list for programs.")
 def usage(by: str, json: bool) -> None:
     """Print the tokens that sessions have used, and an estimate of their cost."""
     startup.set_up()

@@ -1,6 +1,7 @@
 """`rabisite usage`, answered by the running site. Loading Django would take most of a second."""
 
 import json
+import os
 
 from rabisite.clients import posting, site_access
 
@@ -12,6 +13,8 @@ def from_the_site(arguments: list[str]) -> str | None:
     words = [each for each in arguments if each != "--json"]
     flags = dict(zip(words[::2], words[1::2], strict=False))
     if len(words) != 2 * len(flags) or flags.keys() - {"--by", "--data-dir"}:
+        return None
+    if os.environ.keys() & {"RABISITE_BY", "RABISITE_JSON"}:
         return None
     asked = {"by": flags.get("--by", "session"), "asJson": "--json" in arguments}
     try:

@@ -57,7 +57,7 @@ def read(wanted: FileToRead) -> FileRead:
             position += len(block)
             for line in _marked_lines(block, reader.marks):
                 try:
-                    used = reader.read(line)
+                    used = _read_line(reader, line)
                 except (ValueError, OverflowError, RecursionError):  # It is some other kind of line.
                     continue
                 if used and used.is_countable:
@@ -76,6 +76,14 @@ def prepare_worker() -> None:
             os._exit(0)
 
     threading.Thread(target=wait, daemon=True).start()
+
+
+def _read_line(reader: ClaudeReader | CodexReader, line: bytes) -> UsedTokens | None:
+    try:
+        return reader.read(line)
+    except msgspec.DecodeError:
+        # A text that was cut can end in half of a surrogate pair, which msgspec refuses even in a skipped field.
+        return reader.read(line.replace(b"\\ud", b"\\u0"))
 
 
 def _reader_for(path: Path, state: str) -> ClaudeReader | CodexReader:
