@@ -135,6 +135,7 @@ def test_the_window_has_the_summary_and_the_users_own_goal_but_no_tool_result(pa
     window = last_window(pair.model)
     assert (window["historySummary"], window["goal"]) == ("The story so far.", "修复导出。")
     assert [(each["role"], each["text"][:12]) for each in window["recent"]] == [
+        ("user", "修复导出。"),
         ("assistant", "[tool: bash]"),
         ("assistant", "Done."),
         ("automatic", "Go on."),

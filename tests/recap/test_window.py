@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rabisite.host import envelopes
-from rabisite.host.conversation import Entry, Excerpt
+from rabisite.host.conversation import Entry, Excerpt, ToolCall
 from recap.window import Window
 
 TEXTS = st.builds(str.__mul__, st.text('a "\\\x01进🎉', min_size=1, max_size=8), st.integers(1, 300))
@@ -20,7 +20,7 @@ def test_it_names_tools_drops_thinking_and_tells_automatic_prompts_from_typed_on
     automatic = envelopes.write(source, "Go on.", "d", timezone.now())
     found = window(
         ("user", "Why is </think>\n  shown?", {}),
-        ("assistant", "<think>Hm.</think>Looking.", {"tools": ("bash",)}),
+        ("assistant", "<think>Hm.</think>Looking.", {"calls": (ToolCall("bash"),)}),
         ("assistant", "<think>Only this.</think>", {}),
         ("user", automatic, {}),
         typed=("Earlier.", "Why is </think>\n  shown?"),
