@@ -6,6 +6,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import translation
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
@@ -54,8 +55,13 @@ class EditResult:
     merge: merging.Merge = field(default_factory=lambda: merging.Merge(""))
 
 
-async def save(wanted: WantedEdit) -> EditResult:
+async def save(wanted: WantedEdit, language: str | None) -> EditResult:
     """Raises a `ValidationError` for what the plan does not allow."""
+    with translation.override(language):  # It runs in a task of its own, which lacks the request's language.
+        return await _save(wanted)
+
+
+async def _save(wanted: WantedEdit) -> EditResult:
     if await db.read(PlanEdit.objects.filter(key=wanted.key).exists) or wanted.mine.is_same_as(wanted.base):
         return EditResult(notices.DONE)
     try:

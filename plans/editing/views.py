@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import trigger_client_event
@@ -57,6 +58,6 @@ async def _save(wanted: WantedEdit) -> EditResult:
     try:
         mine = forms.without_blank_steps(wanted.base, wanted.mine)
         forms.check(wanted.base, mine)
-        return await tasks.finish(saving.save(replace(wanted, mine=mine)))
+        return await tasks.finish(saving.save(replace(wanted, mine=mine), get_language()))
     except ValidationError as error:
         return EditResult(Notice("invalid", error.messages[0]))

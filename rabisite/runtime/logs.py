@@ -6,6 +6,8 @@ import traceback
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from django.core.exceptions import RequestAborted
+
 from rabisite.runtime import outages
 
 _OWN = ("rabisite", "plans", "recap", "speech", "django.request")
@@ -25,6 +27,8 @@ class OutageFilter(logging.Filter):
             return False  # The site chose that answer: speech is not installed, or an outage has been logged.
         if record.name == "asyncio" and "RedisChannelLayer" in str(record.msg):
             return False  # channels_redis leaves a task behind when Redis stops. `peers.py` logs that outage.
+        if record.exc_info and isinstance(record.exc_info[1], RequestAborted):
+            return False  # A browser left just as its request was cancelled, and Django leaves that task behind.
         # No `translation.override` here. asyncio logs from finalisers, and Python 3.11 can crash when a context
         # variable is set during garbage collection: https://github.com/python/cpython/issues/148891
         outage = getattr(record, "outage", "") or outages.in_english(record.exc_info[1] if record.exc_info else None)

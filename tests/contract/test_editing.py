@@ -134,6 +134,15 @@ def test_a_plan_is_paused_finished_archived_and_reopened(editor):
     assert "skipped" not in editor.titles[2]
 
 
+def test_the_agent_is_told_in_the_language_of_the_page(editor):
+    editor.site.http.headers["Accept-Language"] = "zh-CN"
+    try:
+        editor.save(title="New")
+    finally:
+        del editor.site.http.headers["Accept-Language"]
+    assert editor.comments == ["我编辑了计划：\n- 标题改为“New”。"]
+
+
 @pytest.mark.parametrize(
     ("field", "typed", "cause"), [("title", " ", "needs a title"), ("title__do", "x" * 301, "too long")]
 )
