@@ -134,7 +134,8 @@ async def _run(call: Call) -> tools.ToolResult:
         await turns.bind_new_session(session)
     if call.name in schemas.TYPED:
         result = await planning.run(session, call.name, call.call_id, call.arguments)
-        await recording.check(session_id)  # What the agent edits next belongs to the step that it has just begun.
+        # What the agent edits next belongs to the step that it has just begun.
+        await recording.check(session_id, session.cwd)
         return result
     if call.name not in (each["name"] for each in schemas.FOR_MCP):
         return tools.ToolResult(mistake=f"rabisite has no tool {call.name[:50]!r}.")

@@ -50,7 +50,7 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
         return ToolResult(mistake=str(mistake))
     relayed, has_changed = await service.relay(request)
     if has_changed:  # What the agent edits next belongs to the step that it has just begun.
-        await recording.check(call.session_id)
+        await recording.check(call.session_id, call.cwd)
     if has_changed and bridge:
         await context.post_now(bridge, call.session_id)
     found: list[Image] = []

@@ -103,7 +103,7 @@ async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutp
         await db.write(reports.open_session, session)
     else:
         await db.write(reports.begin_turn, session, event.prompt)
-        snapshot = tasks.spawn(recording.begin(session.session_id, _start_of(event)))
+        snapshot = tasks.spawn(recording.begin(session.session_id, session.cwd, _start_of(event)))
         with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS):
                 await inbox.hand_over(reply, session.session_id)
@@ -125,7 +125,7 @@ def _start_of(event: Payload) -> TurnStart:
 async def _stop(session: Session, kind: kinds.Kind, event: Payload) -> HookOutput:
     deadline = time.monotonic() + _STOP_SECONDS
     await db.write(reports.end_turn, session, "completed", timezone.now(), "", event.last_assistant_message or "")
-    await recording.check(session.session_id)
+    await recording.check(session.session_id, session.cwd)
     # A terminal calls text from this hook a problem, so only a session that cannot be woken gets any.
     if session.can_be_woken:
         return HookOutput()
@@ -136,7 +136,8 @@ async def _stop(session: Session, kind: kinds.Kind, event: Payload) -> HookOutpu
         return HookOutput()
     await db.write(reports.begin_turn, session)
     start = TurnStart(titles.of_turn(reply.text()), cleaning.path(event.cwd))
-    await tasks.wait_briefly(tasks.spawn(recording.begin(session.session_id, start)), deadline - time.monotonic())
+    snapshot = tasks.spawn(recording.begin(session.session_id, session.cwd, start))
+    await tasks.wait_briefly(snapshot, deadline - time.monotonic())
     return HookOutput({"decision": "block", "reason": reply.text()}, tuple(reply.messages))
 
 

@@ -9,6 +9,7 @@ from rabisite.manager import wire
 
 class TurnCall(wire.Wire, frozen=True):
     session_id: wire.Id
+    cwd: str = ""
     prompt: str = ""
     is_unprompted: bool = False  # A subagent or a job has reported back.
 
@@ -16,7 +17,7 @@ class TurnCall(wire.Wire, frozen=True):
 async def begin(bridge: BridgeLink, call: TurnCall) -> None:
     await bridge.caught_up()  # The session's report came just before.
     doubt = Span.Doubt.BACKGROUND if call.is_unprompted else ""
-    await recording.begin(call.session_id, TurnStart(titles.of_turn(call.prompt), doubt=doubt))
+    await recording.begin(call.session_id, call.cwd, TurnStart(titles.of_turn(call.prompt), doubt=doubt))
 
 
 async def stop(_bridge: BridgeLink, session_id: str) -> None:

@@ -45,14 +45,20 @@ class Snapshot:
     is_late: bool = False
 
 
-async def begin(session_id: str, start: TurnStart) -> None:
+async def begin(session_id: str, folder: str, start: TurnStart) -> None:
     """The agent is about to work. A prompt in the middle of a turn starts no other."""
-    await tasks.wait_briefly(tasks.spawn(update(session_id, start)), WAIT_SECONDS)
+    await _hold_for(tasks.spawn(update(session_id, start)), folder)
 
 
-async def check(session_id: str) -> None:
+async def check(session_id: str, folder: str) -> None:
     """The session's turn may have ended, or its plan moved to another step."""
-    await tasks.wait_briefly(tasks.spawn(update(session_id)), WAIT_SECONDS)
+    await _hold_for(tasks.spawn(update(session_id)), folder)
+
+
+async def _hold_for(updating: "asyncio.Task[None]", folder: str) -> None:
+    """Outside git there is no snapshot to wait for."""
+    if repositories.top_of(folder):
+        await tasks.wait_briefly(updating, WAIT_SECONDS)
 
 
 async def note_stop(session_id: str) -> None:
