@@ -45,7 +45,8 @@ export function apply(ctx) {
       async bridged() {
         const { headers, body } = parts();
         const args = { method, path, bodyJson: body, requestHeadersJson: JSON.stringify(headers) };
-        return JSON.parse(await ctx.tools.get("rabiroute_manager_api").execute(args, { agent: ctx.agents.get(sessionId) }));
+        const { text } = await ctx.tools.get("rabiroute_manager_api").execute(args, { agent: ctx.agents.get(sessionId) });
+        return JSON.parse(text);
       },
     };
     const times = { direct: [], bridged: [] };
