@@ -1,6 +1,7 @@
 """Saving an edit on top of the plan as it is now, and telling its agent."""
 
 import asyncio
+import contextlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -97,13 +98,21 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
     written = await service.update(api, role_id, fresh, body)
     if written.outcome.state == "refused":
         return EditResult(Notice("refused", _("Nothing was saved."), written.outcome.problem))
-    if written.plan is None:
+    if written.outcome.state == "uncertain":
         text = _("It is not known whether this was saved. Saving again does no harm.")
         return EditResult(Notice("uncertain", text, written.outcome.problem))
     await details.reread(wanted.plan)
-    edit = await db.write(_record, wanted, theirs, outlines.of(written.plan), fresh)
-    await _tell(wanted, edit, written.plan, wording.message(theirs, merged))
+    saved = written.plan or await _read_back(api, wanted.plan)
+    edit = await db.write(_record, wanted, theirs, outlines.of(saved) if saved else merged, fresh)
+    await _tell(wanted, edit, saved or fresh.plan, wording.message(theirs, merged))
     return EditResult(notices.DONE)
+
+
+async def _read_back(api: Api, plan: PlanKey) -> wire.Plan | None:
+    """The write has succeeded, so a failure here must not read as if nothing was saved."""
+    with contextlib.suppress(ManagerError):
+        return (await api.plan(plan.role_id, plan.plan_id)).plan
+    return None
 
 
 def _held_step(plan: wire.Plan, feedback: list[wire.Feedback]) -> str:
