@@ -127,3 +127,10 @@ class FormerBindingAdmin(ReadOnlyAdmin):
 class PlanEditAdmin(ReadOnlyAdmin):
     list_display = ["at", "plan_id", "who"]
     search_fields = ["plan_id", "who"]
+
+
+@admin.register(models.Task)
+class TaskAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "title", "agent", "folder", "state", "branch"]
+    list_filter = ["state"]
+    search_fields = ["title", "plan_id", "session_id"]

@@ -16,6 +16,7 @@ class PlansConfig(AppConfig):
         from plans.feedback import sender
         from plans.lookup import steps as plan_steps
         from plans.sidebar import badges, waiting
+        from plans.starting import queueing
         from plans.writing import forks
         from rabisite.access import backends, roles
         from rabisite.host.dsh import link
@@ -31,6 +32,7 @@ class PlansConfig(AppConfig):
         tasks.register("plan-archive", delivery.run, leased=True)
         tasks.register("plan-alerts", watch.run, leased=True)
         tasks.register("plan-forks", forks.run, leased=True)
+        tasks.register("task-queue", queueing.run, leased=True)
         tasks.register("messages", sender.run, leased=True)
         tasks.register("interrupted-feedback", sender.finish_interrupted, leased=True)
         steps.register(plan_steps.current)

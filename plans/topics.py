@@ -20,6 +20,9 @@ RECEIPTS: Topic = ("receipts",)
 # Rules, the switch or a stall changed, so that any plan may be eligible now.
 RELEASED: Topic = ("advance-released",)
 
+# A task was made, or has moved on.
+TASKS: Topic = ("tasks",)
+
 # The archive queue has work.
 ARCHIVE_DUE: Topic = ("archive",)
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from plans import config, topics
 from plans.lookup import naming, sessions
-from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall
+from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall, Task
 from rabisite.host import catalogue, listing
 from rabisite.host.models import Message, Request
 from rabisite.manager import key_of, wire
@@ -186,6 +186,8 @@ def _of_records(source: str, now: datetime) -> Iterator[tuple[Item, None]]:
     }
     found |= {(Need.UNCERTAIN, each.role_id, each.plan_id): (each.created_at, "") for each in doubts}
     found |= {(Need.STALLED, each.role_id, each.plan_id): (each.since, "") for each in stalls}
+    for task in Task.objects.filter(source=source, state=Task.State.FAILED):
+        found[Need.UNSTARTED, task.role_id, task.plan_id] = (task.claimed_at or task.created_at, task.problem)
     for message in _stuck_messages(source, now):
         found[Need.UNDELIVERED, message.role_id, message.plan_id] = (message.started_at, "")
     for gate in Request.objects.filter(source=source, needs_notice=True).order_by("pk"):

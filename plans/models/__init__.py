@@ -9,6 +9,7 @@ from plans.models.base import PlanKey
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
 from plans.models.edits import PlanEdit
 from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
+from plans.models.tasks import Task
 
 __all__ = [
     "Action",
@@ -35,5 +36,6 @@ __all__ = [
     "Snooze",
     "Stall",
     "Submission",
+    "Task",
     "Trigger",
 ]

@@ -51,6 +51,7 @@ class Trigger(models.TextChoices):
     STOP = "stop", _("When the session stopped")
     STARTUP = "startup", _("At start-up")
     DUE = "due", _("When due")
+    QUEUE = "queue", _("From the queue")
 
 
 class Policy(Sourced):
@@ -146,6 +147,8 @@ class Receipt(Sourced):
         RECORDED = "recorded", _("Dry run")
         INHERITED = "inherited", _("Left to Rabi's own advancement")
 
+    START_PREFIX = "start-"
+
     receipt_id = models.CharField(_("id"), max_length=60, unique=True)
     role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
     plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
@@ -195,6 +198,11 @@ class Receipt(Sourced):
     @property
     def reason(self) -> str:
         return str(HostError(Fault(self.fault), self.detail)) if self.fault else ""
+
+    @property
+    def is_a_start(self) -> bool:
+        """It began a task, and is no rule's."""
+        return self.receipt_id.startswith(self.START_PREFIX)
 
     @property
     def has_failed(self) -> bool:

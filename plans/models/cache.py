@@ -138,6 +138,7 @@ class Need(models.TextChoices):
     QUESTION = "question", _("Question")
     ASKING = "asking", _("Question")
     FAILED = "failed", _("Turn failed")
+    UNSTARTED = "unstarted", _("Could not start")
     UNCERTAIN = "uncertain", _("Uncertain")
     STALLED = "stalled", _("Stalled")
     UNDELIVERED = "undelivered", _("Not delivered")

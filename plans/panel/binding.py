@@ -40,7 +40,7 @@ async def attach(plan: PlanKey, session: SessionPlans, replacing: str) -> Notice
         if holder != replacing:
             return Notice("conflict", _("The plan has gone to another session in the meantime, so it was left alone."))
         # The only two that Rabi knows are DSH and Codex.
-        guess = session.hosted.host.agent_type if session.hosted else wire.Binding(session.id).kind or "codex"
+        guess = session.hosted.host.kind if session.hosted else wire.Binding(session.id).kind or "codex"
         agent_type = next((each.agent_type for each in session.bindings if each.agent_type), guess)
         # A plan without a workspace would drop out of its dialog.
         workspace = session.workspace or (fresh.task_binding.workspace if fresh.task_binding else "")

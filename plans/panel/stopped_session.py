@@ -30,9 +30,14 @@ def of(session: Session | None, messages: Collection[Message]) -> StoppedSession
 
 
 def resume_command(session: Session) -> str:
-    """For the shell of the machine that the session's folder is on. Empty while a terminal may have the session."""
+    """Empty while a terminal may have the session."""
+    return command_for(session) if session.state in (Session.State.ENDED, Session.State.UNKNOWN) else ""
+
+
+def command_for(session: Session) -> str:
+    """It opens the session in a terminal, and is written for the shell of the machine that its folder is on."""
     arguments = session.host.driver.resume_arguments(session)
-    if not arguments or session.state not in (Session.State.ENDED, Session.State.UNKNOWN):
+    if not arguments:
         return ""
     *command, session_id = arguments
     is_windows = bool(_WINDOWS_PATH.match(session.cwd))

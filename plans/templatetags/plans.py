@@ -19,6 +19,7 @@ from plans.lookup import naming
 from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.models import PlanEdit, PlanSummary
 from plans.panel import attachments
+from plans.starting import rows as task_rows
 from rabisite import manager
 from rabisite.host.todos import TodoList
 from rabisite.manager import wire
@@ -28,6 +29,7 @@ from rabisite.runtime.templatetags.site import when
 register = template.Library()
 register.filter("preview", attachments.preview_of)
 register.filter("short_title", naming.short_title)
+register.simple_tag(task_rows.at, name="task_of")
 register.simple_tag(budgets.standing_of, name="rule_spending")
 
 _UNDO_OFFERED = timedelta(hours=1)

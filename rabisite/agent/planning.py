@@ -78,7 +78,7 @@ class PlanTools:
         body = author.plan(title, asked.goal, asked.steps) | {
             "id": f"plan-{key_of(session.session_id, self.call_id)[:12]}"
         }
-        body["taskBinding"] = author.binding(session.host.agent_type, session.session_id, session.cwd)
+        body["taskBinding"] = author.binding(session.host.kind, session.session_id, session.cwd)
         plan = _plan_of(await service.create(self.api, role_id, body, key_of(self.call_id, body)))
         return await self._described(role_id, plan, [])
 

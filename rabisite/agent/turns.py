@@ -18,6 +18,7 @@ from rabisite.host.hooks import events, kinds, replies, reports, transcript_line
 from rabisite.host.hooks.events import HookProcess, Payload
 from rabisite.host.hooks.replies import HookReply
 from rabisite.host.models import Session, Span
+from rabisite.host.runs import handover
 from rabisite.host.turns import recording, titles
 from rabisite.host.turns.recording import TurnStart
 from rabisite.manager import key_of, wire
@@ -52,6 +53,9 @@ async def answer(hook: HookProcess, event: Payload) -> HookOutput:
     if name not in kind.events or is_other_notice or (event.agent_id and not is_request):
         return HookOutput()
     session, is_new = await _note(kind, hook, event)
+    is_opened = not reports.is_ours(session) and name in ("SessionStart", "UserPromptSubmit")
+    if is_opened and await db.write(handover.to_a_terminal, session.session_id, session.seq):
+        session, is_new = await _note(kind, hook, event)
     if not reports.is_ours(session):
         return HookOutput()
     if is_request:
@@ -85,7 +89,7 @@ async def bind_new_session(session: Session) -> None:
     """The built-in Manager gives a new session its persona. Rabi has hooks of its own for these agents."""
     if not manager.config.target().has_agent_hooks:
         await hooks.run(
-            None, hooks.HookEvent("SessionStart", session.session_id, 0, session.cwd, session.host.agent_type)
+            None, hooks.HookEvent("SessionStart", session.session_id, 0, session.cwd, session.host.kind[:20])
         )
 
 

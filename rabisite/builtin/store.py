@@ -69,14 +69,19 @@ def bind_new_session(session_id: str, cwd: str) -> SessionBinding:
     """Bind a new session to the persona that works in its folder, else to the default one, which is routed there."""
     if known := SessionBinding.objects.filter(session_id=session_id).first():
         return known
-    checkout = repositories.of(cwd)
-    home = checkout.repository if checkout.is_worktree else cwd  # A worktree belongs to its repository.
+    home = _home_of(cwd)
     route = _route_at(cwd) or _route_at(home)
     persona = route.persona if route and route.enabled else ensure_persona(DEFAULT_PERSONA)
     if route is None:  # One that is switched off stays so.
         route_to(persona, home)
     events.emit("session_binding_changed", sessionId=session_id)
     return SessionBinding.objects.create(session_id=session_id, persona=persona, workspace=cwd)
+
+
+def _home_of(folder: str) -> str:
+    """A worktree belongs to its repository."""
+    checkout = repositories.of(folder)
+    return checkout.repository if checkout.is_worktree else folder
 
 
 def _route_at(folder: str) -> Route | None:
@@ -102,7 +107,7 @@ def _completed(binding: Any, before: StoredBinding | None) -> Any:
         return binding
     session_id = binding["sessionId"].strip()
     session = sessions.find(session_id)
-    known = {"agentType": session.host.agent_type, "workspace": session.cwd[:1000]} if session else {}
+    known = {"agentType": session.host.kind, "workspace": session.cwd[:1000]} if session else {}
     if before and before.session_id == session_id:
         known |= {name: value for name, value in documents.as_json(before).items() if name not in binding}
     return known | {name: value for name, value in binding.items() if value or name not in known}
@@ -140,7 +145,7 @@ def write(plan: Plan, changes: Mapping[str, Any], now: datetime | None = None) -
         files.keep(plan, uploads)
     # A persona whose routes were all deleted is left without.
     if document.task_binding and "taskBinding" in changes and plan.persona.routes.exists():
-        route_to(plan.persona, document.task_binding.workspace)
+        route_to(plan.persona, _home_of(document.task_binding.workspace))
     return plan
 
 

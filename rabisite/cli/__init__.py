@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib.util
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -247,8 +246,6 @@ def install_agent(agent: str, remove: bool, url: str | None, token: str | None) 
 @data_dir
 def mcp() -> None:
     """Serve the plan tools to an MCP client, over stdio."""
-    if not importlib.util.find_spec("mcp"):
-        raise StartError('This needs an extra. In rabisite\'s folder, run `pip install -e ".[mcp]"`.')
     from rabisite.clients import mcp_server
 
     mcp_server.serve()
@@ -263,6 +260,28 @@ def hook(agent: str, job: str) -> None:
     from rabisite.clients import hook
 
     hook.main(["--agent", agent, "--job", job])
+
+
+@main.command(context_settings={"ignore_unknown_options": True})  # The task may begin with a dash.
+@data_dir
+@_flag("--agent", default="", metavar="NAME", help="claude, codex, dsh, or one from Settings. The default is the last.")
+@_flag("--in", default=".", metavar="DIR", help="The repository. The default is the current folder.")
+@_flag("--worktree", is_flag=True, help="Give it a git worktree and a branch of its own.")
+@_flag(
+    "--when",
+    type=click.Choice(["now", "queue", "later"], case_sensitive=False),
+    default="now",
+    help="Start it now, add it to the queue, or keep it as a plan.",
+)
+@_flag("--after", multiple=True, metavar="PLAN", help="Queue it behind the plan with this id. It can be repeated.")
+@_flag("--persona", default="", metavar="ID", help="Whose plan it is, if the repository does not settle that.")
+@click.argument("task")
+def start(task: str, **flags: Any) -> None:
+    """Start an agent on TASK, and print its session's id. A task that waits prints its plan's. `-` reads the input."""
+    startup.set_up()
+    from rabisite.cli import new_task
+
+    click.echo(new_task.send(task, _path(flags.pop("in")), **flags))
 
 
 @main.command()

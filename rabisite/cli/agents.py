@@ -17,8 +17,6 @@ def add(kind: Kind, site: Site | None) -> None:
         click.echo(site.remark)
     if kind is CODEX:
         click.echo("Codex runs hooks only once you trust them: enter /hooks in it.")
-    if not setup.has_mcp():
-        click.echo(setup.how_to_get_mcp())
     click.echo(f"Start a new {kind.name} session as usual. You can follow and answer it on the site's home page.")
 
 

@@ -48,7 +48,7 @@ def _as_json(row: SessionRow) -> dict[str, Any]:
     named_kind = next((each.kind for each in session.bindings), "")
     return {
         "id": session.id,
-        "agent": hosted.host.agent_type if hosted else named_kind,
+        "agent": hosted.host.kind if hosted else named_kind,
         "state": Group.ENDED if row.group == Group.UNKNOWN else row.group,
         "title": session.title,
         "cwd": hosted.cwd if hosted else session.workspace,

@@ -9,6 +9,7 @@ USAGE = "/agent/usage"
 DELIVERIES = "x-rabisite-deliveries"  # the ids of the prompts in an answer, which the hook confirms
 REQUEST = "x-rabisite-request"  # the request whose answer the hook should wait for
 WAIT, WAIT_SECONDS = "/agent/wait", 25  # Proxies hang up on a request that is silent for much longer.
+SESSION_VARIABLE = "RABISITE_SESSION"  # tells `rabisite mcp` its session, where the agent does not
 WAITERS_FOLDER = "waiters"
 TERMINAL, HEADLESS = "terminal", "headless"
 

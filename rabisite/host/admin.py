@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.host.models import Bookmark, Host, Message, ModelReply, Request, Session, Span, Spending, Turn
+from rabisite.host.models import Bookmark, Host, Message, ModelReply, Request, Run, Session, Span, Spending, Turn
 from rabisite.runtime.admin import ReadOnlyAdmin
 
 
@@ -20,6 +20,11 @@ class SessionAdmin(ReadOnlyAdmin):
     list_filter = ["reported", "ending", "host"]
     search_fields = ["session_id", "title", "cwd"]
     ordering = ["-updated_at"]
+
+
+@admin.register(Run)
+class RunAdmin(ReadOnlyAdmin):
+    list_display = ["session_id", "pid"]
 
 
 @admin.register(Message)

@@ -17,14 +17,17 @@ class HostConfig(AppConfig):
         from rabisite.host.hooks.driver import HooksDriver
         from rabisite.host.relayed.driver import RelayedDriver
         from rabisite.host.retention import expired
+        from rabisite.host.runs import upkeep
+        from rabisite.host.runs.driver import RunDriver
         from rabisite.host.turns import following
         from rabisite.host.usage import counting
         from rabisite.runtime import live, peers, retention, tasks
 
-        for driver in (DshDriver(), HooksDriver(), RelayedDriver()):
+        for driver in (DshDriver(), HooksDriver(), RelayedDriver(), RunDriver()):
             drivers.register(driver)
         tasks.register("hosts", hosts.follow)
         tasks.register("terminals", watcher.run, leased=True)
+        tasks.register("runs", upkeep.run, leased=True)
         tasks.register("turns", following.run, leased=True)
         tasks.register("usage", counting.run, leased=True)
         tasks.register("interrupted-messages", messages.mark_interrupted)

@@ -11,6 +11,7 @@ from rabisite.host import messages, requests, sessions, topics
 from rabisite.host.asks import AgentAnswer
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Message, Request, Session
+from rabisite.host.runs import handover
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db, live, tasks
 
@@ -52,8 +53,10 @@ def _claim(request: Request, given: AgentAnswer) -> None:
     request.refresh_from_db()
 
 
+@transaction.atomic
 def reply(session: Session, text: str, nonce: str) -> Message:
-    """The same form with the same text is one message, however often it is posted."""
+    """It resumes an ended session. The same form with the same text is one message, however often it is posted."""
+    handover.to_the_site(session.session_id)
     message_id = "reply-" + key_of(session.session_id, nonce, text)[:16]
     about = {"kind": Message.Kind.REPLY, "language": translation.get_language()}
     return messages.queue(message_id, session.session_id, text, {"type": "user"}, **about)

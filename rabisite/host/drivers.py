@@ -1,6 +1,7 @@
 """What the site can ask of an agent. Each kind of agent has a folder here, with one subclass of `Driver`."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from rabisite.host.errors import Fault, HostError
@@ -10,6 +11,15 @@ if TYPE_CHECKING:  # The models import this module.
     from rabisite.host.models import Host, Message, Request, Session
 
 _registered: list["Driver"] = []
+
+
+@dataclass(frozen=True)
+class AgentOffer:
+    """An agent that the site can start sessions of."""
+
+    key: str
+    name: str
+    is_there: bool  # It is installed, or connected.
 
 
 class Driver(ABC):
@@ -30,6 +40,8 @@ class Driver(ABC):
     ends_with_connection: ClassVar[bool] = False
     # The site is told when a handed message moves on, and need not keep asking.
     announces_messages: ClassVar[bool] = False
+    # A person can also answer it in a window of its own.
+    has_window: ClassVar[bool] = True
 
     @abstractmethod
     def drives(self, host: "Host") -> bool:
@@ -38,6 +50,10 @@ class Driver(ABC):
     @abstractmethod
     def name_of(self, host: "Host") -> str:
         """What its users call the agent."""
+
+    def kind_of(self, host: "Host") -> str:
+        """What programs and Managers call the agent."""
+        return host.agent_type
 
     def reports_state(self, host: "Host") -> bool:
         """Whether the host says when its sessions are working."""
@@ -53,6 +69,17 @@ class Driver(ABC):
 
     def can_stop(self, session: "Session") -> bool:
         return False
+
+    def offers(self) -> list[AgentOffer]:
+        return []
+
+    async def check(self, key: str, cwd: str) -> None:
+        """Raises a `HostError` if `create` would be refused."""
+        raise HostError(self.refusal)
+
+    async def create(self, key: str, cwd: str, title: str) -> str:
+        """A new session of one of its offers, which waits for its first message. Returns its id."""
+        raise HostError(self.refusal)
 
     @abstractmethod
     async def look_for(self, session_id: str) -> None:
@@ -114,3 +141,14 @@ def every() -> list[Driver]:
 
 def of(host: "Host") -> Driver:
     return next(each for each in _registered if each.drives(host))
+
+
+def offers() -> list[AgentOffer]:
+    return sorted((offer for each in _registered for offer in each.offers()), key=lambda offer: offer.key)
+
+
+def offering(key: str) -> Driver:
+    for each in _registered:
+        if any(offer.key == key for offer in each.offers()):
+            return each
+    raise HostError(Fault.NO_PROGRAM, key)

@@ -29,6 +29,10 @@ class Fault(StrEnum):
     ANSWERED = "answered"
     SAMPLE = "sample"
     UNANSWERABLE = "unanswerable"
+    NO_PROGRAM = "no_program"
+    NO_FOLDER = "no_folder"
+    SIGNED_OUT = "signed_out"
+    NOT_STARTED = "not_started"
 
 
 _MESSAGES = {
@@ -55,6 +59,10 @@ _MESSAGES = {
     Fault.ANSWERED: _("It was answered elsewhere first, or the agent no longer asks."),
     Fault.SAMPLE: _("This session is part of the sample. No agent is behind it."),
     Fault.UNANSWERABLE: _("It cannot be answered from here. Answer it in the agent's own window."),
+    Fault.NO_PROGRAM: _("The agent's program was not found. Install it, or give its path in Settings."),
+    Fault.NO_FOLDER: _("The folder does not exist."),
+    Fault.SIGNED_OUT: _("The agent is not signed in. Sign in to it in a terminal, and try again."),
+    Fault.NOT_STARTED: _("The agent's program did not start."),
 }
 # After these, the host may have done what it was asked.
 _UNCERTAIN = (Fault.GONE, Fault.TIMEOUT, Fault.BAD_SHAPE, Fault.UNSAVED, Fault.INTERRUPTED)

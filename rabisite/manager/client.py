@@ -45,6 +45,11 @@ class Target:
         return not self.is_in_process
 
     @property
+    def makes_personas(self) -> bool:
+        """It has a default persona for every folder, so nobody needs to choose one."""
+        return self.is_in_process
+
+    @property
     def uses_local_speech(self) -> bool:
         return self.is_in_process
 

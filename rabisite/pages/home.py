@@ -19,7 +19,8 @@ from plans.finder.filters import Filters
 from plans.inbox import needs
 from plans.inbox.overview import Overview
 from plans.lookup import workspaces
-from plans.models import PlanSummary, Policy
+from plans.models import PlanSummary, Policy, Task
+from plans.starting import rows as task_rows
 from rabisite.access import signin
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
@@ -113,11 +114,14 @@ def _needs(state: Freshness, found: needs.Needs, now: datetime) -> dict[str, Any
 
 def _sessions(state: Freshness, query: ListQuery, now: datetime) -> dict[str, Any]:
     overview = Overview(state.source, now, query.repository_key)
+    tasks = task_rows.unfinished(state.source, query.repository_key)
     return _needs(state, overview.needs, now) | {
         "listed": session_list.read(overview, query, now),
         "repositories": overview.repositories,
         "workspaces": sorted(workspaces.every(state).values(), key=lambda each: each.identity),
         "has_plans": PlanSummary.objects.filter(source=state.source).exists(),
+        "tasks": tasks,
+        "has_queue": any(each.task.state == Task.State.QUEUED for each in tasks),
         "brake": cases.brake(),
         "has_rules": Policy.objects.filter(source=state.source, enabled=True).exists(),
         "has_sample": sample.is_shown(),

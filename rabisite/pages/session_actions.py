@@ -105,6 +105,9 @@ async def change(request: HttpRequest) -> None:
         case "stop":
             if not await controls.stop(session.session_id, turn):
                 raise ValidationError(_("That turn has already ended."))
+        case "resume":
+            if turn == controls.turn_of(session):  # The turn stands for the nonce, so two clicks send one reply.
+                await db.write(controls.reply, session, _("You were interrupted. Go on from where you were."), turn)
         case "dismiss":
             await db.write(controls.dismiss_failure, session, turn)
         case "archive" | "restore":

@@ -11,6 +11,7 @@ from plans.panel import deliveries, stopped_session
 from plans.panel.deliveries import Delivery
 from rabisite.host import controls
 from rabisite.host.models import Message, Request, Session
+from rabisite.host.runs import handover
 from rabisite.manager import key_of
 
 State = Message.State
@@ -39,11 +40,18 @@ class SessionControls:
     def takes_replies(self) -> bool:
         host = self.session.host
         is_open = self.session.state not in (Session.State.ENDED, Session.State.ARCHIVED, Session.State.UNKNOWN)
-        return is_open and host.driver.reports_state(host)
+        return (is_open and host.driver.reports_state(host)) or handover.can_resume(self.session)
 
     @property
     def resume_command(self) -> str:
         return stopped_session.resume_command(self.session)
+
+    @property
+    def takeover_command(self) -> str:
+        """For a session that the site runs."""
+        if self.session.host.driver.has_window or self.resume_command:
+            return ""
+        return stopped_session.command_for(self.session)
 
 
 def of(sessions: Collection[Session], now: datetime) -> dict[str, SessionControls]:

@@ -60,6 +60,12 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && composerOf(event.target) && event.target.matches("[type=radio], [type=checkbox]")) event.preventDefault();
 });
 
+// A reply box folds when it loses the focus. That would move another button away between press and release.
+document.addEventListener("mousedown", (event) => {
+  const box = document.activeElement?.closest(".reply");
+  if (box && !box.contains(event.target) && event.target.closest("button, summary, a")) event.preventDefault();
+});
+
 document.addEventListener("click", ({ target }) => {
   if (!composerOf(target)) return;
   if (target.matches("[data-clear]")) {

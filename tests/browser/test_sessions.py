@@ -135,8 +135,9 @@ def test_each_request_of_a_session_is_announced_once(bridge, open_home):
     host = bridge(report("s", title="Pruning"))
     page = open_home()
     page.get_by_role("button", name="Notify me").click()
-    for name in ("n1", "n2"):
+    for count, name in enumerate(("n1", "n2"), 1):
         host.change("s", **asking(name, name))
         expect(page.locator("[data-name=command]")).to_have_text(name)
+        until(lambda count=count: page.evaluate("shown.length") >= count)
     expect(page).to_have_title("(1) rabisite")
     assert page.evaluate("shown") == ["An agent asks for permission: Pruning"] * 2

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import json
 from datetime import timedelta
 
@@ -9,13 +10,16 @@ import pytest
 from django.utils import timezone
 
 from rabisite import manager
-from rabisite.host import catalogue, drivers, messages, sessions, tracing, transcripts
+from rabisite.host import catalogue, drivers, messages, models, sessions, tracing, transcripts
 from rabisite.host.dsh.link import BridgeLink, Frame
 from rabisite.host.errors import HostError
 from rabisite.host.hooks import replies, reports
 from rabisite.host.models import Host, Message
-from rabisite.runtime import db
+from rabisite.host.runs import protocols, records
+from rabisite.runtime import db, tasks
 from tests.support.standin import StandIn
+from tests.support.tasks import StandInAgent
+from tests.support.waiting import until
 
 SESSION = "s"
 SENDER = {"type": "plan", "planName": "A plan", "planId": "p"}
@@ -26,13 +30,17 @@ class Agent:
     """`received` is counted at the agent. It is in a turn, and its model has not answered yet."""
 
     def __init__(self, folder, monkeypatch):
-        self.folder, self.monkeypatch, self.received = folder, monkeypatch, []
+        self.folder, self.monkeypatch = folder, monkeypatch
+
+    @functools.cached_property
+    def received(self):
+        return []
 
     async def take(self, sending):
         """Do the agent's part of a send."""
         return await sending
 
-    def let_the_model_answer(self):
+    async def let_the_model_answer(self):
         self.has_answered = True
 
 
@@ -84,7 +92,7 @@ class ClaudeCode(Agent):
             await db.write(messages.declare, delivery_id, arrived=True)
         return await task
 
-    def let_the_model_answer(self):
+    async def let_the_model_answer(self):
         self.write("assistant", [{"type": "text", "text": "Done."}])
 
     def write(self, role, content):
@@ -106,7 +114,34 @@ class Relayed(Agent):
             self.received.append(request.body["prompt"])
 
 
-AGENTS = {"DshDriver": Dsh, "HooksDriver": ClaudeCode, "RelayedDriver": Relayed}
+class Run(Agent):
+    @contextlib.asynccontextmanager
+    async def running(self):
+        self.agent = StandInAgent(self.folder)
+        self.monkeypatch.setenv("RABISITE_ACP_AGENTS", f"A: {self.agent.command('mute')}")
+        session = await db.write(records.new_session, "a", str(self.folder), "")
+        await db.write(reports.change, session, session_id=SESSION, updated_at=timezone.now())
+        self.monkeypatch.setattr(protocols, "folder", lambda: self.folder)
+        yield self
+        self.agent.release("spoken")
+        await tasks.stop()
+
+    @property
+    def received(self):
+        return [each["prompt"] for each in until(lambda: self.agent.notes("prompt"))]
+
+    async def take(self, sending):
+        message = await sending
+        await asyncio.to_thread(lambda: self.received)
+        return message
+
+    async def let_the_model_answer(self):
+        self.agent.release("spoken")
+        while await db.read(models.Run.objects.exists):  # noqa: ASYNC110 - Nothing publishes notices here.
+            await asyncio.sleep(0.05)
+
+
+AGENTS = {"DshDriver": Dsh, "HooksDriver": ClaudeCode, "RelayedDriver": Relayed, "RunDriver": Run}
 
 
 # The sample's driver has no agent to count at.
@@ -144,14 +179,14 @@ async def test_a_message_arrives_whole_with_its_id_and_only_once(agent):
 async def test_only_a_driver_that_can_wake_reaches_a_session_that_has_not_called(agent, driver):
     can_wake = driver.can_wake(await sessions.known(SESSION))
     assert (await send()).state == ("handed" if can_wake else "refused")
-    assert len(agent.received) == (1 if can_wake else 0)
+    assert await asyncio.to_thread(lambda: len(agent.received)) == (1 if can_wake else 0)
 
 
 async def test_a_message_is_received_only_once_the_model_is_seen_to_have_it(agent, driver):
     message = await agent.take(send())
     await tracing.follow(message)
     assert (await db.read(Message.objects.get)).state == "handed"
-    agent.let_the_model_answer()
+    await agent.let_the_model_answer()
     await tracing.follow(message)
     assert (await db.read(Message.objects.get)).state == ("received" if driver.can_trace else "handed")
 
@@ -168,7 +203,10 @@ async def test_the_transcript_is_read_or_refused_as_the_driver_says(agent, drive
 
 
 async def test_a_session_that_is_no_longer_heard_from_does_not_read_as_working(agent):
+    await agent.take(send())
     session = await sessions.known(SESSION)
     assert session.state == "busy"
+    if session.listening_until:
+        session.listening_until = timezone.now() - timedelta(minutes=1)
     session.updated_at = session.host.connected_until = timezone.now() - timedelta(days=1)
     assert session.state == "unknown"

@@ -35,10 +35,10 @@ class Dsh:
         patch.append({"id": "llm-pi-ai", "config": {"providers": {"scripted": provider}}})
         patch.append({"id": "agent-default-model", "config": {"provider": "scripted", "model": "m1"}})
         self._patch, self._log = home.parent / f"{uuid.uuid4()}.yml", home.parent / f"{uuid.uuid4()}.log"
-        self._rows, self.process, self.http = patch, None, None
+        self.rows, self.process, self.http = patch, None, None
 
     def add_test_plugin(self):
-        self._rows.append({"insert": [{"id": "tests", "name": (ROOT / "tests" / "support" / "plugin.mjs").as_uri()}]})
+        self.rows.append({"insert": [{"id": "tests", "name": (ROOT / "tests" / "support" / "plugin.mjs").as_uri()}]})
         return self
 
     def start(self, **variables):
@@ -47,7 +47,7 @@ class Dsh:
         kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
         env = {"HOME": str(self.home.parent), "DSH_HOME": str(self.home), "DSH_TELEMETRY_DISABLED": "1"}
         env |= kept | {"SCRIPTED_KEY": "x", "PYTHONPATH": str(ROOT)} | variables
-        self._patch.write_text(json.dumps(self._rows), encoding="utf-8")
+        self._patch.write_text(json.dumps(self.rows), encoding="utf-8")
         command = [bundled_runtime_path(), "--profile", self.profile, "--patch", REPAIR, "--patch", self._patch]
         with self._log.open("wb") as log:
             flags = ["--no-open", "--port", str(self.port)]

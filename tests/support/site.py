@@ -30,7 +30,9 @@ def environment(folder, **variables):
     # Tests may be run from an agent's terminal, which their hooks must not take for their own.
     inherited = {name: value for name, value in inherited.items() if not name.startswith("CLAUDE_CODE_")}
     own = {"RABISITE_DATA_DIR": str(folder), "RABISITE_DATABASE_URL": url_of(folder), "PYTHONPATH": str(ROOT)}
-    return inherited | own | {"PYTHONFAULTHANDLER": "1"} | settings  # A crash then shows in the log.
+    # No test may start the developer's own agents.
+    absent = {f"RABISITE_{name}_COMMAND": f"no-{name.lower()}-in-tests" for name in ("CLAUDE", "CODEX")}
+    return absent | inherited | own | {"PYTHONFAULTHANDLER": "1"} | settings  # A crash then shows in the log.
 
 
 def client_of(origin):

@@ -1,11 +1,13 @@
 """DSH, reached through the bridge that runs inside it."""
 
+from collections.abc import Collection
+
 from django.utils import timezone
 
 from rabisite.host import catalogue, envelopes, message_cards
 from rabisite.host.conversation import Excerpt, Trace, TranscriptPage
-from rabisite.host.drivers import Driver
-from rabisite.host.dsh import requests, routing
+from rabisite.host.drivers import AgentOffer, Driver
+from rabisite.host.dsh import hosts, requests, routing
 from rabisite.host.dsh.routing import Bridge
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Host, Message, Request, Session
@@ -38,6 +40,17 @@ class DshDriver(Driver):
 
     def can_stop(self, session: Session) -> bool:
         return True
+
+    def offers(self) -> list[AgentOffer]:
+        return [AgentOffer("dsh", "DSH", bool(_connected_here()))]
+
+    async def check(self, key: str, cwd: str) -> None:
+        if not await db.read(_connected_here):
+            raise HostError(Fault.AWAY)
+
+    async def create(self, key: str, cwd: str, title: str) -> str:
+        await self.check(key, cwd)
+        return await create_session(cwd, title, [each.pk for each in await db.read(_connected_here)])
 
     async def look_for(self, session_id: str) -> None:
         for bridge in await routing.every():
@@ -109,14 +122,19 @@ async def bridge_with_models(session: Session) -> Bridge | None:
     return next(iter(await routing.every()), None)
 
 
-async def create_session(cwd: str, title: str) -> str:
+async def create_session(cwd: str, title: str, among: Collection[int] | None = None) -> str:
     """Returns its id. Of several hosts, the one that already works in `cwd` gets it."""
-    bridges = await routing.every()
+    bridges = [each for each in await routing.every() if among is None or each.host_id in among]
     if not bridges:
         raise HostError(Fault.AWAY)
     there = await db.read(set, catalogue.rows().filter(cwd=cwd).values_list("host_id", flat=True))
     chosen = next((each for each in bridges if each.host_id in there), bridges[0])
     return await _ask_for_report(chosen, "create", {"cwd": cwd, "title": title})
+
+
+def _connected_here() -> list[Host]:
+    """A task's folder is on this machine, so its DSH must be too."""
+    return [each for each in hosts.bridges() if each.is_connected and not each.is_elsewhere]
 
 
 async def _ask_for_report(bridge: Bridge, name: str, data: dict[str, str]) -> str:

@@ -68,7 +68,7 @@ def _details(row: Session, seen: Sighting) -> dict[str, Any]:
 def _ending(row: Session, state: str, seen: Sighting, now: datetime) -> dict[str, Any]:
     """The end of a turn that no hook has reported."""
     end = seen.facts.turn_end
-    if end and end.at and (row.ended_at is None or end.at > row.ended_at + _HOOKS_TAKE or _ends_this_turn(row, end.at)):
+    if end and end.at and _is_a_new_end(row, end.at, seen.facts.turn_began_at):
         at = min(end.at, now)
         fields = reports.turn_ended(row, end.kind, at, end.code, seen.facts.last_words)
         return fields | {"updated_at": max(at, row.updated_at or at)}
@@ -77,8 +77,11 @@ def _ending(row: Session, state: str, seen: Sighting, now: datetime) -> dict[str
     return {}
 
 
-def _ends_this_turn(row: Session, at: datetime) -> bool:
-    return row.reported == State.BUSY and row.ended_at is not None and at > row.ended_at
+def _is_a_new_end(row: Session, at: datetime, began_at: datetime | None) -> bool:
+    """The transcript notes an end a little after its hook, and that is not another turn."""
+    if row.ended_at is None or at > row.ended_at + _HOOKS_TAKE:
+        return True
+    return at > row.ended_at and (row.reported == State.BUSY or bool(began_at and began_at > row.ended_at))
 
 
 def _close_finished_calls(row: Session, facts: TranscriptFacts) -> None:

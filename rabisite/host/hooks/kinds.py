@@ -9,6 +9,12 @@ from rabisite.runtime import cleaning
 
 GENERIC = "mcp"  # any other MCP client
 HOOK_TEXT_LIMIT = 9800  # Both agents cut at about 10,000.
+TOOL_SECONDS = 660  # above the longest wait for a decision; Codex's default is 60
+# They change only the session's own plan, and cannot approve it, so Claude Code need not ask about each.
+PLAN_TOOLS = tuple(
+    f"mcp__rabisite__{name}"
+    for name in ("read_plan", "create_plan", "update_step", "ask_approval", "wait_for_decision")
+)
 
 _DAYS = 24 * 3600
 

@@ -42,6 +42,10 @@ def ask_of(tool: str, given: Json | None, suggestions: Sequence[Any] = ()) -> Ag
 
 
 def output_for(ask: AgentAsk, answer: AgentAnswer) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision_for(ask, answer)}}
+
+
+def decision_for(ask: AgentAsk, answer: AgentAnswer) -> Json:
     decision: Json = {"behavior": answer.verdict}
     if answer.verdict == asks.DENY:
         decision["message"] = answer.text or "The user denied this."
@@ -53,7 +57,7 @@ def output_for(ask: AgentAsk, answer: AgentAnswer) -> Json:
         decision["updatedInput"] = ask.original  # Without it, Claude Code ignores the answer.
     if answer.choice is not None:
         decision["updatedPermissions"] = [ask.choices[answer.choice].value]
-    return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+    return decision
 
 
 def _choice(suggestion: Any) -> AlwaysChoice | None:

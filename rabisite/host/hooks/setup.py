@@ -1,6 +1,5 @@
 """Our hooks and our MCP server in an agent's own settings: adding them, removing them, and checking them."""
 
-import importlib.util
 import os
 import shlex
 import shutil
@@ -13,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from rabisite.clients import processes, site_access
 from rabisite.host.hooks import reports
-from rabisite.host.hooks.kinds import CLAUDE, KINDS, Hook, Kind
+from rabisite.host.hooks.kinds import CLAUDE, KINDS, TOOL_SECONDS, Hook, Kind
 from rabisite.host.hooks.settings_file import SettingsFile, Table
 from rabisite.host.install import package, plain_errors
 from rabisite.host.install.profile import replace_file, replace_keeping_a_copy
@@ -25,7 +24,6 @@ from rabisite.runtime.datadir import StartError
 SERVER = "rabisite"
 
 _WAKE = ["--job", "wake"]
-_TOOL_SECONDS = 660  # above the longest wait for a decision; Codex's default is 60
 
 
 class Setup:
@@ -81,7 +79,7 @@ class Setup:
                 present[0]["command"] = command
             else:
                 self.hooks.setdefault(hook.event, []).append(_group(hook, command))
-        own = {"type": "stdio"} if self.kind is CLAUDE else {"tool_timeout_sec": _TOOL_SECONDS}
+        own = {"type": "stdio"} if self.kind is CLAUDE else {"tool_timeout_sec": TOOL_SECONDS}
         if isinstance(self.servers.get(SERVER), dict):
             self.servers[SERVER].update(self.server)
         else:
@@ -133,14 +131,6 @@ def remove(kind: Kind) -> tuple[bool, dict[Path, Path]]:
     return was_there, copies
 
 
-def has_mcp() -> bool:
-    return importlib.util.find_spec("mcp") is not None
-
-
-def how_to_get_mcp() -> str:
-    return _('The MCP server needs an extra. In rabisite\'s folder, run `pip install -e ".[mcp]"`.')
-
-
 def findings() -> list[Finding]:
     installed = Host.objects.filter(agent_type__in=KINDS).exclude(home="")
     found = ((KINDS[host.agent_type].name, each) for host in installed for each in _findings(host))
@@ -175,7 +165,7 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
     if not isinstance(server, dict) or any(server.get(name) != value for name, value in setup.server.items()):
         yield "failed", " ".join([_("Its MCP server is missing, or belongs to another installation."), again])
     else:
-        yield ("ok", _("Its MCP server is installed.")) if has_mcp() else ("failed", how_to_get_mcp())
+        yield "ok", _("Its MCP server is installed.")
 
 
 def _what_installing_adds(kind: Kind) -> str:

@@ -1,5 +1,6 @@
 from rabisite.host.models.messages import Message, message_changed
 from rabisite.host.models.requests import Request
+from rabisite.host.models.runs import Run
 from rabisite.host.models.sessions import Host, Session
 from rabisite.host.models.turns import Span, Turn
 from rabisite.host.models.usage import Bookmark, ModelReply, Spending
@@ -10,6 +11,7 @@ __all__ = [
     "Message",
     "ModelReply",
     "Request",
+    "Run",
     "Session",
     "Span",
     "Spending",

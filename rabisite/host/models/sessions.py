@@ -64,6 +64,10 @@ class Host(models.Model):
         return self.target in ("", manager.config.target().key)
 
     @property
+    def kind(self) -> str:
+        return self.driver.kind_of(self)
+
+    @property
     def agent_name(self) -> str:
         return self.driver.name_of(self)
 
@@ -130,7 +134,9 @@ class Session(models.Model):
     process = models.JSONField(default=dict, editable=False)
     transcript_size = models.BigIntegerField(default=-1, editable=False)
     state_at = models.DateTimeField(null=True, editable=False)  # when `reported` was last set
-    listening_until = models.DateTimeField(null=True, editable=False)  # while a hook waits to wake it
+    listening_until = models.DateTimeField(null=True, editable=False)  # while a hook waits to wake it, or a run lives
+    # Of an ACP agent, which knows the session by an id of its own.
+    agent_session_id = models.TextField(blank=True, editable=False)
 
     class Meta:
         indexes = [

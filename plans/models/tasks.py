@@ -1,0 +1,108 @@
+"""Plans that the site starts itself. This is the only copy."""
+
+from typing import Self
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from plans import topics
+from plans.models.base import PlanKey, Sourced
+from rabisite.manager import wire
+from rabisite.runtime import live, paths
+
+
+class TaskQuerySet(models.QuerySet["Task"]):
+    def at(self, key: PlanKey) -> Self:
+        return self.filter(**key._asdict())
+
+    def unfinished(self) -> Self:
+        """Those that have not started, or still have a worktree."""
+        return self.filter(~models.Q(state=Task.State.STARTED) | ~models.Q(worktree="")).order_by("pk")
+
+
+class Task(Sourced):
+    """Where and by whom a plan is to be carried out. Changing `state` from waiting is what claims its one start."""
+
+    class State(models.TextChoices):
+        KEPT = "kept", _("Not started")
+        QUEUED = "queued", _("Queued")
+        STARTING = "starting", _("Starting")
+        STARTED = "started", _("Started")
+        FAILED = "failed", _("Could not start")
+
+    WAITING = (State.KEPT, State.QUEUED, State.FAILED)
+
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
+    title = models.TextField(_("title"))
+    text = models.TextField(_("text"), blank=True)  # As it was typed. Empty for a plan that was written elsewhere.
+    # Of the plan that `text` became. Once that has been edited, the agent is given the plan instead.
+    outline_key = models.CharField(max_length=64, blank=True, editable=False)
+    language = models.CharField(max_length=10, editable=False)
+    agent = models.CharField(_("Agent"), max_length=100)
+    folder = models.TextField(_("folder"))
+    repository_key = models.TextField(editable=False)
+    wants_worktree = models.BooleanField(default=False, editable=False)
+    after = models.JSONField(default=list, editable=False)  # the persona and id of each plan that it waits for
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    state = models.CharField(_("state"), max_length=10, choices=State, db_index=True)
+    hold = models.CharField(max_length=30, blank=True, editable=False)  # why it is still queued
+    hold_subject = models.TextField(blank=True, editable=False)
+    problem = models.TextField(blank=True, editable=False)  # why it could not start
+    attempt = models.IntegerField(default=0, editable=False)
+    is_by_hand = models.BooleanField(default=False, editable=False)
+    holder = models.CharField(max_length=64, blank=True, editable=False)  # the site's process that starts it
+    claimed_at = models.DateTimeField(null=True, editable=False)
+    session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, blank=True, db_index=True)
+    receipt_id = models.CharField(max_length=60, blank=True, editable=False)
+
+    worktree = models.TextField(blank=True, editable=False)  # until it is cleaned up
+    branch = models.TextField(_("branch"), blank=True)
+    target = models.TextField(blank=True, editable=False)  # the branch that it began from, and is merged into
+    conflicts = models.JSONField(default=list, editable=False)  # the files that stopped the last merge
+    merged_commit = models.CharField(max_length=64, blank=True, editable=False)
+    merged_at = models.DateTimeField(null=True, editable=False)
+    is_discarded = models.BooleanField(default=False, editable=False)
+
+    objects = TaskQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "role_id", "plan_id"], name="one_task_a_plan")]
+        verbose_name = _("task")
+        verbose_name_plural = _("tasks")
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def key(self) -> PlanKey:
+        return PlanKey(self.source, self.role_id, self.plan_id)
+
+    @property
+    def awaited(self) -> list[PlanKey]:
+        return [PlanKey(self.source, *each) for each in self.after]
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.state in self.WAITING
+
+    @property
+    def has_plan(self) -> bool:
+        return bool(self.outline_key or not self.text)
+
+    @property
+    def folder_name(self) -> str:
+        return paths.workspace_name(self.folder)
+
+    def change(self, only_if: models.Q | None = None, **values: object) -> bool:
+        """Returns whether the row still met the condition."""
+        if not Task.objects.filter(only_if or models.Q(), pk=self.pk).update(**values):
+            return False
+        self.__dict__.update(values)
+        self.announce()
+        return True
+
+    def announce(self) -> None:
+        live.publish_on_commit([topics.TASKS, topics.LISTING, topics.detail(self.role_id, self.plan_id)])

@@ -1,0 +1,17 @@
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.host.runs import programs
+from rabisite.runtime import options
+from rabisite.runtime.options import Between, Option
+
+SESSIONS = Option(
+    "sessions_per_repository",
+    2,
+    Between(1, 50),
+    _("Sessions at once in a repository"),
+    _("Further tasks wait in the queue."),
+    owner_only=True,
+)
+
+_PROGRAMS = [programs.CLAUDE_COMMAND, programs.CODEX_COMMAND, programs.ACP_COMMANDS]
+options.register(options.Section("tasks", _("Tasks"), [SESSIONS, *_PROGRAMS], order=14))

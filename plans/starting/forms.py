@@ -1,0 +1,216 @@
+"""The form that makes a task, of a text or of a plan that has no session."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db.models import Max, Q
+from django.utils.translation import get_language, gettext
+from django.utils.translation import gettext_lazy as _
+
+from plans.cache import freshness
+from plans.lookup import workspaces
+from plans.models import PlanKey, PlanSummary, Task
+from plans.starting import checklists, worktrees
+from plans.starting.holds import AwaitedPlan
+from rabisite.host import drivers, repositories
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models import Session
+from rabisite.host.runs import programs
+from rabisite.manager import key_of
+from rabisite.runtime import cleaning, paths
+
+NOW, QUEUE, LATER = "now", "queue", "later"
+TEXT_LIMIT, STEP_LIMIT = 8000, 100
+
+_PLANS_OFFERED, _FOLDERS_OFFERED = 40, 12
+_BUILTIN_PERSONA = "default"
+_WHENS = {NOW: _("Start now"), QUEUE: _("Add to the queue"), LATER: _("Keep for later")}
+
+
+class TaskForm(forms.Form):
+    text = forms.CharField(required=False, strip=False)
+    folder = forms.CharField(required=False, max_length=1000)
+    agent = forms.CharField(required=False, max_length=100)
+    persona = forms.CharField(required=False)
+    worktree = forms.BooleanField(required=False)
+    after = forms.ModelMultipleChoiceField(PlanSummary.objects.all(), required=False)
+    when = forms.ChoiceField(choices=list(_WHENS.items()))
+    nonce = forms.CharField(max_length=64, initial=lambda: secrets.token_hex(12))
+
+    def __init__(self, data: Any = None, *, plan: PlanSummary | None = None, folder: str = "") -> None:
+        self.plan, self.state = plan, freshness.read()
+        self.task = Task.objects.at(plan.key).first() if plan else None
+        self.offers = [each for each in drivers.offers() if each.is_there]
+        self.folders = _recent_folders()
+        super().__init__(data, initial=self._defaults(folder))
+
+    @property
+    def plans_to_wait_for(self) -> list[tuple[PlanSummary, bool]]:
+        """Each with whether it is ticked."""
+        chosen = [int(each) for each in self["after"].value() or () if str(each).isdecimal() and len(str(each)) < 18]
+        rows = PlanSummary.objects.filter(source=self.state.source).exclude(pk=self.plan.pk if self.plan else 0)
+        # A finished task that is not merged yet can be built on.
+        is_open = Q(is_current=True) | Q(plan_id__in=Task.objects.unfinished().values("plan_id"))
+        latest = rows.filter(is_open).exclude(pk__in=chosen).order_by("-updated_at")[:_PLANS_OFFERED]
+        return [*((each, True) for each in rows.filter(pk__in=chosen)), *((each, False) for each in latest)]
+
+    @property
+    def personas(self) -> list[Any]:
+        """Those to choose from, where the folder may not settle that."""
+        has_a_choice = not (self.plan or self.state.target.makes_personas) and len(self.state.personas) > 1
+        return list(self.state.personas.values()) if has_a_choice else []
+
+    def clean_text(self) -> str:
+        if self.plan:
+            return self.task.text if self.task else ""
+        text = cleaning.lines(self.cleaned_data["text"])
+        if not cleaning.trimmed(text):
+            raise ValidationError(gettext("Say what is to be done."))
+        if len(text) > TEXT_LIMIT:
+            raise ValidationError(gettext("A task has at most %(limit)s characters.") % {"limit": TEXT_LIMIT})
+        steps = checklists.read(text).steps
+        if len(steps) > STEP_LIMIT:
+            raise ValidationError(gettext("A task has at most %(limit)s steps.") % {"limit": STEP_LIMIT})
+        if all(each.is_done for each in steps):
+            raise ValidationError(gettext("Every step of the checklist is ticked already."))
+        return text
+
+    def clean_folder(self) -> str:
+        typed = cleaning.path(self.cleaned_data["folder"])
+        try:
+            folder = Path(typed).expanduser()
+            if folder.is_absolute() and folder.is_dir():
+                return str(folder.resolve())
+        except (OSError, RuntimeError):
+            raise ValidationError(str(HostError(Fault.NO_FOLDER, typed))) from None
+        if paths.workspace_identity(typed) or typed.startswith("~"):
+            raise ValidationError(str(HostError(Fault.NO_FOLDER, typed)))
+        raise ValidationError(gettext("Enter the folder's full path."))
+
+    def clean_agent(self) -> str:
+        name = programs.key_for(self.cleaned_data["agent"] or self.initial["agent"])
+        for offer in drivers.offers():
+            if name in (offer.key, programs.key_for(offer.name), programs.key_for(offer.name).replace(" ", "-")):
+                return offer.key
+        if not self.offers:
+            raise ValidationError(gettext("No agent was found on this machine."))
+        known = ", ".join(each.key for each in self.offers)
+        raise ValidationError(gettext("There is no such agent. These are here: %(agents)s.") % {"agents": known})
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        if self.task and self.task.worktree:  # An earlier start has made it, and it may hold work.
+            given |= {"folder": self.task.folder, "worktree": True}
+        if given.get("folder") and given.get("worktree"):
+            self._check_repository(given["folder"])
+        if self.plan and (circle := circle_through(self.plan.key, [each.key for each in given.get("after", ())])):
+            names = " → ".join(AwaitedPlan.at(key).name for key in circle)
+            self.add_error("after", gettext("These plans would wait for each other: %(names)s") % {"names": names})
+        if given.get("folder") and not self.errors:
+            given["persona"] = self.plan.role_id if self.plan else self._persona_for(given["folder"])
+        return given
+
+    @property
+    def starts_now(self) -> bool:
+        """A task that waits for others is queued."""
+        return self.cleaned_data["when"] == NOW and not self.cleaned_data["after"]
+
+    def as_task(self) -> Task:
+        """Unsaved. The same form with the same content is the same task, however often it is posted."""
+        given = self.cleaned_data
+        if self.plan:
+            plan_id, title = self.plan.plan_id, self.plan.summary.name
+        else:
+            plan_id = "task-" + key_of(given["nonce"], given["text"], given["folder"])[:12]
+            title = checklists.read(given["text"]).title
+        return Task(
+            **PlanKey(self.state.source, given["persona"], plan_id)._asdict(),
+            title=title,
+            text=given["text"],
+            language=get_language() or "en",
+            agent=given["agent"],
+            folder=given["folder"],
+            repository_key=paths.workspace_identity(repositories.of(given["folder"]).repository),
+            wants_worktree=given["worktree"],
+            after=[[each.role_id, each.plan_id] for each in given["after"]],
+            state=Task.State.KEPT,
+        )
+
+    def _defaults(self, folder: str) -> dict[str, Any]:
+        last = self.task or Task.objects.order_by("pk").last()
+        keys = [each.key for each in self.offers]
+        awaited = [PlanSummary.objects.at(key).first() for key in (self.task.awaited if self.task else ())]
+        return {
+            "folder": self.task.folder if self.task else folder or next(iter(self.folders), ""),
+            "agent": last.agent if last and last.agent in keys else next(iter(keys), ""),
+            "worktree": last.wants_worktree if last else False,
+            "after": [each.pk for each in awaited if each],
+        }
+
+    def _check_repository(self, folder: str) -> None:
+        checkout = worktrees.around(folder)
+        try:
+            if not checkout.exists:
+                raise ValidationError(gettext("This folder is not a git repository, so it can have no worktree."))
+            if not checkout.tip():
+                raise ValidationError(gettext("This repository has no commit yet, so it can have no worktree."))
+            if Path(settings.DATA_DIR).resolve().is_relative_to(checkout.folder):
+                raise ValidationError(
+                    gettext("Worktrees are kept in rabisite's data folder, which is in this checkout.")
+                )
+        except ValidationError as error:
+            self.add_error("worktree", error)
+
+    def _persona_for(self, folder: str) -> str:
+        """The one that was chosen, else the one that works in the repository, else the only one."""
+        state = self.state
+        if chosen := cleaning.identifier(self.cleaned_data.get("persona", "")):
+            if chosen in state.personas:
+                return chosen
+        elif routed := workspaces.matching(state, folder) or workspaces.matching(
+            state, repositories.of(folder).repository
+        ):
+            return routed.role_ids[0]
+        elif state.target.makes_personas:
+            return _BUILTIN_PERSONA
+        elif len(state.personas) == 1:
+            return next(iter(state.personas))
+        if state.problem:
+            raise ValidationError(str(state.problem))
+        text = gettext("Choose the persona that is to own the plan: %(personas)s")
+        raise ValidationError(text % {"personas": ", ".join(state.personas)})
+
+
+def circle_through(start: PlanKey, awaited: list[PlanKey]) -> list[PlanKey]:
+    """The plans from `start` back to it, if waiting for `awaited` would close a circle."""
+    waiting = Task.objects.filter(source=start.source).exclude(state=Task.State.STARTED)
+    return find_circle({each.key: each.awaited for each in waiting} | {start: awaited}, start)
+
+
+def find_circle(waits: Mapping[PlanKey, list[PlanKey]], start: PlanKey) -> list[PlanKey]:
+    ways, seen = [[start]], set()
+    for way in ways:
+        for key in waits.get(way[-1], ()):
+            if key == start:
+                return [*way, start]
+            if key not in seen:
+                seen.add(key)
+                ways.append([*way, key])
+    return []
+
+
+def _recent_folders() -> list[str]:
+    of_tasks = Task.objects.values_list("folder").annotate(last=Max("created_at")).order_by("-last")
+    worked_in = Session.objects.exclude(updated_at=None).values_list("repository")
+    of_sessions = worked_in.annotate(last=Max("updated_at")).order_by("-last")
+    recent = sorted(
+        [*of_tasks[:_FOLDERS_OFFERED], *of_sessions[:_FOLDERS_OFFERED]], key=lambda each: each[1], reverse=True
+    )
+    folders = dict.fromkeys(folder for folder, _last in recent)
+    return [each for each in folders if os.path.isabs(each) and os.path.isdir(each)]  # noqa: PTH112, PTH117 - These never raise.

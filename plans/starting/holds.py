@@ -1,0 +1,214 @@
+"""Why a queued task may not start yet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from plans.advance import cases, verdicts
+from plans.advance.reasons import Reason
+from plans.cache import details
+from plans.feedback import requests
+from plans.models import PlanKey, PlanSummary, Policy, Task
+from plans.starting import config, worktrees
+from rabisite.host import catalogue, drivers, repositories
+from rabisite.host.models import Session
+from rabisite.manager import wire
+from rabisite.manager.decisions import Verdict
+from rabisite.runtime import paths
+
+
+class HoldKind(models.TextChoices):
+    """Beside these, the `Reason`s that hold up a rule hold up the queue."""
+
+    UNFINISHED = "unfinished", _("It waits for “%(name)s”.")
+    FAILED = "failed", _("It is held, because “%(name)s” failed.")
+    REJECTED = "rejected", _("It is held, because “%(name)s” was rejected.")
+    CLOSED = "closed", _("It is held, because “%(name)s” was closed unfinished.")
+    GONE = "gone", _("It is held, because the plan “%(name)s” cannot be found.")
+    DISCARDED = "discarded", _("It is held, because the work of “%(name)s” was discarded.")
+    UNMERGED = "unmerged", _("It waits until the work of “%(name)s” is merged.")
+    UNCOMMITTED = "uncommitted", _("It waits until the work of “%(name)s” is committed.")
+    TAKEN = "taken", _("Its plan has got another session.")
+    NO_AGENT = "no_agent", _("It waits until %(name)s is installed or connected.")
+    FULL = "full", _("The repository has as many sessions as it may: %(name)s")
+    SAME_FOLDER = "same_folder", _("Another session works in its folder: %(name)s")
+
+
+@dataclass(frozen=True)
+class Hold:
+    code: str
+    subject: str = ""
+
+    def __str__(self) -> str:
+        if self.code in Reason.__members__:
+            return str(Reason[self.code].text)
+        return str(HoldKind(self.code).label) % {"name": self.subject}
+
+
+@dataclass(frozen=True)
+class AwaitedPlan:
+    key: PlanKey
+    row: PlanSummary | None
+    task: Task | None
+    session: Session | None
+
+    @classmethod
+    def at(cls, key: PlanKey) -> "AwaitedPlan":
+        row = details.find(key)
+        binding = row.summary.task_binding if row else None
+        return cls(key, row, Task.objects.at(key).first(), catalogue.find(binding.session_id) if binding else None)
+
+    @property
+    def name(self) -> str:
+        if self.row:
+            return self.row.summary.name
+        return self.task.title if self.task else self.key.plan_id
+
+    def working_copy_in(self, repository_key: str) -> worktrees.WorkingCopy | None:
+        """Where its work lies, if that is in this repository and has not been cleaned up."""
+        folder = self.session.cwd if self.session else ""
+        if self.task and self.task.branch:
+            folder = self.task.worktree
+        is_same = paths.workspace_identity(repositories.of(folder).repository) == repository_key
+        return worktrees.around(folder) if is_same and repositories.top_of(folder) else None
+
+
+def is_complete(plan: wire.Summary | wire.Plan) -> bool:
+    return plan.presentation.role == "completed"
+
+
+def of(task: Task, now: datetime) -> Hold | None:
+    """It may run git."""
+    return next(_all_holds(task, now), None)
+
+
+def by_limits(task: Task, now: datetime) -> Hold | None:
+    """Those that a claim checks again, under its lock."""
+    row = details.find(task.key)
+    if reason := next(_reasons_of_rules(task, row.status if row else "", now), None):
+        return Hold(reason.name)
+    busy = _occupants(task)
+    if len(busy) >= config.SESSIONS.get():
+        return Hold(HoldKind.FULL, " · ".join(name for name, _place in busy))
+    own_top = repositories.top_of(task.folder) or task.folder
+    for name, place in busy:
+        if not task.wants_worktree and (repositories.top_of(place) or place) == own_top:
+            return Hold(HoldKind.SAME_FOLDER, name)
+    return None
+
+
+def _all_holds(task: Task, now: datetime) -> Iterator[Hold]:
+    if hold := _by_its_own_plan(task):
+        yield hold
+    awaited = [AwaitedPlan.at(key) for key in task.awaited]
+    unfinished = [Hold(kind, each.name) for each in awaited if (kind := _by_standing(each))]
+    yield from sorted(unfinished, key=lambda hold: hold.code == HoldKind.UNFINISHED)  # A failure is the news.
+    offer = next((each for each in drivers.offers() if each.key == task.agent), None)
+    if not (offer and offer.is_there):
+        yield Hold(HoldKind.NO_AGENT, offer.name if offer else task.agent)
+    if hold := by_limits(task, now):
+        yield hold
+    yield from (Hold(kind, each.name) for each in awaited if (kind := _by_work(task, each)))
+
+
+def _by_its_own_plan(task: Task) -> Hold | None:
+    row = details.find(task.key)
+    if row is None:
+        return Hold(HoldKind.GONE, task.title)
+    plan = row.summary
+    if plan.task_binding and plan.task_binding.session_id != task.session_id:
+        return Hold(HoldKind.TAKEN)
+    if plan.presentation.terminal or plan.presentation.role in ("completed", "closed"):
+        return Hold(Reason.TERMINAL.name)
+    if plan.is_set_aside:
+        return Hold(Reason.PAUSED.name)
+    if _verdict_at_its_step(row) in (Verdict.REJECTED, Verdict.CHANGES_REQUESTED):
+        return Hold(Reason.NOT_APPROVED.name)
+    return Hold(Reason.APPROVAL.name) if plan.presentation.role == "approval" else None
+
+
+def _by_standing(awaited: AwaitedPlan) -> HoldKind | None:
+    row, task, session = awaited.row, awaited.task, awaited.session
+    if row is None:
+        return HoldKind.GONE
+    if task and task.is_discarded:
+        return HoldKind.DISCARDED
+    if session and session.has_failed:
+        return HoldKind.FAILED
+    if is_complete(row.summary):
+        # An agent finishes its last step a moment before it stops changing files.
+        return HoldKind.UNFINISHED if session and session.is_in_turn else None
+    if task and task.state == Task.State.FAILED:
+        return HoldKind.FAILED
+    if _verdict_at_its_step(row) == Verdict.REJECTED:
+        return HoldKind.REJECTED
+    presentation = row.summary.presentation
+    return HoldKind.CLOSED if presentation.role == "closed" or "archived" in presentation.views else HoldKind.UNFINISHED
+
+
+def _verdict_at_its_step(row: PlanSummary) -> str:
+    plan = row.cached_detail.whole
+    step = plan.step(plan.current_step_id) if plan else None
+    approval = requests.approval_at(plan, step, row.cached_detail.feedback) if plan and step else None
+    return approval.verdict if approval else ""
+
+
+def _by_work(task: Task, awaited: AwaitedPlan) -> HoldKind | None:
+    """A new worktree can take in any commit. The site commits only in its own worktrees, and merges only there."""
+    theirs, ours = awaited.working_copy_in(task.repository_key), worktrees.around(task.folder)
+    if theirs is None or (theirs.folder == ours.folder and not task.wants_worktree):
+        return None
+    try:
+        if not task.wants_worktree:
+            return HoldKind.UNMERGED if theirs.uncommitted() or not ours.contains(theirs.tip()) else None
+        is_the_sites = bool(awaited.task and awaited.task.worktree)
+        return HoldKind.UNCOMMITTED if not is_the_sites and theirs.uncommitted() else None
+    except ValidationError:  # The start meets the same trouble, and reports it.
+        return None
+
+
+def _reasons_of_rules(task: Task, status: str, now: datetime) -> Iterator[Reason]:
+    brake = cases.brake()
+    if brake.is_stopped:
+        yield Reason.STOPPED
+    if brake.is_paused:
+        yield Reason.FAILING
+    places = (task.repository_key, paths.workspace_identity(task.folder))
+    for policy in Policy.objects.filter(source=task.source, workspace__in=places):
+        policy.dry_run = False  # A start is never dry, so it counts among the real sends.
+        limits = cases.limits(policy, now)
+        if verdicts.quiet_until(policy, now):
+            yield Reason.QUIET
+        if limits.budget_back_at:
+            yield Reason.BUDGET
+        if stop := limits.budget_stops.get(status):
+            yield stop.reason
+    if cases.is_full():
+        yield Reason.CAPACITY
+
+
+def _occupants(task: Task) -> list[tuple[str, str]]:
+    """The name and folder of each that counts: a session in a turn, and a task's session until its plan is over."""
+    here = Task.objects.filter(repository_key=task.repository_key).exclude(pk=task.pk)
+    starting = list(here.filter(state=Task.State.STARTING))
+    found = [(each.title, each.worktree if each.wants_worktree else each.folder) for each in starting]
+    open_states = (Session.State.IDLE, Session.State.BUSY, Session.State.WAITING)
+    rows = catalogue.rows().filter(repository_key=task.repository_key, reported__in=open_states)
+    rows = rows.exclude(session_id__in=[each.session_id for each in starting])
+    started = {each.session_id: each for each in here.filter(session_id__in=rows.values("session_id"))}
+    for session in rows.filter(~models.Q(reported=Session.State.IDLE) | models.Q(session_id__in=started)):
+        is_working = session.state in (Session.State.BUSY, Session.State.WAITING)
+        if is_working or _is_under_way(started.get(session.session_id)):
+            found.append((str(session), session.cwd))
+    return found
+
+
+def _is_under_way(task: Task | None) -> bool:
+    if task is None or task.state != Task.State.STARTED or task.is_discarded or task.merged_commit:
+        return False
+    row = details.find(task.key)
+    return bool(row and not (is_complete(row.summary) or row.summary.is_set_aside))

@@ -1,0 +1,211 @@
+"""One start of a task: claim it, make its worktree and its session, write the receipt, and send the prompt."""
+
+import asyncio
+import contextlib
+import secrets
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone, translation
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+
+from plans.advance import sending
+from plans.cache import details, directory
+from plans.models import Action, Brake, Condition, FormerBinding, Receipt, Task, Trigger
+from plans.models.advance import announce_change
+from plans.starting import holds, planning, worktrees
+from plans.starting.holds import AwaitedPlan
+from plans.writing import service
+from rabisite import manager
+from rabisite.host import catalogue, drivers, messages
+from rabisite.host.errors import Fault, HostError
+from rabisite.host.models import Message
+from rabisite.host.runs import upkeep
+from rabisite.manager import Api, ManagerError, key_of, wire
+from rabisite.runtime import db, leases
+
+State = Task.State
+
+_STARTING_TAKES = timedelta(minutes=15)  # A large checkout is slow to make.
+_SENDING_TAKES = timedelta(minutes=2)
+
+
+@transaction.atomic
+def claim(task: Task, *, is_by_hand: bool) -> bool:
+    """A person may start a task past every limit."""
+    Brake.lock()  # Locking this row makes concurrent claims run one after another.
+    now = timezone.now()
+    if not is_by_hand and holds.by_limits(task, now):
+        return False
+    as_seen = Q(state__in=Task.WAITING if is_by_hand else [State.QUEUED], attempt=task.attempt)
+    claimed = {"holder": leases.PROCESS, "claimed_at": now, "is_by_hand": is_by_hand, "attempt": task.attempt + 1}
+    return task.change(as_seen, state=State.STARTING, hold="", problem="", receipt_id="", **claimed)
+
+
+async def launch(task: Task) -> None:
+    """Afterwards the claimed task has started, or its `problem` says why not."""
+    with translation.override(task.language):
+        try:
+            await _launch(task)
+        except ValidationError as error:
+            await db.write(fail, task, error.messages[0])
+        except HostError as error:
+            await db.write(fail, task, str(error))
+        except ManagerError as error:
+            await db.write(fail, task, str(error.problem))
+        except Exception as error:
+            await db.write(_settle_cut_off, task, type(error).__name__)
+            raise
+
+
+@transaction.atomic
+def fail(task: Task, problem: str) -> None:
+    """No agent has its prompt."""
+    if task.change(Q(attempt=task.attempt), state=State.FAILED, problem=problem):
+        _void_its_send(task)
+
+
+@transaction.atomic
+def recover(now: datetime) -> None:
+    """Settle the starts that died with their process, and those whose prompt turns out never to have arrived."""
+    cut_off = Task.objects.filter(state=State.STARTING).exclude(holder=leases.PROCESS)
+    for task in cut_off if leases.is_alone() else cut_off.filter(claimed_at__lt=now - _STARTING_TAKES):
+        with translation.override(task.language):
+            _settle_cut_off(task, _("rabisite stopped while it started this task.") if task.is_by_hand else "")
+    lost = Message.objects.filter(state=Message.State.REFUSED).values("message_id")
+    for task in Task.objects.filter(state=State.STARTED, receipt_id__in=lost):
+        with translation.override(task.language):
+            fail(task, str(HostError(Fault.LOST)))
+
+
+def _settle_cut_off(task: Task, problem: str) -> None:
+    """A prompt that may have left is never sent again. Without one, the queue can try anew."""
+    if Message.objects.filter(message_id=task.receipt_id).exists():
+        task.change(state=State.STARTED)
+    elif problem:
+        fail(task, problem)
+    else:
+        task.change(state=State.QUEUED)
+        _void_its_send(task)
+
+
+def _void_its_send(task: Task) -> None:
+    for receipt in Receipt.objects.filter(receipt_id=task.receipt_id):
+        unsent = {"state": Receipt.State.REFUSED, "is_open": False, "fault": receipt.fault or Fault.LOST}
+        Receipt.objects.filter(pk=receipt.pk).update(**unsent)
+        announce_change(task.key)
+    upkeep.end_session(task.session_id)
+
+
+async def _launch(task: Task) -> None:
+    api = await manager.open_api(task.source, to_write=True)
+    driver = await db.read(drivers.offering, task.agent)
+    if task.has_plan:
+        _require_free(task, (await api.plan(task.role_id, task.plan_id)).plan)
+    if not await asyncio.to_thread(Path(task.folder).is_dir):
+        raise HostError(Fault.NO_FOLDER, task.folder)
+    cwd, unmerged = await _make_worktree(task) if task.wants_worktree else (task.folder, [])
+    session_id = await driver.create(task.agent, cwd, task.title)
+    await planning.write(api, task)
+    plan = await _bind(api, task, session_id, cwd)
+    receipt = await db.write(_write_receipt, task, plan, planning.prompt_for(task, plan, unmerged))
+    sender = {"type": "plan", "planName": plan.name, "planId": plan.id}
+    message = await messages.send(
+        receipt.receipt_id, session_id, receipt.prompt, sender, if_idle_until=receipt.deadline
+    )
+    if await sending.settle(receipt, message) == Receipt.State.REFUSED:
+        raise message.error
+    await db.write(task.change, state=State.STARTED)
+
+
+def _require_free(task: Task, plan: wire.Plan) -> None:
+    if plan.task_binding and plan.task_binding.session_id != task.session_id:
+        raise ValidationError(holds.HoldKind.TAKEN.label)
+    if plan.is_set_aside or holds.is_complete(plan):
+        raise ValidationError(_("The plan is paused or finished. Reopen it first."))
+
+
+async def _make_worktree(task: Task) -> tuple[str, list[str]]:
+    """Returns the folder to work in, and the awaited commits that could not be merged into it."""
+    checkout = await asyncio.to_thread(worktrees.around, task.folder)
+    if not task.worktree:  # It is named before it is made, so that a kill in between leaves none unknown.
+        suffix = secrets.token_hex(3)
+        name = f"{slugify(task.title)[:30].strip('-_') or 'task'}-{suffix}"
+        path = Path(settings.DATA_DIR, "worktrees", f"{checkout.folder.name}-{suffix}")
+        target = await asyncio.to_thread(checkout.branch)
+        await db.write(task.change, worktree=str(path), branch=f"rabisite/{name}", target=target, is_discarded=False)
+    awaited = await db.read(lambda: [AwaitedPlan.at(key) for key in task.awaited])
+    return await asyncio.to_thread(_fill_worktree, task, checkout, awaited)
+
+
+def _fill_worktree(task: Task, checkout: worktrees.WorkingCopy, awaited: list[AwaitedPlan]) -> tuple[str, list[str]]:
+    own = worktrees.WorkingCopy(task.worktree)
+    checkout.add_worktree(own.folder, task.branch)
+    unmerged = []
+    for each in awaited:
+        commit = _commit_of(task, each)
+        if commit and own.tip(commit) and own.merge(commit, f"Merge {each.name}"):
+            unmerged.append(commit)
+    cwd = own.folder / Path(task.folder).relative_to(checkout.folder)
+    cwd.mkdir(parents=True, exist_ok=True)  # git does not know a folder without tracked files.
+    return str(cwd), unmerged
+
+
+def _commit_of(task: Task, awaited: AwaitedPlan) -> str:
+    """The commit that holds an awaited plan's work."""
+    theirs = awaited.working_copy_in(task.repository_key)
+    if theirs is None:
+        return awaited.task.merged_commit if awaited.task else ""
+    if awaited.task and awaited.task.worktree and not (awaited.session and awaited.session.is_in_turn):
+        theirs.commit_all(awaited.name)
+    return theirs.tip()
+
+
+async def _bind(api: Api, task: Task, session_id: str, cwd: str) -> wire.Plan:
+    fresh = await api.plan(task.role_id, task.plan_id)
+    _require_free(task, fresh.plan)
+    session = await db.read(catalogue.find, session_id)
+    author = await service.author_for(api, task.role_id)
+    binding = author.binding(session.host.kind if session else task.agent, session_id, cwd)
+    if fresh.plan.task_binding:
+        await db.write(FormerBinding.keep, task.source, fresh.plan.task_binding)
+    await db.write(task.change, session_id=session_id)
+    written = await service.update(api, task.role_id, fresh, {"taskBinding": binding | {"sessionTitle": task.title}})
+    if written.outcome.state != "done":
+        raise planning.unwritten(written.outcome.problem)
+    with contextlib.suppress(ManagerError):  # The plan's own binding is enough for its tools and its panel.
+        await api.bind_session(session_id, task.role_id, key_of(session_id, task.role_id))
+        await details.read(api, task.key)
+    await directory.refresh()
+    return written.plan or fresh.plan
+
+
+@transaction.atomic
+def _write_receipt(task: Task, plan: wire.Plan, prompt: str) -> Receipt:
+    now, receipt_id = timezone.now(), Receipt.START_PREFIX + secrets.token_hex(10)
+    # Another process of the site may have taken this start for dead, and begun it again.
+    if not task.change(Q(state=State.STARTING, attempt=task.attempt), receipt_id=receipt_id):
+        raise HostError(Fault.TOO_LATE)
+    announce_change(task.key)
+    return Receipt.objects.create(
+        **task.key._asdict(),
+        receipt_id=receipt_id,
+        workspace=task.repository_key,
+        session_id=task.session_id,
+        status=plan.status_key,
+        condition=Condition.CHANGED,
+        action=Action.CONTINUE,
+        trigger=Trigger.MANUAL if task.is_by_hand else Trigger.QUEUE,
+        fingerprint=key_of("start", task.pk, task.attempt),
+        prompt=prompt,
+        state=Receipt.State.SENDING,
+        is_open=True,
+        created_at=now,
+        counted_at=now,
+        deadline=now + _SENDING_TAKES,
+    )

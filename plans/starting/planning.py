@@ -1,0 +1,72 @@
+"""A task's plan: writing it, and giving it to the agent in words."""
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+
+from plans.cache import directory
+from plans.editing import outlines
+from plans.models import Task
+from plans.starting import checklists
+from plans.writing import service
+from rabisite import manager
+from rabisite.host.hooks import prompts
+from rabisite.manager import Api, key_of, wire
+from rabisite.runtime import db
+
+
+async def write(api: Api, task: Task) -> None:
+    """It has a fixed id, so writing it again after a lost answer makes no second plan."""
+    if task.has_plan:
+        return
+    outline = checklists.read(task.text)
+    author = await service.author_for(api, task.role_id)
+    body = author.plan(outline.title, outline.goal, [prompts.shortened(each.text) for each in outline.steps])
+    for step, item in zip(body["steps"], outline.steps, strict=True):
+        if step["title"] != item.text:
+            step["detail"] = "\n\n".join(filter(None, [item.text, step.get("detail")]))
+        if item.is_done:
+            step["completedAt"] = author.now
+    first_open = next(step["id"] for step in body["steps"] if "completedAt" not in step)
+    body |= author.standing_at(body["steps"], first_open) | {"id": task.plan_id}
+    written = await service.create(api, task.role_id, body, key_of(task.plan_id, body))
+    try:
+        plan = written.plan or (await api.plan(task.role_id, task.plan_id)).plan
+    except manager.ManagerError as error:
+        raise unwritten(written.outcome.problem or error.problem) from None
+    await db.write(task.change, outline_key=_key_of(plan))
+    await directory.refresh()  # Its persona may be new.
+
+
+def unwritten(problem: manager.Problem | None) -> ValidationError:
+    return ValidationError(_("The plan could not be written: %(problem)s") % {"problem": problem})
+
+
+def prompt_for(task: Task, plan: wire.Plan, unmerged: list[str]) -> str:
+    """The user's own text comes first and whole, unless they have edited the plan since."""
+    parts = [task.text if task.outline_key == _key_of(plan) else _in_words(plan)]
+    about = _(
+        "This task is the plan %(id)s in rabisite, with %(steps)s steps. Mark each step as done when you have "
+        "finished it, with update_step or your other plan tools. Other work may be waiting for the last."
+    )
+    parts.append(about % {"id": plan.id, "steps": len(plan.steps)})
+    if task.worktree:
+        parts.append(_("You work in a git worktree of your own, on the branch %(branch)s.") % {"branch": task.branch})
+    if unmerged:
+        conflicts = _("First merge these commits of the work that this task builds on. They conflict: %(commits)s")
+        parts.append(conflicts % {"commits": " ".join(unmerged)})
+    return "\n\n".join(parts)
+
+
+def _key_of(plan: wire.Plan) -> str:
+    outline = outlines.of(plan)
+    return key_of(outline.title, outline.goal, list(outline.steps.values()))
+
+
+def _in_words(plan: wire.Plan) -> str:
+    steps = []
+    for step in plan.steps:
+        steps.append(f"- [{'x' if step.done else ' '}] {step.title}")
+        steps += [f"  {line}" for line in step.detail.splitlines()]
+        if step.approval_request and not step.done:
+            steps.append("  " + _("Do not begin this step until the user has approved it."))
+    return "\n\n".join(filter(None, [plan.name, plan.focus, "\n".join(steps)]))

@@ -1,0 +1,86 @@
+"""Saving a task from its form, and starting it if that is wanted."""
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.db.models import Q
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from plans.models import Brake, Task
+from plans.starting import forms, launching, merging, planning
+from plans.starting.forms import TaskForm
+from rabisite import manager
+from rabisite.host import drivers
+from rabisite.host.errors import HostError
+from rabisite.runtime import db
+
+State = Task.State
+
+_CHOSEN = ("title", "language", "agent", "folder", "repository_key", "wants_worktree", "after")
+
+
+async def save(form: TaskForm, wanted: Task) -> Task:
+    """A `ValidationError` says why it could not start. A new task then leaves nothing behind."""
+    with translation.override(wanted.language):  # It runs in a task of its own, which lacks the request's language.
+        try:
+            return await _save(form, wanted)
+        except HostError as error:
+            raise ValidationError(str(error)) from None
+        except manager.ManagerError as error:
+            raise ValidationError(str(error.problem)) from None
+
+
+async def start(task: Task) -> None:
+    """Now, whatever it waits for."""
+    if not await db.write(launching.claim, task, is_by_hand=True):
+        raise ValidationError(_("The task has changed meanwhile. Look at it again."))
+    await launching.launch(task)
+    if task.state == State.FAILED:
+        raise ValidationError(task.problem)
+
+
+async def _save(form: TaskForm, wanted: Task) -> Task:
+    is_queued = not form.starts_now and form.cleaned_data["when"] != forms.LATER
+    if is_queued:  # Nobody may be there to see it fail later.
+        driver = await db.read(drivers.offering, wanted.agent)
+        await driver.check(wanted.agent, wanted.folder)
+    task = await db.write(_store, wanted)
+    if not task.is_waiting:
+        if form.plan:
+            raise ValidationError(_("This task has already started."))
+        return task  # The form was posted twice.
+    try:
+        if form.starts_now:
+            await start(task)
+        else:
+            await planning.write(await manager.open_api(task.source, to_write=True), task)
+            await db.write(task.change, Q(state=State.KEPT), state=State.QUEUED if is_queued else State.KEPT)
+    except (ValidationError, manager.ManagerError):
+        if not task.has_plan and task.is_waiting:
+            await _forget(task)
+        raise
+    return task
+
+
+@transaction.atomic
+def _store(wanted: Task) -> Task:
+    Brake.lock()  # Two forms at once could otherwise close a circle between them.
+    if forms.circle_through(wanted.key, wanted.awaited):
+        raise ValidationError(_("The task has changed meanwhile. Look at it again."))
+    task = Task.objects.at(wanted.key).first()
+    if task is None:
+        wanted.save()
+        wanted.announce()
+        return wanted
+    chosen = {name: getattr(wanted, name) for name in _CHOSEN}
+    # A higher attempt makes the queue drop the row that it may just have read.
+    task.change(Q(state__in=Task.WAITING), state=State.KEPT, hold="", problem="", attempt=task.attempt + 1, **chosen)
+    return task
+
+
+async def _forget(task: Task) -> None:
+    """No agent has had a prompt, so its worktree holds nothing."""
+    if task.worktree:
+        await merging.remove_worktree(task)
+    await db.write(Task.objects.filter(pk=task.pk).delete)
+    await db.write(task.announce)

@@ -1,0 +1,50 @@
+"""Runs an agent for the site, and kills it when the site is gone.
+
+An agent whose input closes goes on with its turn, where nobody would see it. So its input passes through here.
+An empty line lets the agent end by itself. The end of the input without one means that the site has died.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+
+import psutil
+
+LEAVING_SECONDS = 8
+
+
+def main(command: list[str]) -> None:
+    try:
+        agent = subprocess.Popen(command, stdin=subprocess.PIPE)
+    except OSError as error:
+        sys.exit(str(error))
+    threading.Thread(target=_relay, args=(agent,), daemon=True).start()
+    os._exit(agent.wait() & 0xFF)  # A plain exit would wait for the thread that reads the input.
+
+
+def _relay(agent: "subprocess.Popen[bytes]") -> None:
+    assert agent.stdin
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        for line in sys.stdin.buffer:
+            if not line.strip():
+                agent.stdin.close()
+                agent.wait(LEAVING_SECONDS)
+                return
+            agent.stdin.write(line)
+            agent.stdin.flush()
+    with contextlib.suppress(psutil.Error):
+        kill_tree(psutil.Process(agent.pid))
+
+
+def kill_tree(top: psutil.Process) -> None:
+    """The top is frozen first, so that it starts nothing new. It goes last, because its keeper exits with it."""
+    top.suspend()
+    for process in (*top.children(recursive=True), top):
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

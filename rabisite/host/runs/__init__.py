@@ -1,0 +1,1 @@
+"""Agents that the site runs itself, with one process for each turn."""

@@ -1,0 +1,105 @@
+"""A small ACP agent. It notes every prompt in the file that it is given, and obeys the prompt's `do:` lines."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+import urllib.request
+import uuid
+from pathlib import Path
+
+LOG, FLAGS = Path(sys.argv[1]), sys.argv[2:]
+server = {}
+
+
+def say(**frame):
+    print(json.dumps({"jsonrpc": "2.0", **frame}), flush=True)
+
+
+def update(kind, **fields):
+    say(method="session/update", params={"update": {"sessionUpdate": kind, **fields}})
+
+
+def note(**fields):
+    with LOG.open("a", encoding="utf-8") as file:
+        print(json.dumps({"pid": os.getpid(), "cwd": str(Path.cwd()), **fields}), file=file)
+
+
+def tool(name, **arguments):
+    data = Path(server["args"][-1])
+    call = {"name": name, "arguments": arguments, "sessionId": server["env"][0]["value"], "callId": uuid.uuid4().hex}
+    headers = {
+        "Authorization": "Bearer " + (data / "token").read_text("utf-8").strip(),
+        "Content-Type": "application/json",
+    }
+    request = urllib.request.Request(
+        (data / "address").read_text("utf-8") + "/agent/tool", json.dumps(call).encode(), headers
+    )
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+        return json.loads(json.load(response)["text"])
+
+
+def ask(command):
+    options = [{"optionId": kind, "kind": kind, "name": kind} for kind in ("allow_once", "allow_always", "reject_once")]
+    update("tool_call", toolCallId=command, title="shell", rawInput={"command": command})
+    say(id="ask", method="session/request_permission", params={"toolCall": {"toolCallId": command}, "options": options})
+    while (frame := json.loads(input())).get("id") != "ask":
+        pass
+    outcome = frame["result"]["outcome"]
+    note(answer=outcome.get("optionId", "cancelled"))
+    return outcome["outcome"] != "cancelled"
+
+
+def obey(text):
+    for line in re.findall(r"^do: (.*)$", text, re.MULTILINE):
+        match line.split():
+            case ["write", name, *words]:
+                Path(name).write_text(" ".join(words) + "\n", encoding="utf-8")
+            case ["finish"]:
+                for step in tool("read_plan")["steps"]:
+                    tool("update_step", step=step["step"], status="done")
+            case ["gate"]:
+                tool("ask_approval", request="May I?")
+            case ["ask", command] if not ask(command):
+                return "cancelled"
+            case ["hold", name]:  # Like a real agent, it goes on when its input closes.
+                update("agent_thought_chunk")
+                note(
+                    child=subprocess.Popen(
+                        [sys.executable, "-c", "import time; time.sleep(9)"], stdin=-3, stdout=-3, stderr=-3
+                    ).pid
+                )
+                while not LOG.with_name(name).exists():
+                    time.sleep(0.05)
+            case ["crash"]:
+                sys.exit("It fell over.")
+    update("agent_message_chunk", content={"type": "text", "text": "All "})
+    update("agent_message_chunk", content={"type": "text", "text": "done."})
+    return "end_turn"
+
+
+print("A greeting that is no JSON.")
+for frame in map(json.loads, sys.stdin):
+    params = frame.get("params", {})
+    match frame.get("method"):
+        case "initialize":
+            say(
+                id=frame["id"],
+                result={"protocolVersion": 1, "agentCapabilities": {"loadSession": "forgetful" not in FLAGS}},
+            )
+        case "session/new" if "signed-out" in FLAGS:
+            say(id=frame["id"], error={"code": -32000, "message": "Authentication required"})
+        case "session/new" | "session/load":
+            while "slow" in FLAGS and not LOG.with_name("opened").exists():
+                time.sleep(0.05)
+            [server] = params["mcpServers"]
+            update("agent_message_chunk", content={"type": "text", "text": "Replayed."})
+            say(id=frame["id"], result={"sessionId": "1"})
+        case "session/prompt":
+            *retold, text = [each["text"] for each in params["prompt"]]
+            note(prompt=text, retold="".join(retold), variables=sorted(os.environ))
+            while "mute" in FLAGS and not LOG.with_name("spoken").exists():
+                time.sleep(0.05)
+            say(id=frame["id"], result={"stopReason": obey(text)})

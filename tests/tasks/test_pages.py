@@ -1,0 +1,61 @@
+"""The form and the pages of tasks, in a browser."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.browser
+
+
+def assert_fits_and_is_accessible(page):
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    violations = Axe().run(page).response["violations"]
+    assert [each["id"] for each in violations if each["impact"] in ("serious", "critical")] == []
+
+
+def test_the_form_keeps_its_draft_until_the_task_exists(desk, agent, checkout, new_page):
+    page = new_page(desk.site.new_link(), 320)
+    page.get_by_role("link", name="New task").click()
+    page.get_by_label("What is to be done?").fill("Prune <b>\ndo: write cut 1\ndo: finish")
+    page.get_by_label("Repository", exact=True).fill("/no/such/folder")
+    page.reload()
+    page.get_by_role("link", name="New task").click()
+    expect(page.get_by_label("Repository", exact=True)).to_have_value("/no/such/folder")
+    page.get_by_label("In a worktree of its own").check()
+    page.get_by_role("button", name="Keep for later").click()
+    expect(page.get_by_text("The folder does not exist.")).to_be_visible()
+    assert_fits_and_is_accessible(page)
+    page.get_by_label("Repository", exact=True).fill(str(checkout.path))
+    page.get_by_role("button", name="Keep for later").click()
+
+    task = page.locator(".task", has_text="Prune <b>")
+    expect(task).to_contain_text("Not started")
+    page.wait_for_load_state()
+    assert_fits_and_is_accessible(page)
+    task.get_by_role("button", name="Add to the queue").click()
+    task.get_by_role("link", name="Review and merge").click()
+    page.wait_for_url("**/task/?*")
+    assert_fits_and_is_accessible(page)
+    discard = page.locator("[data-confirm]")
+    discard.click()
+    assert b"rabisite/prune" in checkout.git("branch")
+    discard.click()
+    expect(page.locator(".stage")).to_have_text("Discarded")
+    page.goto(f"{desk.site.origin}/task/new/")
+    expect(page.get_by_label("What is to be done?")).to_have_value("")
+    assert len(agent.heard("Prune <b>")) == 1
+
+
+def test_stop_takes_the_first_click_after_a_reply(desk, agent, new_page):
+    session_id = desk.new("Chat")["sessionId"]
+    page = new_page(desk.site.new_link())
+    row = page.locator(f"[data-key='session:{session_id}']")
+    expect(row.locator(".head .presence")).to_have_text("Your turn")
+    row.get_by_role("textbox", name="Reply").fill("do: ask make")
+    row.get_by_role("button", name="Send", exact=True).click()
+    expect(row.locator("[data-name=command]")).to_have_text("make")
+    expect(row.locator(".outgoing")).to_contain_text("Delivered")
+    row.get_by_role("button", name="Stop", exact=True).click()
+    assert until(lambda: agent.notes("answer"))[0]["answer"] == "cancelled"
