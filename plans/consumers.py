@@ -1,6 +1,7 @@
 """The WebSocket of pages. A page says what it shows, and is told when to fetch it again."""
 
 import asyncio
+import time
 from contextlib import nullcontext
 
 import msgspec
@@ -14,6 +15,7 @@ HEARTBEAT_SECONDS = 15
 
 _MESSAGE_LIMIT = 16_384
 _BAD_MESSAGE = 4400
+_AT_ONCE = 2
 
 
 class Watch(msgspec.Struct, frozen=True):
@@ -52,7 +54,11 @@ class PageConsumer(LeanConsumer):
             # The page missed any change between being drawn and connecting, so have it fetch again.
             if announce:
                 await self.send('{"type":"watching"}')
+            paced_until = 0.0
             while True:
                 changed = await changes.take(HEARTBEAT_SECONDS)
                 await self.send('{"type":"changed"}' if changed else '{"type":"alive"}')
-                await asyncio.sleep(config.seconds(config.EVENT_DELAY))
+                # One write makes a few notices in a row. Those pass at once, and only a longer run is slowed down.
+                delay, now = config.seconds(config.EVENT_DELAY), time.monotonic()
+                paced_until = max(paced_until, now) + delay
+                await asyncio.sleep(max(0, paced_until - now - _AT_ONCE * delay))

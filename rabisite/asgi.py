@@ -9,6 +9,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "rabisite.settings")
 _django: Any = get_asgi_application()
 
 from plans.consumers import PageConsumer
+from plans.panel import live_updates
 from plans.routes import ROUTES
 from rabisite.access.guard import Guard
 from rabisite.access.policy import BRIDGE_PATH, RECAP_PATH, Exposure
@@ -32,9 +33,15 @@ async def _builtin_events(scope: Scope, receive: Receive, send: Send) -> None:
     await app(scope, receive, send)
 
 
+async def _panel(scope: Scope, receive: Receive, send: Send) -> None:
+    app = live_updates.route if live_updates.is_asked_for(scope) else _django
+    await app(scope, receive, send)
+
+
 HTTP_ROUTES: dict[str, App] = {
     "/healthz": _healthz,
     events.PATH: _builtin_events,
+    live_updates.PATH: _panel,
     "/rabiroute/locate-agent": locate.route,
     RECAP_PATH: recap_api.route,
     other_profiles.PATH: other_profiles.route,

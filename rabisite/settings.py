@@ -82,6 +82,7 @@ TEMPLATES = [
 
 DATABASES = {"default": services.database(DATA_DIR)}
 CHANNEL_LAYERS = {"default": services.channel_layer(DATABASES["default"]["NAME"])}
+CACHES = services.caches(DATABASES["default"]["NAME"])
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Cookies ignore ports, so other local sites would overwrite the default names.

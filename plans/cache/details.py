@@ -14,7 +14,7 @@ from plans.models import Link, PlanDetail, PlanKey, PlanSummary, Submission
 from rabisite import manager
 from rabisite.host.models import Message
 from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
-from rabisite.runtime import db, live, tasks
+from rabisite.runtime import db, live, quick_sql, tasks
 
 _RETRY_AFTER = timedelta(seconds=3)
 # After a restart every open panel reads at once. The limit leaves room for writes.
@@ -24,7 +24,12 @@ _reads: tasks.Shared[Problem | None] = tasks.Shared()
 
 
 def find(key: PlanKey) -> PlanSummary | None:
-    return PlanSummary.objects.at(key).select_related("detail").first()
+    """With its detail."""
+    for row in quick_sql.rows(PlanSummary, **key._asdict()):
+        detail = next(iter(quick_sql.rows(PlanDetail, plan_id=row.pk)), None)
+        row.cached_detail = detail or PlanDetail()
+        return row
+    return None
 
 
 def is_due(row: PlanSummary, link: Link, now: datetime) -> bool:
@@ -119,7 +124,7 @@ def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
         return (of_plan.updated_at, of_plan.title, of_plan.presentation, of_plan.bindings)
 
     # A summary made here differs slightly from the Manager's. Comparing all of it would flip-flop.
-    row = PlanSummary.objects.at(key).first()
+    row = next(iter(quick_sql.rows(PlanSummary, **key._asdict())), None)
     if row and essence(row.summary) == essence(plan):
         return False
     return bool(store.merge(key.source, key.role_id, [plan.summary()], started))

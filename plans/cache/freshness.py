@@ -11,7 +11,7 @@ from plans import config, topics
 from plans.models import Link, Persona
 from rabisite import manager
 from rabisite.manager import Problem
-from rabisite.runtime import live
+from rabisite.runtime import live, quick_sql
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,9 @@ class Freshness:
 
 
 def read() -> Freshness:
-    # Raw SQL, because nearly every request starts here and the ORM takes longer than the query.
     target = manager.config.target().key
-    link = next(iter(Link.objects.raw("SELECT * FROM plans_link WHERE target = %s", [target])), None)
-    link = link or Link(target=target)
-    personas = Persona.objects.raw(
-        "SELECT * FROM plans_persona WHERE source = %s ORDER BY position, role_id", [link.source]
-    )
+    link = next(iter(quick_sql.rows(Link, target=target)), None) or Link(target=target)
+    personas = sorted(quick_sql.rows(Persona, source=link.source), key=lambda each: (each.position, each.role_id))
     return Freshness(link, {persona.role_id: persona for persona in personas})
 
 

@@ -6,7 +6,7 @@ from plans.cache import index
 from plans.feedback.standing import standing_of
 from plans.models import Listing, Need, PlanBinding, PlanDetail, PlanSummary
 from rabisite.manager import wire
-from rabisite.runtime import paths
+from rabisite.runtime import paths, quick_sql
 
 TAG_SEPARATOR = "\n"
 
@@ -17,14 +17,17 @@ def save(rows: Sequence[PlanSummary]) -> bool:
     """Make the listings and the index follow these rows, and return whether any listing changed."""
     known = Listing.objects.in_bulk([row.pk for row in rows])
     details = {each.plan_id: each for each in PlanDetail.objects.filter(plan__in=known)}
-    fresh = [listing_of(row, details.get(row.pk) or PlanDetail()) for row in rows]
+    unread = PlanDetail()
+    fresh = [listing_of(row, details.get(row.pk, unread)) for row in rows]
     _place_by_session(fresh)
     changed = [
         each
         for each in fresh
         if each.pk not in known or any(getattr(each, name) != getattr(known[each.pk], name) for name in _SHOWN)
     ]
-    Listing.objects.bulk_create(changed, update_conflicts=True, unique_fields=["plan"], update_fields=_SHOWN)
+    quick_sql.insert(Listing, [each for each in changed if each.pk not in known])
+    if altered := [each for each in changed if each.pk in known]:
+        Listing.objects.bulk_create(altered, update_conflicts=True, unique_fields=["plan"], update_fields=_SHOWN)
     index.put({row.pk: _tokens(row.summary, listing) for row, listing in zip(rows, fresh, strict=True)})
     return bool(changed)
 

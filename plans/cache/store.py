@@ -11,7 +11,7 @@ from plans.cache import index, listings, placing
 from plans.feedback import delivery
 from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
 from rabisite.manager import wire
-from rabisite.runtime import live, paths
+from rabisite.runtime import live, paths, quick_sql
 
 _BATCH = 500
 
@@ -38,13 +38,14 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
         notices += _notices(role_id, summary)
         row.body, row.summary, row.read_at, row.changed_at = body, summary, read_at, now
         _fill_columns(row, summary)
-    PlanSummary.objects.bulk_create(added)
+    _insert(source, role_id, added)
     for row in altered:
         row.save()
-    PlanBinding.objects.filter(plan__in=altered).delete()
+    if altered:
+        PlanBinding.objects.filter(plan__in=altered).delete()
     bindings = [binding for row in added + altered for binding in _bindings(row)]
     placing.fill_in(bindings)
-    PlanBinding.objects.bulk_create(bindings)
+    quick_sql.insert(PlanBinding, bindings)
     if notices:
         listings.save(added + altered)
         delivery.follow_bindings(source, role_id, [row.summary for row in added + altered])
@@ -87,6 +88,15 @@ def empty(source: str) -> None:
     live.publish_on_commit([topics.STATE, topics.WANTED])
 
 
+def _insert(source: str, role_id: str, added: Sequence[PlanSummary]) -> None:
+    if added:
+        quick_sql.insert(PlanSummary, added)
+        stored = PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=[each.plan_id for each in added])
+        pks = dict(stored.values_list("plan_id", "pk"))
+        for row in added:
+            row.pk = pks[row.plan_id]
+
+
 def _fill_columns(row: PlanSummary, summary: wire.Summary) -> None:
     row.title = summary.name
     row.status = summary.status_key
@@ -100,7 +110,7 @@ def _bindings(row: PlanSummary) -> list[PlanBinding]:
     for kind, each in reversed(row.summary.bindings.items()):
         found[each.session_id] = PlanBinding(
             source=row.source,
-            plan=row,
+            plan_id=row.pk,
             session_id=each.session_id,
             agent_type=each.kind,
             is_task=kind == "task",

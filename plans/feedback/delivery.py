@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import translation
 from django.utils.text import Truncator
 from msgspec.structs import replace
@@ -24,9 +24,13 @@ _NOT_RECEIVED = [each for each in State.values if each != State.RECEIVED]
 _NAME_LIMIT = 100
 
 
-def messages_of(key: PlanKey) -> dict[str, Message]:
-    """By the id of the feedback that each carries."""
-    return {each.feedback_id: each for each in Message.objects.filter(**key._asdict()).order_by("pk")}
+def messages_of(key: PlanKey, among_the_received: Collection[str] | None = None) -> dict[str, Message]:
+    """By the id of the feedback that each carries. Of those that are over, only these ids may be wanted."""
+    rows = Message.objects.filter(**key._asdict())
+    if among_the_received is not None:
+        is_over = Q(state__in=(State.RECEIVED, State.WITHDRAWN))
+        rows = rows.filter(~is_over | Q(feedback_id__in=among_the_received))
+    return {each.feedback_id: each for each in rows.order_by("pk")}
 
 
 def recipient_id(plan: wire.Plan | wire.Summary) -> str:

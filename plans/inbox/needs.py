@@ -14,7 +14,7 @@ from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, R
 from rabisite.host import catalogue, listing
 from rabisite.host.models import Message, Request
 from rabisite.manager import key_of, wire
-from rabisite.runtime import live
+from rabisite.runtime import live, versions
 
 SHOWN, SHOWN_ON_REQUEST = 12, 300
 
@@ -138,7 +138,10 @@ def _all(source: str, now: datetime) -> list[tuple[Item, datetime | None]]:
 def _of_plans(source: str, now: datetime) -> Iterator[tuple[Item, datetime | None]]:
     """Each plan's possible needs, with the time from which each applies. Only one is shown at a time."""
     patience = timedelta(minutes=config.PATIENCE.get())
-    rows = Listing.objects.filter(~Q(need="") | Q(in_current=True, due_at__isnull=False), source=source)
+    # Each half has an index of its own, which a plain OR would not use.
+    needing = Listing.objects.filter(need__gt="").values("pk")
+    due = Listing.objects.filter(in_current=True, due_at__isnull=False).values("pk")
+    rows = Listing.objects.filter(pk__in=needing.union(due), source=source)
     fields = ("pk", "role_id", "plan__plan_id", "need", "need_version", "need_since", "need_text", "due_at")
     for pk, role_id, plan_id, need, version, since, text, due_at in rows.values_list(*fields):
         if due_at and need in ("", Need.BLOCKED):
@@ -155,7 +158,9 @@ def _conflicts(source: str) -> Iterator[tuple[Item, None]]:
     counted = bindings.values_list("session_id").annotate(
         plans=Count("pk"), tasks=Count("pk", filter=Q(is_task=True)), since=Max("updated_at")
     )
-    for session_id, plans, _tasks, since in counted.filter(plans__gt=1, tasks__gt=0):
+    several = counted.filter(plans__gt=1, tasks__gt=0)
+    found = versions.remembered(("conflicts", source), [topics.ANY_PLAN, topics.STATE], lambda: list(several))
+    for session_id, plans, _tasks, since in found:
         yield Item(Need.CONFLICT, ("", session_id), str(plans), since, str(plans)), None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db.models import Count, F, Max, Min, QuerySet
 
+from plans import topics
 from plans.inbox import needs
 from plans.inbox.needs import Item, Needs
 from plans.lookup import sessions
@@ -16,9 +17,11 @@ from plans.lookup.sessions import SessionPlans
 from plans.models import Need, PlanBinding, SessionBinding
 from rabisite.host import catalogue, listing
 from rabisite.host.listing import Group
-from rabisite.runtime import paths
+from rabisite.host.models import Session
+from rabisite.runtime import paths, versions
 
 _PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
+_KEPT_IDS = 200
 _KNOWN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING)
 
 
@@ -52,7 +55,7 @@ class Overview:
         for group, key, _path, count in self._census:
             if self.repository in ("", key):
                 found[group] += count
-        found[Group.UNKNOWN] += len(self._without_a_host)
+        found[Group.UNKNOWN] += self._without_a_host[0]
         return found
 
     @property
@@ -85,11 +88,28 @@ class Overview:
     def _ids(self, group: Group, start: int, end: int) -> list[str]:
         hosted = listing.narrowed(self.rows, group).order_by(*listing.NEWEST_FIRST).values_list("session_id", flat=True)
         if group == Group.UNKNOWN:
-            return [*hosted[:end], *self._without_a_host][start:end]
+            others = self._without_a_host[1] if end <= _KEPT_IDS else self._all_without_a_host()
+            return [*hosted[:end], *others][start:end]
         return list(hosted[start:end])
 
     @cached_property
-    def _without_a_host(self) -> list[str]:
+    def _without_a_host(self) -> tuple[int, list[str]]:
+        """Their number, and the first of them. Finding them takes a pass over all bindings."""
+
+        def find() -> tuple[int, list[str]]:
+            found = self._all_without_a_host()
+            return len(found), found[:_KEPT_IDS]
+
+        # Sessions change all the time, but seldom in the ways that matter here.
+        sessions_now = Session.objects.aggregate(last=Max("pk"), count=Count("pk"))
+        blank = list(Session.objects.filter(is_blank=True).order_by("pk").values_list("pk", "reported"))
+        bound = SessionBinding.objects.aggregate(last=Max("pk"), count=Count("pk"))
+        watched = [topics.ANY_PLAN, topics.STATE, topics.HOSTS]
+        return versions.remembered(
+            ("hostless", self.source, self.repository), watched, find, (sessions_now, blank, bound)
+        )
+
+    def _all_without_a_host(self) -> list[str]:
         """Sessions that only a Manager names, the latest first."""
         hosted: QuerySet[Any] = catalogue.rows().values("session_id")
         planned = PlanBinding.objects.filter(source=self.source).exclude(session_id__in=hosted.filter(is_blank=False))

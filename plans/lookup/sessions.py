@@ -16,6 +16,7 @@ from rabisite.host import catalogue
 from rabisite.host import models as host
 from rabisite.host.todos import TodoList
 from rabisite.manager import wire
+from rabisite.runtime import quick_sql
 
 _PLANS_IN_A_LIST = 8  # A secretary may have thousands, and a row needs only the first few.
 _RECENT = 20
@@ -83,7 +84,7 @@ class SessionPlans:
 
 
 def one(source: str, session_id: str) -> SessionPlans:
-    # Raw SQL for speed, like `freshness.read`.
+    # Raw SQL, because every look-up of a panel runs this.
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT role_id, workspace FROM plans_sessionbinding WHERE source = %s AND session_id = %s",
@@ -127,7 +128,9 @@ def with_hosts(source: str, found: dict[str, SessionPlans]) -> dict[str, Session
 
 def described(source: str, session_id: str) -> SessionPlans:
     """`one`, with all that its host and its former plans say of it."""
-    found = with_hosts(source, {session_id: one(source, session_id)})[session_id]
+    found = one(source, session_id)
+    if quick_sql.has_rows(host.Session, session_id=session_id):
+        found = with_hosts(source, {session_id: found})[session_id]
     if found.plans:
         return found
     former = FormerBinding.objects.filter(source=source, session_id=session_id).first()

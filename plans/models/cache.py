@@ -117,7 +117,7 @@ class PlanSummary(Sourced):
     def summary(self) -> wire.Summary:
         return wire.load(self.body, wire.Summary)
 
-    @property
+    @cached_property
     def cached_detail(self) -> "PlanDetail":
         """An empty one if the plan has not been read in full yet."""
         return getattr(self, "detail", None) or PlanDetail()
@@ -153,7 +153,7 @@ class Need(models.TextChoices):
 class Listing(Sourced):
     """All that lists filter, count and sort a plan by, kept apart from its body so that a pass is quick.
 
-    It has no index on purpose: with one on the source, SQLite would prefer it to the search index.
+    It has no index on the source on purpose: SQLite would prefer that to the search index.
     """
 
     plan = models.OneToOneField(PlanSummary, models.CASCADE, primary_key=True, verbose_name=_("plan"))
@@ -183,6 +183,10 @@ class Listing(Sourced):
     need_text = models.TextField(blank=True)
 
     class Meta:
+        indexes = [
+            models.Index(fields=["need"], name="listings_by_need"),
+            models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="listings_that_are_due"),
+        ]
         verbose_name = _("cached list row")
         verbose_name_plural = _("cached list rows")
 

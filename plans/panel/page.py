@@ -24,11 +24,13 @@ from plans.panel.deliveries import Delivery
 from rabisite.host import catalogue
 from rabisite.host import models as host
 from rabisite.manager import Problem, key_of, wire
-from rabisite.runtime import cleaning
+from rabisite.runtime import cleaning, quick_sql, rendering
 
 LISTED = 50  # rows in each list of plans, until the user asks for all
 
 _RECEIPTS = 500
+_COMMENTS, _MORE_COMMENTS = 20, 200
+_STEP_TEXT = 8000  # With more characters than this in all its steps, a folded step is drawn only when it is opened.
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class PanelQuery:
     held: bool = False
     history: bool = False
     everything: bool = False
+    comments: int = 0  # how many of the thread to draw, if more than at first
+    open_steps: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, request: HttpRequest) -> "PanelQuery":
@@ -58,6 +62,8 @@ class PanelQuery:
             held=bool(given("held")),
             history=bool(given("history")),
             everything=bool(given("all")),
+            comments=rendering.number(given("comments"), 0),
+            open_steps=tuple(sorted({*request.GET.getlist("step"), *request.POST.getlist("step")})),
         )
 
     @property
@@ -69,6 +75,7 @@ class PanelQuery:
             "roleId": role_id,
             "planId": plan_id,
             "all": "1" if self.everything else "",
+            "comments": str(self.comments or ""),
         }
 
     @property
@@ -85,6 +92,7 @@ class PlanView:
     now: datetime
     hosted: dict[str, host.Session]  # Its sessions, where a host has them.
     archived: list[ArchiveItem]
+    query: PanelQuery
 
     @cached_property
     def detail(self) -> PlanDetail:
@@ -120,11 +128,30 @@ class PlanView:
 
     @cached_property
     def messages(self) -> dict[str, host.Message]:
-        return delivery.messages_of(self.row.key) if self.detail.feedback else {}
+        """Those of the latest comments, and of any earlier one that has not arrived."""
+        if not self.detail.feedback:
+            return {}
+        return delivery.messages_of(self.row.key, among_the_received=[each.id for each in self._latest])
+
+    @cached_property
+    def _latest(self) -> list[wire.Feedback]:
+        answer = self.standing.answer if self.standing else None
+        return [*self.detail.feedback[: max(self.query.comments, _COMMENTS)], *filter(None, [answer])]
 
     @cached_property
     def thread(self) -> "list[thread.ThreadEntry]":
-        return thread.entries(self.row.key, self.detail.feedback, self.messages, self.now)
+        """What did not reach the agent stays in sight, however old it is."""
+        wanted = {*(each.id for each in self._latest), *self.messages}
+        drawn = [each for each in self.detail.feedback if each.id in wanted or each.delivery_status == "failed"]
+        return thread.entries(self.row.key, drawn, self.detail.feedback, self.messages, self.now)
+
+    @property
+    def earlier_comments(self) -> int:
+        return len(self.detail.feedback) - len(self.thread)
+
+    @property
+    def more_comments(self) -> int:
+        return max(self.query.comments, _COMMENTS) + _MORE_COMMENTS
 
     @property
     def answer_delivery(self) -> Delivery | None:
@@ -133,6 +160,8 @@ class PlanView:
 
     @cached_property
     def dropped_gates(self) -> list[host.Request]:
+        if not quick_sql.has_rows(host.Request, **self.row.key._asdict(), needs_notice=True):
+            return []
         return list(request_log.of(self.row.key).filter(needs_notice=True))
 
     @property
@@ -146,7 +175,7 @@ class PlanView:
 
     @cached_property
     def stall(self) -> Stall | None:
-        return Stall.objects.filter(**self.row.key._asdict(), is_holding=True).first()
+        return next(iter(quick_sql.rows(Stall, **self.row.key._asdict(), is_holding=True)), None)
 
     @cached_property
     def waiting(self) -> Eligibility | None:
@@ -159,10 +188,12 @@ class PlanView:
 
     @cached_property
     def doubts(self) -> list[Receipt]:
-        return list(Receipt.objects.filter(**self.row.key._asdict(), state=Receipt.State.UNCERTAIN))
+        return quick_sql.rows(Receipt, **self.row.key._asdict(), state=Receipt.State.UNCERTAIN.value)
 
     @cached_property
     def receipts(self) -> list[Receipt]:
+        if not quick_sql.has_rows(Receipt, **self.row.key._asdict()):
+            return []
         return list(Receipt.objects.filter(**self.row.key._asdict())[:_RECEIPTS])
 
     @cached_property
@@ -170,8 +201,13 @@ class PlanView:
         return display.changes_by_step(self.whole, self.archived) if self.whole else {}
 
     @property
-    def steps(self) -> list[tuple[wire.Step, list[wire.Resource]]]:
-        return [(step, self.changes.get(step.id, [])) for step in (self.whole.steps if self.whole else ())]
+    def steps(self) -> list[tuple[wire.Step, list[wire.Resource], bool]]:
+        """Each with its files, and whether its body is left until it is opened."""
+        if self.whole is None:
+            return []
+        is_long = sum(len(each.detail) for each in self.whole.steps) > _STEP_TEXT
+        wanted = {self.whole.current_step_id, *self.query.open_steps}
+        return [(each, self.changes.get(each.id, []), is_long and each.id not in wanted) for each in self.whole.steps]
 
     @property
     def loose_changes(self) -> list[wire.Resource]:
@@ -288,10 +324,24 @@ def load(query: PanelQuery) -> Panel:
     hosted = catalogue.among(set(bound) - {session.id}) | ({session.id: session.hosted} if session.hosted else {})
     if row is None:
         return Panel(query, state, session, None)
-    unconfirmed = [each for each in Submission.objects.of_plan(row.key).unsettled() if each.is_uncertain(now)]
+    unconfirmed, files = [], []
+    if quick_sql.has_rows(Submission, **row.key._asdict()):
+        unconfirmed = [each for each in Submission.objects.of_plan(row.key).unsettled() if each.is_uncertain(now)]
+    if quick_sql.has_rows(ArchiveItem, source=row.source) or quick_sql.has_rows(ArchiveItem, session_id=session.id):
+        files = list(ArchiveItem.objects.for_panel(row.key, session.id))
     bound_sessions = {key: hosted[key] for key in bound if key in hosted}
-    files = list(ArchiveItem.objects.for_panel(row.key, session.id))
-    return Panel(query, state, session, PlanView(row, unconfirmed, now, bound_sessions, files))
+    return Panel(query, state, session, PlanView(row, unconfirmed, now, bound_sessions, files, query))
+
+
+def chosen(query: PanelQuery) -> tuple[Freshness, PlanSummary | None]:
+    """Only the plan that `load` would show."""
+    state = freshness.read()
+    session = SessionPlans("", "", [])
+    if query.session_id and not query.named:
+        session = sessions.one(state.source, query.session_id)
+        if not session.plans:  # A fork shows those of another session.
+            session = sessions.described(state.source, query.session_id)
+    return state, _choose(query, state, session)
 
 
 def _choose(query: PanelQuery, state: Freshness, session: SessionPlans) -> PlanSummary | None:

@@ -27,9 +27,16 @@ class ThreadEntry:
 
 
 def entries(
-    key: PlanKey, feedback: Sequence[wire.Feedback], messages: Mapping[str, Message], now: datetime
+    key: PlanKey,
+    feedback: Sequence[wire.Feedback],
+    whole_thread: Sequence[wire.Feedback],
+    messages: Mapping[str, Message],
+    now: datetime,
 ) -> list[ThreadEntry]:
     """Oldest first."""
+    if not feedback:
+        return []
+    replies = [each for each in whole_thread if each.id.startswith("response-")]
     names, approvals, copied = _names(feedback), _approvals(key, feedback), _with_copies(key, feedback)
     hosted = catalogue.among({each.session_id for each in messages.values() if each.state != Message.State.RECEIVED})
     found = []
@@ -37,7 +44,7 @@ def entries(
         verdict, text = decisions.split(record)
         message = messages.get(record.id)
         session = hosted.get(message.session_id) if message else None
-        delivery = deliveries.of(record, feedback, message, session, now) if record.author == "user" else None
+        delivery = deliveries.of(record, replies, message, session, now) if record.author == "user" else None
         decided = next((approvals[each] for each in requests.covered_by(record) if each in approvals), None)
         has_files = record.id in copied or config.target().serves_feedback_files
         found.append(ThreadEntry(record, verdict or "", text, names.get(record.id, ""), delivery, decided, has_files))

@@ -1,4 +1,4 @@
-"""Drawing the panel, whole or as the fragment that an open page fetches when something has changed."""
+"""Drawing the panel, whole or as the answer to one of its forms."""
 
 import asyncio
 from typing import Any
@@ -17,6 +17,7 @@ from rabisite.runtime import db, preferences, rendering, tasks
 
 # How long a page waits for a read before it is drawn without. The result then arrives as a live update.
 _PATIENCE_SECONDS = 1.0
+_UPDATE_PATIENCE_SECONDS = 3.0  # When many plans change at once, a drawing without the change is only more work.
 
 
 @require_GET
@@ -30,7 +31,8 @@ async def load(request: HttpRequest) -> Panel:
         await _reload(query)
     else:
         polling.note_request()
-    return await _load(query, first_look=not rendering.is_fragment(request))
+    await catch_up(query, first_look=not rendering.is_fragment(request))
+    return await db.read(page.load, query)
 
 
 def context_of(request: HttpRequest, panel: Panel) -> dict[str, Any]:
@@ -49,31 +51,23 @@ async def draw(request: HttpRequest, panel: Panel, form: str = "", notice: Notic
     return await rendering.render(request, template, context, notice.status if notice else status)
 
 
-async def _load(query: PanelQuery, *, first_look: bool) -> Panel:
-    panel = await db.read(page.load, query)
-    if panel.shown is None and first_look and not (query.is_too_long or panel.state.unreachable):
-        panel = await _fetch_uncached(panel)
-    if panel.shown and details.is_due(panel.shown.row, panel.state.link, timezone.now()):
-        reading = details.refresh(panel.shown.row.key)
+async def catch_up(query: PanelQuery, *, first_look: bool = False) -> None:
+    """Read from the Manager what the panel is about to show, and the cache lacks."""
+    state, row = await db.read(page.chosen, query)
+    # A plan named in the address may be newer than the cache, or beyond the page budget.
+    may_be_uncached = first_look and query.named and query.named[0] and state.source
+    if row is None and query.named and may_be_uncached and not (query.is_too_long or state.unreachable):
+        await tasks.wait_briefly(details.refresh(PlanKey(state.source, *query.named)), _PATIENCE_SECONDS)
+        state, row = await db.read(page.chosen, query)
+    if row and details.is_due(row, state.link, timezone.now()):
+        reading, detail = details.refresh(row.key), row.cached_detail
         # A first load shows the cached detail at once. A live update waits briefly for the new one.
-        worth_waiting = not panel.shown.whole or (not first_look and panel.shown.row.is_outdated)
-        if worth_waiting and not (panel.state.unreachable or panel.shown.problem):
-            await tasks.wait_briefly(reading, _PATIENCE_SECONDS)
-            panel = await db.read(page.load, query)
-    shown = panel.shown
-    if query.history and shown and history.is_due(shown.detail):
-        await tasks.wait_briefly(history.refresh(shown.row.key, shown.detail), _PATIENCE_SECONDS)
-        panel = await db.read(page.load, query)
-    return panel
-
-
-async def _fetch_uncached(panel: Panel) -> Panel:
-    """A plan named in the address may be newer than the cache, or beyond the page budget."""
-    named = panel.query.named
-    if not (named and named[0] and panel.state.source):
-        return panel
-    await tasks.wait_briefly(details.refresh(PlanKey(panel.state.source, *named)), _PATIENCE_SECONDS)
-    return await db.read(page.load, panel.query)
+        worth_waiting = not detail.body or (not first_look and row.is_outdated)
+        if worth_waiting and not (state.unreachable or detail.problem):
+            await tasks.wait_briefly(reading, _PATIENCE_SECONDS if first_look else _UPDATE_PATIENCE_SECONDS)
+            row = await db.read(details.find, row.key) if query.history else row
+    if query.history and row and history.is_due(row.cached_detail):
+        await tasks.wait_briefly(history.refresh(row.key, row.cached_detail), _PATIENCE_SECONDS)
 
 
 async def _reload(query: PanelQuery) -> None:

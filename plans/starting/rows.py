@@ -9,6 +9,7 @@ from plans.models import PlanKey, PlanSummary, Task
 from plans.starting import holds
 from rabisite.host import catalogue, drivers
 from rabisite.host.models import Session
+from rabisite.runtime import quick_sql
 
 SHOWN = 100
 
@@ -84,4 +85,6 @@ def unfinished(source: str, repository_key: str = "") -> list[TaskRow]:
 
 
 def at(key: PlanKey) -> TaskRow | None:
+    if not quick_sql.has_rows(Task, **key._asdict()):
+        return None
     return next(iter(of(Task.objects.at(key))), None)

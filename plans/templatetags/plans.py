@@ -24,6 +24,7 @@ from rabisite import manager
 from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
+from rabisite.runtime import quick_sql
 from rabisite.runtime.templatetags.site import when
 
 register = template.Library()
@@ -165,5 +166,7 @@ register.simple_tag(watch.last_failure, name="webhook_failure")
 
 @register.simple_tag
 def latest_edit(row: PlanSummary) -> PlanEdit | None:
+    if not quick_sql.has_rows(PlanEdit, **row.key._asdict()):
+        return None
     recent = PlanEdit.objects.filter(**row.key._asdict(), at__gt=timezone.now() - _UNDO_OFFERED)
     return recent.defer("before", "after", "former_plan").order_by("pk").last()

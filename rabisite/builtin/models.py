@@ -173,7 +173,11 @@ class Plan(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["persona", "plan_id"], name="one_plan_id")]
-        indexes = [models.Index(fields=["persona", "-updated_at", "plan_id"])]
+        indexes = [
+            models.Index(fields=["persona", "-updated_at", "plan_id", "status"], name="plans_by_time"),
+            models.Index(fields=["persona", "status", "-updated_at", "plan_id"], name="plans_by_status"),
+            models.Index(fields=["persona", "status", "archived"], name="plans_to_count"),
+        ]
         verbose_name = _("plan")
         verbose_name_plural = _("plans")
 

@@ -33,6 +33,8 @@ from rabisite.runtime.datadir import StartError
 # Twisted hangs up on an address of over 16 KiB, so the page could not say that a search is too long.
 HTTPChannel.MAX_LENGTH = HTTPChannel.totalHeadersSize = 256 * 1024
 
+_COLLECT_EVERY = 10_000  # new objects. At Python's 700, a scan spends much of its time collecting.
+
 
 class _BoundedRequest(WebRequest):  # type: ignore[misc]
     """daphne takes in a whole body before the guard runs. This keeps just enough for the guard to refuse."""
@@ -88,6 +90,7 @@ class _Site(Server):  # type: ignore[misc]
         self.http_factory.buildProtocol = build_bounded
         link = signin.new_link()
         gc.freeze()  # What was imported is here to stay; full collections need not walk it.
+        gc.set_threshold(_COLLECT_EVERY)
         tasks.start()
         click.echo(f"rabisite is running at {address.public() or address.own()} (Ctrl+C stops it).")
         click.echo(f"Sign in with this link, which works once: {link}")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
@@ -43,6 +44,7 @@ def address(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=64)  # A setting is parsed each time that it is read.
 def origin(text: str) -> str:
     """`scheme://host[:port]`. The messages never repeat the input, which may hold a password."""
     text = address(text)

@@ -11,6 +11,8 @@ from typing import Self
 
 from django.db import transaction
 
+from rabisite.runtime import versions
+
 Topic = tuple[str, ...]
 
 _stand_ins: list[Topic] = []
@@ -57,6 +59,7 @@ class Subscription:
 def publish(*topics: Topic) -> None:
     """Tell every process. Safe from any thread; in a process that serves nothing it does nothing."""
     if topics and _loop and not _loop.is_closed():
+        versions.note_changes(topics)
         _loop.call_soon_threadsafe(_take_in, topics)
 
 
@@ -68,6 +71,7 @@ def publish_on_commit(topics: Iterable[Topic]) -> None:
 def start() -> None:
     global _loop, _outbox
     _loop, _outbox = asyncio.get_event_loop(), Subscription()
+    versions.follow()
 
 
 def outbox() -> Subscription:
@@ -81,7 +85,12 @@ def after_a_gap(*topics: Topic) -> None:
     _stand_ins.extend(topics)
 
 
+def stand_ins() -> list[Topic]:
+    return list(_stand_ins)
+
+
 def catch_up() -> None:
+    versions.note_changes(_stand_ins)
     fan_out(_stand_ins)
 
 

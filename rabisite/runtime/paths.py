@@ -1,10 +1,12 @@
 """How workspace paths are compared and shown. Pure, and the same on every system."""
 
 import re
+from functools import lru_cache
 
 _DRIVE = re.compile(r"[A-Za-z]:/")
 
 
+@lru_cache(maxsize=1024)
 def workspace_identity(path: str) -> str:
     """The normal form of an absolute path, or an empty text, which matches nothing. Never apply it twice."""
     path = path.strip().replace("\\", "/")

@@ -15,7 +15,7 @@ from typing import Any
 import msgspec
 from channels.layers import channel_layers
 
-from rabisite.runtime import leases, live, tasks
+from rabisite.runtime import leases, live, tasks, versions
 
 Handler = Callable[[Any], Awaitable[Any]]
 
@@ -84,6 +84,8 @@ async def _announce(layer: Any) -> None:
     joined_at = time.monotonic()
     while True:
         topics = await live.outbox().take(_PULSE_SECONDS)
+        if topics:  # Another process must find the versions gone when it hears of these.
+            await asyncio.to_thread(versions.settle)
         message = {"type": "notices", "from": leases.PROCESS, "number": next(_numbers), "topics": topics}
         if time.monotonic() - joined_at >= _PULSE_SECONDS:  # A Redis that has restarted has forgotten its groups.
             await layer.group_add(_GROUP, _channel(leases.PROCESS))

@@ -1,4 +1,4 @@
-"""Django's settings for the database and the channel layer, from the environment. Usable before Django is set up."""
+"""Django's settings for the database, the channel layer and the caches, from the environment. It needs no Django."""
 
 import hashlib
 import importlib.util
@@ -45,9 +45,35 @@ def channel_layer(database_name: object) -> Json:
     if not url:
         return {"BACKEND": IN_MEMORY, "CONFIG": {"capacity": _CAPACITY}}
     host = {"address": url, "socket_connect_timeout": 3, "socket_timeout": 10}  # A read blocks for 5 s by design.
-    prefix = "rabisite-" + hashlib.sha256(str(database_name).encode()).hexdigest()[:8]  # Sites may share a Redis.
+    prefix = _prefix_for(database_name)
     config = {"hosts": [host], "prefix": prefix, "capacity": _CAPACITY, "expiry": 30, "group_expiry": 30}
     return {"BACKEND": "channels_redis.core.RedisChannelLayer", "CONFIG": config}
+
+
+def caches(database_name: object) -> Json:
+    """Drawings and versions are kept apart, so that many of the one never push out the other."""
+    url = _address("RABISITE_REDIS_URL", ("redis", "rediss", "unix"), "channels_redis")
+    found: Json = {}
+    for name, entries in (("default", 1200), ("versions", 12_000)):
+        found[name] = {"LOCATION": name, "TIMEOUT": 3600, "KEY_PREFIX": f"{_prefix_for(database_name)}-{name}"}
+        if url:
+            limits = {"socket_connect_timeout": 1, "socket_timeout": 1}
+            found[name] |= {
+                "BACKEND": "django.core.cache.backends.redis.RedisCache",
+                "LOCATION": [url],
+                "OPTIONS": limits,
+            }
+        else:
+            found[name] |= {
+                "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+                "OPTIONS": {"MAX_ENTRIES": entries},
+            }
+    return found
+
+
+def _prefix_for(database_name: object) -> str:
+    """Sites may share a Redis."""
+    return "rabisite-" + hashlib.sha256(str(database_name).encode()).hexdigest()[:8]
 
 
 def _address(variable: str, schemes: tuple[str, ...], package: str) -> str:

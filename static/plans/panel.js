@@ -31,10 +31,16 @@ live.addEventListener("htmx:configRequest", ({ detail }) => {
   if (plan) Object.assign(detail.parameters, { shownRole: role, shownPlan: plan });
   if (live.querySelector("[data-js-dirty]:not([data-js-left])")) detail.parameters.held = 1;
   if (live.querySelector("#history[open]")) detail.parameters.history = 1;
+  // Of a long plan, the server draws only the steps that are open.
+  const opened = [...live.querySelectorAll(".steps > li:has(> details[open])")].map((each) => each.dataset.key);
+  if (live.querySelector(".steps [data-left], .steps[data-js-long]")) {
+    live.querySelector(".steps").dataset.jsLong = "";
+    detail.parameters.step = opened;
+  }
 });
 
 live.addEventListener("toggle", ({ target }) => {
-  if (target.id === "history" && target.open) htmx.trigger(live, "refresh");
+  if (target.open && (target.id === "history" || target.querySelector(":scope > [data-left]"))) htmx.trigger(live, "refresh");
 }, true);
 
 live.addEventListener("posted", ({ target, detail }) => {

@@ -23,10 +23,10 @@ TIMED = ("/meta", "/api/personas", "/api/codex-hook/sessions", "/plan-agents/sta
 class Panel:
     """Does what a page's script does: watch, and fetch the fragment whenever told to."""
 
-    def __init__(self, http, turns, session):
+    def __init__(self, http, turns, session, history):
         self.fetches = 0
         self.turns = turns  # httpx's own queue takes quadratic time.
-        self.http, self.url, self.text = http, f"/panel/?sessionId={session}&history=1", ""
+        self.http, self.url, self.text = http, f"/panel/?sessionId={session}&history={history}", ""
 
     async def run(self):
         await self.fetch()
@@ -44,11 +44,11 @@ class Panel:
 
 
 @contextlib.asynccontextmanager
-async def open_panels(site, sessions):
+async def open_panels(site, sessions, history="1"):
     # As many requests at once as a few browsers would make.
     async with httpx.AsyncClient(base_url=site.origin, timeout=120) as http:
         turns = asyncio.Semaphore(20)
-        panels = [Panel(http, turns, session) for session in sessions]
+        panels = [Panel(http, turns, session, history) for session in sessions]
         running_panels = [asyncio.create_task(panel.run()) for panel in panels]
         await showing(panels, "Step 4")
         yield panels
@@ -58,10 +58,10 @@ async def open_panels(site, sessions):
         await asyncio.gather(*running_panels, return_exceptions=True)
 
 
-async def showing(panels, text):
-    async with asyncio.timeout(120):
+async def showing(panels, text, seconds=300, pause=0.05):
+    async with asyncio.timeout(seconds):
         while not all(text in panel.text for panel in panels):  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(pause)
 
 
 def caused(rabi):

@@ -6,6 +6,7 @@ import pytest
 from tests.advance.conftest import World
 from tests.host.test_prompts import comment, deliveries, refuse, send
 from tests.plans.test_archive import Log, bind
+from tests.plans.test_drawing_once import fragment, is_kept, rewriting
 from tests.plans.test_search import TITLES
 from tests.recap.conftest import RECAP, Desk
 from tests.support import databases
@@ -38,6 +39,18 @@ def test_one_process_follows_the_manager_and_the_pages_and_settings_of_both_foll
     second.set("needs", snooze_minutes=77)
     until(lambda: first.page("/settings/").form("form[action*=needs]")[1]["snooze_minutes"] == ["77"])
     assert second.owner.get(first.origin + "/admin/").status_code == 200
+
+
+def test_one_process_serves_the_drawing_that_the_other_made_until_the_plan_changes(team, rabi):
+    rabi.put("drawn", "s", focus="A goal")
+    first, second = team.start("--manager-url", rabi.origin)
+    first.drawn("s")
+    until(lambda: is_kept(first, "s", rewriting(team.sql, "drawn"), second))
+    with second.socket() as socket:
+        watch(socket, second, "s")
+        rabi.change("drawn", title="Changed")
+        told(socket, second, "s", "Changed")
+    assert "Changed" in fragment(second, "s").text("h1")
 
 
 def test_a_prompt_reaches_the_right_persons_host_once_through_either_process(team, bridge):

@@ -1,16 +1,20 @@
 """The list of a persona's plans: filters, sorts, paging and facets."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from rabisite.builtin import catalogue, documents, present
 from rabisite.builtin.api.protocol import ok
 from rabisite.builtin.errors import Refusal
-from rabisite.builtin.models import Plan, Status
+from rabisite.builtin.models import Event, Persona, Plan, Status
 from rabisite.manager import PAGE_SIZE
+from rabisite.runtime import versions
+
+T = TypeVar("T")
 
 _VIEWS = {
     "": Q(),
@@ -29,27 +33,69 @@ _SORTS = {
 
 def plans(request: HttpRequest, role_id: str) -> HttpResponse:
     asked = request.GET
-    everything = Plan.objects.filter(persona__role_id=role_id)
+    persona_id = Persona.objects.filter(role_id=role_id).values_list("pk", flat=True).first() or 0
+    everything, statuses = Plan.objects.filter(persona=persona_id), Status.objects.filter(persona=persona_id).in_bulk()
     if not asked.get("limit"):
-        return ok([present.detail(plan, with_feedback=False) for plan in _rows(everything, "status")])
+        rows = everything.select_related("status").defer("searchable").order_by(*_SORTS["status"])
+        return ok([present.detail(plan, with_feedback=False) for plan in rows])
     view = _choice(asked, "view", _VIEWS, "")
-    matching = everything.filter(_VIEWS[view])
+    census = _Census(persona_id, statuses)
+    matching, by_status = everything.filter(_VIEWS[view]), census.by_status(view)
     if query := asked.get("query", "").strip().casefold():
         matching = matching.filter(searchable__contains=query[:1000], archived=view == "archived")
+        by_status = _by_status(matching)
     chosen = _narrowed(matching, asked)
+    counted = _by_status(chosen) if "status" in asked or "tag" in asked else by_status
     start = whole_number(asked, "cursor")
     end = start + min(PAGE_SIZE, max(1, whole_number(asked, "limit")))
-    rows = _rows(chosen, _choice(asked, "sort", _SORTS, "status"))[start:end]
-    is_summary = asked.get("detail") == "summary"
-    total = chosen.count()
+    sort = _choice(asked, "sort", _SORTS, "status")
+    pks = (
+        _page_by_status(chosen, statuses, counted, start, end) if sort == "status" else _page(chosen, sort, start, end)
+    )
+    found = Plan.objects.defer("searchable").in_bulk(pks)
+    page_rows = [found[pk] for pk in pks if pk in found and found[pk].status_id in statuses]
+    for row in page_rows:
+        row.status = statuses[row.status_id]
+    is_summary, total = asked.get("detail") == "summary", sum(counted.values())
+    facets: dict[str, Any] = {"statuses": [], "tags": []}
+    if asked.get("facets") != "0":
+        facets["statuses"] = [
+            {"status": row.key, "count": by_status[pk]} | present.status(row)
+            for pk, row in statuses.items()
+            if by_status.get(pk)
+        ]
+        facets["tags"] = census.kept(("tags", view, query), lambda: _tags(matching))
     page = {
-        "items": [present.summary(row) if is_summary else present.detail(row, with_feedback=False) for row in rows],
+        "items": [
+            present.summary(row) if is_summary else present.detail(row, with_feedback=False) for row in page_rows
+        ],
         "total": total,
         "nextCursor": str(end) if end < total else "",
-        "counts": _counts(everything),
-        "facets": {"statuses": [], "tags": []} if asked.get("facets") == "0" else _facets(matching),
+        "counts": {name or "total": sum(census.by_status(name).values()) for name in _VIEWS},
+        "facets": facets,
     }
     return ok(page)
+
+
+class _Census:
+    """What takes a pass over all of a persona's plans. Every write makes an event, so it holds until the next one."""
+
+    def __init__(self, persona_id: int, statuses: dict[int, Status]) -> None:
+        self._statuses = statuses
+        self._version = (persona_id, Event.objects.order_by("-pk").values_list().first())
+        counting = Plan.objects.filter(persona=persona_id).values_list("status", "archived").annotate(Count("pk"))
+        self._counts = self.kept(("counts",), lambda: list(counting))
+
+    def kept(self, name: tuple[str, ...], work: Callable[[], T]) -> T:
+        return versions.remembered(("builtin-list", self._version[0], *name), [], work, also=self._version)
+
+    def by_status(self, view: str) -> dict[int, int]:
+        found: Counter[int] = Counter()
+        for status_id, is_archived, count in self._counts:
+            status = self._statuses.get(status_id)
+            if status and view in ("", *catalogue.views_of(status.role, archived=is_archived)):
+                found[status_id] += count
+        return found
 
 
 def whole_number(asked: QueryDict, name: str) -> int:
@@ -66,8 +112,27 @@ def _choice(asked: QueryDict, name: str, choices: dict[str, Any], default: str) 
     return word
 
 
-def _rows(plans: QuerySet[Plan], sort: str) -> QuerySet[Plan]:
-    return plans.select_related("status").defer("searchable").order_by(*_SORTS[sort])
+def _by_status(plans: QuerySet[Plan]) -> dict[int, int]:
+    return dict(plans.values_list("status").annotate(Count("pk")))
+
+
+def _page(plans: QuerySet[Plan], sort: str, start: int, end: int) -> list[int]:
+    """Keys alone, so that the rows that are passed over need not be read."""
+    return list(plans.order_by(*_SORTS[sort]).values_list("pk", flat=True)[start:end])
+
+
+def _page_by_status(
+    plans: QuerySet[Plan], statuses: dict[int, Status], counted: dict[int, int], start: int, end: int
+) -> list[int]:
+    """The order is the status's, which no index of plans can hold. So the statuses are read one after another."""
+    pks: list[int] = []
+    for order in sorted({each.order for each in statuses.values()}):
+        same = [pk for pk in counted if pk in statuses and statuses[pk].order == order]
+        count = sum(counted[pk] for pk in same)
+        if start < count and end > 0:
+            pks += plans.filter(status__in=same).order_by(*_NEWEST).values_list("pk", flat=True)[max(0, start) : end]
+        start, end = start - count, end - count
+    return pks
 
 
 def _narrowed(plans: QuerySet[Plan], asked: QueryDict) -> QuerySet[Plan]:
@@ -79,19 +144,16 @@ def _narrowed(plans: QuerySet[Plan], asked: QueryDict) -> QuerySet[Plan]:
     return plans.filter(any_tag)
 
 
-def _counts(plans: QuerySet[Plan]) -> dict[str, int]:
-    counted = plans.aggregate(**{f"in_{name}": Count("pk", filter=view) for name, view in _VIEWS.items()})
-    return {name or "total": counted[f"in_{name}"] for name in _VIEWS}
-
-
-def _facets(plans: QuerySet[Plan]) -> dict[str, Any]:
-    counts = dict(plans.values_list("status").annotate(Count("pk")))
-    statuses = [
-        {"status": row.key, "count": counts[row.pk]} | present.status(row)
-        for row in Status.objects.filter(pk__in=counts)
-    ]
+def _tags(plans: QuerySet[Plan]) -> list[dict[str, Any]]:
+    """The column has them in lower case. Each is spelt as in the oldest plan that has it."""
+    counts: Counter[str] = Counter()
+    first: dict[str, int] = {}
+    for joined, count, pk in plans.values_list("tags").annotate(count=Count("pk"), first=Min("pk")).order_by("first"):
+        for tag in dict.fromkeys(filter(None, joined.split("\n"))):
+            counts[tag] += count
+            first.setdefault(tag, pk)
     spelling: dict[str, str] = {}
-    tags: Counter[str] = Counter()
-    for stored in plans.values_list("document", flat=True).iterator():
-        tags.update({spelling.setdefault(tag.casefold(), tag) for tag in documents.load(stored).keywords})
-    return {"statuses": statuses, "tags": [{"tag": tag, "count": count} for tag, count in tags.most_common()]}
+    for _pk, plan in sorted(Plan.objects.only("document").in_bulk(set(first.values())).items()):
+        for tag in documents.load(plan.document).keywords:
+            spelling.setdefault(tag.casefold(), tag)
+    return [{"tag": spelling.get(tag, tag), "count": count} for tag, count in counts.most_common()]

@@ -6,12 +6,14 @@ from django import template
 
 from plans.models import PlanSummary
 from rabisite.host import topics
+from rabisite.host.models import Span, Spending, Turn
 from rabisite.host.usage import totals
 from rabisite.host.usage.totals import Total
 from rabisite.manager import wire
 from rabisite.pages import day_chart
 from rabisite.pages.day_chart import DayChart
 from rabisite.pages.scopes import WorkScope
+from rabisite.runtime import quick_sql
 
 register = template.Library()
 
@@ -35,8 +37,12 @@ class WorkSummary:
 @register.simple_tag
 def work_summary(session_id: str, plan: PlanSummary | None) -> WorkSummary:
     """The chart is the plan's, or else the session's."""
-    wanted = [WorkScope(session_id, plan.role_id, plan.plan_id)] if plan else []
-    if session_id:
+    wanted = (
+        [WorkScope(session_id, plan.role_id, plan.plan_id)]
+        if plan and quick_sql.has_rows(Span, plan_id=plan.plan_id)
+        else []
+    )
+    if session_id and any(quick_sql.has_rows(each, session_id=session_id) for each in (Turn, Spending)):
         wanted.append(WorkScope(session_id))
     lines, chart = [], None
     for scope in wanted:
