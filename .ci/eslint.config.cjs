@@ -10,5 +10,6 @@ module.exports = [
   { files: [`${bridge}/client.js`], rules, languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: [`${bridge}/ui/*.js`], rules, languageOptions: { globals: globals.browser } },
   { files: ["static/**/*.js"], rules, languageOptions: { globals: { ...globals.browser, htmx: "readonly" } } },
+  { files: ["static/service-worker.js"], languageOptions: { globals: globals.serviceworker } },
   { files: ["static/shared/tap.js"], languageOptions: { globals: globals.audioWorklet } },
 ];

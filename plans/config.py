@@ -56,7 +56,7 @@ PATIENCE = Option(
 
 _CACHE = [CACHE_AGE, SCAN_BUDGET, PAGE_BUDGET, EVENT_DELAY, POLL_INTERVAL, DETAIL_RATE]
 options.register(options.Section("needs", _("What needs you"), [SNOOZE, PATIENCE], order=15))
-options.register(options.Section("cache", _("Plan cache"), _CACHE, order=30))
+options.register(options.Section("cache", _("Plan cache"), _CACHE, order=30, is_for_rabi_or_dsh=True))
 
 
 def seconds(option: Option[int]) -> float:

@@ -94,4 +94,4 @@ SHORTEST = Option("speech_min_utterance_ms", 300, Between(100, 10_000), _("Short
 
 _ENGINES: list[Option[Any]] = [WHISPER, VOICES, HUB, AUTO_SUBMIT, SILENCE, SHORTEST]
 options.register(options.Section("speech", _("Speech"), [LANGUAGE, TIMEOUT], order=14, lead="speech/lead.html"))
-options.register(options.Section("speech-engines", _("The built-in Manager's speech"), _ENGINES, order=14))
+options.register(options.Section("speech-engines", _("Speech models"), _ENGINES, order=14))

@@ -19,4 +19,4 @@ STALL = Option(
     _("Then the plan gets no more until it changes, or you resume it."),
 )
 
-options.register(options.Section("advance", _("Advancement"), [TURNS, FAILURES, STALL], order=15))
+options.register(options.Section("advance", _("Rules"), [TURNS, FAILURES, STALL], order=15))

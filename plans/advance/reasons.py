@@ -28,7 +28,7 @@ class Reason(Enum):
     CONSUMED = "already_consumed", _("This change has already been sent.")
     LIMIT = "step_limit", _("This step has reached its limit of sends.")
     COOLDOWN = "cooldown", _("It is cooling down.")
-    STOPPED = "stopped", _("All advancement is stopped.")
+    STOPPED = "stopped", _("Everything automatic is stopped.")
     FAILING = "paused_after_failures", _("Automation is paused after failed turns.")
     RABI = "rabi_advances", _("Rabi's own advancement is on for this workspace.")
     QUIET = "quiet_hours", _("These are quiet hours.")

@@ -1,4 +1,4 @@
-"""The two dialogs, "Advance settings" and "Check advancement". Each is a page too."""
+"""The two dialogs, "Edit the rules" and "Check the rules". Each is a page too."""
 
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps

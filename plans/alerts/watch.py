@@ -3,28 +3,21 @@
 import asyncio
 from dataclasses import replace
 from datetime import datetime, timedelta
-from urllib.parse import urlencode
 
 from django.db import transaction
 from django.db.models import F
-from django.urls import reverse
-from django.utils import timezone, translation
-from django.utils.translation import gettext_lazy as _
+from django.utils import timezone
 
 from plans import topics
-from plans.alerts import config, webhook
-from plans.alerts.webhook import WebhookMessage
+from plans.alerts import config, receivers
+from plans.alerts.receivers import Receiver
 from plans.cache import details, freshness
 from plans.inbox import needs
 from plans.models import Alert, Listing, Need, PlanKey
-from rabisite.manager import key_of
-from rabisite.runtime import address, db, live, options, preferences, retention
+from rabisite.access import push
+from rabisite.runtime import db, live, options, retention
 
-_HEADINGS = {
-    Need.STALLED: _("A plan has stalled"),
-    Need.UNCERTAIN: _("A send is uncertain"),
-}
-_KINDS = {*needs.REQUESTS, *_HEADINGS}
+_KINDS = {*needs.REQUESTS, *receivers.HEADINGS}
 _LOOK_SECONDS, _GATHER_SECONDS = 5, 1
 # Wait this long before alerting, since most uncertain sends settle by themselves.
 _SETTLES_BY_ITSELF = timedelta(seconds=20)
@@ -32,46 +25,55 @@ _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=30)
 
 
 async def run() -> None:
-    watched = (topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.RECEIPTS, topics.STATE, options.CHANGED)
-    with live.Subscription(*watched) as notices:
+    watched = (topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.RECEIPTS, topics.STATE)
+    with live.Subscription(*watched, options.CHANGED, push.CHANGED) as notices:
         while True:
-            is_waiting = bool(config.URL.get()) and await _send_due()
+            listening = await db.read(receivers.every)
+            is_waiting = bool(listening) and await _send_due(listening)
             await asyncio.sleep(_GATHER_SECONDS)
             if options.CHANGED in await notices.take(_LOOK_SECONDS if is_waiting else None):
                 await db.write(Alert.objects.filter(sent_at=None).update, due_at=timezone.now())
 
 
 def last_failure() -> Alert | None:
-    latest = Alert.objects.order_by("-tried_at").first() if config.URL.get() else None
+    """Of the webhook."""
+    latest = Alert.objects.filter(is_push=False).order_by("-tried_at").first() if config.URL.get() else None
     return latest if latest and latest.problem else None
 
 
-async def _send_due() -> bool:
-    """Send the alerts that are due. Returns whether any is left for later."""
-    source, items = await db.read(_unsent)
+async def _send_due(listening: list[Receiver]) -> bool:
+    """Returns whether any is left for later. The receivers are served side by side, so that a slow one delays none."""
+    source, unsent = await db.read(_unsent, listening)
+    await asyncio.gather(*(_send_to(each, source, items) for each, items in zip(listening, unsent, strict=True)))
+    return any(unsent)
+
+
+async def _send_to(receiver: Receiver, source: str, items: list[needs.Item]) -> None:
     for item in items:
-        now = timezone.now()
+        now, key = timezone.now(), receiver.key_for(source, item)
         if not item.version:  # Only the whole plan says which request this is.
-            if key := await db.read(_unread, PlanKey(source, *item.subject)):
-                await asyncio.shield(details.refresh(key))
-        elif not item.since or abs(now - item.since) >= _patience_with(item):
-            message = _message(source, item)
-            if await db.write(_claim, message, now):
-                problem = await webhook.send(message)
-                sent = Alert.objects.filter(key=message.id)
-                await db.write(sent.update, problem=problem, sent_at=None if problem else timezone.now())
-    return bool(items)
+            if plan := await db.read(_unread, PlanKey(source, *item.subject)):
+                await asyncio.shield(details.refresh(plan))
+            continue
+        is_due = not item.since or abs(now - item.since) >= _patience_with(item)
+        if is_due and await db.write(_claim, key, item, now, is_push=receiver.is_push):
+            problem = await receiver.send(source, item)
+            sent = Alert.objects.filter(key=key)
+            await db.write(sent.update, problem=problem, sent_at=None if problem else timezone.now())
 
 
-def _unsent() -> tuple[str, list[needs.Item]]:
+def _unsent(listening: list[Receiver]) -> tuple[str, list[list[needs.Item]]]:
+    """For each receiver."""
     state = freshness.read()
-    found = {_key(state.source, each): each for each in _needs(state.source)}
+    items = _needs(state.source)
+    wanted = [{each.key_for(state.source, item): item for item in items if each.wants(item)} for each in listening]
     if state.complete:
         old = Alert.objects.filter(tried_at__lt=timezone.now() - timedelta(days=retention.DAYS.get()))
-        if gone := [each.pk for each in old if each.key not in found]:
+        if gone := [each.pk for each in old if not any(each.key in found for found in wanted)]:
             old.filter(pk__in=gone).delete()
-    told = set(Alert.objects.exclude(sent_at=None).values_list("key", flat=True)) if found else set()
-    return state.source, needs.described(state.source, [each for key, each in found.items() if key not in told])
+    told = set(Alert.objects.exclude(sent_at=None).values_list("key", flat=True)) if items else set()
+    unsent = ([item for key, item in found.items() if key not in told] for found in wanted)
+    return state.source, [needs.described(state.source, each) for each in unsent]
 
 
 def _needs(source: str) -> list[needs.Item]:
@@ -96,9 +98,10 @@ def _unread(key: PlanKey) -> PlanKey | None:
 
 
 @transaction.atomic
-def _claim(message: WebhookMessage, now: datetime) -> bool:
+def _claim(key: str, item: needs.Item, now: datetime, *, is_push: bool) -> bool:
     """Take the next attempt, and schedule a retry with a growing delay in case it fails."""
-    alert, _created = Alert.objects.get_or_create(key=message.id, defaults={"kind": message.kind, "due_at": now})
+    defaults = {"kind": item.kind.value, "due_at": now, "is_push": is_push}
+    alert, _created = Alert.objects.get_or_create(key=key, defaults=defaults)
     if alert.sent_at or now < alert.due_at < now + 2 * _LONGEST_PAUSE:
         return False
     pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(alert.attempts, 20))
@@ -106,14 +109,3 @@ def _claim(message: WebhookMessage, now: datetime) -> bool:
     alert.due_at = now + timedelta(milliseconds=config.TIMEOUT.get()) + pause
     alert.save()
     return True
-
-
-def _key(source: str, item: needs.Item) -> str:
-    return key_of(source, item.key, item.version)
-
-
-def _message(source: str, item: needs.Item) -> WebhookMessage:
-    url = f"{address.public() or address.own()}{reverse(item.route)}?{urlencode(item.query)}"
-    with translation.override(preferences.language_of(config.LANGUAGE.get())):
-        heading = str(_HEADINGS.get(item.kind) or item.heading)
-    return WebhookMessage(_key(source, item), item.kind.value, heading, " ".join(item.title[:200].split()), url)

@@ -15,5 +15,11 @@ RETRY = Option("plan_resources_retry_ms", 30_000, Between(100, 3_600_000), _("Tr
 FILE_MIB = Option("plan_resources_max_file_mib", 10, Between(1, 10), _("Largest file (MiB)"))
 
 options.register(
-    options.Section("archive", _("Resource archiving"), [ENABLED, NEEDS_STEP, BUDGET, RETRY, FILE_MIB], order=17)
+    options.Section(
+        "archive",
+        _("Resource archiving"),
+        [ENABLED, NEEDS_STEP, BUDGET, RETRY, FILE_MIB],
+        order=17,
+        is_for_rabi_or_dsh=True,
+    )
 )

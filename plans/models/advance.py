@@ -62,7 +62,7 @@ class Policy(Sourced):
     workspace = models.CharField(max_length=1000, editable=False)  # `path` in normal form
     enabled = models.BooleanField(_("Advance automatically"), default=False)
     events = models.BooleanField(_("After changes, feedback and finished turns"), default=True)
-    startup = models.BooleanField(_("When rabisite or the Manager starts"), default=False)
+    startup = models.BooleanField(_("After a start or a reconnection"), default=False)
     due = models.BooleanField(_("Every minute, for plans that are due"), default=False)
     dry_run = models.BooleanField(_("Dry run: record, but send nothing"), default=False)
     daily_budget = models.IntegerField(_("Sends in 24 hours"), default=50, validators=_between(1, 100_000))

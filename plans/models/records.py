@@ -157,10 +157,11 @@ class SentFile(models.Model):
 
 
 class Alert(models.Model):
-    """A message to the webhook. Its key stands for one need, and is what prevents a second message."""
+    """A message to the webhook or to one browser. Its key, of the need and the receiver, prevents a second."""
 
     key = models.CharField(_("key"), max_length=64, unique=True)
     kind = models.CharField(_("kind"), max_length=20)
+    is_push = models.BooleanField(default=False, editable=False)
     attempts = models.IntegerField(_("attempts"), default=0)
     tried_at = models.DateTimeField(_("time"), null=True)
     due_at = models.DateTimeField(_("next attempt"))

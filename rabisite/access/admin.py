@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.access.models import Act, SignInLink, Token
+from rabisite.access.models import Act, PushSubscription, SignInLink, Token
 from rabisite.runtime.admin import ReadOnlyAdmin
 
 
@@ -15,6 +15,12 @@ class SignInLinkAdmin(ReadOnlyAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """Deleting a link revokes it."""
         return request.user.has_perm("access.delete_signinlink")
+
+
+@admin.register(PushSubscription)
+class PushSubscriptionAdmin(ReadOnlyAdmin):
+    list_display = ["created_at"]
+    fields = ["created_at"]
 
 
 @admin.register(Token)

@@ -65,3 +65,21 @@ class Act(models.Model):
 
     def __str__(self) -> str:
         return f"{self.who}: {self.kind}"
+
+
+class PushSubscription(models.Model):
+    """Where a signed-in browser takes Web Push. Signing it out ends that."""
+
+    session = models.OneToOneField("sessions.Session", models.CASCADE, editable=False)
+    # The browser's address and keys. Whoever has them can notify it, so no page shows them.
+    endpoint = models.TextField(editable=False)
+    keys = models.JSONField(editable=False)
+    language = models.CharField(max_length=10, editable=False)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    class Meta:
+        verbose_name = _("push subscription")
+        verbose_name_plural = _("push subscriptions")
+
+    def __str__(self) -> str:
+        return f"{self.created_at:%Y-%m-%d %H:%M}"

@@ -19,11 +19,11 @@ OWNER = "owner"
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 
 
-def new_link(user: User | None = None) -> str:
+def new_link(user: User | None = None, origin: str = "") -> str:
     """For the owner, unless a user is given."""
     token = secrets.token_urlsafe(32)
     SignInLink.objects.create(digest=digest_of(token), user=user, expires_at=timezone.now() + LINK_LIFE)
-    return f"{address.public() or address.own()}{reverse('sign-in')}?token={token}"
+    return f"{origin or address.public() or address.own()}{reverse('sign-in')}?token={token}"
 
 
 def redeem(token: str) -> User | None:

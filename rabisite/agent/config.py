@@ -26,7 +26,11 @@ CONTEXT_TEXT = Option("plan_context_text_limit", 300, Between(20, 2000), _("Char
 SKILLS = Option("workspace_skills_enabled", True, switch, _("Offer the skills of the workspace's personas"))
 SKILL_CACHE = Option("workspace_skill_cache_ms", 30_000, Between(100, 3_600_000), _("Keep the list (ms)"))
 
-options.register(options.Section("tools", _("Agent tools"), [ENFORCE], order=16))
-options.register(options.Section("hooks", _("Hooks"), [HOOKS, HOOK_DEADLINE, HOOK_DAYS], order=16))
+options.register(options.Section("tools", _("Agent tools"), [ENFORCE], order=16, is_for_rabi_or_dsh=True))
+options.register(
+    options.Section("hooks", _("Hooks"), [HOOKS, HOOK_DEADLINE, HOOK_DAYS], order=16, is_for_rabi_or_dsh=True)
+)
 options.register(options.Section("context", _("Plan context"), [CONTEXT, CONTEXT_PLANS, CONTEXT_TEXT], order=16))
-options.register(options.Section("skills", _("Workspace skills"), [SKILLS, SKILL_CACHE], order=16))
+options.register(
+    options.Section("skills", _("Workspace skills"), [SKILLS, SKILL_CACHE], order=16, is_for_rabi_or_dsh=True)
+)

@@ -97,7 +97,10 @@ def _with_session_id(event: Payload) -> HookOutput:
     if not event.tool_name.startswith("mcp__rabisite__") or event.tool_input is None:
         return HookOutput()
     given = event.tool_input | {schemas.SESSION: event.session_id}
-    return HookOutput({"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": given}})
+    output: Json = {"hookEventName": "PreToolUse", "updatedInput": given}
+    if event.tool_name in kinds.PLAN_TOOLS:  # A rule of the user's that denies one, or asks, still wins.
+        output["permissionDecision"] = "allow"
+    return HookOutput({"hookSpecificOutput": output})
 
 
 async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutput:

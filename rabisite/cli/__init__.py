@@ -90,6 +90,33 @@ def serve(context: click.Context, host: str, port: int, no_browser: bool, reload
 
 
 @main.command()
+@_flag("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs sign-in for everything.")
+@_flag("--port", type=click.IntRange(1, 65535), default=8791, show_default=True)
+@data_dir
+@public_url
+@_flag("--require-sign-in", is_flag=True, help="Need sign-in on loopback too.")
+@_flag("--remove", is_flag=True, help="No longer start it at log-in.")
+def autostart(host: str, port: int, require_sign_in: bool, remove: bool) -> None:
+    """Start the site whenever you log in."""
+    startup.set_up()
+    from django.conf import settings
+
+    from rabisite.cli import at_login
+    from rabisite.runtime import address
+
+    if remove:
+        click.echo("rabisite no longer starts at log-in." if at_login.remove() else "rabisite did not start at log-in.")
+        return
+    flags = ["--data-dir", str(settings.DATA_DIR), "--host", cleaning.narrow(host), "--port", str(port)]
+    if address.public():
+        flags += ["--public-url", address.public()]
+    if require_sign_in:
+        flags.append("--require-sign-in")
+    click.echo(f"rabisite starts when you log in. That is written in {at_login.add(flags)}.")
+    click.echo("`rabisite serve` opens it, signed in.")
+
+
+@main.command()
 @data_dir
 @public_url
 @_flag("--user", metavar="NAME", help="Sign in this user, in place of the owner.")

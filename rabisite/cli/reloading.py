@@ -8,6 +8,7 @@ import click
 from django.conf import settings
 
 from rabisite.cli import startup
+from rabisite.runtime import extras
 from rabisite.runtime.datadir import StartError
 
 _FOLDERS = ("rabisite", "plans", "speech", "recap", "templates", "static")
@@ -15,7 +16,7 @@ _FOLDERS = ("rabisite", "plans", "speech", "recap", "templates", "static")
 
 def run(host: str, port: int) -> None:
     if not importlib.util.find_spec("watchfiles"):
-        raise StartError('--reload needs an extra. In rabisite\'s folder, run `pip install -e ".[test]"`.')
+        raise StartError(f"--reload needs an extra. Run `{extras.command_for('test')}`.")
     import watchfiles
 
     os.environ["RABISITE_RELOAD"] = "True"  # The child's settings then keep browsers from caching static files.

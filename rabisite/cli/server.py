@@ -93,9 +93,7 @@ class _Site(Server):  # type: ignore[misc]
         gc.set_threshold(_COLLECT_EVERY)
         tasks.start()
         click.echo(f"rabisite is running at {address.public() or address.own()} (Ctrl+C stops it).")
-        click.echo(f"Sign in with this link, which works once: {link}")
-        if self.open_browser and _has_screen():
-            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+        threading.Thread(target=_offer, args=[link], kwargs={"open_browser": self.open_browser}, daemon=True).start()
 
 
 def run(host: str, port: int, *, open_browser: bool) -> None:
@@ -106,12 +104,19 @@ def run(host: str, port: int, *, open_browser: bool) -> None:
             site = _Site(host, port, open_browser=open_browser)
             site.run()
     except Timeout:
-        raise StartError(
-            f"rabisite is already running on this data folder, at {address.own()}. "
-            "A second site needs its own --port and --data-dir."
-        ) from None
+        click.echo(
+            f"rabisite is already running at {address.own()}. A second site needs its own --port and --data-dir."
+        )
+        _offer(signin.new_link(), open_browser=open_browser)
+        return
     if site.failure:
         raise _cannot_listen(host, port, site.failure)
+
+
+def _offer(link: str, *, open_browser: bool) -> None:
+    click.echo(f"Sign in with this link, which works once: {link}")
+    if open_browser and _has_screen():
+        webbrowser.open(link)
 
 
 def _resolve(host: str, port: int) -> str:

@@ -25,7 +25,7 @@ def findings() -> list[Finding]:
     bridges = list(hosts.bridges())
     found = [finding for host in bridges for finding in _of_bridge(host)] + setup.findings()
     if not found:
-        found.append(Finding("warning", _("No bridge is installed. `rabisite install-bridge` connects DSH.")))
+        found.append(Finding("warning", _("No agent is connected yet. Connect one on the first page, or in Settings.")))
     return found + build_findings(*(host.executable for host in bridges))
 
 

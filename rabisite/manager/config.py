@@ -41,8 +41,12 @@ OPERATION = Option(
 READ = Option("read_timeout_ms", 12_000, Between(100, 120_000), _("One read (ms)"))
 HOST = Option("host_timeout_ms", 3000, Between(100, 30_000), _("The Host's status (ms)"))
 
-options.register(options.Section("connection", _("Manager"), [KIND, URL, EXECUTABLE], order=10))
-options.register(options.Section("budgets", _("Time budgets"), [OPERATION, READ, HOST], order=20))
+options.register(
+    options.Section("connection", _("Manager"), [KIND, URL, EXECUTABLE], order=10, is_for_rabi_or_dsh=True)
+)
+options.register(
+    options.Section("budgets", _("Time budgets"), [OPERATION, READ, HOST], order=20, is_for_rabi_or_dsh=True)
+)
 
 
 def kind_in_force() -> str | None:

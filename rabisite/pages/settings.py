@@ -12,8 +12,10 @@ from django.views.decorators.http import require_GET, require_POST
 from rabisite import __version__, manager
 from rabisite.access import signin
 from rabisite.host import checkup
+from rabisite.host.dsh import hosts
 from rabisite.manager import config
 from rabisite.manager.diagnosis import Finding, start_host
+from rabisite.pages import devices
 from rabisite.pages.settings_forms import SectionForm
 from rabisite.runtime import db, options, preferences, rendering
 
@@ -94,11 +96,14 @@ async def _answer(request: HttpRequest, form: SectionForm, status: int = 200, **
 
 async def _page(request: HttpRequest, is_owner: bool, status: int = 200, **result: Any) -> HttpResponse:
     posted = result.get("posted")
-    context = {
-        "forms": [
-            posted if posted and posted.section is section else SectionForm(section, is_owner=is_owner)
-            for section in options.sections()
-        ],
+    forms = [
+        posted if posted and posted.section is section else SectionForm(section, is_owner=is_owner)
+        for section in options.sections()
+    ]
+    context = await db.read(devices.context_of, request) | {
+        "forms": [each for each in forms if not each.section.is_for_rabi_or_dsh],
+        "outside_forms": [each for each in forms if each.section.is_for_rabi_or_dsh],
+        "has_rabi_or_dsh": config.target().relays_sessions or await db.read(hosts.bridges().exists),
         "is_owner": is_owner,
         "hosts": await db.read(checkup.findings) if is_owner else None,
         "chosen_language": request.COOKIES.get(django_settings.LANGUAGE_COOKIE_NAME, ""),

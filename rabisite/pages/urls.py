@@ -1,6 +1,6 @@
 from django.urls import path
 
-from rabisite.pages import changes, home, session, session_actions, settings, usage
+from rabisite.pages import changes, connecting, devices, home, session, session_actions, settings, usage
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -14,6 +14,8 @@ urlpatterns = [
     path("session/locate/", session.locate_agent, name="session-locate"),
     path("changes/", changes.changes, name="changes"),
     path("changes/notes/", session_actions.send_notes, name="changes-notes"),
+    path("connect/", connecting.connect, name="connect"),
+    path("devices/", devices.change, name="devices"),
     path("usage/", usage.usage, name="usage"),
     path("settings/", settings.settings, name="settings"),
     path("settings/test/", settings.test_connection, name="settings-test"),

@@ -110,6 +110,7 @@ class Section:
     # Given every value by name, it raises `ValidationError` with a message for each name that is at fault.
     check: Callable[[Mapping[str, Any]], None] | None = None
     lead: str = ""  # a template that is drawn above the fields
+    is_for_rabi_or_dsh: bool = False  # It means nothing to someone who has neither.
 
 
 _sections: dict[str, Section] = {}

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from rabisite.runtime import cleaning
+from rabisite.runtime import cleaning, extras
 from rabisite.runtime.datadir import StartError
 
 Json = dict[str, Any]
@@ -83,5 +83,5 @@ def _address(variable: str, schemes: tuple[str, ...], package: str) -> str:
     if scheme.lower() not in schemes or not separator:
         raise StartError(f"{variable} must begin with {schemes[0]}://.")
     if not importlib.util.find_spec(package):
-        raise StartError(f'{variable} needs an extra. In rabisite\'s folder, run `pip install -e ".[team]"`.')
+        raise StartError(f"{variable} needs an extra. Run `{extras.command_for('team')}`.")
     return f"{scheme.lower()}://{rest}"

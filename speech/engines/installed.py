@@ -9,6 +9,7 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from rabisite.runtime import extras
 from speech import config
 
 _PACKAGES = ("faster_whisper", "piper", "safetensors")
@@ -66,7 +67,7 @@ def missing() -> list[MissingModel]:
 def what_is_missing() -> str:
     """What is missing, and how to get it."""
     if not has_engines():
-        return _('In rabisite\'s folder, run “pip install -e ".[speech]"”, and then “rabisite install-speech”.')
+        return _("Run “%(command)s”, and then “rabisite install-speech”.") % {"command": extras.command_for("speech")}
     if names := [each.source for each in missing()]:
         message = _("Not installed yet: %(names)s. Download that in the settings, or run “rabisite install-speech”.")
         return message % {"names": ", ".join(names)}

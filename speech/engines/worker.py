@@ -17,16 +17,19 @@ _DETAIL_LIMIT = 300
 def main() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints must not get among the answers.
+    # On Windows, importing numpy hangs while a thread waits on the standard input (numpy/numpy#24290).
+    questions = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     requests: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    threading.Thread(target=_listen, args=[questions, requests], daemon=True).start()
     while True:
         frames.write(answers, _do(answers, **requests.get()))
 
 
-def _listen(requests: "queue.SimpleQueue[dict[str, Any]]") -> None:
+def _listen(questions: IO[bytes], requests: "queue.SimpleQueue[dict[str, Any]]") -> None:
     with contextlib.suppress(EOFError):
         while True:
-            requests.put(frames.read(sys.stdin.buffer))
+            requests.put(frames.read(questions))
     os._exit(0)  # The site is gone, so a job under way is of no use.
 
 

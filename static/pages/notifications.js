@@ -1,4 +1,6 @@
 // A browser notification for each new request, for someone who has asked for them.
+import { activeWorker } from "../shared/worker-registration.js";
+
 const KEY = "rabisite:notify";
 const live = document.getElementById("live");
 let known = null;
@@ -20,18 +22,19 @@ const toggle = () => live.querySelector("#notify button");
 function show() {
   // With notifications on, a hidden tab counts as someone looking, so a Manager without events is polled.
   live.dataset.awake = isOn() ? "looking" : "";
-  if (!toggle() || !globalThis.Notification) return;
+  if (!toggle() || !globalThis.Notification || !navigator.serviceWorker) return;
   toggle().hidden = false;
   toggle().ariaPressed = isOn();
 }
 
-function announce({ dataset, href, textContent }) {
-  // The tag makes several open tabs show one notification.
-  const notification = new Notification(dataset.heading, { body: textContent, tag: nameOf({ dataset }) });
-  notification.onclick = () => {
-    window.focus();
-    location.assign(href);
-  };
+async function announce({ dataset, href, textContent }) {
+  // The tag makes several open tabs, and a push, show one notification.
+  const options = { body: textContent, tag: nameOf({ dataset }), data: { url: href } };
+  try {
+    await (await activeWorker()).showNotification(dataset.heading, options);
+  } catch {
+    live.dispatchEvent(new CustomEvent("report", { bubbles: true, detail: toggle()?.dataset.denied }));
+  }
 }
 
 function check() {

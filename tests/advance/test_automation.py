@@ -68,7 +68,7 @@ def test_stop_all_holds_for_every_trigger_until_it_is_resumed(world):
     world.site.submit(world.site.page("/"), ".brake", do="stop")
     world.plan("p")
     assert (world.settled(), world.rules.run(world.rules.check()["p"])) == (0, ["stopped"])
-    assert "All advancement is stopped." in home(world, ".brake")
+    assert "Everything automatic is stopped." in home(world, ".brake")
     world.site.submit(world.site.page("/"), ".brake", do="resume")
     until(world.sent)
 

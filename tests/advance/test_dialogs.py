@@ -24,13 +24,13 @@ def test_rules_are_written_checked_and_sent_from_the_workspace_dialog(world, new
         world.plan(plan_id)
     world.plan("sharing", world.sessions["two"])
     world.plan("gated", role="approval")
-    page, dialog = open_dialog(new_page, world, "Check advancement", width=360)
+    page, dialog = open_dialog(new_page, world, "Check the rules", width=360)
     expect(dialog.get_by_text("No plan can be advanced now.")).to_be_visible()
     expect(dialog.locator("[data-actions] > :visible")).to_have_text(["Check again"])
-    dialog.get_by_role("link", name="Advance settings").click()
+    dialog.get_by_role("link", name="Edit the rules").click()
     dialog.get_by_role("button", name="Fill in starter rules").click()
     expect(dialog.locator("details[open] .chip")).to_have_text("Not saved")
-    for leave in (lambda: page.keyboard.press("Escape"), dialog.get_by_role("link", name="Check advancement").click):
+    for leave in (lambda: page.keyboard.press("Escape"), dialog.get_by_role("link", name="Check the rules").click):
         leave()
         leave()
         expect(dialog.get_by_text("Your changes are not saved.")).to_be_visible()
@@ -39,7 +39,7 @@ def test_rules_are_written_checked_and_sent_from_the_workspace_dialog(world, new
     expect(dialog.locator("details[open] .chip")).to_have_text("In use")
     assert is_accessible(page)
     assert dialog.locator("#advance-body").evaluate("body => body.scrollWidth <= body.clientWidth")
-    dialog.get_by_role("link", name="Check advancement").click()
+    dialog.get_by_role("link", name="Check the rules").click()
     expect(dialog.locator("[data-phase=checking] .figure")).to_have_text("5/5")
     expect(dialog.locator("[data-plan=gated] .why")).to_have_text("It waits for your approval.")
     assert is_accessible(page)
@@ -51,7 +51,7 @@ def test_rules_are_written_checked_and_sent_from_the_workspace_dialog(world, new
     assert sorted(each["sessionId"] for each in world.sent()) == sorted(
         set(world.sessions.values()) - {world.sessions["gated"]}
     )
-    dialog.get_by_role("link", name="Advance settings").click()
+    dialog.get_by_role("link", name="Edit the rules").click()
     dialog.get_by_label("Sends in 24 hours").fill("9")
     page.keyboard.press("Escape")
     dialog.get_by_role("button", name="Discard them").click()
@@ -68,7 +68,7 @@ def test_checking_and_sending_can_be_cancelled(world, new_page):
     page.route(
         "**/advance/rows/*", lambda route: route.continue_() if route.request.url.endswith("=0") else held.append(route)
     )
-    page.get_by_role("link", name="Check advancement").click()
+    page.get_by_role("link", name="Check the rules").click()
     expect(page.locator("[data-phase=checking] .figure")).to_have_text("200/250")
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("link", name="Check again")).to_be_visible()

@@ -31,7 +31,7 @@ def test_the_panel_names_quiet_hours_and_stop_all(world):
     world.plan("p")
     assert "These are quiet hours. Until" in until(lambda: waiting(world))
     world.site.http.post("/advance/brake/")
-    assert waiting(world) == "Its rule is waiting. All advancement is stopped."
+    assert waiting(world) == "Its rule is waiting. Everything automatic is stopped."
 
 
 def test_a_plan_whose_binding_names_no_workspace_is_checked_in_that_of_its_session(world):

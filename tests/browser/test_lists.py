@@ -17,8 +17,11 @@ RECORD_NOTIFICATIONS = """window.shown = [];
 window.Notification = class {
   static permission = "default";
   static async requestPermission() { return (this.permission = "granted"); }
-  constructor(title, {body}) { shown.push(`${title}: ${body}`); }
-};"""
+  constructor() { throw new TypeError("As on Android."); }
+};
+if (window.ServiceWorkerRegistration) {
+  ServiceWorkerRegistration.prototype.showNotification = async (title, {body}) => shown.push(`${title}: ${body}`);
+}"""
 
 
 @pytest.fixture
@@ -104,7 +107,8 @@ def test_arrows_cross_the_board(page):
 
 
 @pytest.mark.parametrize(
-    ("path", "field"), [("/", "[name=q]"), ("/", "[name=sessionId]"), ("/settings/", "[name=snooze_minutes]")]
+    ("path", "field"),
+    [("/", "[name=q]"), ("/", "[name=sessionId]"), ("/settings/#section-needs", "[name=snooze_minutes]")],
 )
 def test_enter_that_ends_a_composition_submits_nothing(plans, site, new_page, path, field):
     page = new_page(site.origin + path)
@@ -175,7 +179,7 @@ def test_a_hidden_tab_counts_in_its_title_without_polling_and_notifies_only_if_a
     expect(page).to_have_title("(2) rabisite")
     page.get_by_role("button", name="Snooze Plan first").click()
     expect(page).to_have_title("(1) rabisite")
-    assert page.evaluate("shown") == ["Your approval is needed: Plan second"]
+    assert until(lambda: page.evaluate("shown")) == ["Your approval is needed: Plan second"]
 
 
 @pytest.mark.parametrize("width", [360, 1000])

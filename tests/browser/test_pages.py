@@ -54,19 +54,22 @@ def test_a_newcomer_loads_the_sample_approves_and_removes_it(start_site, new_pag
     page.wait_for_url(site.origin + "/")
     page.locator("[data-confirm]").click()
     page.locator("[data-confirm]").click()
-    expect(page.get_by_role("heading", name="Connect Rabi")).to_be_visible()
+    expect(page.get_by_role("heading", name="Agents on this machine")).to_be_visible()
 
 
 def test_the_owner_tests_and_saves_a_connection(start_site, rabi, new_page):
     rabi.put("p", "s")
     page = new_page(start_site().link)
     page.get_by_role("link", name="Settings", exact=True).click()
+    page.get_by_label("Search the settings").fill("ＲＡＢＩ fixed address")
+    expect(page.get_by_label("Theme")).to_be_hidden()
     page.get_by_label("Rabi, at a fixed address").check()
     page.get_by_label("Manager address").fill(rabi.origin[7:])
     page.get_by_role("button", name="Test the connection").click()
     expect(page.locator("#findings")).to_contain_text("Plans: 1.")
     page.locator("#save-connection").click()
     expect(page.get_by_text("Saved")).to_be_visible()
+    page.get_by_label("Search the settings").fill("")
     page.get_by_label("Language", exact=True).select_option("zh-hans")
     page.get_by_label("Theme").select_option("dark")
     page.get_by_role("button", name="Apply").click()

@@ -111,7 +111,7 @@ def test_a_home_that_is_a_file_is_one_message(run, home):
 
 
 def test_doctor_names_what_is_wrong_with_an_install_and_installing_again_mends_it(run, data, home):
-    assert "No bridge is installed" in run_command(data, "doctor").stdout
+    assert "No agent is connected yet" in run_command(data, "doctor").stdout
     run()
     (home / "rabisite-bridge.json").write_text("{broken", encoding="utf-8")
     broken = run_command(data, "doctor")

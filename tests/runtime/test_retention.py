@@ -29,7 +29,7 @@ WITHOUT_A_RULE = {
     "plans.PlanBinding plans.PlanDetail",
     "pruned by the task that writes them": "recap.Sidecar recap.Page recap.Absence plans.Alert",
     "deleted when its process ends": "host.Run",
-    "deleted with the row that they belong to": "plans.SentFile host.Span",
+    "deleted with the row that they belong to": "plans.SentFile host.Span access.PushSubscription",
     "the only record of what was spent, once an agent drops its transcripts": "host.ModelReply host.Spending "
     "host.Bookmark",
     "never written": "axes.AccessFailureLog axes.AccessAttemptExpiration axes.AccessLog",

@@ -83,7 +83,7 @@ def test_a_task_in_the_checkout_waits_for_the_merge_and_a_worktree_for_the_commi
 def test_stop_all_holds_the_queue_and_not_a_start_by_hand(desk, agent):
     assert desk.site.owner.post("/advance/brake/", data={"do": "stop"}).status_code < 400
     queued = desk.new("Braked\ndo: finish", when="queue", worktree="on")
-    desk.wait_because(queued, "All advancement is stopped.")
+    desk.wait_because(queued, "Everything automatic is stopped.")
     desk.new("By hand\ndo: finish")
     assert quiet(lambda: len(agent.notes("prompt"))) == 1
     assert desk.site.owner.post("/advance/brake/", data={"do": "resume"}).status_code < 400

@@ -31,12 +31,7 @@ class Setup:
         self.kind = kind
         # For a site on another machine, a folder with only its address and token stands in for the data folder.
         self.folder = _foreign(kind) if _foreign(kind).exists() else settings.DATA_DIR
-        # Claude Code keeps its MCP servers in a file beside its folder, unless CLAUDE_CONFIG_DIR is set.
-        if kind is CLAUDE:
-            is_usual = home == Path("~/.claude").expanduser().resolve() and not os.environ.get(kind.variable)
-            files = (home / "settings.json", (Path.home() if is_usual else home) / ".claude.json")
-        else:
-            files = (home / "hooks.json", home / "config.toml")
+        files = files_of(kind, home)
         servers_name = "mcpServers" if kind is CLAUDE else "mcp_servers"
         self.files = (SettingsFile(files[0], "hooks"), SettingsFile(files[1], servers_name))
         self.hooks, self.servers = self.files[0].table, self.files[1].table
@@ -131,6 +126,21 @@ def remove(kind: Kind) -> tuple[bool, dict[Path, Path]]:
     return was_there, copies
 
 
+def first_step_in(kind: Kind) -> str:
+    if kind is CLAUDE:
+        return _("Start a new session as usual.")
+    return _("Start a new session, and trust the hooks when Codex asks, or in /hooks.")
+
+
+def files_of(kind: Kind, home: Path) -> tuple[Path, Path]:
+    """The one with its hooks, and the one with its MCP servers."""
+    if kind is not CLAUDE:
+        return home / "hooks.json", home / "config.toml"
+    # Claude Code keeps its MCP servers in a file beside its folder, unless CLAUDE_CONFIG_DIR is set.
+    is_usual = home == Path("~/.claude").expanduser().resolve() and not os.environ.get(kind.variable)
+    return home / "settings.json", (Path.home() if is_usual else home) / ".claude.json"
+
+
 def findings() -> list[Finding]:
     installed = Host.objects.filter(agent_type__in=KINDS).exclude(home="")
     found = ((KINDS[host.agent_type].name, each) for host in installed for each in _findings(host))
@@ -155,10 +165,7 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
     elif sessions := host.sessions.exclude(transcript="").count():
         yield "ok", _("Its hooks are installed. Sessions: %(sessions)s.") % {"sessions": sessions}
     else:
-        yield (
-            "warning",
-            _("Its hooks are installed, but none has run yet. Codex runs them once you trust them in /hooks."),
-        )
+        yield "warning", " ".join([_("Its hooks are installed, but none has run yet."), first_step_in(kind)])
     if missing and not any(each.is_in_format_1 for each in missing):
         yield "warning", " ".join([_what_installing_adds(kind), again])
     server = setup.servers.get(SERVER)

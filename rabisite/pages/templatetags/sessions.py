@@ -3,10 +3,12 @@
 from django import template
 from django.utils.translation import gettext_lazy as _
 
+from rabisite.host import connecting
 from rabisite.host.asks import AlwaysChoice
 from rabisite.pages import answer_forms
 
 register = template.Library()
+register.simple_tag(connecting.found, name="found_agents")
 
 _ARGUMENTS = {
     "command": _("Command"),

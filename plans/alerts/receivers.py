@@ -1,0 +1,78 @@
+"""Who is told of what needs the user: the webhook, and each browser that has asked for push."""
+
+import asyncio
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from django.urls import reverse
+from django.utils import translation
+from django.utils.translation import gettext_lazy as _
+
+from plans.alerts import config, webhook
+from plans.alerts.webhook import WebhookMessage
+from plans.inbox import needs
+from plans.models import Need
+from rabisite.access import push
+from rabisite.access.models import PushSubscription
+from rabisite.manager import key_of
+from rabisite.runtime import address, db, preferences
+
+HEADINGS = {
+    Need.STALLED: _("A plan has stalled"),
+    Need.UNCERTAIN: _("A send is uncertain"),
+}
+
+_TITLE_LIMIT = 200
+
+
+class WebhookReceiver:
+    is_push = False
+
+    def wants(self, item: needs.Item) -> bool:
+        return True
+
+    def key_for(self, source: str, item: needs.Item) -> str:
+        return key_of(source, item.key, item.version)
+
+    async def send(self, source: str, item: needs.Item) -> str:
+        """Returns why it failed."""
+        heading, title, path = _words_for(item, config.LANGUAGE.get())
+        url = (address.public() or address.own()) + path
+        return await webhook.send(WebhookMessage(self.key_for(source, item), item.kind.value, heading, title, url))
+
+
+@dataclass(frozen=True)
+class PushReceiver:
+    subscription: PushSubscription
+    is_push = True
+
+    def wants(self, item: needs.Item) -> bool:
+        """What was there before it asked is on the page in front of its user."""
+        return item.since is None or item.since >= self.subscription.created_at
+
+    def key_for(self, source: str, item: needs.Item) -> str:
+        return key_of(source, item.key, item.version, self.subscription.pk)
+
+    async def send(self, source: str, item: needs.Item) -> str:
+        heading, title, path = _words_for(item, self.subscription.language)
+        tag = item.key if item.plan_pk else item.key + item.version  # as an open page names it
+        message = {"heading": heading, "title": title, "url": path, "tag": tag}
+        problem = await asyncio.to_thread(push.send, self.subscription, message)
+        if problem == push.GONE:
+            await db.write(PushSubscription.objects.filter(pk=self.subscription.pk).delete)
+        return problem
+
+
+Receiver = WebhookReceiver | PushReceiver
+
+
+def every() -> list[Receiver]:
+    browsers = [PushReceiver(each) for each in push.subscriptions()]
+    return [WebhookReceiver(), *browsers] if config.URL.get() else [*browsers]
+
+
+def _words_for(item: needs.Item, language: str) -> tuple[str, str, str]:
+    """A heading, a title, and the path of its page."""
+    with translation.override(preferences.language_of(language)):
+        heading = str(HEADINGS.get(item.kind) or item.heading)
+    return heading, " ".join(item.title[:_TITLE_LIMIT].split()), f"{reverse(item.route)}?{urlencode(item.query)}"

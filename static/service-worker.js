@@ -1,0 +1,19 @@
+// Shows what is pushed, and opens the request whose notification is tapped. It caches nothing.
+self.addEventListener("install", () => self.skipWaiting());
+
+self.addEventListener("push", (event) => {
+  const { heading, title, url, tag } = event.data.json();
+  event.waitUntil(self.registration.showNotification(heading, { body: title, tag, data: { url }, icon: "runtime/icon-192.png" }));
+});
+
+async function show(path) {
+  const url = new URL(path, self.location.origin).href;
+  const pages = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
+  const same = pages.find((each) => each.url === url);
+  await (same ? same.focus() : self.clients.openWindow(url));
+}
+
+self.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(show(event.notification.data.url));
+});

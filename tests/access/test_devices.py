@@ -1,0 +1,145 @@
+"""Phones: signing one in, revoking it, and Web Push to a push service of the test's own."""
+
+import base64
+import json
+import os
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import http_ece
+import pytest
+import trustme
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from playwright.sync_api import expect
+from py_vapid import Vapid
+
+from tests.support.agent import Agent
+from tests.support.html import Html
+from tests.support.site import QUICK, client_of
+from tests.support.waiting import quiet, until
+
+ANDROID = "Mozilla/5.0 (Linux; Android 15) AppleWebKit/537.36 Chrome/140.0 Mobile Safari/537.36"
+
+
+def encoded(data):
+    return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+
+class PushService(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body, server = self.rfile.read(int(self.headers["Content-Length"])), self.server
+        message = json.loads(http_ece.decrypt(body, private_key=server.key, auth_secret=server.secret))
+        server.heard.append(message | {"headers": self.headers, "status": server.status})
+        self.send_response(server.heard[-1]["status"])
+        self.end_headers()
+
+    def log_message(self, *unused):
+        pass
+
+
+@pytest.fixture
+def service(tmp_path, monkeypatch):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "authority.pem"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), PushService) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.key, server.secret = ec.generate_private_key(ec.SECP256R1()), os.urandom(16)
+        server.heard, server.status = [], 201
+        point = server.key.public_key().public_bytes(
+            serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint
+        )
+        keys = {"p256dh": encoded(point), "auth": encoded(server.secret)}
+        server.subscription = {"endpoint": f"https://127.0.0.1:{server.server_port}/secret", "keys": keys}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def post(client, do, **fields):
+    return Html(client.post("/devices/", data={"do": do} | fields, headers={"HX-Request": "true"}))
+
+
+def test_on_loopback_it_says_how_to_be_reached(builtin):
+    page = builtin.page("/settings/", as_owner=True)
+    assert len(page.all(".reach li")) == 3
+    assert post(builtin.owner, "code").status == 422
+    assert post(builtin.http, "revoke", device="any").status == 403
+
+
+def test_there_is_a_code_for_the_public_address_and_revoking_signs_a_phone_out(start_site):
+    site = start_site("--public-url", "https://rabi.example")
+    code = post(site.owner, "code")
+    assert code.all(".qr svg path")
+    assert "https://rabi.example" in code.text("p")
+    assert "token" not in code.source
+    with client_of(site.origin) as phone:
+        phone.post("/sign-in/", data={"token": site.new_link()}, headers={"User-Agent": ANDROID})
+        listed = site.page("/settings/", as_owner=True)
+        assert listed.texts(".devices li")[0].startswith("Chrome · Android")
+        assert phone.cookies["rabisite_session"] not in listed.source
+        device = listed.attribute("[name=device]", "value")
+        other = site.signed_in("ann", "operator")
+        assert "Android" not in post(other.http, "revoke", device=device).source
+        assert phone.get("/usage/").status_code == 200
+        assert "Android" not in post(site.owner, "revoke", device=device).source
+        assert phone.get("/usage/").status_code == 401
+
+
+def test_a_request_is_pushed_once_encrypted_and_only_after_someone_has_asked(service, start_site):
+    site = start_site(**QUICK)
+    with Agent(site.origin) as agent:
+        agent.create("earlier", gated=True)
+        until(lambda: site.page("/").all("[data-request]"))
+        site.owner.post("/devices/?lang=zh", data={"do": "subscribe", "subscription": json.dumps(service.subscription)})
+        assert quiet(lambda: len(service.heard), 2) == 0
+        service.status = 503
+        plan_id = agent.create("s", gated=True, title="修复 <b>")
+        until(lambda: service.heard)
+        service.status = 201
+        message = until(lambda: service.heard[-1]["status"] == 201 and service.heard[-1])
+        assert (message["heading"], message["title"]) == ("需要你审批", "修复 <b>")
+        assert site.page(message["url"]).all("#ask form")
+        assert Vapid.verify(message["headers"]["Authorization"])
+        assert (
+            site.page("/settings/", as_owner=True).attribute("#push", "data-public-key")
+            in message["headers"]["Authorization"]
+        )
+        agent.patch(plan_id, nextAction="Still waiting")
+        assert quiet(lambda: sum(each["status"] == 201 for each in service.heard), 2) == 1
+        service.status = 410
+        agent.create("later", gated=True)
+        until(lambda: "Turn push on" in site.page("/settings/", as_owner=True).text("#push"))
+
+
+@pytest.mark.parametrize("change", [{"endpoint": "http://127.0.0.1/x"}, {"keys": {"p256dh": "AA", "auth": "AA"}}])
+def test_a_subscription_that_cannot_be_used_is_refused(service, builtin, change):
+    assert post(builtin.owner, "subscribe", subscription=json.dumps(service.subscription | change)).status == 422
+
+
+@pytest.mark.browser
+def test_the_site_is_an_app_whose_worker_shows_what_is_pushed(service, builtin, new_page):
+    page = new_page("about:blank", permissions=["notifications"])
+    page.add_init_script(f"PushManager.prototype.subscribe = async () => ({json.dumps(service.subscription)})")
+    page.goto(builtin.new_link())
+    page.goto(builtin.origin + "/settings/")
+    tools, registrations = page.context.new_cdp_session(page), []
+    assert tools.send("Page.getAppManifest")["errors"] == []
+    assert {each["errorId"] for each in tools.send("Page.getInstallabilityErrors")["installabilityErrors"]} <= {
+        "in-incognito"
+    }
+    tools.on("ServiceWorker.workerRegistrationUpdated", lambda event: registrations.extend(event["registrations"]))
+    tools.send("ServiceWorker.enable")
+    page.get_by_role("button", name="Turn push on").click()
+    expect(page.locator("#push")).to_have_text("Turn push off")
+    message = json.dumps({"heading": "Asks", "title": "Pruning", "url": "/session/?sessionId=s", "tag": "t"})
+    named = {"origin": builtin.origin, "registrationId": registrations[0]["registrationId"]}
+    tools.send("ServiceWorker.deliverPushMessage", named | {"data": message})
+    shown = """async () => (await (await navigator.serviceWorker.getRegistration("/static/")).getNotifications())
+      .map((each) => [each.title, each.body, each.data.url])"""
+    assert until(lambda: page.evaluate(shown)) == [["Asks", "Pruning", "/session/?sessionId=s"]]
+    page.get_by_role("button", name="Turn push off").click()
+    expect(page.locator("#push")).to_have_text("Turn push on")
