@@ -59,8 +59,8 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session")
 def django_db_keepdb():
-    """On PostgreSQL it cannot be dropped while the site's threads are connected. It goes with its server."""
-    return databases.ON_POSTGRES
+    """PostgreSQL and Windows cannot drop it while the site's threads are connected. It is a new one in each run."""
+    return databases.ON_POSTGRES or os.name == "nt"
 
 
 @pytest.fixture(scope="session")

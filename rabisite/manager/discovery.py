@@ -1,6 +1,7 @@
 """Asking Rabi's Host where its Manager is. It is started only when the owner asks for that."""
 
 import asyncio
+import contextlib
 import os
 import shutil
 import subprocess
@@ -53,11 +54,11 @@ def default_executable() -> Path | None:
 
 def running_executable() -> Path | None:
     """Only the user's own, because the site will run it."""
-    user = psutil.Process().username()
-    for process in psutil.process_iter(["exe", "username"]):
-        path = Path(process.info["exe"] or "")
-        if path.name.lower() == _PROGRAM.lower() and process.info["username"] == user:
-            return path
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):  # Windows does not describe every process.
+            path = Path(process.exe())
+            if path.name.lower() == _PROGRAM.lower() and process.username() == psutil.Process().username():
+                return path
     return None
 
 

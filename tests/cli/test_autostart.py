@@ -1,9 +1,8 @@
-"""Starting at log-in, a second `serve`, and the command that adds an extra."""
+"""Starting at log-in, and the command that adds an extra."""
 
 import json
 import os
 import plistlib
-import re
 import sys
 
 import pytest
@@ -39,13 +38,6 @@ def test_a_path_stays_one_word_for_systemd_and_launchd():
     command = ["/py", '/我的 "data"/100%/$HOME\\']
     assert 'ExecStart="/py" "/我的 \\"data\\"/100%%/$$HOME\\\\"\n' in at_login.unit_text(command, {})
     assert plistlib.loads(at_login.launch_agent(command, {}))["ProgramArguments"] == command
-
-
-def test_a_second_serve_signs_in_to_the_running_site(start_site):
-    site = start_site()
-    second = run_command(site.folder, "serve", "--no-browser")
-    assert second.returncode == 0
-    assert site.http.get(re.search(r"http\S+token=\S+", second.stdout)[0]).status_code == 302
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.host import announcing, write_host
 from tests.support.paths import ROOT
-from tests.support.site import Site, environment, run_command
+from tests.support.site import Site, client_of, environment, run_command
 from tests.support.standin import StandIn
 from tests.support.waiting import until
 
@@ -42,8 +42,11 @@ def test_a_taken_port_is_one_message(migrated):
 
 
 @pytest.mark.quick
-def test_a_second_site_on_one_folder_is_one_message(builtin):
-    assert_one_plain_message(run_command(builtin.folder, "serve", "--port", 0, "--no-browser"), builtin.origin)
+def test_a_second_serve_signs_in_to_the_running_site(builtin):
+    second = run_command(builtin.folder, "serve", "--port", 0, "--no-browser")
+    assert second.returncode == 0
+    with client_of(builtin.origin) as browser:
+        assert browser.get(second.stdout.split()[-1]).status_code == 302
 
 
 @pytest.mark.parametrize("command", ["serve", "login", "doctor", "demo"])
