@@ -134,7 +134,7 @@ def test_the_panel_says_that_feedback_is_only_recorded(builtin, agent):
     session = session_id()
     agent.create(session)
     after = builtin.submit(builtin.drawn(session), "#feedback .composer", text="Hello")
-    assert (after.text(".delivery"), "No agent host is connected" in after.text("#feedback")) == ("Recorded only", True)
+    assert (after.text(".delivery"), "No agent is connected" in after.text("#feedback")) == ("Recorded only", True)
 
 
 def test_the_catalogue_has_a_status_for_every_role(agent):
