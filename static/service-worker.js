@@ -3,7 +3,9 @@ self.addEventListener("install", () => self.skipWaiting());
 
 self.addEventListener("push", (event) => {
   const { heading, title, url, tag } = event.data.json();
-  event.waitUntil(self.registration.showNotification(heading, { body: title, tag, data: { url }, icon: "runtime/icon-192.png" }));
+  // A plan's next request replaces its last on the screen, and must ring all the same.
+  const options = { body: title, tag, renotify: true, data: { url }, icon: "runtime/icon-192.png" };
+  event.waitUntil(self.registration.showNotification(heading, options));
 });
 
 async function show(path) {

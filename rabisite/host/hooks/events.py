@@ -41,7 +41,7 @@ class HookProcess:
 
 
 def process_of(kind: kinds.Kind, hook: HookProcess, cwd: str) -> processes.Known | None:
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(psutil.Error, OSError):  # Windows does not describe every process.
         if agent := hook.pid and processes.agent_above(hook.pid):
             return codex_processes.describe(agent, cwd) if kind is kinds.CODEX else processes.describe(agent)
     return None
