@@ -26,7 +26,9 @@ def findings() -> list[Finding]:
     found = [finding for host in bridges for finding in _of_bridge(host)] + setup.findings()
     if not found:
         found.append(Finding("warning", _("No agent is connected yet. Connect one on the first page, or in Settings.")))
-    return found + build_findings(*(host.executable for host in bridges))
+    if bridges:  # Whoever has not connected DSH needs no advice on starting it.
+        found += build_findings(*(host.executable for host in bridges))
+    return found
 
 
 def build_findings(*executables: str) -> list[Finding]:

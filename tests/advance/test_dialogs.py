@@ -10,7 +10,7 @@ pytestmark = pytest.mark.browser
 def open_dialog(new_page, its, name, **options):
     page = new_page(f"{its.site.origin}/?workspace={its.rabi.workspace}", **options)
     page.get_by_role("link", name=name).click()
-    return page, page.get_by_role("dialog", name="Advancement")
+    return page, page.get_by_role("dialog", name="Rules", exact=True)
 
 
 def is_accessible(page):

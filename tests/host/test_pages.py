@@ -38,7 +38,7 @@ def test_a_question_or_a_failed_turn_needs_the_user_without_any_plan(bridged, br
     )
     assert needs(bridged) == {"Asks": "asking", "Failed": "failed"}
     assert "RATE_LIMIT" in bridged.page("/").text("[data-need=failed]")
-    bridged.submit(bridged.page("/", as_owner=True), "form[data-need=failed]", as_owner=True)
+    bridged.submit(bridged.page("/", as_owner=True), "form[data-need=failed]", as_owner=True, do="dismiss")
     assert needs(bridged) == {"Asks": "asking"}
     host.change("f", ending=FAILED | {"at": FAILED["at"] + 1})
     until(lambda: "Failed" in needs(bridged))
