@@ -32,9 +32,6 @@ def in_sight(page):
             part.decompose()
     for hidden in page.all("[hidden], dialog, template, code"):
         hidden.decompose()
-    for finding in page.all("#hosts li"):  # Where the tests' own DSH is installed, the site warns of its build.
-        if "PyPI build" in finding.text:
-            finding.decompose()
     return page.text() + " ".join(each["title"] for each in page.all("[title]"))
 
 

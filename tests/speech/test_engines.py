@@ -1,6 +1,7 @@
 """The built-in Manager's real engines."""
 
 import hashlib
+import re
 import subprocess
 import sys
 
@@ -158,4 +159,5 @@ def test_a_folder_that_holds_no_model_is_named(data, tmp_path):
 def test_without_the_extra_the_command_says_how_to_get_it(data):
     hidden = "import sys; sys.modules['piper'] = None; from rabisite.cli import main; main(['install-speech'])"
     done = subprocess.run([sys.executable, "-c", hidden], env=environment(data), capture_output=True, encoding="utf-8")
-    assert (done.returncode, '".[speech]"' in done.stderr) == (1, True)
+    assert done.returncode == 1
+    assert re.search(r'pip install .*\[speech(,team)?\]"', done.stderr)

@@ -28,11 +28,11 @@ def test_the_form_keeps_its_draft_until_the_task_exists(desk, agent, checkout, n
     expect(page.get_by_text("The folder does not exist.")).to_be_visible()
     assert_fits_and_is_accessible(page)
     page.get_by_label("Repository", exact=True).fill(str(checkout.path))
-    page.get_by_role("button", name="Keep for later").click()
+    with page.expect_event("load"):  # A live update may show the task before the page is loaded anew.
+        page.get_by_role("button", name="Keep for later").click()
 
     task = page.locator(".task", has_text="Prune <b>")
     expect(task).to_contain_text("Not started")
-    page.wait_for_load_state()
     assert_fits_and_is_accessible(page)
     task.get_by_role("button", name="Add to the queue").click()
     task.get_by_role("link", name="Review and merge").click()
