@@ -43,6 +43,7 @@ function Page({ origin, path, query, title, onOpen, onReady, isBesideChat, hidde
     const hear = ({ source, origin: from, data }) => {
       if (source !== frame.current?.contentWindow || from !== origin) return;
       if (data?.type === "rabisite:ready") {
+        frame.current.dataset.loaded = "1"; // It listens before its load event, and the look may change in between.
         tell();
         onReady?.(data);
       }
