@@ -5,6 +5,7 @@ import time
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from rabisite.host import catalogue
@@ -35,15 +36,14 @@ async def end_orphans() -> None:
 @transaction.atomic
 def end_session(session_id: str) -> None:
     """Take an idle session of the site's own off the list. A reply resumes it."""
-    for session in _idle():
-        if session.session_id == session_id:
-            reports.set_state(session, Session.State.ENDED)
+    if session := _idle().filter(session_id=session_id).first():
+        reports.set_state(session, Session.State.ENDED)
 
 
 async def _look_regularly() -> None:
     while True:
         await end_orphans()
-        idle = await db.read(_idle)
+        idle = await db.read(lambda: list(_idle()))
         for session in await asyncio.to_thread(handover.in_terminals, idle) if idle else ():
             await db.write(handover.to_a_terminal, session.session_id, session.seq)
         for session in idle:
@@ -52,9 +52,9 @@ async def _look_regularly() -> None:
         await asyncio.sleep(_LOOK_SECONDS)
 
 
-def _idle() -> list[Session]:
+def _idle() -> QuerySet[Session]:
     own = catalogue.rows().filter(host__agent_type=records.HOST_TYPE, reported=Session.State.IDLE)
-    return list(own.exclude(session_id__in=Run.objects.values("session_id")))
+    return own.exclude(session_id__in=Run.objects.values("session_id"))
 
 
 def _transcript_of(session_id: str) -> str:
