@@ -129,7 +129,7 @@ async def step(report, folder, old):
     took = {}
     for name, root in (("now", ROOT), (RELEASE, old)):
         with serving(folder / f"step-{name}", root=root) as site:
-            headers = {"Authorization": "Bearer " + (site.folder / "token").read_text("utf-8").strip()}
+            headers = site.agent_headers()
 
             def call(tool, site=site, headers=headers, **arguments):
                 body = {"name": tool, "arguments": arguments, "sessionId": "s", "callId": uuid.uuid4().hex, "cwd": "/w"}

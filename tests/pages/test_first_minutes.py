@@ -20,7 +20,7 @@ def home(tmp_path, monkeypatch):
 
 
 def hook(site, **event):
-    headers = {"Authorization": "Bearer " + (site.folder / "token").read_text("utf-8").strip()}
+    headers = site.agent_headers()
     return site.http.post(
         "/agent/hook?agent=claude", json={"session_id": "s", "cwd": "/work/shop"} | event, headers=headers
     )
@@ -83,7 +83,7 @@ def test_no_page_speaks_of_rabi_or_dsh_to_someone_who_has_neither(home, start_si
     hook(site, hook_event_name="UserPromptSubmit", prompt="Prune")
     until(lambda: site.page("/").all("#workspaces"))
     seen["no plan"] = in_sight(site.page("/panel/?sessionId=s", as_owner=True))
-    token = {"Authorization": "Bearer " + (site.folder / "token").read_text("utf-8").strip()}
+    token = site.agent_headers()
     call = {
         "name": "create_plan",
         "sessionId": "s",

@@ -115,6 +115,9 @@ class Site:
     def new_link(self):
         return run_command(self.folder, "login").stdout.strip()
 
+    def agent_headers(self):
+        return {"Authorization": "Bearer " + (self.folder / "token").read_text("utf-8").strip()}
+
     def new_token(self, name, role="operator"):
         return run_command(self.folder, "token", name, "--role", role).stdout.strip()
 

@@ -87,7 +87,7 @@ def test_only_the_owner_starts_anything(desk, agent, checkout):
     kept = desk.new("Kept", when="later")
     new = {"text": "Theirs", "folder": str(checkout.path), "when": "now", "nonce": "n"}
     start = {"roleId": "default", "planId": kept["planId"], "attempt": 0, "do": "start"}
-    bearer = {"Authorization": "Bearer " + (desk.site.folder / "token").read_text("utf-8").strip()}
+    bearer = desk.site.agent_headers()
     for client, headers in (
         (desk.site.http, {}),
         (desk.site.http, bearer),
