@@ -8,10 +8,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from plans import config, topics
-from plans.cache import listings, store
+from plans.cache import batches, listings, store
 from plans.feedback import delivery, request_log
 from plans.models import Link, PlanDetail, PlanKey, PlanSummary, Submission
-from rabisite import manager
 from rabisite.host.models import Message
 from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
 from rabisite.runtime import db, live, quick_sql, tasks
@@ -25,11 +24,10 @@ _reads: tasks.Shared[Problem | None] = tasks.Shared()
 
 def find(key: PlanKey) -> PlanSummary | None:
     """With its detail."""
-    for row in quick_sql.rows(PlanSummary, **key._asdict()):
-        detail = next(iter(quick_sql.rows(PlanDetail, plan_id=row.pk)), None)
-        row.cached_detail = detail or PlanDetail()
-        return row
-    return None
+    row = quick_sql.first(PlanSummary, **key._asdict())
+    if row:
+        row.cached_detail = quick_sql.first(PlanDetail, plan_id=row.pk) or PlanDetail()
+    return row
 
 
 def is_due(row: PlanSummary, link: Link, now: datetime) -> bool:
@@ -58,7 +56,7 @@ async def reread(key: PlanKey) -> None:
 async def _refresh(key: PlanKey) -> Problem | None:
     async with _AT_ONCE:
         try:
-            api = await manager.open_api(key.source)
+            api = await batches.open_api(key.source)
             await read(api, key)
             row = await db.read(find, key)
             if row and row.is_outdated:  # It changed again while it was being read.
@@ -97,9 +95,12 @@ async def check(api: Api, key: PlanKey) -> bool:
 @transaction.atomic
 def note(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
     """Cache a plan from the answer to a request that began at `started`. Returns whether it changed."""
-    if _merge_summary(key, plan, started):
-        return True
     row = find(key)
+    # Without feedback, the answer holds all that a panel shows. A repeated write may get an old answer, though.
+    if row and plan.approval.count == 0 and _is_behind(row.cached_detail, plan):
+        return _store(key, plan, [], started)
+    if _merge_summary(key, row, plan, started):
+        return True
     if row and row.cached_detail.body not in ("", wire.dump(plan)) and not row.is_outdated:
         store.mark_changed([key])
         return True
@@ -119,12 +120,15 @@ def note_delivery(message: Message, **unused: object) -> None:
     live.publish_on_commit([topics.detail(*key[1:]), topics.recheck(*key[1:]), topics.LISTING])
 
 
-def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
+def _is_behind(detail: PlanDetail, plan: wire.Plan) -> bool:
+    return bool(detail.whole and detail.whole.updated_at < plan.updated_at)
+
+
+def _merge_summary(key: PlanKey, row: PlanSummary | None, plan: wire.Plan, started: datetime) -> bool:
     def essence(of_plan: wire.Plan | wire.Summary) -> tuple[object, ...]:
         return (of_plan.updated_at, of_plan.title, of_plan.presentation, of_plan.bindings)
 
     # A summary made here differs slightly from the Manager's. Comparing all of it would flip-flop.
-    row = next(iter(quick_sql.rows(PlanSummary, **key._asdict())), None)
     if row and essence(row.summary) == essence(plan):
         return False
     return bool(store.merge(key.source, key.role_id, [plan.summary()], started))
@@ -132,28 +136,40 @@ def _merge_summary(key: PlanKey, plan: wire.Plan, started: datetime) -> bool:
 
 @transaction.atomic
 def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | None, started: datetime) -> bool:
-    before = PlanSummary.objects.at(key).values_list("changed_at", flat=True).first()
-    # This read already includes that change, so it must not outdate the detail.
-    if _merge_summary(key, plan, started):
-        PlanSummary.objects.at(key).update(changed_at=max(before or started, started))
-    detail, _ = PlanDetail.objects.get_or_create(plan=PlanSummary.objects.at(key).get())
+    row = _summary_after_reading(key, plan, started)
+    detail = row.cached_detail if row.cached_detail.pk else PlanDetail.objects.create(plan=row)
     if detail.read_at and started < detail.read_at <= timezone.now():
+        if _is_behind(detail, plan):  # The read that began later was answered first.
+            store.mark_changed([key])
         return False
     shown = (detail.body, detail.feedback_body, detail.problem)
     detail.body = wire.dump(plan)
     if feedback is not None:
-        Submission.objects.of_plan(key).settle_by_reading(feedback)
+        if feedback:
+            Submission.objects.of_plan(key).settle_by_reading(feedback)
         request_log.record(key, plan, feedback)
         delivery.queue_messages(key, plan, feedback)
         feedback = delivery.with_deliveries(key, feedback)
         detail.feedback_body, detail.read_at, detail.problem = wire.dump(feedback), started, ""
-    detail.save()
+    quick_sql.update(detail, "body", "feedback_body", "read_at", "problem")
     changed = shown != (detail.body, detail.feedback_body, detail.problem)
     if changed:
         live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
-        if listings.save([detail.plan]):
+        if listings.save([row]):
             live.publish_on_commit([topics.LISTING])
     return changed
+
+
+def _summary_after_reading(key: PlanKey, plan: wire.Plan, started: datetime) -> PlanSummary:
+    before = find(key)
+    if not _merge_summary(key, before, plan, started) and before:
+        return before
+    row = find(key)
+    assert row
+    # This read already includes that change, so it must not outdate the detail.
+    row.changed_at = max(before.changed_at, started) if before else started
+    quick_sql.update(row, "changed_at")
+    return row
 
 
 @transaction.atomic

@@ -79,7 +79,7 @@ class Freshness:
 
 def read() -> Freshness:
     target = manager.config.target().key
-    link = next(iter(quick_sql.rows(Link, target=target)), None) or Link(target=target)
+    link = quick_sql.first(Link, target=target) or Link(target=target)
     personas = sorted(quick_sql.rows(Persona, source=link.source), key=lambda each: (each.position, each.role_id))
     return Freshness(link, {persona.role_id: persona for persona in personas})
 

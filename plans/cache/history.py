@@ -6,13 +6,13 @@ from datetime import datetime
 
 import msgspec
 from django.db import transaction
-from django.db.models import QuerySet
 
 from plans import topics
+from plans.cache import batches, details
 from plans.models import PlanDetail, PlanKey, PlanSummary
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, Problem, key_of, wire
-from rabisite.runtime import db, live, tasks
+from rabisite.runtime import db, live, quick_sql, tasks
 
 SHOWN = 100
 
@@ -57,16 +57,12 @@ def refresh(key: PlanKey, detail: PlanDetail) -> asyncio.Task[None]:
 
 
 def forget(key: PlanKey) -> None:
-    _rows(key).update(history_of="")
-
-
-def _rows(key: PlanKey) -> QuerySet[PlanDetail]:
-    return PlanDetail.objects.filter(plan__in=PlanSummary.objects.at(key))
+    PlanDetail.objects.filter(plan__in=PlanSummary.objects.at(key)).update(history_of="")
 
 
 async def _read(key: PlanKey, version: str) -> None:
     try:
-        history = await _latest(await manager.open_api(key.source), key)
+        history = await _latest(await batches.open_api(key.source), key)
     except ManagerError as error:
         history = History(problem=error.problem)
     await db.write(_store, key, version, history)
@@ -86,12 +82,13 @@ async def _latest(api: Api, key: PlanKey) -> History:
 
 @transaction.atomic
 def _store(key: PlanKey, version: str, history: History) -> None:
-    for detail in _rows(key):
+    row = details.find(key)
+    if row and (detail := row.cached_detail).pk:
         # On a failure, keep the entries that were read before, and show the reason beside them.
         if history.problem:
             history = msgspec.structs.replace(of(detail) or History(), problem=history.problem)
         detail.history_body, detail.history_of = wire.dump(history), version
-        detail.save(update_fields=["history_body", "history_of"])
+        quick_sql.update(detail, "history_body", "history_of")
         live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
 
 

@@ -15,8 +15,8 @@ _SHOWN = [field.attname for field in Listing._meta.concrete_fields if not field.
 
 def save(rows: Sequence[PlanSummary]) -> bool:
     """Make the listings and the index follow these rows, and return whether any listing changed."""
-    known = Listing.objects.in_bulk([row.pk for row in rows])
-    details = {each.plan_id: each for each in PlanDetail.objects.filter(plan__in=known)}
+    known = {each.pk: each for each in quick_sql.rows_among(Listing, "plan_id", [row.pk for row in rows])}
+    details = {each.plan_id: each for each in quick_sql.rows_among(PlanDetail, "plan_id", known)}
     unread = PlanDetail()
     fresh = [listing_of(row, details.get(row.pk, unread)) for row in rows]
     _place_by_session(fresh)
@@ -26,8 +26,9 @@ def save(rows: Sequence[PlanSummary]) -> bool:
         if each.pk not in known or any(getattr(each, name) != getattr(known[each.pk], name) for name in _SHOWN)
     ]
     quick_sql.insert(Listing, [each for each in changed if each.pk not in known])
-    if altered := [each for each in changed if each.pk in known]:
-        Listing.objects.bulk_create(altered, update_conflicts=True, unique_fields=["plan"], update_fields=_SHOWN)
+    for listing in changed:
+        if listing.pk in known:
+            quick_sql.update(listing, *_SHOWN)
     index.put({row.pk: _tokens(row.summary, listing) for row, listing in zip(rows, fresh, strict=True)})
     return bool(changed)
 

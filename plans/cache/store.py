@@ -14,13 +14,15 @@ from rabisite.manager import wire
 from rabisite.runtime import live, paths, quick_sql
 
 _BATCH = 500
+_WRITTEN = ("body", "read_at", "changed_at", "title", "status", "is_current", "updated_at")
 
 
 @transaction.atomic
 def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at: datetime) -> set[str]:
     """Store the rows that differ, and return their ids."""
     incoming = {summary.id: summary for summary in summaries}
-    known = {row.plan_id: row for row in PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=incoming)}
+    stored = quick_sql.rows_among(PlanSummary, "plan_id", incoming, source=source, role_id=role_id)
+    known = {row.plan_id: row for row in stored}
     added, altered, notices = [], [], []
     now = timezone.now()
     for plan_id, summary in incoming.items():
@@ -40,7 +42,7 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
         _fill_columns(row, summary)
     _insert(source, role_id, added)
     for row in altered:
-        row.save()
+        quick_sql.update(row, *_WRITTEN)
     if altered:
         PlanBinding.objects.filter(plan__in=altered).delete()
     bindings = [binding for row in added + altered for binding in _bindings(row)]

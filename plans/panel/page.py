@@ -175,7 +175,7 @@ class PlanView:
 
     @cached_property
     def stall(self) -> Stall | None:
-        return next(iter(quick_sql.rows(Stall, **self.row.key._asdict(), is_holding=True)), None)
+        return quick_sql.first(Stall, **self.row.key._asdict(), is_holding=True)
 
     @cached_property
     def waiting(self) -> Eligibility | None:

@@ -24,15 +24,26 @@ def _snapshot() -> dict[str, Any]:
     state, now = freshness.read(), timezone.now()
     pending = state.link.activity != Link.Activity.IDLE or not (state.complete or state.problem)
     until_next = config.CACHE_AGE.get() - min(state.age(now) * 1000, config.CACHE_AGE.get())
-    # Encoded one at a time: 20,000 of them as Python values would double the size of the process.
-    entries = {each.id: msgspec.Raw(msgspec.json.encode(_entry(each))) for each in sessions.with_plans(state.source)}
     return {
-        "entries": entries,
+        "entries": _entries(state.source),
         "updatedAt": round(state.verified_at.timestamp() * 1000) if state.verified_at else 0,
         "stale": state.is_stale(now),
         "pending": pending,
         "retryAfterMs": 2000 if pending else max(1000, round(until_next)),
     }
+
+
+def _entries(source: str) -> msgspec.Raw:
+    """One JSON object, written piece by piece. As 20,000 Python values, each reader thread would keep 16 MB."""
+    encoder, written = msgspec.json.Encoder(), bytearray(b"{")
+    for session in sessions.with_plans(source):
+        if len(written) > 1:
+            written += b","
+        encoder.encode_into(session.id, written, -1)
+        written += b":"
+        encoder.encode_into(_entry(session), written, -1)
+    written += b"}"
+    return msgspec.Raw(written)
 
 
 def _entry(session: SessionPlans) -> dict[str, Any]:

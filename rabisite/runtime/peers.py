@@ -84,7 +84,9 @@ async def _announce(layer: Any) -> None:
     joined_at = time.monotonic()
     while True:
         topics = await live.outbox().take(_PULSE_SECONDS)
-        if topics:  # Another process must find the versions gone when it hears of these.
+        if topics and leases.is_alone():
+            versions.settle()
+        elif topics:  # Another process must find the versions gone when it hears of these.
             await asyncio.to_thread(versions.settle)
         message = {"type": "notices", "from": leases.PROCESS, "number": next(_numbers), "topics": topics}
         if time.monotonic() - joined_at >= _PULSE_SECONDS:  # A Redis that has restarted has forgotten its groups.

@@ -1,7 +1,7 @@
 """Plain SQL for the simplest queries on hot paths. The ORM takes twenty times longer to build them than to run them."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
 from django.db import connection, connections, models
@@ -18,14 +18,21 @@ def has_rows(model: type[models.Model], **equal: str | int) -> bool:
 
 def rows(model: type[M], **equal: str | int) -> list[M]:
     """In no particular order."""
-    names, columns, converters = _reading(model)
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {columns} {_from_where(model, tuple(equal))}", list(equal.values()))
-        found = [list(each) for each in cursor.fetchall()]
-    for values in found:
-        for place, column, convert in converters:
-            values[place] = convert(values[place], column, connection)
-    return [model.from_db(connection.alias, names, values) for values in found]
+    return _select(model, _from_where(model, tuple(equal)), list(equal.values()))
+
+
+def first(model: type[M], **equal: str | int) -> M | None:
+    """For columns that name at most one row."""
+    return next(iter(rows(model, **equal)), None)
+
+
+def rows_among(model: type[M], name: str, choices: Collection[str | int], **equal: str | int) -> list[M]:
+    """Like `filter(name__in=choices, **equal)`, for up to a few hundred choices."""
+    if not choices:
+        return []
+    start = _from_where(model, (*equal, name)).removesuffix("= %s")
+    marks = ", ".join(["%s"] * len(choices))
+    return _select(model, f"{start}IN ({marks})", [*equal.values(), *choices])
 
 
 def insert(model: type[M], added: Sequence[M]) -> None:
@@ -40,6 +47,28 @@ def insert(model: type[M], added: Sequence[M]) -> None:
     columns, marks = ", ".join(_quoted(each.column) for each in fields), ", ".join(["%s"] * len(fields))
     with connection.cursor() as cursor:
         cursor.executemany(f"INSERT INTO {_quoted(model._meta.db_table)} ({columns}) VALUES ({marks})", values)
+
+
+def update(row: models.Model, *names: str) -> None:
+    """Like `row.save(update_fields=names)`, without signals."""
+    meta, database = row._meta, connections[connection.alias]
+    fields = [each for each in meta.concrete_fields if each.attname in names]
+    values = [each.get_db_prep_save(getattr(row, each.attname), database) for each in fields]
+    columns = ", ".join(f"{_quoted(each.column)} = %s" for each in fields)
+    with connection.cursor() as cursor:
+        sql = f"UPDATE {_quoted(meta.db_table)} SET {columns} WHERE {_quoted(meta.pk.column)} = %s"
+        cursor.execute(sql, [*values, row.pk])
+
+
+def _select(model: type[M], from_where: str, parameters: list[str | int]) -> list[M]:
+    names, columns, converters = _reading(model)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {columns} {from_where}", parameters)
+        found = [list(each) for each in cursor.fetchall()]
+    for values in found:
+        for place, column, convert in converters:
+            values[place] = convert(values[place], column, connection)
+    return [model.from_db(connection.alias, names, values) for values in found]
 
 
 @functools.cache
