@@ -2,17 +2,20 @@
 
 import asyncio
 import contextlib
+import gzip
 import html
 import json
 import re
 import sys
+import threading
 import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import psutil
 from websockets.asyncio.client import connect
 
-from tests.benchmarks.measure import Report, filled, running
+from tests.benchmarks.measure import Client, Report, filled, running
 from tests.support.standin import VERSIONS
 
 PANELS = 200
@@ -20,17 +23,32 @@ PANELS = 200
 TIMED = ("/meta", "/api/personas", "/api/codex-hook/sessions", "/plan-agents/status")
 
 
+class Browsers:
+    """Fetches with the thin client. httpx would spend more time on a kept fragment than the site does."""
+
+    def __init__(self, origin, threads):
+        self.origin, self.threads = origin, threads
+        self.clients = defaultdict(lambda: Client(origin))
+
+    async def get(self, path, headers):
+        def fetch():
+            body = self.clients[threading.get_ident()].get(path, **headers, **{"Accept-Encoding": "gzip"})
+            return gzip.decompress(body).decode()
+
+        return await asyncio.get_running_loop().run_in_executor(self.threads, fetch)
+
+
 class Panel:
     """Does what a page's script does: watch, and fetch the fragment whenever told to."""
 
-    def __init__(self, http, turns, session, history):
-        self.fetches = 0
-        self.turns = turns  # httpx's own queue takes quadratic time.
-        self.http, self.url, self.text = http, f"/panel/?sessionId={session}&history={history}", ""
+    def __init__(self, browsers, session, history):
+        self.browsers = browsers
+        self.url = f"/panel/?sessionId={session}&history={history}"
+        self.text, self.fetches = "", 0
 
     async def run(self):
         await self.fetch()
-        address = str(self.http.base_url.join("/ws/events/")).replace("http", "ws")
+        address = self.browsers.origin.replace("http", "ws") + "/ws/events/"
         async with connect(address, proxy=None, ping_interval=None, open_timeout=120) as socket:  # As in a browser.
             await socket.send(f'{{"watch": {html.unescape(re.search(r"data-watch=.(.*?). ", self.text)[1])}}}')
             async for message in socket:
@@ -38,17 +56,16 @@ class Panel:
                     await self.fetch(**{"HX-Request": "true"})
 
     async def fetch(self, **headers):
-        async with self.turns:
-            self.text = (await self.http.get(self.url, headers=headers)).raise_for_status().text
+        self.text = await self.browsers.get(self.url, headers)
         self.fetches += 1
 
 
 @contextlib.asynccontextmanager
 async def open_panels(site, sessions, history="1"):
     # As many requests at once as a few browsers would make.
-    async with httpx.AsyncClient(base_url=site.origin, timeout=120) as http:
-        turns = asyncio.Semaphore(20)
-        panels = [Panel(http, turns, session, history) for session in sessions]
+    with ThreadPoolExecutor(20) as threads:
+        browsers = Browsers(site.origin, threads)
+        panels = [Panel(browsers, session, history) for session in sessions]
         running_panels = [asyncio.create_task(panel.run()) for panel in panels]
         await showing(panels, "Step 4")
         yield panels
