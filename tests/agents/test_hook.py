@@ -1,6 +1,7 @@
 """`rabisite hook`, against a running site."""
 
 import json
+import os
 import re
 import socket
 import time
@@ -84,7 +85,9 @@ def test_feedback_waits_is_handed_over_once_and_is_delivered_when_the_model_has_
     its.hook("SessionEnd")
     page = its.site.drawn(its.id)
     assert delivery(its) == "Queued"
-    assert page.text("#asleep pre") == f"cd '{its.cwd[:-9]}'\"'\"'orchard'\"'\"'' && claude --resume {its.id}"
+    in_sh = f"cd '{its.cwd[:-9]}'\"'\"'orchard'\"'\"'' && claude --resume {its.id}"
+    in_powershell = f"cd '{its.cwd[:-9]}''orchard'''; claude --resume '{its.id}'"
+    assert page.text("#asleep pre") == (in_powershell if os.name == "nt" else in_sh)
     assert "先做登录" not in its.hook("SessionStart", source="resume")
     assert its.hook(event).count("先做登录。") == 1
     assert delivery(its) == "Handed over"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 LOG, FLAGS = Path(sys.argv[1]), sys.argv[2:]
 server = {}
+sys.stdin.reconfigure(encoding="utf-8")
 
 
 def say(**frame):
