@@ -27,7 +27,7 @@ class RecapFault(StrEnum):
 
 
 _MESSAGES = {
-    RecapFault.UNKNOWN: _("No agent host has this session."),
+    RecapFault.UNKNOWN: _("No agent has this session."),
     RecapFault.TURN_OPEN: _("The session is in the middle of a turn."),
     RecapFault.UNDER_WAY: _("A recap is already being written."),
     RecapFault.MOVED_ON: _("The session moved on meanwhile."),

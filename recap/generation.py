@@ -12,6 +12,7 @@ from rabisite.host import topics as host_topics
 from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.runtime import db, live, tasks
+from rabisite.runtime.offloading import in_thread
 from recap import absences, config, digests, sidecars, topics, wording, writing
 from recap.errors import RecapError, RecapFault
 from recap.window import Window
@@ -100,10 +101,10 @@ async def _generate(session: Session) -> None:
     async with _slots:
         room = _SPARE_ROOM * config.INPUT.get()
         excerpt = await transcripts.excerpt(session.session_id, config.MESSAGES.get(), room)
-        window = await asyncio.to_thread(Window.of, excerpt)
+        window = await in_thread(Window.of, excerpt)
         if window.is_empty:
             raise RecapError(RecapFault.EMPTY)
-        await db.write(sidecars.update, session, **await asyncio.to_thread(digests.quotes, excerpt))
+        await db.write(sidecars.update, session, **await in_thread(digests.quotes, excerpt))
         question = await db.read(lambda: wording.question(window, digests.plan_line(session.session_id)))
         text = await writing.write(session, excerpt.route, question)
     await look_up(session.session_id)  # The host gathers its reports for a moment.

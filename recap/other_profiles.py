@@ -4,7 +4,6 @@ The command posts the end of its conversation. It gets the recap, or a call to m
 everything again, with that model's answer added.
 """
 
-import asyncio
 from typing import Any
 
 import msgspec
@@ -16,6 +15,7 @@ from rabisite.host import folding
 from rabisite.host.conversation import Excerpt
 from rabisite.manager import wire
 from rabisite.runtime import db, preferences, rawhttp
+from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.rawhttp import Receive, Scope, Send
 from recap import config, digests, endpoint, wording, writing
 from recap.answers import ModelAnswer
@@ -61,7 +61,7 @@ async def route(scope: Scope, receive: Receive, send: Send) -> None:
 
 async def _write(call: CommandCall) -> str:
     latest = folding.fold(call.excerpt.messages)[-config.MESSAGES.get() :]
-    window = await asyncio.to_thread(Window.of, msgspec.structs.replace(call.excerpt, messages=latest))
+    window = await in_thread(Window.of, msgspec.structs.replace(call.excerpt, messages=latest))
     if window.is_empty:
         raise RecapError(RecapFault.EMPTY)
     question = await db.read(lambda: wording.question(window, digests.plan_line(call.session_id)))

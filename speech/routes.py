@@ -1,6 +1,5 @@
 """`/rabiroute/speech…`, in the reference plugin's shapes. The site's pages and the host's both use them."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from django.utils import translation
 from rabisite import manager
 from rabisite.access import policy
 from rabisite.runtime import preferences, rawhttp, tasks
+from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 from speech import config, pieces, service, validation
 from speech.service import SpeechError
@@ -77,8 +77,8 @@ async def _speak(body: Json, language: str) -> bytes:
 
 
 async def _split(body: Json, language: str) -> Json:
-    spoken = await asyncio.to_thread(pieces.spoken, validation.text(body))
-    found = await asyncio.to_thread(pieces.split, validation.short_enough(spoken))
+    spoken = await in_thread(pieces.spoken, validation.text(body))
+    found = await in_thread(pieces.split, validation.short_enough(spoken))
     if not found:
         raise validation.nothing_to_read()
     return {"pieces": found}
@@ -86,7 +86,7 @@ async def _split(body: Json, language: str) -> Json:
 
 async def _listen(body: Json, language: str) -> Json:
     session_id, is_automatic = validation.session_id(body), body.get("automatic") is True
-    audio, media_type = await asyncio.to_thread(validation.audio, body)
+    audio, media_type = await in_thread(validation.audio, body)
     return {"text": await service.transcribe(audio, media_type, session_id, language, automatic=is_automatic)}
 
 

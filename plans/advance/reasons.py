@@ -10,7 +10,7 @@ class Reason(Enum):
     PAUSED = "inactive_plan", _("The plan is paused.")
     NO_RULE = "rule_disabled", _("Its status has no rule in use.")
     MISMATCH = "binding_mismatch", _("Its task session is missing from the plan, or works in another folder.")
-    OFF = "automation_disabled", _("Automatic advancement is off.")
+    OFF = "automation_disabled", _("The rules are switched off.")
     UNCERTAIN = "delivery_uncertain", _("An earlier send is uncertain. Settle it in the plan's panel.")
     APPROVAL = "approval_gate", _("It waits for your approval.")
     NOT_APPROVED = "approval_gate", _("Its request was not approved.")

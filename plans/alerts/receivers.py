@@ -1,6 +1,5 @@
 """Who is told of what needs the user: the webhook, and each browser that has asked for push."""
 
-import asyncio
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
@@ -16,6 +15,7 @@ from rabisite.access import push
 from rabisite.access.models import PushSubscription
 from rabisite.manager import key_of
 from rabisite.runtime import address, db, preferences
+from rabisite.runtime.offloading import in_thread
 
 HEADINGS = {
     Need.STALLED: _("A plan has stalled"),
@@ -57,7 +57,7 @@ class PushReceiver:
         heading, title, path = _words_for(item, self.subscription.language)
         tag = item.key if item.plan_pk else item.key + item.version  # as an open page names it
         message = {"heading": heading, "title": title, "url": path, "tag": tag}
-        problem = await asyncio.to_thread(push.send, self.subscription, message)
+        problem = await in_thread(push.send, self.subscription, message)
         if problem == push.GONE:
             await db.write(PushSubscription.objects.filter(pk=self.subscription.pk).delete)
         return problem

@@ -79,12 +79,12 @@ class ArchiveItem(Sourced):
         DISMISSED = "dismissed", _("Dismissed")
 
     class Obstacle(models.TextChoices):
-        TOO_MANY = "too_many", _("The plan already has 8 attachments, which is the Manager's limit.")
-        NO_ROOM = "no_room", _("The plan's attachments would be over 25 MiB, which is the Manager's limit.")
+        TOO_MANY = "too_many", _("The plan already has 8 attachments, which is the limit.")
+        NO_ROOM = "no_room", _("The plan's attachments would be over 25 MiB, which is the limit.")
         TOO_LARGE = "too_large", _("The file is larger than the limit for archiving.")
         NO_PLAN = "no_plan", _("The plan is gone.")
-        NO_FILE = "no_file", _("The file could not be read from the agent host.")
-        REFUSED = "refused", _("The Manager did not take it.")
+        NO_FILE = "no_file", _("The file could not be read from the agent.")
+        REFUSED = "refused", _("It was refused.")
         UNCONFIRMED = "unconfirmed", _("The upload may or may not have arrived, and the plan does not show it.")
 
     OPEN = (State.UNASSIGNED, State.WAITING, State.UNCERTAIN, State.STUCK)

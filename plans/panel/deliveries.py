@@ -78,7 +78,7 @@ def _why_queued(message: Message, session: Session | None) -> str:
     if session is None:
         return _("It waits until the plan has a session that can take it.")
     if not session.host.is_connected:
-        return _("It is sent when the agent host is back.")
+        return _("It is sent when the agent is back.")
     if session.reported == Session.State.ENDED:
         return _("It is sent when the session is resumed.")
     if not session.can_be_woken and session.host.driver.has_connection:
@@ -102,5 +102,5 @@ def _of_handed(message: Message, session: Session | None) -> tuple[str, str, tup
     if message.place == Place.QUEUE and is_connected:
         return _("Queued"), _("It follows the turn that is running."), ()
     if message.place == Place.QUEUE:
-        return _("Queued"), _("The agent host went away first. If it has dropped this, it is sent again."), ()
+        return _("Queued"), _("The agent went away first. If it has dropped this, it is sent again."), ()
     return _("Handed over"), _("The agent has it. Its model has not been seen to answer yet."), ()

@@ -58,7 +58,7 @@ class AnswerForm:
 def comment(request: HttpRequest) -> CommentForm:
     text = _text(request.POST, "text")
     if not text:
-        raise ValidationError(_("Write a comment first. The Manager takes no files without one."))
+        raise ValidationError(_("Write a comment first. Files cannot be sent without one."))
     _check_length(text)
     return CommentForm(text, _files(request), request.POST.get("nonce", ""))
 
@@ -99,7 +99,7 @@ def _text(data: QueryDict, name: str) -> str:
 
 def _check_length(text: str) -> None:
     if (excess := decisions.length(text) - decisions.TEXT_LIMIT) > 0:
-        message = _("The Manager takes at most %(limit)s characters. This is %(excess)s too long.")
+        message = _("The limit is %(limit)s characters. This is %(excess)s too long.")
         raise ValidationError(message % {"limit": decisions.TEXT_LIMIT, "excess": excess})
 
 

@@ -37,7 +37,7 @@ def of_outcome(outcome: Outcome) -> Notice:
         return DONE
     if outcome.state == "refused":
         return refused(outcome.problem)
-    text = _("It is not known whether this reached the Manager. It will not be sent again by itself.")
+    text = _("It is not known whether this was saved. It will not be sent again by itself.")
     return Notice("uncertain", text, outcome.problem)
 
 

@@ -1,6 +1,5 @@
 """One start of a task: claim it, make its worktree and its session, write the receipt, and send the prompt."""
 
-import asyncio
 import contextlib
 import secrets
 from datetime import datetime, timedelta
@@ -28,6 +27,7 @@ from rabisite.host.models import Message
 from rabisite.host.runs import upkeep
 from rabisite.manager import Api, ManagerError, key_of, wire
 from rabisite.runtime import db, leases
+from rabisite.runtime.offloading import in_thread
 
 State = Task.State
 
@@ -107,7 +107,7 @@ async def _launch(task: Task) -> None:
     driver = await db.read(drivers.offering, task.agent)
     if task.has_plan:
         _require_free(task, (await api.plan(task.role_id, task.plan_id)).plan)
-    if not await asyncio.to_thread(Path(task.folder).is_dir):
+    if not await in_thread(Path(task.folder).is_dir):
         raise HostError(Fault.NO_FOLDER, task.folder)
     cwd, unmerged = await _make_worktree(task) if task.wants_worktree else (task.folder, [])
     session_id = await driver.create(task.agent, cwd, task.title)
@@ -132,15 +132,15 @@ def _require_free(task: Task, plan: wire.Plan) -> None:
 
 async def _make_worktree(task: Task) -> tuple[str, list[str]]:
     """Returns the folder to work in, and the awaited commits that could not be merged into it."""
-    checkout = await asyncio.to_thread(worktrees.around, task.folder)
+    checkout = await in_thread(worktrees.around, task.folder)
     if not task.worktree:  # It is named before it is made, so that a kill in between leaves none unknown.
         suffix = secrets.token_hex(3)
         name = f"{slugify(task.title)[:30].strip('-_') or 'task'}-{suffix}"
         path = Path(settings.DATA_DIR, "worktrees", f"{checkout.folder.name}-{suffix}")
-        target = await asyncio.to_thread(checkout.branch)
+        target = await in_thread(checkout.branch)
         await db.write(task.change, worktree=str(path), branch=f"rabisite/{name}", target=target, is_discarded=False)
     awaited = await db.read(lambda: [AwaitedPlan.at(key) for key in task.awaited])
-    return await asyncio.to_thread(_fill_worktree, task, checkout, awaited)
+    return await in_thread(_fill_worktree, task, checkout, awaited)
 
 
 def _fill_worktree(task: Task, checkout: worktrees.WorkingCopy, awaited: list[AwaitedPlan]) -> tuple[str, list[str]]:

@@ -1,6 +1,5 @@
 """What becomes of a task's branch: merging it, offering a conflict to its agent, and cleaning up."""
 
-import asyncio
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from rabisite.host.models import Session
 from rabisite.host.runs import upkeep
 from rabisite.manager import key_of
 from rabisite.runtime import db
+from rabisite.runtime.offloading import in_thread
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class BranchWork:
 
 async def read(task: Task) -> BranchWork:
     session = await db.read(catalogue.find, task.session_id)
-    return await asyncio.to_thread(_read, task, session.ended_seq if session else None)
+    return await in_thread(_read, task, session.ended_seq if session else None)
 
 
 async def merge(task: Task, version: str) -> None:
     """The merge is first tried in the worktree, so that a conflict never reaches the user's checkout."""
     await _require_as_seen(task, version)
-    conflicts = await asyncio.to_thread(_merge, task)
-    commit = "" if conflicts else await asyncio.to_thread(WorkingCopy(task.worktree).tip)
+    conflicts = await in_thread(_merge, task)
+    commit = "" if conflicts else await in_thread(WorkingCopy(task.worktree).tip)
     await db.write(task.change, conflicts=conflicts, merged_commit=commit, merged_at=timezone.now())
     if not conflicts:
         await db.write(upkeep.end_session, task.session_id)
@@ -51,8 +51,8 @@ async def offer_conflict(task: Task, version: str) -> None:
     if session is None:
         raise ValidationError(_("Its session is gone. Resolve the conflict in the worktree yourself."))
     own = WorkingCopy(task.worktree)
-    await asyncio.to_thread(own.commit_all, task.title)
-    conflicts = await asyncio.to_thread(own.begin_merge, _target_of(task))
+    await in_thread(own.commit_all, task.title)
+    conflicts = await in_thread(own.begin_merge, _target_of(task))
     if conflicts:
         text = _(
             "Your work conflicts with %(branch)s. A merge of that is begun in your worktree. Resolve the conflicts "
@@ -73,9 +73,9 @@ async def clean_up(task: Task, version: str, *, may_discard: bool) -> None:
 
 
 async def remove_worktree(task: Task) -> None:
-    checkout = await asyncio.to_thread(worktrees.around, task.folder)
+    checkout = await in_thread(worktrees.around, task.folder)
     if checkout.exists:  # Without its repository it is a plain folder, which is left to the user.
-        await asyncio.to_thread(checkout.remove_worktree, Path(task.worktree), task.branch)
+        await in_thread(checkout.remove_worktree, Path(task.worktree), task.branch)
 
 
 async def _require_as_seen(task: Task, version: str) -> BranchWork:

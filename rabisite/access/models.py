@@ -48,8 +48,8 @@ class Act(models.Model):
         COMMENT = "comment", _("Commented")
         RULES = "rules", _("Changed rules")
         RULES_DELETED = "rules_deleted", _("Deleted rules")
-        STOPPED = "stopped", _("Stopped all advancement")
-        RESUMED = "resumed", _("Resumed advancement")
+        STOPPED = "stopped", _("Stopped all rules")
+        RESUMED = "resumed", _("Resumed the rules")
 
     at = models.DateTimeField(_("time"), default=timezone.now, db_index=True)
     who = models.CharField(_("who"), max_length=200)

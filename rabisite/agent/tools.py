@@ -1,6 +1,5 @@
 """Running a model's call of one of the Rabi tools."""
 
-import asyncio
 import base64
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.turns import recording
 from rabisite.manager import ManagerError, Relayed, RelayRequest, Reply, wire
+from rabisite.runtime.offloading import in_thread
 
 Json = dict[str, Any]
 
@@ -55,7 +55,7 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
         await context.post_now(bridge, call.session_id)
     found: list[Image] = []
     if call.takes_images and relayed.outcome.reply:
-        reply, found = await asyncio.to_thread(images.taken_from, relayed.outcome.reply)
+        reply, found = await in_thread(images.taken_from, relayed.outcome.reply)
         relayed = replace(relayed, outcome=replace(relayed.outcome, reply=reply))
     return ToolResult(wire.dump(result_of(request, relayed)), images=tuple(found))
 

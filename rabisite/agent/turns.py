@@ -23,6 +23,7 @@ from rabisite.host.turns import recording, titles
 from rabisite.host.turns.recording import TurnStart
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, tasks
+from rabisite.runtime.offloading import in_thread
 
 Json = dict[str, Any]
 
@@ -80,7 +81,7 @@ async def _note(kind: kinds.Kind, hook: HookProcess, event: Payload) -> tuple[Se
     if event.transcript_path and not event.agent_id:
         known["transcript"] = event.transcript_path[:_PATH_LIMIT]
     place = cleaning.path(event.cwd[:_PATH_LIMIT])
-    if process := await asyncio.to_thread(events.process_of, kind, hook, place):
+    if process := await in_thread(events.process_of, kind, hook, place):
         known["process"] = process
     return await db.write(reports.note, kind.key, event.session_id, place, timezone.now(), **known)
 

@@ -14,6 +14,7 @@ from rabisite.manager.errors import Cause, ManagerError, Problem, Unreachable
 from rabisite.manager.features import BUILTIN, NEWER, OLDER, Feature
 from rabisite.manager.identity import ManagerIdentity
 from rabisite.manager.transport import Reply
+from rabisite.runtime.offloading import in_thread
 
 SESSION_HEADER = "X-Rabisite-Session"
 
@@ -205,7 +206,7 @@ async def connect(target: Target, budgets: Budgets, *, to_write: bool = False, r
 async def _connect(target: Target, budgets: Budgets, deadline: float, ready: bool) -> Connection:
     if target.kind != "host":
         return await _check(target, budgets, deadline, ready, None)
-    if found := await asyncio.to_thread(discovery.published, target.value):
+    if found := await in_thread(discovery.published, target.value):
         with contextlib.suppress(ManagerError, TimeoutError):
             return await asyncio.wait_for(_check(target, budgets, deadline, ready, found), budgets.host)
     found = await discovery.discover(target.value, min(budgets.host, deadline - time.monotonic()))

@@ -1,6 +1,5 @@
 """The connection test of the settings page and of `rabisite doctor`."""
 
-import asyncio
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
@@ -10,6 +9,7 @@ from rabisite.manager.api import Api
 from rabisite.manager.client import Budgets, Connection, Target, connect
 from rabisite.manager.errors import Cause, ManagerError, Problem
 from rabisite.manager.events import ManagerEvent, follow_events
+from rabisite.runtime.offloading import in_thread
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ async def start_host(target: Target, budgets: Budgets) -> list[Finding]:
 
 async def _started(target: Target) -> Finding:
     try:
-        await asyncio.to_thread(discovery.start, target.value)
+        await in_thread(discovery.start, target.value)
     except ManagerError as error:
         return Finding("failed", str(error.problem))
     return Finding("warning", _("Rabi's Host was asked to start. Test the connection in a moment."))

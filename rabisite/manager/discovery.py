@@ -19,6 +19,7 @@ from rabisite.manager import decoding
 from rabisite.manager.errors import Cause, ManagerError
 from rabisite.manager.wire.base import Id, Wire
 from rabisite.runtime import cleaning
+from rabisite.runtime.offloading import in_thread
 
 _OUTPUT_LIMIT = 1024 * 1024
 _PROGRAM = "RabiRouteHost.exe"
@@ -93,7 +94,7 @@ async def discover(executable: str, seconds: float) -> DiscoveredManager:
     try:
         async with asyncio.timeout(seconds):
             # From a thread: the event loop that daphne picks on Windows cannot start a process.
-            output = await asyncio.to_thread(_run, executable, abandoned)
+            output = await in_thread(_run, executable, abandoned)
     except TimeoutError:
         raise ManagerError(Cause.HOST_SLOW) from None
     finally:

@@ -48,6 +48,7 @@ class Cause(StrEnum):
     NOT_THE_USER = "not_the_user"
 
 
+# Those that the built-in Manager can cause do not name it, because its users have never heard of one.
 _MESSAGES = {
     Cause.NO_ADDRESS: _("No Manager address is set."),
     Cause.HOST_MISSING: _("Rabi's Host program was not found, or cannot be run."),
@@ -57,7 +58,7 @@ _MESSAGES = {
     Cause.HOST_GARBLED: _("Rabi's Host printed no usable Manager address."),
     Cause.NO_CONNECTION: _("Nothing accepts a connection at the Manager's address. Is it running?"),
     Cause.BROKEN_CONNECTION: _("The connection to the Manager broke before its answer was complete."),
-    Cause.TIMEOUT: _("The Manager did not answer in time."),
+    Cause.TIMEOUT: _("No answer came in time."),
     Cause.REDIRECT: _("The Manager's address answers with a redirect, which is never followed."),
     Cause.NOT_JSON: _("The answer is a web page or cut-off text, not JSON."),
     Cause.TOO_LARGE: _("The Manager's answer is larger than the limit."),
@@ -68,7 +69,7 @@ _MESSAGES = {
     Cause.WRONG_IDENTITY: _("The Manager that answers is not the one that Rabi's Host named."),
     Cause.RESTARTED: _("The Manager restarted in the middle of the operation."),
     Cause.OTHER_MANAGER: _("Another Manager answers now than the one this page was drawn from."),
-    Cause.REJECTED: _("The Manager answered with an error."),
+    Cause.REJECTED: _("The request was answered with an error."),
     Cause.CONFLICT: _("The plan changed in the meantime."),
     Cause.BAD_ID: _("This id cannot be part of an address."),
     Cause.NO_EVENTS: _("The Manager offers no event stream."),
@@ -76,7 +77,7 @@ _MESSAGES = {
     Cause.SCAN_BUDGET: _("Reading all plans took longer than the scan budget."),
     Cause.CURSOR_LOOP: _("The Manager keeps returning the same page of plans."),
     Cause.LIST_MOVED: _("Some plans were missing from the Manager's list while it was read."),
-    Cause.INTERRUPTED: _("rabisite stopped before the Manager answered."),
+    Cause.INTERRUPTED: _("rabisite stopped before an answer came."),
     Cause.NOT_THE_USER: _("Only the user decides and answers. Write as the author agent."),
 }
 

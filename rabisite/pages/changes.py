@@ -1,6 +1,5 @@
 """The page of what a session, a plan, a step or a turn has changed."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +16,7 @@ from rabisite.manager import key_of, wire
 from rabisite.pages import diff_lines, session_controls
 from rabisite.pages.scopes import WorkScope
 from rabisite.runtime import db, preferences, rendering
+from rabisite.runtime.offloading import in_thread
 
 _TURNS_OFFERED = 50
 
@@ -40,13 +40,13 @@ async def changes(request: HttpRequest) -> HttpResponse:
     context = await db.read(_news, request, scope, spans)
     if rendering.is_fragment(request) and "file" not in request.GET:
         return await rendering.render(request, "pages/changes_news.html", context)
-    found = await asyncio.to_thread(reading.of, spans)
+    found = await in_thread(reading.of, spans)
     if rendering.is_fragment(request):
         wanted = next((each for each in found.files if each.key == request.GET["file"]), None)
-        drawn = await asyncio.to_thread(diff_lines.draw, wanted) if wanted else None
+        drawn = await in_thread(diff_lines.draw, wanted) if wanted else None
         return await rendering.render(request, "pages/diff.html", context | {"drawn": drawn})
     context |= await db.read(_surroundings, request, scope, whole, spans)
-    context |= {"found": found, "files": await asyncio.to_thread(diff_lines.draw_first, found.files)}
+    context |= {"found": found, "files": await in_thread(diff_lines.draw_first, found.files)}
     context |= {"unlisted": max(0, len(found.files) - diff_lines.FILES_LIMIT), "is_owner": True}
     return await rendering.render(request, "pages/changes.html", context)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 
 from rabisite.runtime import cleaning
+from rabisite.runtime.offloading import in_thread
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8791
@@ -35,8 +36,8 @@ def announce(host: str, port: int) -> None:
 async def keep_current() -> None:
     """Of several processes, commands find the one that holds the lease, since that one is alive."""
     while True:
-        if own() != await asyncio.to_thread(_recorded):
-            await asyncio.to_thread(file().write_text, own(), encoding="utf-8")
+        if own() != await in_thread(_recorded):
+            await in_thread(file().write_text, own(), encoding="utf-8")
         await asyncio.sleep(_CHECK_SECONDS)
 
 

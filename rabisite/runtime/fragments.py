@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple, ParamSpec, TypeVar
 
 from rabisite.runtime import leases, live, tasks, versions
+from rabisite.runtime.offloading import in_thread
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -97,4 +98,4 @@ def _with_its_own_nonce(body: bytes, nonce: str) -> bytes:
 
 async def _off_the_loop(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Only Redis is worth the way to a thread."""
-    return work(*args, **kwargs) if leases.is_alone() else await asyncio.to_thread(work, *args, **kwargs)
+    return work(*args, **kwargs) if leases.is_alone() else await in_thread(work, *args, **kwargs)

@@ -1,6 +1,5 @@
 """Middleware that stays on the event loop; a sync-only one would put every request on a thread."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
@@ -15,6 +14,7 @@ from whitenoise.middleware import WhiteNoiseMiddleware
 
 from rabisite.runtime import outages
 from rabisite.runtime import preferences as visitor
+from rabisite.runtime.offloading import in_thread
 
 Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
 
@@ -51,7 +51,7 @@ def static_files(get_response: Handler) -> Handler:
         return response
 
     async def handle(request: HttpRequest) -> HttpResponseBase:
-        if request.path.startswith(settings.STATIC_URL) and (found := await asyncio.to_thread(serve, request)):
+        if request.path.startswith(settings.STATIC_URL) and (found := await in_thread(serve, request)):
             return found
         return await get_response(request)
 

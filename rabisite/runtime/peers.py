@@ -16,6 +16,7 @@ import msgspec
 from channels.layers import channel_layers
 
 from rabisite.runtime import leases, live, tasks, versions
+from rabisite.runtime.offloading import in_thread
 
 Handler = Callable[[Any], Awaitable[Any]]
 
@@ -87,7 +88,7 @@ async def _announce(layer: Any) -> None:
         if topics and leases.is_alone():
             versions.settle()
         elif topics:  # Another process must find the versions gone when it hears of these.
-            await asyncio.to_thread(versions.settle)
+            await in_thread(versions.settle)
         message = {"type": "notices", "from": leases.PROCESS, "number": next(_numbers), "topics": topics}
         if time.monotonic() - joined_at >= _PULSE_SECONDS:  # A Redis that has restarted has forgotten its groups.
             await layer.group_add(_GROUP, _channel(leases.PROCESS))

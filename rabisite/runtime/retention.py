@@ -20,7 +20,7 @@ DAYS = Option(
     365,
     Between(30, 3650),
     _("Keep records (days)"),
-    _("Receipts, sent feedback, who changed what, and the history of plans. What prevents a second send stays."),
+    _("What you and the rules sent, who changed what, and the history of plans. What prevents a second send stays."),
     owner_only=True,
 )
 options.register(options.Section("retention", _("Old records"), [DAYS], order=45))

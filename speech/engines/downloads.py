@@ -1,12 +1,12 @@
 """Installing the models that the settings name, one after another."""
 
-import asyncio
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
 from filelock import FileLock, Timeout
 
 from rabisite.runtime import db, tasks
+from rabisite.runtime.offloading import in_thread
 from speech import config
 from speech.engines import installed
 from speech.engines.process import Engine, EngineError
@@ -35,7 +35,7 @@ class Download:
                 await self._fetch(engine, wanted)
         finally:
             self.is_over = True
-            await asyncio.to_thread(engine.stop)
+            await in_thread(engine.stop)
 
     async def _fetch(self, engine: Engine, wanted: installed.MissingModel) -> None:
         places = {"source": wanted.source, "target": str(wanted.target), "hub": config.HUB.get()}

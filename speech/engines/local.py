@@ -1,11 +1,11 @@
 """Speaking and listening with this machine's engines."""
 
-import asyncio
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from rabisite.access.policy import MIB
+from rabisite.runtime.offloading import in_thread
 from speech import wav
 from speech.engines import installed, voice_selection
 from speech.engines.process import Engine, EngineError
@@ -26,11 +26,11 @@ class EngineRefusal(Exception):
 
 async def synthesize(text: str) -> bytes:
     """A sentence at a time, so that other requests get their turns and one that is given up soon stops."""
-    voices = await asyncio.to_thread(installed.voices)
+    voices = await in_thread(installed.voices)
     if not (voices and installed.has_engines()):
         raise await unavailable()
     try:
-        parts = await asyncio.to_thread(voice_selection.assign_voices, text, voices)
+        parts = await in_thread(voice_selection.assign_voices, text, voices)
     except voice_selection.NoVoice as error:
         script = _("Chinese") if error.script == "CJK" else error.script.title()
         message = _("No installed voice reads %(script)s characters. Add one in the settings.") % {"script": script}
@@ -46,14 +46,14 @@ async def synthesize(text: str) -> bytes:
 
 
 async def transcribe(audio: bytes, language: str, prompt: str) -> str:
-    folder = await asyncio.to_thread(installed.whisper)
+    folder = await in_thread(installed.whisper)
     if not (folder and installed.has_engines()):
         raise await unavailable()
     return str(await _call(_listener, "transcribe", folder=str(folder), audio=audio, language=language, prompt=prompt))
 
 
 async def unavailable() -> EngineRefusal:
-    return EngineRefusal(502, "offline", await asyncio.to_thread(installed.what_is_missing))
+    return EngineRefusal(502, "offline", await in_thread(installed.what_is_missing))
 
 
 async def _call(engine: Engine, job: str, **arguments: Any) -> Any:

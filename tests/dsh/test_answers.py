@@ -100,7 +100,7 @@ def test_one_that_stop_leaves_in_the_queue_says_so_and_can_be_run(pair):
 def test_one_that_ctrl_c_cancels_is_sent_again_by_itself(pair):
     its = approve_during_a_turn(pair, "Interrupted")
     pair.dsh.interrupt()
-    delivery_becomes(pair, its, "Queued · The agent host went away")
+    delivery_becomes(pair, its, "Queued · The agent went away")
     assert not pair.model.heard("Only at night.")
     pair.dsh.start().wait_for("connected")
     delivery_becomes(pair, its, "Delivered")

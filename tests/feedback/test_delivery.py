@@ -32,7 +32,7 @@ def test_it_is_delivered_only_once_the_model_has_it(plan, dsh, queued):
 
 def test_one_that_a_restart_cancelled_goes_again_by_itself_once(plan, dsh, queued):
     dsh.shut_down()
-    plan.delivery_becomes("Queued · The agent host went away")
+    plan.delivery_becomes("Queued · The agent went away")
     assert plan.needs == ["undelivered"]
     dsh.connect(plan.site)
     until(lambda: dsh.inbox)
@@ -69,7 +69,7 @@ def test_one_that_a_stop_left_in_the_queue_can_be_run(plan, dsh, queued):
 def test_one_that_is_withdrawn_here_is_never_sent(plan, dsh):
     dsh.disconnect()
     plan.comment("Never mind.")
-    plan.site.submit(plan.delivery_becomes("It is sent when the agent host is back."), ACTIONS, do="withdraw")
+    plan.site.submit(plan.delivery_becomes("It is sent when the agent is back."), ACTIONS, do="withdraw")
     plan.comment("This one.")
     dsh.connect(plan.site)
     until(lambda: dsh.inbox)

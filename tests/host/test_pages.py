@@ -124,7 +124,7 @@ def test_a_conversation_is_text_and_its_envelopes_are_drawn_by_kind(bridged, bri
 
 def test_a_conversation_that_cannot_be_read_says_why(bridged, bridge):
     host = bridge(report("s"))
-    assert "No agent host has this session" in conversation(bridged, "nobody").text(".note")
+    assert "No agent has this session" in conversation(bridged, "nobody").text(".note")
     host.answers["transcript"] = lambda data: {"entries": "none"}
     assert "lacks the expected fields" in conversation(bridged, "s").text(".note")
     host.answers["transcript"] = lambda data: host.socket.close() or SILENCE

@@ -61,7 +61,7 @@ def test_a_host_that_dies_in_mid_call_leaves_it_uncertain_until_its_transcript_t
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"threadId": "nobody"}, "No agent host has this session"),
+        ({"threadId": "nobody"}, "No agent has this session"),
         ({"threadId": "archived"}, "archived"),
         ({"prompt": " "}, "needs prompt"),
         ({"prompt": "x" * 200_001}, "length <= 200000"),
@@ -114,9 +114,7 @@ def test_feedback_waits_for_an_absent_host_across_a_restart_and_keeps_its_order(
         plan_id = agent.create("s")
         for text in ("First.", "Second."):
             comment(agent, plan_id, text)
-    until(
-        lambda: site.drawn("s").texts(".delivery") == ["Queued · It is sent when the agent host is back. Withdraw"] * 2
-    )
+    until(lambda: site.drawn("s").texts(".delivery") == ["Queued · It is sent when the agent is back. Withdraw"] * 2)
     site.stop(kill=True)
     site = start_site()
     host = bridge(report("s"), site=site, token=token)

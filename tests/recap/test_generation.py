@@ -182,6 +182,6 @@ def test_the_command_prints_plain_text_for_any_id(desk, its):
 def test_the_command_names_what_is_wrong(data, start_site):
     site = start_site("--require-sign-in")
     unknown = run_command(data, "recap", "nobody")
-    assert (unknown.returncode, unknown.stdout) == (1, "No agent host has this session.\n")
+    assert (unknown.returncode, unknown.stdout) == (1, "No agent has this session.\n")
     site.stop()
     assert "rabisite serve" in run_command(data, "recap", "nobody").stderr

@@ -187,7 +187,9 @@ def test_without_engines_or_models_it_says_how_to_get_them(builtin):
     ]
     assert [failure(each)[1] for each in answers] == ["offline", "offline", "unreachable"]
     assert all("rabisite install-speech" in failure(each)[2] for each in answers)
-    assert "rabisite install-speech" in builtin.page("/speech/state/", lang="zh").text("[data-state=offline]")
+    in_chinese = builtin.page("/speech/state/", lang="zh").text("[data-state=offline]")
+    assert "rabisite install-speech" in in_chinese
+    assert "运行" in in_chinese
     assert builtin.http.post("/speech/state/").status_code == 403
 
 

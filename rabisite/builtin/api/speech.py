@@ -1,6 +1,5 @@
 """Rabi's speech routes, on this machine's engines."""
 
-import asyncio
 import functools
 from typing import Any
 
@@ -10,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from rabisite.builtin.api import protocol
 from rabisite.builtin.api.protocol import Waiting
 from rabisite.builtin.errors import Refusal
+from rabisite.runtime.offloading import in_thread
 from speech import config, pieces
 from speech.engines import installed, local
 
@@ -41,12 +41,12 @@ def _with_engine_errors(handler: Waiting) -> Waiting:
 
 
 async def status(request: HttpRequest) -> HttpResponse:
-    return protocol.ok(await asyncio.to_thread(_status))
+    return protocol.ok(await in_thread(_status))
 
 
 @_with_engine_errors
 async def microphone(request: HttpRequest) -> HttpResponse:
-    if not installed.has_engines() or await asyncio.to_thread(installed.whisper) is None:
+    if not installed.has_engines() or await in_thread(installed.whisper) is None:
         raise await local.unavailable()
     own = {"silenceMs": config.SILENCE.get(), "minUtteranceMs": config.SHORTEST.get()}
     return protocol.ok({"config": _MICROPHONE | own | {"autoSubmit": config.AUTO_SUBMIT.get()}})
@@ -71,7 +71,7 @@ async def tts(request: HttpRequest) -> HttpResponse:
 async def asr(request: HttpRequest) -> HttpResponse:
     if request.content_type != "multipart/form-data":
         return protocol.failure(415, "invalid_request", "Send multipart/form-data, with the audio as file.")
-    audio = await asyncio.to_thread(lambda: b"".join(each.read() for each in request.FILES.getlist("file")[:1]))
+    audio = await in_thread(lambda: b"".join(each.read() for each in request.FILES.getlist("file")[:1]))
     try:
         language = config.language_code(request.POST.get("language", "")).replace(config.DETECT, "")
     except ValidationError as error:

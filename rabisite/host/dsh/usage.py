@@ -1,6 +1,5 @@
 """Tokens in DSH. The bridge reports each reply, and after a break the site asks for what it has missed."""
 
-import asyncio
 import contextlib
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from rabisite.host.usage import ledger, prices
 from rabisite.host.usage.replies import Count, UsedTokens, key_for
 from rabisite.manager import wire
 from rabisite.runtime import db, tasks
+from rabisite.runtime.offloading import in_thread
 
 _LOADING_SECONDS = 120
 _PREFIX = "dsh:"
@@ -84,4 +84,4 @@ async def _store(log: BridgeLog, bookmarks: list[Bookmark]) -> None:
         )
         for each in log.replies
     ]
-    await db.write(ledger.store, await asyncio.to_thread(ledger.priced, used), bookmarks, {})
+    await db.write(ledger.store, await in_thread(ledger.priced, used), bookmarks, {})

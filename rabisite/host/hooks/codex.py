@@ -1,6 +1,5 @@
 """Seeing, answering and stopping a Codex session on this machine."""
 
-import asyncio
 import contextlib
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from rabisite.host.hooks.codex_server import CodexServer
 from rabisite.host.hooks.kinds import CODEX
 from rabisite.host.hooks.sightings import Activity, Sighting, TranscriptFacts
 from rabisite.host.models import Request, Session
+from rabisite.runtime.offloading import in_thread
 
 _ACCEPTED = "Implement the plan."  # What Codex's own terminal sends.
 
@@ -55,7 +55,7 @@ async def ask_server(session: Session, seen: Sighting, *, has_changed: bool) -> 
             if server.status == "waiting" and has_changed:
                 pending = await server.pending()
                 # The call may have been written only since the transcript was read.
-                calls = (await asyncio.to_thread(transcript_facts.read, CODEX, session.transcript)).open_calls
+                calls = (await in_thread(transcript_facts.read, CODEX, session.transcript)).open_calls
                 seen.asked = {codex_requests.name_of(each): codex_requests.ask_of(each, calls) for each in pending}
                 seen.channel = requests.DIRECT
             activities = {"waiting": Activity.WAITING, "active": Activity.BUSY, "notLoaded": Activity.GONE}
@@ -93,7 +93,7 @@ async def start_turn(session: Session, text: str) -> None:
 
 
 async def queue(session: Session, text: str) -> None:
-    await asyncio.to_thread(codex_processes.queue, session.process, _home(session), session.session_id, text)
+    await in_thread(codex_processes.queue, session.process, _home(session), session.session_id, text)
 
 
 async def _answer_plan(server: CodexServer, given: asks.AgentAnswer) -> None:

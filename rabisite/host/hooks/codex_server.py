@@ -15,6 +15,7 @@ from typing import Any
 from rabisite import __version__, manager
 from rabisite.host.errors import Fault, HostError
 from rabisite.manager import wire
+from rabisite.runtime.offloading import in_thread
 
 Json = dict[str, Any]
 
@@ -88,7 +89,7 @@ async def visit(home: Path, thread_id: str) -> AsyncIterator[CodexServer]:
     from websockets.exceptions import WebSocketException
 
     # The link leads to a short path, as a socket needs.
-    path = await asyncio.to_thread(os.path.realpath, home / _SOCKET)
+    path = await in_thread(os.path.realpath, home / _SOCKET)
     try:
         socket = await unix_connect(path, compression=None, max_size=_FRAME_LIMIT, open_timeout=2, close_timeout=1)
     except (OSError, WebSocketException):

@@ -1,6 +1,5 @@
 """Claude Code, Codex and other agents that call the site from their hooks or their tools."""
 
-import asyncio
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -12,6 +11,7 @@ from rabisite.host.errors import Fault, HostError
 from rabisite.host.hooks import codex, kinds, replies, reports, transcript_file, waiters, watcher
 from rabisite.host.models import Host, Message, Request, Session
 from rabisite.runtime import db
+from rabisite.runtime.offloading import in_thread
 
 State, Place = Message.State, Message.Place
 
@@ -93,16 +93,16 @@ class HooksDriver(Driver):
         await codex.stop(session)
 
     async def trace(self, session: Session, message: Message) -> Trace:
-        return await asyncio.to_thread(_trace_in_transcript, session, message, timezone.now())
+        return await in_thread(_trace_in_transcript, session, message, timezone.now())
 
     async def ending_of(self, session: Session, message: Message) -> str:
         return session.ending if _has_ended_since(session, message) else ""
 
     async def excerpt(self, session: Session, size: int, room: int) -> Excerpt:
-        return await asyncio.to_thread(transcript_file.excerpt, session.transcript, size, room)
+        return await in_thread(transcript_file.excerpt, session.transcript, size, room)
 
     async def transcript(self, session: Session, before: int | None, size: int, text_limit: int) -> TranscriptPage:
-        return await asyncio.to_thread(transcript_file.page, session.transcript, before, size, text_limit)
+        return await in_thread(transcript_file.page, session.transcript, before, size, text_limit)
 
     def resume_arguments(self, session: Session) -> list[str]:
         kind = kinds.KINDS.get(session.host.agent_type)

@@ -30,6 +30,7 @@ from rabisite.host.hooks.kinds import CLAUDE, CODEX, GENERIC, KINDS
 from rabisite.host.hooks.sightings import Sighting
 from rabisite.host.models import Host, Request, Session
 from rabisite.runtime import db, live
+from rabisite.runtime.offloading import in_thread
 
 State = Session.State
 
@@ -65,7 +66,7 @@ async def look_at_all(*, must_search: bool = True) -> bool:
     rows = await db.read(_open_sessions, folders)
     await _look(rows, folders)
     if must_search:
-        for found in await asyncio.to_thread(discovery.changed, await db.read(discovery.known)):
+        for found in await in_thread(discovery.changed, await db.read(discovery.known)):
             if row := await db.write(discovery.add, found):
                 await _look([row], folders)
         await db.write(_give_up_on_the_silent)
@@ -83,7 +84,7 @@ async def _look(rows: Collection[Session], folders: Folders, *, is_asking: bool 
         return
     waiting: list[Request] = await db.read(list, Request.objects.waiting())
     own = [[each for each in waiting if each.session_id == row.session_id] for row in rows]
-    found = await asyncio.to_thread(lambda: [_sight(*each, folders) for each in zip(rows, own, strict=True)])
+    found = await in_thread(lambda: [_sight(*each, folders) for each in zip(rows, own, strict=True)])
     for row, asked, seen in zip(rows, own, found, strict=True):
         has_changed = seen.facts.size != row.transcript_size
         # Codex's server knows a subagent as another thread, and would say that this one is working.

@@ -17,6 +17,7 @@ from rabisite.host.runs import protocols
 from rabisite.host.runs.acp_transcript import AcpTranscript
 from rabisite.host.runs.protocols import TOOL_SERVER, Json, TurnListener, TurnResult
 from rabisite.host.runs.rpc import RpcClient
+from rabisite.runtime.offloading import in_thread
 
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 _THE_MODELS = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
@@ -56,7 +57,7 @@ class AcpClient(RpcClient):
         self.session.agent_session_id = (await self.call("session/new", **settings))["sessionId"]
 
     async def prompt(self, text: str) -> None:
-        missed = await asyncio.to_thread(self._transcript.missed, has_the_rest=self._remembers)
+        missed = await in_thread(self._transcript.missed, has_the_rest=self._remembers)
         self._transcript.add_prompt(text)
         content = [{"type": "text", "text": each} for each in (missed, text) if each]
         self._turn = asyncio.create_task(

@@ -1,6 +1,5 @@
 """Claude Code, Codex and ACP agents, where the site itself runs them."""
 
-import asyncio
 from pathlib import Path
 
 from rabisite.host import message_cards, topics
@@ -12,6 +11,7 @@ from rabisite.host.hooks.kinds import KINDS
 from rabisite.host.models import Host, Message, Request, Run, Session
 from rabisite.host.runs import handover, programs, records, runner
 from rabisite.runtime import db, live
+from rabisite.runtime.offloading import in_thread
 
 Place = Message.Place
 
@@ -83,19 +83,19 @@ class RunDriver(Driver):
         return session.ending if session.ended_at and session.ended_at > message.started_at else ""
 
     async def excerpt(self, session: Session, size: int, room: int) -> Excerpt:
-        return await asyncio.to_thread(transcript_file.excerpt, session.transcript, size, room)
+        return await in_thread(transcript_file.excerpt, session.transcript, size, room)
 
     async def transcript(self, session: Session, before: int | None, size: int, text_limit: int) -> TranscriptPage:
-        if not session.spoke_at and not await asyncio.to_thread(Path(session.transcript).is_file):
+        if not session.spoke_at and not await in_thread(Path(session.transcript).is_file):
             return TranscriptPage(())
-        return await asyncio.to_thread(transcript_file.page, session.transcript, before, size, text_limit)
+        return await in_thread(transcript_file.page, session.transcript, before, size, text_limit)
 
     def resume_arguments(self, session: Session) -> list[str]:
         kind = KINDS.get(session.host.kind)
         return [*kind.resume, session.session_id] if kind else []
 
     async def _has_gone_to_a_terminal(self, session: Session) -> bool:
-        if not await asyncio.to_thread(handover.in_terminals, [session]):
+        if not await in_thread(handover.in_terminals, [session]):
             return False
         return await db.write(handover.to_a_terminal, session.session_id, session.seq)
 

@@ -20,6 +20,7 @@ from rabisite import manager
 from rabisite.clients import keeper
 from rabisite.host.errors import Fault, HostError
 from rabisite.manager import wire
+from rabisite.runtime.offloading import in_thread
 
 Json = dict[str, Any]
 
@@ -66,7 +67,7 @@ class AgentProcess:
 
     async def complaint(self) -> str:
         """The last that it wrote to its error output."""
-        await asyncio.to_thread(self._reading_errors.join, 1)
+        await in_thread(self._reading_errors.join, 1)
         return " ".join(b" ".join(self._errors).decode(errors="replace").replace("\0", "").split())[-_COMPLAINT_LIMIT:]
 
     async def send(self, message: Json) -> None:
@@ -81,7 +82,7 @@ class AgentProcess:
         with contextlib.suppress(ConnectionError, TimeoutError, subprocess.TimeoutExpired):
             async with asyncio.timeout(keeper.LEAVING_SECONDS + 2):
                 await self._write(b"\n")
-                await asyncio.to_thread(self._keeper.wait, keeper.LEAVING_SECONDS + 2)
+                await in_thread(self._keeper.wait, keeper.LEAVING_SECONDS + 2)
         self.kill()
 
     def kill(self) -> None:
@@ -97,7 +98,7 @@ class AgentProcess:
         assert self._keeper.stdin
         try:
             async with self._writing:
-                await asyncio.to_thread(write, self._keeper.stdin)
+                await in_thread(write, self._keeper.stdin)
         except (OSError, ValueError) as error:
             raise ConnectionError from error
 

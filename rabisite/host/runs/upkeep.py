@@ -15,6 +15,7 @@ from rabisite.host.models import Run, Session
 from rabisite.host.runs import claude, handover, process, protocols, records
 from rabisite.host.runs.protocols import TurnResult
 from rabisite.runtime import db, tasks
+from rabisite.runtime.offloading import in_thread
 
 _LOOK_SECONDS = 3
 _DAY_SECONDS = 24 * 3600
@@ -28,7 +29,7 @@ async def run() -> None:
 async def end_orphans() -> None:
     for orphan in await db.read(lambda: list(Run.objects.orphaned(timezone.now()))):
         if orphan.pid:
-            await asyncio.to_thread(process.kill_leftover, orphan.pid, orphan.mark)
+            await in_thread(process.kill_leftover, orphan.pid, orphan.mark)
         transcript = await db.read(_transcript_of, orphan.session_id)
         await db.write(records.finish, orphan, TurnResult("interrupted"), transcript)
 
@@ -44,7 +45,7 @@ async def _look_regularly() -> None:
     while True:
         await end_orphans()
         idle = await db.read(lambda: list(_idle()))
-        for session in await asyncio.to_thread(handover.in_terminals, idle) if idle else ():
+        for session in await in_thread(handover.in_terminals, idle) if idle else ():
             await db.write(handover.to_a_terminal, session.session_id, session.seq)
         for session in idle:
             if session.updated_at and timezone.now() - session.updated_at > _LEFT_ALONE:

@@ -12,6 +12,7 @@ from rabisite.host.models import Session, Span, Turn
 from rabisite.host.turns import recording
 from rabisite.host.turns.recording import TurnStart
 from rabisite.runtime import db, live, retention, tasks
+from rabisite.runtime.offloading import in_thread
 
 _LOOK_SECONDS = 3
 _DAY_SECONDS = 24 * 3600
@@ -50,7 +51,7 @@ async def _drop_old_snapshots() -> None:
         await asyncio.sleep(_DAY_SECONDS / 24)
         folders = await db.read(set, Span.objects.exclude(before="").values_list("folder", flat=True).distinct())
         before = timezone.now() - timedelta(days=await db.read(retention.DAYS.get))
-        await asyncio.to_thread(snapshots.drop_old, before, folders)
+        await in_thread(snapshots.drop_old, before, folders)
         await asyncio.sleep(_DAY_SECONDS)
 
 

@@ -18,6 +18,7 @@ from rabisite.host.models import Session, Span, Turn
 from rabisite.host.turns import steps
 from rabisite.host.turns.steps import SpanStep
 from rabisite.runtime import db, live, tasks
+from rabisite.runtime.offloading import in_thread
 
 Doubt, Obstacle = Span.Doubt, Span.Obstacle
 
@@ -84,7 +85,7 @@ async def update(session_id: str, start: TurnStart | None = None, *, must_split:
         if span and (must_split or not step.is_that_of(span)):
             await db.write(_change_step, span, step, await _snapshot(span.folder, span.obstacle, asked_at))
         elif start and session and session.is_in_turn and not span:
-            folder, obstacle = await asyncio.to_thread(_folder_of, session, start.cwd)
+            folder, obstacle = await in_thread(_folder_of, session, start.cwd)
             await db.write(_begin_turn, session, start, step, folder, await _snapshot(folder, obstacle, asked_at))
 
 
@@ -124,7 +125,7 @@ async def _snapshot(folder: str, obstacle: str, asked_at: float) -> Snapshot:
     if obstacle:
         return Snapshot(at, obstacle=obstacle)
     try:
-        tree = await asyncio.to_thread(snapshots.take, folder)
+        tree = await in_thread(snapshots.take, folder)
     except NoChanges as error:
         return Snapshot(at, obstacle=error.obstacle)
     return Snapshot(at, tree, is_late=time.monotonic() - asked_at > WAIT_SECONDS)

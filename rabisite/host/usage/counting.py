@@ -21,6 +21,7 @@ from rabisite.host.models import Bookmark, Host, Session
 from rabisite.host.usage import ledger, prices, scanning
 from rabisite.host.usage.scanning import FileRead, FileToRead
 from rabisite.runtime import db, live, tasks
+from rabisite.runtime.offloading import in_thread
 
 _PAUSE_SECONDS, _SEARCH_SECONDS = 1, 30
 _BATCH_BYTES, _BATCH_FILES = 16 * MIB, 200  # One batch holds the database's write lock for some milliseconds.
@@ -39,12 +40,12 @@ async def run() -> None:
 async def count_all() -> None:
     async with _searching:
         homes, transcripts = await db.read(_homes), await db.read(_transcripts, None)
-        await _count(await asyncio.to_thread(lambda: {*_files_in(homes), *_files_of(transcripts)}))
+        await _count(await in_thread(lambda: {*_files_in(homes), *_files_of(transcripts)}))
 
 
 async def count(session_ids: Collection[str]) -> None:
     if session_ids and (transcripts := await db.read(_transcripts, session_ids)):
-        await _count(await asyncio.to_thread(lambda: set(_files_of(transcripts))))
+        await _count(await in_thread(lambda: set(_files_of(transcripts))))
 
 
 def is_catching_up() -> bool:
@@ -69,11 +70,11 @@ async def _follow_sessions() -> None:
 async def _count(paths: Collection[Path]) -> None:
     paths = [each for each in paths if not _UNSTORABLE.search(str(each))]
     bookmarks = await db.read(_bookmarks, paths)
-    files = await asyncio.to_thread(_grown, paths, bookmarks)
+    files = await in_thread(_grown, paths, bookmarks)
     size = sum(each.size for each in files)
     if size <= _BACKLOG:
         for batch in _batches(files):
-            await _store(await asyncio.to_thread(scanning.read_all, batch))
+            await _store(await in_thread(scanning.read_all, batch))
         return
     _backlog["bytes"] += size
     try:
@@ -101,7 +102,7 @@ async def _read_in_other_processes(files: list[FileToRead]) -> AsyncGenerator[by
 
 
 async def _store(packed: bytes) -> None:
-    await db.write(ledger.store, *await asyncio.to_thread(_unpacked, packed))
+    await db.write(ledger.store, *await in_thread(_unpacked, packed))
 
 
 def _unpacked(packed: bytes) -> tuple[list[ledger.PricedReply], list[Bookmark], dict[str, str]]:
