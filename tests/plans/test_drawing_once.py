@@ -1,5 +1,7 @@
 """A panel's fragment is drawn once for all who may see the same, and a long plan only as far as it is open."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from playwright.sync_api import expect
 
@@ -108,3 +110,16 @@ def test_the_built_in_list_counts_and_pages_rightly_after_each_write(builtin, pl
             each["id"] for start in range(0, 6, 2) for each in agent.page(limit=2, cursor=start)["items"]
         ] == in_order
     assert {each["tag"]: each["count"] for each in whole["facets"]["tags"]} == {"database": 1, "Db": 2, "Ui": 2}
+
+
+def test_panels_that_open_together_check_the_manager_once_between_them(site, rabi):
+    names = [f"s{number}" for number in range(12)]
+    for name in names:
+        rabi.put(name, name, announce=False)
+    site.connect(rabi, poll_interval_ms=60_000)
+    before = len(rabi.requests)
+    with ThreadPoolExecutor(len(names)) as threads:
+        list(threads.map(site.drawn, names))
+    asked = [each.path for each in rabi.requests[before:]]
+    assert {path.rpartition("/")[2] for path in asked} >= set(names)
+    assert asked.count("/meta") < len(names) / 2

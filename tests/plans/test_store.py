@@ -4,8 +4,8 @@ import pytest
 from django.db import IntegrityError
 from django.utils import timezone
 
-from plans.cache import store
-from plans.models import PlanKey, PlanSummary, Submission
+from plans.cache import details, store
+from plans.models import PlanDetail, PlanKey, PlanSummary, Submission
 from rabisite.manager import wire
 
 pytestmark = pytest.mark.django_db
@@ -27,6 +27,43 @@ def test_a_clock_that_was_set_back_does_not_freeze_a_row():
     assert merge("Now", timezone.now()) == "Now"
     PlanSummary.objects.update(read_at=timezone.now() + timedelta(hours=1))
     assert store.remove("source", "role", ["p"], timezone.now())
+
+
+KEY = PlanKey("source", "role", "p")
+
+
+def plan_at(minute, feedback=0):
+    counted = wire.plan.FeedbackCount(feedback)
+    return wire.Plan("p", f"At {minute}", updated_at=f"2026-01-01T00:0{minute}:00.000Z", approval=counted)
+
+
+@pytest.fixture
+def opened():
+    """A plan whose detail was read a second ago."""
+    read_at = timezone.now() - timedelta(seconds=1)
+    details.note(KEY, plan_at(2), read_at)
+    PlanSummary.objects.update(changed_at=read_at)
+    PlanDetail.objects.create(plan=PlanSummary.objects.get(), body=wire.dump(plan_at(2)), read_at=read_at)
+    return read_at
+
+
+def test_the_answer_to_a_write_is_all_that_a_panel_needs(opened):
+    assert details.note(KEY, plan_at(3), timezone.now())
+    row = details.find(KEY)
+    assert row.cached_detail.whole.title == row.title == "At 3"
+    assert not row.is_outdated
+
+
+@pytest.mark.parametrize(
+    ("answer", "seconds_later"),
+    [(plan_at(3, feedback=1), 0.5), (plan_at(1), 0.5), (plan_at(3), -0.5)],
+    ids=["it has feedback", "it is an old answer, repeated", "a later read overtook the write"],
+)
+def test_any_other_answer_has_the_plan_read_again(opened, answer, seconds_later):
+    details.note(KEY, answer, opened + timedelta(seconds=seconds_later))
+    row = details.find(KEY)
+    assert row.cached_detail.whole.title == "At 2"
+    assert row.is_outdated
 
 
 def test_a_late_first_sender_does_not_overwrite_the_result_of_a_retry():
