@@ -7,6 +7,8 @@ import psutil
 
 Known = dict[str, Any]  # a `pid` and a `name`
 
+# It is gone, or not ours to see. For some processes Windows says so with a plain OSError.
+UNSEEN = (psutil.Error, OSError)
 OUR_HOOK = re.compile(r"""rabisite(?:\.exe)?["']? hook\b""")
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "fish", "cmd", "powershell", "pwsh"}
@@ -22,7 +24,7 @@ def agent_above(hook_pid: int) -> psutil.Process | None:
             if parent.name().lower().removesuffix(".exe") not in _SHELLS and not _runs_our_hook(parent):
                 return parent if parent.pid > 1 else None
             process = parent
-    except (psutil.Error, ValueError, OverflowError):
+    except (*UNSEEN, ValueError, OverflowError):
         pass
     return None
 
@@ -37,7 +39,7 @@ def find(known: Known) -> psutil.Process | None:
         process = psutil.Process(known["pid"])
         if process.status() != psutil.STATUS_ZOMBIE and process.name() == known["name"]:
             return process
-    except psutil.Error:
+    except UNSEEN:
         pass
     return None
 

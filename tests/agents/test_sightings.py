@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rabisite.host import todos
-from rabisite.host.hooks import claude_files, codex_files, permissions, prompts, sightings
+from rabisite.host.hooks import claude_files, codex_files, codex_processes, permissions, prompts, sightings
 from rabisite.host.hooks.sightings import Activity, Sighting, TranscriptFacts
 from rabisite.host.models import Session
 from rabisite.manager import wire
@@ -103,6 +103,18 @@ def test_claude_codes_list_of_terminals_is_believed_only_for_live_processes(tmp_
     (tmp_path / "sessions" / "1.json").write_text(json.dumps(entry), encoding="utf-8")
     session = Session(session_id="s", transcript=str(tmp_path / "projects" / "p" / "s.jsonl"))
     assert claude_files.sight(session, TranscriptFacts(), claude_files.terminals_in(tmp_path)).activity == activity
+
+
+def test_a_process_that_windows_will_not_name_does_not_stop_the_watching(tmp_path, monkeypatch):
+    def refuse(process):
+        raise OSError(22, "Invalid parameter")
+
+    monkeypatch.setattr("psutil.Process.name", refuse)
+    (tmp_path / "sessions").mkdir()
+    entry = {"pid": os.getpid(), "sessionId": "s", "startedAt": time.time() * 1000}
+    (tmp_path / "sessions" / "1.json").write_text(json.dumps(entry), encoding="utf-8")
+    assert claude_files.terminals_in(tmp_path) == []
+    assert codex_processes.holders() == {}
 
 
 def test_the_users_name_for_a_session_beats_the_models(tmp_path):

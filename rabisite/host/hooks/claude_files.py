@@ -158,7 +158,7 @@ def _is_news(end: TurnEnd, session: Session) -> bool:
 
 
 def _process_of(terminal: Terminal) -> processes.Known | None:
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*processes.UNSEEN):
         process = psutil.Process(terminal.pid)
         is_reused = process.create_time() > terminal.started_at / 1000 + _CLOCK_SLACK_SECONDS
         if process.status() != psutil.STATUS_ZOMBIE and not is_reused:

@@ -29,7 +29,7 @@ def holders() -> dict[str, psutil.Process]:
     """The process that has each transcript open, by the file's name."""
     found: dict[str, psutil.Process] = {}
     for process in _every():
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*processes.UNSEEN):
             found |= {Path(each.path).name: process for each in process.open_files() if each.path.endswith(".jsonl")}
     return found
 
@@ -41,7 +41,7 @@ def has_lost_its_terminal(known: Known) -> bool:
 
 def is_running_command(known: Known, command: str) -> bool:
     """Until a command ends, this is the only sign that the terminal has allowed it."""
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*processes.UNSEEN):
         process = processes.find(known)
         return any(command in each.cmdline() for each in (process.children(recursive=True) if process else ()))
     return False
@@ -69,7 +69,7 @@ def queue(known: Known, home: Path, session_id: str, text: str) -> None:
 def _terminals_in(cwd: str) -> list[Known]:
     found = []
     for process in _every():
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*processes.UNSEEN):
             is_here = paths.workspace_identity(process.cwd()) == paths.workspace_identity(cwd)
             if is_here and not {"app-server", "queue", *_HEADLESS}.intersection(process.cmdline()[1:]):
                 found.append(processes.describe(process))
@@ -81,6 +81,6 @@ def _every() -> list[psutil.Process]:
 
 
 def _is_codex(process: psutil.Process) -> bool:
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*processes.UNSEEN):
         return process.name().lower().startswith("codex")
     return False

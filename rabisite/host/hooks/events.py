@@ -4,7 +4,6 @@ import contextlib
 from dataclasses import dataclass
 from typing import Any
 
-import psutil
 from django.utils import timezone
 
 from rabisite.clients import processes, site_access
@@ -41,7 +40,7 @@ class HookProcess:
 
 
 def process_of(kind: kinds.Kind, hook: HookProcess, cwd: str) -> processes.Known | None:
-    with contextlib.suppress(psutil.Error, OSError):  # Windows does not describe every process.
+    with contextlib.suppress(*processes.UNSEEN):
         if agent := hook.pid and processes.agent_above(hook.pid):
             return codex_processes.describe(agent, cwd) if kind is kinds.CODEX else processes.describe(agent)
     return None

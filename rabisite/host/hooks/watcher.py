@@ -8,11 +8,11 @@ from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
-import psutil
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from rabisite.clients import processes
 from rabisite.host import topics
 from rabisite.host.hooks import (
     claude_files,
@@ -119,7 +119,7 @@ def _find_holder(row: Session, folders: Folders) -> None:
     """For a session of Codex's that no hook has reported, or that was resumed while the site was down."""
     row.process = {}
     if holder := folders.holders().get(Path(row.transcript).name):
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*processes.UNSEEN):
             row.process = codex_processes.describe(holder, row.cwd)
 
 

@@ -17,7 +17,7 @@ from typing import IO, Any
 import psutil
 
 from rabisite import manager
-from rabisite.clients import keeper
+from rabisite.clients import keeper, processes
 from rabisite.host.errors import Fault, HostError
 from rabisite.manager import wire
 from rabisite.runtime.offloading import in_thread
@@ -61,7 +61,7 @@ class AgentProcess:
 
     @property
     def agent_pid(self) -> int | None:
-        with contextlib.suppress(psutil.Error, IndexError):
+        with contextlib.suppress(*processes.UNSEEN, IndexError):
             return psutil.Process(self._keeper.pid).children()[0].pid
         return None
 
@@ -87,7 +87,7 @@ class AgentProcess:
 
     def kill(self) -> None:
         if self._keeper.poll() is None:
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(*processes.UNSEEN):
                 keeper.kill_tree(psutil.Process(self._keeper.pid))
 
     async def _write(self, data: bytes) -> None:
@@ -131,7 +131,7 @@ class AgentProcess:
 
 def kill_leftover(pid: int, mark: str) -> None:
     """An agent whose keeper was killed together with the site."""
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*processes.UNSEEN):
         process = psutil.Process(pid)
         if process.environ().get(MARK) == mark:
             keeper.kill_tree(process)
