@@ -191,5 +191,6 @@ async def candidates(request: HttpRequest) -> HttpResponse:
         taken = Exists(PlanBinding.objects.filter(plan=OuterRef("pk")))
         return list(rows.order_by(taken, "-updated_at")[:_CANDIDATES])
 
-    context = {"rows": await db.read(find), "here": preferences.of(request).link("", **query.parameters)}
+    here = preferences.of(request).link("", **query.parameters)
+    context = {"rows": await db.read(find), "here": here, "state": await db.read(freshness.read)}
     return await rendering.render(request, "plans/panel/candidates.html", context)

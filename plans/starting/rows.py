@@ -84,6 +84,12 @@ def unfinished(source: str, repository_key: str = "") -> list[TaskRow]:
     return of(tasks.filter(repository_key=repository_key) if repository_key else tasks)
 
 
+def waiting(source: str) -> dict[tuple[str, str], str]:
+    """By persona and plan, the state of each task that has not started."""
+    tasks = quick_sql.rows_among(Task, "state", Task.WAITING, source=source)
+    return {(each.role_id, each.plan_id): each.get_state_display() for each in tasks}
+
+
 def at(key: PlanKey) -> TaskRow | None:
     if not quick_sql.has_rows(Task, **key._asdict()):
         return None

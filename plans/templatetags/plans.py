@@ -1,5 +1,6 @@
 """Small things that the panel's templates cannot work out themselves."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
 from django import template
@@ -31,6 +32,7 @@ register = template.Library()
 register.filter("preview", attachments.preview_of)
 register.filter("short_title", naming.short_title)
 register.simple_tag(task_rows.at, name="task_of")
+register.simple_tag(task_rows.waiting, name="waiting_tasks")
 register.simple_tag(budgets.standing_of, name="rule_spending")
 
 _UNDO_OFFERED = timedelta(hours=1)
@@ -80,6 +82,15 @@ def badge(plan: wire.Plan | wire.Summary, tooltip: str = "") -> str:
     return format_html(
         _BADGE, naming.status_shape(plan), presentation.palette.themed, tooltip or presentation.meaning or name, name
     )
+
+
+@register.simple_tag
+def waiting_badge(waiting: Mapping[tuple[str, str], str], role_id: str, plan: wire.Plan | wire.Summary) -> str:
+    """No Manager has a status for a plan that waits to be started, and "Executing" would be wrong. Empty for others."""
+    word = waiting.get((role_id, plan.id))
+    if not word or plan.task_binding or plan.presentation.role != "execution":
+        return ""
+    return format_html('<span class="badge" data-shape="open"><span>{}</span></span>', word)
 
 
 @register.simple_tag

@@ -19,6 +19,8 @@ def test_a_task_starts_once_from_the_work_that_it_waited_for(desk, agent, checko
     until(lambda: agent.notes("child"))
     desk.wait_because(last, "It waits for “Dig”.")
     assert "It waits for “Dig”." in desk.site.page("/workspace/", path=str(checkout.path)).text("#workspace-tasks")
+    assert desk.site.page("/", q="Plant").text(f".results [data-key='default/{last['planId']}'] .badge") == "Queued"
+    assert desk.site.drawn(**last).text("#heading .badge") == "Queued"
     agent.release("dug")
     desk.wait_for(last, "finished")
     [heard] = agent.heard("Plant")
