@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import errno
 import logging
+import os
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ import psutil
 import pytest
 from django.utils import translation
 
+from rabisite.clients import keeper
 from rabisite.runtime import logs, outages
 from tests.support import databases
 from tests.support.agent import Agent
@@ -30,6 +32,7 @@ def manage(folder, *arguments, **variables):
     return subprocess.run(command, env=environment(folder, **variables), capture_output=True, encoding="utf-8")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGTERM, and kills instead.")
 def test_sigterm_lets_a_send_in_flight_finish_and_gives_up_the_lease(start_site, rabi):
     rabi.put("p", "s")
     site, has_arrived = start_site("--manager-url", rabi.origin, **QUICK), threading.Event()
@@ -164,5 +167,7 @@ def test_in_development_a_change_to_code_a_template_or_a_static_file_shows_witho
             (copy / file).write_text((copy / file).read_text("utf-8").replace(old, new, 1), "utf-8")
             until(lambda path=path: "changed" in get(path))
     finally:
+        if os.name == "nt":  # `stop` kills there, which gives the watcher no chance to end the site.
+            keeper.kill_tree(psutil.Process(site.process.pid))
         site.stop()
     until(lambda: not get("/healthz"))
