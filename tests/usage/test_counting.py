@@ -1,6 +1,7 @@
 """Counting each reply once, and pricing it."""
 
 import json
+import sys
 from datetime import UTC, datetime
 
 import genai_prices
@@ -76,7 +77,8 @@ def test_claudes_replies_count_once_through_blocks_forks_subagents_and_later_rea
     append(folder / "fork.jsonl", end=json.dumps(claude("half", 4))[-9:] + "\n")
     append(folder / "odd.jsonl", claude("unknown", 5, model="home-made", cut="half of an emoji \ud83d"))
     append(folder / "odd.jsonl", claude("ancient", 9, timestamp="0001-01-01T00:00:00Z"), claude("negative", -9))
-    append(folder / "not UTF-8 \udcff.jsonl", {})
+    if sys.platform == "linux":  # Other systems have no such names.
+        append(folder / "not UTF-8 \udcff.jsonl", {})
     found = usage()
     tokens = {"inputTokens": 30, "outputTokens": 77, "cacheReadTokens": 300, "cacheWriteTokens": 0}
     assert found["main"] == tokens | {"costUsd": pytest.approx((30 * 3 + 77 * 15 + 300 * 0.3) / 1e6)}
