@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import psutil
 from django.core.exceptions import ValidationError
 
+from rabisite.clients import keeper, processes
 from rabisite.manager import decoding
 from rabisite.manager.errors import Cause, ManagerError
 from rabisite.manager.wire.base import Id, Wire
@@ -56,7 +57,7 @@ def default_executable() -> Path | None:
 def running_executable() -> Path | None:
     """Only the user's own, because the site will run it."""
     for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):  # Windows does not describe every process.
+        with contextlib.suppress(*processes.UNSEEN):
             path = Path(process.exe())
             if path.name.lower() == _PROGRAM.lower() and process.username() == psutil.Process().username():
                 return path
@@ -142,6 +143,8 @@ def _run(executable: str, abandoned: threading.Event) -> bytes:
         with process:
             while process.poll() is None:
                 if abandoned.wait(0.005) or os.fstat(output.fileno()).st_size > _OUTPUT_LIMIT:
+                    with contextlib.suppress(*processes.UNSEEN):  # A launcher's child would go on without it.
+                        keeper.kill_tree(psutil.Process(process.pid))
                     process.kill()
                     raise ManagerError(Cause.HOST_GARBLED)
         if process.returncode:

@@ -1,13 +1,16 @@
+import contextlib
 import json
 import shutil
 import subprocess
 
+import psutil
 import pytest
 
 from rabisite import manager
 from rabisite.manager import Budgets, Cause, Target, Unreachable, discovery
 from tests.support.host import announcing, calls, write_host
 from tests.support.standin import StandIn
+from tests.support.waiting import until
 
 
 async def connect(host, seconds=20, **options):
@@ -42,6 +45,16 @@ async def test_it_names_what_is_wrong_with_the_host(tmp_path, body, cause):
         await connect(write_host(tmp_path, body), 0.5 if cause == Cause.HOST_SLOW else 20)
     assert raised.value.problem.cause == cause
     assert "secret" not in str(raised.value.problem)
+
+
+async def test_a_host_that_floods_is_ended_with_the_child_of_its_launcher(tmp_path):
+    noted = tmp_path / "pid"
+    body = f"import os\nprint(os.getpid(), file=open({str(noted)!r}, 'w'), flush=True)\n"
+    with pytest.raises(Unreachable):
+        await connect(write_host(tmp_path, body + "print('x' * 10**7, flush=True)\ntime.sleep(60)"), 20)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int(noted.read_text(encoding="utf-8")))
+        until(lambda: child.status() == psutil.STATUS_ZOMBIE, 10)
 
 
 async def test_it_names_a_missing_host(tmp_path):

@@ -15,7 +15,7 @@ def write_host(folder, body):
     text = (
         f'@"{sys.executable}" "%~dp0host.py" %*'
         if launcher.suffix
-        else f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"'
+        else f'#!/bin/sh\n"{sys.executable}" "{script}" "$@"\nexit $?'
     )
     launcher.write_text(text, encoding="utf-8")
     launcher.chmod(0o755)

@@ -86,7 +86,8 @@ def test_claudes_replies_count_once_through_blocks_forks_subagents_and_later_rea
     assert found["odd"]["costUsd"] is None
     (folder / "main.jsonl").unlink()
     assert outputs(usage("--by", "Repository")) == {"/orchard": 89}
-    assert outputs(usage("--by", "day")) == {"2026-12-02": 89}
+    if sys.platform != "win32":  # Windows takes no zone's name from TZ.
+        assert outputs(usage("--by", "day")) == {"2026-12-02": 89}
     lines = run_command(data, "usage").stdout.splitlines()
     assert lines[-2].endswith("no price")
     assert "over $" in lines[-1]
