@@ -12,8 +12,6 @@ import threading
 
 import psutil
 
-from rabisite.clients import processes
-
 LEAVING_SECONDS = 8
 
 
@@ -36,7 +34,7 @@ def _relay(agent: "subprocess.Popen[bytes]") -> None:
                 return
             agent.stdin.write(line)
             agent.stdin.flush()
-    with contextlib.suppress(*processes.UNSEEN):
+    with contextlib.suppress(psutil.Error, OSError):
         kill_tree(psutil.Process(agent.pid))
 
 
@@ -44,7 +42,7 @@ def kill_tree(top: psutil.Process) -> None:
     """The top is frozen first, so that it starts nothing new. It goes last, because its keeper exits with it."""
     top.suspend()
     for process in (*top.children(recursive=True), top):
-        with contextlib.suppress(*processes.UNSEEN):
+        with contextlib.suppress(psutil.Error, OSError):
             process.kill()
 
 
