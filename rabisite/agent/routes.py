@@ -125,7 +125,8 @@ async def _run(call: Call) -> tools.ToolResult:
         return tools.ToolResult(mistake=f"{schemas.SESSION} has at most {wire.ID_LIMIT} characters.")
     kind = _CLIENTS.get(call.client, kinds.GENERIC)
     session, is_new = await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), is_blank=False)
-    if reports.is_ours(session) and not session.transcript:  # It has no hook that would say so.
+    has_no_hooks = reports.is_ours(session) and not session.transcript
+    if has_no_hooks and reports.is_closed(session):
         await db.write(reports.open_session, session)
     if is_new:
         title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"

@@ -15,6 +15,8 @@ from rabisite.runtime import versions
 
 Topic = tuple[str, ...]
 
+_SOON_SECONDS = 0.25
+
 _stand_ins: list[Topic] = []
 _subscribers: defaultdict[Topic, set["Subscription"]] = defaultdict(set)
 _outbox: "Subscription | None" = None
@@ -66,6 +68,12 @@ def publish(*topics: Topic) -> None:
 def publish_on_commit(topics: Iterable[Topic]) -> None:
     frozen = tuple(topics)
     transaction.on_commit(lambda: publish(*frozen))
+
+
+def publish_soon(*topics: Topic) -> None:
+    """For a change that nobody waits for. Pages then redraw after the work in hand, and do not hold it up."""
+    if _loop and not _loop.is_closed():
+        _loop.call_soon_threadsafe(_loop.call_later, _SOON_SECONDS, publish, *topics)
 
 
 def start() -> None:

@@ -11,7 +11,7 @@ from rabisite.host import catalogue, envelopes, repositories, requests, todos, t
 from rabisite.host.asks import AgentAsk
 from rabisite.host.hooks import kinds, prompts
 from rabisite.host.models import Host, Request, Session
-from rabisite.runtime import live, paths
+from rabisite.runtime import live, paths, quick_sql
 
 State = Session.State
 
@@ -36,21 +36,36 @@ def note(kind: str, session_id: str, cwd: str, now: datetime, **changes: Any) ->
     if is_new := row is None:
         row = Session(host=host_of(kind), session_id=session_id, is_blank=True, state_at=now)
     assert row
-    if is_ours(row):
-        if not row.cwd:
-            row.cwd, row.workspace = cwd, paths.workspace_identity(cwd)
-        is_here = changes.get("transcript", row.transcript) != ELSEWHERE
-        checkout = repositories.of(row.cwd) if is_here else repositories.Checkout(row.cwd)
-        change(row, updated_at=now, **checkout.columns, **changes)
+    if not is_ours(row):
+        return row, is_new
+    if not row.cwd:
+        changes |= {"cwd": cwd, "workspace": paths.workspace_identity(cwd)}
+    is_here = changes.get("transcript", row.transcript) != ELSEWHERE
+    checkout = repositories.of(row.cwd or cwd) if is_here else repositories.Checkout(row.cwd or cwd)
+    changes |= checkout.columns
+    if is_new or any(getattr(row, name) != value for name, value in changes.items()):
+        change(row, updated_at=now, **changes)
+    else:
+        _note_sign_of_life(row, now)
     return row, is_new
+
+
+def _note_sign_of_life(row: Session, now: datetime) -> None:
+    row.updated_at = now
+    quick_sql.update(row, "updated_at")
+    transaction.on_commit(lambda: live.publish_soon(topics.session(row.session_id), topics.transcript(row.session_id)))
 
 
 @transaction.atomic
 def open_session(session: Session) -> None:
     """A compaction starts the session too, in the middle of a turn."""
     _reload(session)
-    if session.reported in (State.ENDED, State.UNKNOWN):
+    if is_closed(session):
         set_state(session, State.IDLE)
+
+
+def is_closed(session: Session) -> bool:
+    return session.reported in (State.ENDED, State.UNKNOWN)
 
 
 @transaction.atomic
