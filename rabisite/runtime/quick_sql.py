@@ -89,5 +89,6 @@ def _reading(model: type[models.Model]) -> tuple[list[str], str, list[tuple[int,
     return [each.attname for each in fields], ", ".join(_quoted(each.column) for each in fields), converters
 
 
+@functools.cache
 def _quoted(name: str | None) -> str:
     return connection.ops.quote_name(str(name))
