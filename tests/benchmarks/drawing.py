@@ -6,6 +6,7 @@ The release cfbfd7f is taken from git, and measured in the same run.
 
 import asyncio
 import contextlib
+import functools
 import json
 import resource
 import shutil
@@ -125,29 +126,32 @@ async def crowd(report, folder, old):
         report.target("  times sooner", took[RELEASE] / took["now"], at_least=factor)
 
 
+def call_tool(site, headers, tool, **arguments):
+    body = {"name": tool, "arguments": arguments, "sessionId": "s", "callId": uuid.uuid4().hex, "cwd": "/w"}
+    assert not site.http.post("/agent/tool", json=body, headers=headers).json().get("mistake")
+
+
 async def step(report, folder, old):
-    took = {}
-    for name, root in (("now", ROOT), (RELEASE, old)):
-        with serving(folder / f"step-{name}", root=root) as site:
-            headers = site.agent_headers()
-
-            def call(tool, site=site, headers=headers, **arguments):
-                body = {"name": tool, "arguments": arguments, "sessionId": "s", "callId": uuid.uuid4().hex, "cwd": "/w"}
-                assert not site.http.post("/agent/tool", json=body, headers=headers).json().get("mistake")
-
+    async with contextlib.AsyncExitStack() as stack:
+        versions, times = {}, {"now": [], RELEASE: []}
+        for name, root in (("now", ROOT), (RELEASE, old)):
+            site = stack.enter_context(serving(folder / f"step-{name}", root=root))
+            call = functools.partial(call_tool, site, site.agent_headers())
             call("create_plan", title="A plan", goal="A goal", steps=[f"Step {each}" for each in range(1, 21)])
             until(lambda site=site: "Step 4" in site.panel("s").text())
-            times = []
-            async with open_panels(site, ["s"], history="") as opened:
-                for number in range(1, 16):
-                    await asyncio.sleep(1.5)
-                    started = time.monotonic()
-                    calling = asyncio.create_task(asyncio.to_thread(call, "update_step", step=number, status="done"))
-                    await showing(opened, f">{number}/20<", pause=0.002)
-                    times.append((time.monotonic() - started) * 1000)
-                    await calling
-        took[name] = statistics.median(times)
-        report.figure(f"From update_step to the open panel, {name}", took[name], "ms")
+            versions[name] = call, await stack.enter_async_context(open_panels(site, ["s"], history=""))
+        for number in range(1, 20):
+            # They take turns, so that a slow minute of the machine falls on both.
+            for name, (call, opened) in versions.items():
+                await asyncio.sleep(1.5)
+                started = time.monotonic()
+                calling = asyncio.create_task(asyncio.to_thread(call, "update_step", step=number, status="done"))
+                await showing(opened, f">{number}/20<", pause=0.002)
+                times[name].append((time.monotonic() - started) * 1000)
+                await calling
+    took = {name: statistics.median(each) for name, each in times.items()}
+    for name, milliseconds in took.items():
+        report.figure(f"From update_step to the open panel, {name}", milliseconds, "ms")
     report.target("  times sooner", took[RELEASE] / took["now"], at_least=3)
 
 
