@@ -118,7 +118,7 @@ async def run() -> None:
     if leases.is_alone() and not generation.running:
         await db.write(Sidecar.objects.exclude(writing_until=None).update, writing_until=None)
     heard_of = (topics.PRESENCE, topics.ANY_CARD, of_hosts.ANY_SESSION, of_hosts.HOSTS, options.CHANGED)
-    with live.Subscription(*heard_of) as changes:
+    with live.AfterPages(*heard_of) as changes:
         schedule, received = Schedule(timezone.now()), []
         while True:
             now = timezone.now()

@@ -49,7 +49,7 @@ class DuePlans:
 async def run() -> None:
     due_plans, checked_due_at = DuePlans(), float("-inf")
     watched = (topics.ANY_PLAN, topics.ANY_RECHECK, topics.ANY_SESSION, topics.READY, topics.HOSTS, topics.RECEIPTS)
-    with live.Subscription(*watched, topics.RELEASED, topics.STATE) as notices:
+    with live.AfterPages(*watched, topics.RELEASED, topics.STATE) as notices:
         # Nobody heard the changes made while this task was down, so check every plan once.
         received = [topics.READY]
         if tasks.was_interrupted():

@@ -26,7 +26,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=30)
 
 async def run() -> None:
     watched = (topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.RECEIPTS, topics.STATE)
-    with live.Subscription(*watched, options.CHANGED, push.CHANGED) as notices:
+    with live.AfterPages(*watched, options.CHANGED, push.CHANGED) as notices:
         while True:
             listening = await db.read(receivers.every)
             is_waiting = bool(listening) and await _send_due(listening)

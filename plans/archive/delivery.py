@@ -33,7 +33,7 @@ _READ_BACK_LATEST = timedelta(hours=1)
 
 
 async def run() -> None:
-    with live.Subscription(
+    with live.AfterPages(
         topics.ARCHIVE_DUE, topics.ANY_SESSION, topics.HOSTS, topics.STATE, options.CHANGED
     ) as notices:
         while True:

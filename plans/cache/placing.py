@@ -17,7 +17,7 @@ _PAUSE_SECONDS = 1
 
 
 async def run() -> None:
-    with live.Subscription(topics.ANY_SESSION) as notices:
+    with live.AfterPages(topics.ANY_SESSION) as notices:
         while True:
             if places := await db.read(_unplaced):
                 await db.write(_store, places)

@@ -17,7 +17,7 @@ _PAUSE_SECONDS, _RETRY_SECONDS = 1, 15
 
 
 async def run() -> None:
-    with live.Subscription(topics.ANY_SESSION, topics.READY) as notices:
+    with live.AfterPages(topics.ANY_SESSION, topics.READY) as notices:
         while True:
             results = [await _inherit(fork) for fork in await db.read(_heirs)]
             await asyncio.sleep(_PAUSE_SECONDS if all(results) else _RETRY_SECONDS)

@@ -16,6 +16,7 @@ from rabisite.runtime import versions
 Topic = tuple[str, ...]
 
 _SOON_SECONDS = 0.25
+_PAGES_FIRST_SECONDS = 0.1
 
 _stand_ins: list[Topic] = []
 _subscribers: defaultdict[Topic, set["Subscription"]] = defaultdict(set)
@@ -56,6 +57,17 @@ class Subscription:
         self._arrived.clear()
         taken, self._pending = list(self._pending), {}
         return taken
+
+
+class AfterPages(Subscription):
+    """For background work. Python runs one thread at a time, so waking at once would slow the pages' drawing."""
+
+    async def take(self, within: float | None = None) -> list[Topic]:
+        first = await super().take(within)
+        if not first:
+            return []
+        await asyncio.sleep(_PAGES_FIRST_SECONDS)
+        return list(dict.fromkeys(first + await super().take(0)))
 
 
 def publish(*topics: Topic) -> None:

@@ -28,6 +28,19 @@ async def test_a_slow_subscriber_loses_no_notice_from_any_thread():
         assert await one.take() == [("plan", "7")]
 
 
+async def test_background_work_wakes_after_the_pages_with_all_that_came_meanwhile():
+    live.start()
+    first, second = ("plan", "1"), ("plan", "2")
+    with live.AfterPages(("plan",)) as background, live.Subscription(("plan",)) as page:
+        waking = asyncio.create_task(background.take(20))
+        live.fan_out([first])
+        await asyncio.sleep(0)  # An ordinary subscriber would take the notice here.
+        assert (await page.take(20), waking.done()) == ([first], False)
+        live.fan_out([first, second])
+        assert await waking == [first, second]
+        assert await background.take(0) == []
+
+
 async def test_a_race_ends_even_if_a_loser_swallows_its_cancellation():
     async def stubborn():
         with contextlib.suppress(asyncio.CancelledError):

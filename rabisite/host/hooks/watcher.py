@@ -49,7 +49,7 @@ class Folders:
 
 async def run() -> None:
     searched_at = float("-inf")
-    with live.Subscription(topics.ANY_SESSION) as notices:
+    with live.AfterPages(topics.ANY_SESSION) as notices:
         while True:
             must_search = time.monotonic() - searched_at >= _SEARCH_SECONDS
             is_watching = await look_at_all(must_search=must_search)

@@ -60,7 +60,7 @@ async def _search_regularly() -> None:
 
 
 async def _follow_sessions() -> None:
-    with live.Subscription(topics.ANY_TRANSCRIPT) as notices:
+    with live.AfterPages(topics.ANY_TRANSCRIPT) as notices:
         while True:
             named = [each[1] for each in await notices.take() if len(each) > 1]
             await count(named[:_BATCH_FILES])  # The regular search finds any others.
