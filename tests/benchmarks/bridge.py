@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 from websockets.sync.client import connect
 
@@ -65,13 +66,15 @@ def catching_up(events, missed):
             pair.site.stop()
             for each in its[:missed]:
                 pair.dsh.call("session/rename", sessionId=each, title=f"Round {number}")
-            with contextlib.closing(sqlite3.connect(pair.data / "rabisite.sqlite3")) as database:
+            # The bridge can catch up before the site has said that it is ready, so the watching begins first.
+            with ThreadPoolExecutor(1) as watcher:
+                watched = watcher.submit(_until_stored, pair.data, f"Round {number}", missed)
                 pair.start_site(quick=False)
-                times.append(_until_stored(database, f"Round {number}", missed))
+                times.append(watched.result())
     return statistics.median(times)
 
 
-def _until_stored(database, title, count):
+def _until_stored(folder, title, count):
     def wait(sql, *values):
         deadline = time.monotonic() + 60
         while not database.execute(sql, values).fetchone()[0]:
@@ -79,8 +82,10 @@ def _until_stored(database, title, count):
             time.sleep(0.0005)
         return time.perf_counter()
 
-    greeted = wait("SELECT connected_until IS NOT NULL FROM host_host")
-    return (wait("SELECT COUNT(*) = ? FROM host_session WHERE title = ?", count, title) - greeted) * 1000
+    with contextlib.closing(sqlite3.connect(folder / "rabisite.sqlite3")) as database:
+        (earlier,) = database.execute("SELECT COALESCE(connected_until, '') FROM host_host").fetchone()
+        greeted = wait("SELECT connected_until > ? FROM host_host", earlier)
+        return (wait("SELECT COUNT(*) = ? FROM host_session WHERE title = ?", count, title) - greeted) * 1000
 
 
 if __name__ == "__main__":
