@@ -1,17 +1,28 @@
 """Synthesis with Piper."""
 
+import json
 from collections.abc import Iterator
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
-from piper import PiperVoice
+from onnxruntime import InferenceSession, SessionOptions
+from piper import PiperConfig, PiperVoice
 
 # Memory grows with the square of a chunk's length, and one digit or emoji can be a dozen phonemes.
 _PHONEMES = 250
 _PAUSE_SECONDS = 0.15
 _LOUDEST = 0.9 * 32767
 
-_load = lru_cache(maxsize=2)(PiperVoice.load)
+
+@lru_cache(maxsize=2)
+def _load(file: str) -> PiperVoice:
+    options = SessionOptions()
+    # Setting memory aside for each length of input takes about 90 MB more, and lengths seldom repeat.
+    options.enable_mem_pattern = False
+    session = InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    config = PiperConfig.from_dict(json.loads(Path(f"{file}.json").read_text(encoding="utf-8")))
+    return PiperVoice(session=session, config=config)
 
 
 def speak(file: str, text: str, rate: int) -> bytes:

@@ -17,7 +17,7 @@ from tests.support.wire_server import Response, WireServer
 
 STORY = """The old house stood at the end of a quiet street. Every morning the children walked past it on their way to
 school. Nobody had lived there for many years, and the garden was full of tall grass. One day a young woman opened the
-front reply and began to clean the windows. She painted the walls and planted flowers along the path. Soon the people
+front door and began to clean the windows. She painted the walls and planted flowers along the path. Soon the people
 of the town came to help her. They brought bread and coffee, and they worked together until the evening. By the end of
 the summer the house looked new again. Now there is always a light in the kitchen, and the children stop to say good
 morning.""".replace("\n", " ")
