@@ -11,9 +11,9 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents.test_terminals import QUESTIONS, bash, escalated, held_until, without_id
 from tests.support.checkout import Checkout
 from tests.support.clients import Claude, Codex, OwnTool
+from tests.support.desk import QUESTIONS, bash, escalated, held_until, without_id
 from tests.support.dsh import REPAIR
 from tests.support.model import Call
 from tests.support.pair import Pair

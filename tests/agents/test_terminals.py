@@ -2,104 +2,18 @@
 
 import json
 import re
-import subprocess
-import sys
 import threading
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.clients import Claude, Codex, OwnTool
+from tests.support.desk import QUESTIONS, bash, escalated, held_until, without_id
 from tests.support.model import Call
-from tests.support.site import run_command
-from tests.support.waiting import quiet, until
+from tests.support.waiting import until
 from tests.support.wire_server import Response
 
 pytestmark = [pytest.mark.clients, pytest.mark.browser]
-
-OPTIONS = [{"label": "Pears", "description": "Sweet"}, {"label": "Plums", "description": "Sour"}]
-QUESTIONS = {"questions": [{"id": "q", "header": "Fruit", "question": "Which fruit?", "options": OPTIONS}]}
-
-
-class Desk:
-    """One agent, the site, and the owner's home page."""
-
-    def __init__(self, client, site, page):
-        self.client, self.site, self.page = client, site, page
-        self.row = page.locator("li.session").first
-
-    def open(self, *flags, **options):
-        self.terminal = self.client.open(*flags, **options)
-        return self.terminal
-
-    def prompt(self, text, *answers):
-        self.client.play(*answers)
-        self.terminal.enter(text)
-
-    def expect_state(self, words):
-        self.page.mouse.move(0, 0)
-        expect(self.row.locator(".head .presence")).to_have_text(words)
-
-    def press(self, name):
-        self.row.get_by_role("button", name=name, exact=isinstance(name, str)).click()
-
-    def reply(self, text, *answers):
-        self.client.play(*answers)
-        self.row.get_by_role("textbox", name="Reply").fill(text)
-        self.press("Send")
-
-    def hears(self, text):
-        until(lambda: self.client.requests and text in self.client.context)
-
-    def times_heard(self, text):
-        quiet(lambda: len(self.client.requests), 2)
-        return self.client.context.count(text)
-
-    def has_file(self, name):
-        return (self.client.workspace / name).exists()
-
-    def conversation(self, session_id):
-        page = self.site.page("/session/", as_owner=True, fragment=True, sessionId=session_id)
-        return page.texts(".plain, .prose, .call")
-
-    def usage(self):
-        found = json.loads(run_command(self.site.folder, "usage", "--json").stdout)
-        return {each["id"]: each["outputTokens"] for each in found}
-
-    def listed(self):
-        return json.loads(run_command(self.site.folder, "sessions", "--json").stdout)
-
-
-@pytest.fixture
-def desk_of(data, tmp_path, start_site, new_page):
-    clients = []
-
-    def make(kind):
-        client = kind(tmp_path / "home")
-        clients.append(client)
-        subprocess.run(["git", "init", "-q", "-b", "trunk"], cwd=client.workspace, check=True)
-        command = [sys.executable, "-m", "rabisite", "install-agent", client.name, "--data-dir", data]
-        subprocess.run(command, env=client.env, check=True, capture_output=True)
-        site = start_site()
-        return Desk(client, site, new_page(site.new_link(), height=1000))
-
-    yield make
-    for each in clients:
-        each.stop()
-
-
-def held_until(event, answer="At last."):
-    return lambda: event.wait(60) and answer
-
-
-def bash(command):
-    return OwnTool("Bash", {"command": command, "description": "Make a file"})
-
-
-def escalated(command):
-    return OwnTool(
-        "exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?"}
-    )
 
 
 def test_claude_codes_requests_are_answered_here_or_in_its_terminal(desk_of):
@@ -147,12 +61,6 @@ def test_claude_codes_requests_are_answered_here_or_in_its_terminal(desk_of):
     terminal.press("Escape")
     desk.expect_state("Your turn")
     expect(desk.page).to_have_title("rabisite")
-
-
-def without_id(given):
-    question = dict(given["questions"][0], multiSelect=False)
-    del question["id"]
-    return question
 
 
 def test_claude_codes_plan_is_sent_back_and_then_accepted(desk_of):
@@ -364,98 +272,3 @@ def test_codex_without_its_server_keeps_its_dialog_and_is_still_woken(desk_of):
     assert desk.times_heard("After Esc.") == 1
     terminal.kill()
     expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
-
-
-@pytest.mark.parametrize("kind", [Claude, Codex], ids=["claude", "codex"])
-def test_sessions_from_before_the_install_are_found_and_one_that_is_open_is_followed(kind, data, tmp_path):
-    client = kind(tmp_path / "home")
-    try:
-        client.run("<ide_opened_file>The user opened a.py</ide_opened_file>\nPrune the trees", "Pruned.")
-        terminal = client.open()
-        client.play("Watered.")
-        terminal.enter("Water the trees")
-        terminal.wait_for("Watered.")
-        command = [sys.executable, "-m", "rabisite", "install-agent", client.name, "--data-dir", data]
-        subprocess.run(command, env=client.env, check=True, capture_output=True)
-
-        def states():
-            return {each["title"]: each["state"] for each in json.loads(run_command(data, "sessions", "--json").stdout)}
-
-        found = until(lambda: (now := states()) and "your_turn" in now.values() and now)
-        assert found.pop("Prune the trees") == "ended"
-        assert list(found.values()) == ["your_turn"]
-        terminal.kill()
-        until(lambda: set(states().values()) == {"ended"})
-    finally:
-        client.stop()
-
-
-def finish(desk, text, *answers):
-    desk.prompt(text, *answers)
-    desk.terminal.wait_for(answers[-1])
-    expect(desk.row.locator(".last-words")).to_contain_text(answers[-1])
-
-
-def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_had(desk_of):
-    desk = desk_of(Claude)
-    commands = desk.client.workspace / ".claude" / "commands"
-    commands.mkdir(parents=True)
-    (commands / "triage.md").write_text("Triage: $ARGUMENTS", encoding="utf-8")
-    terminal = desk.open("--allowedTools=Bash")
-    finish(desk, '<div class="price"> is wrong', bash("echo 3 > price.txt"), bash("ls /none"), "One.")
-    released = threading.Event()
-    desk.prompt("/triage the slow page", held_until(released, bash("true")), "Two.")
-    desk.hears("Triage: the slow page")
-    terminal.enter("and the fast one")
-    [transcript] = desk.client.home.glob(".claude/projects/*/*.jsonl")
-    until(lambda: b"and the fast one" in transcript.read_bytes())
-    released.set()
-    expect(desk.row.locator(".last-words")).to_contain_text("Two.")
-    finish(desk, "A wrong turn", "Three.")
-    terminal.enter("/rewind")
-    terminal.wait_for("(current)")
-    terminal.press("Up")
-    terminal.press("Enter")
-    terminal.wait_for("Restore conversation")
-    terminal.press("Enter")
-    terminal.wait_for("Restore conversation", is_shown=False)
-    terminal.press("C-u")
-    desk.prompt("Ask me", OwnTool("AskUserQuestion", {"questions": [without_id(QUESTIONS)]}), "Four.")
-    desk.row.get_by_label("Plums").check()
-    desk.press("Send answer")
-    [its] = [each["id"] for each in desk.listed()]
-    until(lambda: "Four." in desk.conversation(its))
-    assert desk.conversation(its) == [
-        *('<div class="price"> is wrong', "Bash echo 3 > price.txt Done", "Bash ls /none Failed", "One."),
-        *("/triage the slow page", "Bash true Done", "and the fast one", "Two."),
-        *("Ask me", "Which fruit? · Pears · Plums", "Plums", "Four."),
-    ]
-    assert desk.site.page("/changes/", as_owner=True, sessionId=its).texts(".file-path") == ["price.txt"]
-    assert desk.usage() == {its: 40 * len(desk.client.requests)}
-
-
-def test_codexs_rewound_and_archived_conversation_is_still_one_session(desk_of):
-    desk = desk_of(Codex)
-    terminal = desk.open("--sandbox", "danger-full-access")
-    shell = [OwnTool("exec_command", {"cmd": each}) for each in ("echo 3 > price.txt", "ls /none")]
-    finish(desk, "<error_log>boom</error_log>", *shell, "One.")
-    finish(desk, "A wrong turn", "Two.")
-    terminal.press("Escape")
-    terminal.wait_for("esc again")
-    terminal.press("Escape")
-    desk.page.wait_for_timeout(1000)
-    terminal.press("Enter")
-    terminal.wait_for("Two.", is_shown=False)
-    terminal.press("C-u")
-    finish(desk, "The right turn", "Three.")
-    [its] = [each["id"] for each in desk.listed()]
-    wanted = ["<error_log>boom</error_log>", "exec_command echo 3 > price.txt Done", "exec_command ls /none Failed"]
-    wanted += ["One.", "The right turn", "Three."]
-    until(lambda: "Three." in desk.conversation(its))
-    assert desk.conversation(its) == wanted
-    terminal.close()
-    archiving = [desk.client.executable, "archive", its]
-    until(lambda: subprocess.run(archiving, env=desk.client.env, capture_output=True).returncode == 0)
-    assert desk.conversation(its) == wanted
-    assert desk.site.page("/changes/", as_owner=True, sessionId=its).texts(".file-path") == ["price.txt"]
-    assert desk.usage() == {its: 40 * len(desk.client.requests)}

@@ -6,11 +6,11 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_speech import IS_CLOSED, WATCH_TRACKS, expect_off, hold_transcripts, turn_on
 from tests.support import sounds
 from tests.support.agent import unique
 from tests.support.browser import expect_playing
 from tests.support.engines import padded, say
+from tests.support.microphone import IS_CLOSED, WATCH_TRACKS, expect_off, hold_transcripts, turn_on
 from tests.support.model import Call
 from tests.support.waiting import until
 

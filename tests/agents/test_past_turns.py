@@ -1,0 +1,111 @@
+"""What is read back from the real Claude Code and Codex: earlier sessions, conversations, changes and tokens."""
+
+import json
+import subprocess
+import sys
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.clients import Claude, Codex, OwnTool
+from tests.support.desk import QUESTIONS, bash, held_until, without_id
+from tests.support.site import run_command
+from tests.support.waiting import until
+
+pytestmark = [pytest.mark.clients, pytest.mark.browser]
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex], ids=["claude", "codex"])
+def test_sessions_from_before_the_install_are_found_and_one_that_is_open_is_followed(kind, data, tmp_path):
+    client = kind(tmp_path / "home")
+    try:
+        client.run("<ide_opened_file>The user opened a.py</ide_opened_file>\nPrune the trees", "Pruned.")
+        terminal = client.open()
+        client.play("Watered.")
+        terminal.enter("Water the trees")
+        terminal.wait_for("Watered.")
+        command = [sys.executable, "-m", "rabisite", "install-agent", client.name, "--data-dir", data]
+        subprocess.run(command, env=client.env, check=True, capture_output=True)
+
+        def states():
+            return {each["title"]: each["state"] for each in json.loads(run_command(data, "sessions", "--json").stdout)}
+
+        found = until(lambda: (now := states()) and "your_turn" in now.values() and now)
+        assert found.pop("Prune the trees") == "ended"
+        assert list(found.values()) == ["your_turn"]
+        terminal.kill()
+        until(lambda: set(states().values()) == {"ended"})
+    finally:
+        client.stop()
+
+
+def finish(desk, text, *answers):
+    desk.prompt(text, *answers)
+    desk.terminal.wait_for(answers[-1])
+    expect(desk.row.locator(".last-words")).to_contain_text(answers[-1])
+
+
+def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_had(desk_of):
+    desk = desk_of(Claude)
+    commands = desk.client.workspace / ".claude" / "commands"
+    commands.mkdir(parents=True)
+    (commands / "triage.md").write_text("Triage: $ARGUMENTS", encoding="utf-8")
+    terminal = desk.open("--allowedTools=Bash")
+    finish(desk, '<div class="price"> is wrong', bash("echo 3 > price.txt"), bash("ls /none"), "One.")
+    released = threading.Event()
+    desk.prompt("/triage the slow page", held_until(released, bash("true")), "Two.")
+    desk.hears("Triage: the slow page")
+    terminal.enter("and the fast one")
+    [transcript] = desk.client.home.glob(".claude/projects/*/*.jsonl")
+    until(lambda: b"and the fast one" in transcript.read_bytes())
+    released.set()
+    expect(desk.row.locator(".last-words")).to_contain_text("Two.")
+    finish(desk, "A wrong turn", "Three.")
+    terminal.enter("/rewind")
+    terminal.wait_for("(current)")
+    terminal.press("Up")
+    terminal.press("Enter")
+    terminal.wait_for("Restore conversation")
+    terminal.press("Enter")
+    terminal.wait_for("Restore conversation", is_shown=False)
+    terminal.press("C-u")
+    desk.prompt("Ask me", OwnTool("AskUserQuestion", {"questions": [without_id(QUESTIONS)]}), "Four.")
+    desk.row.get_by_label("Plums").check()
+    desk.press("Send answer")
+    [its] = [each["id"] for each in desk.listed()]
+    until(lambda: "Four." in desk.conversation(its))
+    assert desk.conversation(its) == [
+        *('<div class="price"> is wrong', "Bash echo 3 > price.txt Done", "Bash ls /none Failed", "One."),
+        *("/triage the slow page", "Bash true Done", "and the fast one", "Two."),
+        *("Ask me", "Which fruit? · Pears · Plums", "Plums", "Four."),
+    ]
+    assert desk.site.page("/changes/", as_owner=True, sessionId=its).texts(".file-path") == ["price.txt"]
+    assert desk.usage() == {its: 40 * len(desk.client.requests)}
+
+
+def test_codexs_rewound_and_archived_conversation_is_still_one_session(desk_of):
+    desk = desk_of(Codex)
+    terminal = desk.open("--sandbox", "danger-full-access")
+    shell = [OwnTool("exec_command", {"cmd": each}) for each in ("echo 3 > price.txt", "ls /none")]
+    finish(desk, "<error_log>boom</error_log>", *shell, "One.")
+    finish(desk, "A wrong turn", "Two.")
+    terminal.press("Escape")
+    terminal.wait_for("esc again")
+    terminal.press("Escape")
+    desk.page.wait_for_timeout(1000)
+    terminal.press("Enter")
+    terminal.wait_for("Two.", is_shown=False)
+    terminal.press("C-u")
+    finish(desk, "The right turn", "Three.")
+    [its] = [each["id"] for each in desk.listed()]
+    wanted = ["<error_log>boom</error_log>", "exec_command echo 3 > price.txt Done", "exec_command ls /none Failed"]
+    wanted += ["One.", "The right turn", "Three."]
+    until(lambda: "Three." in desk.conversation(its))
+    assert desk.conversation(its) == wanted
+    terminal.close()
+    archiving = [desk.client.executable, "archive", its]
+    until(lambda: subprocess.run(archiving, env=desk.client.env, capture_output=True).returncode == 0)
+    assert desk.conversation(its) == wanted
+    assert desk.site.page("/changes/", as_owner=True, sessionId=its).texts(".file-path") == ["price.txt"]
+    assert desk.usage() == {its: 40 * len(desk.client.requests)}

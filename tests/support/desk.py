@@ -1,0 +1,81 @@
+"""A real agent's terminal beside the home page, and the tool calls that its scripted model makes."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.support.clients import OwnTool
+from tests.support.site import run_command
+from tests.support.waiting import quiet, until
+
+OPTIONS = [{"label": "Pears", "description": "Sweet"}, {"label": "Plums", "description": "Sour"}]
+QUESTIONS = {"questions": [{"id": "q", "header": "Fruit", "question": "Which fruit?", "options": OPTIONS}]}
+
+
+class Desk:
+    """One agent, the site, and the owner's home page."""
+
+    def __init__(self, client, site, page):
+        self.client, self.site, self.page = client, site, page
+        self.row = page.locator("li.session").first
+
+    def open(self, *flags, **options):
+        self.terminal = self.client.open(*flags, **options)
+        return self.terminal
+
+    def prompt(self, text, *answers):
+        self.client.play(*answers)
+        self.terminal.enter(text)
+
+    def expect_state(self, words):
+        self.page.mouse.move(0, 0)
+        expect(self.row.locator(".head .presence")).to_have_text(words)
+
+    def press(self, name):
+        self.row.get_by_role("button", name=name, exact=isinstance(name, str)).click()
+
+    def reply(self, text, *answers):
+        self.client.play(*answers)
+        self.row.get_by_role("textbox", name="Reply").fill(text)
+        self.press("Send")
+
+    def hears(self, text):
+        until(lambda: self.client.requests and text in self.client.context)
+
+    def times_heard(self, text):
+        quiet(lambda: len(self.client.requests), 2)
+        return self.client.context.count(text)
+
+    def has_file(self, name):
+        return (self.client.workspace / name).exists()
+
+    def conversation(self, session_id):
+        page = self.site.page("/session/", as_owner=True, fragment=True, sessionId=session_id)
+        return page.texts(".plain, .prose, .call")
+
+    def usage(self):
+        found = json.loads(run_command(self.site.folder, "usage", "--json").stdout)
+        return {each["id"]: each["outputTokens"] for each in found}
+
+    def listed(self):
+        return json.loads(run_command(self.site.folder, "sessions", "--json").stdout)
+
+
+def held_until(event, answer="At last."):
+    return lambda: event.wait(60) and answer
+
+
+def bash(command):
+    return OwnTool("Bash", {"command": command, "description": "Make a file"})
+
+
+def escalated(command):
+    return OwnTool(
+        "exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?"}
+    )
+
+
+def without_id(given):
+    question = dict(given["questions"][0], multiSelect=False)
+    del question["id"]
+    return question
