@@ -17,8 +17,9 @@ _LOUDEST = 0.9 * 32767
 
 @lru_cache(maxsize=2)
 def _load(file: str) -> PiperVoice:
+    """`PiperVoice.load` takes no session options, so the voice is put together here."""
     options = SessionOptions()
-    # Setting memory aside for each length of input takes about 90 MB more, and lengths seldom repeat.
+    # A memory pattern sets memory aside for each length of input. That costs about 90 MB, and lengths seldom repeat.
     options.enable_mem_pattern = False
     session = InferenceSession(file, options, providers=["CPUExecutionProvider"])
     config = PiperConfig.from_dict(json.loads(Path(f"{file}.json").read_text(encoding="utf-8")))
