@@ -14,6 +14,7 @@ from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
 from plans.lookup.workspaces import Workspace
+from rabisite.host import catalogue
 from rabisite.host.dsh import hosts
 from rabisite.host.models import Host
 from rabisite.manager import wire
@@ -92,9 +93,12 @@ def search(
 ) -> SearchResults:
     """`also` are plans that match besides those in the index. Without `start`, the nearest page is used."""
     known = hosts.known() if workspace else []
-    matching = _matching(source, workspace, filters, also)
-    if workspace and known:
-        matching = _with_a_session(matching, workspace, known)
+    folders = _folders_of(workspace) if workspace else set()
+    matching = _matching(source, filters, also)
+    if workspace:
+        matching = _in_workspace(matching, workspace, folders)
+    if known:
+        matching = _with_a_session(matching, folders, known)
     views, statuses, tags = _count(matching, filters)
     total = sum(status.chosen for status in statuses)
     if start is None:
@@ -103,9 +107,9 @@ def search(
     wanted = {*(each[0] for each in listed), *(status.sample for status in statuses)}
     bodies = _fetch(f"SELECT id, body FROM plans_plansummary WHERE id IN ({_marks(wanted)})", *wanted)
     plans = {pk: wire.load(body, wire.Summary) for pk, body in bodies}
-    gone = _gone(plans.values(), workspace, known)
+    gone = _gone(plans.values(), folders, known)
     rows = [
-        Row(role_id, plans[pk], title, done, steps, _sessions(plans[pk], workspace, gone))
+        Row(role_id, plans[pk], title, done, steps, _sessions(plans[pk], folders, gone))
         for pk, role_id, title, done, steps in listed
         if pk in plans  # A plan may have been deleted between the two queries.
     ]
@@ -125,11 +129,13 @@ def _marks(values: Collection[object]) -> str:
     return ", ".join(["%s"] * len(values)) or "NULL"
 
 
-def _matching(source: str, workspace: Workspace | None, filters: Filters, also: Collection[int]) -> _Where:
+def _folders_of(workspace: Workspace) -> set[str]:
+    """A worktree belongs to its repository."""
+    return {workspace.identity, *catalogue.worktrees_of(workspace.identity)}
+
+
+def _matching(source: str, filters: Filters, also: Collection[int]) -> _Where:
     where = _Where("FALSE") if filters.is_refused else _Where("source = %s", (source,))
-    if workspace:
-        where = where.also("%s IN (task_workspace, secretary_workspace)", workspace.identity)
-        where = where.also(f"role_id IN ({_marks(workspace.role_ids)})", *workspace.role_ids)
     if filters.words:
         in_index = index.matching(filters.words)
         others = f" OR plan_id IN ({', '.join(str(int(pk)) for pk in also)})" if also else ""
@@ -137,27 +143,34 @@ def _matching(source: str, workspace: Workspace | None, filters: Filters, also: 
     return where
 
 
-def _with_a_session(where: _Where, workspace: Workspace, known: Sequence[Host]) -> _Where:
+def _in_workspace(where: _Where, workspace: Workspace, folders: set[str]) -> _Where:
+    marks = _marks(folders)
+    where = where.also(f"task_workspace IN ({marks}) OR secretary_workspace IN ({marks})", *folders, *folders)
+    return where.also(f"role_id IN ({_marks(workspace.role_ids)})", *workspace.role_ids)
+
+
+def _with_a_session(where: _Where, folders: set[str], known: Sequence[Host]) -> _Where:
     """Plans whose session exists. A session of an unknown host cannot be checked, so it counts."""
     kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
-    there = f"SELECT 1 FROM host_session s WHERE s.session_id = b.session_id AND {_exists(ids)}"
-    bound = "SELECT 1 FROM plans_planbinding b WHERE b.plan_id = plans_listing.plan_id AND b.workspace = %s"
+    there = f"SELECT 1 FROM host_session s WHERE s.session_id = b.session_id AND {_exists(folders, ids)}"
+    bound = "SELECT 1 FROM plans_planbinding b WHERE b.plan_id = plans_listing.plan_id"
+    bound += f" AND b.workspace IN ({_marks(folders)})"
     sql = f"EXISTS ({bound} AND (b.agent_type NOT IN ({_marks(kinds)}) OR EXISTS ({there})))"
-    return where.also(sql, workspace.identity, *kinds, workspace.identity, *ids)
+    return where.also(sql, *folders, *kinds, *folders, *ids)
 
 
-def _gone(plans: Iterable[wire.Summary], workspace: Workspace | None, known: Sequence[Host]) -> set[str]:
+def _gone(plans: Iterable[wire.Summary], folders: set[str], known: Sequence[Host]) -> set[str]:
     kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
     named = {each.session_id for plan in plans for each in plan.bindings.values() if each.kind in kinds}
-    if not (named and workspace):
+    if not named:
         return set()
-    sql = f"SELECT session_id FROM host_session s WHERE session_id IN ({_marks(named)}) AND {_exists(ids)}"
-    return named - {each for (each,) in _fetch(sql, *named, workspace.identity, *ids)}
+    sql = f"SELECT session_id FROM host_session s WHERE session_id IN ({_marks(named)}) AND {_exists(folders, ids)}"
+    return named - {each for (each,) in _fetch(sql, *named, *folders, *ids)}
 
 
-def _exists(host_ids: Sequence[int]) -> str:
+def _exists(folders: set[str], host_ids: Sequence[int]) -> str:
     """As the host's own list has it: in this workspace, and with at least one turn."""
-    return f"s.workspace = %s AND NOT s.is_blank AND s.host_id IN ({_marks(host_ids)})"
+    return f"s.workspace IN ({_marks(folders)}) AND NOT s.is_blank AND s.host_id IN ({_marks(host_ids)})"
 
 
 def _narrowed(where: _Where, filters: Filters) -> _Where:
@@ -211,11 +224,17 @@ def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[Status
     return views, by_rank, [Tag(spelling[key], count) for key, count in by_count]
 
 
-def _sessions(plan: wire.Summary, workspace: Workspace | None, gone: Collection[str]) -> list[wire.Binding]:
+def _sessions(plan: wire.Summary, folders: set[str], gone: Collection[str]) -> list[wire.Binding]:
     bindings: Iterable[wire.Binding] = (each for each in plan.bindings.values() if each.session_id not in gone)
-    if workspace:
-        bindings = (each for each in bindings if paths.workspace_identity(each.workspace) in ("", workspace.identity))
+    if folders:
+        bindings = (each for each in bindings if _is_in(each, folders))
     found: dict[str, wire.Binding] = {}
     for binding in bindings:
         found.setdefault(binding.session_id, binding)
     return list(found.values())
+
+
+def _is_in(binding: wire.Binding, folders: set[str]) -> bool:
+    """A binding that names no workspace counts in any."""
+    folder = paths.workspace_identity(binding.workspace)
+    return not folder or folder in folders

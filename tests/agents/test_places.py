@@ -68,6 +68,7 @@ def test_a_worktree_is_listed_under_its_repository_and_follows_its_rules(bridged
     ]
     rules = Rules(bridged, str(main), "default")
     until(lambda: rules.ask("settings").status_code == 200)
+    until(lambda: bridged.page("/workspace/", path=str(main)).all(f".results [data-key='default/{plan_id}']"))
     rules.save({"执行中": {"prompt": "The repository's rule."}}, enabled=True)
     assert "The repository's rule." in its.hook("Stop")
 

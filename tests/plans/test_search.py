@@ -13,8 +13,10 @@ from plans.cache import store
 from plans.finder import search
 from plans.finder.filters import Filters
 from plans.inbox import needs, overview
+from plans.lookup.workspaces import Workspace
 from plans.models import Stall
 from rabisite.host import listing
+from rabisite.host.models import Host, Session
 from rabisite.manager import decoding, wire
 from rabisite.runtime import cleaning
 from tests.support import shapes
@@ -96,6 +98,24 @@ def test_a_tag_is_matched_whole_as_plain_text():
     chosen = ["100%", "A_B", "c\\d", "o'neil", "%", "a%", "a_", "___"]
     rows = [len(search.search("source", None, Filters(tags=(tag,))).rows) for tag in chosen]
     assert rows == [1, 1, 1, 1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("is_host_listed", [False, True])
+def test_a_workspace_has_the_plans_of_its_own_worktrees(is_host_listed):
+    host = Host.objects.create(agent_type="dsh", listed=is_host_listed)
+    for name, folder, repository, is_worktree in [
+        ("checkout", "/shop", "/shop", False),
+        ("worktree", "/trees/shop-1", "/shop", True),
+        ("subfolder", "/shop/api", "/shop", False),
+        ("other", "/trees/blog-1", "/blog", True),
+    ]:
+        place = {"workspace": folder, "repository_key": repository, "is_worktree": is_worktree}
+        Session.objects.create(host=host, session_id=name, is_blank=False, updated_at=timezone.now(), **place)
+        fill([name], id=name, taskBinding=shapes.binding(name, folder))
+    results = search.search("source", Workspace("/shop", "/shop", ["Mika"]), Filters())
+    sessions = {row.plan.id: [each.session_id for each in row.sessions] for row in results.rows}
+    assert sessions == {"checkout": ["checkout"], "worktree": ["worktree"]}
+    assert results.total == 2
 
 
 def test_the_index_follows_changes_and_keeps_nothing_of_a_removed_plan():
