@@ -1,7 +1,6 @@
 """Fixtures for the tests of real agents."""
 
 import subprocess
-import sys
 
 import pytest
 
@@ -16,8 +15,7 @@ def desk_of(data, tmp_path, start_site, new_page):
         client = kind(tmp_path / "home")
         clients.append(client)
         subprocess.run(["git", "init", "-q", "-b", "trunk"], cwd=client.workspace, check=True)
-        command = [sys.executable, "-m", "rabisite", "install-agent", client.name, "--data-dir", data]
-        subprocess.run(command, env=client.env, check=True, capture_output=True)
+        client.connect(data)
         site = start_site()
         return Desk(client, site, new_page(site.new_link(), height=1000))
 

@@ -2,8 +2,6 @@
 
 import html
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -19,8 +17,7 @@ pytestmark = pytest.mark.clients
 @pytest.fixture(params=[Claude, Codex], ids=["claude", "codex"])
 def client(request, data, tmp_path):
     its = request.param(tmp_path / "my home")
-    command = [sys.executable, "-m", "rabisite", "install-agent", its.name, "--data-dir", data]
-    subprocess.run(command, env=its.env, check=True, capture_output=True)
+    its.connect(data)
     yield its
     its.stop()
 

@@ -2,14 +2,13 @@
 
 import json
 import subprocess
-import sys
 import threading
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.clients import Claude, Codex, OwnTool
-from tests.support.desk import QUESTIONS, bash, held_until, without_id
+from tests.support.desk import CLAUDE_QUESTION, bash, held_until
 from tests.support.site import run_command
 from tests.support.waiting import until
 
@@ -25,8 +24,7 @@ def test_sessions_from_before_the_install_are_found_and_one_that_is_open_is_foll
         client.play("Watered.")
         terminal.enter("Water the trees")
         terminal.wait_for("Watered.")
-        command = [sys.executable, "-m", "rabisite", "install-agent", client.name, "--data-dir", data]
-        subprocess.run(command, env=client.env, check=True, capture_output=True)
+        client.connect(data)
 
         def states():
             return {each["title"]: each["state"] for each in json.loads(run_command(data, "sessions", "--json").stdout)}
@@ -40,7 +38,7 @@ def test_sessions_from_before_the_install_are_found_and_one_that_is_open_is_foll
         client.stop()
 
 
-def finish(desk, text, *answers):
+def play_turn(desk, text, *answers):
     desk.prompt(text, *answers)
     desk.terminal.wait_for(answers[-1])
     expect(desk.row.locator(".last-words")).to_contain_text(answers[-1])
@@ -52,7 +50,7 @@ def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_ha
     commands.mkdir(parents=True)
     (commands / "triage.md").write_text("Triage: $ARGUMENTS", encoding="utf-8")
     terminal = desk.open("--allowedTools=Bash")
-    finish(desk, '<div class="price"> is wrong', bash("echo 3 > price.txt"), bash("ls /none"), "One.")
+    play_turn(desk, '<div class="price"> is wrong', bash("echo 3 > price.txt"), bash("ls /none"), "One.")
     released = threading.Event()
     desk.prompt("/triage the slow page", held_until(released, bash("true")), "Two.")
     desk.hears("Triage: the slow page")
@@ -61,7 +59,7 @@ def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_ha
     until(lambda: b"and the fast one" in transcript.read_bytes())
     released.set()
     expect(desk.row.locator(".last-words")).to_contain_text("Two.")
-    finish(desk, "A wrong turn", "Three.")
+    play_turn(desk, "A wrong turn", "Three.")
     terminal.enter("/rewind")
     terminal.wait_for("(current)")
     terminal.press("Up")
@@ -70,7 +68,7 @@ def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_ha
     terminal.press("Enter")
     terminal.wait_for("Restore conversation", is_shown=False)
     terminal.press("C-u")
-    desk.prompt("Ask me", OwnTool("AskUserQuestion", {"questions": [without_id(QUESTIONS)]}), "Four.")
+    desk.prompt("Ask me", CLAUDE_QUESTION, "Four.")
     desk.row.get_by_label("Plums").check()
     desk.press("Send answer")
     [its] = [each["id"] for each in desk.listed()]
@@ -88,8 +86,8 @@ def test_codexs_rewound_and_archived_conversation_is_still_one_session(desk_of):
     desk = desk_of(Codex)
     terminal = desk.open("--sandbox", "danger-full-access")
     shell = [OwnTool("exec_command", {"cmd": each}) for each in ("echo 3 > price.txt", "ls /none")]
-    finish(desk, "<error_log>boom</error_log>", *shell, "One.")
-    finish(desk, "A wrong turn", "Two.")
+    play_turn(desk, "<error_log>boom</error_log>", *shell, "One.")
+    play_turn(desk, "A wrong turn", "Two.")
     terminal.press("Escape")
     terminal.wait_for("esc again")
     terminal.press("Escape")
@@ -97,7 +95,7 @@ def test_codexs_rewound_and_archived_conversation_is_still_one_session(desk_of):
     terminal.press("Enter")
     terminal.wait_for("Two.", is_shown=False)
     terminal.press("C-u")
-    finish(desk, "The right turn", "Three.")
+    play_turn(desk, "The right turn", "Three.")
     [its] = [each["id"] for each in desk.listed()]
     wanted = ["<error_log>boom</error_log>", "exec_command echo 3 > price.txt Done", "exec_command ls /none Failed"]
     wanted += ["One.", "The right turn", "Three."]

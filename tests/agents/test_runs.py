@@ -2,8 +2,6 @@
 
 import json
 import shlex
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -13,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.support.checkout import Checkout
 from tests.support.clients import Claude, Codex, OwnTool
-from tests.support.desk import QUESTIONS, bash, escalated, held_until, without_id
+from tests.support.desk import CLAUDE_QUESTION, bash, escalated, held_until
 from tests.support.dsh import REPAIR
 from tests.support.model import Call
 from tests.support.pair import Pair
@@ -69,14 +67,13 @@ def reply(row, text):
 def test_a_started_session_is_answered_stopped_taken_over_and_resumed(kind, client_of, data, start_site, new_page):
     client, asking = client_of(kind), bash if kind is Claude else escalated
     if kind is Claude:  # Its hooks must not report the site's own run as a terminal's.
-        command = [sys.executable, "-m", "rabisite", "install-agent", "claude", "--data-dir", data]
         client.env["CLAUDE_CONFIG_DIR"] = str(client.home / ".claude")
         (client.home / ".claude").mkdir()
         (client.home / ".claude.json").rename(client.home / ".claude" / ".claude.json")
-        subprocess.run(command, env=client.env, check=True, capture_output=True)
+        client.connect(data)
     site = start_site(**commands_of(client))
     page = new_page(site.new_link(), height=1000)
-    questions = [OwnTool("AskUserQuestion", {"questions": [without_id(QUESTIONS)]})] if kind is Claude else []
+    questions = [CLAUDE_QUESTION] if kind is Claude else []
     client.play(asking("touch allowed"), asking("touch denied"), *questions, FINISH, "Planted.")
     page.get_by_role("link", name="New task").click()
     page.get_by_label("What is to be done?").fill("--version $(touch owned) 种树")

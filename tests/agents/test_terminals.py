@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.clients import Claude, Codex, OwnTool
-from tests.support.desk import QUESTIONS, bash, escalated, held_until, without_id
+from tests.support.desk import CLAUDE_QUESTION, CODEX_QUESTION, bash, escalated, held_until
 from tests.support.model import Call
 from tests.support.waiting import until
 from tests.support.wire_server import Response
@@ -40,7 +40,7 @@ def test_claude_codes_requests_are_answered_here_or_in_its_terminal(desk_of):
     assert not desk.has_file("denied")
     assert "npm ls" in (desk.client.workspace / ".claude" / "settings.local.json").read_text(encoding="utf-8")
 
-    desk.prompt("Ask me", OwnTool("AskUserQuestion", {"questions": [without_id(QUESTIONS)]}))
+    desk.prompt("Ask me", CLAUDE_QUESTION)
     desk.row.get_by_label("Plums").check()
     desk.press("Send answer")
     desk.hears('\\"Which fruit?\\"=\\"Plums\\"')
@@ -231,7 +231,7 @@ def test_codex_is_answered_woken_and_stopped_through_its_shared_server(desk_of):
     terminal.enter("/plan")
     terminal.wait_for("Plan mode")
     proposals = [f"<proposed_plan>\n# Plan\n- {each}\n</proposed_plan>" for each in ("Dig", "Water")]
-    desk.prompt("Plan it", OwnTool("request_user_input", QUESTIONS), *proposals, "Under way.")
+    desk.prompt("Plan it", CODEX_QUESTION, *proposals, "Under way.")
     desk.row.get_by_label("Plums").check()
     desk.press("Send answer")
     expect(desk.row.locator(".plan-lines")).to_contain_text("- Dig")

@@ -3,7 +3,6 @@
 import json
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -65,8 +64,7 @@ def one_round(client, terminal, page, name):
 def answering(kind, folder, browser, out):
     client, site = kind(folder / "home"), Site(folder / "data")
     try:
-        command = [sys.executable, "-m", "rabisite", "install-agent", client.name, "--data-dir", site.folder]
-        subprocess.run(command, env=client.env, check=True, capture_output=True)
+        client.connect(site.folder)
         terminal = client.open(is_shared=True) if kind is Codex else client.open()
         page = browser.new_page()
         page.add_init_script(STOPWATCH)
@@ -89,8 +87,7 @@ def tool_calls(folder, out):
     """The time between two tool calls of a headless Claude Code, with and without the hooks."""
     site, clients = Site(folder / "data"), {name: Claude(folder / name) for name in ("with", "without")}
     try:
-        command = [sys.executable, "-m", "rabisite", "install-agent", "claude", "--data-dir", site.folder]
-        subprocess.run(command, env=clients["with"].env, check=True, capture_output=True)
+        clients["with"].connect(site.folder)
         gaps = {name: [] for name in clients}
         for name, client in list(clients.items()) * 2:
             client.run("Go.", *[timed_call(gaps[name])] * 20)

@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import uuid
 from pathlib import Path
 
@@ -45,6 +46,11 @@ class Client:
         # Whatever else it would call goes to this server too, as to a proxy that refuses.
         self.env = {"HTTPS_PROXY": self._server.origin, "HTTP_PROXY": self._server.origin, "NO_PROXY": "127.0.0.1"}
         self.env |= {"HOME": str(home), "PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT)}
+
+    def connect(self, data):
+        """Run `install-agent` in this agent's home, for the site with this data folder."""
+        command = [sys.executable, "-m", "rabisite", "install-agent", self.name, "--data-dir", data]
+        subprocess.run(command, env=self.env, check=True, capture_output=True)
 
     def stop(self):
         for terminal in self._terminals:

@@ -9,7 +9,9 @@ from tests.support.site import run_command
 from tests.support.waiting import quiet, until
 
 OPTIONS = [{"label": "Pears", "description": "Sweet"}, {"label": "Plums", "description": "Sour"}]
-QUESTIONS = {"questions": [{"id": "q", "header": "Fruit", "question": "Which fruit?", "options": OPTIONS}]}
+QUESTION = {"header": "Fruit", "question": "Which fruit?", "options": OPTIONS}
+CLAUDE_QUESTION = OwnTool("AskUserQuestion", {"questions": [QUESTION | {"multiSelect": False}]})
+CODEX_QUESTION = OwnTool("request_user_input", {"questions": [{"id": "q"} | QUESTION]})
 
 
 class Desk:
@@ -70,12 +72,7 @@ def bash(command):
 
 
 def escalated(command):
+    """A command for which Codex asks the user's permission."""
     return OwnTool(
         "exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "May I?"}
     )
-
-
-def without_id(given):
-    question = dict(given["questions"][0], multiSelect=False)
-    del question["id"]
-    return question
