@@ -44,6 +44,14 @@ def play_turn(desk, text, *answers):
     expect(desk.row.locator(".last-words")).to_contain_text(answers[-1])
 
 
+def erase_rewound(terminal, prompt, answer):
+    """A rewind puts the prompt back in the input box, and a key that is pressed before that erases nothing."""
+    terminal.wait_for(answer, is_shown=False)
+    terminal.wait_for(prompt)
+    terminal.press("C-u")
+    terminal.wait_for(prompt, is_shown=False)
+
+
 def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_had(desk_of):
     desk = desk_of(Claude)
     commands = desk.client.workspace / ".claude" / "commands"
@@ -67,7 +75,7 @@ def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_ha
     terminal.wait_for("Restore conversation")
     terminal.press("Enter")
     terminal.wait_for("Restore conversation", is_shown=False)
-    terminal.press("C-u")
+    erase_rewound(terminal, "A wrong turn", "Three.")
     desk.prompt("Ask me", CLAUDE_QUESTION, "Four.")
     desk.row.get_by_label("Plums").check()
     desk.press("Send answer")
@@ -93,8 +101,7 @@ def test_codexs_rewound_and_archived_conversation_is_still_one_session(desk_of):
     terminal.press("Escape")
     desk.page.wait_for_timeout(1000)
     terminal.press("Enter")
-    terminal.wait_for("Two.", is_shown=False)
-    terminal.press("C-u")
+    erase_rewound(terminal, "A wrong turn", "Two.")
     play_turn(desk, "The right turn", "Three.")
     [its] = [each["id"] for each in desk.listed()]
     wanted = ["<error_log>boom</error_log>", "exec_command echo 3 > price.txt Done", "exec_command ls /none Failed"]
