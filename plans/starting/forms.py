@@ -18,10 +18,11 @@ from plans.lookup import workspaces
 from plans.models import PlanKey, PlanSummary, Task
 from plans.starting import checklists, worktrees
 from plans.starting.holds import AwaitedPlan
-from rabisite.host import drivers, repositories
+from rabisite.host import drivers
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
 from rabisite.host.runs import programs
+from rabisite.machine import repositories
 from rabisite.manager import key_of
 from rabisite.runtime import cleaning, paths
 

@@ -14,8 +14,9 @@ from plans.cache import details
 from plans.feedback import requests
 from plans.models import PlanKey, PlanSummary, Policy, Task
 from plans.starting import config, worktrees
-from rabisite.host import catalogue, drivers, repositories
+from rabisite.host import catalogue, drivers
 from rabisite.host.models import Session
+from rabisite.machine import repositories
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
 from rabisite.runtime import paths

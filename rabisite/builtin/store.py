@@ -19,7 +19,7 @@ from rabisite.builtin.documents import Document, StoredBinding
 from rabisite.builtin.errors import Exists, Missing, Refusal
 from rabisite.builtin.models import HistoryRecord, Persona, Plan, Route, SessionBinding, Status
 from rabisite.host import catalogue as sessions
-from rabisite.host import repositories
+from rabisite.machine import repositories
 from rabisite.manager import key_of, wire
 from rabisite.runtime import paths, strings
 

@@ -10,11 +10,12 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from msgspec import Meta
 
-from rabisite.host import repositories, requests, todos, topics
+from rabisite.host import requests, todos, topics
 from rabisite.host.dsh import hosts
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.dsh.requests import BridgeRequest, ask_of
 from rabisite.host.models import Host, Request, Session
+from rabisite.machine import repositories
 from rabisite.manager import wire
 from rabisite.runtime import db, live, paths
 

@@ -7,9 +7,9 @@ from django.utils.safestring import SafeString
 from unidiff.patch import Hunk, PatchSet
 
 from rabisite.access.policy import MIB
-from rabisite.host.changes import diffs
-from rabisite.host.changes.diffs import ChangedFile
-from rabisite.host.changes.git import NoChanges
+from rabisite.host.changes.stores import NoChanges, as_an_obstacle
+from rabisite.machine import diffs
+from rabisite.machine.diffs import ChangedFile
 from rabisite.runtime import highlighting
 
 FILES_LIMIT = 500  # on one page
@@ -55,7 +55,8 @@ def draw(file: ChangedFile) -> DrawnFile:
     if file.added + file.removed > LINES_LIMIT:
         return DrawnFile(file, is_too_large=True)
     try:
-        patch = diffs.patch_of(file)
+        with as_an_obstacle():
+            patch = diffs.patch_of(file)
     except NoChanges as error:
         return DrawnFile(file, trouble=str(error))
     if len(patch) > MIB:

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rabisite.host import repositories
+from rabisite.machine import repositories
 from tests.support.agent import Agent
 from tests.support.hooked import Hooked
 from tests.support.rules import Rules

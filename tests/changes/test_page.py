@@ -156,7 +156,7 @@ def test_what_cannot_be_shown_gets_a_plain_message(its, checkout, tmp_path):
     assert "too large to show" in str(changes(its, fragment=True, file=key).soup)
     assert "changed again" in str(changes(its, fragment=True, file="another").soup)
     shutil.rmtree(checkout.path)
-    assert changes(its).text("[data-obstacle]") == "The folder is no longer there."
+    assert changes(its).texts(".changed-file .file-path") == ["huge.txt"]
     plain = Hooked(its.site, tmp_path, tmp_path)
     with plain.turn():
         pass

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.host.changes import diffs, git, snapshots
-from rabisite.host.changes.diffs import Version
-from rabisite.host.changes.git import NoChanges
+from rabisite.host.changes import diffs, snapshots, stores
+from rabisite.host.changes.stores import NoChanges
+from rabisite.machine.diffs import patch_of
+from rabisite.machine.trees import Change, Entry
 from rabisite.pages import diff_lines
 from rabisite.runtime import exact, highlighting
 from tests.support.checkout import PRICES, Checkout
@@ -89,7 +90,7 @@ def test_it_changes_nothing_and_runs_nothing_of_the_repositorys(checkout, tmp_pa
     checkout.edit("prices.py", "= 20", "= 21")
     as_it_was = checkout.contents()
     [file] = since(checkout, before)
-    assert "+price_20 = 21" in diffs.patch_of(file)
+    assert "+price_20 = 21" in patch_of(file)
     assert checkout.contents() == as_it_was
     assert not (tmp_path / "ran").exists()
     checkout.git("status")
@@ -131,7 +132,7 @@ def test_it_skips_a_repository_inside_and_its_own_data(checkout, settings):
     Checkout(checkout.path / "inner")
     (checkout.path / "link").symlink_to("/etc/passwd")
     [file] = since(checkout, before)
-    assert "+/etc/passwd\n" in diffs.patch_of(file)
+    assert "+/etc/passwd\n" in patch_of(file)
 
 
 def test_an_edit_by_someone_else_between_two_turns_is_left_out(checkout):
@@ -141,18 +142,18 @@ def test_an_edit_by_someone_else_between_two_turns_is_left_out(checkout):
         trees.append(take(checkout))
     files = diffs.between(str(checkout.path), [(trees[0], trees[1]), (trees[2], trees[3])])
     assert [(each.added, each.is_again) for each in files] == [(1, False), (1, True)]
-    assert not any("price_10 = 0" in diffs.patch_of(each) for each in files)
+    assert not any("price_10 = 0" in patch_of(each) for each in files)
 
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=8))
 def test_unbroken_edits_join_into_one_or_none(contents):
-    versions = [Version(b"100644", b"%d" % each) for each in contents]
-    joined = diffs.joined((b"file", each) for each in itertools.pairwise(versions))
-    assert joined == ({} if contents[0] == contents[-1] else {b"file": [(versions[0], versions[-1])]})
+    versions = [Entry("100644", str(each)) for each in contents]
+    joined = diffs.joined(("file", Change(*each)) for each in itertools.pairwise(versions))
+    assert joined == ({} if contents[0] == contents[-1] else {"file": [Change(versions[0], versions[-1])]})
 
 
 def test_it_says_why_it_cannot(checkout, monkeypatch):
-    before = take(checkout)
+    take(checkout)
     with monkeypatch.context() as changed, pytest.raises(NoChanges, match="git is not installed"):
         changed.setenv("PATH", "")
         take(checkout)
@@ -162,7 +163,22 @@ def test_it_says_why_it_cannot(checkout, monkeypatch):
         take(checkout)
     shutil.rmtree(checkout.path)
     with pytest.raises(NoChanges, match="no longer there"):
-        diffs.between(str(checkout.path), [(before, before)])
+        take(checkout)
+
+
+def test_a_removed_worktrees_changes_outlive_its_branch(checkout, tmp_path):
+    checkout.git("worktree", "add", "-qb", "side", tmp_path / "side")
+    side = checkout.at(tmp_path / "side")
+    before = take(side)
+    side.write("draft", "Only on the branch\n")
+    side.commit()
+    after = take(side)
+    snapshots.keep(str(side.path), [before, after], beside=checkout.tip())
+    checkout.git("worktree", "remove", side.path)
+    checkout.git("branch", "-D", "side")
+    checkout.git("gc", "-q", "--prune=now")
+    [file] = diffs.between(str(side.path), [(before, after)])
+    assert "+Only on the branch" in patch_of(file)
 
 
 def test_old_snapshots_go_and_the_next_one_still_works(checkout):
@@ -177,7 +193,7 @@ def test_old_snapshots_go_and_the_next_one_still_works(checkout):
     with pytest.raises(NoChanges, match="no longer kept"):
         since(checkout, first)
     snapshots.drop_old(later, set())
-    assert list(git.stores_folder().glob("*/")) == []
+    assert list(stores.stores_folder().glob("*/")) == []
 
 
 def test_lines_that_look_like_a_patch_or_end_oddly_keep_their_numbers(checkout):

@@ -1,5 +1,6 @@
 """A real git repository, with one commit."""
 
+import copy
 import os
 import shutil
 import subprocess
@@ -24,6 +25,15 @@ class Checkout:
         command = ["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.org", *arguments]
         env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
         return subprocess.run(command, cwd=self.path, env=env, check=True, capture_output=True).stdout
+
+    def at(self, folder):
+        """The same helpers, in a worktree or a submodule."""
+        other = copy.copy(self)
+        other.path = folder
+        return other
+
+    def tip(self, name="HEAD"):
+        return self.git("rev-parse", name).decode().strip()
 
     def commit(self):
         self.git("add", "-A")

@@ -9,9 +9,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from rabisite.host.changes import diffs, snapshots
-from rabisite.host.changes.diffs import ChangedFile
-from rabisite.host.changes.git import NoChanges
+from rabisite.host.changes.stores import NoChanges
 from rabisite.host.models import Span
+from rabisite.machine.diffs import ChangedFile
 
 _NEIGHBOURLY = timedelta(hours=12)  # how long before or after a session another one counts as sharing its folder
 

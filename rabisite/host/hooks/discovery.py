@@ -8,11 +8,11 @@ from pathlib import Path
 from django.db import transaction
 from django.utils import timezone
 
-from rabisite.host import repositories
 from rabisite.host.hooks import claude_files, reports, rollouts, transcript_facts
 from rabisite.host.hooks.kinds import CLAUDE, KINDS
 from rabisite.host.hooks.sightings import TranscriptFacts
 from rabisite.host.models import Host, Session
+from rabisite.machine import repositories
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, paths, retention
 

@@ -7,10 +7,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from rabisite.host import catalogue, envelopes, repositories, requests, todos, topics
+from rabisite.host import catalogue, envelopes, requests, todos, topics
 from rabisite.host.asks import AgentAsk
 from rabisite.host.hooks import kinds, prompts
 from rabisite.host.models import Host, Request, Session
+from rabisite.machine import repositories
 from rabisite.runtime import live, paths, quick_sql
 
 State = Session.State

@@ -6,13 +6,14 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from rabisite.host import catalogue, repositories, requests, topics
+from rabisite.host import catalogue, requests, topics
 from rabisite.host.asks import AgentAnswer
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.hooks import reports
 from rabisite.host.models import Host, Request, Run, Session
 from rabisite.host.models.runs import RUN_BELIEVED
 from rabisite.host.runs.protocols import TurnResult
+from rabisite.machine import repositories
 from rabisite.runtime import leases, live, paths
 
 HOST_TYPE = "run"

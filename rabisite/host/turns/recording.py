@@ -11,12 +11,13 @@ from django.db import IntegrityError, transaction
 from django.db.models import Max
 from django.utils import timezone
 
-from rabisite.host import catalogue, repositories, topics
+from rabisite.host import catalogue, topics
 from rabisite.host.changes import snapshots
-from rabisite.host.changes.git import NoChanges
+from rabisite.host.changes.stores import NoChanges
 from rabisite.host.models import Session, Span, Turn
 from rabisite.host.turns import steps
 from rabisite.host.turns.steps import SpanStep
+from rabisite.machine import repositories
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.offloading import in_thread
 

@@ -15,11 +15,12 @@ import msgspec
 from django.db.models import F, Q
 
 from rabisite.access.policy import MIB
-from rabisite.host import repositories, topics
+from rabisite.host import topics
 from rabisite.host.hooks import kinds, reports, rollouts
 from rabisite.host.models import Bookmark, Host, Session
 from rabisite.host.usage import ledger, prices, scanning
 from rabisite.host.usage.scanning import FileRead, FileToRead
+from rabisite.machine import repositories
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.offloading import in_thread
 

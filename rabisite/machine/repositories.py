@@ -56,6 +56,14 @@ def git_folders(root: Path) -> tuple[Path, Path]:
     return own, Path(os.path.normpath(own / _pointer(own / "commondir")))
 
 
+def folder_for_worktree(register: Path, worktree: Path) -> Path | None:
+    """Its own folder of git's, found among those in `register`. So the worktree itself may be gone."""
+    for file in register.glob("*/gitdir"):
+        if (file.parent / _pointer(file)).parent.resolve() == worktree.resolve():
+            return file.parent
+    return None
+
+
 def _checkout_at(root: Path) -> Checkout:
     own, shared = git_folders(root)
     branch = _branch(_pointer(own / "HEAD"))

@@ -1,0 +1,1 @@
+"""Files, processes and git on one computer. Nothing here uses the database."""

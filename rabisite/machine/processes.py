@@ -1,0 +1,35 @@
+"""Starting programs, and finding those that work in a folder."""
+
+import contextlib
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+
+
+def start(command: Sequence[str], variables: Mapping[str, str], **streams: Any) -> "subprocess.Popen[bytes]":
+    """It has no terminal. So it cannot ask for a password there, and Ctrl+C on the site does not cut it off."""
+    return subprocess.Popen(command, env=variables, start_new_session=True, creationflags=_NO_WINDOW, **streams)
+
+
+def kill(pid: int) -> None:
+    """With all that it has started."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def working_in(folder: Path) -> list[psutil.Process]:
+    """Each has its `name` and `create_time` in `info`."""
+    folder = folder.resolve()
+    found = []
+    for process in psutil.process_iter(["cwd", "name", "create_time"]):
+        if process.info["cwd"] and Path(process.info["cwd"]).is_relative_to(folder):
+            found.append(process)
+    return found
