@@ -151,14 +151,14 @@ class Git:
             raise NoGit
 
     def _environment(self) -> dict[str, str]:
-        dropped = ("RABISITE_", *_PLACES)  # The site's own variables hold secrets, which are not for hooks.
+        dropped = ["RABISITE_", *_PLACES]  # The site's own variables hold secrets, which are not for hooks.
         own = dict(_VARIABLES)
         if self.is_isolated:
-            dropped += ("GIT_",)
+            dropped.append("GIT_")
             own |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
         # In a folder that has lost its .git, git would act on a repository further up.
         own["GIT_CEILING_DIRECTORIES"] = str(self.folder.resolve().parent)
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(tuple(dropped))}
         return {**inherited, **own, **self.variables}
 
     def _too_slow(self, arguments: tuple[str, ...]) -> str:
