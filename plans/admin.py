@@ -131,6 +131,20 @@ class PlanEditAdmin(ReadOnlyAdmin):
 
 @admin.register(models.Task)
 class TaskAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "title", "agent", "folder", "state", "branch"]
+    list_display = ["created_at", "title", "agent", "folder", "state"]
     list_filter = ["state"]
     search_fields = ["title", "plan_id", "session_id"]
+
+
+@admin.register(models.Branch)
+class BranchAdmin(ReadOnlyAdmin):
+    list_display = ["name", "target", "state", "worktree"]
+    list_filter = ["state"]
+    search_fields = ["name", "task__title"]
+
+
+@admin.register(models.Merge)
+class MergeAdmin(ReadOnlyAdmin):
+    list_display = ["at", "branch", "target", "state", "commit"]
+    list_filter = ["state"]
+    search_fields = ["branch__name", "commit"]

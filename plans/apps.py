@@ -12,6 +12,7 @@ class PlansConfig(AppConfig):
         from plans.advance import automation
         from plans.alerts import watch
         from plans.archive import delivery
+        from plans.branches import upkeep
         from plans.cache import backfill, details, follower, placing, polling
         from plans.feedback import sender
         from plans.lookup import steps as plan_steps
@@ -33,6 +34,7 @@ class PlansConfig(AppConfig):
         tasks.register("plan-alerts", watch.run, leased=True)
         tasks.register("plan-forks", forks.run, leased=True)
         tasks.register("task-queue", queueing.run, leased=True)
+        tasks.register("task-branches", upkeep.run, leased=True)
         tasks.register("messages", sender.run, leased=True)
         tasks.register("interrupted-feedback", sender.finish_interrupted, leased=True)
         steps.register(plan_steps.current)

@@ -37,7 +37,7 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
         Request.objects.filter(gone, changed_at__lt=before),
         ArchiveItem.objects.filter(is_finished | (gone & is_left), created_at__lt=before),
         ArchiveSession.objects.filter(is_left).exclude(session_id__in=ArchiveItem.objects.values("session_id")),
-        Task.objects.filter(gone, worktree="", created_at__lt=before),
+        Task.objects.without_work().filter(gone, created_at__lt=before).exclude(branch__removed_at__gte=before),
         PlanEdit.objects.filter(at__lt=before),
         FormerBinding.objects.filter(saved_at__lt=before),
         Snooze.objects.filter(until__lt=timezone.now()),

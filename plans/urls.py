@@ -1,6 +1,7 @@
 from django.urls import path
 
 from plans.advance import views as advance
+from plans.branches import views as branches
 from plans.editing.views import edit
 from plans.finder.views import workspace
 from plans.panel import actions, attachments, views
@@ -14,9 +15,9 @@ urlpatterns = [
     path("advance/rows/", advance.verdict_rows, name="advance-rows"),
     path("advance/send/", advance.send, name="advance-send"),
     path("advance/brake/", advance.brake, name="advance-brake"),
-    path("task/", tasks.show, name="task"),
     path("task/new/", tasks.new, name="task-new"),
     path("task/change/", tasks.change, name="task-change"),
+    path("task/branch/", branches.change, name="task-branch"),
     path("panel/", views.panel, name="panel"),
     path("panel/answer/", actions.answer, name="panel-answer"),
     path("panel/edit/", edit, name="panel-edit"),

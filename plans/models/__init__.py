@@ -6,6 +6,7 @@ A `problem` is a `Problem`, dumped; a `body` is a wire value, dumped.
 from plans.models.advance import Action, Brake, Condition, Policy, Receipt, Rule, Stall, Trigger
 from plans.models.archive import ArchiveItem, ArchiveSession
 from plans.models.base import PlanKey
+from plans.models.branches import Branch, Inclusion, Merge
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
 from plans.models.edits import PlanEdit
 from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
@@ -17,10 +18,13 @@ __all__ = [
     "ArchiveItem",
     "ArchiveSession",
     "Brake",
+    "Branch",
     "Condition",
     "FormerBinding",
+    "Inclusion",
     "Link",
     "Listing",
+    "Merge",
     "Need",
     "Persona",
     "PlanBinding",

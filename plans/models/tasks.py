@@ -18,7 +18,11 @@ class TaskQuerySet(models.QuerySet["Task"]):
 
     def unfinished(self) -> Self:
         """Those that have not started, or still have a worktree."""
-        return self.filter(~models.Q(state=Task.State.STARTED) | ~models.Q(worktree="")).order_by("pk")
+        return self.filter(~models.Q(state=Task.State.STARTED) | models.Q(branch__has_worktree=True)).order_by("pk")
+
+    def without_work(self) -> Self:
+        """Those that have neither a worktree nor one that is being put away."""
+        return self.exclude(branch__has_worktree=True).exclude(branch__action__gt="")
 
 
 class Task(Sourced):
@@ -57,14 +61,6 @@ class Task(Sourced):
     claimed_at = models.DateTimeField(null=True, editable=False)
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, blank=True, db_index=True)
     receipt_id = models.CharField(max_length=60, blank=True, editable=False)
-
-    worktree = models.TextField(blank=True, editable=False)  # until it is cleaned up
-    branch = models.TextField(_("branch"), blank=True)
-    target = models.TextField(blank=True, editable=False)  # the branch that it began from, and is merged into
-    conflicts = models.JSONField(default=list, editable=False)  # the files that stopped the last merge
-    merged_commit = models.CharField(max_length=64, blank=True, editable=False)
-    merged_at = models.DateTimeField(null=True, editable=False)
-    is_discarded = models.BooleanField(default=False, editable=False)
 
     objects = TaskQuerySet.as_manager()
 

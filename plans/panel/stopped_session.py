@@ -1,5 +1,6 @@
 """What waits for a session that has stopped, and that only its user can wake."""
 
+import os
 import re
 import shlex
 from collections.abc import Collection
@@ -17,6 +18,7 @@ class StoppedSession:
     feedback: int
     command: str
     has_hooks: bool
+    has_lost_its_folder: bool
 
 
 def of(session: Session | None, messages: Collection[Message]) -> StoppedSession | None:
@@ -25,7 +27,7 @@ def of(session: Session | None, messages: Collection[Message]) -> StoppedSession
     count = sum(each.state == Message.State.QUEUED or each.is_stranded for each in messages)
     has_hooks = bool(session.host.driver.resume_arguments(session))
     if count or (has_hooks and at_stop.has_prompt(session)):
-        return StoppedSession(count, resume_command(session), has_hooks)
+        return StoppedSession(count, resume_command(session), has_hooks, has_lost_its_folder(session))
     return None
 
 
@@ -37,7 +39,7 @@ def resume_command(session: Session) -> str:
 def command_for(session: Session) -> str:
     """It opens the session in a terminal, and is written for the shell of the machine that its folder is on."""
     arguments = session.host.driver.resume_arguments(session)
-    if not arguments:
+    if not arguments or has_lost_its_folder(session):
         return ""
     *command, session_id = arguments
     is_windows = bool(_WINDOWS_PATH.match(session.cwd))
@@ -47,6 +49,12 @@ def command_for(session: Session) -> str:
         return resume
     then = "; " if is_windows else " && "
     return f"cd {quoted(session.cwd)}{then}{resume}"
+
+
+def has_lost_its_folder(session: Session) -> bool:
+    """As the session of a task does when its worktree is removed."""
+    is_here = session.host.driver.works_here(session) and os.path.isabs(session.cwd)  # noqa: PTH117 - It never raises.
+    return is_here and not os.path.isdir(session.cwd)  # noqa: PTH112
 
 
 def _for_powershell(word: str) -> str:

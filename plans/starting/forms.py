@@ -13,16 +13,18 @@ from django.db.models import Max, Q
 from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
+from plans.branches import wording
 from plans.cache import freshness
 from plans.lookup import workspaces
-from plans.models import PlanKey, PlanSummary, Task
-from plans.starting import checklists, worktrees
-from plans.starting.holds import AwaitedPlan
+from plans.models import Branch, PlanKey, PlanSummary, Task
+from plans.starting import checklists
+from plans.starting.awaited import AwaitedPlan
 from rabisite.host import drivers
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
 from rabisite.host.runs import programs
 from rabisite.machine import repositories
+from rabisite.machine.git import Git
 from rabisite.manager import key_of
 from rabisite.runtime import cleaning, paths
 
@@ -106,7 +108,8 @@ class TaskForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
-        if self.task and self.task.worktree:  # An earlier start has made it, and it may hold work.
+        # An earlier start may have made its worktree, which may hold work.
+        if self.task and Branch.objects.filter(task=self.task, has_worktree=True).exists():
             given |= {"folder": self.task.folder, "worktree": True}
         if given.get("folder") and given.get("worktree"):
             self._check_repository(given["folder"])
@@ -155,13 +158,15 @@ class TaskForm(forms.Form):
         }
 
     def _check_repository(self, folder: str) -> None:
-        checkout = worktrees.around(folder)
+        top = repositories.top_of(folder)
         try:
-            if not checkout.exists:
+            if top is None:
                 raise ValidationError(gettext("This folder is not a git repository, so it can have no worktree."))
-            if not checkout.tip():
+            with wording.as_a_refusal():
+                commit = Git(top).commit_id()
+            if not commit:
                 raise ValidationError(gettext("This repository has no commit yet, so it can have no worktree."))
-            if Path(settings.DATA_DIR).resolve().is_relative_to(checkout.folder):
+            if Path(settings.DATA_DIR).resolve().is_relative_to(top):
                 raise ValidationError(
                     gettext("Worktrees are kept in rabisite's data folder, which is in this checkout.")
                 )

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -12,11 +11,13 @@ from plans.advance import cases, verdicts
 from plans.advance.reasons import Reason
 from plans.cache import details
 from plans.feedback import requests
-from plans.models import PlanKey, PlanSummary, Policy, Task
-from plans.starting import config, worktrees
+from plans.models import Branch, PlanSummary, Policy, Task
+from plans.starting import config
+from plans.starting.awaited import AwaitedPlan
 from rabisite.host import catalogue, drivers
 from rabisite.host.models import Session
-from rabisite.machine import repositories
+from rabisite.machine import repositories, work
+from rabisite.machine.git import Git, GitError
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
 from rabisite.runtime import paths
@@ -32,6 +33,7 @@ class HoldKind(models.TextChoices):
     GONE = "gone", _("It is held, because the plan “%(name)s” cannot be found.")
     DISCARDED = "discarded", _("It is held, because the work of “%(name)s” was discarded.")
     UNMERGED = "unmerged", _("It waits until the work of “%(name)s” is merged.")
+    ELSEWHERE = "elsewhere", _("It waits until its checkout is on a branch that has the work of “%(name)s”.")
     UNCOMMITTED = "uncommitted", _("It waits until the work of “%(name)s” is committed.")
     TAKEN = "taken", _("Its plan has got another session.")
     NO_AGENT = "no_agent", _("It waits until %(name)s is installed or connected.")
@@ -48,34 +50,6 @@ class Hold:
         if self.code in Reason.__members__:
             return str(Reason[self.code].text)
         return str(HoldKind(self.code).label) % {"name": self.subject}
-
-
-@dataclass(frozen=True)
-class AwaitedPlan:
-    key: PlanKey
-    row: PlanSummary | None
-    task: Task | None
-    session: Session | None
-
-    @classmethod
-    def at(cls, key: PlanKey) -> "AwaitedPlan":
-        row = details.find(key)
-        binding = row.summary.task_binding if row else None
-        return cls(key, row, Task.objects.at(key).first(), catalogue.find(binding.session_id) if binding else None)
-
-    @property
-    def name(self) -> str:
-        if self.row:
-            return self.row.summary.name
-        return self.task.title if self.task else self.key.plan_id
-
-    def working_copy_in(self, repository_key: str) -> worktrees.WorkingCopy | None:
-        """Where its work lies, if that is in this repository and has not been cleaned up."""
-        folder = self.session.cwd if self.session else ""
-        if self.task and self.task.branch:
-            folder = self.task.worktree
-        is_same = paths.workspace_identity(repositories.of(folder).repository) == repository_key
-        return worktrees.around(folder) if is_same and repositories.top_of(folder) else None
 
 
 def is_complete(plan: wire.Summary | wire.Plan) -> bool:
@@ -134,15 +108,20 @@ def _by_its_own_plan(task: Task) -> Hold | None:
 
 def _by_standing(awaited: AwaitedPlan) -> HoldKind | None:
     row, task, session = awaited.row, awaited.task, awaited.session
+    branch = awaited.branch
+    if branch and branch.action:
+        return HoldKind.UNFINISHED
+    if awaited.landing or (branch and branch.state == Branch.State.EMPTY):  # The owner has finished it.
+        return HoldKind.UNFINISHED if awaited.is_working else None
     if row is None:
         return HoldKind.GONE
-    if task and task.is_discarded:
+    if branch and branch.state == Branch.State.DISCARDED:
         return HoldKind.DISCARDED
     if session and session.has_failed:
         return HoldKind.FAILED
     if is_complete(row.summary):
         # An agent finishes its last step a moment before it stops changing files.
-        return HoldKind.UNFINISHED if session and session.is_in_turn else None
+        return HoldKind.UNFINISHED if awaited.is_working else None
     if task and task.state == Task.State.FAILED:
         return HoldKind.FAILED
     if _verdict_at_its_step(row) == Verdict.REJECTED:
@@ -159,17 +138,33 @@ def _verdict_at_its_step(row: PlanSummary) -> str:
 
 
 def _by_work(task: Task, awaited: AwaitedPlan) -> HoldKind | None:
-    """A new worktree can take in any commit. The site commits only in its own worktrees, and merges only there."""
-    theirs, ours = awaited.working_copy_in(task.repository_key), worktrees.around(task.folder)
-    if theirs is None or (theirs.folder == ours.folder and not task.wants_worktree):
-        return None
     try:
-        if not task.wants_worktree:
-            return HoldKind.UNMERGED if theirs.uncommitted() or not ours.contains(theirs.tip()) else None
-        is_the_sites = bool(awaited.task and awaited.task.worktree)
-        return HoldKind.UNCOMMITTED if not is_the_sites and theirs.uncommitted() else None
-    except ValidationError:  # The start meets the same trouble, and reports it.
+        return _by_commits(task, awaited) if task.wants_worktree else _by_the_checkout(task, awaited)
+    except GitError:  # The start meets the same trouble, and reports it.
         return None
+
+
+def _by_commits(task: Task, awaited: AwaitedPlan) -> HoldKind | None:
+    """A new worktree can take in any commit, but the site commits only in its own worktrees."""
+    theirs = awaited.folder_in(task.repository_key)
+    if theirs and not awaited.branch and work.has_uncommitted(Git(theirs)):
+        return HoldKind.UNCOMMITTED
+    return None
+
+
+def _by_the_checkout(task: Task, awaited: AwaitedPlan) -> HoldKind | None:
+    """A task without a worktree needs the work in the user's own checkout."""
+    theirs, top = awaited.folder_in(task.repository_key), repositories.top_of(task.folder)
+    if top is None or theirs == top:
+        return None
+    ours, landing = Git(top), awaited.landing
+    if landing and awaited.task and awaited.task.repository_key == task.repository_key:
+        # The user may have rebased the target since, so its name counts too.
+        has_it = ours.branch() == landing.target or ours.is_ancestor(landing.commit, "HEAD")
+        return None if has_it else HoldKind.ELSEWHERE
+    if theirs and (work.has_uncommitted(Git(theirs)) or not ours.is_ancestor(Git(theirs).commit_id(), "HEAD")):
+        return HoldKind.UNMERGED
+    return None
 
 
 def _reasons_of_rules(task: Task, status: str, now: datetime) -> Iterator[Reason]:
@@ -196,7 +191,7 @@ def _occupants(task: Task) -> list[tuple[str, str]]:
     """The name and folder of each that counts: a session in a turn, and a task's session until its plan is over."""
     here = Task.objects.filter(repository_key=task.repository_key).exclude(pk=task.pk)
     starting = list(here.filter(state=Task.State.STARTING))
-    found = [(each.title, each.worktree if each.wants_worktree else each.folder) for each in starting]
+    found = [(each.title, "" if each.wants_worktree else each.folder) for each in starting]
     open_states = (Session.State.IDLE, Session.State.BUSY, Session.State.WAITING)
     rows = catalogue.rows().filter(repository_key=task.repository_key, reported__in=open_states)
     rows = rows.exclude(session_id__in=[each.session_id for each in starting])
@@ -209,7 +204,9 @@ def _occupants(task: Task) -> list[tuple[str, str]]:
 
 
 def _is_under_way(task: Task | None) -> bool:
-    if task is None or task.state != Task.State.STARTED or task.is_discarded or task.merged_commit:
+    if task is None or task.state != Task.State.STARTED:
+        return False
+    if Branch.objects.filter(task=task).exclude(state=Branch.State.OPEN).exists():
         return False
     row = details.find(task.key)
     return bool(row and not (is_complete(row.summary) or row.summary.is_set_aside))

@@ -5,20 +5,18 @@ import secrets
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone, translation
-from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from plans.advance import sending
+from plans.branches import making
 from plans.cache import details, directory
 from plans.models import Action, Brake, Condition, FormerBinding, Receipt, Task, Trigger
 from plans.models.advance import announce_change
-from plans.starting import holds, planning, worktrees
-from plans.starting.holds import AwaitedPlan
+from plans.starting import holds, planning
 from plans.writing import service
 from rabisite import manager
 from rabisite.host import catalogue, drivers, messages
@@ -109,11 +107,12 @@ async def _launch(task: Task) -> None:
         _require_free(task, (await api.plan(task.role_id, task.plan_id)).plan)
     if not await in_thread(Path(task.folder).is_dir):
         raise HostError(Fault.NO_FOLDER, task.folder)
-    cwd, unmerged = await _make_worktree(task) if task.wants_worktree else (task.folder, [])
+    branch, unmerged = await making.make(task) if task.wants_worktree else (None, [])
+    cwd = await in_thread(making.folder_in, branch) if branch else task.folder
     session_id = await driver.create(task.agent, cwd, task.title)
     await planning.write(api, task)
     plan = await _bind(api, task, session_id, cwd)
-    receipt = await db.write(_write_receipt, task, plan, planning.prompt_for(task, plan, unmerged))
+    receipt = await db.write(_write_receipt, task, plan, planning.prompt_for(task, plan, branch, unmerged))
     sender = {"type": "plan", "planName": plan.name, "planId": plan.id}
     message = await messages.send(
         receipt.receipt_id, session_id, receipt.prompt, sender, if_idle_until=receipt.deadline
@@ -128,42 +127,6 @@ def _require_free(task: Task, plan: wire.Plan) -> None:
         raise ValidationError(holds.HoldKind.TAKEN.label)
     if plan.is_set_aside or holds.is_complete(plan):
         raise ValidationError(_("The plan is paused or finished. Reopen it first."))
-
-
-async def _make_worktree(task: Task) -> tuple[str, list[str]]:
-    """Returns the folder to work in, and the awaited commits that could not be merged into it."""
-    checkout = await in_thread(worktrees.around, task.folder)
-    if not task.worktree:  # It is named before it is made, so that a kill in between leaves none unknown.
-        suffix = secrets.token_hex(3)
-        name = f"{slugify(task.title)[:30].strip('-_') or 'task'}-{suffix}"
-        path = Path(settings.DATA_DIR, "worktrees", f"{checkout.folder.name}-{suffix}")
-        target = await in_thread(checkout.branch)
-        await db.write(task.change, worktree=str(path), branch=f"rabisite/{name}", target=target, is_discarded=False)
-    awaited = await db.read(lambda: [AwaitedPlan.at(key) for key in task.awaited])
-    return await in_thread(_fill_worktree, task, checkout, awaited)
-
-
-def _fill_worktree(task: Task, checkout: worktrees.WorkingCopy, awaited: list[AwaitedPlan]) -> tuple[str, list[str]]:
-    own = worktrees.WorkingCopy(task.worktree)
-    checkout.add_worktree(own.folder, task.branch)
-    unmerged = []
-    for each in awaited:
-        commit = _commit_of(task, each)
-        if commit and own.tip(commit) and own.merge(commit, f"Merge {each.name}"):
-            unmerged.append(commit)
-    cwd = own.folder / Path(task.folder).relative_to(checkout.folder)
-    cwd.mkdir(parents=True, exist_ok=True)  # git does not know a folder without tracked files.
-    return str(cwd), unmerged
-
-
-def _commit_of(task: Task, awaited: AwaitedPlan) -> str:
-    """The commit that holds an awaited plan's work."""
-    theirs = awaited.working_copy_in(task.repository_key)
-    if theirs is None:
-        return awaited.task.merged_commit if awaited.task else ""
-    if awaited.task and awaited.task.worktree and not (awaited.session and awaited.session.is_in_turn):
-        theirs.commit_all(awaited.name)
-    return theirs.tip()
 
 
 async def _bind(api: Api, task: Task, session_id: str, cwd: str) -> wire.Plan:

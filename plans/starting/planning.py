@@ -1,11 +1,11 @@
-"""A task's plan: writing it, and giving it to the agent in words."""
+"""A task's plan: writing it, giving it to the agent in words, and finishing it."""
 
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from plans.cache import directory
 from plans.editing import outlines
-from plans.models import Task
+from plans.models import Branch, Task
 from plans.starting import checklists
 from plans.writing import service
 from rabisite import manager
@@ -37,11 +37,29 @@ async def write(api: Api, task: Task) -> None:
     await directory.refresh()  # Its persona may be new.
 
 
+async def finish(task: Task) -> bool:
+    """Once its work is merged. No step is ticked for the agent. Returns whether nothing more can be done."""
+    api = await manager.open_api(task.source, to_write=True)
+    try:
+        fresh = await api.plan(task.role_id, task.plan_id)
+    except manager.NotFound:
+        return True
+    if fresh.plan.presentation.terminal or fresh.plan.presentation.role in ("completed", "closed"):
+        return True
+    author = await service.author_for(api, task.role_id)
+    # A plan cannot be completed past a step that is not approved, so that one is closed.
+    for body in (author.completion(fresh), {"status": author.status("closed")}):
+        outcome = (await service.update(api, task.role_id, fresh, body)).outcome
+        if outcome.state != "refused" or (outcome.problem and outcome.problem.cause == manager.Cause.CONFLICT):
+            return outcome.state == "done"
+    return True
+
+
 def unwritten(problem: manager.Problem | None) -> ValidationError:
     return ValidationError(_("The plan could not be written: %(problem)s") % {"problem": problem})
 
 
-def prompt_for(task: Task, plan: wire.Plan, unmerged: list[str]) -> str:
+def prompt_for(task: Task, plan: wire.Plan, branch: Branch | None, unmerged: list[str]) -> str:
     """The user's own text comes first and whole, unless they have edited the plan since."""
     parts = [task.text if task.outline_key == _key_of(plan) else _in_words(plan)]
     about = _(
@@ -49,8 +67,8 @@ def prompt_for(task: Task, plan: wire.Plan, unmerged: list[str]) -> str:
         "finished it, with update_step or your other plan tools. Other work may be waiting for the last."
     )
     parts.append(about % {"id": plan.id, "steps": len(plan.steps)})
-    if task.worktree:
-        parts.append(_("You work in a git worktree of your own, on the branch %(branch)s.") % {"branch": task.branch})
+    if branch:
+        parts.append(_("You work in a git worktree of your own, on the branch %(branch)s.") % {"branch": branch.name})
     if unmerged:
         conflicts = _("First merge these commits of the work that this task builds on. They conflict: %(commits)s")
         parts.append(conflicts % {"commits": " ".join(unmerged)})

@@ -1,11 +1,14 @@
 """Tasks as lists show them."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Case, Max, Q, QuerySet, When
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from plans.models import PlanKey, PlanSummary, Task
+from plans.models import Branch, Merge, PlanKey, PlanSummary, Task
+from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from rabisite.host import catalogue, drivers
 from rabisite.host.models import Session
@@ -20,6 +23,8 @@ class TaskRow:
     plan: PlanSummary | None
     session: Session | None
     agent_name: str
+    branch: Branch | None
+    landed_at: datetime | None
 
     @property
     def name(self) -> str:
@@ -30,24 +35,38 @@ class TaskRow:
         return bool(self.session and self.session.is_in_turn)
 
     @property
+    def is_put_away(self) -> bool:
+        return bool(self.branch and self.branch.kept_until and not self.task.is_waiting)
+
+    @property
+    def can_be_reviewed(self) -> bool:
+        """Also when its agent has stopped without saying that it has finished."""
+        has_work = bool(self.branch and self.branch.has_worktree and not self.branch.action)
+        return has_work and self.task.state == Task.State.STARTED and not self.is_working
+
+    @property
     def stage(self) -> str:
-        """The task's state. Once it has started, that goes on to finished, conflict, merged or discarded."""
-        task = self.task
+        """The task's state. Once it has started, that goes on to finished, conflict or a state of its branch."""
+        task, branch = self.task, self.branch
+        if branch and branch.action:
+            return "busy"
         if task.state != Task.State.STARTED or self.is_working:
             return task.state
-        if task.is_discarded:
-            return "discarded"
-        if task.conflicts:
+        if branch and not branch.has_worktree:
+            return branch.state
+        if branch and branch.conflicts_seen_at:
             return "conflict"
         # A reply after the merge may have brought more work.
-        if task.merged_commit and not (task.worktree and self._has_worked_since_the_merge):
-            return "merged"
+        if branch and branch.state == Branch.State.MERGED and not self._has_worked_since_the_merge:
+            return branch.state
         return "finished" if self.plan and holds.is_complete(self.plan.summary) else task.state
 
     @property
     def word(self) -> str:
-        own = {"discarded": _("Discarded"), "conflict": _("Conflict"), "merged": _("Merged"), "finished": _("Finished")}
-        return own.get(self.stage) or self.task.get_state_display()
+        if self.branch and self.branch.action:
+            return self.branch.get_action_display()
+        own = {"conflict": _("Conflict"), "finished": _("Finished")} | dict(Branch.State.choices)
+        return str(own.get(self.stage) or self.task.get_state_display())
 
     @property
     def why(self) -> str:
@@ -57,8 +76,8 @@ class TaskRow:
 
     @property
     def _has_worked_since_the_merge(self) -> bool:
-        ended_at, merged_at = self.session.ended_at if self.session else None, self.task.merged_at
-        return bool(ended_at and merged_at and ended_at > merged_at)
+        ended_at = self.session.ended_at if self.session else None
+        return bool(ended_at and self.landed_at and ended_at > self.landed_at)
 
 
 def of(found: QuerySet[Task]) -> list[TaskRow]:
@@ -73,15 +92,26 @@ def of(found: QuerySet[Task]) -> list[TaskRow]:
     plans = {each.key: each for each in named}
     sessions = catalogue.among([each.session_id for each in tasks])
     names = {each.key: each.name for each in drivers.offers()}
-    return [
-        TaskRow(each, plans.get(each.key), sessions.get(each.session_id), names.get(each.agent, each.agent))
-        for each in tasks
-    ]
+    landed_at = Max("merges__at", filter=Q(merges__state=Merge.State.LANDED))
+    branches = {each.task_id: each for each in Branch.objects.filter(task__in=tasks).annotate(landed_at=landed_at)}
+    rows = []
+    for task in tasks:
+        branch = branches.get(task.pk)
+        if branch:
+            branch.task = task
+        about = (plans.get(task.key), sessions.get(task.session_id), names.get(task.agent, task.agent))
+        rows.append(TaskRow(task, *about, branch, branch.landed_at if branch else None))
+    return rows
 
 
 def unfinished(source: str, repository_key: str = "") -> list[TaskRow]:
-    tasks = Task.objects.unfinished().filter(source=source)
-    return of(tasks.filter(repository_key=repository_key) if repository_key else tasks)
+    """After them come those that were discarded and can still be restored."""
+    is_kept = Q(branch__state=Branch.State.DISCARDED, branch__removed_at__gt=timezone.now() - KEPT_FOR)
+    tasks = (Task.objects.unfinished() | Task.objects.filter(is_kept)).filter(source=source)
+    if repository_key:
+        tasks = tasks.filter(repository_key=repository_key)
+    put_away_at = Case(When(state=Task.State.STARTED, then="branch__removed_at"))
+    return of(tasks.order_by(put_away_at.desc(nulls_first=True), "pk"))
 
 
 def waiting(source: str) -> dict[tuple[str, str], str]:

@@ -6,8 +6,9 @@ from django.db.models import Q
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from plans.models import Brake, Task
-from plans.starting import forms, launching, merging, planning
+from plans.branches import making
+from plans.models import Brake, Branch, Task
+from plans.starting import forms, launching, planning
 from plans.starting.forms import TaskForm
 from rabisite import manager
 from rabisite.host import drivers
@@ -80,7 +81,7 @@ def _store(wanted: Task) -> Task:
 
 async def _forget(task: Task) -> None:
     """No agent has had a prompt, so its worktree holds nothing."""
-    if task.worktree:
-        await merging.remove_worktree(task)
+    if branch := await db.read(Branch.of, task):
+        await making.unmake(branch)
     await db.write(Task.objects.filter(pk=task.pk).delete)
     await db.write(task.announce)

@@ -56,6 +56,10 @@ class Author:
         wanted = (each for each in (step_id, fresh.plan.current_step_id, *unfinished) if each in unfinished)
         return self.standing_at(steps, next(wanted, None))
 
+    def completion(self, fresh: FetchedPlan) -> Json:
+        """Steps that were not ticked stay so."""
+        return self.standing_at(_steps_of(fresh), None)
+
     def request(self, fresh: FetchedPlan, step_id: str, asked: Json, message_id: str) -> Json:
         request = self.approval(asked, message_id)
         steps = [step | {"approvalRequest": request} if step["id"] == step_id else step for step in _steps_of(fresh)]

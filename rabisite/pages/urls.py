@@ -1,6 +1,6 @@
 from django.urls import path
 
-from rabisite.pages import changes, connecting, devices, home, session, session_actions, settings, usage
+from rabisite.pages import changes, connecting, devices, home, session, session_actions, settings, task, usage
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -12,6 +12,7 @@ urlpatterns = [
     path("session/message/", session_actions.change_message, name="session-message"),
     path("session/change/", session_actions.change, name="session-change"),
     path("session/locate/", session.locate_agent, name="session-locate"),
+    path("task/", task.task, name="task"),
     path("changes/", changes.changes, name="changes"),
     path("changes/notes/", session_actions.send_notes, name="changes-notes"),
     path("connect/", connecting.connect, name="connect"),

@@ -143,7 +143,7 @@ export function withoutForm() {
   const isOurs = (key, { about }) =>
     (here.session && about?.session === here.session) || planTags.some((tag) => key.startsWith(`${PREFIX}${tag}:`));
   return storedKeys()
-    .filter((key) => key.startsWith(PREFIX) && !drawn.has(key) && !/:(reply|notes)$/.test(key)) // These wait in a row, or beside a diff.
+    .filter((key) => key.startsWith(PREFIX) && !drawn.has(key) && !/:(reply|notes|merge)$/.test(key)) // These wait in a row, or beside a diff.
     .map((key) => [key, read(key)])
     .filter(([key, draft]) => Array.isArray(draft?.fields) && isOurs(key, draft));
 }

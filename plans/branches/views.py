@@ -1,0 +1,72 @@
+"""The buttons of a task's review. They change the owner's repository, so they need the owner."""
+
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import translation
+from django.views.decorators.http import require_POST
+
+from plans.branches import claims, deciding, forms, merging, removing
+from plans.models import Branch, Task
+from plans.starting.views import key_in, refuse_all_but_the_owner
+from rabisite.access import signin
+from rabisite.machine.conflicts import Side
+from rabisite.runtime import db, preferences, rendering, tasks
+
+_PATIENCE_SECONDS = 5  # Hooks can take minutes. The page then follows the merge live.
+
+
+@require_POST
+async def change(request: HttpRequest) -> HttpResponse:
+    if not await signin.is_owner(request):
+        return refuse_all_but_the_owner()
+    key = await db.read(key_in, request.GET)
+    branch = await db.read(lambda: Branch.of(Task.objects.at(key).first()))
+    acting = tasks.spawn(tasks.finish(_act(branch, request.POST, translation.get_language())))
+    await tasks.wait_briefly(acting, _PATIENCE_SECONDS)
+    if acting.done() and (refusal := acting.result()):
+        if not rendering.is_fragment(request):  # Without scripts the form is gone, so what was typed comes back.
+            refusal = f"{refusal}\n\n{request.POST.get('message', '')}".strip()
+        return rendering.posted(refusal)
+    page = preferences.of(request).link(reverse("task"), roleId=key.role_id, planId=key.plan_id)
+    if not rendering.is_fragment(request):
+        return redirect(page)
+    response = rendering.posted()
+    response["HX-Redirect"] = page
+    return response
+
+
+async def _act(branch: Branch | None, posted: QueryDict, language: str | None) -> str:
+    """Returns why it was refused, if it never began."""
+    with translation.override(language):  # It runs in a task of its own, which lacks the request's language.
+        try:
+            await _carry_out(branch, posted)
+        except ValidationError as error:
+            return error.messages[0]
+    return ""
+
+
+async def _carry_out(branch: Branch | None, posted: QueryDict) -> None:
+    action = posted.get("do")
+    if branch is None or branch.has_worktree == (action == "restore"):
+        raise claims.has_changed()
+    match action:
+        case "merge":
+            await merging.merge(branch, forms.order_in(posted, branch.task.title))
+        case "target":
+            await deciding.aim_at(branch, posted.get("target", ""))
+        case "choose" if posted.get("side") in list(Side):
+            await deciding.choose(branch, posted.get("conflicts", "").split(), Side(str(posted["side"])))
+        case "afresh":
+            await deciding.start_afresh(branch)
+        case "resolve":
+            await deciding.hand_over(branch, forms.shown_in(posted))
+        case "remove":
+            await removing.remove(branch, posted.get("version", ""))
+        case "discard":
+            await removing.discard(branch, posted.get("version", ""))
+        case "restore":
+            await removing.restore(branch)
+        case _other:
+            raise forms.incomplete()

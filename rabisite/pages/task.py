@@ -1,0 +1,77 @@
+"""A task's page. Its head is live, and the review below that stands still while it is read."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.http import require_GET
+
+from plans import topics
+from plans.branches import reviewing
+from plans.models import Branch, PlanKey, Task
+from plans.starting import rows
+from plans.starting.rows import TaskRow
+from plans.starting.views import key_in
+from rabisite.access import signin
+from rabisite.host import topics as host_topics
+from rabisite.manager import key_of, wire
+from rabisite.pages import session_controls, task_diffs, task_review
+from rabisite.runtime import db, preferences, rendering
+from rabisite.runtime.offloading import in_thread
+
+
+@require_GET
+async def task(request: HttpRequest) -> HttpResponse:
+    key = await db.read(key_in, request.GET)
+    is_owner = await signin.is_owner(request)
+    context = await db.read(_head, request, key, is_owner=is_owner)
+    branch = context["branch"] if is_owner else None
+    if rendering.is_fragment(request) and "file" in request.GET:
+        drawn = await in_thread(task_diffs.one_file, branch, request.GET) if branch else None
+        return await rendering.render(request, "pages/diff.html", context | {"drawn": drawn})
+    if rendering.is_fragment(request):
+        return await rendering.render(request, "pages/task/head.html", context)
+    if branch and branch.task.state != Task.State.STARTING:
+        try:
+            context |= await task_review.context_for(branch, request.GET, context["here"])
+        except ValidationError as error:
+            context["trouble"] = error.messages[0]
+        context["row"] = await db.read(rows.at, key)  # The review may have found a conflict, or new work.
+    return await rendering.render(request, "pages/task/page.html", context)
+
+
+def _head(request: HttpRequest, key: PlanKey, *, is_owner: bool) -> dict[str, Any]:
+    row = rows.at(key)
+    session, branch = (row.session, row.branch) if row else (None, None)
+    is_in_use = bool(branch and branch.has_worktree and reviewing.is_in_use(branch))
+    watched = [topics.TASKS]
+    if row:
+        session_id = row.task.session_id
+        watched += [topics.session(session_id), host_topics.message(session_id), topics.plan(*key[1:])]
+    if is_in_use:
+        watched.append(topics.ANY_SESSION)  # It may be another session that works there.
+    controls = None
+    if session and is_owner:
+        controls = session_controls.of([session], timezone.now())[session.session_id]
+    stamp = _stamp(row, branch, is_in_use=is_in_use) if row and branch else ""
+    return {
+        "row": row,
+        "branch": branch,
+        "session": session,
+        "controls": controls,
+        "is_owner": is_owner,
+        "is_in_use": is_in_use,
+        "has_folder": bool(branch and branch.place.worktree.is_dir()),
+        "here": preferences.of(request).link(request.path, roleId=key.role_id, planId=key.plan_id),
+        "stamp": stamp,
+        "is_outdated": is_owner and request.GET.get("stamp", stamp) != stamp,
+        "watched": wire.dump(watched),
+    }
+
+
+def _stamp(row: TaskRow, branch: Branch, *, is_in_use: bool) -> str:
+    """Changes with all that the site knows to affect the review. What the user does in git shows only at Merge."""
+    turn = row.session.ended_seq if row.session else None
+    decided = (branch.target, branch.choices, branch.amendments, branch.problem, str(row.landed_at))
+    return key_of(row.task.state, turn, is_in_use, branch.name, branch.action, branch.has_worktree, decided)[:16]
