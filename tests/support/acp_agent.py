@@ -93,6 +93,7 @@ for frame in map(json.loads, sys.stdin):
         case "session/new" if "signed-out" in FLAGS:
             say(id=frame["id"], error={"code": -32000, "message": "Authentication required"})
         case "session/new" | "session/load":
+            note(opening=True)
             while "slow" in FLAGS and not LOG.with_name("opened").exists():
                 time.sleep(0.05)
             [server] = params["mcpServers"]

@@ -46,6 +46,18 @@ class Checkout:
     def edit(self, name, old, new):
         self.write(name, (self.path / name).read_bytes().replace(old.encode(), new.encode()))
 
+    def read(self, name):
+        return (self.path / name).read_text(encoding="utf-8")
+
+    def hook(self, name, script):
+        self.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n")
+        (self.path / ".git/hooks" / name).chmod(0o755)
+
+    def add_submodule(self, name, source):
+        self.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(source.path), name)
+        self.commit()
+        return self.at(self.path / name)
+
     def contents(self):
         """Every file's bytes, git's own included."""
         return {file: file.read_bytes() for file in self.path.rglob("*") if file.is_file()}

@@ -56,9 +56,19 @@ class TaskDesk:
         until(lambda: words in self.page(task).text("[data-key=why]"))
 
     def press(self, task, action, page=None):
+        """A button of a task that has not started."""
         page = page or self.page(task)
         fields = {each["name"]: each["value"] for each in page.all("form input[type=hidden]")}
         return Html(self.site.owner.post("/task/change/", data=fields | {"do": action}, headers={"HX-Request": "true"}))
+
+    def submit(self, task, form, page=None, **values):
+        """A form of its review. Returns the page once the action is over."""
+        answer = self.site.submit(page or self.page(task), form, as_owner=True, **values)
+        assert answer.status == 200, answer.source
+        return until(lambda: not (after := self.page(task)).all("#busy") and after)
+
+    def files(self, task):
+        return [each["data-path"] for each in self.page(task).all("#result .changed-file")]
 
     def conversation(self, session_id):
         return self.site.page("/session/", as_owner=True, fragment=True, sessionId=session_id)

@@ -1,15 +1,23 @@
-"""A finished task's branch."""
+"""A finished task's page, on a running site. tests/branches has what git is asked to do."""
 
+import contextlib
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
+from tests.support.branches import everything_in
+from tests.support.tasks import TaskDesk
 from tests.support.waiting import until
+
+needs_a_shell = pytest.mark.skipif(os.name == "nt", reason="It uses shell scripts.")
 
 
 @pytest.fixture
 def finished(desk):
-    task = desk.new("Write notes\ndo: write notes.md Theirs\ndo: write 新.txt new\ndo: finish", worktree="on")
+    task = desk.new("Write notes\ndo: write notes.md Theirs\ndo: write 新.txt <b>new\ndo: finish", worktree="on")
     desk.wait_for(task, "finished")
     return task
 
@@ -18,71 +26,111 @@ def worktree_of(agent):
     return Path(agent.notes("prompt")[0]["cwd"])
 
 
-def test_it_is_shown_merged_and_cleaned_up_and_no_hook_runs(desk, agent, checkout, finished):
-    for hook in ("pre-commit", "post-merge"):
-        checkout.write(f".git/hooks/{hook}", f"#!/bin/sh\ntouch '{checkout.path}/hooked'\n")
-        (checkout.path / ".git/hooks" / hook).chmod(0o755)
-    checkout.edit("prices.py", "price_1 =", "unsaved =")
+def test_it_is_shown_merged_and_removed_and_its_diffs_stay(desk, agent, checkout, finished):
     page = desk.page(finished)
-    assert page.texts(".branch-files li") == ["notes.md", "新.txt New"]
+    assert desk.files(finished) == ["notes.md", "新.txt"]
+    assert "<b>new" in page.text("#result")
     assert page.text("#branch").startswith("rabisite/write-notes-")
-    assert desk.press(finished, "merge").status == 200
-    desk.wait_for(finished, "merged")
-    assert (checkout.path / "notes.md").read_text("utf-8") == "Theirs\n"
-    assert checkout.git("status", "--porcelain") == b" M prices.py\n"
-    assert desk.press(finished, "clean").status == 200
+    page = desk.submit(finished, "#merge", page, message=" Notes\r\n\r\nAt last. ")
+    assert page.text(".stage") == "Merged"
+    assert checkout.git("log", "-1", "--format=%B") == b"Notes\n\nAt last.\n\n"
+    assert checkout.read("notes.md") == "Theirs\n"
+
+    page = desk.submit(finished, "#remove", page)
     assert not worktree_of(agent).exists()
     assert checkout.git("branch", "--format=%(refname:short)").split() == [b"trunk"]
+    checkout.git("gc", "-q", "--prune=now")
+    assert desk.files(finished) == ["notes.md", "新.txt"]
+    assert "Theirs" in desk.site.page("/changes/", as_owner=True, sessionId=finished["sessionId"]).text()
+    assert str(worktree_of(agent)) not in page.source
+
+
+def test_a_stale_page_merges_nothing_and_the_next_shows_what_has_changed(desk, agent, checkout, finished):
+    seen = desk.page(finished)
+    (worktree_of(agent) / "notes.md").write_text("Unseen\n", encoding="utf-8")
+    checkout.write("mine", "1\n")
+    checkout.commit()
+    page = desk.submit(finished, "#merge", seen, message="Kept for me", method="commit")
+    assert "Nothing was merged" in page.text("#problem")
+    assert "trunk has moved" in page.text("#since")
+    assert "Unseen" in page.text("#since")
+    assert checkout.read("notes.md") == "# Notes\n"
+    _address, values = page.form("#merge")
+    assert values["message"] == ["Kept for me"]
+    assert values["method"] == ["commit"]
+
+
+@pytest.mark.parametrize(
+    ("message", "words"), [(" \u3000\r\n", "Write a commit message"), ("x" * 10_001, "at most")], ids=["empty", "long"]
+)
+def test_a_message_that_cannot_be_used_is_refused_by_name(desk, finished, message, words):
+    assert words in desk.site.submit(desk.page(finished), "#merge", as_owner=True, message=message).source
+
+
+def test_only_the_owner_sees_the_diff_or_merges(desk, checkout, finished):
+    assert "Theirs" not in desk.site.page("/task/", roleId="default", planId=finished["planId"]).source
+    assert desk.site.submit(desk.page(finished), "#merge").status == 403
+    assert checkout.read("notes.md") == "# Notes\n"
 
 
 def test_a_reply_resumes_a_session_that_the_merge_has_ended(desk, agent, finished):
-    desk.press(finished, "merge")
+    merged = desk.submit(finished, "#merge")
     desk.wait_for_state(finished["sessionId"], "Ended")
     desk.reply(finished["sessionId"], "do: write more work")
     desk.wait_for(finished, "finished")
-    assert desk.press(finished, "clean").status == 409
+    assert desk.files(finished) == ["more"]
+    assert "not merged" in desk.submit(finished, "#remove", merged).text("#problem")
 
 
-def test_a_conflict_leaves_the_checkout_alone_and_is_offered_to_the_agent(desk, agent, checkout, finished):
+def test_a_merged_task_is_finished_and_frees_the_one_that_waits(desk, agent):
+    first = desk.new("Never says that it is done\ndo: write a 1", worktree="on")
+    second = desk.new("Goes on", after=[first], when="queue")
+    desk.wait_for_state(first["sessionId"], "Your turn")
+    desk.wait_because(second, "It waits for")
+    desk.submit(first, "#merge")
+    [heard] = until(lambda: agent.heard("Goes on"))
+    assert Path(heard["cwd"], "a").is_file()
+    until(lambda: "Completed" in desk.site.panel(roleId="default", planId=first["planId"]).text("main"))
+
+
+def test_a_conflict_keeps_its_note_and_its_button_until_it_is_resolved(desk, agent, checkout, finished):
     checkout.write("notes.md", "Mine\n")
     checkout.commit()
-    desk.press(finished, "merge")
-    assert "these files conflict: notes.md" in desk.page(finished).text()
-    assert checkout.git("status", "--porcelain") == b""
-    assert desk.press(finished, "resolve").status == 200
+    assert desk.page(finished).text(".stage") == "Conflict"
+    desk.submit(finished, "#resolve")
     until(lambda: agent.heard("You need not commit.\nnotes.md"))
     desk.wait_for_state(finished["sessionId"], "Your turn")
-    assert "still have conflict markers: notes.md" in desk.press(finished, "merge").source
-    (worktree_of(agent) / "notes.md").write_text("Both\n", encoding="utf-8")
-    assert desk.press(finished, "merge").status == 200
-    assert (checkout.path / "notes.md").read_text("utf-8") == "Both\n"
+    checkout.at(worktree_of(agent)).git("add", "-A")
+    page = desk.page(finished)
+    assert "It still has conflict markers." in page.text("#conflicts")
+    assert page.all("#merge button[disabled]")
+    assert "need a choice" in desk.submit(finished, "#merge").text("#problem")
+    desk.submit(finished, "#resolve")
+    until(lambda: len(agent.heard("You need not commit.")) == 2)
+    desk.wait_for_state(finished["sessionId"], "Your turn")
+    desk.reply(finished["sessionId"], "do: write notes.md Both")
+    until(lambda: desk.site.page("/", as_owner=True).text(f"[data-key$='{finished['planId']}'] .stage") == "Finished")
+    desk.submit(finished, "#merge")
+    assert checkout.read("notes.md") == "Both\n"
 
 
-def test_it_never_overwrites_the_users_edit_nor_merges_into_another_branch(desk, checkout, finished):
-    checkout.write("notes.md", "Not yet committed\n")
-    assert "git refused" in desk.press(finished, "merge").source
-    assert (checkout.path / "notes.md").read_text("utf-8") == "Not yet committed\n"
-    checkout.git("checkout", "-qb", "other")
-    assert "is not on the branch trunk" in desk.press(finished, "merge").source
-
-
-def test_unmerged_work_goes_only_when_the_user_has_confirmed_what_they_saw(desk, agent, finished):
-    seen = desk.page(finished)
-    assert "not merged, so nothing was removed" in desk.press(finished, "clean").source
-    (worktree_of(agent) / "later.txt").touch()
-    assert desk.press(finished, "discard", seen).status == 409
-    assert worktree_of(agent).exists()
-    assert desk.press(finished, "discard").status == 200
+def test_discarded_work_can_be_read_and_restored(desk, agent, finished):
+    page = desk.submit(finished, "#discard")
     assert not worktree_of(agent).exists()
+    assert "It can be restored until" in page.text("#discarded")
+    assert desk.files(finished) == ["notes.md", "新.txt"]
+    assert "Write notes" in desk.site.page("/", as_owner=True).text("details.task-list")
+    assert desk.submit(finished, "#restore").all("#merge")
+    assert (worktree_of(agent) / "新.txt").is_file()
 
 
-def test_nothing_is_merged_or_removed_under_a_working_agent(desk, agent):
-    task = desk.new("Busy\ndo: write a 1\ndo: hold busy", worktree="on")
+def test_nothing_is_merged_or_removed_under_a_working_agent(desk, agent, finished):
+    seen = desk.page(finished)
+    desk.reply(finished["sessionId"], "do: hold busy")
     until(lambda: agent.notes("child"))
-    assert desk.page(task).all("#branch-work button") == []
-    for action in ("merge", "discard"):
-        posted = {"roleId": "default", "planId": task["planId"], "attempt": 1, "do": action}
-        assert "A session is working there" in desk.site.owner.post("/task/change/", data=posted).text
+    assert desk.page(finished).all("#merge, #discard") == []
+    for form in ("#merge", "#discard"):
+        assert "A session is working there" in desk.site.submit(seen, form, as_owner=True).source
     agent.release("busy")
 
 
@@ -96,3 +144,40 @@ def test_awaited_work_that_conflicts_is_left_to_the_agent(desk, agent):
     [heard] = until(lambda: agent.heard("Join them"))
     assert "They conflict: " in heard["prompt"]
     assert "<<<" not in Path(heard["cwd"], "notes.md").read_text("utf-8")
+
+
+@needs_a_shell
+@pytest.mark.parametrize("victims", ["the site", "every process"])
+def test_after_a_kill_while_git_writes_files_the_checkout_is_whole(start_site, agent, checkout, tmp_path, victims):
+    site = start_site()
+    site.set("tasks", acp_agents=f"Stand-in: {agent.command()}")
+    desk = TaskDesk(site, checkout.path)
+    task = desk.new("Three\ndo: write a 1\ndo: write notes.md Theirs\ndo: write z 3\ndo: finish", worktree="on")
+    desk.wait_for(task, "finished")
+    # git then stops at the second of the three files.
+    pause = f"touch '{tmp_path}/writing'; while [ ! -e '{tmp_path}/go' ]; do sleep 0.05; done; cat"
+    checkout.git("config", "filter.slow.smudge", pause)
+    checkout.write(".git/info/attributes", "notes.md filter=slow\n")
+    before, seen = everything_in(checkout), desk.page(task)
+    with ThreadPoolExecutor() as browser:
+        browser.submit(site.submit, seen, "#merge", as_owner=True)
+        until((tmp_path / "writing").exists)
+        assert checkout.read("a") == "1\n"
+        helpers = psutil.Process(site.process.pid).children(recursive=True)
+        site.process.kill()
+        for each in helpers if victims == "every process" else ():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                each.kill()
+    site.stop(kill=True)
+    (tmp_path / "go").touch()
+
+    if victims == "the site":  # Its helper finishes the merge, with no site running.
+        until(lambda: checkout.git("log", "-1", "--format=%s") == b"Three\n")
+    desk.site = start_site()
+    if victims == "every process":
+        until(lambda: "cut off, and nothing was merged" in desk.page(task).text("#problem"))
+        assert everything_in(checkout) == before
+        desk.submit(task, "#merge")
+    desk.wait_for(task, "merged")
+    assert checkout.read("z") == "3\n"
+    assert checkout.git("status", "--porcelain") == b""

@@ -75,7 +75,7 @@ def test_a_task_in_the_checkout_waits_for_the_merge_and_a_worktree_for_the_commi
     second = desk.new("In the checkout\ndo: write b 2\ndo: finish", after=[first])
     third = desk.new("Last\ndo: finish", after=[second], worktree="on")
     desk.wait_because(second, "“In a worktree” is merged")
-    assert desk.press(first, "merge").status == 200
+    desk.submit(first, "#merge")
     desk.wait_because(third, "“In the checkout” is committed")
     checkout.commit()
     desk.wait_for(third, "finished")

@@ -181,11 +181,7 @@ def test_a_killed_site_leaves_no_agent_and_the_session_can_be_resumed(start_site
 def test_a_queued_start_that_a_kill_cut_off_happens_once(start_site, agent, checkout):
     desk = TaskDesk(start_site(acp_agents=agent.command("slow")), checkout.path)
     task = desk.new("Cut off\ndo: finish", when="queue", worktree="on")
-    until(
-        lambda: (
-            b"rabisite/cut-off" in checkout.git("worktree", "list") and psutil.Process(desk.site.process.pid).children()
-        )
-    )
+    until(lambda: agent.notes("opening"))
     desk.site.stop(kill=True)
     agent.release("opened")
     desk.site = start_site(acp_agents=agent.command("slow"))
