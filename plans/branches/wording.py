@@ -34,7 +34,7 @@ _CAUSES = {
 }
 
 _CONFLICTS = {
-    Kind.LINES: _("Both sides changed the same lines."),
+    Kind.LINES: _("Both sides changed the same lines. Between the markers, the task's come first."),
     Kind.MARKERS: _("It still has conflict markers."),
     Kind.WHOLE_FILE: _("Both sides changed it, and it cannot be merged line by line."),
     Kind.ABSENT_IN_TASK: _("The task deleted or moved it, and the other side changed it."),

@@ -213,11 +213,11 @@ def test_a_queue_of_four_agents_runs_to_its_end_through_an_approval_and_a_kill(c
         desk.wait_for(tasks["Pick"], "finished")
 
         page.goto(f"{desk.site.origin}/task/?roleId=default&planId={tasks['Pick']['planId']}")
-        expect(page.locator(".branch-files code")).to_have_text(["basket", "hole", "tree", "water"])
+        expect(page.locator("#files code")).to_have_text(["basket", "hole", "tree", "water"])
         assert claude.checkout.git("status", "--porcelain") == b""
         page.get_by_role("button", name="Merge into trunk").click()
         page.get_by_role("button", name="Remove the worktree and branch").click()
-        expect(page.locator("#branch-work")).to_have_count(0)
+        expect(page.locator("#worktree")).to_have_count(0)
         assert Path(claude.workspace, "tree").read_text(encoding="utf-8") == "deep\n"
         starts = [each.context.count("This task is the plan") for each in (claude, codex)]
         assert [*starts, len(pair.model.heard("This task is the plan"))] == [1, 1, 2]

@@ -38,14 +38,37 @@ def test_the_form_keeps_its_draft_until_the_task_exists(desk, agent, checkout, n
     task.get_by_role("link", name="Review and merge").click()
     page.wait_for_url("**/task/?*")
     assert_fits_and_is_accessible(page)
-    discard = page.locator("[data-confirm]")
-    discard.click()
-    assert b"rabisite/prune" in checkout.git("branch")
-    discard.click()
+    page.get_by_text("Discard", exact=True).click()
+    page.get_by_role("button", name="Discard this work").click()
     expect(page.locator(".stage")).to_have_text("Discarded")
     page.goto(f"{desk.site.origin}/task/new/")
     expect(page.get_by_label("What is to be done?")).to_have_value("")
     assert len(agent.heard("Prune <b>")) == 1
+
+
+def test_a_review_takes_line_notes_keeps_the_message_and_merges_only_what_it_shows(desk, agent, checkout, new_page):
+    task = desk.new("Review me\ndo: write notes.md First\ndo: finish", worktree="on")
+    page = new_page(desk.site.new_link(), 1280)
+    page.locator(".task", has_text="Review me").get_by_role("link", name="Review and merge").click()
+    page.get_by_label("Commit message").fill("My own words")
+    assert_fits_and_is_accessible(page)
+    page.locator("#result .code-line", has_text="First").get_by_role("button").click()
+    page.locator(".line-note textarea").fill("Not this.")
+    page.get_by_label("Note to the agent").fill("do: write notes.md Second")
+    page.get_by_role("button", name="Send").click()
+    [heard] = until(lambda: agent.heard("Not this."))
+    assert "notes.md:1" in heard["prompt"]
+    until(lambda: "Second" in desk.page(task).text("#result") and desk.page(task).all("#merge"))
+    expect(page.locator("#outdated")).to_be_visible()
+    expect(page.locator("#result")).to_contain_text("First")
+
+    page.get_by_role("button", name="Merge into trunk").click()
+    expect(page.locator("#since")).to_contain_text("Second")
+    assert checkout.read("notes.md") == "# Notes\n"
+    expect(page.get_by_label("Commit message")).to_have_value("My own words")
+    page.get_by_role("button", name="Merge into trunk").click()
+    expect(page.locator(".stage")).to_have_text("Merged")
+    assert checkout.git("log", "-1", "--format=%s") == b"My own words\n"
 
 
 def test_stop_takes_the_first_click_after_a_reply(desk, agent, new_page):
