@@ -6,6 +6,7 @@ import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -78,8 +79,16 @@ def delivery(its):
     return its.site.drawn(its.id).text("#thread .delivery strong")
 
 
+def test_no_command_is_offered_for_a_folder_that_is_gone(its, plan):
+    comment(its, "Too late.")
+    its.hook("SessionEnd")
+    assert "The folder is no longer there." in its.site.drawn(its.id).text("#asleep")
+    assert "cd " not in its.site.page("/session/", as_owner=True, sessionId=its.id).text()
+
+
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop"])
 def test_feedback_waits_is_handed_over_once_and_is_delivered_when_the_model_has_spoken(its, plan, event):
+    Path(its.cwd).mkdir()
     comment(its, "先做登录。")
     assert its.site.drawn(its.id).all("#asleep pre") == []  # A terminal has it.
     its.hook("SessionEnd")

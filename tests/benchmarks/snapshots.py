@@ -21,7 +21,7 @@ def milliseconds(job, *arguments):
     return (time.perf_counter() - started) * 1000
 
 
-def main(site, folder, report):
+def large_checkout(folder):
     checkout = Checkout(folder / "large")
     checkout.git("config", "gc.auto", "0")  # It would pack in the background, while this measures.
     for number in range(FILES):
@@ -30,6 +30,11 @@ def main(site, folder, report):
     checkout.git("gc", "-q")
     time.sleep(2)  # git reads a file again that is as new as its index.
     checkout.git("status")
+    return checkout
+
+
+def main(site, folder, report):
+    checkout = large_checkout(folder)
     (folder / "plain").mkdir()
     sessions = {"git": Hooked(site, folder, checkout.path), "plain": Hooked(site, folder, folder / "plain")}
     times = defaultdict(list)
