@@ -82,8 +82,10 @@ def ignored_in_the_way(folder: Path, changes: Mapping[str, Change]) -> set[str]:
 
 def locks_for(git: Git, branch: str) -> list[Path]:
     """The files that git holds while it moves a checkout and its branch."""
-    names = ("index.lock", "HEAD.lock", f"refs/heads/{branch}.lock", "reftable/tables.list.lock")
-    return [git.path_of(each) for each in names]
+    own = git.folder / git.text("rev-parse", "--git-dir")
+    shared = git.folder / git.text("rev-parse", "--git-common-dir")
+    tables = {each / "reftable/tables.list.lock" for each in (own, shared)}
+    return [own / "index.lock", own / "HEAD.lock", shared / f"refs/heads/{branch}.lock", *tables]
 
 
 class _Going:

@@ -18,7 +18,7 @@ _CLOCK_SLACK = 2  # The start of a process is known only roughly.
 def clear_locks(git: Git, branch: str, since: float) -> None:
     """Remove the locks that a killed git has left since then."""
     for lock in checkouts.locks_for(git, branch):
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):  # With reftable, refs/heads is a file.
             made = lock.stat().st_mtime
             if made < since:
                 continue
