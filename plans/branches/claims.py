@@ -11,10 +11,11 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.utils.translation import gettext as _
-from filelock import FileLock, Timeout
+from filelock import AsyncFileLock, FileLock, Timeout
 
 from plans.branches import wording
 from plans.models import Branch
+from rabisite.manager import key_of
 from rabisite.runtime import db
 
 # It looks at what an action has really done, however that ended, and brings the rows up to date. It can be repeated.
@@ -34,6 +35,13 @@ async def claimed(branch: Branch, action: Branch.Action, settle: Settling) -> As
         except ValidationError as error:
             await db.write(branch.change, problem=error.messages[0])
         await _release(branch, settle)
+
+
+@contextlib.asynccontextmanager
+async def alone_in(repository_key: str) -> AsyncIterator[None]:
+    """Two merges at once would each take the other's files for the user's, or for their own."""
+    async with AsyncFileLock(Path(settings.DATA_DIR, "locks", f"repository-{key_of(repository_key)[:24]}")):
+        yield
 
 
 async def recover(branch: Branch, settle: Settling) -> None:

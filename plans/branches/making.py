@@ -23,7 +23,7 @@ from rabisite.runtime.offloading import in_thread
 class _Start:
     commit: str
     conflicting: list[str] = field(default_factory=list)
-    unmerged: dict[Branch, str] = field(default_factory=dict)  # the commit that was taken from each
+    taken: dict[Branch, str] = field(default_factory=dict)  # the commit that was taken from each
 
 
 async def make(task: Task) -> tuple[Branch, list[str]]:
@@ -67,7 +67,9 @@ def _origin_of(task: Task) -> dict[str, str]:
     top = repositories.top_of(task.folder)
     if top is None:
         raise Blocked(Cause.NO_REPOSITORY, task.folder)
-    return {"checkout": str(top), "target": Git(top).branch(), "base": Git(top).commit_id()}
+    git = Git(top)
+    target = git.branch() if git.branch() in git.branches() else ""
+    return {"checkout": str(top), "target": target, "base": git.commit_id()}
 
 
 @transaction.atomic
@@ -93,8 +95,12 @@ def _fill(branch: Branch, awaited: list[AwaitedPlan], landings: Landings) -> _St
             continue
         if folder:
             folders.append(folder)
-        if each.branch and not (each.landing and commit == each.landing.commit):
-            start.unmerged[each.branch] = commit
+        # The user may have amended or undone that merge since, and their branch is the truth.
+        is_in_the_target = each.landing and (each.landing.commit, each.landing.target) == (commit, branch.target)
+        if is_in_the_target and not git.is_ancestor(commit, start.commit):
+            continue
+        if each.branch:
+            start.taken[each.branch] = commit
         combined = history.combined(git, start.commit, commit, f"Merge {each.name}\n", landings)
         if combined and is_new:
             start.commit = combined
@@ -119,7 +125,7 @@ def _commit_of(awaited: AwaitedPlan, folder: Path | None) -> str:
 
 @transaction.atomic
 def _record(branch: Branch, start: _Start) -> None:
-    for source, commit in start.unmerged.items():
+    for source, commit in start.taken.items():
         inherited = source.inclusions.values_list("source_id", "commit")
         for source_id, its_commit in [*inherited, (source.pk, commit)]:
             Inclusion.objects.get_or_create(branch=branch, source_id=source_id, commit=its_commit)

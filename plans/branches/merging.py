@@ -35,12 +35,13 @@ async def merge(branch: Branch, order: Order) -> None:
     await db.read(reviewing.require_idle, branch)
     async with claims.claimed(branch, Branch.Action.MERGE, settle):
         last = await db.read(branch.last_landing)
-        if last and last.version == order.shown.version and await _is_in_a_branch(branch, last):
+        if last and last.version == order.shown.version and await _has_landed(branch, last):
             return  # a second click
         values = {"is_squash": order.wish.is_squash, "message": order.wish.message} | order.shown._asdict()
         attempt = await db.write(Merge.objects.create, branch=branch, **values)
-        shown = await _require_as_shown(branch, order)
-        await _land(branch, attempt, order, shown)
+        async with claims.alone_in(branch.task.repository_key):
+            shown = await _require_as_shown(branch, order)
+            await _land(branch, attempt, order, shown)
 
 
 async def settle(branch: Branch) -> None:
@@ -48,8 +49,10 @@ async def settle(branch: Branch) -> None:
     if attempt is None:
         return
     try:
+        if moving.is_unsettled(attempt.scratch):
+            async with claims.alone_in(branch.task.repository_key):
+                await in_thread(moving.settle, attempt.scratch)
         if attempt.state == Merge.State.RUNNING:
-            await in_thread(moving.settle, attempt.scratch)
             await _conclude(branch, attempt)
         await in_thread(landing.clear_up, branch.place, attempt.scratch)
     except Blocked as error:
@@ -101,7 +104,7 @@ async def _land(branch: Branch, attempt: Merge, order: Order, shown: Review) -> 
 
     await in_thread(its.run_last_hooks)
     await _keep_output(attempt, its.output, complaint)
-    if not await _is_in_a_branch(branch, attempt):
+    if not await _has_landed(branch, attempt):
         raise ValidationError(_("It was merged, but a hook has since replaced that commit. Check the branch."))
 
 
@@ -128,7 +131,7 @@ async def _covered_by(branch: Branch, shown: Review, work_commit: str) -> list[s
 
 async def _conclude(branch: Branch, attempt: Merge) -> bool:
     """Only git is believed. Returns whether it has landed."""
-    if not await _is_in_a_branch(branch, attempt):
+    if not await _has_landed(branch, attempt):
         await db.write(attempt.change, state=Merge.State.REFUSED)
         return False
     with contextlib.suppress(GitError, OSError):  # Its files are the same either way.
@@ -151,8 +154,8 @@ def _record_landing(branch: Branch, attempt: Merge) -> None:
     upkeep.end_session(branch.task.session_id)
 
 
-async def _is_in_a_branch(branch: Branch, attempt: Merge) -> bool:
-    return await in_thread(lambda: landing.has_landed(branch.place.repository, attempt.commit))
+async def _has_landed(branch: Branch, attempt: Merge) -> bool:
+    return await in_thread(lambda: landing.has_landed(branch.place.repository, attempt.commit, attempt.target))
 
 
 async def _keep_output(attempt: Merge, *parts: str) -> None:

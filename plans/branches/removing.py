@@ -132,14 +132,17 @@ def _open_sessions(branch: Branch) -> list[Session]:
 @transaction.atomic
 def _record_removal(branch: Branch) -> None:
     state = Branch.State.DISCARDED
-    if branch.action == Action.REMOVE:
-        state = Branch.State.MERGED if branch.last_landing() else Branch.State.EMPTY
+    if branch.state == Branch.State.MERGED:  # Discard then only keeps what no merge takes.
+        state = Branch.State.MERGED
+    elif branch.action == Action.REMOVE:
+        state = Branch.State.EMPTY
     must_finish = branch.must_finish_plan or (state == Branch.State.EMPTY and branch.task.state == Task.State.STARTED)
     branch.change(
         state=state,
         problem="",
         must_finish_plan=must_finish,
         has_worktree=False,
+        is_restorable=branch.action == Action.DISCARD,
         removed_at=timezone.now(),
         conflicts_seen_at=None,
     )
@@ -147,4 +150,5 @@ def _record_removal(branch: Branch) -> None:
 
 
 def _record_return(branch: Branch) -> None:
-    branch.change(state=Branch.State.OPEN, has_worktree=True, removed_at=None)
+    state = Branch.State.MERGED if branch.state == Branch.State.MERGED else Branch.State.OPEN
+    branch.change(state=state, has_worktree=True, is_restorable=False, removed_at=None)

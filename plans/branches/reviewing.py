@@ -1,7 +1,7 @@
 """Reading a branch as its page shows it. Every action reads it again, and goes on only if that is the same."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from django.core.exceptions import ValidationError
@@ -14,17 +14,21 @@ from plans.models import Branch, Inclusion, Merge, Task
 from rabisite.host import catalogue
 from rabisite.host.models import Session
 from rabisite.machine import history, review
+from rabisite.machine.git import Git
 from rabisite.machine.history import Landings
 from rabisite.machine.review import Proposal, Review
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
+
+_ONCE_LANDED = (Merge.State.LANDED, Merge.State.UNDONE)
 
 
 @dataclass(frozen=True)
 class Reading:
     review: Review
     # The other tasks whose work the target lacks, and would get with this one.
-    carried: list[Branch] = field(default_factory=list)
+    carried: list[Branch]
+    undone: list[Merge]  # Its merges that their target has lost, though the work is not there in another way.
 
     @property
     def discarded_ids(self) -> list[str]:
@@ -36,9 +40,11 @@ async def read(branch: Branch) -> Reading:
     began_at = timezone.now()  # A turn that ends after this may have changed what is read.
     proposal = await db.read(_proposal_of, branch)
     inclusions = await db.read(_unsettled_inclusions, branch)
+    merges = await db.read(list, branch.merges.filter(state__in=_ONCE_LANDED))
     with wording.as_a_refusal():
-        reading = await in_thread(_read, proposal, inclusions)
+        reading = await in_thread(_read, proposal, inclusions, merges)
     if reading.review.has_target:
+        await _note_undone(merges, reading.undone)
         await _note(branch, reading.review, began_at)
     return reading
 
@@ -55,7 +61,7 @@ def is_in_use(branch: Branch) -> bool:
 
 def landings_in(repository_key: str) -> Landings:
     found = defaultdict(list)
-    landed = Merge.objects.filter(state=Merge.State.LANDED, branch__task__repository_key=repository_key)
+    landed = Merge.objects.filter(state__in=_ONCE_LANDED, branch__task__repository_key=repository_key)
     for commit, covers in landed.values_list("commit", "covers"):
         for each in covers:
             found[each].append(commit)
@@ -73,10 +79,24 @@ def _unsettled_inclusions(branch: Branch) -> list[Inclusion]:
     return list(branch.inclusions.exclude(has_landed).select_related("source__task").order_by("pk"))
 
 
-def _read(proposal: Proposal, inclusions: list[Inclusion]) -> Reading:
+def _read(proposal: Proposal, inclusions: list[Inclusion], merges: list[Merge]) -> Reading:
     found, git = review.of(proposal), proposal.place.repository
     carried = [each.source for each in inclusions if not history.holds(git, found.onto, each.commit, proposal.landings)]
-    return Reading(found, list(dict.fromkeys(carried)))
+    undone = [] if found.is_empty else [each for each in merges if _is_undone(git, each)]
+    return Reading(found, list(dict.fromkeys(carried)), undone)
+
+
+def _is_undone(git: Git, merge: Merge) -> bool:
+    tip = git.branches().get(merge.target, "")
+    return bool(tip) and not history.holds(git, tip, merge.work_commit, {merge.work_commit: [merge.commit]})
+
+
+async def _note_undone(merges: list[Merge], undone: list[Merge]) -> None:
+    for each in merges:
+        is_replaced = each.state == Merge.State.UNDONE and each != merges[-1]  # Its work is back through a later one.
+        state = Merge.State.UNDONE if each in undone or is_replaced else Merge.State.LANDED
+        if state != each.state:
+            await db.write(each.change, state=state)
 
 
 async def _note(branch: Branch, found: Review, at: datetime) -> None:
@@ -87,5 +107,5 @@ async def _note(branch: Branch, found: Review, at: datetime) -> None:
         state = Branch.State.MERGED
     if found.open_conflicts or branch.conflicts_seen_at or state != branch.state:
         seen_at = at if found.open_conflicts else None
-        as_read = Q(state=branch.state, action="", has_worktree=True) & ~Q(state=Branch.State.MAKING)
+        as_read = Q(state=branch.state, action=branch.action, has_worktree=True) & ~Q(state=Branch.State.MAKING)
         await db.write(branch.change, as_read, state=state, conflicts_seen_at=seen_at)

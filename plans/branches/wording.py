@@ -16,7 +16,7 @@ _NAMED = 20
 _COMPLAINT_LIMIT = 1000
 
 _CAUSES = {
-    Cause.NO_REPOSITORY: _("%(place)s is no longer a git checkout."),
+    Cause.NO_REPOSITORY: _("%(place)s is no longer a git checkout. If you moved it, move it back."),
     Cause.NO_WORK: _("Its worktree and its branch are no longer there."),
     Cause.HALF_MADE: _("git never finished making its worktree, so files are missing there. It cannot be merged."),
     Cause.FOREIGN: _("%(place)s is no longer a worktree of this repository, so it cannot be merged."),
@@ -27,6 +27,10 @@ _CAUSES = {
     Cause.UNDER_WAY: _("A merge, a rebase or the like is under way in %(place)s. Finish or abort it first."),
     Cause.LOCKED: _("Another git command holds %(paths)s. If none is running, delete that file."),
     Cause.EDITED: _("You have uncommitted changes to these files in %(place)s. Commit or stash them first: %(paths)s"),
+    Cause.FILTERED: _(
+        "A git filter hides a part of these files in %(place)s, which would be lost. "
+        "Move them away, and run `git restore` on them: %(paths)s"
+    ),
     Cause.IN_THE_WAY: _("These exist only in %(place)s, and would be overwritten. Move them away first: %(paths)s"),
     Cause.SUBMODULE_COMMIT: _(
         "These submodules point to a commit that only the worktree has. Push it first: %(paths)s"
@@ -48,6 +52,9 @@ _LOSSES = {
     leftovers.Kind.COMMITS: _("Commits that only this submodule has"),
     leftovers.Kind.REPOSITORY: _("History of an inner repository"),
     leftovers.Kind.BRANCH: _("Commits that only this branch has"),
+    leftovers.Kind.DETACHED: _("Commits that no branch has"),
+    leftovers.Kind.FILTERED: _("Partly hidden from git by a filter"),
+    leftovers.Kind.STAGED: _("Staged, and then deleted"),
     leftovers.Kind.IGNORED: _("Ignored by git"),
     leftovers.Kind.PROGRAM: _("A terminal or program is open there"),
     "session": _("A session is open there"),

@@ -38,6 +38,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("has_worktree", models.BooleanField(default=True, editable=False)),
+                ("is_restorable", models.BooleanField(default=False, editable=False)),
                 ("removed_at", models.DateTimeField(editable=False, null=True)),
                 (
                     "action",
@@ -100,7 +101,12 @@ class Migration(migrations.Migration):
                 (
                     "state",
                     models.CharField(
-                        choices=[("running", "Merging…"), ("landed", "Merged"), ("refused", "Not merged")],
+                        choices=[
+                            ("running", "Merging…"),
+                            ("landed", "Merged"),
+                            ("refused", "Not merged"),
+                            ("undone", "Undone"),
+                        ],
                         default="running",
                         max_length=10,
                         verbose_name="state",

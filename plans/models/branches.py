@@ -44,6 +44,7 @@ class Branch(models.Model):
 
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.MAKING)
     has_worktree = models.BooleanField(default=True, editable=False)
+    is_restorable = models.BooleanField(default=False, editable=False)  # Discard has put its worktree away.
     removed_at = models.DateTimeField(null=True, editable=False)
     # Setting it is what claims the branch. After a crash it says what has to be settled.
     action = models.CharField(max_length=10, choices=Action, blank=True, editable=False)
@@ -77,7 +78,7 @@ class Branch(models.Model):
     @property
     def kept_until(self) -> datetime | None:
         """Until when it can be restored."""
-        if self.state != self.State.DISCARDED or not self.removed_at:
+        if not (self.is_restorable and self.removed_at):
             return None
         until = self.removed_at + KEPT_FOR
         return until if until > timezone.now() else None
@@ -95,7 +96,7 @@ class Branch(models.Model):
 
 
 class Inclusion(models.Model):
-    """A branch began from work of another that was not merged, so it would land that work too."""
+    """A branch began from work of another. If the target lacks that work, it lands too."""
 
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="inclusions")
     source = models.ForeignKey(Branch, models.CASCADE, related_name="uses")
@@ -112,6 +113,7 @@ class Merge(models.Model):
         RUNNING = "running", _("Merging…")
         LANDED = "landed", _("Merged")
         REFUSED = "refused", _("Not merged")
+        UNDONE = "undone", _("Undone")  # The user has taken it out of the target again.
 
     branch = models.ForeignKey(Branch, models.CASCADE, related_name="merges", verbose_name=_("branch"))
     state = models.CharField(_("state"), max_length=10, choices=State, default=State.RUNNING)

@@ -106,7 +106,7 @@ def of(found: QuerySet[Task]) -> list[TaskRow]:
 
 def unfinished(source: str, repository_key: str = "") -> list[TaskRow]:
     """After them come those that were discarded and can still be restored."""
-    is_kept = Q(branch__state=Branch.State.DISCARDED, branch__removed_at__gt=timezone.now() - KEPT_FOR)
+    is_kept = Q(branch__is_restorable=True, branch__removed_at__gt=timezone.now() - KEPT_FOR)
     tasks = (Task.objects.unfinished() | Task.objects.filter(is_kept)).filter(source=source)
     if repository_key:
         tasks = tasks.filter(repository_key=repository_key)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from rabisite.machine import folders, repositories, work
+from rabisite.machine import filters, folders, repositories, work
 from rabisite.machine.git import Git, joined, split
 from rabisite.machine.obstacles import Blocked, Cause, Obstacle
 from rabisite.machine.trees import Change
@@ -50,7 +50,12 @@ def obstacles_in(folder: Path, changes: Mapping[str, Change]) -> list[Obstacle]:
         for path in work.uncommitted_paths(git)
         if path in changes or path in changed_folders or any(each in changes for each in _parents(path))
     ]
-    found = {Cause.EDITED: sorted(edited), Cause.IN_THE_WAY: sorted(in_the_way(folder, changes))}
+    replaced = {path: each.old for path, each in changes.items() if each.old and path not in edited}
+    found = {
+        Cause.EDITED: sorted(edited),
+        Cause.FILTERED: filters.hiding_something(git, replaced),
+        Cause.IN_THE_WAY: sorted(in_the_way(folder, changes)),
+    }
     return [Obstacle(cause, str(folder), tuple(paths)) for cause, paths in found.items() if paths]
 
 

@@ -12,7 +12,7 @@ from enum import StrEnum, auto
 
 from rabisite.machine import history, trees
 from rabisite.machine.git import Git
-from rabisite.machine.history import OURS, THEIRS, Merged
+from rabisite.machine.history import BASE, OURS, THEIRS, Merged
 from rabisite.machine.trees import Change, Entry
 from rabisite.machine.work import Work
 
@@ -84,7 +84,8 @@ def of_merge(git: Git, merged: Merged, parents: Sequence[str], work_tree: str) -
     for path, (sides, places) in _gathered(merged.stages, parents).items():
         has_markers = bool(_new_markers(git, left.get(path), sides))
         kind = Kind.LINES if has_markers else _kind_of(sides)
-        found.append(Conflict(path, kind, _options(path, sides, places), sides, present.get(path)))
+        options = _options(path, sides, places) | _by_lines(git, path, merged, has_markers=has_markers)
+        found.append(Conflict(path, kind, options, sides, present.get(path)))
     return found or [Conflict(".", Kind.FOLDERS, {Side.AS_IT_IS: {}}, (merged.tree,))]
 
 
@@ -103,7 +104,8 @@ def left_open(git: Git, work: Work, known: Sequence[str]) -> list[Conflict]:
         left = trees.entries(git, merged.tree) if merged.stages else {}
         for path, (sides, places) in _gathered(merged.stages, parents).items():
             if conflict := _if_open(git, path, sides, left.get(path), present, was_moved=places != [path]):
-                found.setdefault(path, replace(conflict, merged_with=parents[1]))
+                options = conflict.options | _by_lines(git, path, merged, has_markers=conflict.kind == Kind.MARKERS)
+                found.setdefault(path, replace(conflict, options=options, merged_with=parents[1]))
     # A cherry-pick or a stash leaves no merge behind to make again.
     for path, (sides, _places) in _gathered(history.by_path(work.unmerged), ()).items():
         if not work.merging and (conflict := _if_open(git, path, sides, sides[0] or sides[1], present)):
@@ -162,6 +164,15 @@ def _if_open(
 def _options(path: str, sides: Sides, places: Sequence[str]) -> dict[Side, Edits]:
     cleared: Edits = dict.fromkeys(places)
     return {Side.TASK: cleared | {path: sides[0]}, Side.OTHER: cleared | {path: sides[1]}}
+
+
+def _by_lines(git: Git, path: str, merged: Merged, *, has_markers: bool) -> dict[Side, Edits]:
+    """A side wins only the lines in conflict. Its whole file would undo the other side's other changes."""
+    stages = merged.stages.get(path, {})
+    if not (has_markers and len(stages) == len((BASE, OURS, THEIRS))):
+        return {}
+    favoured = {Side.TASK: history.favouring(git, stages, OURS), Side.OTHER: history.favouring(git, stages, THEIRS)}
+    return {side: {path: entry} for side, entry in favoured.items() if entry}
 
 
 def _kind_of(sides: Sides) -> Kind:

@@ -133,10 +133,10 @@ class Git:
         return self.text("branch", "--show-current")
 
     def branches(self) -> dict[str, str]:
-        """The tip of each, by name. A name that only stands for another branch is left out."""
-        listed = self.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(symref)", "refs/heads")
-        rows = [line.split(" ") for line in listed.split("\n") if line]
-        return {name: tip for name, tip, stands_for in rows if not stands_for}
+        """The tip of each, by name. A name that only stands for another branch, or is not valid text, is left out."""
+        listed = self.run("for-each-ref", "--format=%(refname:lstrip=2) %(objectname) %(symref)", "refs/heads")
+        rows = [line.split(" ") for line in _readable(listed).split("\n") if line]
+        return {name: tip for name, tip, stands_for in rows if not stands_for and "\ufffd" not in name}
 
     def is_ancestor(self, commit: str, of: str) -> bool:
         return self.succeeds("merge-base", "--is-ancestor", commit, of)

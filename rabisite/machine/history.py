@@ -1,8 +1,11 @@
 """Merging two commits in memory, as if every squash had been a real merge."""
 
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
 
 from rabisite.machine import trees
 from rabisite.machine.git import Git, GitError, complaint, split
@@ -11,7 +14,7 @@ from rabisite.machine.trees import Entry
 # By a commit of some task's work, the commits with which it has landed. After a squash, git does not know.
 Landings = Mapping[str, Sequence[str]]
 
-OURS, THEIRS = 2, 3  # git's numbers for the sides of a conflict
+BASE, OURS, THEIRS = 1, 2, 3  # git's numbers for the versions of a file in conflict
 
 _STAND_IN = "Record work that was squashed"
 
@@ -31,6 +34,19 @@ def merge(git: Git, ours: str, theirs: str) -> Merged:
     return Merged(tree, done.returncode == 0, by_path(map(trees.staged, filter(None, lines))))
 
 
+def favouring(git: Git, stages: Mapping[int, Entry], winner: int) -> Entry | None:
+    """A file's three versions merged, with one side's lines where they conflict. None unless they are text."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files = {stage: Path(scratch, str(stage)) for stage in (OURS, BASE, THEIRS)}
+        for stage, file in files.items():
+            file.write_bytes(trees.content(git, stages[stage]))
+        done = git.attempt("merge-file", "-p", "--ours" if winner == OURS else "--theirs", *map(str, files.values()))
+    if done.returncode:
+        return None
+    mode = stages[THEIRS].mode if stages[OURS].mode == stages[BASE].mode else stages[OURS].mode
+    return Entry(mode, git.text("hash-object", "-w", "--stdin", given=done.stdout))
+
+
 def by_path(staged: Iterable[tuple[str, int, Entry]]) -> dict[str, dict[int, Entry]]:
     found: dict[str, dict[int, Entry]] = defaultdict(dict)
     for path, stage, entry in staged:
@@ -40,7 +56,31 @@ def by_path(staged: Iterable[tuple[str, int, Entry]]) -> dict[str, dict[int, Ent
 
 def holds(git: Git, target: str, commit: str, landings: Landings) -> bool:
     """Whether the target has this commit's work, merged or squashed."""
-    return bool(commit) and any(git.is_ancestor(each, target) for each in [commit, *landings.get(commit, ())])
+    if any(_has_landing(git, target, each) for each in landings.get(commit, ())):
+        return True
+    return bool(commit and git.commit_id(commit)) and not lacking(git, target, commit)
+
+
+def lacking(git: Git, target: str, commit: str) -> list[str]:
+    """Those of its commits that the target has neither as they are, nor reworded or rebased."""
+    return git.text("rev-list", "--cherry-pick", "--right-only", f"{target}...{commit}").split()
+
+
+def _has_landing(git: Git, target: str, commit: str) -> bool:
+    return bool(git.commit_id(commit)) and commit not in lacking(git, target, commit)
+
+
+def left_behind(git: Git) -> set[str]:
+    """The commits that HEAD was on whenever it was switched. Those made on a detached HEAD are known only here."""
+    log = git.attempt("reflog", "show", "--format=%H %gs", "HEAD", "--").stdout.splitlines()
+    return {earlier.split()[0].decode() for later, earlier in pairwise(log) if b" checkout: moving from " in later}
+
+
+def only_in_commits(git: Git, head: str, known: str, result: Collection[str]) -> list[str]:
+    """The files that its commits add, other than those of the result."""
+    commits = git.run("rev-list", head, f"^{known}")
+    options = ("-r", "-z", "--root", "--name-only", "--no-commit-id", "--no-renames", "--diff-filter=A")
+    return sorted(set(git.fields("diff-tree", "--stdin", *options, given=commits)) - set(result))
 
 
 def with_landed(git: Git, target: str, work: str, landings: Landings) -> str:

@@ -6,17 +6,14 @@ result staged. So they see what they would by hand, and a refusal leaves the use
 
 import contextlib
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rabisite.machine import checkouts, folders, submodules
+from rabisite.machine import checkouts, folders, lending, repositories, submodules
 from rabisite.machine.git import Git, GitError
 from rabisite.machine.review import Review
-
-_COPY_LIMIT = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,9 @@ class Hooks:
         calls = [("post-merge", "1"), ("post-commit",)] if is_squash else [("post-merge", "0")]
         for name, *arguments in calls:
             if self._exists(name):
-                self._run(self._home if self._shown.holder else self._rehearsal, name, *arguments)
+                git = self._home if self._shown.holder else self._rehearsal
+                git.attempt("update-ref", "ORIG_HEAD", self._shown.onto)  # post-merge finds what has changed by it.
+                self._run(git, name, *arguments)
 
     def _exists(self, name: str) -> bool:
         is_configured = self._home.succeeds("config", "--get-regexp", r"^hook\..*\.event$", f"^{name}$")
@@ -80,7 +79,8 @@ class Hooks:
         git.run("symbolic-ref", "HEAD", f"refs/heads/{self._shown.target}")  # Hooks often ask for the branch.
         submodules.fill(git, [self._home.folder])
         if (self._home.folder / ".git").exists():
-            _lend_ignored(self._home, folder)
+            lending.lend_ignored(self._home, folder)
+        _offer_hooks_in_dot_git(git, self._folder)
         return git
 
 
@@ -95,19 +95,10 @@ def _rehearsal_in(scratch: Path) -> Path:
     return scratch / f"{scratch.name}{checkouts.REHEARSAL}"
 
 
-def _lend_ignored(home: Git, folder: Path) -> None:
-    """Hooks need what the user has installed, such as node_modules, .venv and .env."""
-    for path in home.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"):
-        source, place = home.folder / path, folder / path
-        if os.path.lexists(place) or not folders.is_reachable(folder, path):
-            continue
-        with contextlib.suppress(OSError):  # Windows allows links only in developer mode.
-            place.parent.mkdir(parents=True, exist_ok=True)
-            if folders.is_real(source):
-                place.mkdir()  # A link in its place would not match a pattern that ends in a slash.
-                for child in source.iterdir():
-                    (place / child.name).symlink_to(child, child.is_dir())
-            elif source.is_file() and source.stat().st_size <= _COPY_LIMIT:
-                shutil.copy2(source, place)
-            else:
-                place.symlink_to(source, source.is_dir())
+def _offer_hooks_in_dot_git(git: Git, hooks: Path) -> None:
+    """Hooks call one another as .git/hooks/NAME, but in a worktree .git is a file."""
+    own = repositories.git_folders(git.folder)[0]
+    with contextlib.suppress(OSError):  # Windows allows links only in developer mode.
+        (own / "hooks").symlink_to(hooks, target_is_directory=True)
+        (git.folder / ".git").unlink()
+        (git.folder / ".git").symlink_to(own, target_is_directory=True)

@@ -78,9 +78,13 @@ class Landing:
         return ["pre-commit", "pre-merge-commit"] if unseen or self._shown.conflicts else ["pre-merge-commit"]
 
 
-def has_landed(git: Git, commit: str) -> bool:
-    """In any branch, because the user may have renamed the target since."""
-    return bool(commit and git.commit_id(commit) and git.run("for-each-ref", "--contains", commit, "refs/heads"))
+def has_landed(git: Git, commit: str, target: str) -> bool:
+    """If the user has renamed the target since, any branch counts."""
+    if not (commit and git.commit_id(commit)):
+        return False
+    if tip := git.branches().get(target):
+        return git.is_ancestor(commit, tip)
+    return bool(git.run("for-each-ref", "--contains", commit, "refs/heads"))
 
 
 def clear_up(place: Workplace, scratch: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from pathlib import Path
 
-from rabisite.machine import folders, processes, repositories, submodules, trees, work, worktrees
+from rabisite.machine import filters, folders, history, processes, repositories, submodules, trees, work, worktrees
 from rabisite.machine.git import Git
 from rabisite.machine.trees import Entry
 from rabisite.machine.work import Work, Workplace
@@ -17,7 +17,10 @@ class Kind(StrEnum):
     COMMITS = auto()  # of a submodule
     REPOSITORY = auto()  # the history of one that is no submodule
     BRANCH = auto()  # The task's branch has commits that the worktree has left behind.
+    DETACHED = auto()  # a commit that no branch has
+    STAGED = auto()
     IGNORED = auto()
+    FILTERED = auto()
     PROGRAM = auto()  # It runs there.
 
 
@@ -36,6 +39,10 @@ def of(place: Workplace, own: Work) -> list[Leftover]:
         found.append(Leftover(Kind.BRANCH, branch))
     if place.worktree.exists():
         found += _beside(place.worktree, git.folder, trees.entries(git, own.tree), "")
+        found += [Leftover(Kind.STAGED, path) for path in work.only_staged(place.git)]
+        for commit in history.left_behind(place.git):
+            if git.run("rev-list", "-1", commit, "--not", own.commit, "--branches", "--tags", "--remotes"):
+                found.append(Leftover(Kind.DETACHED, commit[:12]))
     if own_folder := repositories.folder_for_worktree(git.path_of("worktrees"), place.worktree):
         found += _unused_submodules(own_folder / "modules")
     return sorted(set(found))
@@ -49,6 +56,7 @@ def programs_in(folder: Path) -> list[Leftover]:
 
 def _beside(top: Path, users: Path, entries: Mapping[str, Entry], prefix: str) -> Iterator[Leftover]:
     """All on the disk that these entries lack. git's own list would miss what lies in a folder that it skips."""
+    yield from (Leftover(Kind.FILTERED, f"{prefix}{path}") for path in filters.hiding_something(Git(top), entries))
     known_folders = {parent.as_posix() for path in entries for parent in Path(path).parents}
     waiting = [""]
     for parent in waiting:
@@ -76,6 +84,7 @@ def _in_submodule(own: Path, users: Path, prefix: str) -> Iterator[Leftover]:
         yield Leftover(Kind.IGNORED, prefix)
         return
     tips = {head, *git.text("rev-parse", "--branches", "--tags", "--glob=refs/stas[h]").split()}
+    tips |= history.left_behind(git)
     unpushed = tips & set(git.text("rev-list", *tips, "--not", "--remotes").split())
     if not all(submodules.is_safe(each, own, users) for each in unpushed):
         yield Leftover(Kind.COMMITS, prefix)

@@ -38,9 +38,13 @@ def make(move: Move, scratch: Path) -> str:
     return (scratch / _LOG).read_text(encoding="utf-8", errors="replace").strip()
 
 
+def is_unsettled(scratch: Path) -> bool:
+    return (scratch / _ORDER).is_file()
+
+
 def settle(scratch: Path) -> None:
     """Afterwards the move is whole or undone, and will not begin any more."""
-    if not (scratch / _ORDER).is_file():
+    if not is_unsettled(scratch):
         return
     with FileLock(scratch / "lock"):
         _mend(scratch)
@@ -49,7 +53,7 @@ def settle(scratch: Path) -> None:
 
 def carry_out(scratch: Path) -> None:
     with FileLock(scratch / "lock"):
-        if not (scratch / _ORDER).is_file():  # It was settled while this process started.
+        if not is_unsettled(scratch):  # It was settled while this process started.
             return
         try:
             _move(_read(scratch), scratch)

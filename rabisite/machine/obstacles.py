@@ -16,6 +16,7 @@ class Cause(StrEnum):
     UNDER_WAY = auto()  # a merge, a rebase or the like
     LOCKED = auto()
     EDITED = auto()
+    FILTERED = auto()  # A file holds more than git sees of it.
     IN_THE_WAY = auto()
     SUBMODULE_COMMIT = auto()  # No repository but the worktree's has it, and none can take it.
 

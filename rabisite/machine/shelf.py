@@ -12,7 +12,7 @@ import msgspec
 
 from rabisite.machine import folders, repositories, work, worktrees
 from rabisite.machine.git import Git, GitError
-from rabisite.machine.obstacles import Blocked
+from rabisite.machine.obstacles import Blocked, Cause
 from rabisite.machine.work import Workplace
 
 _LABEL, _FILES, _GIT = "label.json", "files", "git"
@@ -61,6 +61,8 @@ def bring_back(place: Workplace, box: Path) -> None:
     label = _label_of(box)
     if label.repository:
         git = Git(Path(label.repository))
+        if not git.folder.is_dir():
+            raise Blocked(Cause.NO_REPOSITORY, git.folder)
         tip = git.commit_id(_ref(box, "branch"))
         if tip and not git.commit_id(f"refs/heads/{label.branch}"):
             git.run("branch", "--no-track", label.branch, tip)

@@ -9,6 +9,7 @@ from rabisite.machine.git import Git, GitError, split
 # Only the second version of git's protocol lets a commit be fetched by its id.
 _LOCAL = ("protocol.file.allow=always", "protocol.version=2")
 _FETCH = ("fetch", "-q", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
+_OWN_MOVE = "rabisite: fill"
 
 
 def declared(git: Git) -> set[str]:
@@ -27,6 +28,13 @@ def pointers(git: Git) -> dict[str, str]:
     """The commit that the index has for each submodule."""
     listed = trees.index_entries(git)
     return {path: entry.object_id for path, stage, entry in listed if entry.is_submodule and not stage}
+
+
+def is_as_filled(folder: Path) -> bool:
+    """Whether nobody has moved it to another commit."""
+    return (
+        is_filled(folder) and Git(folder).attempt("reflog", "-1", "--format=%gs").stdout.strip() == _OWN_MOVE.encode()
+    )
 
 
 def fill(git: Git, sources: Sequence[Path]) -> None:
@@ -86,5 +94,5 @@ def _check_out(folder: Path, commit: str, sources: Sequence[Path]) -> None:
     for source in sources:
         if not git.commit_id(commit):
             git.attempt(*_FETCH, str(source), commit)
-    git.run("checkout", "-q", "--no-overwrite-ignore", "--detach", commit)
+    git.with_variables(GIT_REFLOG_ACTION=_OWN_MOVE).run("checkout", "-q", "--no-overwrite-ignore", "--detach", commit)
     fill(Git(folder), sources)

@@ -90,7 +90,9 @@ def tree_of_files(git: Git, beside: str) -> str:
     """The submodules of the commit `beside` stay submodules, even if .gitmodules does not name them."""
     with wary_index(git) as spare:
         _open_inner_repositories(spare, beside)
+        untouched = _untouched_submodules(spare)
         spare.run("add", "--all", "--sparse")
+        trees.put(spare, untouched)
         return spare.text("write-tree")
 
 
@@ -101,6 +103,15 @@ def uncommitted_paths(git: Git) -> set[str]:
         edited = spare.fields("diff-files", "-z", "--name-only", "--ignore-submodules=all")
         staged = spare.fields("diff-index", "--cached", "-z", "--name-only", "--ignore-submodules=none", "HEAD", "--")
     return {*edited, *staged}
+
+
+def only_staged(git: Git) -> dict[str, Entry]:
+    """What was staged and then deleted from the disk."""
+    staged = git.fields("diff-index", "--cached", "-z", "--name-only", "--diff-filter=AM", "HEAD", "--")
+    absent = {path for path in staged if not os.path.lexists(git.folder / path)}
+    if not absent:
+        return {}
+    return {path: entry for path, stage, entry in trees.index_entries(git) if path in absent and not stage}
 
 
 def has_uncommitted(git: Git) -> bool:
@@ -133,6 +144,14 @@ def _open_inner_repositories(spare: Git, beside: str) -> None:
         marker = Entry("100644", spare.text("hash-object", "-w", "--stdin"))
         trees.put(spare, {f"{path}/.rabisite-marker": marker for path in inner})
         opened |= inner
+
+
+def _untouched_submodules(git: Git) -> dict[str, Entry]:
+    """A rebase leaves a submodule on its old commit, which `add` would take for a change back to that."""
+    paths = [each for each in submodules.declared(git) if submodules.is_as_filled(git.folder / each)]
+    if not paths:
+        return {}
+    return {path: entry for path, stage, entry in trees.index_entries(git) if path in paths and not stage}
 
 
 def _untracked_repositories(spare: Git) -> set[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rabisite.machine import checkouts, conflicts, history, submodules, trees, work
+from rabisite.machine import checkouts, conflicts, filters, history, submodules, trees, work
 from rabisite.machine.git import Git, GitError, complaint, joined
 from rabisite.machine.obstacles import Blocked, Cause
 from rabisite.machine.review import Review
@@ -48,13 +48,15 @@ def commit_of(git: Git, own: Work, title: str, *, may_sign: bool = False) -> str
     return trees.commit(git, own.tree, [own.head, *own.merging], f"{title}\n\n{TRAILER}\n", may_sign=may_sign)
 
 
-def stand_on(place: Workplace, commit: str) -> None:
+def stand_on(place: Workplace, commit: str, *, keeps_staged: bool = True) -> None:
     """Make a commit from `commit_of` the worktree's own, unless that has gone on since. No file changes."""
     if not is_whole(place) or place.git.commit_id() != place.git.commit_id(f"{commit}^"):
         return
     if place.git.branch() != own_branch(place):
         leave_branch(place)
+    staged = work.only_staged(place.git) if keeps_staged else {}
     place.git.run("reset", "-q", "--mixed", commit, "--")
+    trees.put(place.git, staged)
 
 
 def leave_branch(place: Workplace) -> None:
@@ -78,10 +80,13 @@ def begin_merge(place: Workplace, shown: Review, title: str) -> None:
     work.require_whole(place)
     commit = commit_of(git, shown.work, title)
     merged = history.merge(git, commit, shown.known)
-    if in_the_way := checkouts.in_the_way(place.worktree, trees.changes(git, commit, merged.tree)):
+    changes = trees.changes(git, commit, merged.tree)
+    if in_the_way := checkouts.in_the_way(place.worktree, changes):
         raise Blocked(Cause.IN_THE_WAY, place.worktree, tuple(sorted(in_the_way)))
+    if filtered := filters.hiding_something(git, {path: each.old for path, each in changes.items() if each.old}):
+        raise Blocked(Cause.FILTERED, place.worktree, tuple(filtered))
     if not shown.work.is_committed:
-        stand_on(place, commit)
+        stand_on(place, commit, keeps_staged=False)  # git begins no merge while something is staged.
     if git.branch() != own_branch(place):
         leave_branch(place)
     _merge(git, shown.known, [place.repository.folder])

@@ -11,14 +11,14 @@ from django.http import QueryDict
 from plans.branches import deciding, removing, reviewing, wording
 from plans.branches.shown import Shown
 from plans.models import Branch, Merge
-from rabisite.machine import diffs, history, shelf, worktrees
+from rabisite.machine import diffs, history, shelf, trees, worktrees
 from rabisite.machine.conflicts import Conflict, Kind, Side
 from rabisite.machine.review import Review
 from rabisite.pages import task_diffs
 from rabisite.runtime import db, rendering
 from rabisite.runtime.offloading import in_thread
 
-_SUBJECTS_IN_A_MESSAGE = 20
+_NAMED = 20  # commits
 
 
 @dataclass(frozen=True)
@@ -38,27 +38,29 @@ class DrawnConflict:
 
 
 async def context_for(branch: Branch, query: QueryDict, here: str) -> dict[str, Any]:
-    merges = await db.read(list, branch.merges.all())
-    landed = [each for each in merges if each.state == Merge.State.LANDED]
-    context: dict[str, Any] = {"last": merges[-1] if merges else None, "landed": landed}
+    context: dict[str, Any] = {"last": await db.read(branch.merges.last)}
     if branch.action:
         return context
     if branch.has_worktree:
         context |= await _of_its_worktree(branch, context["last"], query)
+    merges = await db.read(list, branch.merges.all())  # The review may have found that one was undone.
+    landed = [each for each in merges if each.state == Merge.State.LANDED]
+    context |= {"landed": landed, "undone": [each for each in merges if each.state == Merge.State.UNDONE]}
+    if branch.kept_until:
+        context["is_kept"] = await in_thread(shelf.has_left, branch.place, branch.box)
     found = context.get("review")
     chosen = next((each for each in landed if str(each.pk) == query.get("merge")), None)
     with wording.as_a_refusal():
         if found and not found.is_empty and not chosen:
-            trees = found.onto, found.tree
-        elif branch.kept_until and not chosen:
-            context["is_kept"] = await in_thread(shelf.has_left, branch.place, branch.box)
-            trees = await in_thread(_of_discarded_work, branch)
+            ends = found.onto, found.tree
+        elif branch.kept_until and branch.state == Branch.State.DISCARDED and not chosen:
+            ends = await in_thread(_of_discarded_work, branch)
         elif landed:
             context["landing"] = chosen = chosen or landed[-1]
-            trees = chosen.onto, chosen.commit
+            ends = chosen.onto, chosen.commit
         else:
             return context
-    return context | await _diff(branch, trees, query, here, context.get("shown"))
+    return context | await _diff(branch, ends, query, here, context.get("shown"))
 
 
 async def _of_its_worktree(branch: Branch, last: Merge | None, query: QueryDict) -> dict[str, Any]:
@@ -74,6 +76,7 @@ async def _of_its_worktree(branch: Branch, last: Merge | None, query: QueryDict)
         if before and before.version != found.version and not found.is_empty:
             context["since"] = await in_thread(task_diffs.since, branch, before, found)
         conflicts = await in_thread(_drawn_conflicts, branch, found)
+        context |= await in_thread(_beside_the_diff, branch, found)
         message = refused.message if refused else await in_thread(_suggested_message, branch, found)
     return context | {
         "review": found,
@@ -92,7 +95,7 @@ async def _of_its_worktree(branch: Branch, last: Merge | None, query: QueryDict)
 
 
 async def _diff(
-    branch: Branch, trees: tuple[str, str], query: QueryDict, here: str, shown: Shown | None
+    branch: Branch, ends: tuple[str, str], query: QueryDict, here: str, shown: Shown | None
 ) -> dict[str, Any]:
     def address(page: int) -> str:
         """It says what was seen, so that a change between two pages is not missed."""
@@ -100,7 +103,7 @@ async def _diff(
 
     try:
         with wording.as_a_refusal():
-            diff = await in_thread(task_diffs.between, branch, *trees, rendering.number(query.get("page", "")))
+            diff = await in_thread(task_diffs.between, branch, *ends, rendering.number(query.get("page", "")))
     except ValidationError as error:
         return {"trouble": error.messages[0]}
     if diff is None:
@@ -128,9 +131,22 @@ def _drawn_conflicts(branch: Branch, found: Review) -> list[DrawnConflict]:
     return drawn
 
 
+def _beside_the_diff(branch: Branch, found: Review) -> dict[str, list[str]]:
+    """What lands although it is not the task's work, or not in the diff."""
+    git, foreign = branch.place.repository, []
+    if branch.base and git.is_ancestor(branch.base, found.work.head):
+        foreign = history.lacking(git, found.known, branch.base)
+    in_the_diff = trees.changes(git, found.onto, found.tree)
+    passing = history.only_in_commits(git, found.work.head, found.known, in_the_diff)
+    return {
+        "foreign_commits": history.subjects(git, "--no-walk", *foreign[:_NAMED]) if foreign else [],
+        "only_in_commits": [diffs.shown(each) for each in passing],
+    }
+
+
 def _suggested_message(branch: Branch, found: Review) -> str:
     """The task's title, and below it what the agent called its own commits."""
-    own = ("--no-merges", "--invert-grep", f"--grep=^{worktrees.TRAILER}$", f"--max-count={_SUBJECTS_IN_A_MESSAGE}")
+    own = ("--no-merges", "--invert-grep", f"--grep=^{worktrees.TRAILER}$", f"--max-count={_NAMED}")
     subjects = history.subjects(branch.place.repository, *own, "--reverse", found.work.head, f"^{found.known}")
     listed = "\n".join(f"- {each[:200]}" for each in subjects if each != branch.task.title)
     return f"{branch.task.title}\n\n{listed}".strip()

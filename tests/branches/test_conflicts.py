@@ -6,6 +6,7 @@ import pytest
 
 from rabisite.machine import worktrees
 from tests.support.branches import everything_in
+from tests.support.checkout import PRICES
 
 ALL = {"logo.png": "whole_file", "notes.md": "lines", "prices.py": "absent_in_other"}
 
@@ -111,3 +112,17 @@ def test_a_file_that_meets_a_folder_leaves_no_stray_copy(job, checkout, side, ke
     job.choose("docs", side)
     assert job.merge() == ""
     assert checkout.git("ls-files", "docs*").decode().split() == [kept]
+
+
+@pytest.mark.parametrize("is_handed_over", [False, True])
+@pytest.mark.parametrize(("side", "price"), [("task", 30), ("other", 31)])
+def test_a_side_wins_only_the_lines_in_conflict(job, checkout, side, price, is_handed_over):
+    job.files.write("prices.py", PRICES.replace("= 3\n", "= 30\n").replace("= 10\n", "= 100\n"))
+    checkout.write("prices.py", PRICES.replace("= 3\n", "= 31\n").replace("= 18\n", "= 180\n"))
+    checkout.commit()
+    if is_handed_over:
+        hand_over(job)
+    job.choose("prices.py", side)
+    assert job.merge() == ""
+    both = PRICES.replace("= 10\n", "= 100\n").replace("= 18\n", "= 180\n")
+    assert checkout.read("prices.py") == both.replace("= 3\n", f"= {price}\n")

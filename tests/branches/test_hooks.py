@@ -115,3 +115,32 @@ def test_a_signer_that_fails_leaves_the_checkout_untouched(job, checkout, is_squ
     assert "could not make the commit" in job.merge(is_squash=is_squash)
     assert "failed to sign" in output_of(job)
     assert everything_in(checkout) == before
+
+
+def test_a_hook_that_builds_and_refuses_leaves_the_users_ignored_files(job, checkout):
+    checkout.write("data/build.js", "mine\n")
+    checkout.hook("pre-commit", "echo theirs > data/build.js; exit 1")
+    job.files.write("a", "1\n")
+    assert "refused" in job.merge()
+    assert checkout.read("data/build.js") == "mine\n"
+
+
+def test_a_package_of_the_workspace_is_the_results_and_an_installed_one_the_users(job, checkout):
+    checkout.write(".git/info/exclude", "node_modules/\n")
+    checkout.write("node_modules/@shop/tool/index", "installed\n")
+    (checkout.path / "node_modules/@shop/notes").symlink_to("../../notes.md")
+    checkout.hook("pre-commit", "cat node_modules/@shop/notes node_modules/@shop/tool/index")
+    job.files.write("notes.md", "Theirs\n")
+    job.merge()
+    assert output_of(job) == "$ pre-commit\nTheirs\ninstalled"
+    assert checkout.read("node_modules/@shop/tool/index") == "installed\n"
+
+
+def test_a_hook_can_call_another_and_find_what_was_merged(job, checkout):
+    checkout.hook("helper", "echo helped")
+    checkout.hook("pre-commit", ".git/hooks/helper")
+    checkout.hook("post-merge", "git diff --name-only ORIG_HEAD HEAD")
+    job.files.write("a", "1\n")
+    job.merge()
+    assert output_of(job) == "$ pre-commit\nhelped\n$ post-merge\na"
+    assert (checkout.path / ".git/hooks/helper").is_file()

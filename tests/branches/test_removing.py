@@ -117,3 +117,38 @@ def test_after_30_days_nothing_of_it_is_left(job, checkout):
     assert checkout.git("for-each-ref", "--format=%(refname)") == b"refs/heads/trunk\n"
     with pytest.raises(ValidationError, match="no longer kept"):
         job.restore()
+
+
+def test_a_commit_that_a_submodule_has_left_behind_is_named(library, job):
+    own = job.files.at(job.files.path / "lib")
+    own.write("fix", "1\n")
+    own.commit()
+    own.git("checkout", "-q", "HEAD^")
+    assert job.named_losses() == ["lib/"]
+
+
+def test_a_commit_that_was_made_on_a_detached_head_and_left_is_named(job):
+    job.files.git("switch", "-q", "--detach")
+    job.files.write("a", "1\n")
+    job.files.commit()
+    left = job.files.tip()
+    job.files.git("switch", "-q", "-")
+    assert job.named_losses() == [left[:12]]
+
+
+def test_a_file_that_only_the_index_has_outlasts_a_merge_and_is_named(job):
+    job.files.write("a", "1\n")
+    job.files.write("draft", "2\n")
+    job.files.git("add", "draft")
+    (job.files.path / "draft").unlink()
+    job.merge()
+    assert job.named_losses() == ["draft"]
+
+
+def test_a_restore_waits_for_a_repository_that_was_moved(job, checkout):
+    job.files.write("a", "1\n")
+    job.discard()
+    elsewhere = checkout.path.rename(checkout.path.with_name("elsewhere"))
+    assert "move it back" in job.restore()
+    elsewhere.rename(checkout.path)
+    assert job.restore() == ""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.branches import everything_in, state_of
+from tests.support.branches import Job, everything_in, state_of
 
 
 @pytest.mark.parametrize("is_checked_out", [True, False])
@@ -102,3 +102,18 @@ def test_a_lock_of_the_users_git_is_neither_broken_nor_removed(job, checkout):
     assert "Another git command holds" in job.merge()
     assert (checkout.path / ".git/index.lock").exists()
     assert not (checkout.path / "a").exists()
+
+
+def test_what_a_filter_hides_from_git_is_neither_overwritten_nor_removed_unnamed(checkout):
+    checkout.git("config", "filter.strip.clean", "sed /^OUT/d")
+    checkout.write(".gitattributes", "*.ipynb filter=strip\n")
+    checkout.write("study.ipynb", "code\nOUT mine\n")
+    checkout.commit()
+    job = Job(checkout).make()
+    job.files.write("study.ipynb", "better code\nOUT theirs\n")
+    assert "A git filter hides" in job.merge()
+    assert checkout.read("study.ipynb") == "code\nOUT mine\n"
+    (checkout.path / "study.ipynb").unlink()
+    checkout.git("restore", "study.ipynb")
+    assert job.merge() == ""
+    assert job.named_losses() == ["study.ipynb"]

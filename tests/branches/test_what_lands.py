@@ -6,7 +6,9 @@ import shutil
 import pytest
 from django.core.exceptions import ValidationError
 
-from plans.branches import removing
+from plans.branches import merging, removing
+from plans.branches.shown import Shown
+from rabisite.machine.landing import Wish
 from tests.support.branches import Job, everything_in, killed_at, restart, state_of
 from tests.support.checkout import Checkout
 
@@ -93,14 +95,6 @@ def test_work_after_a_merge_lands_without_a_conflict_with_itself(job, checkout, 
     assert job.branch.state == "open"
     assert job.merge() == ""
     assert checkout.read("notes.md") == "Second\n"
-
-
-def test_a_merge_that_the_user_has_undone_is_not_called_merged(job, checkout):
-    job.files.write("a", "1\n")
-    job.merge()
-    checkout.git("reset", "-q", "--hard", "HEAD^")
-    assert "not merged" in job.remove()
-    assert job.branch.state == "open"
 
 
 def test_the_target_need_not_be_checked_out(job, checkout):
@@ -274,3 +268,30 @@ def test_after_a_kill_at_any_git_command_the_next_start_gets_a_whole_worktree(ch
         if not kills:
             break
     assert 5 < number < 99
+
+
+def test_a_rebase_does_not_move_a_submodule_back(checkout, library, job):
+    job.files.write("a", "1\n")
+    job.files.commit()
+    library.write("newer", "1\n")
+    library.commit()
+    checkout.commit()
+    job.files.git("rebase", "-q", "trunk")
+    assert job.landing_files() == ["a"]
+
+
+def test_of_two_merges_at_once_the_second_waits_and_then_finds_its_target_moved(job, checkout):
+    jobs = [job, Job(checkout).make()]
+    for number, each in enumerate(jobs):
+        each.files.write(f"file{number}", "1\n")
+    checkout.hook("pre-commit", f"mkdir '{checkout.path}/../busy' && sleep 0.5 && rmdir '{checkout.path}/../busy'")
+    orders = [(each.branch, merging.Order(Shown.of(each.review()), Wish("Title", "Message"))) for each in jobs]
+
+    async def press_both():
+        await asyncio.gather(*(merging.merge(*each) for each in orders))
+
+    asyncio.run(press_both())
+    won, lost = sorted(each.branch.problem for each in jobs)
+    assert won == ""
+    assert CHANGED in lost
+    assert checkout.git("status", "--porcelain") == b""

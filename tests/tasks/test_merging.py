@@ -67,6 +67,24 @@ def test_a_message_that_cannot_be_used_is_refused_by_name(desk, finished, messag
     assert words in desk.site.submit(desk.page(finished), "#merge", as_owner=True, message=message).source
 
 
+def test_what_would_land_beside_the_diff_is_named(desk, agent, checkout):
+    checkout.git("branch", "release")
+    with (checkout.path / ".git/packed-refs").open("ab") as refs:
+        refs.write(checkout.tip().encode() + b" refs/heads/caf\xe9\n")  # It cannot be offered as a target.
+    checkout.write("experiment", "1\n")
+    checkout.git("add", "-A")
+    checkout.git("commit", "-qm", "Only on trunk")
+    task = desk.new("Sign\ndo: write key.pem secret\ndo: write a 1\ndo: finish", worktree="on")
+    desk.wait_for(task, "finished")
+    worktree = checkout.at(worktree_of(agent))
+    worktree.commit()
+    worktree.git("rm", "-q", "key.pem")
+    assert desk.page(task).all("#foreign") == []
+    page = desk.submit(task, "#target form", target="release")
+    assert "Only on trunk" in page.text("#foreign")
+    assert "key.pem" in page.text("#in-history")
+
+
 def test_only_the_owner_sees_the_diff_or_merges(desk, checkout, finished):
     assert "Theirs" not in desk.site.page("/task/", roleId="default", planId=finished["planId"]).source
     assert desk.site.submit(desk.page(finished), "#merge").status == 403
@@ -117,7 +135,7 @@ def test_a_conflict_keeps_its_note_and_its_button_until_it_is_resolved(desk, age
 def test_discarded_work_can_be_read_and_restored(desk, agent, finished):
     page = desk.submit(finished, "#discard")
     assert not worktree_of(agent).exists()
-    assert "It can be restored until" in page.text("#discarded")
+    assert "can be restored until" in page.text("#discarded")
     assert desk.files(finished) == ["notes.md", "新.txt"]
     assert "Write notes" in desk.site.page("/", as_owner=True).text("details.task-list")
     assert desk.submit(finished, "#restore").all("#merge")

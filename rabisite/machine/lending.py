@@ -1,0 +1,50 @@
+"""Giving a rehearsal the ignored files that hooks need, such as node_modules, .venv and .env.
+
+A hook could write through a link into the user's checkout, so only installed packages are linked. The rest is copied.
+"""
+
+import contextlib
+import itertools
+import os
+import shutil
+from pathlib import Path
+
+from rabisite.machine import folders
+from rabisite.machine.git import Git
+
+_PACKAGES = {"node_modules", "vendor", ".yarn", ".pixi", "Pods"}
+_FILES_LIMIT, _BYTES_LIMIT = 1000, 10 * 1024 * 1024
+
+
+def lend_ignored(home: Git, folder: Path) -> None:
+    for listed in home.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"):
+        path = listed.removesuffix("/")
+        source, place = home.folder / path, folder / path
+        if os.path.lexists(place) or not folders.is_reachable(folder, path):
+            continue
+        with contextlib.suppress(OSError):  # Windows allows links only in developer mode.
+            place.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir() and (source.name in _PACKAGES or (source / "pyvenv.cfg").is_file()):
+                _link_packages(source, place, home.folder)
+            elif not folders.is_real(source):
+                if source.lstat().st_size <= _BYTES_LIMIT:
+                    shutil.copy2(source, place, follow_symlinks=False)
+            elif _is_small(home.folder, path):
+                shutil.copytree(source, place, symlinks=True)
+
+
+def _link_packages(source: Path, place: Path, top: Path) -> None:
+    place.mkdir()  # A link in its place would not match a pattern that ends in a slash.
+    for child in source.iterdir():
+        own = place / child.name
+        if child.name.startswith("@") and folders.is_real(child):  # npm's scopes
+            _link_packages(child, own, top)
+        elif child.is_symlink() and child.resolve().is_relative_to(top.resolve()):
+            own.symlink_to(child.readlink(), child.is_dir())  # A package of the workspace is then the result's.
+        else:
+            own.symlink_to(child, child.is_dir())
+
+
+def _is_small(top: Path, path: str) -> bool:
+    files = list(itertools.islice(folders.files_in(top, path), _FILES_LIMIT + 1))
+    return len(files) <= _FILES_LIMIT and sum((top / each).lstat().st_size for each in files) <= _BYTES_LIMIT
