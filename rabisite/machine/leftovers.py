@@ -57,16 +57,18 @@ def programs_in(folder: Path) -> list[Leftover]:
 def _beside(top: Path, users: Path, entries: Mapping[str, Entry], prefix: str) -> Iterator[Leftover]:
     """All on the disk that these entries lack. git's own list would miss what lies in a folder that it skips."""
     yield from (Leftover(Kind.FILTERED, f"{prefix}{path}") for path in filters.hiding_something(Git(top), entries))
-    known_folders = {parent.as_posix() for path in entries for parent in Path(path).parents}
+    with_files = {path.rpartition("/")[0] for path in entries}
+    known_folders = with_files | {parent.as_posix() for each in with_files for parent in Path(each).parents}
     waiting = [""]
     for parent in waiting:
-        for child in (top / parent).iterdir():
-            path = f"{parent}{child.name}"
+        for name in os.listdir(top / parent):  # noqa: PTH208 - Making a Path for each file is slow.
+            path = f"{parent}{name}"
             entry = entries.get(path)
-            if entry and entry.is_submodule and submodules.is_filled(child):
-                yield from _in_submodule(child, users / path, f"{prefix}{path}/")
-            elif (entry and not entry.is_submodule) or path == ".git":
+            if (entry and not entry.is_submodule) or path == ".git":
                 continue
+            child = top / path
+            if entry and submodules.is_filled(child):
+                yield from _in_submodule(child, users / path, f"{prefix}{path}/")
             elif child.name == ".git":
                 yield Leftover(Kind.REPOSITORY, f"{prefix}{path}")
             elif not folders.is_real(child):

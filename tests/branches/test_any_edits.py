@@ -20,6 +20,12 @@ from tests.support.checkout import Checkout
 PATHS = ["notes.md", "logo.png", "new", "new/inner", ".env", "data", "data/orders", "lib/notes.md", "web/page"]
 KINDS = ["write", "stage", "commit", "delete", "link", "repository", "submodule", "rename", "switch"]
 edits = st.tuples(st.sampled_from(KINDS + KINDS[:3]), st.sampled_from(PATHS))
+# Both at one path, which drawing their edits apart would seldom give.
+clashes = st.tuples(
+    st.sampled_from(["write", "write", "commit"]),
+    st.sampled_from(["stage", "commit", "link"]),
+    st.sampled_from([".env", "data", "data/orders", "notes.md", "logo.png"]),
+)
 kills_at = st.one_of(
     st.just({"number": math.inf}),
     st.sampled_from([{"number": each} for each in range(1, 150)]),
@@ -105,20 +111,24 @@ def assert_discard_can_be_undone(job):
 
 @settings(max_examples=50)
 @given(
-    users=st.lists(edits, max_size=4),
-    agents=st.lists(edits, min_size=2, max_size=6),
+    clash=clashes,
+    users=st.lists(edits, max_size=3),
+    agents=st.lists(edits, min_size=2, max_size=5),
     late=st.sampled_from([None, None, None, "user", "agent"]),
     late_edit=edits,
     side=st.sampled_from(["task", "other"]),
     is_squash=st.booleans(),
     kill=kills_at,
 )
-def test_the_three_rules_hold(checkout, library, tmp_path, users, agents, late, late_edit, side, is_squash, kill):
+def test_the_three_rules_hold(
+    checkout, library, tmp_path, clash, users, agents, late, late_edit, side, is_squash, kill
+):
     checkout = checkout.at(shutil.copytree(checkout.path, Path(tempfile.mkdtemp(dir=tmp_path), "shop")))
     job = Job(checkout).make()
-    for each in users:
+    users_kind, agents_kind, path = clash
+    for each in [(users_kind, path), *users]:
         edit(checkout, *each, link_to=tmp_path)
-    for each in agents:
+    for each in [(agents_kind, path), *agents]:
         edit(job.files, *each, link_to=checkout.path)
     if not job.review().has_target:
         job.aim_at(checkout.git("branch", "--show-current").decode().strip())
