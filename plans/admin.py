@@ -143,6 +143,12 @@ class BranchAdmin(ReadOnlyAdmin):
     search_fields = ["name", "task__title"]
 
 
+@admin.register(models.Inclusion)
+class InclusionAdmin(ReadOnlyAdmin):
+    list_display = ["branch", "source", "commit"]
+    search_fields = ["branch__name", "source__name"]
+
+
 @admin.register(models.Merge)
 class MergeAdmin(ReadOnlyAdmin):
     list_display = ["at", "branch", "target", "state", "commit"]

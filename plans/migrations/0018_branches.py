@@ -93,6 +93,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "included work",
+                "verbose_name_plural": "included work",
+            },
         ),
         migrations.CreateModel(
             name="Merge",

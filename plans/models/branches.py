@@ -102,6 +102,10 @@ class Inclusion(models.Model):
     source = models.ForeignKey(Branch, models.CASCADE, related_name="uses")
     commit = models.CharField(max_length=64, blank=True)  # Format 2 did not record it.
 
+    class Meta:
+        verbose_name = _("included work")
+        verbose_name_plural = _("included work")
+
     def __str__(self) -> str:
         return f"{self.source} → {self.branch}"
 

@@ -29,7 +29,8 @@ WITHOUT_A_RULE = {
     "plans.PlanBinding plans.PlanDetail",
     "pruned by the task that writes them": "recap.Sidecar recap.Page recap.Absence plans.Alert",
     "deleted when its process ends": "host.Run",
-    "deleted with the row that they belong to": "plans.SentFile host.Span access.PushSubscription",
+    "deleted with the row that they belong to": "plans.SentFile host.Span access.PushSubscription "
+    "plans.Branch plans.Merge plans.Inclusion",
     "the only record of what was spent, once an agent drops its transcripts": "host.ModelReply host.Spending "
     "host.Bookmark",
     "never written": "axes.AccessFailureLog axes.AccessAttemptExpiration axes.AccessLog",
