@@ -81,13 +81,13 @@ async def _require_as_shown(branch: Branch, order: Order) -> Review:
 
 
 async def _land(branch: Branch, attempt: Merge, order: Order, shown: Review) -> None:
-    its = await in_thread(Landing, branch.place, shown, order.wish, attempt.scratch)
+    steps = await in_thread(Landing, branch.place, shown, order.wish, attempt.scratch)
     try:
-        prepared = await in_thread(its.prepare)
+        prepared = await in_thread(steps.prepare)
     except GitError as error:  # such as a signer that fails
-        await _keep_output(attempt, its.output, str(error))
+        await _keep_output(attempt, steps.output, str(error))
         raise _not_merged(_("git could not make the commit.")) from None
-    await _keep_output(attempt, its.output)
+    await _keep_output(attempt, steps.output)
     if not prepared.commit:
         raise await db.write(_refuse_for_hooks, branch, attempt, shown, prepared)
     await _require_as_shown(branch, order)  # Hooks and signers can take minutes.
@@ -96,14 +96,14 @@ async def _land(branch: Branch, attempt: Merge, order: Order, shown: Review) -> 
     left_out = [diffs.shown(each) for each in shown.left_out]
     commits = {"commit": prepared.commit, "work_commit": prepared.work_commit}
     await db.write(attempt.change, covers=covers, left_out=left_out, **commits)
-    complaint = await in_thread(its.move, prepared.commit)
+    complaint = await in_thread(steps.move, prepared.commit)
     if not await _conclude(branch, attempt):
-        await _keep_output(attempt, its.output, complaint)
+        await _keep_output(attempt, steps.output, complaint)
         await _require_as_shown(branch, order)  # It names the cause, if that came at the last moment.
         raise _not_merged(_("git could not move the branch."))
 
-    await in_thread(its.run_last_hooks)
-    await _keep_output(attempt, its.output, complaint)
+    await in_thread(steps.run_last_hooks)
+    await _keep_output(attempt, steps.output, complaint)
     if not await _has_landed(branch, attempt):
         raise ValidationError(_("It was merged, but a hook has since replaced that commit. Check the branch."))
 

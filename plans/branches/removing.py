@@ -65,7 +65,7 @@ async def discard(branch: Branch, version: str) -> None:
 
 
 async def restore(branch: Branch) -> None:
-    is_on_the_shelf = await in_thread(shelf.has_left, branch.place, branch.box)
+    is_on_the_shelf = await in_thread(shelf.is_put_away, branch.place, branch.box)
     if not (branch.kept_until and is_on_the_shelf):
         raise ValidationError(_("Its work is no longer kept."))
     async with claims.claimed(branch, Action.RESTORE, settle):
@@ -81,7 +81,7 @@ async def settle(branch: Branch) -> None:
             await db.write(_record_return, branch)
         if branch.has_worktree:
             await in_thread(shelf.throw_away, box)
-    elif await in_thread(shelf.has_left, place, box):
+    elif await in_thread(shelf.is_put_away, place, box):
         await in_thread(shelf.put_away, place, box)
         await db.write(_record_removal, branch)
         if branch.action == Action.REMOVE:

@@ -45,7 +45,7 @@ async def read(branch: Branch) -> Reading:
         reading = await in_thread(_read, proposal, inclusions, merges)
     if reading.review.has_target:
         await _note_undone(merges, reading.undone)
-        await _note(branch, reading.review, began_at)
+        await _note_state(branch, reading.review, began_at)
     return reading
 
 
@@ -82,13 +82,18 @@ def _unsettled_inclusions(branch: Branch) -> list[Inclusion]:
 def _read(proposal: Proposal, inclusions: list[Inclusion], merges: list[Merge]) -> Reading:
     found, git = review.of(proposal), proposal.place.repository
     carried = [each.source for each in inclusions if not history.holds(git, found.onto, each.commit, proposal.landings)]
-    undone = [] if found.is_empty else [each for each in merges if _is_undone(git, each)]
+    undone = _undone_among(git, merges) if merges and not found.is_empty else []
     return Reading(found, list(dict.fromkeys(carried)), undone)
 
 
-def _is_undone(git: Git, merge: Merge) -> bool:
-    tip = git.branches().get(merge.target, "")
-    return bool(tip) and not history.holds(git, tip, merge.work_commit, {merge.work_commit: [merge.commit]})
+def _undone_among(git: Git, merges: list[Merge]) -> list[Merge]:
+    """Of one whose target is gone, nothing is known."""
+    tips, undone = git.branches(), []
+    for each in merges:
+        landings = {each.work_commit: [each.commit]}
+        if each.target in tips and not history.holds(git, tips[each.target], each.work_commit, landings):
+            undone.append(each)
+    return undone
 
 
 async def _note_undone(merges: list[Merge], undone: list[Merge]) -> None:
@@ -99,7 +104,7 @@ async def _note_undone(merges: list[Merge], undone: list[Merge]) -> None:
             await db.write(each.change, state=state)
 
 
-async def _note(branch: Branch, found: Review, at: datetime) -> None:
+async def _note_state(branch: Branch, found: Review, at: datetime) -> None:
     """Lists say what was last seen here. A merged branch that has more to land is open again."""
     landing = await db.read(branch.last_landing)
     state = Branch.State.OPEN

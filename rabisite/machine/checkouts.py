@@ -88,7 +88,7 @@ def ignored_in_the_way(folder: Path, changes: Mapping[str, Change]) -> set[str]:
 def locks_for(git: Git, branch: str) -> list[Path]:
     """The files that git holds while it moves a checkout and its branch."""
     own = git.folder / git.text("rev-parse", "--git-dir")
-    shared = git.folder / git.text("rev-parse", "--git-common-dir")
+    shared = git.shared_folder()
     tables = {each / "reftable/tables.list.lock" for each in (own, shared)}
     return [own / "index.lock", own / "HEAD.lock", shared / f"refs/heads/{branch}.lock", *tables]
 

@@ -145,6 +145,10 @@ class Git:
         """Where git keeps one of its own files, such as the index."""
         return self.folder / self.text("rev-parse", "--git-path", name)
 
+    def shared_folder(self) -> Path:
+        """The folder of git's that all worktrees of the repository share."""
+        return self.folder / self.text("rev-parse", "--git-common-dir")
+
     def require_recent(self) -> None:
         version = tuple(map(int, re.findall(r"\d+", self.text("version"))[:2]))
         if version < OLDEST_VERSION:

@@ -26,8 +26,8 @@ class Verdict:
 class Hooks:
     """Those of the user's checkout, not those of the result: the agent may have changed these."""
 
-    def __init__(self, repository: Git, shown: Review, scratch: Path) -> None:
-        self._home = Git(shown.holder) if shown.holder else repository
+    def __init__(self, home: Git, shown: Review, scratch: Path) -> None:
+        self._home = home
         self._shown, self._scratch = shown, scratch
         self._folder = self._home.with_hooks().path_of("hooks").absolute()
         self.output = ""

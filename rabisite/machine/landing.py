@@ -34,8 +34,10 @@ class Landing:
     def __init__(self, place: Workplace, shown: Review, wish: Wish, scratch: Path) -> None:
         self._place, self._shown, self._wish, self._scratch = place, shown, wish, scratch
         self._git = place.repository
+        # The user's hooks, name and key may depend on the branch and the folder that they commit in.
+        self._users = Git(shown.holder) if shown.holder else self._git
         scratch.mkdir(parents=True, exist_ok=True)
-        self._hooks = Hooks(self._git, shown, scratch)
+        self._hooks = Hooks(self._users, shown, scratch)
 
     @property
     def output(self) -> str:
@@ -50,17 +52,14 @@ class Landing:
         if verdict.refused_by or verdict.tree != shown.tree:
             return Prepared(verdict.tree, verdict.refused_by)
         parents = [shown.onto, merged] if merged else [shown.onto]
-        # The user's name and key may depend on the branch and the folder that they commit in.
-        git = Git(shown.holder) if shown.holder else self._git
-        commit = trees.commit(git, shown.tree, parents, verdict.message, may_sign=True)
+        commit = trees.commit(self._users, shown.tree, parents, verdict.message, may_sign=True)
         return Prepared(shown.tree, commit=commit, work_commit=work_commit)
 
     def move(self, commit: str) -> str:
         """Returns what git said against it. `has_landed` says whether it is done."""
         place, shown = self._place, self._shown
         for path, lone in shown.lone_commits.items():
-            users = (shown.holder or self._git.folder) / path
-            submodules.copy_commit(lone, place.worktree / path, users, place.branch)
+            submodules.copy_commit(lone, place.worktree / path, self._users.folder / path, place.branch)
         holder = checkouts.holder_of(self._git, shown.target)
         if holder and holder.resolve() == place.worktree.resolve():
             worktrees.leave_branch(place)

@@ -8,6 +8,8 @@ from typing import Any
 
 import psutil
 
+from rabisite.clients import keeper
+
 _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
@@ -19,10 +21,7 @@ def start(command: Sequence[str], variables: Mapping[str, str], **streams: Any) 
 def kill(pid: int) -> None:
     """With all that it has started."""
     with contextlib.suppress(psutil.NoSuchProcess):
-        parent = psutil.Process(pid)
-        for process in [parent, *parent.children(recursive=True)]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
+        keeper.kill_tree(psutil.Process(pid))
 
 
 def working_in(folder: Path) -> list[psutil.Process]:

@@ -25,7 +25,7 @@ class _Label(msgspec.Struct, frozen=True):
 
 
 def put_away(place: Workplace, box: Path) -> None:
-    if not has_left(place, box):
+    if not is_put_away(place, box):
         box.mkdir(parents=True, exist_ok=True)
         draft = box / "draft"
         draft.write_bytes(msgspec.json.encode(_keep_what_git_has(place, box)))
@@ -41,7 +41,7 @@ def put_away(place: Workplace, box: Path) -> None:
             git.attempt("branch", "-D", label.branch)  # git refuses if the user has it checked out, and it stays.
 
 
-def has_left(place: Workplace, box: Path) -> bool:
+def is_put_away(place: Workplace, box: Path) -> bool:
     """Whether `put_away` is past the point from which it can only go on."""
     return (box / _LABEL).is_file() and not place.worktree.exists()
 

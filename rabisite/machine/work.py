@@ -77,8 +77,7 @@ def require_whole(place: Workplace) -> None:
     if not (place.worktree / ".git").exists():
         raise Blocked(Cause.FOREIGN, place.worktree)
     own, shared = repositories.git_folders(place.worktree)
-    expected = place.repository.folder / place.repository.text("rev-parse", "--git-common-dir")
-    if own == shared or shared.resolve() != expected.resolve():
+    if own == shared or shared.resolve() != place.repository.shared_folder().resolve():
         raise Blocked(Cause.FOREIGN, place.worktree)
     # git writes the index after the last file. Without it, every file that is missing would count as deleted.
     # A later `git add` writes one too, so git's own lock on a worktree that it is filling also counts.

@@ -47,7 +47,7 @@ async def context_for(branch: Branch, query: QueryDict, here: str) -> dict[str, 
     landed = [each for each in merges if each.state == Merge.State.LANDED]
     context |= {"landed": landed, "undone": [each for each in merges if each.state == Merge.State.UNDONE]}
     if branch.kept_until:
-        context["is_kept"] = await in_thread(shelf.has_left, branch.place, branch.box)
+        context["is_kept"] = await in_thread(shelf.is_put_away, branch.place, branch.box)
     found = context.get("review")
     chosen = next((each for each in landed if str(each.pk) == query.get("merge")), None)
     with wording.as_a_refusal():
