@@ -62,4 +62,8 @@ async def _route(scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "websocket.close"})
 
 
-application = Guard(_route, Exposure.from_environment(), SCREENS)
+def guarded(exposure: Exposure) -> Guard:
+    return Guard(_route, exposure, SCREENS)
+
+
+application = guarded(Exposure.from_environment())

@@ -17,10 +17,20 @@ def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("option", options.registered().values(), ids=lambda option: option.name)
-def test_every_setting_is_there_with_its_default(option):
-    [row] = [line for line in page("settings.md").splitlines() if line.startswith(f"| `{option.name}`")]
-    assert all(f"`{each}`" in row for each in str(option.default).split("\n")) or not option.default
+def documented_defaults():
+    """Each setting's default as its table gives it. A table without that column has only empty ones."""
+    found = {}
+    for table in re.findall(r"(?:^\|.*\n)+", page("settings.md"), re.MULTILINE):
+        titles, _rule, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
+        for row in rows:
+            default = row[titles.index("Default")] if "Default" in titles else ""
+            found[row[0].strip("`")] = "\n".join(re.findall("`([^`]*)`", default)) or default
+    return found
+
+
+def test_every_setting_is_there_with_its_default_and_no_other_is():
+    defaults = {name: str(option.default) for name, option in options.registered().items()}
+    assert documented_defaults() == defaults
 
 
 def test_every_command_and_flag_is_there():

@@ -6,8 +6,8 @@ import sys
 import polib
 import pytest
 
+from tests.support.environment import environment
 from tests.support.paths import ROOT
-from tests.support.site import environment
 
 CATALOGUE = "rabisite/locale/zh_Hans/LC_MESSAGES/django.po"
 

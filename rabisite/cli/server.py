@@ -21,12 +21,10 @@ from filelock import FileLock, Timeout
 from twisted.internet import defer
 from twisted.web.http import HTTPChannel
 
-from rabisite import manager
 from rabisite.access import policy, signin
-from rabisite.clients import site_access
+from rabisite.cli import lifetime
 from rabisite.host.dsh.link import FRAME_LIMIT
-from rabisite.host.install.profile import replace_file
-from rabisite.runtime import address, cleaning, leases, logs, tasks
+from rabisite.runtime import address, cleaning, leases, logs
 from rabisite.runtime.datadir import StartError
 
 # daphne has no option for the three faults that this file works around; each is named where it is patched.
@@ -72,12 +70,11 @@ class _Site(Server):  # type: ignore[misc]
     def kill_all_applications(self) -> Any:
         # daphne's own raises for a connection whose application has already ended.
         running = filter(None, (each.get("application_instance") for each in self.connections.values()))
-        return defer.Deferred.fromFuture(asyncio.ensure_future(_shut_down(list(running))))
+        return defer.Deferred.fromFuture(asyncio.ensure_future(lifetime.end(list(running))))
 
     def _ready(self) -> None:
-        replace_file(settings.DATA_DIR / site_access.TOKEN_FILE, policy.agent_token().encode(), 0o600)
         host, port = self.listening_addresses[0]
-        address.announce(host, port)
+        lifetime.begin(host, port)
         # With Redis, any number of processes may share the folder. Each then has a log of its own.
         logs.keep_in(settings.DATA_DIR / "logs" / ("rabisite.log" if leases.is_alone() else f"rabisite-{port}.log"))
         build = self.http_factory.buildProtocol
@@ -91,14 +88,12 @@ class _Site(Server):  # type: ignore[misc]
         link = signin.new_link()
         gc.freeze()  # What was imported is here to stay; full collections need not walk it.
         gc.set_threshold(_COLLECT_EVERY)
-        tasks.start()
         click.echo(f"rabisite is running at {address.public() or address.own()} (Ctrl+C stops it).")
         threading.Thread(target=_offer, args=[link], kwargs={"open_browser": self.open_browser}, daemon=True).start()
 
 
 def run(host: str, port: int, *, open_browser: bool) -> None:
     host = _resolve(cleaning.narrow(host).strip("[]"), port)
-    tasks.register("address", address.keep_current, leased=True)
     try:
         with FileLock(settings.DATA_DIR / "serve.lock", timeout=0) if leases.is_alone() else contextlib.nullcontext():
             site = _Site(host, port, open_browser=open_browser)
@@ -138,11 +133,3 @@ def _cannot_listen(host: str, port: int, error: BaseException) -> StartError:
 def _has_screen() -> bool:
     """Without a screen, Linux would open a text browser in this terminal and use up the sign-in link."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-
-
-async def _shut_down(requests: list[asyncio.Future[Any]]) -> None:
-    await tasks.stop()  # First, because a write in flight may be to the built-in Manager.
-    for request in requests:
-        request.cancel()
-    await asyncio.gather(*requests, return_exceptions=True)
-    await manager.close_pool()

@@ -11,13 +11,12 @@ from django.utils.crypto import salted_hmac
 from rabisite import asgi
 from rabisite.access import policy
 from speech import routes as speech
-from tests.access.test_every_route import OPEN, PATHS, ask
-from tests.access.test_people import bearer
 from tests.support import databases
 from tests.support.agent import Agent, session_id
 from tests.support.bridge import Bridge, install, report
+from tests.support.commands import call_command, run_command
 from tests.support.hooked import Hooked, mcp_client
-from tests.support.site import Site, run_command
+from tests.support.routes import OPEN, PATHS, ask, bearer
 from tests.support.wire_server import Response, WireServer
 
 REFUSED = "This is for people"
@@ -27,10 +26,10 @@ AGENTS_READ = {f"/rabiroute/{name}" for name in ("plan-events", "plan-panel", "p
 APPROVAL = {"text": "Go.", "formData": {"answers": {"approval-decision": {"optionId": "execute"}}}}
 
 
-@pytest.fixture(scope="module", params=[[], ["--require-sign-in"]], ids=["loopback", "sign-in"])
-def _either(request, migrated, tmp_path_factory):
-    folder = shutil.copytree(migrated, tmp_path_factory.mktemp("agents") / "data")
-    site = Site(folder, *request.param)
+@pytest.fixture(params=[False, True], ids=["loopback", "sign-in"])
+def site(request, start_site):
+    site = start_site(require_sign_in=request.param)
+    folder = site.folder
     site.operators_token = site.new_token("operator")
     site.agents_tokens = {
         "named": site.new_token("named", "agent"),
@@ -38,14 +37,7 @@ def _either(request, migrated, tmp_path_factory):
         "bridge": install(folder, folder.parent / "dsh"),
         "traded": traded(site, site.operators_token),
     }
-    yield site
-    site.stop()
-
-
-@pytest.fixture
-def site(_either):
-    yield _either
-    assert _either.errors() == ""
+    return site
 
 
 @pytest.fixture(params=["named", "file", "bridge", "traded"])
@@ -134,12 +126,14 @@ def test_the_owners_cookie_adds_nothing_to_it(site, token):
         assert site.owner.get(path, headers=bearer(token)).status_code == 403
 
 
+@pytest.mark.served
 def test_no_header_moves_a_page_below_a_path_that_is_open(site):
     for prefix, headers in (("/api", bearer(site.agents_tokens["named"])), ("/static", {})):
         answer = site.http.get(f"{prefix}/settings/", headers=headers | {"Daphne-Root-Path": prefix})
         assert answer.status_code == 404
 
 
+@pytest.mark.served
 def test_hooks_mcp_and_the_recap_command_work(site, tmp_path):
     session = Hooked(site, tmp_path, tmp_path)
     assert session.id in session.hook("SessionStart")
@@ -169,7 +163,7 @@ def test_an_operators_token_still_decides_after_it_was_traded(site):
 
 def test_revoking_ends_the_traded_token_too_and_gives_it_no_more_rights(site):
     token = traded(site, site.new_token("brief"))
-    run_command(site.folder, "token", "brief", "--revoke").check_returncode()
+    call_command(site.folder, "token", "brief", "--revoke").check_returncode()
     assert site.http.post("/agent/received", headers=bearer(token)).status_code == 401
     assert not may_decide(site, token)
 
@@ -189,13 +183,15 @@ def test_the_owner_changes_a_tokens_role_in_admin(site):
 
 
 def test_no_person_gets_the_role(data):
-    assert run_command(data, "login", "--user", "ana", "--role", "agent").returncode == 2
+    assert call_command(data, "login", "--user", "ana", "--role", "agent").returncode == 2
 
 
-def test_the_installers_keep_only_an_agents_token(site, data, tmp_path, monkeypatch):
+@pytest.mark.served
+def test_the_installers_keep_only_an_agents_token(site, migrated, tmp_path, monkeypatch):
+    data = shutil.copytree(migrated, tmp_path / "another machine")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     there = ("--url", site.origin, f"--token={site.operators_token}")
-    assert "in its place" in run_command(data, "install-agent", "claude", *there).stdout
+    assert "in its place" in call_command(data, "install-agent", "claude", *there).stdout
     assert (data / "site-of-claude" / "token").read_text(encoding="utf-8") == site.agents_tokens["traded"]
     named = site.agents_tokens["named"]
     assert install(data, tmp_path / "dsh", "--url", site.origin, f"--token={named}") == named
@@ -205,7 +201,7 @@ def test_the_installers_keep_only_an_agents_token(site, data, tmp_path, monkeypa
 def test_installing_for_a_site_of_an_earlier_release_warns(data, tmp_path):
     earlier = WireServer(lambda request: Response({}, 200 if request.path == "/agent/received" else 404))
     try:
-        done = run_command(data, "install-bridge", "--dsh-home", tmp_path, "--url", earlier.origin, "--token", "mine")
+        done = call_command(data, "install-bridge", "--dsh-home", tmp_path, "--url", earlier.origin, "--token", "mine")
     finally:
         earlier.stop()
     assert "can approve its own plans" in done.stdout

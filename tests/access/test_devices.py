@@ -17,7 +17,8 @@ from py_vapid import Vapid
 
 from tests.support.agent import Agent
 from tests.support.html import Html
-from tests.support.site import QUICK, client_of
+from tests.support.reaching import client_of
+from tests.support.site import QUICK
 from tests.support.waiting import quiet, until
 
 ANDROID = "Mozilla/5.0 (Linux; Android 15) AppleWebKit/537.36 Chrome/140.0 Mobile Safari/537.36"
@@ -71,7 +72,7 @@ def test_on_loopback_it_says_how_to_be_reached(builtin):
 
 
 def test_there_is_a_code_for_the_public_address_and_revoking_signs_a_phone_out(start_site):
-    site = start_site("--public-url", "https://rabi.example")
+    site = start_site(public_url="https://rabi.example")
     code = post(site.owner, "code")
     assert code.all(".qr svg path")
     assert "https://rabi.example" in code.text("p")

@@ -3,34 +3,21 @@
 import re
 
 import pytest
-from django.urls import URLResolver, get_resolver, resolve
-from django.utils.regex_helper import normalize
+from django.urls import resolve
 from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
 
 from rabisite import asgi
 from tests.support.bridge import Bridge
+from tests.support.reaching import socket_to
+from tests.support.routes import OPEN, PATHS, ask
 
-OPEN = {"/healthz", "/sign-in/", "/admin/login/"}
 VIEWERS_MAY_POST = {"/sign-out/", "/settings/appearance/", "/recap/presence/"}
 VIEWERS_MAY_POST |= {"/rabiroute/speech", "/rabiroute/speech/pieces"}
 ONLY_ADMINS_POST = {"/advance/settings/", "/rabiroute/plan-advance", "/sample/"}
 ONLY_ADMINS_POST |= {"/settings/", "/settings/test/", "/settings/start-rabi/", "/settings/1/"}
 
 
-def walk(patterns, above="/"):
-    for each in patterns:
-        path = above + re.sub(r"%\(\w+\)s", "1", normalize(each.pattern.regex.pattern)[0][0])
-        yield from walk(each.url_patterns, path) if isinstance(each, URLResolver) else [path]
-
-
-PATHS = sorted({*walk(get_resolver().url_patterns), *asgi.HTTP_ROUTES})
 OUTSIDE_ADMIN = {path for path in PATHS if not path.startswith("/admin/")} - OPEN
-
-
-def ask(site, method, path):
-    with site.http.stream(method, path, json={}, headers={"Origin": site.origin}) as response:
-        return response.status_code, "" if response.is_success else response.read().decode()
 
 
 def test_the_walk_finds_real_routes_of_every_kind():
@@ -50,7 +37,7 @@ def test_no_route_serves_a_stranger(locked, method):
 
 @pytest.mark.parametrize("path", sorted(set(asgi.SOCKET_ROUTES) - {"/ws/bridge/"}))
 def test_no_socket_serves_a_stranger(locked, path):
-    with pytest.raises(InvalidStatus), connect(locked.origin.replace("http", "ws") + path, proxy=None):
+    with pytest.raises(InvalidStatus), socket_to(locked.origin, path):
         pass
 
 

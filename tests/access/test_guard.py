@@ -33,14 +33,15 @@ def test_it_refuses_a_foreign_origin_everywhere(builtin):
     assert {builtin.http.get(path, headers=headers).status_code for path, headers in asked} == {403}
 
 
+@pytest.mark.served
 def test_it_refuses_both_on_the_socket(builtin):
     for origin in foreign_origins(builtin):
-        with pytest.raises(InvalidStatus, match="403"), builtin.socket(origin=origin):
+        with pytest.raises(InvalidStatus, match="403"), builtin.socket({"Origin": origin}):
             pass
     url = httpx.URL(builtin.origin)
     with socket.create_connection((url.host, url.port)) as raw, pytest.raises(InvalidStatus, match="403"):
         connect("ws://evil.example/ws/events/", sock=raw).close()
-    with builtin.socket(origin=builtin.origin) as own:
+    with builtin.socket({"Origin": builtin.origin}) as own:
         assert own.response.status_code == 101
 
 
@@ -69,6 +70,7 @@ def test_every_answer_has_the_policy_and_no_cors(builtin, path):
 
 @pytest.mark.parametrize(("path", "limit"), [("/settings/cache/", 1), ("/api/roles/r/plans", 36)])
 @pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.served
 def test_it_refuses_a_body_over_the_limit(builtin, path, limit, chunked):
     parts = [b"x" * MIB] * (limit + 2)
     response = builtin.http.post(path, content=iter(parts) if chunked else b"".join(parts))

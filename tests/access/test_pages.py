@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import databases
-from tests.support.site import run_command
+from tests.support.commands import call_command
 
 pytestmark = pytest.mark.browser
 
@@ -18,7 +18,7 @@ OFFERED = """[...document.querySelectorAll("form[method=post] button, button[hx-
 
 
 def signed_in(site, new_page, name, role):
-    return new_page(run_command(site.folder, "login", "--user", name, "--role", role).stdout.strip())
+    return new_page(call_command(site.folder, "login", "--user", name, "--role", role).stdout.strip())
 
 
 def offered(site, page):

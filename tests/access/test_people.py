@@ -1,43 +1,35 @@
 """Passwords, roles, tokens, and who is recorded."""
 
 import json
-import subprocess
-import sys
 
-import httpx
 import pytest
+from django.contrib.auth.models import User
 from websockets.exceptions import ConnectionClosed
 
 from tests.support import databases
 from tests.support.agent import Agent, session_id
 from tests.support.bridge import Bridge, report
+from tests.support.commands import call_command
 from tests.support.html import Html
-from tests.support.paths import ROOT
+from tests.support.reaching import client_of
+from tests.support.routes import bearer
 from tests.support.rules import Rules
-from tests.support.site import environment, run_command
 from tests.support.waiting import until
 
 PASSWORD = "correct 马 battery"
 
 
 def give_password(site, name):
-    script = f"User.objects.create_user({name!r}, password={PASSWORD!r})"
-    subprocess.run(
-        [sys.executable, ROOT / "manage.py", "shell", "-c", script], env=environment(site.folder), check=True
-    )
+    site.call(User.objects.create_user, name, password=PASSWORD)
 
 
 def acts(site, who):
     return databases.sql(site.folder, "SELECT kind, subject, detail FROM access_act WHERE who = ? ORDER BY id", who)
 
 
-def bearer(token):
-    return {"Authorization": f"Bearer {token}"}
-
-
 def test_a_password_leads_back_to_the_page_that_was_asked_for_and_nowhere_else(locked):
     give_password(locked, "Ana")
-    with httpx.Client(base_url=locked.origin, follow_redirects=True, headers={"Accept": "text/html"}) as browser:
+    with client_of(locked.origin, follow_redirects=True, headers={"Accept": "text/html"}) as browser:
         action = Html(browser.get("/panel/?sessionId=sample-orders")).form("#with-password")[0]
         wrong = Html(browser.post(action, data={"username": "Ana", "password": "no"}))
         assert (wrong.status, wrong.form("#with-password")[1]["username"]) == (403, ["Ana"])
@@ -58,7 +50,7 @@ def test_a_password_leads_back_to_the_page_that_was_asked_for_and_nowhere_else(l
 @pytest.mark.parametrize("path", ["/sign-in/", "/admin/login/"])
 def test_five_wrong_passwords_lock_that_name_however_it_is_spelt_and_a_link_still_works(locked, path):
     give_password(locked, name := f"bo{len(path)}")
-    with httpx.Client(base_url=locked.origin) as browser:
+    with client_of(locked.origin) as browser:
 
         def attempt(name, password):
             fields = Html(browser.get(path)).form("#with-password, #login-form")[1]
@@ -67,7 +59,7 @@ def test_five_wrong_passwords_lock_that_name_however_it_is_spelt_and_a_link_stil
         statuses = [attempt(each, "no") for each in (name, name.upper(), f" {name}", name.title(), name)]
         assert (429 in statuses[:4], statuses[4], attempt(name, PASSWORD)) == (False, 429, 429)
         assert attempt("someone-else", "no") != 429
-        link = run_command(locked.folder, "login", "--user", name).stdout
+        link = call_command(locked.folder, "login", "--user", name).stdout
         assert browser.post("/sign-in/", data={"token": link}).status_code == 302
         assert browser.get("/").status_code == 200
 
@@ -108,15 +100,15 @@ def test_a_token_has_a_role_is_recorded_and_is_stored_only_as_a_digest(locked):
         agent.http.headers.update(bearer(reader))
         assert (agent.read(plan_id)["id"], agent.patch(plan_id, title="No").status_code) == (plan_id, 403)
     assert acts(locked, "ci (token)") == [("comment", f"{agent.persona} / {plan_id}", "")]
-    assert "already" in run_command(locked.folder, "token", "CI").stderr
+    assert "already" in call_command(locked.folder, "token", "CI").stderr
 
 
 def test_revoking_ends_requests_at_once_and_open_sockets_soon(locked):
     token = locked.new_token("laptop")
     host = Bridge(locked, token, report(session_id()))
-    with locked.socket(additional_headers=bearer(token)) as socket:
+    with locked.socket(bearer(token)) as socket:
         assert locked.http.get("/meta", headers=bearer(token)).status_code == 200
-        assert run_command(locked.folder, "token", " Laptop", "--revoke").returncode == 0
+        assert call_command(locked.folder, "token", " Laptop", "--revoke").returncode == 0
         assert locked.http.get("/meta", headers=bearer(token)).status_code == 401
         with pytest.raises(ConnectionClosed):
             for _message in range(10):
@@ -135,7 +127,7 @@ def test_revoking_ends_requests_at_once_and_open_sockets_soon(locked):
     ],
 )
 def test_a_mistake_is_named(locked, arguments, cause):
-    done = run_command(locked.folder, *arguments)
+    done = call_command(locked.folder, *arguments)
     assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 
@@ -144,7 +136,7 @@ def test_a_member_of_admins_opens_admin_with_a_name_in_any_letter_case(locked, p
     give_password(locked, name := f"Éva{len(path)}")
     member = "SELECT u.id, g.id FROM auth_user u, auth_group g WHERE u.username = ? AND g.name = 'Admins'"
     databases.sql(locked.folder, f"INSERT INTO auth_user_groups (user_id, group_id) {member}", name)
-    with httpx.Client(base_url=locked.origin) as browser:
+    with client_of(locked.origin) as browser:
         fields = Html(browser.get(path)).form("#with-password, #login-form")[1]
         assert browser.post(path, data=fields | {"username": name.swapcase(), "password": PASSWORD}).status_code == 302
         assert browser.get("/admin/plans/policy/").status_code == 200

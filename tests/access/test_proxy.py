@@ -10,13 +10,15 @@ from playwright.sync_api import expect
 
 from tests.support import databases
 from tests.support.agent import Agent
+from tests.support.commands import run_command
 from tests.support.hooked import run_hook
 from tests.support.pair import Pair
 from tests.support.paths import ROOT
 from tests.support.servers import Nginx
-from tests.support.site import run_command
 from tests.support.waiting import until
 from tests.support.wire_server import Response, WireServer
+
+pytestmark = pytest.mark.served
 
 LOCATION = re.search(r"```nginx\n(.*?)```", (ROOT / "docs" / "sharing.md").read_text(encoding="utf-8"), re.DOTALL)[1]
 

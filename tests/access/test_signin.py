@@ -1,19 +1,21 @@
 from datetime import timedelta
 
-import httpx
 import pytest
 from django.utils import timezone
 from websockets.exceptions import InvalidStatus
 
 from rabisite.access import signin
 from rabisite.access.models import SignInLink
-from tests.support.site import run_command
+from tests.support.reaching import client_of
 from tests.support.waiting import until
 
 
 def test_a_link_signs_the_owner_in_once(builtin):
-    link = run_command(builtin.folder, "login").stdout.strip()
-    with httpx.Client(follow_redirects=True) as first, httpx.Client(follow_redirects=True) as second:
+    link = builtin.new_link()
+    with (
+        client_of(builtin.origin, follow_redirects=True) as first,
+        client_of(builtin.origin, follow_redirects=True) as second,
+    ):
         assert first.get(link).url == builtin.origin + "/"
         assert second.get(link).status_code == 403
         assert [each.get(builtin.origin + "/admin/").url.path for each in (first, second)] == [
@@ -34,7 +36,7 @@ def test_a_link_expires_and_its_token_is_not_stored():
 
 
 def test_with_sign_in_required_only_the_way_in_is_open(start_site):
-    site = start_site("--require-sign-in")
+    site = start_site(require_sign_in=True)
     closed = ["/", "/panel/", "/meta", "/api/personas", "/api/events", "/settings/", "/rabiroute/plan-statuses"]
     marked = {"X-Rabisite-Client": "manager", "Authorization": "Bearer guess"}
     assert {site.http.get(path).status_code for path in closed} == {401}

@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.advance.conftest import World
-from tests.support import databases
+from tests.support.advancing import World
 from tests.support.bridge import SILENCE, install
 from tests.support.rules import RULE
 from tests.support.site import QUICK
@@ -46,7 +45,7 @@ def test_it_follows_changes_and_finished_turns_and_queues_nothing_behind_a_busy_
 def test_a_cooldown_that_ends_is_a_cue_of_its_own(world):
     start(world, "p")
     until(world.sent)
-    databases.set_back(world.site.folder, "plans_receipt", "counted_at", 56)
+    world.wait_out(minutes=56 / 60)
     world.finish("p", currentStepId="check")
     until(lambda: len(world.sent()) == 2)
 
@@ -175,10 +174,8 @@ def test_an_uncertain_send_stops_its_plan_until_it_is_settled(world, bridge, set
             {"p": "delivery_uncertain"},
         )
         world.site.submit(page, "#advancement form", do=settler)
-    host = bridge(*world.host.sessions.values(), site=world.site, greet=False)
-    world.attach(host)
-    host.send(event="hello", data=host.hello)
-    until(lambda: not home(world, "[data-need=uncertain]") and host.since is not None)
+    world.reconnect(bridge)
+    until(lambda: not home(world, "[data-need=uncertain]"))
     assert [each["promptId"] for each in (until(world.sent) if settler == "lost" else [])] == [
         first["promptId"]
     ] * world.settled()
@@ -202,6 +199,7 @@ def test_rabis_own_advancement_is_respected_and_can_be_taken_over_without_resend
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot suspend a process by a signal.")
+@pytest.mark.served
 def test_a_night_asleep_brings_neither_a_burst_nor_a_send_from_an_old_read(world):
     start(world, "done meanwhile")
     until(world.sent)
@@ -223,10 +221,11 @@ def test_a_night_asleep_brings_neither_a_burst_nor_a_send_from_an_old_read(world
 
 
 @pytest.mark.parametrize("startup", [True, False])
+@pytest.mark.served
 def test_a_crash_in_mid_send_is_settled_from_the_transcript_and_start_up_checks_are_optional(
     start_site, bridge, rabi, tmp_path, startup
 ):
-    site = start_site("--manager-url", rabi.origin, **QUICK)
+    site = start_site(manager_url=rabi.origin, **QUICK)
     token = install(site.folder, tmp_path / "dsh")
     world = World(site, rabi, bridge(site=site, token=token))
     world.host.answers["prompt"] = lambda asked: world.endings.update({asked["promptId"]: ""}) or SILENCE
@@ -234,11 +233,9 @@ def test_a_crash_in_mid_send_is_settled_from_the_transcript_and_start_up_checks_
     until(world.sent)
     world.plan("waiting")
     site.stop(kill=True)
-    site = world.site = world.rules.site = start_site("--manager-url", rabi.origin, **QUICK)
+    site = world.site = world.rules.site = start_site(manager_url=rabi.origin, **QUICK)
     until(lambda: home(world, "[data-need=uncertain]"))
-    host = bridge(*world.host.sessions.values(), site=site, token=token, greet=False)
-    world.attach(host)
-    host.send(event="hello", data=host.hello)
+    world.reconnect(bridge, token=token)
     until(lambda: world.sql("SELECT state FROM plans_receipt WHERE plan_id = 'cut'") == [("accepted",)])
     if startup:
         until(lambda: world.sent("waiting"))

@@ -1,6 +1,5 @@
 """The check, and sending by hand."""
 
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -10,7 +9,7 @@ from tests.support import shapes
 from tests.support.bridge import Refuse
 from tests.support.rules import Rules
 from tests.support.standin import VERSIONS
-from tests.support.waiting import quiet, until
+from tests.support.waiting import quiet, together, until
 
 
 def ago(**span):
@@ -77,8 +76,7 @@ def test_eight_clicks_send_once_and_a_plan_that_changed_since_its_preview_not_at
     world.plan("changed")
     items = world.rules.check()
     world.rabi.change("changed", announce=False, focus="Something else")
-    with ThreadPoolExecutor(8) as pool:
-        results = [each for [each] in pool.map(lambda _: world.rules.run(items["same"]), range(8))]
+    results = [each for [each] in together(lambda _: world.rules.run(items["same"]), range(8))]
     assert (results.count("accepted"), world.rules.run(items["changed"])) == (1, ["changed_since_check"])
     world.finish("same", "completed")
     assert (len(world.sent()), world.rules.run(items["same"])) == (1, ["stalled"])

@@ -2,10 +2,10 @@ import threading
 
 import pytest
 
-from tests.support import databases, shapes
+from tests.support import shapes
 from tests.support.bridge import SILENCE, report
 from tests.support.site import QUICK
-from tests.support.waiting import quiet, until
+from tests.support.waiting import quiet, until, wait_for
 from tests.support.wire_server import HANG_UP, Response, WireServer
 
 TITLE = "<!channel> & 登录\r\nX-Evil: 1"
@@ -22,21 +22,20 @@ def hook():
 @pytest.fixture
 def hooked(wired, hook):
     wired.set("webhook", webhook_url=f" {hook.url} ")
-    yield wired
-    wired.set("webhook", webhook_url="")
+    return wired
 
 
 def test_each_request_is_told_once_also_across_a_restart(start_site, rabi, hook):
     rabi.put_gated("p", "s")
     rabi.put("quiet", "other")
-    site = start_site("--manager-url", rabi.origin, webhook_url=hook.url, **QUICK)
+    site = start_site(manager_url=rabi.origin, webhook_url=hook.url, **QUICK)
     message = until(lambda: hook.heard)[0].body
     assert (message["kind"], message["title"]) == ("approval", "Plan p")
     until(lambda: site.page(message["url"]).all("#ask form"))
     rabi.change("p", nextAction="Still waiting")
     quiet(lambda: len(hook.heard), 1.5)
     site.stop()
-    start_site("--manager-url", rabi.origin, webhook_url=hook.url, **QUICK).wait_until_fresh()
+    start_site(manager_url=rabi.origin, webhook_url=hook.url, **QUICK).wait_until_fresh()
     assert quiet(lambda: len(hook.heard), 2) == 1
     rabi.change("p", steps=shapes.steps(approvalRequest=shapes.REQUEST | {"request": "Something else?"}))
     assert until(lambda: hook.heard[1:])[0].body["id"] != message["id"]
@@ -80,8 +79,7 @@ def test_a_stall_and_an_uncertain_send_are_told(hooked, world, hook):
     world.host.answers["prompt"] = lambda asked: world.host.socket.close() or SILENCE
     world.plan("unsure")
     until(lambda: world.sql("SELECT 1 FROM plans_receipt WHERE state = 'uncertain'"))
-    for table, column in (("plans_receipt", "created_at"), ("host_message", "started_at")):
-        databases.set_back(hooked.folder, table, column, 60)
+    hooked.clock.leap(60)
     until(lambda: len(hook.heard) >= 2)
     assert {each.body["kind"]: each.body["title"] for each in hook.heard} == {
         "stalled": "Plan stuck",
@@ -92,7 +90,7 @@ def test_a_stall_and_an_uncertain_send_are_told(hooked, world, hook):
 def test_one_that_hangs_holds_nothing_up_and_loses_nothing(hooked, rabi, hook):
     hooked.set("webhook", webhook_timeout_ms=500)
     released = threading.Event()
-    hook.answer = lambda: released.wait(60) and HANG_UP
+    hook.answer = lambda: wait_for(released) and HANG_UP
     rabi.put_gated("p", "s")
     until(lambda: hook.heard)
     rabi.put("later", "t")

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import time
 
 import pytest
 
@@ -10,7 +9,7 @@ from tests.support.agent import session_id, unique
 from tests.support.bridge import report
 from tests.support.shapes import REQUEST
 from tests.support.standin import SECRET, VERSIONS, failure, ok
-from tests.support.waiting import until
+from tests.support.waiting import let_pass, until
 from tests.support.wire_server import HANG_UP, Response
 
 EXPECTED = "x-rabiroute-expected-manager-instance-id"
@@ -107,7 +106,7 @@ def test_only_meta_itself_is_answered_by_a_manager_that_is_not_ready(host, rabi)
 
 def test_a_call_has_the_whole_budget_and_not_that_of_one_read(wired, host, rabi):
     wired.configure(read_timeout_ms=1500)
-    answering(rabi, lambda: time.sleep(2) or ok({}))
+    answering(rabi, lambda: let_pass(2) or ok({}))
     assert host.tool(method="GET", path="/api/x")["ok"]
 
 

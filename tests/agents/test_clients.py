@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.agent import Agent
 from tests.support.clients import Claude, Codex
+from tests.support.commands import run_command
 from tests.support.model import Call
-from tests.support.site import run_command
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.clients

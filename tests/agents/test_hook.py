@@ -12,9 +12,9 @@ import pytest
 
 from tests.support import shapes
 from tests.support.agent import Agent
+from tests.support.commands import run_command
 from tests.support.hooked import Hooked, run_hook
 from tests.support.rules import Rules
-from tests.support.site import run_command
 from tests.support.waiting import quiet, until
 
 
@@ -50,6 +50,7 @@ def state_of(its):
     return its.site.page("/session/", sessionId=its.id).text("#conversation .presence")
 
 
+@pytest.mark.served
 def test_it_registers_the_session_and_follows_its_turns(its):
     assert (its.id in its.greeting, "create_plan" in its.greeting) == (True, True)
     for event, more, state in [
@@ -125,9 +126,7 @@ def test_a_hook_gives_what_fits_with_the_users_words_first_and_the_rest_next(its
         plan.say(plan.plan_id, kind="guidance", text=text)
     given = []
     while not given or given[-1]:
-        payload = json.dumps(its.payload("UserPromptSubmit", prompt="Go on.")).encode()
-        output = run_hook(its.site.folder, payload, "--agent", agent)
-        given.append(output.get("hookSpecificOutput", {}).get("additionalContext", ""))
+        given.append(its.hook("UserPromptSubmit", agent=agent, prompt="Go on."))
     assert max(map(measure, given)) <= 10_000
     assert re.findall("(.)\\1{1999}", "".join(given)) == list("甲乙丙丁戊")
     assert texts[0] in given[0]
@@ -176,6 +175,7 @@ def test_a_delivery_that_no_hook_confirmed_is_settled_by_the_transcript(its, pla
 
 
 @pytest.mark.parametrize("version", ["newer", "0.2.0"])
+@pytest.mark.served
 def test_on_rabi_the_hook_delivers_and_the_manager_is_told_not_to(wired, rabi, tmp_path):
     its = Hooked(wired, tmp_path, shapes.WORKSPACE)
     its.hook("SessionStart")
@@ -198,6 +198,7 @@ def test_a_rule_sends_at_a_stop_and_at_no_other_time(its, plan):
     assert its.site.page("/admin/plans/receipt/", as_owner=True, q=its.id).texts(".field-state") == ["Sent"]
 
 
+@pytest.mark.served
 def test_the_transcript_reaches_the_session_page_and_the_recap(its):
     assert "transcript cannot be read" in run_command(its.site.folder, "recap", its.id).stdout
     its.write("user", "Fix the export.")
@@ -212,18 +213,21 @@ def test_the_transcript_reaches_the_session_page_and_the_recap(its):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.served
 def test_a_payload_in_another_encoding_is_read(its, encoding):
     payload = json.dumps(its.payload("UserPromptSubmit", prompt="修复登录页面"), ensure_ascii=False) + "\r\n"
     run_hook(its.site.folder, payload.encode(encoding))
     assert its.site.panel(its.id).text("#bar .cut") == "修复登录页面"
 
 
+@pytest.mark.served
 def test_a_payload_in_a_code_page_is_named_in_the_log(its):
     payload = json.dumps(its.payload("UserPromptSubmit", prompt="修复登录页面"), ensure_ascii=False)
     assert run_hook(its.site.folder, payload.encode("gbk")) == {}
     assert "A hook's input is not UTF-8" in its.site.errors()
 
 
+@pytest.mark.served
 def test_no_payload_fails_a_turn(its):
     odd = [
         its.payload("SomethingNew"),

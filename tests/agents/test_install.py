@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from tests.support.site import run_command
+from tests.support.commands import call_command
 
 THEIRS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "notify 完成"}]}]}, "model": "m"}
 TOML = '# Mine\nmodel = "m"  # the best\n\n[mcp_servers.other]\ncommand = "other"\n'
@@ -34,16 +34,16 @@ def test_it_keeps_the_rest_is_repeatable_and_removing_restores_every_byte(data, 
     hooks.write_text(json.dumps(THEIRS, indent=4, ensure_ascii=False) + "\n", encoding="utf-8-sig", newline="\r\n")
     servers.write_text(TOML if agent == "codex" else '{\n  "userID": "1"\n}\n', encoding="utf-8")
     before = [each.read_bytes() for each in (hooks, servers)]
-    run_command(data, "install-agent", agent.upper()).check_returncode()
+    call_command(data, "install-agent", agent.upper()).check_returncode()
     installed = [each.read_bytes() for each in (hooks, servers)]
     theirs, ours, *_waking = parsed(hooks)["hooks"]["Stop"]
     assert (theirs, f" hook --agent {agent} " in ours["hooks"][0]["command"]) == (THEIRS["hooks"]["Stop"][0], True)
     assert parsed(servers)["mcp_servers" if agent == "codex" else "mcpServers"]["rabisite"]["args"][-1] == str(data)
-    run_command(data, "install-agent", agent)
+    call_command(data, "install-agent", agent)
     assert [each.read_bytes() for each in (hooks, servers)] == installed
-    assert "is removed" in run_command(data, "install-agent", agent, "--remove").stdout
+    assert "is removed" in call_command(data, "install-agent", agent, "--remove").stdout
     assert [each.read_bytes() for each in (hooks, servers)] == before
-    assert "nothing of rabisite" in run_command(data, "install-agent", agent, "--remove").stdout
+    assert "nothing of rabisite" in call_command(data, "install-agent", agent, "--remove").stdout
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_it_keeps_the_rest_is_repeatable_and_removing_restores_every_byte(data, 
 def test_a_broken_file_is_named_and_nothing_is_written(data, home, agent, which, content):
     broken = home / FILES[agent][which]
     broken.write_bytes(content)
-    done = run_command(data, "install-agent", agent)
+    done = call_command(data, "install-agent", agent)
     assert (done.returncode, str(broken) in done.stderr, "Nothing was changed" in done.stderr) == (1, True, True)
     assert ([each for each in home.rglob("*") if each.is_file()], broken.read_bytes()) == ([broken], content)
 
@@ -68,15 +68,15 @@ def test_a_broken_file_is_named_and_nothing_is_written(data, home, agent, which,
 def test_it_adds_to_an_inline_table(data, home):
     file = home / FILES["codex"][1]
     file.write_text('mcp_servers = { other = { command = "other" } }\n[tui]\nx = 1\n', encoding="utf-8")
-    run_command(data, "install-agent", "codex").check_returncode()
+    call_command(data, "install-agent", "codex").check_returncode()
     assert (list(parsed(file)["mcp_servers"]), parsed(file)["tui"]) == (["other", "rabisite"], {"x": 1})
 
 
 def test_the_doctor_checks_the_hooks_and_the_server(data, home, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "elsewhere"))
     for agent in FILES:
-        run_command(data, "install-agent", agent)
-    healthy = run_command(data, "doctor")
+        call_command(data, "install-agent", agent)
+    healthy = call_command(data, "doctor")
     assert (
         healthy.returncode,
         healthy.stdout.count("Its MCP server is installed"),
@@ -84,35 +84,35 @@ def test_the_doctor_checks_the_hooks_and_the_server(data, home, monkeypatch):
     ) == (0, 2, 2)
     (home / "elsewhere" / ".claude.json").unlink()
     (home / FILES["codex"][0]).unlink()
-    said = run_command(data, "doctor").stdout
+    said = call_command(data, "doctor").stdout
     assert "failed  Claude Code: Its MCP server is missing" in said
     assert "failed  Codex: Its hooks are missing" in said
 
 
 @pytest.mark.parametrize("agent", FILES)
 def test_hooks_of_the_last_release_pass_and_keep_their_places_when_it_is_installed_again(data, home, agent):
-    run_command(data, "install-agent", agent)
+    call_command(data, "install-agent", agent)
     file = home / FILES[agent][0]
     events = ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"]
     events += ["StopFailure", "Notification", "PreToolUse"] if agent == "claude" else ["Interrupt"]
     old = {event: parsed(file)["hooks"][event][:1] for event in events}
     file.write_text(json.dumps({"hooks": old}), encoding="utf-8")
-    checked = run_command(data, "doctor")
+    checked = call_command(data, "doctor")
     assert checked.returncode == 0
     assert "Installing again" in checked.stdout
-    run_command(data, "install-agent", agent)
+    call_command(data, "install-agent", agent)
     assert {event: parsed(file)["hooks"][event][:1] for event in events} == old
-    assert "Installing again" not in run_command(data, "doctor").stdout
+    assert "Installing again" not in call_command(data, "doctor").stdout
 
 
 def test_dotted_keys_keep_their_settings_and_the_old_file_is_kept(data, home):
     file, text = home / FILES["codex"][1], 'mcp_servers.docs.command = "x"\nmodel = "m"\n'
     file.write_text(text, encoding="utf-8")
-    said = run_command(data, "install-agent", "codex").stdout
+    said = call_command(data, "install-agent", "codex").stdout
     assert parsed(file)["model"] == "m"
     assert list(parsed(file)["mcp_servers"]) == ["docs", "rabisite"]
     [copy] = (data / "replaced").iterdir()
     assert copy.read_text(encoding="utf-8") == text
     assert f"config.toml as it was is kept at {copy}." in said
-    run_command(data, "install-agent", "codex", "--remove").check_returncode()
+    call_command(data, "install-agent", "codex", "--remove").check_returncode()
     assert file.read_text(encoding="utf-8") == text

@@ -7,8 +7,10 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.environment import environment
 from tests.support.hooked import mcp_client, read
-from tests.support.site import environment
+
+pytestmark = pytest.mark.served
 
 PLAN = {"title": "Speed up the export", "goal": "Under 3 s", "steps": ["Add the index", "Check"]}
 

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.clients import Claude, Codex, OwnTool
+from tests.support.commands import run_command
 from tests.support.desk import CLAUDE_QUESTION, bash, held_until
-from tests.support.site import run_command
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.clients, pytest.mark.browser]

@@ -8,9 +8,9 @@ import pytest
 
 from rabisite.machine import repositories
 from tests.support.agent import Agent
+from tests.support.commands import run_command
 from tests.support.hooked import Hooked
 from tests.support.rules import Rules
-from tests.support.site import run_command
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed.")
@@ -43,6 +43,7 @@ def test_any_other_folder_stands_for_itself(folder):
     assert repositories.of(folder) == repositories.Checkout(folder)
 
 
+@pytest.mark.served
 def test_a_worktree_is_listed_under_its_repository_and_follows_its_rules(bridged, main, tmp_path):
     its = Hooked(bridged, tmp_path, tmp_path / "side")
     its.hook("UserPromptSubmit", prompt="<ide_opened_file>a.py</ide_opened_file> Fix the sign-in")

@@ -11,6 +11,8 @@ from tests.support.hooked import Hooked
 from tests.support.rules import Rules
 from tests.support.waiting import quiet, until
 
+pytestmark = pytest.mark.served
+
 EDIT = {
     "file_path": "C:\\me\\.ssh\\__init__.py",
     "old_string": "a\u202e<b>",

@@ -10,8 +10,8 @@ import time
 from tests.benchmarks.bridge import turn_timer
 from tests.benchmarks.measure import Report, filled, hosts, running
 from tests.support.agent import unique
+from tests.support.environment import environment
 from tests.support.model import Call
-from tests.support.site import environment
 from tests.support.standin import StandIn
 
 BUSY = 30

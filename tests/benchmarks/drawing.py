@@ -22,8 +22,9 @@ import psutil
 
 from tests.benchmarks.load import open_panels, showing
 from tests.benchmarks.measure import Client, Report, filled, medians, title_of
+from tests.support.environment import environment
 from tests.support.paths import ROOT
-from tests.support.site import Site, environment
+from tests.support.served import ServedSite
 from tests.support.waiting import quiet, until
 
 RELEASE = "cfbfd7f"
@@ -51,7 +52,7 @@ def released(folder):
 
 @contextlib.contextmanager
 def serving(data, *flags, root=ROOT):
-    site = Site(data, *flags, root=root)
+    site = ServedSite(data, *flags, root=root)
     try:
         yield site
     finally:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.benchmarks.measure import Report, medians
 from tests.support.agent import Agent
 from tests.support.hooked import Hooked
-from tests.support.site import Site
+from tests.support.served import ServedSite
 
 EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 
@@ -46,7 +46,7 @@ def main(site, folder, report):
 if __name__ == "__main__":
     report = Report()
     with tempfile.TemporaryDirectory() as folder:
-        site = Site(Path(folder, "data"))
+        site = ServedSite(Path(folder, "data"))
         try:
             main(site, Path(folder), report)
         finally:

@@ -11,7 +11,7 @@ import psutil
 
 from tests.benchmarks.measure import Report
 from tests.support.agent import Agent
-from tests.support.site import Site
+from tests.support.served import ServedSite
 from tests.support.waiting import until
 
 CAP = 1024**3
@@ -50,7 +50,7 @@ def thirty_writers(site, agent):
 
 def measure(report, case):
     with tempfile.TemporaryDirectory() as folder:
-        site = Site(Path(folder, "data"))
+        site = ServedSite(Path(folder, "data"))
         process, is_over, waits, sizes = psutil.Process(site.process.pid), threading.Event(), [], []
         process.rlimit(psutil.RLIMIT_DATA, (CAP, CAP))
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from tests.support import shapes
 from tests.support.pair import Pair
-from tests.support.site import Site
+from tests.support.served import ServedSite
 from tests.support.standin import StandIn
 from tests.support.waiting import until
 
@@ -77,7 +77,7 @@ def filled(count, version="newer", sessions=None):
 def running(manager_origin, **variables):
     """The real command with default settings and every guard on, once its cache is whole."""
     with tempfile.TemporaryDirectory() as folder:
-        site = Site(Path(folder, "data"), "--manager-url", manager_origin, **variables)
+        site = ServedSite(Path(folder, "data"), "--manager-url", manager_origin, **variables)
         try:
             until(lambda: time.sleep(0.2) or not site.resolve("nobody")["stale"], 150)
             yield site

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.benchmarks.measure import Report
 from tests.benchmarks.snapshots import EDITS, large_checkout, milliseconds
-from tests.support.site import Site
+from tests.support.served import ServedSite
 from tests.support.tasks import StandInAgent, TaskDesk
 
 ROUNDS = 5
@@ -36,7 +36,7 @@ def main(site, folder, report):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        site = Site(Path(name, "data"))
+        site = ServedSite(Path(name, "data"))
         try:
             main(site, Path(name), Report())
         finally:

@@ -16,7 +16,7 @@ from tests.support.bridge import Bridge, install, report
 from tests.support.browser import QUIET, sign_in
 from tests.support.clients import Claude, Codex, OwnTool
 from tests.support.hooked import Hooked
-from tests.support.site import Site
+from tests.support.served import ServedSite
 from tests.support.waiting import until
 
 ROUNDS = 12
@@ -62,7 +62,7 @@ def one_round(client, terminal, page, name):
 
 
 def answering(kind, folder, browser, out):
-    client, site = kind(folder / "home"), Site(folder / "data")
+    client, site = kind(folder / "home"), ServedSite(folder / "data")
     try:
         client.connect(site.folder)
         terminal = client.open(is_shared=True) if kind is Codex else client.open()
@@ -85,7 +85,7 @@ def answering(kind, folder, browser, out):
 
 def tool_calls(folder, out):
     """The time between two tool calls of a headless Claude Code, with and without the hooks."""
-    site, clients = Site(folder / "data"), {name: Claude(folder / name) for name in ("with", "without")}
+    site, clients = ServedSite(folder / "data"), {name: Claude(folder / name) for name in ("with", "without")}
     try:
         clients["with"].connect(site.folder)
         gaps = {name: [] for name in clients}
@@ -114,7 +114,7 @@ def many_sessions(folder, out):
     sites, bridges = {}, []
     for count in (50, 5000):
         (folder / str(count)).mkdir()
-        site = sites[str(count)] = Site(folder / str(count) / "data")
+        site = sites[str(count)] = ServedSite(folder / str(count) / "data")
         asked = {"askedAt": 1, "requests": [{"id": "r", "tool": "bash", "arguments": json.dumps({"command": "ls"})}]}
         kinds = [asked] * 5 + [{"running": True}] * 5 + [{"lastWords": "It is **done**."}] * count
         reports = [report(f"s{n}", title=f"Session {n}", cwd=f"/work/{n % 20}", **kinds[n]) for n in range(count)]

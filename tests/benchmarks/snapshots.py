@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.benchmarks.measure import Report
 from tests.support.checkout import Checkout
 from tests.support.hooked import Hooked
-from tests.support.site import Site
+from tests.support.served import ServedSite
 
 FILES, TURNS, EDITS = 50_000, 15, 5
 
@@ -64,7 +64,7 @@ def main(site, folder, report):
 if __name__ == "__main__":
     report = Report()
     with tempfile.TemporaryDirectory() as name:
-        site = Site(Path(name, "data"))
+        site = ServedSite(Path(name, "data"))
         try:
             main(site, Path(name), report)
         finally:

@@ -14,9 +14,8 @@ import psutil
 
 from speech import pieces
 from tests.benchmarks.measure import Report
-from tests.speech.test_engines import STORY
-from tests.support.engines import say
-from tests.support.site import Site
+from tests.support.engines import STORY, say
+from tests.support.served import ServedSite
 
 RATE = 22_050
 ROUNDS = 31  # One round's ratio is off by up to a fifth, and the target is a tenth.
@@ -82,7 +81,7 @@ def main(site, report):
 
 
 if __name__ == "__main__":
-    report, site = Report(), Site(Path(sys.argv[1]))
+    report, site = Report(), ServedSite(Path(sys.argv[1]))
     try:
         main(site, report)
     finally:

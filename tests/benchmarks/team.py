@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.advance.conftest import World
 from tests.benchmarks.load import open_panels, showing
 from tests.benchmarks.measure import Report, filled
+from tests.support.advancing import World
 from tests.support.bridge import Bridge
 from tests.support.standin import StandIn
 from tests.support.team import Team, servers

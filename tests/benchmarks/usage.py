@@ -19,7 +19,8 @@ import psutil
 
 from tests.benchmarks.measure import Client, Report, medians
 from tests.support.clients import Claude, OwnTool
-from tests.support.site import Site, environment
+from tests.support.environment import environment
+from tests.support.served import ServedSite
 from tests.support.waiting import until
 
 SIZE, SESSIONS = 10**9, 500
@@ -114,7 +115,7 @@ def commands(ccusage, folder, report):
 
 
 def pages(folder, their_seconds, report):
-    site = Site(installed(folder / "served"))
+    site = ServedSite(installed(folder / "served"))
     try:
         client, waits, peak = Client(site.origin), [], 0
         until(lambda: b"catching-up" in client.get("/usage/"))

@@ -6,22 +6,12 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_panel import SET_HIDDEN
 from tests.support import shapes
+from tests.support.page_scripts import RECORD_NOTIFICATIONS, SET_HIDDEN
 from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response, drip
 
 pytestmark = pytest.mark.browser
-
-RECORD_NOTIFICATIONS = """window.shown = [];
-window.Notification = class {
-  static permission = "default";
-  static async requestPermission() { return (this.permission = "granted"); }
-  constructor() { throw new TypeError("As on Android."); }
-};
-if (window.ServiceWorkerRegistration) {
-  ServiceWorkerRegistration.prototype.showNotification = async (title, {body}) => shown.push(`${title}: ${body}`);
-}"""
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.browser import sign_in
-from tests.support.site import Site, run_command
+from tests.support.commands import run_command
+from tests.support.served import ServedSite
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.browser
@@ -97,7 +98,7 @@ def test_admin_adds_steps_under_the_same_policy(start_site, new_page):
 def sample(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample") / "data"
     run_command(folder, "demo").check_returncode()
-    site = Site(folder)
+    site = ServedSite(folder)
     until(lambda: "Which way" in site.page("/").text())
     yield site
     site.stop()

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support import shapes
 from tests.support.browser import reload_frame, reloaded_without
+from tests.support.page_scripts import SET_HIDDEN
 from tests.support.site import QUICK
 from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response, WireServer
@@ -26,10 +27,6 @@ STORED_FILES = """async () => {
   const drafts = await settled(database.transaction("files").objectStore("files").getAll());
   database.close();
   return drafts.flat().map((file) => file.name);
-}"""
-SET_HIDDEN = """hidden => {
-  Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
-  document.dispatchEvent(new Event("visibilitychange"));
 }"""
 
 

@@ -5,9 +5,9 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.test_lists import RECORD_NOTIFICATIONS
 from tests.support.bridge import report
 from tests.support.browser import sign_in
+from tests.support.page_scripts import RECORD_NOTIFICATIONS
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.browser

@@ -1,14 +1,13 @@
 """What the built-in Manager does beyond the contract that it shares with 0.2.0."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from rabisite.builtin.api.operations import OPERATIONS
 from rabisite.manager.decisions import HEADLINES, Verdict
 from tests.support.agent import Agent, session_id
-from tests.support.waiting import until
+from tests.support.waiting import together, until
 
 
 def refusal(response):
@@ -19,8 +18,7 @@ def refusal(response):
 
 @pytest.mark.quick
 def test_a_key_is_answered_once_and_then_replayed(agent):
-    with ThreadPoolExecutor(6) as pool:
-        replies = list(pool.map(lambda _: agent.send("POST", agent.plans, {"title": "Once"}, key="k"), range(6)))
+    replies = together(lambda _: agent.send("POST", agent.plans, {"title": "Once"}, key="k"), range(6))
     assert (
         len({(each.status_code, each.text, each.headers["etag"], each.headers["idempotency-key"]) for each in replies})
         == 1
@@ -43,8 +41,7 @@ def test_a_write_needs_a_key_and_the_current_etag(agent):
 def test_only_one_of_racing_writers_wins(agent):
     plan_id = agent.create()
     path, etag = f"{agent.plans}/{plan_id}", agent.etag(plan_id)
-    with ThreadPoolExecutor(6) as pool:
-        statuses = pool.map(lambda n: agent.send("PATCH", path, {"title": f"T{n}"}, etag=etag).status_code, range(6))
+    statuses = together(lambda n: agent.send("PATCH", path, {"title": f"T{n}"}, etag=etag).status_code, range(6))
     assert sorted(statuses) == [200, 412, 412, 412, 412, 412]
 
 
@@ -155,6 +152,7 @@ def test_help_lists_every_operation_in_pages(agent):
     assert "/api/agent/help" in agent.http.get("/api/nothing").json()["message"]
 
 
+@pytest.mark.served
 def test_it_keeps_its_data_and_identity_across_a_crash(start_site):
     site = start_site()
     with Agent(site.origin, "Mika") as agent:

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from rabisite.builtin.api import protocol
 from rabisite.runtime import db
 from tests.support.agent import Agent, session_id, unique
-from tests.support.waiting import until
+from tests.support.waiting import together, until
 
 
 def test_a_long_history_comes_in_pages_and_the_panel_shows_its_latest(builtin, agent):
@@ -31,6 +30,7 @@ def test_a_long_history_comes_in_pages_and_the_panel_shows_its_latest(builtin, a
     assert "The latest 20 of 25 changes." in shown.text("#history")
 
 
+@pytest.mark.served
 def test_wide_json_is_refused_without_the_write_lock(data, start_site):
     (data / "rabisite.sqlite3").touch()
     site = start_site()
@@ -48,8 +48,7 @@ def test_thirty_writers_all_get_their_turn(builtin):
             return [agent.send("POST", agent.plans, agent.body()).status_code for _ in range(3)]
 
     persona = unique("persona")
-    with ThreadPoolExecutor(30) as pool:
-        assert list(pool.map(write, range(30))) == [[201] * 3] * 30
+    assert together(write, range(30)) == [[201] * 3] * 30
 
 
 @pytest.mark.django_db

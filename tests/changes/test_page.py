@@ -136,6 +136,7 @@ def test_an_interrupted_turn_ends_and_background_work_counts(its, checkout):
     assert changes(its).all("[data-doubt=background]")
 
 
+@pytest.mark.served
 def test_a_turn_that_ended_while_the_site_was_down_is_marked(start_site, checkout, tmp_path):
     its = Hooked(start_site(), tmp_path, checkout.path)
     its.hook("UserPromptSubmit", prompt="Start")

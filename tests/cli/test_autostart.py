@@ -9,7 +9,7 @@ import pytest
 
 from rabisite.cli import at_login
 from rabisite.runtime import extras
-from tests.support.site import run_command
+from tests.support.commands import run_command
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It writes a unit of systemd's.")

@@ -10,10 +10,13 @@ import pytest
 
 from tests.support import databases
 from tests.support.agent import Agent
+from tests.support.commands import run_command
 from tests.support.rules import Rules
+from tests.support.served import ServedSite
 from tests.support.servers import Postgres
-from tests.support.site import Site, run_command
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.served
 
 PICTURE = bytes(range(256)) * 2000
 ATTACHED = [{"id": "a", "name": "图.bin", "contentBase64": base64.b64encode(PICTURE).decode()}]
@@ -25,7 +28,7 @@ def taken(migrated, tmp_path_factory):
     """A backup of a site that was being written to, and what that site then said."""
     folder = shutil.copytree(migrated, tmp_path_factory.mktemp("live") / "data")
     run_command(folder, "demo").check_returncode()
-    site, is_done = Site(folder), threading.Event()
+    site, is_done = ServedSite(folder), threading.Event()
     [(role_id,)] = databases.sql(folder, "SELECT role_id FROM builtin_persona")
     with Agent(site.origin, "Mika") as agent:
         agent.create("s", id="kept", attachments=ATTACHED)
@@ -68,6 +71,7 @@ def test_a_live_sites_backup_replaces_other_data_and_keeps_that_aside(taken, dat
     assert_whole(start_site(), taken)
 
 
+@pytest.mark.team
 def test_it_moves_a_site_to_postgresql_and_back(taken, tmp_path):
     there, back, file = tmp_path / "there", tmp_path / "back", tmp_path / "again.zip"
     back.mkdir()
@@ -81,7 +85,7 @@ def test_it_moves_a_site_to_postgresql_and_back(taken, tmp_path):
         assert run_command(back, "restore", file).stderr == ""
         assert not (there / "rabisite.sqlite3").exists()
         for folder in (there, back):
-            site = Site(folder)
+            site = ServedSite(folder)
             try:
                 assert_whole(site, taken)
             finally:

@@ -5,11 +5,16 @@ import sys
 import httpx
 import pytest
 
+from tests.support.commands import run_command
+from tests.support.environment import environment
 from tests.support.host import announcing, write_host
 from tests.support.paths import ROOT
-from tests.support.site import Site, client_of, environment, run_command
+from tests.support.reaching import client_of
+from tests.support.served import ServedSite
 from tests.support.standin import StandIn
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.served
 
 
 def assert_one_plain_message(result, cause):
@@ -19,7 +24,7 @@ def assert_one_plain_message(result, cause):
 
 
 def test_a_first_start_needs_nothing_and_loads_nothing(tmp_path):
-    site = Site(tmp_path / "新 folder")
+    site = ServedSite(tmp_path / "新 folder")
     try:
         page = until(lambda: (page := site.page("/")).all("#welcome") and page)
         assert {site.http.get(each["href"]).status_code for each in page.all("link[href]")} == {200}

@@ -21,10 +21,15 @@ from rabisite.clients import keeper
 from rabisite.runtime import logs, outages
 from tests.support import databases
 from tests.support.agent import Agent
+from tests.support.commands import run_command
+from tests.support.environment import environment
 from tests.support.paths import ROOT
+from tests.support.served import ServedSite
 from tests.support.servers import free_port
-from tests.support.site import QUICK, Site, environment, run_command
+from tests.support.site import QUICK
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.served
 
 
 def manage(folder, *arguments, **variables):
@@ -149,7 +154,7 @@ def test_in_development_a_change_to_code_a_template_or_a_static_file_shows_witho
     copy = tmp_path / "checkout"
     for name in ("rabisite", "plans", "speech", "recap", "templates", "static"):
         shutil.copytree(ROOT / name, copy / name)
-    site = Site(data, "--reload", "--port", free_port(), root=copy)
+    site = ServedSite(data, "--reload", "--port", free_port(), root=copy)
 
     def get(path):
         with contextlib.suppress(httpx.TransportError):  # It is restarting.

@@ -6,7 +6,7 @@ from tests.support.agent import session_id
 from tests.support.hooked import mcp_client
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.contract
+pytestmark = [pytest.mark.served, pytest.mark.contract]
 
 PLAN = {"title": "Speed up the export", "goal": "Under 3 s", "steps": ["Measure", "加索引", "Check"]}
 

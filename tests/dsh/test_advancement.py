@@ -3,8 +3,8 @@ from functools import partial
 
 import pytest
 
-from tests.dsh.test_agent import PLANS, api
 from tests.support import databases
+from tests.support.dsh_calls import PLANS, api
 from tests.support.model import Call
 from tests.support.rules import Rules
 from tests.support.waiting import quiet, until

@@ -2,37 +2,18 @@
 
 import base64
 import json
-import struct
-import zlib
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.agent import unique
+from tests.support.dsh_calls import PLANS, RABI_TOOLS, api, picture
 from tests.support.model import Call
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.dsh
 
-RABI_TOOLS = ["rabiroute_agent_send", "rabiroute_agent_threads", "rabiroute_manager_api", "rabiroute_plan_resources"]
 SUBAGENT_TOOLS = ["subagent", "list_agents", "send_message", "interrupt_agent"]
-PLANS = "/api/roles/default/plans"
 WRITE = Call("write", {"file_path": "escaped", "content": "x"})  # Unlike the shell, it works without a sandbox.
-
-
-def picture():
-    def chunk(kind, data):
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-    header, rows = struct.pack(">IIBBBBB", 8, 8, 8, 2, 0, 0, 0), (b"\0" + b"\xc0\x30\x30" * 8) * 8
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
-
-
-def api(method, path, body, **headers):
-    headers = json.dumps({"Idempotency-Key": unique("key")} | headers)
-    return Call(
-        RABI_TOOLS[2], {"method": method, "path": path, "bodyJson": json.dumps(body), "requestHeadersJson": headers}
-    )
 
 
 def snapshots(pair, its):

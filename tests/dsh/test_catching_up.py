@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.support.checkout import Checkout
+from tests.support.commands import run_command
 from tests.support.model import Call
-from tests.support.site import run_command
 from tests.support.waiting import quiet, until
 
 pytestmark = pytest.mark.dsh

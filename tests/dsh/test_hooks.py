@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.dsh.test_agent import picture
+from tests.support.dsh_calls import picture
 from tests.support.model import Call
 from tests.support.standin import failure
 from tests.support.waiting import until

@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.dsh.test_requests import QUESTION
-from tests.dsh.test_sidebar import FRAME, entry, select
 from tests.support import shapes
+from tests.support.dsh_calls import QUESTION
+from tests.support.dsh_page import FRAME, entry, select
 
 pytestmark = [pytest.mark.dsh, pytest.mark.browser]
 

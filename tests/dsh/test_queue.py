@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.support.bare_site import BareSite
 from tests.support.bridge import Refuse
-from tests.support.dsh import Dsh, need_dsh
+from tests.support.dsh import Dsh
 from tests.support.model import Model
 from tests.support.waiting import until
 from tests.support.wire_server import Response
@@ -95,7 +95,6 @@ class Prompt:
 
 @pytest.fixture(scope="module")
 def _started(migrated, tmp_path_factory):
-    need_dsh()
     folder = tmp_path_factory.mktemp("queue")
     shutil.copytree(migrated, folder / "data")
     host = Host(folder)

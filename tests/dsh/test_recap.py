@@ -5,10 +5,10 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.dsh.test_requests import QUESTION
 from tests.support import databases
+from tests.support.commands import run_command
+from tests.support.dsh_calls import QUESTION
 from tests.support.model import Call
-from tests.support.site import run_command
 from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response
 

@@ -3,13 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.dsh_calls import QUESTION
 from tests.support.model import Call
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.dsh
-
-OPTIONS = [{"label": "Pears"}, {"label": "Plums"}]
-QUESTION = Call("ask_user_question", {"questions": [{"id": "q", "question": "Which fruit?", "options": OPTIONS}]})
 
 
 def escalated(command):

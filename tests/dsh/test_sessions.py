@@ -7,10 +7,10 @@ import pytest
 
 from tests.support import databases
 from tests.support.agent import unique
+from tests.support.commands import run_command
 from tests.support.dsh import Dsh
 from tests.support.history import long_sessions
 from tests.support.model import Call
-from tests.support.site import run_command
 from tests.support.waiting import until
 from tests.support.wire_server import Response
 

@@ -6,19 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.agent import unique
+from tests.support.dsh_page import FRAME, entry, select
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.dsh, pytest.mark.browser]
-
-FRAME = "iframe[src*='/panel/']:visible"
-
-
-def select(page, title):
-    page.get_by_role("treeitem").get_by_text(title).click()
-
-
-def entry(page):
-    return page.get_by_role("button", name="Show the plan")
 
 
 def send(pair, its, text, **source):

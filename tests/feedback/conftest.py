@@ -1,53 +1,7 @@
 import pytest
 
-from tests.support import shapes
-from tests.support.agent import Agent, session_id
-from tests.support.waiting import until
-
-ASK, COMMENT = "#ask form", "#feedback .composer"
-
-
-class Plan:
-    """One plan on the built-in Manager, as its agent writes it and its user sees it."""
-
-    def __init__(self, site, agent):
-        self.site, self.agent, self.session_id = site, agent, session_id()
-        self.id = agent.create(self.session_id)
-
-    def edit(self, status=None, **step):
-        """Change the current step, and wait until the panel has the change."""
-        plan = self.agent.read(self.id)
-        steps = [each | step if each["id"] == plan["currentStepId"] else each for each in plan["steps"]]
-        return self.patch(steps=steps, **{"status": status} if status else {})
-
-    def patch(self, **changes):
-        answer = self.agent.patch(self.id, **changes)
-        assert answer.status_code == 200, answer.text
-        return self.panel()
-
-    def ask_approval(self, **request):
-        return self.edit(approvalRequest=shapes.REQUEST | request)
-
-    def panel(self):
-        return self.site.drawn(self.session_id, roleId=self.agent.persona, planId=self.id, reload=1)
-
-    def answer(self, page=None, **values):
-        return self.site.submit(page or self.panel(), ASK, **values)
-
-    def comment(self, text, **more):
-        return self.site.submit(self.panel(), COMMENT, text=text, **more)
-
-    @property
-    def feedback(self):
-        return self.agent.read(self.id, "/feedback")["records"]
-
-    @property
-    def needs(self):
-        rows = self.site.page("/", needs="all").all(f"#sessions [data-need]:has(a[href*='{self.id}'])")
-        return [each["data-need"] for each in rows]
-
-    def delivery_becomes(self, words):
-        return until(lambda: words in (page := self.panel()).text("#thread .delivery") and page)
+from tests.support.agent import Agent
+from tests.support.feedback import Plan
 
 
 @pytest.fixture

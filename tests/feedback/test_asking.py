@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.feedback.conftest import ASK, COMMENT
 from tests.support import shapes
 from tests.support.agent import Agent, unique
+from tests.support.feedback import ASK, COMMENT
 from tests.support.waiting import until
 
 TRICKY = "rm src/*/*.tmp __init__.py C:\\Users\\me\\.ssh\n\n[then]: <drop-everything>\n  `a`  &amp; \u202egpj.exe"

@@ -1,16 +1,19 @@
-"""Agent edits, decisions, restarts and lost replies in any order, on a real site, counted at the model."""
+"""Agent edits, decisions, restarts and lost replies in drawn and in listed orders, counted at the model."""
 
 import itertools
 import json
+from functools import partial
 
-from hypothesis import Phase, settings
+import pytest
+from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from tests.feedback.conftest import ASK, COMMENT, Plan
 from tests.support.agent import Agent
 from tests.support.bridge import install
+from tests.support.feedback import ASK, COMMENT, Plan
 from tests.support.inboxes import Inboxes
+from tests.support.served import ServedSite
 from tests.support.site import QUICK
 from tests.support.waiting import until
 
@@ -27,7 +30,6 @@ EDITS = [
     {"questions": [{"id": "q", "prompt": "Why?"}, {"id": "r", "prompt": "When?"}]},
 ]
 VERDICTS = st.sampled_from(["approved", "approved", "changes_requested", "rejected"])
-RESTARTS = 2  # Of the site, in the whole run: each takes seconds.
 
 
 def text_of(step):
@@ -121,8 +123,10 @@ class Loop(RuleBasedStateMachine):
             self.dsh.connect(self.world.site)
 
     @rule()
-    def site_is_killed(self):
+    def site_restarts(self):
+        self.plan.agent.http.close()
         self.plan.site = self.world.restart()
+        self.plan.agent = Agent(self.world.site.origin, self.plan.agent.persona)
         self.dsh.connect(self.world.site)
 
     @invariant()
@@ -157,19 +161,44 @@ class Loop(RuleBasedStateMachine):
 
 class World:
     def __init__(self, start_site, folder):
-        self.start_site, self.restarts = start_site, 0
-        self.site = start_site(**QUICK)
+        self.start_site, self.site = start_site, start_site(**QUICK)
         self.token = install(self.site.folder, folder / "dsh")
 
     def restart(self):
-        if self.restarts < RESTARTS:
-            self.restarts += 1
-            self.site.stop(kill=True)
-            self.site = self.start_site("--port", self.site.origin.rpartition(":")[2], **QUICK)
+        self.site.stop(kill=True) if isinstance(self.site, ServedSite) else self.site.stop()
+        self.site = self.start_site(**QUICK)
         return self.site
 
 
-def test_no_order_of_events_misleads_jams_or_loses_an_answer(start_site, tmp_path):
-    world = World(start_site, tmp_path)
-    quick = settings(max_examples=4, stateful_step_count=30, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: Loop(world), settings=quick)
+@pytest.fixture
+def world(start_site, tmp_path):
+    return World(start_site, tmp_path)
+
+
+def play(world, events):
+    loop = Loop(world)
+    loop.what_holds_after_every_step()
+    for event in events:
+        event(loop)
+        loop.what_holds_after_every_step()
+    loop.teardown()
+    assert loop.notes
+
+
+@pytest.mark.parametrize("seed_number", range(6))
+def test_twenty_drawn_events_mislead_nobody_jam_nothing_and_lose_no_answer(world, seed_number):
+    run = settings(max_examples=2, stateful_step_count=20, phases=[Phase.generate])
+    run_state_machine_as_test(seed(seed_number)(lambda: Loop(world)), settings=run)
+
+
+@pytest.mark.parametrize("order", itertools.permutations(["stop_turn", "shut_down", "restart"]), ids="-".join)
+@pytest.mark.parametrize("is_reply_lost", [False, True])
+def test_a_comment_arrives_once_in_every_order_of_a_stop_and_both_restarts(world, order, is_reply_lost):
+    later = [Loop.site_restarts if name == "restart" else partial(Loop.host, event=name) for name in order]
+    play(world, [partial(Loop.user_comments, is_reply_lost=is_reply_lost), *later])
+
+
+@pytest.mark.served
+def test_an_approval_and_a_comment_whose_reply_is_lost_arrive_once_through_a_kill(world):
+    approve, comment = partial(Loop.user_answers, verdict="approved", times=2), Loop.user_comments
+    play(world, [approve, partial(comment, is_reply_lost=True), Loop.site_restarts, Loop.agent_goes_on, approve])

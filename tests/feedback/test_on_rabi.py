@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.feedback.conftest import ASK, COMMENT
 from tests.support import shapes
+from tests.support.feedback import ASK, COMMENT
 from tests.support.standin import VERSIONS, failure
 from tests.support.waiting import until
 from tests.support.wire_server import HANG_UP

@@ -5,7 +5,7 @@ import pytest
 from rabisite.host.dsh import link
 from tests.support.agent import session_id
 from tests.support.bridge import SILENCE, Refuse, install, report
-from tests.support.site import run_command
+from tests.support.commands import call_command
 from tests.support.waiting import until
 
 
@@ -50,6 +50,7 @@ def test_another_version_of_the_same_protocol_works_and_is_told_the_fix(bridged,
     ],
     ids=lambda value: str(value)[:30],
 )
+@pytest.mark.served
 def test_a_bad_frame_ends_that_connection_and_damages_nothing(bridged, bridge, frame, code):
     kept = session_id()
     broken = bridge(report(kept, title="Kept"))
@@ -84,20 +85,21 @@ def test_a_second_host_with_the_same_token_is_refused_while_the_first_lives(brid
 
 
 def test_two_homes_are_two_hosts_and_removing_one_takes_its_sessions_and_its_token(start_site, bridge, tmp_path):
-    site = start_site("--require-sign-in")
+    site = start_site(require_sign_in=True)
     tokens = [install(site.folder, tmp_path / name) for name in "ab"]
     hosts = [bridge(report(name), site=site, token=token) for name, token in zip("ab", tokens, strict=True)]
     send = {"action": "send", "threadId": "b", "prompt": "Hi", "messageSource": {"type": "plan"}}
     send["messageSource"] |= {"planName": "P", "planId": "p"}
     assert site.owner.post("/api/agent/threads", json=send).status_code == 202
     assert [len(host.asked("prompt")) for host in hosts] == [0, 1]
-    run_command(site.folder, "install-bridge", "--dsh-home", tmp_path / "a", "--remove").check_returncode()
+    call_command(site.folder, "install-bridge", "--dsh-home", tmp_path / "a", "--remove").check_returncode()
     assert [
         each["id"] for each in site.owner.post("/api/agent/threads", json={"action": "list"}).json()["threads"]
     ] == ["b"]
     assert bridge(site=site, token=tokens[0]).closed_with() == 4401
 
 
+@pytest.mark.served
 def test_the_same_run_is_asked_only_for_what_was_missed_and_a_new_run_for_all(start_site, bridge, tmp_path):
     site = start_site()
     token = install(site.folder, tmp_path / "dsh")

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.support.site import environment, run_command
+from tests.support.commands import call_command
+from tests.support.environment import environment
 
 REFERENCE = "dsh-rabiroute-agent"
 OWN = {
@@ -70,7 +71,7 @@ def test_a_reference_plugin_stays_on_without_a_yes(run, data, manifest, typed):
         True,
         True,
     )
-    assert f"{REFERENCE} is on as well" in run_command(data, "doctor").stdout
+    assert f"{REFERENCE} is on as well" in call_command(data, "doctor").stdout
     run("--disable-reference")
     assert REFERENCE not in bundles(manifest)
 
@@ -111,11 +112,11 @@ def test_a_home_that_is_a_file_is_one_message(run, home):
 
 
 def test_doctor_names_what_is_wrong_with_an_install_and_installing_again_mends_it(run, data, home):
-    assert "No agent is connected yet" in run_command(data, "doctor").stdout
+    assert "No agent is connected yet" in call_command(data, "doctor").stdout
     run()
     (home / "rabisite-bridge.json").write_text("{broken", encoding="utf-8")
-    broken = run_command(data, "doctor")
+    broken = call_command(data, "doctor")
     assert (broken.returncode, "token is not this site's" in broken.stdout) == (1, True)
     run()
-    mended = run_command(data, "doctor")
+    mended = call_command(data, "doctor")
     assert (mended.returncode, "installed, but not connected" in mended.stdout) == (0, True)

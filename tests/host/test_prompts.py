@@ -1,42 +1,18 @@
 """Prompts through the built-in Manager: its `agent/threads`, and its delivery of feedback."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from rabisite.host import envelopes
 from tests.support.agent import Agent, session_id, unique
-from tests.support.bridge import SILENCE, Refuse, install, report
-from tests.support.waiting import quiet, until
-
-SOURCE = {"type": "agent", "agentAdapter": "dsh", "sessionId": "sender", "sessionName": "Stock check"}
-
-
-def send(site, its, delivery_id, **more):
-    body = {"action": "send", "threadId": its, "prompt": "Go on.", "messageSource": SOURCE, "deliveryId": delivery_id}
-    return site.http.post("/api/agent/threads", json=body | more)
-
-
-def comment(agent, plan_id, text="Mind the index.", **more):
-    return agent.say(plan_id, kind="guidance", text=text, feedbackId=text, **more).json()["data"]
-
-
-def deliveries(agent, plan_id):
-    return [each["deliveryStatus"] for each in agent.read(plan_id, "/feedback")["records"]]
-
-
-def refuse(code):
-    def answer(data):
-        raise Refuse(code)
-
-    return answer
+from tests.support.bridge import SILENCE, install, report
+from tests.support.prompts import comment, deliveries, refuse, send
+from tests.support.waiting import quiet, together, until
 
 
 @pytest.mark.quick
 def test_one_id_is_delivered_once_however_often_it_is_sent(bridged, bridge):
     host, delivery_id = bridge(report(its := session_id())), unique("d")
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: send(bridged, its, delivery_id), range(8)))
+    together(lambda _: send(bridged, its, delivery_id), range(8))
     assert send(bridged, its, delivery_id).status_code == 202
     [prompt] = host.asked("prompt")
     found = envelopes.parse(prompt["text"])
@@ -106,6 +82,7 @@ def test_feedback_reaches_the_bound_session_and_an_agents_own_does_not(bridged, 
     until(lambda: bridged.drawn(its).texts(".delivery") == ["Delivered", "Recorded only"])
 
 
+@pytest.mark.served
 def test_feedback_waits_for_an_absent_host_across_a_restart_and_keeps_its_order(start_site, bridge, tmp_path):
     site = start_site()
     token = install(site.folder, tmp_path / "dsh")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.site import run_command
+from tests.support.commands import run_command
 from tests.support.waiting import until
 
 JARGON = re.compile(r"\b(managers?|personas?|bridges?|advancement|receipts?|rabi|dsh|agent hosts?)\b", re.IGNORECASE)

@@ -151,7 +151,6 @@ def test_details_are_read_at_a_bounded_rate_only_for_current_bound_plans_and_a_v
     def read():
         return [each.path.rpartition("/")[2] for each in rabi.plan_reads() if "/plans/" in each.path]
 
-    time.sleep(3.5)  # An earlier test's viewer is forgotten by then.
     site.connect(rabi, detail_reads_per_second=10)
     assert quiet(lambda: len(read())) == 0
     started = time.monotonic()

@@ -1,61 +1,20 @@
 """Attachments and changed files, from a session's log to its plan."""
 
-import base64
-import time
-
 import pytest
 
 from tests.support import shapes
-from tests.support.agent import unique
+from tests.support.archiving import Log, bind
 from tests.support.bridge import install, report
 from tests.support.site import QUICK
 from tests.support.standin import VERSIONS, failure
 from tests.support.waiting import quiet, until
 from tests.support.wire_server import HANG_UP
 
-TOOL = "rabiroute_plan_resources"
-
-
-class Log:
-    """A session's log in the stand-in bridge."""
-
-    def __init__(self, host, its=None, found=()):
-        self.host, self.id, self.found = host, its or unique("s"), list(found)
-        host.answers |= {"resources": self._after, "attachment": self._part}
-        host.change(self.id, resourceSeq=len(self.found) - 1)
-
-    def attach(self, name="shot.png", content=b"a picture"):
-        self._add(name=name, mediaType="image/png", size=len(content), content=base64.b64encode(content).decode())
-
-    def write(self, path, **more):
-        self._add(path=path, tool="write", **more)
-
-    def tool(self, **arguments):
-        return self.host.tool(TOOL, self.id, **arguments)
-
-    def _add(self, **fields):
-        self.found.append({"seq": len(self.found), "at": time.time() * 1000} | fields)
-        self.host.change(self.id, resourceSeq=len(self.found) - 1)
-
-    def _after(self, asked):
-        found = [each | {"content": ""} for each in self.found[asked["after"] + 1 :]]
-        return {"found": found, "through": len(self.found) - 1}
-
-    def _part(self, asked):
-        content = base64.b64decode(self.found[asked["seq"]]["content"])
-        return base64.b64encode(content[asked["offset"] :][: asked["length"]]).decode()
-
 
 @pytest.fixture
 def log(wired, host):
     wired.set("archive", plan_resources_retry_ms=150)
     return Log(host)
-
-
-def bind(site, rabi, log, *plan_ids, **fields):
-    for plan_id in plan_ids:
-        rabi.put(plan_id, log.id, **fields)
-    until(lambda: len(site.statuses()["entries"].get(log.id, {}).get("plans", ())) == len(plan_ids))
 
 
 def names(rabi, plan_id="p"):
@@ -169,8 +128,9 @@ def test_a_refused_upload_is_tried_three_times_and_then_left_to_the_user(wired, 
     assert not wired.submit(page, "#unarchived form", do="dismiss").all("#unarchived")
 
 
+@pytest.mark.served
 def test_the_queue_outlives_a_crash_in_the_middle_of_an_upload(start_site, bridge, rabi, tmp_path):
-    site = start_site("--manager-url", rabi.origin, **QUICK)
+    site = start_site(manager_url=rabi.origin, **QUICK)
     token = install(site.folder, tmp_path / "dsh")
     log = Log(bridge(site=site, token=token))
     bind(site, rabi, log, "p")
@@ -180,7 +140,7 @@ def test_the_queue_outlives_a_crash_in_the_middle_of_an_upload(start_site, bridg
     site.stop(kill=True)
     rabi.fault = lambda request: None
     log.attach("while down.png")
-    Log(bridge(report(log.id), site=start_site("--manager-url", rabi.origin, **QUICK), token=token), log.id, log.found)
+    Log(bridge(report(log.id), site=start_site(manager_url=rabi.origin, **QUICK), token=token), log.id, log.found)
     until(lambda: names(rabi) == ["during.png", "while down.png"])
     assert quiet(lambda: len(rabi.seen("PATCH"))) == 2
 

@@ -1,7 +1,6 @@
 """Filling the cache and keeping it current, counted at the Manager."""
 
 import json
-import time
 
 import pytest
 
@@ -9,7 +8,7 @@ from tests.support import databases
 from tests.support.html import Html
 from tests.support.site import QUICK
 from tests.support.standin import SECRET, VERSIONS, StandIn
-from tests.support.waiting import quiet, until
+from tests.support.waiting import let_pass, quiet, until
 
 both_versions = pytest.mark.parametrize("version", VERSIONS)
 
@@ -72,7 +71,7 @@ def test_it_asks_nothing_while_nobody_looks(site, rabi):
     fill(rabi, 3)
     site.connect(rabi, cache_age_ms=1000)
     before = quiet(lambda: len(rabi.requests))
-    time.sleep(2)
+    let_pass(2)
     assert len(rabi.requests) == before
 
 
@@ -119,7 +118,7 @@ def test_an_old_cache_is_checked_when_someone_looks(site, rabi):
 
 def test_reload_during_a_scan_starts_no_second_one(site, rabi):
     fill(rabi, 600)
-    rabi.fault = lambda request: time.sleep(0.4) if request.path.endswith("/plans") else None
+    rabi.fault = lambda request: let_pass(0.4) if request.path.endswith("/plans") else None
     site.connect(rabi, wait=False)
     until(rabi.plan_reads)
     site.panel("s0", reload=1)
@@ -194,13 +193,14 @@ def test_two_managers_never_mix(site, rabi):
     assert title(site, "s") == "First"
 
 
+@pytest.mark.served
 def test_it_survives_a_crash_and_answers_before_the_manager_does(start_site, rabi):
     rabi.put("p", "s")
-    first = start_site("--manager-url", rabi.origin, **QUICK)
+    first = start_site(manager_url=rabi.origin, **QUICK)
     first.drawn("s")
     first.stop(kill=True)
     rabi.fault = lambda request: rabi.freeze()
-    second = start_site("--manager-url", rabi.origin, **QUICK)
+    second = start_site(manager_url=rabi.origin, **QUICK)
     assert second.panel("s").texts(".step-title") == ["Look at it", "Do it", "Check it"]
     assert (second.resolve("s")["reason"], second.resolve("s")["stale"]) == ("bound", True)
     rabi.fault = lambda request: None

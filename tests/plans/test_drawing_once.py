@@ -1,33 +1,12 @@
 """A panel's fragment is drawn once for all who may see the same, and a long plan only as far as it is open."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 from playwright.sync_api import expect
 
 from tests.support import databases, shapes
 from tests.support.agent import Agent, session_id
-from tests.support.waiting import until
-
-
-def fragment(site, its, **query):
-    return site.page("/panel/", fragment=True, sessionId=its, **query)
-
-
-def is_kept(site, its, rewrite, reader=None):
-    """A change behind the site's back shows only in a new drawing."""
-    title = session_id()
-    for _ in range(3):
-        fragment(site, its)
-    rewrite(title)
-    return title not in fragment(reader or site, its).source
-
-
-def rewriting(sql, plan_id):
-    statement = (
-        "UPDATE plans_plandetail SET body = replace(body, '\"focus\":\"', '\"focus\":\"{}') WHERE body LIKE '%{}%'"
-    )
-    return lambda text: sql(statement.format(text, plan_id))
+from tests.support.drawings import fragment, is_kept, rewriting
+from tests.support.waiting import together, until
 
 
 @pytest.fixture
@@ -59,7 +38,7 @@ def test_a_kept_drawing_is_never_behind_the_whole_page(builtin, plan):
 
 
 def test_people_never_get_one_anothers_drawing(start_site):
-    site = start_site("--require-sign-in")
+    site = start_site(require_sign_in=True)
     ann, bob, viewer = (site.signed_in(*each) for each in (("ann", "operator"), ("bob", "operator"), ("vi", "viewer")))
     with Agent(site.origin) as agent:
         agent.http.cookies = ann.http.cookies
@@ -118,8 +97,7 @@ def test_panels_that_open_together_check_the_manager_once_between_them(site, rab
         rabi.put(name, name, announce=False)
     site.connect(rabi, poll_interval_ms=60_000)
     before = len(rabi.requests)
-    with ThreadPoolExecutor(len(names)) as threads:
-        list(threads.map(site.drawn, names))
+    together(site.drawn, names)
     asked = [each.path for each in rabi.requests[before:]]
     assert {path.rpartition("/")[2] for path in asked} >= set(names)
     assert asked.count("/meta") < len(names) / 2

@@ -1,12 +1,11 @@
 """A misbehaving Manager causes no 500, no hang, no busy loop and no lost binding."""
 
 import itertools
-import time
 
 import pytest
 
 from tests.support.standin import VERSIONS, failure, ok
-from tests.support.waiting import until
+from tests.support.waiting import let_pass, until
 from tests.support.wire_server import HANG_UP, Response
 
 FAULTS = {
@@ -74,7 +73,7 @@ def test_a_looping_cursor_ends_the_scan(site, rabi):
     rabi.put("p", "s")
     rabi.fault = lambda request: request.path.endswith("/plans") and ok({"items": [], "total": 9, "nextCursor": "1"})
     assert "same page" in site.connect(rabi, wait=False).resolve("s")["message"]
-    time.sleep(2)
+    let_pass(2)
     assert len(rabi.plan_reads()) <= 8
 
 
@@ -98,7 +97,7 @@ def test_an_event_for_every_read_is_no_busy_loop(site, rabi, echo):
     before = len(rabi.plan_reads())
     answer()
     for _ in range(25):  # As an open page would, were it told of a change each time.
-        time.sleep(0.1)
+        let_pass(0.1)
         site.panel("s")
     assert len(rabi.plan_reads()) - before <= 12
 
@@ -107,7 +106,7 @@ def test_a_stream_that_ends_at_once_is_no_busy_loop(site, rabi):
     ending = Response(b"event: ready\ndata: {}\n\n", headers={"Content-Type": "text/event-stream"})
     rabi.fault = lambda request: request.path == "/api/events" and ending
     site.connect(rabi)
-    time.sleep(2.5)
+    let_pass(2.5)
     assert len(rabi.seen(ending="/api/events")) <= 4
 
 

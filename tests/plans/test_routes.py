@@ -1,14 +1,13 @@
 """The reference plugin's JSON routes."""
 
 import json
-import threading
 import time
 
 import pytest
 
 from tests.support import shapes
 from tests.support.standin import VERSIONS
-from tests.support.waiting import until
+from tests.support.waiting import in_background, let_pass, result_of, until, wait_for
 
 BLANK = {"available": False, "roleId": "", "routeId": "", "planId": "", "url": "", "managerBaseUrl": "", "stale": False}
 
@@ -63,12 +62,14 @@ def test_each_unavailable_reply_has_its_reason(site, rabi):
 
 def test_a_first_question_waits_for_the_first_scan(site, rabi):
     rabi.put("p", "s")
-    rabi.fault = lambda request: request.path.endswith("/plans") and not rabi.released.wait(60)
+    rabi.fault = lambda request: request.path.endswith("/plans") and not wait_for(rabi.released)
     site.connect(rabi, wait=False)
     assert site.statuses() | {"entries": {}} == site.statuses()
     assert (site.statuses()["pending"], site.statuses()["updatedAt"]) == (True, 0)
-    threading.Timer(1, rabi.released.set).start()
-    assert site.resolve("s")["reason"] == "bound"
+    first = in_background(site.resolve, "s")
+    let_pass(1)
+    rabi.released.set()
+    assert result_of(first)["reason"] == "bound"
 
 
 def test_a_first_question_sees_a_binding_made_just_now(site, rabi):

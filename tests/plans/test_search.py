@@ -17,31 +17,11 @@ from plans.lookup.workspaces import Workspace
 from plans.models import Stall
 from rabisite.host import listing
 from rabisite.host.models import Host, Session
-from rabisite.manager import decoding, wire
 from rabisite.runtime import cleaning
 from tests.support import shapes
+from tests.support.searching import TITLES, fill
 
 pytestmark = pytest.mark.django_db
-
-TITLES = [
-    "修复登录问题",
-    "登山 录音",
-    "Fix OAuth登录 flow",
-    "ＡＰＩ　Straße",
-    "100% done_now",
-    'say "hi" AND *bye*',
-    "a-b NEAR(c)",
-]
-
-
-def fill(titles, source="source", **fields):
-    plans = [
-        {"id": f"plan-{n}", "title": title, "role": "execution", "taskBinding": shapes.binding(f"session-{n // 2}")}
-        | fields
-        for n, title in enumerate(titles)
-    ]
-    rows = [decoding.require(shapes.summary(plan, "newer"), wire.Summary) for plan in plans]
-    store.merge(source, "Mika", rows, timezone.now())
 
 
 def found(text):

@@ -2,8 +2,6 @@
 
 import contextlib
 import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -12,7 +10,7 @@ from tests.support import shapes
 from tests.support.html import Html
 from tests.support.site import QUICK
 from tests.support.standin import VERSIONS, StandIn, failure
-from tests.support.waiting import until
+from tests.support.waiting import let_pass, together, until, wait_for
 from tests.support.wire_server import HANG_UP
 
 both_versions = pytest.mark.parametrize("version", VERSIONS)
@@ -94,10 +92,9 @@ def test_questions_without_a_gate_are_answered_as_guidance(site, rabi):
 
 @both_versions
 def test_many_clicks_on_any_buttons_send_one_decision(site, rabi, gated):
-    rabi.fault = on_post(lambda request: time.sleep(0.3))
+    rabi.fault = on_post(lambda request: let_pass(0.3))
     verdicts = ["approved", "rejected"] * 4
-    with ThreadPoolExecutor(8) as pool:
-        pages = list(pool.map(lambda verdict: site.submit(gated, ASK, verdict=verdict), verdicts))
+    pages = together(lambda verdict: site.submit(gated, ASK, verdict=verdict), verdicts)
     [body] = sent(rabi)
     assert [page.status for page in pages] == [200 if each in body["text"] else 409 for each in verdicts]
 
@@ -200,24 +197,25 @@ def test_an_uncertain_send_is_shown_and_waits_for_a_person(site, rabi, running):
 
 def test_a_send_finishes_when_the_browser_leaves(site, rabi, running):
     left = threading.Event()
-    rabi.fault = lambda request: request.path.endswith("/plans/p") and not left.wait(20)
+    rabi.fault = lambda request: request.path.endswith("/plans/p") and not wait_for(left)
     action, values = running.form(COMMENT)
     with pytest.raises(httpx.ReadTimeout):
         site.http.post(action, data=values | {"text": "Go on."}, timeout=0.5)
-    time.sleep(0.2)
+    let_pass(0.2)
     left.set()
     until(lambda: site.panel("s").texts("#thread li:not(.unconfirmed) .prose") == ["Go on."])
 
 
+@pytest.mark.served
 def test_a_crash_during_a_send_leaves_it_uncertain(start_site, rabi):
     rabi.put("p", "s")
-    first = start_site("--manager-url", rabi.origin, request_timeout_ms=3000, **QUICK)
+    first = start_site(manager_url=rabi.origin, request_timeout_ms=3000, **QUICK)
     page = first.drawn("s")
     rabi.fault = on_post(lambda request: first.process.kill() or HANG_UP)
     with contextlib.suppress(httpx.TransportError):
         first.submit(page, COMMENT, text="Go on.")
     rabi.fault = lambda request: None
-    second = start_site("--manager-url", rabi.origin, **QUICK)
+    second = start_site(manager_url=rabi.origin, **QUICK)
     second.submit(page, COMMENT, text="Go on.")
     until(lambda: "stopped before" in second.panel("s").text(".unconfirmed"))
     second.submit(page, COMMENT, text="Go on.")

@@ -8,7 +8,7 @@ import pytest
 from tests.support import shapes
 from tests.support.shapes import WORKSPACE
 from tests.support.standin import VERSIONS, failure
-from tests.support.waiting import quiet, until
+from tests.support.waiting import quiet, until, wait_for
 from tests.support.wire_server import Response, drip
 
 
@@ -157,4 +157,4 @@ def test_leaving_cancels_the_search_inside(site, rabi):
     rabi.fault = lambda request: request.param("query") and Response(drip(hung_up))
     with pytest.raises(httpx.ReadTimeout):
         site.http.get("/workspace/", params={"path": WORKSPACE, "q": "x", "deep": 1}, timeout=1)
-    assert hung_up.wait(20)
+    assert wait_for(hung_up)

@@ -6,8 +6,8 @@ from urllib.parse import quote
 import pytest
 
 from recap import api, config
-from tests.recap.conftest import API, RECAP
-from tests.support.site import run_command
+from tests.support.commands import run_command
+from tests.support.recaps import API, RECAP
 from tests.support.waiting import until
 
 PRESENT = {"presence": "active", "clientId": "a"}
@@ -77,7 +77,6 @@ def test_an_endpoint_is_read_as_people_paste_it(typed, clean):
 
 def test_the_model_is_the_owners_to_set_and_its_key_is_never_shown(wired):
     def save(client, **values):
-        wired.changed_sections.add("recap-model")
         return client.post("/settings/recap-model/", data=values)
 
     assert save(wired.http, recap_endpoint="127.0.0.1:1").status_code == 403

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.recap.conftest import RECAP
 from tests.support import shapes
-from tests.support.waiting import quiet, until
+from tests.support.recaps import RECAP
+from tests.support.waiting import quiet, until, wait_for
 
 
 def test_it_writes_one_once_every_page_has_left(desk):
@@ -48,7 +48,7 @@ def test_it_waits_for_the_idle_time_and_for_the_switch(desk):
 
 def test_only_a_few_run_at_once(desk):
     released = threading.Event()
-    desk.answer = lambda asked: released.wait(30) and {"text": RECAP, "finish": "stop"}
+    desk.answer = lambda asked: wait_for(released) and {"text": RECAP, "finish": "stop"}
     many = [desk.session() for _ in range(8)]
     for its in many:
         desk.report(its, "away")

@@ -2,15 +2,14 @@
 
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
-from tests.recap.conftest import API, RECAP
 from tests.support.bridge import SILENCE
-from tests.support.site import run_command
-from tests.support.waiting import until
+from tests.support.commands import run_command
+from tests.support.recaps import API, RECAP
+from tests.support.waiting import in_background, result_of, until, wait_for
 from tests.support.wire_server import HANG_UP, Response, drip
 
 OVERFLOW = {"error": {"type": "exceed_context_size_error", "message": "too big", "n_ctx": 512}}
@@ -127,12 +126,11 @@ def test_a_new_turn_cancels_the_call_and_removes_the_recap(desk):
     its = desk.session()
     desk.generate(its)
     desk.answer = lambda asked: SILENCE
-    with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(desk.generate, its)
-        until(lambda: len(desk.calls(its)) == 2)
-        assert "already being written" in desk.generate(its)
-        desk.host.change(its, running=True)
-        assert "moved on" in waiting.result()
+    waiting = in_background(desk.generate, its)
+    until(lambda: len(desk.calls(its)) == 2)
+    assert "already being written" in desk.generate(its)
+    desk.host.change(its, running=True)
+    assert "moved on" in result_of(waiting)
     until(lambda: desk.host.asked("cancel"))
     until(lambda: its not in desk.site.page("/admin/recap/sidecar/", as_owner=True).text("#result_list"))
     assert (desk.recap(its), desk.card(its), its in desk.host.boards["page.recaps"]) == (None, "", False)
@@ -151,7 +149,7 @@ def test_a_result_is_discarded_if_the_host_has_moved_on_unannounced(desk):
 
 def test_giving_up_waiting_does_not_cancel_it(desk):
     its, released = desk.session(), threading.Event()
-    desk.answer = lambda asked: released.wait(30) and {"text": RECAP, "finish": "stop"}
+    desk.answer = lambda asked: wait_for(released) and {"text": RECAP, "finish": "stop"}
     with pytest.raises(httpx.ReadTimeout):
         query = {"sessionId": its, "action": "generate"}
         desk.site.http.post(API, params=query, headers={"Origin": desk.site.origin}, timeout=0.5)
@@ -173,14 +171,16 @@ def test_a_dismissed_card_stays_away_until_a_recap_is_asked_for(desk):
 
 
 @pytest.mark.parametrize("its", ["../../a b/c?d=1&e#f", "<b>会话</b>%00'", "x" * 256], ids=["path", "markup", "long"])
+@pytest.mark.served
 def test_the_command_prints_plain_text_for_any_id(desk, its):
     desk.answer = lambda asked: {"text": f"{RECAP} \x1b[2J", "finish": "stop"}
     done = run_command(desk.site.folder, "recap", desk.session(id=its))
     assert (done.returncode, done.stdout) == (0, f"{RECAP} [2J\n")
 
 
+@pytest.mark.served
 def test_the_command_names_what_is_wrong(data, start_site):
-    site = start_site("--require-sign-in")
+    site = start_site(require_sign_in=True)
     unknown = run_command(data, "recap", "nobody")
     assert (unknown.returncode, unknown.stdout) == (1, "No agent has this session.\n")
     site.stop()

@@ -11,9 +11,9 @@ from rabisite.builtin import sample
 from rabisite.builtin.models import HistoryRecord, Plan
 from rabisite.host.models import Host, Message, Session
 from rabisite.runtime import retention
-from tests.plans.test_search import fill
 from tests.support import databases
-from tests.support.site import run_command
+from tests.support.commands import call_command
+from tests.support.searching import fill
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.django_db
@@ -104,7 +104,7 @@ def test_old_records_go_in_batches_and_each_plan_keeps_its_last_state():
 
 
 def test_a_running_site_applies_the_setting(data, start_site):
-    run_command(data, "demo").check_returncode()
+    call_command(data, "demo").check_returncode()
     site = start_site()
     site.http.post("/advance/brake/")
     site.stop()

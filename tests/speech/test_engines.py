@@ -9,18 +9,12 @@ import psutil
 import pytest
 
 from tests.support import sounds
-from tests.support.engines import need_engines, say, words
-from tests.support.site import environment, run_command
+from tests.support.commands import run_command
+from tests.support.engines import STORY, say, words
+from tests.support.environment import environment
 from tests.support.sounds import recording
 from tests.support.waiting import until
 from tests.support.wire_server import Response, WireServer
-
-STORY = """The old house stood at the end of a quiet street. Every morning the children walked past it on their way to
-school. Nobody had lived there for many years, and the garden was full of tall grass. One day a young woman opened the
-front door and began to clean the windows. She painted the walls and planted flowers along the path. Soon the people
-of the town came to help her. They brought bread and coffee, and they worked together until the evening. By the end of
-the summer the house looked new again. Now there is always a light in the kitchen, and the children stop to say good
-morning.""".replace("\n", " ")
 
 
 def hear(site, content, **more):
@@ -151,7 +145,6 @@ def test_the_settings_page_downloads_from_a_mirror_and_names_what_it_lacks(start
 
 @pytest.mark.engines
 def test_a_folder_that_holds_no_model_is_named(data, tmp_path):
-    need_engines()
     done = run_command(data, "install-speech", speech_whisper=tmp_path, speech_voices=tmp_path)
     assert (done.returncode, "neither model.bin nor config.json" in done.stdout) == (1, True)
 

@@ -10,11 +10,15 @@ from rabisite.access.callers import digest_of
 from rabisite.host.install import copies
 from tests.support import databases
 from tests.support.agent import Agent
+from tests.support.commands import run_command
 from tests.support.hooked import Hooked
 from tests.support.inboxes import Inboxes
 from tests.support.pair import Pair
-from tests.support.site import QUICK, Site, run_command
+from tests.support.served import ServedSite
+from tests.support.site import QUICK
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.served
 
 STORED = Path(__file__).with_name("format-1")
 HAD, CANCELLED = "feedback-1c1c41cc7f4cafe341efd429d2f3c7fd", "feedback-ace64c12b6e72b87a409b07e7ff7fc80"
@@ -28,7 +32,7 @@ def upgraded(request, tmp_path_factory):
         run_command(folder, "restore", STORED / "backup.zip").check_returncode()
     else:
         (folder / "rabisite.sqlite3").write_bytes(lzma.decompress((STORED / "rabisite.sqlite3.xz").read_bytes()))
-    site = Site(folder, **QUICK)
+    site = ServedSite(folder, **QUICK)
     yield site
     site.stop()
     assert site.errors() == ""

@@ -10,8 +10,9 @@ import pytest
 
 from rabisite.manager import key_of
 from tests.support import databases
+from tests.support.commands import run_command
 from tests.support.rules import Rules
-from tests.support.site import Site, run_command
+from tests.support.served import ServedSite
 from tests.support.tasks import TaskDesk
 from tests.support.waiting import until
 
@@ -51,7 +52,7 @@ def desk(tmp_path_factory):
         pytest.skip("git is not installed.")
     home = tmp_path_factory.mktemp("format-2")
     unpack(home)
-    site = Site(home / "data")
+    site = ServedSite(home / "data")
     yield TaskDesk(site, home / "orchard")
     site.stop()
     assert site.errors() == ""

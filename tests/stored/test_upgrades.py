@@ -14,7 +14,8 @@ from django.db import connection
 from rabisite.builtin import store
 from rabisite.builtin.models import Plan
 from tests.support import databases
-from tests.support.site import Site, run_command
+from tests.support.commands import run_command
+from tests.support.served import ServedSite
 from tests.support.waiting import until
 
 _OWN = ("builtin_", "plans_", "runtime_")
@@ -40,7 +41,7 @@ def test_an_earlier_database_opens_whole(stored, tmp_path):
     assert len(before["builtin_plan"]) == 7
     assert run_command(file.parent, "install-bridge", "--dsh-home", tmp_path / "dsh").returncode == 0
     assert contents(file, columns)[1] == before
-    site = Site(file.parent)
+    site = ServedSite(file.parent)
     try:
         until(lambda: "保留旧页面" in site.panel("sample-checkout").text("main"))
         assert site.page("/settings/").form("form[action*=needs]")[1]["snooze_minutes"] == ["77"]

@@ -4,7 +4,7 @@ import copy
 import uuid
 
 from tests.support import shapes
-from tests.support.site import client_of
+from tests.support.reaching import client_of
 
 
 def unique(prefix):

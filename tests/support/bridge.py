@@ -3,18 +3,18 @@
 import contextlib
 import itertools
 import json
-import queue
 import threading
 import time
 import uuid
 from collections import defaultdict
+from concurrent.futures import Future
 
 from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 
-from tests.support import shapes
-from tests.support.site import run_command
-from tests.support.waiting import until
+from tests.support import activity, shapes
+from tests.support.commands import call_command
+from tests.support.reaching import socket_to
+from tests.support.waiting import result_of, until, wait_for
 
 PROTOCOL = 1
 SILENCE = object()  # An answer that is never sent.
@@ -25,8 +25,8 @@ class Refuse(Exception):
 
 
 def install(folder, home, *flags):
-    """Run the real command, and return the token that it made."""
-    done = run_command(folder, "install-bridge", "--dsh-home", home, *flags)
+    """Run the command, and return the token that it made."""
+    done = call_command(folder, "install-bridge", "--dsh-home", home, *flags)
     assert done.returncode == 0, done.stderr
     return json.loads((home / "rabisite-bridge.json").read_text(encoding="utf-8"))["token"]
 
@@ -44,27 +44,26 @@ class Bridge:
         self.answers["excerpt"] = lambda data: {"messages": []}
         self.answers["usageLogs"] = lambda data: []
         self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
-        self._numbers, self._replies, self._cursor = itertools.count(1), defaultdict(queue.SimpleQueue), 0
+        self._numbers, self._replies, self._cursor = itertools.count(1), {}, 0
         self.lock = threading.RLock()  # Answers, each in a thread of its own, change sessions too.
-        address = site.origin.replace("http", "ws") + "/ws/bridge/"
         headers = {"Authorization": f"Bearer {token}"}
         self._stack = contextlib.ExitStack()
-        self.socket = self._stack.enter_context(connect(address, proxy=None, additional_headers=headers, max_size=None))
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
+        self.socket = self._stack.enter_context(socket_to(site.origin, "/ws/bridge/", headers))
+        self._has_ended = threading.Event()
+        threading.Thread(target=self._read, daemon=True).start()
         if greet:
             self.greet()
 
     def greet(self):
         self.send(event="hello", data=self.hello)
-        until(lambda: "page.site" in self.boards or not self._reader.is_alive())
+        until(lambda: "page.site" in self.boards or self._has_ended.is_set())
 
     def close(self):
         self._stack.close()
-        self._reader.join(20)
+        wait_for(self._has_ended)
 
     def closed_with(self):
-        self._reader.join(20)
+        wait_for(self._has_ended)
         return self.socket.close_code
 
     def send(self, **frame):
@@ -79,8 +78,9 @@ class Bridge:
 
     def call(self, name, data):
         number = next(self._numbers)
+        reply = self._replies[number] = Future()
         self.send(call=name, id=number, data=data)
-        frame = self._replies[number].get(timeout=60)
+        frame = result_of(reply)
         if "error" in frame:
             raise Refuse(frame["error"]["message"])
         return frame["data"]
@@ -104,6 +104,7 @@ class Bridge:
         with contextlib.suppress(ConnectionClosed):
             for text in self.socket:
                 self._handle(json.loads(text))
+        self._has_ended.set()
 
     def _handle(self, frame):
         data = frame.get("data")
@@ -118,11 +119,11 @@ class Bridge:
         elif "call" in frame:
             respond = self.answers.get(frame["call"])  # A test that has seen this call may set the next one's answer.
             self.calls.append((frame["call"], data))
-            threading.Thread(target=self._answer, args=[frame, respond], daemon=True).start()
+            activity.start(self._answer, frame, respond)
         elif "cancel" in frame:
             self.calls.append(("cancel", frame["cancel"]))
-        elif "id" in frame:
-            self._replies[frame["id"]].put(frame)
+        elif frame.get("id") in self._replies:
+            self._replies[frame["id"]].set_result(frame)
 
     def _answer(self, frame, respond):
         try:

@@ -12,7 +12,6 @@ import uuid
 from pathlib import Path
 
 import psutil
-import pytest
 
 from tests.support.model import Call
 from tests.support.paths import ROOT
@@ -35,10 +34,7 @@ class Client:
     model = "m"  # No price list has it.
 
     def __init__(self, home):
-        found = importlib.util.find_spec(self.package)
-        if not found:
-            pytest.skip(f'{self.package} is not installed: pip install -e ".[clients]"')
-        self.executable = Path(found.origin).parent / self.program
+        self.executable = Path(importlib.util.find_spec(self.package).origin).parent / self.program
         self.home, self.workspace = home, home / "orchard"
         self.workspace.mkdir(parents=True)
         self.requests, self.answers, self._numbers = [], [], itertools.count(1)

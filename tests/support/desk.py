@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.support.clients import OwnTool
-from tests.support.site import run_command
+from tests.support.commands import run_command
 from tests.support.waiting import quiet, until
 
 OPTIONS = [{"label": "Pears", "description": "Sweet"}, {"label": "Plums", "description": "Sour"}]
@@ -23,6 +23,13 @@ class Desk:
 
     def open(self, *flags, **options):
         self.terminal = self.client.open(*flags, **options)
+        return self.terminal
+
+    def open_after_a_turn(self, **options):
+        self.open(**options)
+        self.prompt("Make an orchard", "Shall I plant?")
+        expect(self.row.locator(".last-words")).to_contain_text("Shall I plant?")
+        self.expect_state("Your turn")
         return self.terminal
 
     def prompt(self, text, *answers):

@@ -1,6 +1,5 @@
 """The real DeepSeek Harness, on loopback, with telemetry off and a scripted model."""
 
-import importlib.util
 import json
 import os
 import re
@@ -9,7 +8,6 @@ import subprocess
 import uuid
 
 import httpx
-import pytest
 
 from tests.support.paths import ROOT
 from tests.support.waiting import until
@@ -17,11 +15,6 @@ from tests.support.waiting import until
 REPAIR = ROOT / "rabisite" / "host" / "install" / "repair-0.2.1rc2.yml"
 # The first needs a download. The others would add to what is sent to DeepSeek.
 OFF = ("office-to-pdf", "session-log-deepseek", "plugin-package-inventory-deepseek")
-
-
-def need_dsh():
-    if not importlib.util.find_spec("deepseek_harness_runtime"):
-        pytest.skip('DSH is not installed: pip install -e ".[dsh]"')
 
 
 class Dsh:

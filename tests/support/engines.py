@@ -5,22 +5,15 @@ import re
 import pytest
 
 from tests.support import sounds
-from tests.support.site import Site, run_command
+from tests.support.commands import run_command
+from tests.support.served import ServedSite
 
 MODELS = {"speech_whisper": "openai/whisper-base", "speech_voices": "en_US-ljspeech-medium"}
-
-
-def need_engines():
-    from speech.engines import installed
-
-    if not installed.has_engines():
-        pytest.skip('The speech engines are not installed: pip install -e ".[speech]"')
 
 
 @pytest.fixture(scope="session")
 def downloaded(tmp_path_factory):
     """A data folder after the real command has downloaded the models, and what the command said."""
-    need_engines()
     folder = tmp_path_factory.mktemp("engines") / "data"
     done = run_command(folder, "install-speech", seconds=900, **MODELS)
     if "Hugging Face, or its mirror" in done.stdout:
@@ -38,7 +31,7 @@ def own_models(downloaded):
 
 @pytest.fixture(scope="module")
 def speaking(downloaded):
-    site = Site(downloaded[0], **MODELS)
+    site = ServedSite(downloaded[0], **MODELS)
     yield site
     site.stop()
     assert site.errors() == ""
@@ -56,3 +49,11 @@ def padded(content):
 
 def words(text):
     return re.findall(r"[a-z']+", text.lower())
+
+
+STORY = """The old house stood at the end of a quiet street. Every morning the children walked past it on their way to
+school. Nobody had lived there for many years, and the garden was full of tall grass. One day a young woman opened the
+front door and began to clean the windows. She painted the walls and planted flowers along the path. Soon the people
+of the town came to help her. They brought bread and coffee, and they worked together until the evening. By the end of
+the summer the house looked new again. Now there is always a light in the kitchen, and the children stop to say good
+morning.""".replace("\n", " ")

@@ -11,8 +11,9 @@ from contextlib import closing
 from dataclasses import dataclass, field
 
 from tests.support import databases, shapes
+from tests.support.environment import environment
 from tests.support.rules import Rules
-from tests.support.site import Site, environment
+from tests.support.served import ServedSite
 from tests.support.standin import StandIn, failure
 from tests.support.waiting import until
 from tests.support.wire_server import HANG_UP
@@ -65,7 +66,7 @@ class FaultRun:
         self.rabi.threads = {f"s{number}": {} for number in range(self.plans)}
         for number in range(self.plans):
             self.rabi.put(f"p{number}", f"s{number}", role="paused")
-        site = Site(self.folder, "--manager-url", self.rabi.origin)
+        site = ServedSite(self.folder, "--manager-url", self.rabi.origin)
         Rules(site).save({"执行中": {"action": "inspect"}}, enabled=True, dailyBudget=100_000)
         site.stop()
         self._sql("UPDATE plans_rule SET cooldown_minutes = 0")  # Less than a form takes, or it would hide duplicates.

@@ -1,18 +1,37 @@
 """An agent's side of the real `rabisite hook` and `rabisite mcp`."""
 
 import contextlib
+import io
 import json
 import subprocess
 import sys
 import tempfile
 import uuid
 from datetime import UTC, datetime
+from unittest import mock
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp_types import Implementation
 
-from tests.support.site import environment
+from rabisite.clients import hook, posting
+from tests.support.environment import environment
+from tests.support.served import ServedSite
+
+
+def call_hook(site, content, agent=""):
+    """What the hook prints, with its process and its socket left out."""
+
+    def post(_origin, token, path, body, _seconds):
+        answer = site.http.post(path, content=body, headers={"Authorization": f"Bearer {token}"})
+        return answer.raise_for_status().headers, answer.content
+
+    with (
+        mock.patch.object(posting, "post", post),
+        contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="ascii")) as printed,
+    ):
+        hook._pass_on(str(site.folder), agent, content)
+    return json.loads(printed.buffer.getvalue() or "{}")
 
 
 def run_hook(folder, content, *flags, entry=""):
@@ -35,9 +54,13 @@ class Hooked:
         fixed = {"session_id": self.id, "transcript_path": str(self.transcript), "cwd": self.cwd}
         return fixed | {"hook_event_name": event} | more
 
-    def hook(self, event, **more):
-        """The text that the model is given."""
-        output = run_hook(self.site.folder, json.dumps(self.payload(event, **more)).encode())
+    def hook(self, event, *, agent="", **more):
+        """The text that the model is given. A site that listens on a port gets the real command."""
+        content = json.dumps(self.payload(event, **more)).encode()
+        if isinstance(self.site, ServedSite):
+            output = run_hook(self.site.folder, content, *["--agent", agent] * bool(agent))
+        else:
+            output = call_hook(self.site, content, agent)
         return output.get("reason") or output.get("hookSpecificOutput", {}).get("additionalContext", "")
 
     def start(self, event, *flags, entry="cli", **more):

@@ -5,6 +5,7 @@ import json
 import threading
 from dataclasses import dataclass
 
+from tests.support.waiting import wait_for
 from tests.support.wire_server import Response, WireServer
 
 USAGE = {"prompt_tokens": 2100, "completion_tokens": 40, "prompt_tokens_details": {"cached_tokens": 2000}}
@@ -71,7 +72,7 @@ class Model:
 
     def hold(self, asked=None):
         """A script that keeps the turn open until `released` is set."""
-        self.released.wait(60)
+        wait_for(self.released)
         return "Released."
 
     def play(self, *answers):

@@ -1,15 +1,15 @@
 from tests.support.agent import Agent
 from tests.support.bridge import install
-from tests.support.dsh import Dsh, need_dsh
+from tests.support.dsh import Dsh
 from tests.support.model import Model
-from tests.support.site import QUICK, Site
+from tests.support.served import ServedSite
+from tests.support.site import QUICK
 
 
 class Pair:
     """rabisite and DSH, joined by the real `install-bridge`."""
 
     def __init__(self, folder):
-        need_dsh()
         self.data, self.model = folder / "data", Model()
         self.dsh, self.site, self.agent = Dsh(folder / "my DSH 目录", self.model), None, None
 
@@ -20,7 +20,7 @@ class Pair:
         port = ["--port", self.site.origin.rpartition(":")[2]] if self.site else []
         if self.agent:
             self.agent.http.close()
-        self.site = Site(self.data, *port, **(QUICK if quick else {}) | variables)
+        self.site = ServedSite(self.data, *port, **(QUICK if quick else {}) | variables)
         self.agent = Agent(self.site.origin, self.agent.persona if self.agent else None)
         return self.site
 

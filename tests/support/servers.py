@@ -1,6 +1,5 @@
 """Real PostgreSQL, Redis and nginx servers on loopback, each in a folder of its own."""
 
-import importlib.util
 import os
 import shutil
 import signal
@@ -27,11 +26,9 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def _program(name, package=None):
+def _program(name):
     """Debian keeps PostgreSQL's and nginx's programs off a user's PATH."""
     folders = [os.environ["PATH"], "/usr/sbin", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)]
-    if package and not importlib.util.find_spec(package):
-        pytest.skip("The extra `team` is not installed.")
     return shutil.which(name, path=os.pathsep.join(map(str, folders))) or pytest.skip(f"{name} is not installed.")
 
 
@@ -68,7 +65,7 @@ class Postgres(_Server):
     stop_signal = signal.SIGINT  # It hangs up on its clients, in place of waiting for them.
 
     def __init__(self):
-        initdb = Path(_program("initdb", "psycopg")).resolve()
+        initdb = Path(_program("initdb")).resolve()
         super().__init__()
         if hasattr(os, "geteuid") and os.geteuid() == 0:  # It refuses to run as root.
             self.user = "nobody"
@@ -98,7 +95,7 @@ class Postgres(_Server):
 
 class Redis(_Server):
     def __init__(self):
-        program = _program("redis-server", "channels_redis")
+        program = _program("redis-server")
         super().__init__()
         self.command = [program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
         self.url = f"redis://127.0.0.1:{self.port}"

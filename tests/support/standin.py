@@ -8,8 +8,9 @@ import threading
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from tests.support import shapes
+from tests.support import activity, shapes
 from tests.support.sounds import Speech
+from tests.support.waiting import wait_for
 from tests.support.wire_server import Response, WireServer
 
 SECRET = "route-token-that-must-not-leak"
@@ -51,6 +52,7 @@ class StandIn:
     def __exit__(self, *exc_info):
         self.released.set()
         self.go_down()
+        self._server.stop()
 
     # What a test does to it
 
@@ -97,15 +99,16 @@ class StandIn:
             stream.put(frame)
 
     def freeze(self):
-        self.released.wait(60)
+        wait_for(self.released)
         return Response(status=None)
 
     def go_down(self):
         self.emit_raw(None)
-        self._server.stop()
+        self._server.stop(keep_port=True)
 
     def come_back(self):
         self.run += 1
+        self._server.stop()
         self._server = WireServer(self._respond, self._server.server_port)
 
     # What a test asks of it
@@ -138,7 +141,7 @@ class StandIn:
             case "GET", ["meta"]:
                 return Response(self._meta())
             case "GET", ["api", "events"]:
-                self._streams.append(queue.SimpleQueue())
+                self._streams.append(queue.Queue())
                 return Response(self._stream(self._streams[-1]), headers={"Content-Type": "text/event-stream"})
             case _, ["api", "speech", *parts]:
                 return self.speech.route("/".join(parts), request)
@@ -310,7 +313,9 @@ class StandIn:
             while frame is not None:
                 yield frame
                 try:
-                    frame = frames.get(timeout=15)
+                    with activity.resting(lambda: frames.unfinished_tasks):
+                        frame = frames.get(timeout=15)
+                    frames.task_done()
                 except queue.Empty:
                     frame = b": keepalive\n\n"
         finally:

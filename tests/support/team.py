@@ -3,8 +3,8 @@
 import contextlib
 
 from tests.support import databases
+from tests.support.served import ServedSite
 from tests.support.servers import Postgres, Redis
-from tests.support.site import Site
 from tests.support.waiting import until
 
 
@@ -16,7 +16,7 @@ class Team:
     def start(self, *flags, **variables):
         """The first one holds the lease."""
         for _ in range(2):
-            self.sites.append(Site(self.folder, *flags, redis_url=self.redis.url, **variables))
+            self.sites.append(ServedSite(self.folder, *flags, redis_url=self.redis.url, **variables))
             until(lambda: self.sql("SELECT holder FROM runtime_lease"))
         return self.sites
 

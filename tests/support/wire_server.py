@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import select
 import socket
 import threading
 import time
@@ -10,6 +11,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from tests.support import activity
 
 
 @dataclass
@@ -43,7 +46,8 @@ def drip(hung_up=None):
     try:
         while True:
             yield b" "
-            time.sleep(0.05)
+            with activity.resting():
+                time.sleep(0.05)
     finally:
         if hung_up:
             hung_up.set()
@@ -54,10 +58,20 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        self.server.open.add(self.connection)
         with contextlib.suppress(OSError):
             super().handle()
         self.server.open.discard(self.connection)
+
+    def handle_one_request(self):
+        self.server.waiting.add(self.connection)
+        try:
+            self.connection.recv(1, socket.MSG_PEEK)  # It stays in sight of `_has_input` until the work begins.
+        except OSError:
+            self.server.waiting.discard(self.connection)
+            raise
+        with activity.working():
+            self.server.waiting.discard(self.connection)
+            super().handle_one_request()
 
     def answer(self):
         url = urlsplit(self.path)
@@ -94,9 +108,24 @@ class WireServer(ThreadingHTTPServer):
 
     def __init__(self, respond, port=0):
         super().__init__(("127.0.0.1", port), _Handler)
-        self.respond, self.open = respond, set()
+        self.respond, self.open, self.waiting = respond, set(), set()
         self.origin = f"http://127.0.0.1:{self.server_port}"
+        activity.watch(self._has_input)
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def get_request(self):
+        with activity.working():
+            connection, address = super().get_request()
+            self.open.add(connection)
+            self.waiting.add(connection)
+        return connection, address
+
+    def _has_input(self):
+        """Whether a connection waits to be accepted, or a request to be read."""
+        try:
+            return bool(select.select([self.socket, *self.waiting], [], [], 0)[0])
+        except (OSError, ValueError):  # One was closed just now.
+            return True
 
     def server_bind(self):
         """Never on an earlier server's port: a shared site would still have that one's plans for the address."""
@@ -109,9 +138,15 @@ class WireServer(ThreadingHTTPServer):
             self.socket, self.server_address = socket.socket(), ("127.0.0.1", 0)
         self.used_ports.add(self.server_port)
 
-    def stop(self):
+    def stop(self, *, keep_port=False):
+        """With `keep_port`, it refuses connections until the next `stop`, and no other test's server answers there."""
+        activity.unwatch(self._has_input)
         self.shutdown()
         self.server_close()
         for connection in list(self.open):
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
+        if keep_port:
+            self.socket = socket.socket()
+            self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            self.socket.bind(self.server_address)

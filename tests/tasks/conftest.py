@@ -15,9 +15,8 @@ def checkout(tmp_path):
 
 
 @pytest.fixture
-def desk(_shared_sites, agent, checkout):
+def desk(site_for, agent, checkout):
     """A shared site, whose only agent is this test's stand-in."""
-    site = _shared_sites("tasks")
+    site = site_for("tasks")
     site.set("tasks", acp_agents=f"Stand-in: {agent.command()}", sessions_per_repository=2)
-    yield TaskDesk(site, checkout.path)
-    assert site.errors() == ""
+    return TaskDesk(site, checkout.path)

@@ -12,6 +12,8 @@ from tests.support.branches import everything_in
 from tests.support.tasks import TaskDesk
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.served
+
 needs_a_shell = pytest.mark.skipif(os.name == "nt", reason="It uses shell scripts.")
 
 

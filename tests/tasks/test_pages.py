@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.served, pytest.mark.browser]
 
 
 def assert_fits_and_is_accessible(page):

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.site import run_command
+from tests.support.commands import run_command
 from tests.support.waiting import quiet, until
+
+pytestmark = pytest.mark.served
 
 
 def test_a_task_starts_once_from_the_work_that_it_waited_for(desk, agent, checkout):

@@ -6,9 +6,11 @@ import signal
 import psutil
 import pytest
 
-from tests.support.site import run_command
+from tests.support.commands import run_command
 from tests.support.tasks import TaskDesk
 from tests.support.waiting import quiet, until
+
+pytestmark = pytest.mark.served
 
 HOSTILE = "--help $(touch owned) `touch owned` <b>&amp; 种树 \\n"
 

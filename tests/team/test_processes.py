@@ -3,17 +3,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.advance.conftest import World
-from tests.host.test_prompts import comment, deliveries, refuse, send
-from tests.plans.test_archive import Log, bind
-from tests.plans.test_drawing_once import fragment, is_kept, rewriting
-from tests.plans.test_search import TITLES
-from tests.recap.conftest import RECAP, Desk
 from tests.support import databases
+from tests.support.advancing import World
 from tests.support.agent import Agent, session_id
+from tests.support.archiving import Log, bind
 from tests.support.bridge import report
+from tests.support.drawings import fragment, is_kept, rewriting
+from tests.support.prompts import comment, deliveries, refuse, send
+from tests.support.recaps import RECAP, Desk
+from tests.support.searching import TITLES
 from tests.support.site import QUICK
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.team
 
 
 def watch(socket, site, its):
@@ -158,9 +160,10 @@ def test_postgresql_goes_away_and_comes_back(team, world, bridge):
     site.submit(page, "#feedback .composer", text="Kept")
     assert [each.body["text"] for each in world.rabi.seen("POST", "/feedback")] == ["Kept"]
     assert world.host.closed_with()  # The bridge connects again, and is asked for what was not stored.
-    world.attach(bridge(*world.host.sessions.values(), site=site, **world.host.hello))
+    world.reconnect(bridge, **world.host.hello)
     until(lambda: team.sql("SELECT title FROM host_session") == [("Renamed meanwhile",)])
-    until(world.sent)
+    until(lambda: world.host.sessions[world.sessions["p"]]["running"])  # It has taken the comment.
+    world.wait_out()
     world.host.change(world.sessions["p"], running=False)
     world.rabi.change("p", currentStepId="check")
     until(lambda: len(world.sent()) == 2)

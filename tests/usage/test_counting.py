@@ -16,7 +16,7 @@ from rabisite.host.usage.replies import UsedTokens
 from rabisite.host.usage.scanning import FileToRead
 from rabisite.host.usage.totals import Total
 from tests.support import databases
-from tests.support.site import run_command
+from tests.support.commands import call_command, run_command
 
 AT = "2026-12-01T12:00:00Z"
 FIRST, SECOND = "a" * 36, "b" * 36
@@ -53,7 +53,7 @@ def usage(data, tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "Pacific/Auckland")
     for agent in ("claude", "codex"):
         (tmp_path / agent).mkdir()
-        run_command(data, "install-agent", agent).check_returncode()
+        call_command(data, "install-agent", agent).check_returncode()
 
     def run(*flags):
         done = run_command(data, "usage", "--json", *flags)
@@ -156,6 +156,7 @@ def test_money_is_never_shown_as_zero_or_as_whole_when_it_is_not(total, words):
     assert total.money == words
 
 
+@pytest.mark.served
 def test_a_running_site_answers_the_command_and_only_for_its_own_machine(usage, data, tmp_path, start_site):
     site = start_site()
     append(tmp_path / "claude/projects/p/s.jsonl", claude("one", 5))

@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex in real terminals, on a scripted model, driven from the home page in a browser."""
+"""The real Claude Code in a real terminal, on a scripted model, driven from the home page in a browser."""
 
 import json
 import re
@@ -7,8 +7,8 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.clients import Claude, Codex, OwnTool
-from tests.support.desk import CLAUDE_QUESTION, CODEX_QUESTION, bash, escalated, held_until
+from tests.support.clients import Claude, OwnTool
+from tests.support.desk import CLAUDE_QUESTION, bash, held_until
 from tests.support.model import Call
 from tests.support.waiting import until
 from tests.support.wire_server import Response
@@ -16,7 +16,7 @@ from tests.support.wire_server import Response
 pytestmark = [pytest.mark.clients, pytest.mark.browser]
 
 
-def test_claude_codes_requests_are_answered_here_or_in_its_terminal(desk_of):
+def test_claude_codes_commands_are_allowed_denied_and_always_allowed(desk_of):
     desk = desk_of(Claude)
     terminal = desk.open()
     desk.prompt(
@@ -40,6 +40,10 @@ def test_claude_codes_requests_are_answered_here_or_in_its_terminal(desk_of):
     assert not desk.has_file("denied")
     assert "npm ls" in (desk.client.workspace / ".claude" / "settings.local.json").read_text(encoding="utf-8")
 
+
+def test_claude_codes_question_is_answered(desk_of):
+    desk = desk_of(Claude)
+    desk.open()
     desk.prompt("Ask me", CLAUDE_QUESTION)
     desk.row.get_by_label("Plums").check()
     desk.press("Send answer")
@@ -47,8 +51,11 @@ def test_claude_codes_requests_are_answered_here_or_in_its_terminal(desk_of):
     desk.expect_state("Your turn")
     expect(desk.row.get_by_text("did not count")).to_have_count(0)
 
-    # The terminal answers first, and its command takes a while.
-    desk.prompt("Once more", bash("touch slow; while [ -e slow ]; do sleep 0.1; done"), bash("touch escaped"))
+
+def test_a_request_that_claude_codes_terminal_answers_first_leaves_the_page(desk_of):
+    desk = desk_of(Claude)
+    terminal = desk.open()
+    desk.prompt("Take a while", bash("touch slow; while [ -e slow ]; do sleep 0.1; done"), bash("touch escaped"))
     expect(desk.row.get_by_role("button", name="Allow", exact=True)).to_be_visible()
     terminal.wait_for("Do you want to proceed?")
     terminal.press("Enter")
@@ -86,7 +93,7 @@ def test_claude_codes_plan_is_sent_back_and_then_accepted(desk_of):
     desk.terminal.wait_for("plan mode on", is_shown=False)
 
 
-def test_claude_code_is_woken_once_and_its_state_follows_its_terminal(desk_of, start_site):
+def test_claude_code_shows_its_to_dos_and_hears_each_reply_once_over_a_half_typed_line(desk_of):
     desk = desk_of(Claude)
     desk.client.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
     terminal = desk.open()
@@ -112,9 +119,11 @@ def test_claude_code_is_woken_once_and_its_state_follows_its_terminal(desk_of, s
     assert "half a thought" in terminal.screen
     assert "says: Then water." in terminal.screen
     assert "hook" not in terminal.screen
-    terminal.press("C-u")
 
-    # Esc in a turn that a reply began, and then another reply.
+
+def test_claude_code_takes_another_reply_after_esc_in_a_turn_that_a_reply_began(desk_of):
+    desk = desk_of(Claude)
+    terminal = desk.open_after_a_turn()
     never = threading.Event()
     desk.reply("Take your time.", held_until(never))
     desk.hears("Take your time.")
@@ -126,7 +135,10 @@ def test_claude_code_is_woken_once_and_its_state_follows_its_terminal(desk_of, s
     desk.press("Dismiss")
     desk.expect_state("Your turn")
 
-    # The site restarts while a request waits.
+
+def test_a_request_of_claude_codes_outlasts_a_kill_of_the_site(desk_of, start_site):
+    desk = desk_of(Claude)
+    terminal = desk.open_after_a_turn()
     desk.prompt("Go on", bash("touch restarted"))
     desk.expect_state("Blocked on you")
     desk.site.stop(kill=True)
@@ -137,12 +149,19 @@ def test_claude_code_is_woken_once_and_its_state_follows_its_terminal(desk_of, s
     until(lambda: desk.has_file("restarted"))
     desk.expect_state("Your turn")
 
+
+def test_a_reply_after_clear_goes_to_the_new_session_and_both_end_with_the_terminal(desk_of):
+    desk = desk_of(Claude)
+    terminal = desk.open_after_a_turn()
+    desk.reply("To the old one.", "Heard.")
+    expect(desk.row.locator(".last-words")).to_contain_text("Heard.")
+    desk.expect_state("Your turn")
     [first] = desk.listed()
     terminal.enter("/clear")
     expect(desk.row.locator(".name")).to_have_text("New session")
     desk.reply("To the new one.")
     desk.hears("To the new one.")
-    assert "Make an orchard" not in desk.client.context
+    assert "To the old one." not in desk.client.context
     desk.expect_state("Your turn")
     terminal.kill()
     expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
@@ -185,90 +204,3 @@ def test_a_headless_run_is_never_held(desk_of):
     desk = desk_of(Claude)
     assert "Refused." in desk.client.run("Try it.", bash("touch headless"), "Refused.").stdout
     assert until(lambda: [each["state"] for each in desk.listed()] == ["ended"])
-
-
-def test_codex_is_answered_woken_and_stopped_through_its_shared_server(desk_of):
-    desk = desk_of(Codex)
-    terminal = desk.open(is_shared=True)
-    steps = OwnTool(
-        "update_plan", {"plan": [{"step": "Dig", "status": "completed"}, {"step": "Plant", "status": "pending"}]}
-    )
-    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: .git/patched\n+a line\n*** End Patch\nEOF"
-    calls = (
-        escalated("touch allowed"),
-        escalated("touch denied"),
-        OwnTool("exec_command", {"cmd": patch}),
-        escalated("touch typed"),
-    )
-    desk.prompt("Fill the orchard", steps, *calls, "Filled.")
-    expect(desk.row.locator("[data-name=command]")).to_contain_text("touch allowed")
-    expect(desk.row.get_by_role("button", name="Always allow")).to_be_visible()
-    terminal.wait_for("Would you like to run the following command?")
-    desk.press("Allow")
-    expect(desk.row.locator("[data-name=command]")).to_contain_text("touch denied")
-    desk.row.get_by_label("Reason for denying").fill("Not that one.")
-    desk.press("Deny")
-    desk.hears("Not that one.")
-    expect(desk.row.locator(".arguments")).to_contain_text("+a line")
-    desk.press("Allow")
-    expect(desk.row.locator("[data-name=command]")).to_contain_text("touch typed")
-    terminal.wait_for("$ touch typed")
-    terminal.press("y")
-    desk.expect_state("Your turn")
-    assert [desk.has_file(each) for each in ("allowed", "denied", ".git/patched", "typed")] == [True, False, True, True]
-    expect(desk.row.locator(".work")).to_have_text(re.compile(r"To-dos\s*Plant\s*1/2"))
-
-    never = threading.Event()
-    desk.reply("-Take your time.", held_until(never))
-    desk.hears("-Take your time.")
-    desk.press("Stop")
-    desk.expect_state("Your turn")
-    never.set()
-    desk.reply("After the stop.", Response({"error": {"message": "No credit"}}, 400))
-    desk.expect_state("Turn failed")
-    assert desk.times_heard("After the stop.") == 1
-
-    terminal.enter("/plan")
-    terminal.wait_for("Plan mode")
-    proposals = [f"<proposed_plan>\n# Plan\n- {each}\n</proposed_plan>" for each in ("Dig", "Water")]
-    desk.prompt("Plan it", CODEX_QUESTION, *proposals, "Under way.")
-    desk.row.get_by_label("Plums").check()
-    desk.press("Send answer")
-    expect(desk.row.locator(".plan-lines")).to_contain_text("- Dig")
-    assert '[\\"Plums\\"]' in desk.client.context
-    desk.row.get_by_label("Note to the agent").fill("Water first.")
-    desk.press("Send back")
-    expect(desk.row.locator(".plan-lines")).to_contain_text("- Water")
-    desk.press("Accept")
-    expect(desk.row.locator(".last-words")).to_contain_text("Under way.")
-
-    terminal.kill()
-    expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
-
-
-def test_codex_without_its_server_keeps_its_dialog_and_is_still_woken(desk_of):
-    desk = desk_of(Codex)
-    terminal = desk.open()
-    desk.prompt("Fill the orchard", escalated("touch slow; while [ -e slow ]; do sleep 0.1; done"), "Filled.")
-    expect(desk.row.locator(".agent-request")).to_contain_text("It waits for you in Codex. Answer it there.")
-    expect(desk.row.get_by_role("button", name="Allow")).to_have_count(0)
-    terminal.wait_for("Would you like to run the following command?")
-    terminal.press("y")
-    desk.expect_state("Working")
-    until(lambda: desk.has_file("slow"))
-    (desk.client.workspace / "slow").unlink()
-    desk.expect_state("Your turn")
-
-    never = threading.Event()
-    desk.reply("Take your time.", held_until(never))
-    desk.hears("Take your time.")
-    terminal.press("Escape")
-    desk.expect_state("Your turn")
-    never.set()
-    desk.reply("After Esc.")
-    expect(desk.row.locator(".outgoing").last).to_contain_text("when it next stops or is prompted")
-    desk.prompt("Go on", "Back again.")
-    expect(desk.row.locator(".last-words")).to_contain_text("Back again.")
-    assert desk.times_heard("After Esc.") == 1
-    terminal.kill()
-    expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)

@@ -1,0 +1,25 @@
+"""The `rabisite` command: as a process, where that is the point, and otherwise in this one."""
+
+import subprocess
+import sys
+
+from django.apps import apps
+
+from tests.support import databases
+from tests.support.environment import environment
+
+
+def run_command(folder, *arguments, seconds=120, **variables):
+    command = [sys.executable, "-m", "rabisite", *map(str, arguments)]
+    env = environment(folder, **variables)
+    return subprocess.run(command, env=env, capture_output=True, encoding="utf-8", timeout=seconds)
+
+
+def call_command(folder, *arguments, **variables):
+    """Like `run_command`, for a folder that has its database. It spares the second that Django takes to load."""
+    # A benchmark has not loaded Django, and a team's folder is on another database than this process.
+    if not apps.ready or bool(databases.url_of(folder)) != databases.ON_POSTGRES:
+        return run_command(folder, *arguments, **variables)
+    from tests.support.in_process import commands
+
+    return commands.call(folder, list(map(str, arguments)), variables)

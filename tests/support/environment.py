@@ -1,0 +1,18 @@
+"""The variables with which the product runs in a test."""
+
+import os
+
+from tests.support.databases import url_of
+from tests.support.paths import ROOT
+
+
+def environment(folder, **variables):
+    settings = {f"RABISITE_{name.upper()}": str(value) for name, value in variables.items()}
+    # Without LOCALAPPDATA, a first start cannot find a Rabi that is installed on this machine.
+    inherited = {name: value for name, value in os.environ.items() if name != "LOCALAPPDATA"}
+    # Tests may be run from an agent's terminal, which their hooks must not take for their own.
+    inherited = {name: value for name, value in inherited.items() if not name.startswith("CLAUDE_CODE_")}
+    own = {"RABISITE_DATA_DIR": str(folder), "RABISITE_DATABASE_URL": url_of(folder), "PYTHONPATH": str(ROOT)}
+    # No test may start the developer's own agents.
+    absent = {f"RABISITE_{name}_COMMAND": f"no-{name.lower()}-in-tests" for name in ("CLAUDE", "CODEX")}
+    return absent | inherited | own | {"PYTHONFAULTHANDLER": "1"} | settings  # A crash then shows in the log.
