@@ -23,5 +23,7 @@ for _source in Path(__file__).parents[1].glob("rabisite/locale/*/*/*.po"):
 
 from rabisite.settings import *  # noqa: E402, F403
 
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # The real one is slow on purpose.
+
 if not databases.ON_POSTGRES:  # In memory, a read on one thread fails while another thread writes.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}  # noqa: F405

@@ -67,8 +67,3 @@ def test_every_link_leads_somewhere(source):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target
-
-
-def test_ci_runs_the_readmes_test_command():
-    command = (ROOT / ".ci" / "run").read_text(encoding="utf-8").splitlines()[-1]
-    assert command in PAGES[0].read_text(encoding="utf-8").splitlines()

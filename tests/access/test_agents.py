@@ -14,7 +14,7 @@ from speech import routes as speech
 from tests.support import databases
 from tests.support.agent import Agent, session_id
 from tests.support.bridge import Bridge, install, report
-from tests.support.commands import call_command, run_command
+from tests.support.commands import call_command
 from tests.support.hooked import Hooked, mcp_client
 from tests.support.routes import OPEN, PATHS, ask, bearer
 from tests.support.wire_server import Response, WireServer
@@ -139,7 +139,7 @@ def test_hooks_mcp_and_the_recap_command_work(site, tmp_path):
     assert session.id in session.hook("SessionStart")
     with mcp_client(site.folder, tmp_path) as tools:
         assert tools("rabiroute_manager_api", method="GET", path="/api/personas")["ok"]
-    recap = run_command(site.folder, "recap", session.id)
+    recap = call_command(site.folder, "recap", session.id)
     assert recap.stderr == ""
     assert recap.stdout
 

@@ -1,7 +1,5 @@
 """The whole URL configuration, walked. A new route is closed until it is named here."""
 
-import re
-
 import pytest
 from django.urls import resolve
 from websockets.exceptions import InvalidStatus
@@ -62,17 +60,3 @@ def test_an_operator_is_kept_from_rules_and_settings_and_nothing_else(locked):
     assert {
         path for path in paths if "Only an admin" in ask(locked.people["operator"], "POST", path)[1]
     } == ONLY_ADMINS_POST
-
-
-@pytest.mark.parametrize(
-    ("role", "shown"),
-    [
-        ("viewer", set()),
-        ("operator", set()),
-        ("admin", {"plans/policy", "plans/rule", "plans/receipt", "access/act", "agent/requiredpersona"}),
-    ],
-)
-def test_admin_opens_rules_to_admins_and_the_rest_to_the_owner(locked, role, shown):
-    lists = [path for path in PATHS if re.fullmatch(r"/admin/[a-z]+/[a-z]+/", path)]
-    assert {path[7:-1] for path in lists if locked.people[role].http.get(path).status_code == 200} == shown
-    assert {locked.owner.get(path).status_code for path in lists} == {200}

@@ -29,10 +29,12 @@ def offered(site, page):
     return found
 
 
+@pytest.mark.usefixtures("with_sample")
 def test_a_viewer_is_offered_nothing_that_would_be_refused(locked, new_page):
     assert offered(locked, signed_in(locked, new_page, "vera", "viewer")) == {"/settings/appearance/", "/sign-out/"}
 
 
+@pytest.mark.usefixtures("with_sample")
 def test_an_operator_is_offered_no_control_of_an_admins(locked, new_page):
     found = offered(locked, signed_in(locked, new_page, "otto", "operator"))
     assert "/panel/answer/" in found

@@ -27,6 +27,7 @@ def acts(site, who):
     return databases.sql(site.folder, "SELECT kind, subject, detail FROM access_act WHERE who = ? ORDER BY id", who)
 
 
+@pytest.mark.usefixtures("with_sample")
 def test_a_password_leads_back_to_the_page_that_was_asked_for_and_nowhere_else(locked):
     give_password(locked, "Ana")
     with client_of(locked.origin, follow_redirects=True, headers={"Accept": "text/html"}) as browser:
@@ -64,6 +65,7 @@ def test_five_wrong_passwords_lock_that_name_however_it_is_spelt_and_a_link_stil
         assert browser.get("/").status_code == 200
 
 
+@pytest.mark.usefixtures("with_sample")
 def test_an_approval_records_who_gave_it_and_a_viewer_gives_none(locked):
     operator, viewer = locked.people["operator"], locked.people["viewer"]
     assert viewer.submit(viewer.drawn("sample-orders"), "#ask form", verdict="approved").status == 403
@@ -74,6 +76,7 @@ def test_an_approval_records_who_gave_it_and_a_viewer_gives_none(locked):
     assert "You" in operator.drawn("sample-orders").texts("#feedback strong")
 
 
+@pytest.mark.usefixtures("with_sample")
 def test_a_rule_change_records_who_made_it_and_what_was_saved(locked):
     admin, place = locked.people["admin"], "/home/you/orchard-shop"
     [(role_id,)] = databases.sql(locked.folder, "SELECT role_id FROM builtin_persona WHERE is_sample")

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.support import databases
 from tests.support.agent import Agent
-from tests.support.commands import run_command
+from tests.support.commands import call_command, run_command
 from tests.support.hooked import run_hook
 from tests.support.pair import Pair
 from tests.support.paths import ROOT
@@ -90,7 +90,9 @@ def test_a_real_host_on_another_machine_gets_its_plan_and_its_feedback(proxied, 
 @pytest.mark.browser
 def test_a_phone_approves_with_a_thumb(proxied, agent, new_page):
     plan_id = agent.create("s", gated=True)
-    link = run_command(proxied.folder, "login", "--user", "ana", "--role", "operator", public_url=proxied.public).stdout
+    link = call_command(
+        proxied.folder, "login", "--user", "ana", "--role", "operator", public_url=proxied.public
+    ).stdout
     page = new_page(link.strip(), 360, 640, ignore_https_errors=True, is_mobile=True, has_touch=True)
     page.locator("[data-need=approval] a").first.tap()
     page.get_by_role("button", name="Approve").wait_for()

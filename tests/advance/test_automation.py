@@ -12,7 +12,7 @@ from tests.support.bridge import SILENCE, install
 from tests.support.rules import RULE
 from tests.support.site import QUICK
 from tests.support.standin import VERSIONS, failure, ok
-from tests.support.waiting import until
+from tests.support.waiting import let_pass, until
 
 
 def home(world, selector):
@@ -45,8 +45,9 @@ def test_it_follows_changes_and_finished_turns_and_queues_nothing_behind_a_busy_
 def test_a_cooldown_that_ends_is_a_cue_of_its_own(world):
     start(world, "p")
     until(world.sent)
-    world.wait_out(minutes=56 / 60)
-    world.finish("p", currentStepId="check")
+    world.finish("p", currentStep="Further on, in the same step")
+    let_pass(30)
+    assert len(world.sent()) == 1
     until(lambda: len(world.sent()) == 2)
 
 

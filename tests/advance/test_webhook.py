@@ -5,7 +5,7 @@ import pytest
 from tests.support import shapes
 from tests.support.bridge import SILENCE, report
 from tests.support.site import QUICK
-from tests.support.waiting import quiet, until, wait_for
+from tests.support.waiting import let_pass, quiet, until, wait_for
 from tests.support.wire_server import HANG_UP, Response, WireServer
 
 TITLE = "<!channel> & 登录\r\nX-Evil: 1"
@@ -79,7 +79,7 @@ def test_a_stall_and_an_uncertain_send_are_told(hooked, world, hook):
     world.host.answers["prompt"] = lambda asked: world.host.socket.close() or SILENCE
     world.plan("unsure")
     until(lambda: world.sql("SELECT 1 FROM plans_receipt WHERE state = 'uncertain'"))
-    hooked.clock.leap(60)
+    let_pass(60)
     until(lambda: len(hook.heard) >= 2)
     assert {each.body["kind"]: each.body["title"] for each in hook.heard} == {
         "stalled": "Plan stuck",

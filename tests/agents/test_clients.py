@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.agent import Agent
 from tests.support.clients import Claude, Codex
-from tests.support.commands import run_command
+from tests.support.commands import call_command, run_command
 from tests.support.model import Call
 from tests.support.waiting import until
 
@@ -52,7 +52,7 @@ def test_it_plans_is_steered_at_its_stop_and_again_when_it_is_resumed(client, st
     assert said.texts(".user:not([data-source]) .plain") == ["Plan the 导出.", "Go on."]
     assert "先量一下 <b>。" in said.text("[data-source=plan] .plain")
     assert "Last request: Go on.\nLast reply: Done." in run_command(site.folder, "recap", its).stdout
-    assert "Its hooks are installed. Sessions: 1." in run_command(site.folder, "doctor").stdout
+    assert "Its hooks are installed. Sessions: 1." in call_command(site.folder, "doctor").stdout
 
 
 def test_long_comments_beside_eight_plans_all_reach_the_model_whole_and_once(client, start_site):

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import shapes
 from tests.support.agent import Agent
-from tests.support.commands import run_command
+from tests.support.commands import call_command, run_command
 from tests.support.hooked import Hooked, run_hook
 from tests.support.rules import Rules
 from tests.support.waiting import quiet, until
@@ -200,7 +200,7 @@ def test_a_rule_sends_at_a_stop_and_at_no_other_time(its, plan):
 
 @pytest.mark.served
 def test_the_transcript_reaches_the_session_page_and_the_recap(its):
-    assert "transcript cannot be read" in run_command(its.site.folder, "recap", its.id).stdout
+    assert "transcript cannot be read" in call_command(its.site.folder, "recap", its.id).stdout
     its.write("user", "Fix the export.")
     its.write("assistant", [{"type": "text", "text": "It is **fixed**."}])
     its.hook("Stop")
@@ -208,7 +208,7 @@ def test_the_transcript_reaches_the_session_page_and_the_recap(its):
     assert (page.text(".user .plain"), page.text(".assistant strong")) == ("Fix the export.", "fixed")
     assert (
         "Last request: Fix the export.\nLast reply: It is fixed."
-        in run_command(its.site.folder, "recap", its.id).stdout
+        in call_command(its.site.folder, "recap", its.id).stdout
     )
 
 

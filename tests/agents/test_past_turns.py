@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.clients import Claude, Codex, OwnTool
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 from tests.support.desk import CLAUDE_QUESTION, bash, held_until
 from tests.support.waiting import until
 
@@ -27,7 +27,9 @@ def test_sessions_from_before_the_install_are_found_and_one_that_is_open_is_foll
         client.connect(data)
 
         def states():
-            return {each["title"]: each["state"] for each in json.loads(run_command(data, "sessions", "--json").stdout)}
+            return {
+                each["title"]: each["state"] for each in json.loads(call_command(data, "sessions", "--json").stdout)
+            }
 
         found = until(lambda: (now := states()) and "your_turn" in now.values() and now)
         assert found.pop("Prune the trees") == "ended"

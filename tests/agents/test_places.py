@@ -8,7 +8,7 @@ import pytest
 
 from rabisite.machine import repositories
 from tests.support.agent import Agent
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 from tests.support.hooked import Hooked
 from tests.support.rules import Rules
 from tests.support.waiting import until
@@ -43,7 +43,6 @@ def test_any_other_folder_stands_for_itself(folder):
     assert repositories.of(folder) == repositories.Checkout(folder)
 
 
-@pytest.mark.served
 def test_a_worktree_is_listed_under_its_repository_and_follows_its_rules(bridged, main, tmp_path):
     its = Hooked(bridged, tmp_path, tmp_path / "side")
     its.hook("UserPromptSubmit", prompt="<ide_opened_file>a.py</ide_opened_file> Fix the sign-in")
@@ -51,7 +50,7 @@ def test_a_worktree_is_listed_under_its_repository_and_follows_its_rules(bridged
         plan_id = agent.create(taskBinding={"sessionId": its.id})
     bridged.drawn(its.id)
     [listed] = [
-        each for each in json.loads(run_command(bridged.folder, "sessions", "--json").stdout) if each["id"] == its.id
+        each for each in json.loads(call_command(bridged.folder, "sessions", "--json").stdout) if each["id"] == its.id
     ]
     assert listed.pop("updatedAt")
     assert listed == {

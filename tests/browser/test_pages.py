@@ -1,11 +1,13 @@
 """A newcomer's first minutes, and every page in every look."""
 
+import shutil
+
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.browser import sign_in
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 from tests.support.served import ServedSite
 from tests.support.waiting import until
 
@@ -95,9 +97,9 @@ def test_admin_adds_steps_under_the_same_policy(start_site, new_page):
 
 
 @pytest.fixture(scope="module")
-def sample(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sample") / "data"
-    run_command(folder, "demo").check_returncode()
+def sample(migrated, tmp_path_factory):
+    folder = shutil.copytree(migrated, tmp_path_factory.mktemp("sample") / "data")
+    call_command(folder, "demo").check_returncode()
     site = ServedSite(folder)
     until(lambda: "Which way" in site.page("/").text())
     yield site

@@ -68,6 +68,7 @@ def test_only_the_owner_reads_changes_or_sends_notes(its, checkout):
     assert its.site.submit(changes(its), "#notes", text="Hello").status == 403
 
 
+@pytest.mark.served
 def test_a_plan_is_split_where_the_agent_changes_step(its, checkout):
     with mcp_client(its.site.folder, checkout.path) as tools:
         tools.session_id = its.id

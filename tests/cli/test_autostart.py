@@ -9,7 +9,7 @@ import pytest
 
 from rabisite.cli import at_login
 from rabisite.runtime import extras
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It writes a unit of systemd's.")
@@ -23,14 +23,14 @@ def test_it_writes_one_unit_however_often_and_takes_it_away(data, tmp_path, monk
     monkeypatch.setenv("PATH", f"{systemctl.parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     for port in (8001, 8002):
-        run_command(data, "autostart", "--port", port).check_returncode()
+        call_command(data, "autostart", "--port", port).check_returncode()
     text = unit.read_text(encoding="utf-8")
     assert f'"--data-dir" "{data}" "--host" "127.0.0.1" "--port" "8002"\n' in text
     assert "StandardOutput=null" in text
     assert "--user enable rabisite.service" in (tmp_path / "calls").read_text(encoding="utf-8")
-    assert "no longer" in run_command(data, "autostart", "--remove").stdout
+    assert "no longer" in call_command(data, "autostart", "--remove").stdout
     (tmp_path / "broken").touch()
-    assert "systemctl --user daemon-reload` failed" in run_command(data, "autostart").stderr
+    assert "systemctl --user daemon-reload` failed" in call_command(data, "autostart").stderr
     assert not unit.exists()
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import databases
 from tests.support.agent import Agent
-from tests.support.commands import run_command
+from tests.support.commands import call_command, run_command
 from tests.support.rules import Rules
 from tests.support.served import ServedSite
 from tests.support.servers import Postgres
@@ -27,7 +27,7 @@ PLACE = "/home/you/orchard-shop"
 def taken(migrated, tmp_path_factory):
     """A backup of a site that was being written to, and what that site then said."""
     folder = shutil.copytree(migrated, tmp_path_factory.mktemp("live") / "data")
-    run_command(folder, "demo").check_returncode()
+    call_command(folder, "demo").check_returncode()
     site, is_done = ServedSite(folder), threading.Event()
     [(role_id,)] = databases.sql(folder, "SELECT role_id FROM builtin_persona")
     with Agent(site.origin, "Mika") as agent:
@@ -64,7 +64,7 @@ def assert_whole(site, taken):
 
 
 def test_a_live_sites_backup_replaces_other_data_and_keeps_that_aside(taken, data, start_site):
-    run_command(data, "token", "replaced").check_returncode()
+    call_command(data, "token", "replaced").check_returncode()
     done = run_command(data, "restore", taken["file"])
     assert (done.stderr, "Advancement is stopped" in done.stdout) == ("", True)
     assert len(list(data.glob("before-restore-*"))) == 1
@@ -121,7 +121,7 @@ def test_a_bad_backup_is_refused_before_anything_is_replaced(taken, data, tmp_pa
         assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
         return done.stderr
 
-    run_command(data, "token", "mine").check_returncode()
+    call_command(data, "token", "mine").check_returncode()
     whole = taken["file"].read_bytes()
     middle = len(whole) // 2
     assert "cut off" in refusal(whole[:middle])
@@ -138,6 +138,6 @@ def test_a_bad_backup_is_refused_before_anything_is_replaced(taken, data, tmp_pa
 
 def test_a_backup_never_overwrites_another_kind_of_file(data, tmp_path):
     (notes := tmp_path / "notes.txt").write_bytes(b"Mine")
-    assert "Choose another name" in run_command(data, "backup", notes).stderr
+    assert "Choose another name" in call_command(data, "backup", notes).stderr
     assert notes.read_bytes() == b"Mine"
-    assert "Cannot write" in run_command(data, "backup", tmp_path / "missing" / "backup.zip").stderr
+    assert "Cannot write" in call_command(data, "backup", tmp_path / "missing" / "backup.zip").stderr

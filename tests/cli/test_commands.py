@@ -5,7 +5,7 @@ import sys
 import httpx
 import pytest
 
-from tests.support.commands import run_command
+from tests.support.commands import call_command, run_command
 from tests.support.environment import environment
 from tests.support.host import announcing, write_host
 from tests.support.paths import ROOT
@@ -107,13 +107,13 @@ def test_demo_reaches_a_running_site_and_leaves_no_trace(start_site):
     assert "Loaded 7" in run_command(site.folder, "demo", "--language", "ZH").stdout
     assert "already" in run_command(site.folder, "demo").stdout
     until(lambda: site.resolve("sample-orders").get("planTitle") == "加快订单历史页")
-    assert "Plans: 7." in run_command(site.folder, "doctor").stdout
+    assert "Plans: 7." in call_command(site.folder, "doctor").stdout
     run_command(site.folder, "demo", "--remove").check_returncode()
     until(lambda: site.page("/").all("#welcome") and not site.statuses()["entries"])
 
 
-def test_demo_does_not_pretend_with_another_manager(migrated, rabi):
-    assert_one_plain_message(run_command(migrated, "demo", manager_url=rabi.origin), "uses another")
+def test_demo_does_not_pretend_with_another_manager(data, rabi):
+    assert_one_plain_message(call_command(data, "demo", manager_url=rabi.origin), "uses another")
 
 
 @pytest.mark.parametrize("start", [["-m", "rabisite", "serve", "--port", "0"], [ROOT / "manage.py", "runserver", "0"]])

@@ -9,7 +9,8 @@ from tests.support.agent import Agent, session_id
 
 def pytest_generate_tests(metafunc):
     if "agent" in metafunc.fixturenames:
-        metafunc.parametrize("agent", ["builtin", *["given"] * bool(metafunc.config.option.manager_url)], indirect=True)
+        given = [pytest.param("given", marks=pytest.mark.served)] if metafunc.config.option.manager_url else []
+        metafunc.parametrize("agent", ["builtin", *given], indirect=True)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from rabisite import manager
 from tests.support.agent import session_id, unique
 
-pytestmark = pytest.mark.contract
+pytestmark = [pytest.mark.contract, pytest.mark.served]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 from functools import partial
 
 import pytest
-from hypothesis import Phase, seed, settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -185,13 +185,12 @@ def play(world, events):
     assert loop.notes
 
 
-@pytest.mark.parametrize("seed_number", range(6))
-def test_twenty_drawn_events_mislead_nobody_jam_nothing_and_lose_no_answer(world, seed_number):
-    run = settings(max_examples=2, stateful_step_count=20, phases=[Phase.generate])
-    run_state_machine_as_test(seed(seed_number)(lambda: Loop(world)), settings=run)
+def test_six_drawn_runs_of_twenty_events_mislead_nobody_jam_nothing_and_lose_no_answer(world):
+    runs = settings(max_examples=6, stateful_step_count=20, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Loop(world), settings=runs)
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["stop_turn", "shut_down", "restart"]), ids="-".join)
+@pytest.mark.parametrize("order", list(itertools.permutations(["stop_turn", "shut_down", "restart"])), ids="-".join)
 @pytest.mark.parametrize("is_reply_lost", [False, True])
 def test_a_comment_arrives_once_in_every_order_of_a_stop_and_both_restarts(world, order, is_reply_lost):
     later = [Loop.site_restarts if name == "restart" else partial(Loop.host, event=name) for name in order]

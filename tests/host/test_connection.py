@@ -29,8 +29,8 @@ def test_another_protocol_is_refused_with_the_fix(bridged, bridge):
     assert "Run `rabisite install-bridge`, then restart DSH." in findings(bridged)
 
 
-def test_another_version_of_the_same_protocol_works_and_is_told_the_fix(bridged, bridge):
-    bridge(version="0.0.1+old")
+def test_another_version_of_the_same_protocol_works_and_is_told_the_fix(bridged, bridge, tmp_path):
+    bridge(version="0.0.1+old", token=install(bridged.folder, tmp_path))
     assert "Connected to DSH" in findings(bridged)
     assert "then restart DSH" in findings(bridged)
 

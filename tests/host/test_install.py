@@ -1,12 +1,9 @@
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 
 from tests.support.commands import call_command
-from tests.support.environment import environment
 
 REFERENCE = "dsh-rabiroute-agent"
 OWN = {
@@ -31,11 +28,12 @@ def manifest(home):
 
 
 @pytest.fixture
-def run(data, home):
+def run(data, home, monkeypatch):
     def command(*flags, typed=""):
-        arguments = [sys.executable, "-m", "rabisite", "install-bridge", *flags]
-        env = environment(data) | {"DSH_HOME": f' "{home}" ', "PATH": ""}  # With no Node or pnpm in reach.
-        return subprocess.run(arguments, env=env, input=typed, capture_output=True, encoding="utf-8", timeout=120)
+        with monkeypatch.context() as patch:
+            patch.setenv("DSH_HOME", f' "{home}" ')
+            patch.setenv("PATH", "")  # With no Node or pnpm in reach.
+            return call_command(data, "install-bridge", *flags, typed=typed)
 
     return command
 

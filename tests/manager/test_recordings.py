@@ -10,6 +10,8 @@ from rabisite.manager import decisions, events, wire
 from rabisite.manager.identity import ManagerIdentity
 from tests.support.paths import RECORDINGS
 
+pytestmark = pytest.mark.recordings
+
 
 def body(name):
     return json.loads((RECORDINGS / f"{name}.json").read_text(encoding="utf-8"))["body"]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 from tests.support.waiting import until
 
 JARGON = re.compile(r"\b(managers?|personas?|bridges?|advancement|receipts?|rabi|dsh|agent hosts?)\b", re.IGNORECASE)
@@ -44,7 +44,7 @@ def test_the_owner_connects_an_agent_that_was_found_and_sees_its_first_session(h
     assert site.http.post("/connect/", data={"agent": "claude"}).status_code == 403
     assert "Connected" in site.submit(page, "[data-key=claude] form", as_owner=True, agent="claude").text("li")
     assert sorted(map(str, (home / "claude").iterdir())) == sorted(named)
-    assert "Codex" not in run_command(site.folder, "doctor").stdout
+    assert "Codex" not in call_command(site.folder, "doctor").stdout
     hook(site, hook_event_name="UserPromptSubmit", prompt="Prune the trees")
     assert "Prune the trees" in site.page("/").text("#sessions")
 

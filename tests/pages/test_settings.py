@@ -97,6 +97,7 @@ def test_a_tab_opened_earlier_changes_only_its_own_and_sees_a_conflict(site):
 
 
 @pytest.mark.parametrize("name", ["127.0.0.1", "localhost"])
+@pytest.mark.served
 def test_the_sites_own_address_fails_the_test(site, name):
     typed = site.origin.replace("127.0.0.1", name)
     assert "own address" in post(site.owner, "test", manager="address", manager_url=typed).text("#findings")

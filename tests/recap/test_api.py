@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from recap import api, config
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 from tests.support.recaps import API, RECAP
 from tests.support.waiting import until
 
@@ -111,10 +111,10 @@ def test_it_imports_the_plugins_files(desk, tmp_path):
     for name, content in files.items():
         (tmp_path / name).write_text(json.dumps(content) + "\r\n", encoding="utf-8-sig")
     (tmp_path / "cut.json").write_bytes(b'{"text": "A')
-    said = run_command(desk.site.folder, "import-recaps", f'"{tmp_path}"').stdout.splitlines()
+    said = call_command(desk.site.folder, "import-recaps", f'"{tmp_path}"').stdout.splitlines()
     assert (len(said), said[-1]) == (6, "Recaps imported: 2. Outdated or already here: 1.")
     assert (desk.recap(its), desk.recap(moved)) == (sidecar | {"text": RECAP}, None)
-    assert "imported: 0." in run_command(desk.site.folder, "import-recaps", tmp_path).stdout
+    assert "imported: 0." in call_command(desk.site.folder, "import-recaps", tmp_path).stdout
     desk.host.change("later", ending=desk.host.sessions[its]["ending"])
     assert until(lambda: desk.recap("later"))["text"] == RECAP
-    assert "Cannot read" in run_command(desk.site.folder, "import-recaps", tmp_path / "none").stderr
+    assert "Cannot read" in call_command(desk.site.folder, "import-recaps", tmp_path / "none").stderr

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from tests.support.bridge import SILENCE
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 from tests.support.recaps import API, RECAP
 from tests.support.waiting import in_background, result_of, until, wait_for
 from tests.support.wire_server import HANG_UP, Response, drip
@@ -174,14 +174,14 @@ def test_a_dismissed_card_stays_away_until_a_recap_is_asked_for(desk):
 @pytest.mark.served
 def test_the_command_prints_plain_text_for_any_id(desk, its):
     desk.answer = lambda asked: {"text": f"{RECAP} \x1b[2J", "finish": "stop"}
-    done = run_command(desk.site.folder, "recap", desk.session(id=its))
+    done = call_command(desk.site.folder, "recap", desk.session(id=its))
     assert (done.returncode, done.stdout) == (0, f"{RECAP} [2J\n")
 
 
 @pytest.mark.served
 def test_the_command_names_what_is_wrong(data, start_site):
     site = start_site(require_sign_in=True)
-    unknown = run_command(data, "recap", "nobody")
+    unknown = call_command(data, "recap", "nobody")
     assert (unknown.returncode, unknown.stdout) == (1, "No agent has this session.\n")
     site.stop()
-    assert "rabisite serve" in run_command(data, "recap", "nobody").stderr
+    assert "rabisite serve" in call_command(data, "recap", "nobody").stderr

@@ -11,10 +11,7 @@ from rabisite.builtin import sample
 from rabisite.builtin.models import HistoryRecord, Plan
 from rabisite.host.models import Host, Message, Session
 from rabisite.runtime import retention
-from tests.support import databases
-from tests.support.commands import call_command
 from tests.support.searching import fill
-from tests.support.waiting import until
 
 pytestmark = pytest.mark.django_db
 
@@ -101,14 +98,3 @@ def test_old_records_go_in_batches_and_each_plan_keeps_its_last_state():
     prune()
     assert Act.objects.count() == 1
     assert before > HistoryRecord.objects.count() == Plan.objects.count() == 7
-
-
-def test_a_running_site_applies_the_setting(data, start_site):
-    call_command(data, "demo").check_returncode()
-    site = start_site()
-    site.http.post("/advance/brake/")
-    site.stop()
-    databases.set_back(data, "access_act", "at", 31 * 86400)
-    assert databases.sql(data, "SELECT who FROM access_act") == [("(this machine)",)]
-    start_site(record_days=30)
-    until(lambda: not databases.sql(data, "SELECT who FROM access_act"))

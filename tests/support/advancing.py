@@ -6,7 +6,6 @@ from tests.support import databases
 from tests.support.agent import unique
 from tests.support.bridge import Bridge
 from tests.support.rules import Rules
-from tests.support.served import ServedSite
 from tests.support.waiting import quiet, until
 
 
@@ -56,9 +55,6 @@ class World:
 
     def wait_out(self, minutes=2):
         """As if that long had passed since every send."""
-        if not isinstance(self.site, ServedSite):
-            self.site.clock.leap(minutes * 60)
-            return
         databases.set_back(self.site.folder, "plans_receipt", "counted_at", minutes * 60)
         databases.set_back(self.site.folder, "plans_stall", "resumed_at", minutes * 60)
 

@@ -15,11 +15,11 @@ def run_command(folder, *arguments, seconds=120, **variables):
     return subprocess.run(command, env=env, capture_output=True, encoding="utf-8", timeout=seconds)
 
 
-def call_command(folder, *arguments, **variables):
+def call_command(folder, *arguments, typed="", **variables):
     """Like `run_command`, for a folder that has its database. It spares the second that Django takes to load."""
     # A benchmark has not loaded Django, and a team's folder is on another database than this process.
     if not apps.ready or bool(databases.url_of(folder)) != databases.ON_POSTGRES:
         return run_command(folder, *arguments, **variables)
     from tests.support.in_process import commands
 
-    return commands.call(folder, list(map(str, arguments)), variables)
+    return commands.call(folder, list(map(str, arguments)), typed, variables)

@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.support.clients import OwnTool
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 from tests.support.waiting import quiet, until
 
 OPTIONS = [{"label": "Pears", "description": "Sweet"}, {"label": "Plums", "description": "Sour"}]
@@ -63,11 +63,11 @@ class Desk:
         return page.texts(".plain, .prose, .call")
 
     def usage(self):
-        found = json.loads(run_command(self.site.folder, "usage", "--json").stdout)
+        found = json.loads(call_command(self.site.folder, "usage", "--json").stdout)
         return {each["id"]: each["outputTokens"] for each in found}
 
     def listed(self):
-        return json.loads(run_command(self.site.folder, "sessions", "--json").stdout)
+        return json.loads(call_command(self.site.folder, "sessions", "--json").stdout)
 
 
 def held_until(event, answer="At last."):

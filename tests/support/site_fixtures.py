@@ -123,10 +123,8 @@ def site(rabi, site_for):
 
 def _with_bridge(site):
     if not hasattr(site, "token"):
-        home = site.folder.parent / "dsh"
-        site.token = (
-            install(site.folder, home) if isinstance(site, ServedSite) else site.call(hosts.enrol, str(home), "")
-        )
+        home, is_real = site.folder.parent / "dsh", isinstance(site, ServedSite)
+        site.token = install(site.folder, home) if is_real else site.call(hosts.enrol, str(home), "")
     site.configure(**QUICK)
     return site
 

@@ -55,11 +55,12 @@ def together(work, items):
 
 def until(probe, seconds=60):
     """The first true value of `probe`. The limit only ends a test that would hang; it measures nothing."""
-    deadline, pause = time.monotonic() + seconds, 0.1 if _clocks else 0.02
+    # A probe often draws a page, and takes the processor from what it waits for. A skipped pause costs nothing.
+    deadline, pause, longest = time.monotonic() + seconds, *((0.3, 1) if _clocks else (0.02, 0.25))
     while not (value := probe()):
         assert time.monotonic() < deadline, f"Still {value!r} after {seconds} s."
         let_pass(pause)
-        pause = min(pause * 1.5, 0.25)  # A probe often draws a page, and takes the processor from what it waits for.
+        pause = min(pause * 1.5, longest)
     return value
 
 

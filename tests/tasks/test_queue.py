@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import run_command
+from tests.support.commands import call_command
 from tests.support.waiting import quiet, until
 
 pytestmark = pytest.mark.served
@@ -16,7 +16,7 @@ def test_a_task_starts_once_from_the_work_that_it_waited_for(desk, agent, checko
     flags = ["--after", first["planId"], "--after", other["planId"], "--worktree", "--in", checkout.path]
     last = {
         "roleId": "default",
-        "planId": run_command(desk.site.folder, "start", *flags, "Plant\ndo: finish").stdout.strip(),
+        "planId": call_command(desk.site.folder, "start", *flags, "Plant\ndo: finish").stdout.strip(),
     }
     until(lambda: agent.notes("child"))
     desk.wait_because(last, "It waits for “Dig”.")

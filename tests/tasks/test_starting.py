@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from tests.support.commands import run_command
+from tests.support.commands import call_command, run_command
 from tests.support.tasks import TaskDesk
 from tests.support.waiting import quiet, until
 
@@ -34,7 +34,7 @@ def test_the_command_prints_the_session_and_the_agent_gets_the_text_as_text(desk
     assert "Replayed" not in page.text()
     assert [each for each in heard["variables"] if each.startswith(("RABISITE_", "DJANGO_"))] == ["RABISITE_RUN"]
     assert not is_alive(heard["pid"])
-    listed = json.loads(run_command(desk.site.folder, "sessions", "--json").stdout)
+    listed = json.loads(call_command(desk.site.folder, "sessions", "--json").stdout)
     assert [each["agent"] for each in listed if each["id"] == session_id] == ["stand-in"]
 
 
@@ -194,6 +194,6 @@ def test_a_queued_start_that_a_kill_cut_off_happens_once(start_site, agent, chec
 
 def test_the_command_says_when_no_site_runs(data, checkout):
     (data / "address").write_text("http://127.0.0.1:0", encoding="utf-8")
-    done = run_command(data, "start", "--in", checkout.path, "Anything")
+    done = call_command(data, "start", "--in", checkout.path, "Anything")
     assert (done.returncode, done.stdout) == (1, "")
     assert "rabisite serve" in done.stderr

@@ -20,7 +20,6 @@ import time_machine
 from tests.support import activity
 
 _LOOK_AGAIN_SECONDS = 0.002
-_STRIDE_SECONDS = 10  # Less than any lease or heartbeat can be late.
 _real_monotonic = time.monotonic
 
 
@@ -28,13 +27,13 @@ _real_monotonic = time.monotonic
 class _Wait:
     until: float
     is_over: Callable[[], bool]
-    is_leap: bool
     ended: threading.Event = field(default_factory=threading.Event)
 
 
 class Clock:
     def __init__(self):
         self._skipped, self._wait, self._stack = 0.0, None, contextlib.ExitStack()
+        self.has_waited = asyncio.Event()  # Whether the test has needed any time to pass yet.
 
     def __enter__(self):
         self._stack.enter_context(mock.patch("time.monotonic", self.now))
@@ -68,35 +67,18 @@ class Clock:
         if threading.current_thread() is not threading.main_thread():
             with activity.resting(event.is_set):
                 return event.wait(seconds)
-        self._advance(math.inf if seconds is None else seconds, event.is_set)
+        if not event.is_set():
+            wait = self._wait = _Wait(math.inf if seconds is None else self.now() + seconds, event.is_set)
+            self.loop.call_soon_threadsafe(lambda: None)  # It wakes the loop.
+            wait.ended.wait()
         return event.is_set()
 
     def advance(self, seconds):
         """Let that much time pass, with every step that falls due in it."""
         has_passed = threading.Event()
+        self.loop.call_soon_threadsafe(self.has_waited.set)
         self.loop.call_soon_threadsafe(self.loop.call_later, seconds, has_passed.set)
         self.wait_for(has_passed, seconds)
-
-    def leap(self, seconds):
-        """Like `advance` for a long time: in each stride, a job that repeats quickly takes only one step."""
-        strides = math.ceil(seconds / _STRIDE_SECONDS)
-        for _stride in range(strides):
-            self._advance(seconds / strides, lambda: False, is_leap=True)
-            self.advance(0.1)
-
-    def _is_busy(self):
-        return self.loop.jobs_on_threads or activity.is_busy()
-
-    def _skip(self, seconds):
-        self._skipped += seconds
-        self._calendar.shift(seconds)
-
-    def _advance(self, seconds, is_over, *, is_leap=False):
-        if is_over():
-            return
-        wait = self._wait = _Wait(self.now() + seconds, is_over, is_leap)
-        self.loop.call_soon_threadsafe(lambda: None)
-        wait.ended.wait()
 
     def _select(self, select, to_next_timer):
         """What the loop does between two turns. It would otherwise sleep until its next timer."""
@@ -107,12 +89,15 @@ class Clock:
             wait.ended.set()
             return select(to_next_timer)
         step = min(math.inf if to_next_timer is None else to_next_timer, max(0, wait.until - self.now()))
-        if step in (0, math.inf) or self._is_busy():
+        if step in (0, math.inf) or self.loop.jobs_on_threads or activity.is_busy():
             return select(min(step, _LOOK_AGAIN_SECONDS))
         # Whoever has just finished may have left the site something to read, or ended the wait.
         if (events := select(0)) or wait.is_over():
             return events
-        self._skip(max(step, wait.until - self.now()) if wait.is_leap else step)
+        if self.has_waited.is_set():
+            self._skipped += step
+            self._calendar.shift(step)
+        self.has_waited.set()
         return []
 
 

@@ -4,13 +4,14 @@ import contextlib
 import io
 import logging
 import socket
+from unittest import mock
 
 from rabisite import asgi
 from rabisite.access import signin
 from rabisite.access.policy import Exposure
 from rabisite.cli import lifetime
 from rabisite.pages.settings_forms import SectionForm
-from rabisite.runtime import db, logs, options
+from rabisite.runtime import db, logs, options, tasks
 from tests.support import reaching, waiting
 from tests.support.in_process import wires
 from tests.support.in_process.clock import Clock
@@ -63,7 +64,15 @@ class InProcessSite(Site):
         assert self.call(lambda: form.is_valid() and form.save()), form.errors
 
     async def _begin(self):
-        lifetime.begin("127.0.0.1", self.port)
+        """The jobs under the lease begin when the test first waits. Many tests never do, or choose a Manager first."""
+        under_lease = tasks._under_lease
+
+        async def later():
+            await self.clock.has_waited.wait()
+            await under_lease()
+
+        with mock.patch.object(tasks, "_under_lease", later):
+            lifetime.begin("127.0.0.1", self.port)
 
 
 @contextlib.contextmanager
