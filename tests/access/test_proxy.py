@@ -90,9 +90,8 @@ def test_a_real_host_on_another_machine_gets_its_plan_and_its_feedback(proxied, 
 @pytest.mark.browser
 def test_a_phone_approves_with_a_thumb(proxied, agent, new_page):
     plan_id = agent.create("s", gated=True)
-    link = call_command(
-        proxied.folder, "login", "--user", "ana", "--role", "operator", public_url=proxied.public
-    ).stdout
+    ana = ("--user", "ana", "--role", "operator")
+    link = call_command(proxied.folder, "login", *ana, public_url=proxied.public).stdout
     page = new_page(link.strip(), 360, 640, ignore_https_errors=True, is_mobile=True, has_touch=True)
     page.locator("[data-need=approval] a").first.tap()
     page.get_by_role("button", name="Approve").wait_for()

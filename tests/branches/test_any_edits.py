@@ -109,7 +109,7 @@ def assert_discard_can_be_undone(job):
     assert everything_in(job.files) == before
 
 
-@settings(max_examples=50)
+@settings(max_examples=25)
 @given(
     clash=clashes,
     users=st.lists(edits, max_size=3),

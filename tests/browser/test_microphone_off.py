@@ -65,7 +65,6 @@ def framed(site, rabi, new_page, microphone):
     page = new_page(parent, permissions=["microphone"])
     page.frames[1].evaluate(WATCH_TRACKS + "0")
     yield page.frames[1]
-    site.set("embedding", frame_origins="")
     host.stop()
 
 

@@ -10,13 +10,13 @@ import pytest
 from django.utils import timezone
 
 from rabisite import manager
-from rabisite.host import catalogue, drivers, messages, models, sessions, tracing, transcripts
+from rabisite.host import catalogue, drivers, messages, models, sessions, topics, tracing, transcripts
 from rabisite.host.dsh.link import BridgeLink, Frame
 from rabisite.host.errors import HostError
 from rabisite.host.hooks import replies, reports
 from rabisite.host.models import Host, Message
 from rabisite.host.runs import protocols, records
-from rabisite.runtime import db, tasks
+from rabisite.runtime import db, live, tasks
 from tests.support.standin import StandIn
 from tests.support.tasks import StandInAgent
 from tests.support.waiting import until
@@ -90,6 +90,7 @@ class ClaudeCode(Agent):
             self.received.append(text)
             self.write("user", text)
             await db.write(messages.declare, delivery_id, arrived=True)
+            live.fan_out([topics.message(SESSION)])  # Only a running site passes notices on.
         return await task
 
     async def let_the_model_answer(self):

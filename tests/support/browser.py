@@ -12,6 +12,9 @@ from tests.support.waiting import until
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
+# Each new window would load the address bar's own pages, which is over half of what a test's page costs.
+UNUSED_FEATURES = ["SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup"]
+
 expect.set_options(timeout=45_000)
 
 
@@ -44,6 +47,13 @@ def expect_playing(speaker, total=""):
     expect(speaker.locator("time")).to_have_text(re.compile(f"^0:(?!00).. / {total}"))
 
 
+def _without_unused_features(playwright, program):
+    """Chromium heeds only the last such flag, so this one repeats Playwright's own."""
+    with playwright.chromium.launch(executable_path=program, args=QUIET) as browser:
+        command = browser.new_browser_cdp_session().send("SystemInfo.getInfo")["commandLine"]
+    return ",".join([re.search(r"--disable-features=\S+", command)[0], *UNUSED_FEATURES])
+
+
 @pytest.fixture(scope="session")
 def microphone(tmp_path_factory):
     """The WAV file that Chromium's microphone plays, from its start, whenever it is opened."""
@@ -60,7 +70,8 @@ def chromium(microphone):
         pytest.skip("Chromium is not on PATH, and CHROMIUM does not name it.")
     with sync_playwright() as playwright:
         fake = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}%noloop"]
-        browser = playwright.chromium.launch(executable_path=program, args=[*QUIET, *fake])
+        flags = [*QUIET, *fake, _without_unused_features(playwright, program)]
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
         yield browser
         browser.close()
 

@@ -13,6 +13,7 @@ from rabisite.runtime import options
 from tests.support.bridge import Bridge, install, report
 from tests.support.commands import run_command
 from tests.support.extras import EXTRAS
+from tests.support.in_process import folder as in_process_folder
 from tests.support.in_process.site import InProcessSite
 from tests.support.served import ServedSite
 from tests.support.site import QUICK
@@ -24,6 +25,11 @@ def is_served(test):
     return "chromium" in test.fixturenames or any(map(test.get_closest_marker, ("served", *EXTRAS)))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _let_folders_reach_their_databases(django_db_blocker):
+    in_process_folder.blocker = django_db_blocker
+
+
 @pytest.fixture(scope="session")
 def migrated(tmp_path_factory):
     """A data folder after its first start. Copying it spares each site the migrations."""
@@ -33,10 +39,9 @@ def migrated(tmp_path_factory):
 
 
 @pytest.fixture
-def data(migrated, tmp_path, django_db_blocker):
+def data(migrated, tmp_path):
     """A data folder of the test's own."""
-    with django_db_blocker.unblock():
-        yield shutil.copytree(migrated, tmp_path / "data")
+    return shutil.copytree(migrated, tmp_path / "data")
 
 
 @pytest.fixture
@@ -54,19 +59,29 @@ def start_site(request, data):
     assert [each.errors() for each in sites] == [""] * len(sites)
 
 
-@pytest.fixture(scope="module")
-def _shared_sites(migrated, tmp_path_factory):
-    """Shared within a file only, so that no file depends on which others have run."""
+def _served_on_demand(migrated, tmp_path_factory):
     sites = {}
 
-    def get(name):
-        if name not in sites:
-            sites[name] = ServedSite(shutil.copytree(migrated, tmp_path_factory.mktemp(name) / "data"))
-        return sites[name]
+    def get(purpose):
+        if purpose not in sites:
+            sites[purpose] = ServedSite(shutil.copytree(migrated, tmp_path_factory.mktemp(purpose) / "data"))
+        return sites[purpose]
 
     yield get
     for each in sites.values():
         each.stop()
+
+
+@pytest.fixture(scope="session")
+def _sites_of_the_run(migrated, tmp_path_factory):
+    """For a site that keeps nothing of a test: all that it showed came from that test's stand-in Manager."""
+    yield from _served_on_demand(migrated, tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def _sites_of_the_file(migrated, tmp_path_factory):
+    """For a site that keeps plans or sessions, so that no file depends on which others have run."""
+    yield from _served_on_demand(migrated, tmp_path_factory)
 
 
 def _put_settings_back(site):
@@ -79,7 +94,7 @@ def _put_settings_back(site):
 
 
 @pytest.fixture
-def site_for(request, migrated, tmp_path_factory, django_db_blocker, _shared_sites):
+def site_for(request, migrated, tmp_path_factory, _sites_of_the_run, _sites_of_the_file):
     """Gives the site for a purpose. In process, one site serves every purpose of a test."""
     sites = {}
 
@@ -89,11 +104,11 @@ def site_for(request, migrated, tmp_path_factory, django_db_blocker, _shared_sit
             sites[key] = InProcessSite(shutil.copytree(migrated, tmp_path_factory.mktemp("site") / "data"))
             stack.callback(sites[key].stop)
         elif key not in sites:
-            sites[key] = _shared_sites(purpose)
+            sites[key] = (_sites_of_the_run if purpose == "external" else _sites_of_the_file)(purpose)
             stack.callback(_put_settings_back, sites[key])
         return sites[key]
 
-    with django_db_blocker.unblock(), contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack:
         yield get
     assert [each.errors() for each in sites.values()] == [""] * len(sites)
 

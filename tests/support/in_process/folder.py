@@ -17,6 +17,8 @@ from tests.support.in_process import memory
 _connections = weakref.WeakSet()
 _in_use = []
 
+blocker = None  # pytest-django's, which keeps a test from its database unless the test asks. A fixture sets it.
+
 
 def in_use():
     return _in_use[0] if _in_use else None
@@ -31,6 +33,7 @@ def working_on(folder, **variables):
         stack.enter_context(mock.patch.dict(os.environ, environment(folder, **variables), clear=True))
         stack.enter_context(override_settings(DATA_DIR=datadir.prepare(), SECRET_KEY=datadir.secret_key(folder)))
         stack.enter_context(memory.forgotten_afterwards())
+        stack.enter_context(blocker.unblock())
         stack.enter_context(_on_the_database_of(folder))
         db.write_and_wait(options.load)
         yield
