@@ -1,5 +1,6 @@
-"""What `lint-imports` cannot see: who may ask which question, and what templates may load."""
+"""What `lint-imports` cannot see: who may ask which question, what templates may load, and what tests may import."""
 
+import ast
 import re
 
 import pytest
@@ -31,3 +32,19 @@ def test_it_is_done_only_in_its_own_room(pattern, places):
     found = files_with(pattern)
     assert found
     assert [name for name in found if not name.startswith(places)] == []
+
+
+def imports_in(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = "tests.beside_it" if node.level else node.module
+            yield from (f"{package}.{each.name}" for each in node.names)
+
+
+def test_tests_take_their_helpers_only_from_support():
+    files = [path for path in (ROOT / "tests").rglob("*.py") if path.parent.name != "benchmarks"]
+    helpers = [(path.name, name) for path in files for name in imports_in(path) if name.startswith("tests.")]
+    assert helpers
+    assert [(file, name) for file, name in helpers if not name.startswith("tests.support")] == []
