@@ -16,9 +16,9 @@ def run_command(folder, *arguments, seconds=120, **variables):
 
 
 def call_command(folder, *arguments, typed="", **variables):
-    """Like `run_command`, for a folder that has its database. It spares the second that Django takes to load."""
-    # A benchmark has not loaded Django, and a team's folder is on another database than this process.
-    if not apps.ready or bool(databases.url_of(folder)) != databases.ON_POSTGRES:
+    """Like `run_command`, but it spares the second that Django takes to load."""
+    # A benchmark has not loaded Django, a new folder has no tables, and a team's is on another kind of database.
+    if not apps.ready or not folder.exists() or bool(databases.url_of(folder)) != databases.ON_POSTGRES:
         return run_command(folder, *arguments, **variables)
     from tests.support.in_process import commands
 
