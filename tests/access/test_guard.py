@@ -77,6 +77,12 @@ def test_it_refuses_a_body_over_the_limit(builtin, path, limit, chunked):
     assert (response.status_code, f"{limit} MiB" in response.json()["message"]) == (413, True)
 
 
+@pytest.mark.parametrize(("size", "is_refused"), [(MIB, False), (MIB + 1, True)])
+def test_the_limit_of_a_body_is_exact(builtin, size, is_refused):
+    response = builtin.http.post("/settings/cache/", content=b"x" * size)
+    assert (response.status_code == 413) == is_refused
+
+
 GBK = "批准".encode("gbk")
 MULTIPART = b'--b\r\nContent-Disposition: form-data; name="text"\r\n\r\n%s\r\n--b--\r\n'
 

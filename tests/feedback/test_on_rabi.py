@@ -7,7 +7,7 @@ import pytest
 from tests.support import shapes
 from tests.support.feedback import ASK, COMMENT
 from tests.support.standin import VERSIONS, failure
-from tests.support.waiting import until
+from tests.support.waiting import quiet, until
 from tests.support.wire_server import HANG_UP
 
 pytestmark = pytest.mark.parametrize("version", VERSIONS)
@@ -71,6 +71,14 @@ def test_the_site_delivers_to_a_bridged_session_and_rabi_is_told_not_to(wired, r
     until(lambda: panel(wired).text("#thread .delivery") == "Delivered")
     assert rabi.seen("POST", "/feedback")[0].body["notifyAgent"] is False
     assert ["Go slowly." in each["text"] for each in host.asked("prompt")] == [True]
+
+
+def test_rabi_delivers_for_a_plan_with_a_secretary_and_the_site_does_not(wired, rabi, host):
+    rabi.put("p", "s", secretaryBinding=shapes.binding("desk"))
+    wired.submit(panel(wired), COMMENT, text="Go slowly.")
+    [sent] = rabi.seen("POST", "/feedback")
+    assert sent.body.get("notifyAgent", True) is True
+    assert quiet(lambda: host.asked("prompt")) == []
 
 
 @pytest.mark.parametrize(
