@@ -42,8 +42,8 @@ def unpack(home):
             (home / "data/snapshots" / old).rename(home / "data/snapshots" / new)
         for table in ("plans_task", "host_session", "host_span"):
             for _number, column, *_rest in database.execute(f"PRAGMA table_info({table})").fetchall():
-                rewrite = f'UPDATE {table} SET "{column}" = replace("{column}", ?1, ?2) WHERE instr("{column}", ?1)'
-                database.execute(rewrite, (HOME, str(home)))
+                rewrite = f'UPDATE {table} SET "{column}" = replace("{column}", :old, :new)'
+                database.execute(f'{rewrite} WHERE instr("{column}", :old)', {"old": HOME, "new": str(home)})
 
 
 @pytest.fixture(scope="module")
