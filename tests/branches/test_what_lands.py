@@ -6,7 +6,7 @@ import shutil
 import pytest
 from django.core.exceptions import ValidationError
 
-from plans.branches import merging, removing
+from plans.branches import claims, merging, removing
 from plans.branches.shown import Shown
 from rabisite.machine.landing import Wish
 from tests.support.branches import Job, everything_in, killed_at, restart, state_of
@@ -80,6 +80,26 @@ def test_a_second_click_merges_nothing_more(job, checkout):
     merged = checkout.tip()
     assert job.merge(seen) == ""
     assert checkout.tip() == merged
+
+
+def test_a_click_while_the_first_is_at_work_is_refused(job, checkout):
+    job.files.write("a", "1\n")
+    order = merging.Order(Shown.of(job.review()), Wish("Prune", "Prune the trees"))
+    before, first, second = checkout.tip(), job.branch, job.branch
+
+    async def click_twice():
+        async with claims.claimed(first, first.Action.MERGE, merging.settle):
+            with pytest.raises(ValidationError, match="changed meanwhile"):
+                await merging.merge(second, order)
+
+    asyncio.run(click_twice())
+    assert checkout.tip() == before
+
+
+def test_a_task_that_changed_nothing_makes_no_commit(job, checkout):
+    before = checkout.tip()
+    assert "Look at it again" in job.merge()
+    assert checkout.tip() == before
 
 
 @pytest.mark.parametrize("is_squash", [True, False])

@@ -209,6 +209,16 @@ def test_it_survives_a_crash_and_answers_before_the_manager_does(start_site, rab
     until(lambda: "While it was down" in second.panel("s").text())  # Sooner than the dead one's lease ends.
 
 
+def test_comments_on_many_open_plans_at_once_all_show(site, rabi):
+    fill(rabi, 8)
+    site.connect(rabi, poll_interval_ms=600_000)
+    for number in range(8):
+        site.drawn(f"s{number}")
+    for number in range(8):
+        rabi.say(f"p{number}", {"id": "f", "kind": "guidance", "author": "user", "text": f"Remark {number}"})
+    until(lambda: all(f"Remark {number}" in site.panel(f"s{number}").text() for number in range(8)))
+
+
 def test_emptying_the_cache_loses_nothing(site, rabi):
     rabi.put("p", "s")
     site.connect(rabi)
