@@ -41,6 +41,8 @@ async def start(task: Task) -> None:
 
 
 async def _save(form: TaskForm, wanted: Task) -> Task:
+    if not wanted.source:  # The site has not read its Manager yet, and would never find the task again.
+        wanted.source = (await manager.open_api()).connection.source
     is_queued = not form.starts_now and form.cleaned_data["when"] != forms.LATER
     if is_queued:  # Nobody may be there to see it fail later.
         driver = await db.read(drivers.offering, wanted.agent)

@@ -11,6 +11,7 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
+from plans.models import Task
 from rabisite.builtin import store
 from rabisite.builtin.models import Plan
 from tests.support import databases
@@ -73,3 +74,14 @@ def test_a_persona_gets_a_route_to_each_workspace_of_its_earlier_plans():
     for _ in range(2):
         migration.add_routes(apps, SimpleNamespace(connection=connection))
         assert [each.workspace.rstrip("/") for each in persona.routes.all()] == ["/srv/first", "/srv/second"]
+
+
+@pytest.mark.django_db
+def test_a_task_that_names_no_manager_is_found_again_and_does_not_start_by_itself():
+    stored = [("", "a", "queued"), ("", "b", "started"), ("", "twice", "queued"), ("builtin", "twice", "queued")]
+    for source, plan_id, state in stored:
+        Task.objects.create(source=source, role_id="default", plan_id=plan_id, state=state)
+    migration = importlib.import_module("plans.migrations.0021_tasks_without_a_manager")
+    migration.name_the_manager(apps, SimpleNamespace(connection=connection))
+    found = dict(Task.objects.filter(source="builtin").values_list("plan_id", "state"))
+    assert found == {"a": "kept", "b": "started", "twice": "queued"}
