@@ -22,6 +22,7 @@ from rabisite.runtime import paths, versions
 
 _PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
 _KEPT_IDS = 200
+_AT_ONCE = 400
 _KNOWN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING)
 
 
@@ -76,6 +77,16 @@ class Overview:
                 chosen += [(each, group) for each in self._ids(group, start, start + size - len(chosen))]
             start = max(0, start - self.counts[group])
         return self._described(chosen)
+
+    def whole(self, groups: Sequence[Group]) -> list[SessionRow]:
+        """These groups from one query, so that a session that changes its group meanwhile is there once."""
+        hosted = self.rows.filter(group__in=groups).order_by(*listing.NEWEST_FIRST)
+        found = {each: Group(group) for each, group in hosted.values_list("session_id", "group")}
+        for each in self._all_without_a_host() if Group.UNKNOWN in groups else ():
+            found.setdefault(each, Group.UNKNOWN)
+        chosen = sorted(found.items(), key=lambda pair: groups.index(pair[1]))
+        parts = (chosen[start : start + _AT_ONCE] for start in range(0, len(chosen), _AT_ONCE))
+        return [row for part in parts for row in self._described(part)]
 
     def needs_without_a_row(self, rows: Sequence[SessionRow]) -> list[Item]:
         """These must stay in sight although their session has ended, is on another page, or was never there."""

@@ -15,13 +15,11 @@ from rabisite.host.hooks import watcher
 from rabisite.host.listing import Group
 from rabisite.runtime import address, tables
 
-_AT_ONCE = 400
-
 
 def show(*, as_json: bool) -> None:
     if not _is_served():  # Nothing has kept the list true.
         asyncio.run(watcher.look_at_all())
-    rows = _rows()
+    rows = Overview(freshness.read().source, timezone.now()).whole((*listing.OPEN, Group.ENDED))
     if as_json:
         click.echo(json.dumps(list(map(_as_json, rows)), ensure_ascii=False, indent=2))
     elif not rows:
@@ -35,12 +33,6 @@ def _is_served() -> bool:
         return httpx.get(address.own() + "/healthz", timeout=3, trust_env=False).is_success
     except httpx.HTTPError:
         return False
-
-
-def _rows() -> list[SessionRow]:
-    overview, groups = Overview(freshness.read().source, timezone.now()), (*listing.OPEN, Group.ENDED)
-    total = sum(overview.counts[group] for group in groups)
-    return [row for start in range(0, total, _AT_ONCE) for row in overview.page(groups, start, _AT_ONCE)]
 
 
 def _as_json(row: SessionRow) -> dict[str, Any]:

@@ -1,0 +1,30 @@
+"""`rabisite sessions`, while the sessions go on working."""
+
+import json
+from datetime import timedelta
+from itertools import cycle
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from rabisite.cli import session_list
+from rabisite.host.models import Host, Session
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("states", [("busy", "waiting"), ("waiting", "busy"), ("idle", "waiting", "busy")])
+def test_a_session_that_changes_its_state_meanwhile_is_listed_once(states, monkeypatch, capsys):
+    monkeypatch.setattr(session_list, "_is_served", lambda: True)
+    host = Host.objects.create(listed=True, connected_until=timezone.now() + timedelta(days=1))
+    Session.objects.create(host=host, session_id="s", is_blank=False, updated_at=timezone.now())
+    next_states = cycle(states)
+
+    def change_first(execute, sql, *rest):
+        if sql.startswith("SELECT") and "host_session" in sql:
+            Session.objects.update(reported=next(next_states))
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(change_first):
+        session_list.show(as_json=True)
+    assert [each["id"] for each in json.loads(capsys.readouterr().out)] == ["s"]
