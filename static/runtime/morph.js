@@ -149,7 +149,10 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (detail.requestConfig.elt !== detail.target) detail.target.setAttribute("data-js-asked", "");
+  const asker = detail.requestConfig.elt;
+  if (asker !== detail.target) detail.target.setAttribute("data-js-asked", "");
+  // htmx looks for the extension above the asker. Without it, it would replace everything, and what was typed too.
+  if (!asker.isConnected) asker.setAttribute("hx-ext", "morph");
 });
 
 htmx.defineExtension("morph", {

@@ -17,6 +17,9 @@ PASTE = """field => {
   clipboardData.items.add(new File(["pasted"], "pasted.png", {type: "image/png"}));
   field.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true, cancelable: true}));
 }"""
+NOTE_A_POSTS_ANSWER = """document.addEventListener("htmx:afterSwap", ({ detail }) => {
+  if (detail.requestConfig.verb === "post") document.documentElement.dataset.answered = "";
+})"""
 DENY_STORAGE = """for (const name of ["localStorage", "indexedDB"]) {
   Object.defineProperty(window, name, {get() { throw new Error("denied"); }});
 }"""
@@ -210,6 +213,19 @@ def test_binding_attaching_and_detaching(rabi, open_panel):
     assert len(rabi.seen("PATCH")) == 1
     page.locator("[data-confirm]").click()
     expect(page.locator("h1")).to_have_text("This session has no current plan")
+
+
+def test_typed_text_outlasts_the_late_answer_to_a_form_that_has_gone(rabi, open_panel):
+    page, held = open_panel(), []
+    page.route("**/panel/bind/*", lambda route: held.append((route, route.fetch())))
+    page.get_by_label("Find a plan").fill("Typed")
+    page.get_by_role("button", name="Bind persona").click()
+    expect(page.locator("h1")).to_have_text("This session has no current plan")
+    route, answer = until(lambda: page.title() and held)[0]  # Routes are handled only during a call to the browser.
+    page.evaluate(NOTE_A_POSTS_ANSWER)
+    route.fulfill(response=answer)
+    expect(page.locator("html[data-answered]")).to_be_attached()
+    expect(page.get_by_label("Find a plan")).to_have_value("Typed")
 
 
 def test_history_and_previews_load_when_opened_and_stay_open(rabi, open_panel):
