@@ -210,7 +210,8 @@ def test_a_queue_of_four_agents_runs_to_its_end_through_an_approval_and_a_kill(c
         expect(page.locator(".task", has_text="Plant").first).to_contain_text("“Dig” failed")
         assert quiet(lambda: len(claude.requests)) == 2
         digging.get_by_role("button", name="Resume").click()
-        desk.wait_for(tasks["Pick"], "finished")
+        for title in ("Dig", "Plant", "Pick"):  # They run one after the other, which can outlast a single wait.
+            desk.wait_for(tasks[title], "finished")
 
         page.goto(f"{desk.site.origin}/task/?roleId=default&planId={tasks['Pick']['planId']}")
         expect(page.locator("#files code")).to_have_text(["basket", "hole", "tree", "water"])
