@@ -103,6 +103,15 @@ function release() {
   }
 }
 
+function awaitRest() {
+  document.documentElement.removeAttribute("data-js-resting");
+  clearTimeout(pointerTimer);
+  pointerTimer = setTimeout(() => {
+    document.documentElement.setAttribute("data-js-resting", "");
+    release();
+  }, RESTING_POINTER_MS);
+}
+
 export function follow() {
   document.addEventListener("visibilitychange", connect);
   document.addEventListener("htmx:configRequest", (event) => {
@@ -129,14 +138,8 @@ export function follow() {
 
   document.addEventListener("pointerleave", ({ target }) => target.matches?.("[data-steady]") && release(), true);
   document.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.closest("[data-steady]") || release());
-  document.addEventListener("pointermove", () => {
-    document.documentElement.removeAttribute("data-js-resting");
-    clearTimeout(pointerTimer);
-    pointerTimer = setTimeout(() => {
-      document.documentElement.setAttribute("data-js-resting", "");
-      release();
-    }, RESTING_POINTER_MS);
-  });
+  document.addEventListener("pointermove", awaitRest);
+  awaitRest(); // The pointer may already be over a row, and never move on this page.
   readNotes();
   connect();
 }

@@ -228,6 +228,14 @@ def test_typed_text_outlasts_the_late_answer_to_a_form_that_has_gone(rabi, open_
     expect(page.get_by_label("Find a plan")).to_have_value("Typed")
 
 
+def test_a_pointer_that_never_moves_comes_to_rest_and_holds_no_update_back(open_panel):
+    page = open_panel()
+    page.clock.install()
+    page.reload()
+    page.clock.fast_forward(20_000)
+    assert page.locator("html[data-js-resting]").count() == 1
+
+
 def test_history_and_previews_load_when_opened_and_stay_open(rabi, open_panel):
     rabi.files = {"notes": b"# Heading", "logo": b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'}
     rabi.put(
