@@ -78,11 +78,12 @@ class Overview:
             start = max(0, start - self.counts[group])
         return self._described(chosen)
 
-    def whole(self, groups: Sequence[Group]) -> list[SessionRow]:
-        """These groups from one query, so that a session that changes its group meanwhile is there once."""
+    def unarchived(self) -> list[SessionRow]:
+        """All groups come from one query, so a session that changes its group meanwhile is there once."""
+        groups = (*listing.OPEN, Group.ENDED)
         hosted = self.rows.filter(group__in=groups).order_by(*listing.NEWEST_FIRST)
         found = {each: Group(group) for each, group in hosted.values_list("session_id", "group")}
-        for each in self._all_without_a_host() if Group.UNKNOWN in groups else ():
+        for each in self._all_without_a_host():
             found.setdefault(each, Group.UNKNOWN)
         chosen = sorted(found.items(), key=lambda pair: groups.index(pair[1]))
         parts = (chosen[start : start + _AT_ONCE] for start in range(0, len(chosen), _AT_ONCE))

@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from plans.cache import freshness
 from plans.inbox.overview import Overview, SessionRow
-from rabisite.host import listing
 from rabisite.host.hooks import watcher
 from rabisite.host.listing import Group
 from rabisite.runtime import address, tables
@@ -19,7 +18,7 @@ from rabisite.runtime import address, tables
 def show(*, as_json: bool) -> None:
     if not _is_served():  # Nothing has kept the list true.
         asyncio.run(watcher.look_at_all())
-    rows = Overview(freshness.read().source, timezone.now()).whole((*listing.OPEN, Group.ENDED))
+    rows = Overview(freshness.read().source, timezone.now()).unarchived()
     if as_json:
         click.echo(json.dumps(list(map(_as_json, rows)), ensure_ascii=False, indent=2))
     elif not rows:

@@ -103,7 +103,7 @@ function release() {
   }
 }
 
-function awaitRest() {
+function restartPointerTimer() {
   document.documentElement.removeAttribute("data-js-resting");
   clearTimeout(pointerTimer);
   pointerTimer = setTimeout(() => {
@@ -138,8 +138,8 @@ export function follow() {
 
   document.addEventListener("pointerleave", ({ target }) => target.matches?.("[data-steady]") && release(), true);
   document.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.closest("[data-steady]") || release());
-  document.addEventListener("pointermove", awaitRest);
-  awaitRest(); // The pointer may already be over a row, and never move on this page.
+  document.addEventListener("pointermove", restartPointerTimer);
+  restartPointerTimer(); // The pointer may already be over a row, and never move on this page.
   readNotes();
   connect();
 }

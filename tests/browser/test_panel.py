@@ -17,7 +17,7 @@ PASTE = """field => {
   clipboardData.items.add(new File(["pasted"], "pasted.png", {type: "image/png"}));
   field.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true, cancelable: true}));
 }"""
-NOTE_A_POSTS_ANSWER = """document.addEventListener("htmx:afterSwap", ({ detail }) => {
+MARK_WHEN_ANSWERED = """document.addEventListener("htmx:afterSwap", ({ detail }) => {
   if (detail.requestConfig.verb === "post") document.documentElement.dataset.answered = "";
 })"""
 DENY_STORAGE = """for (const name of ["localStorage", "indexedDB"]) {
@@ -222,13 +222,13 @@ def test_typed_text_outlasts_the_late_answer_to_a_form_that_has_gone(rabi, open_
     page.get_by_role("button", name="Bind persona").click()
     expect(page.locator("h1")).to_have_text("This session has no current plan")
     route, answer = until(lambda: page.title() and held)[0]  # Routes are handled only during a call to the browser.
-    page.evaluate(NOTE_A_POSTS_ANSWER)
+    page.evaluate(MARK_WHEN_ANSWERED)
     route.fulfill(response=answer)
     expect(page.locator("html[data-answered]")).to_be_attached()
     expect(page.get_by_label("Find a plan")).to_have_value("Typed")
 
 
-def test_a_pointer_that_never_moves_comes_to_rest_and_holds_no_update_back(open_panel):
+def test_a_pointer_that_never_moves_counts_as_resting(open_panel):
     page = open_panel()
     page.clock.install()
     page.reload()
