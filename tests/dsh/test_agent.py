@@ -69,22 +69,43 @@ def test_plan_context_is_logged_only_on_a_change_survives_compaction_and_is_clea
     its = pair.dsh.session("Context")
     plan_id = pair.plan(its)
 
-    def after(text, **changes):
-        if changes:
-            pair.agent.patch(plan_id, **changes)
-        until(lambda: text in json.dumps(pair.dsh.board("badges").get(its)))
-        pair.dsh.turn(its, "Next. " * 400)
-        return snapshots(pair, its)
+    def take_turns_until_told(text):
+        """No turn waits for the bridge's copy, and the sidebar may be ahead of it. Only the model's input shows it."""
 
-    assert len(after("Rebuild the index")) == 1
-    assert len(after("Renamed", title="Renamed")) == 1
-    assert len(after("Paused", status="paused")) == 2
-    pair.agent.patch(plan_id, title="After compaction")
+        def is_told():
+            pair.dsh.turn(its, "Next. " * 400)
+            return text in "".join(pair.model.requests[-1].texts("user"))
+
+        until(is_told)
+
+    def rename(title):
+        """The model's own tool answers only once the bridge holds the new title."""
+        version = {"If-Match": pair.agent.etag(plan_id)}
+        pair.model.play(api("PATCH", f"{pair.agent.plans}/{plan_id}", {"title": title}, **version))
+        pair.dsh.turn(its, "Rename the plan.")
+        assert json.loads(pair.model.requests[-1].result)["ok"]
+
+    take_turns_until_told("bound to the Rabi persona")
+    take_turns_until_told('"stepCount":3')
+    at_first = snapshots(pair, its)
+    rename("Renamed")
+    assert snapshots(pair, its) == at_first
+
+    pair.agent.patch(plan_id, status="paused")
+    take_turns_until_told('"label":"Paused"')
+    assert len(snapshots(pair, its)) == len(at_first) + 1
+
+    rename("After compaction")
     pair.dsh.rpc("commands/execute", agentId=its, line="/compact", submittedAttachments=[])
     until(lambda: pair.dsh.events(its, "compaction/end"))
-    assert "After compaction" in after("After compaction")[2]
-    assert "After compaction" in "".join(pair.model.requests[-1].texts("user"))
-    assert "No plan is bound" in after('"plans": []', taskBinding=None)[3]
+    pair.dsh.turn(its, "Go on.")
+    [_paused, compacted] = snapshots(pair, its)[len(at_first) :]
+    assert '"title":"After compaction"' in compacted
+    assert compacted in "".join(pair.model.requests[-1].texts("user"))
+
+    pair.agent.patch(plan_id, taskBinding=None)
+    take_turns_until_told("No plan is bound")
+    assert len(snapshots(pair, its)) == len(at_first) + 3
 
 
 @pytest.mark.parametrize(
