@@ -1,4 +1,4 @@
-"""The product's settings, on a throw-away data folder and with none of the caller's own variables."""
+"""The product's settings, on a throw-away data folder and home, and with none of the caller's own variables."""
 
 import atexit
 import os
@@ -10,10 +10,20 @@ import polib
 
 from tests.support import databases
 
-for _name in [name for name in os.environ if name.startswith("RABISITE_")]:
+# No test may read the developer's own agents or git settings, nor depend on them.
+_OWN_FOLDERS = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+
+
+def _throw_away_folder():
+    folder = tempfile.mkdtemp(prefix="rabisite-tests-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+for _name in [name for name in os.environ if name.startswith("RABISITE_") or name in _OWN_FOLDERS]:
     del os.environ[_name]
-os.environ["RABISITE_DATA_DIR"] = tempfile.mkdtemp(prefix="rabisite-tests-")
-atexit.register(shutil.rmtree, os.environ["RABISITE_DATA_DIR"], ignore_errors=True)
+os.environ["HOME"] = os.environ["USERPROFILE"] = _throw_away_folder()
+os.environ["RABISITE_DATA_DIR"] = _throw_away_folder()
 if databases.ON_POSTGRES:
     os.environ["RABISITE_DATABASE_URL"] = databases.postgres().url()
 

@@ -19,8 +19,6 @@ def home(tmp_path, monkeypatch):
         (home / name).mkdir(parents=True)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(home))
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
-        monkeypatch.delenv(name, raising=False)
     return home
 
 

@@ -16,6 +16,7 @@ def home(tmp_path, monkeypatch):
     for name, folder in (("CLAUDE_CONFIG_DIR", "claude"), ("CODEX_HOME", "codex"), ("DSH_HOME", "dsh")):
         monkeypatch.setenv(name, str(tmp_path / folder))
     (tmp_path / "claude").mkdir()
+    monkeypatch.setenv("PATH", "")  # An agent is also found by its program, which the developer may have.
     return tmp_path
 
 
