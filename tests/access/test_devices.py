@@ -134,13 +134,20 @@ def test_the_site_is_an_app_whose_worker_shows_what_is_pushed(service, builtin, 
     }
     tools.on("ServiceWorker.workerRegistrationUpdated", lambda event: registrations.extend(event["registrations"]))
     tools.send("ServiceWorker.enable")
-    page.get_by_role("button", name="Turn push on").click()
+    with page.context.expect_event("serviceworker") as started:
+        page.get_by_role("button", name="Turn push on").click()
     expect(page.locator("#push")).to_have_text("Turn push off")
+    worker = started.value
+    worker.evaluate("""() => {
+      const show = registration.showNotification.bind(registration);
+      registration.showNotification = (...given) => show(...given).then(() => (self.hasShown = true));
+    }""")
     message = json.dumps({"heading": "Asks", "title": "Pruning", "url": "/session/?sessionId=s", "tag": "t"})
     named = {"origin": builtin.origin, "registrationId": registrations[0]["registrationId"]}
     tools.send("ServiceWorker.deliverPushMessage", named | {"data": message})
-    shown = """async () => (await (await navigator.serviceWorker.getRegistration("/static/")).getNotifications())
-      .map((each) => [each.title, each.body, each.data.url])"""
-    assert until(lambda: page.evaluate(shown)) == [["Asks", "Pruning", "/session/?sessionId=s"]]
+    # Chromium can lose a notification for good if the list is read while that is being shown.
+    until(lambda: worker.evaluate("self.hasShown"))
+    shown = "async () => (await registration.getNotifications()).map((each) => [each.title, each.body, each.data.url])"
+    assert worker.evaluate(shown) == [["Asks", "Pruning", "/session/?sessionId=s"]]
     page.get_by_role("button", name="Turn push off").click()
     expect(page.locator("#push")).to_have_text("Turn push on")
