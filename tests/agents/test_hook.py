@@ -119,11 +119,14 @@ def test_the_transcript_shows_a_delivery_before_the_turn_ends_and_a_failed_reque
 
 @pytest.mark.parametrize(("agent", "measure"), [("claude", len), ("codex", lambda text: len(text.encode()))])
 def test_a_hook_gives_what_fits_with_the_users_words_first_and_the_rest_next(its, plan, agent, measure):
+    # A hook that spends its time on reading plans leaves the messages for the next one. So the site reads them first.
     for number in range(7):
-        plan.create(title=f"{number}" + "长" * 299, taskBinding={"sessionId": its.id})
+        other = plan.create(title=f"{number}" + "长" * 299, taskBinding={"sessionId": its.id})
+        its.site.drawn(its.id, roleId=plan.persona, planId=other)
     texts = [word * 2000 for word in "甲乙丙丁戊"]
     for text in texts:
         plan.say(plan.plan_id, kind="guidance", text=text)
+    until(lambda: texts[-1] in its.site.drawn(its.id, roleId=plan.persona, planId=plan.plan_id).text("#thread"))
     given = []
     while not given or given[-1]:
         given.append(its.hook("UserPromptSubmit", agent=agent, prompt="Go on."))
