@@ -70,6 +70,14 @@ def test_a_check_asks_the_manager_nothing_about_plans_that_the_cache_can_judge(w
     assert set(world.rules.reasons().values()) == {None}
 
 
+def test_a_check_reads_a_plan_that_the_cache_cannot_judge(world):
+    world.rules.save({"已审批": {"action": "inspect"}})
+    world.plan("p", role="approved")
+    quiet(lambda: len(world.rabi.plan_reads()))
+    world.sql("DELETE FROM plans_plandetail")
+    assert world.rules.reasons() == {"p": "approval_gate"}  # Only its thread shows that nobody has approved it.
+
+
 def test_eight_clicks_send_once_and_a_plan_that_changed_since_its_preview_not_at_all(world):
     world.rules.save({world.running: {}})
     world.plan("same")

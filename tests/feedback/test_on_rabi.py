@@ -28,6 +28,14 @@ def test_an_approval_lapses_with_a_rewrite_even_if_the_agent_records_it(wired, r
     assert panel(wired).text("#ask h2") == "Your approval is needed"
 
 
+def test_an_approval_that_was_given_in_rabi_does_not_cover_a_later_request(wired, rabi):
+    rabi.put_gated("p", "s")
+    rabi.say("p", {"id": "f", "kind": "approval_suggestion", "author": "user", "stepId": "do", "text": "Go on."})
+    assert panel(wired).all(".needs-you") == []
+    rabi.change("p", steps=shapes.steps(approvalRequest=shapes.REQUEST | {"request": "Drop the table."}))
+    assert panel(wired).text("#ask h2") == "Your approval is needed"
+
+
 def test_a_verdict_that_nobody_gave_is_called_so(wired, rabi):
     rabi.put("p", "s", steps=shapes.steps(approvalRequest=APPROVED))
     assert panel(wired).all("#only-recorded")

@@ -63,6 +63,14 @@ def test_it_stops_at_its_budget_says_so_and_goes_on_when_that_is_raised(ruled):
     assert PROMPT in ruled.its.hook("Stop")
 
 
+def test_a_budget_of_tokens_stops_the_rule_at_its_last_token(ruled):
+    ruled.save(budgetTokens=1000)
+    assert ruled.is_prompted_again()
+    assert ruled.is_prompted_again(999)
+    assert not ruled.is_prompted_again(1)
+    assert "The rule has spent its budget." in ruled.waiting
+
+
 def test_a_budget_that_cannot_be_counted_stops_the_rule_too(ruled):
     ruled.save(budgetUsd=1)
     assert ruled.is_prompted_again()
