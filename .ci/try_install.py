@@ -14,8 +14,9 @@ def main(folder: str) -> None:
         try:
             assert site.stdout
             [origin] = re.findall(r"http://\S+", site.stdout.readline())
-            site.stdout.readline()
+            [link] = re.findall(r"http://\S+", site.stdout.readline())
             with httpx.Client(base_url=origin, trust_env=False, follow_redirects=True, timeout=30) as client:
+                client.get(link).raise_for_status()
                 client.post("/sample/").raise_for_status()
                 client.get("/rabiroute/plan-panel?sessionId=sample-orders").raise_for_status()
                 page = client.get("/panel/?sessionId=sample-orders&lang=zh&reload=1").raise_for_status().text

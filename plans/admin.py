@@ -136,6 +136,15 @@ class TaskAdmin(ReadOnlyAdmin):
     search_fields = ["title", "plan_id", "session_id"]
 
 
+@admin.register(models.TrustedRepository)
+class TrustedRepositoryAdmin(ReadOnlyAdmin):
+    list_display = ["repository_key", "agent"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """The next task there then asks again."""
+        return request.user.has_perm("plans.delete_trustedrepository")
+
+
 @admin.register(models.Branch)
 class BranchAdmin(ReadOnlyAdmin):
     list_display = ["name", "target", "state", "worktree"]

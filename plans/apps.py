@@ -50,6 +50,7 @@ class PlansConfig(AppConfig):
         roles.let_agents_read(
             "/rabiroute/plan-events", "/rabiroute/plan-panel", "/rabiroute/plan-statuses", "/rabiroute/workspace-plans"
         )
+        roles.let_frames_use("/panel/", "/workspace/", "/advance/", "/ws/events/")
         retention.register(own_retention.expired)
         live.after_a_gap(topics.STATE, topics.RECEIPTS, topics.RELEASED)
         link.run_while_connected(badges.post)

@@ -8,7 +8,8 @@ import msgspec
 
 from plans import config, topics
 from plans.cache import polling
-from rabisite.runtime import live
+from rabisite.access import callers
+from rabisite.runtime import health, live
 from rabisite.runtime.sockets import LeanConsumer
 
 HEARTBEAT_SECONDS = 15
@@ -28,7 +29,8 @@ class PageConsumer(LeanConsumer):
     _relay: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
-        await self.accept()
+        # A browser that has named a protocol hangs up unless it is confirmed.
+        await self.accept(callers.SOCKET_PROTOCOL if self.scope.get("subprotocols") else None)
         self._watch(Watch((topics.ANY_PLAN, topics.ANY_SESSION)), announce=False)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
@@ -50,7 +52,7 @@ class PageConsumer(LeanConsumer):
     async def _pass_on(self, request: Watch, announce: bool) -> None:
         plans = [(topic[1], topic[2]) for topic in request.watch if len(topic) == 3 and topic[0] == "detail"]
         looking = nullcontext() if request.passive else polling.looking(plans, at_list=topics.LISTING in request.watch)
-        with live.Subscription(topics.STATE, topics.HOSTS, *request.watch) as changes, looking:
+        with live.Subscription(topics.STATE, topics.HOSTS, health.CHANGED, *request.watch) as changes, looking:
             # The page missed any change between being drawn and connecting, so have it fetch again.
             if announce:
                 await self.send('{"type":"watching"}')

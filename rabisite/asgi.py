@@ -11,13 +11,15 @@ _django: Any = get_asgi_application()
 from plans.consumers import PageConsumer
 from plans.panel import live_updates
 from plans.routes import ROUTES
+from rabisite.access import proofs
 from rabisite.access.guard import Guard
 from rabisite.access.policy import BRIDGE_PATH, RECAP_PATH, Exposure
 from rabisite.agent import routes as agent
 from rabisite.builtin import events
+from rabisite.clients.proofs import PATH as PROOF_PATH
 from rabisite.host import locate
 from rabisite.host.dsh.consumer import BridgeConsumer
-from rabisite.runtime import rawhttp
+from rabisite.runtime import outages, rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
 from recap import api as recap_api
 from recap import other_profiles
@@ -25,6 +27,9 @@ from speech import routes as speech
 
 
 async def _healthz(scope: Scope, receive: Receive, send: Send) -> None:
+    if outages.has_met_damage():
+        await rawhttp.reply(send, 503, f"{outages.DAMAGED}\n".encode(), b"text/plain")
+        return
     await rawhttp.reply(send, 200, b"ok\n", b"text/plain")
 
 
@@ -40,6 +45,7 @@ async def _panel(scope: Scope, receive: Receive, send: Send) -> None:
 
 HTTP_ROUTES: dict[str, App] = {
     "/healthz": _healthz,
+    PROOF_PATH: proofs.route,
     events.PATH: _builtin_events,
     live_updates.PATH: _panel,
     "/rabiroute/locate-agent": locate.route,

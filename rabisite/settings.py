@@ -44,6 +44,7 @@ MIDDLEWARE = [
     "rabisite.runtime.middleware.preferences",
     "rabisite.access.middleware.utf8_forms",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "rabisite.access.middleware.renew_sign_in",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",

@@ -14,6 +14,7 @@ class RecapConfig(AppConfig):
         from recap import bridge_calls, other_profiles, schedule
 
         roles.require(roles.Role.VIEWER, "/recap/presence/")
+        roles.let_frames_use("/recap/")
         roles.let_agents_use(other_profiles.PATH)
         slots.fill("panel.head", "recap/head.html")
         slots.fill("session.buttons", "recap/button.html")

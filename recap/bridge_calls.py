@@ -6,13 +6,14 @@ from typing import Any
 
 from django.utils import timezone, translation
 
+from rabisite.access import audience
 from rabisite.host import catalogue
 from rabisite.host import topics as of_hosts
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.manager import wire
 from rabisite.runtime import db, live, options, preferences
 from recap import cards, config, generation, plain, presence, sidecars, topics
-from recap.errors import RecapError
+from recap.errors import RecapError, RecapFault
 from recap.models import Sidecar
 
 
@@ -71,9 +72,14 @@ async def dismiss(bridge: BridgeLink, card: Dismissed) -> None:
 
 
 async def answer_command(bridge: BridgeLink, session_id: str) -> plain.PlainRecap:
-    return await plain.recap(session_id)
+    is_its_own = bool(await db.read(catalogue.ids_of, bridge.host_id, [session_id]))
+    if not is_its_own:
+        return plain.PlainRecap(False, str(RecapError(RecapFault.UNKNOWN)))
+    with audience.of(is_owner=True):
+        return await plain.recap(session_id)
 
 
+@audience.of(is_owner=True)  # A host has the conversations of its own sessions anyway.
 def _cards(host_id: int, named: Collection[str] | None) -> dict[str, cards.RecapCard | None]:
     having = set(Sidecar.objects.values_list("session_id", flat=True))
     found = catalogue.among(having if named is None else having.intersection(named))

@@ -1,4 +1,7 @@
-"""What a card says. The host, the panel, the home page and the command all draw from this."""
+"""What a card says. The host, the panel, the home page and the command all draw from this.
+
+Only the owner's quotes the conversation, or names the files that were changed.
+"""
 
 from datetime import datetime
 from functools import partial
@@ -6,6 +9,7 @@ from functools import partial
 from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
+from rabisite.access import audience
 from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 from rabisite.runtime.preferences import chosen, in_both
@@ -53,7 +57,8 @@ def shown(session: Session) -> RecapCard | None:
     if sidecar is None or sidecar.dismissed == sidecar.key:
         return None
     is_wanted = sidecar.text or sidecar.fault or (sidecar.changes and config.ENABLED.get())
-    return of(sidecar) if is_wanted else None
+    card = of(sidecar) if is_wanted else None
+    return card if card and (card.body or card.note) else None
 
 
 def of(sidecar: Sidecar) -> RecapCard:
@@ -62,6 +67,8 @@ def of(sidecar: Sidecar) -> RecapCard:
 
 def with_changes(card: RecapCard, changes: tuple[Change, ...]) -> RecapCard:
     """The card with this list of changes."""
+    if not audience.is_owner():
+        changes = tuple(each for each in changes if each["kind"] != "files")
     card = replace(card, changes=changes)
     return replace(card, spoken=in_both(lambda: "\n\n".join(card.body)))
 
@@ -70,11 +77,11 @@ def _written(sidecar: Sidecar) -> RecapCard:
     note = in_both(partial(_note, sidecar)) if sidecar.fault else None
     if sidecar.text:
         return RecapCard(sidecar.key, "recap", in_both(lambda: _("Recap")), sidecar.at, sidecar.text, note=note)
-    facts = (
-        Fact(in_both(lambda: _("Last request")), in_both(lambda: sidecar.request)),
-        Fact(in_both(lambda: _("Last reply")), in_both(lambda: sidecar.reply)),
-        Fact(in_both(lambda: _("Plan")), in_both(partial(digests.plan_line, sidecar.session_id))),
-    )
+    facts = []
+    if audience.is_owner():
+        facts.append(Fact(in_both(lambda: _("Last request")), in_both(lambda: sidecar.request)))
+        facts.append(Fact(in_both(lambda: _("Last reply")), in_both(lambda: sidecar.reply)))
+    facts.append(Fact(in_both(lambda: _("Plan")), in_both(partial(digests.plan_line, sidecar.session_id))))
     title = in_both(lambda: _("Digest, not written by a model"))
     return RecapCard(sidecar.key, "digest", title, facts=tuple(each for each in facts if each.text["en"]), note=note)
 

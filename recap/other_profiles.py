@@ -40,8 +40,7 @@ class _ModelNeeded(Exception):
 
 async def route(scope: Scope, receive: Receive, send: Send) -> None:
     """Only for this machine's own token, since it may spend the owner's model."""
-    caller = await callers.of(scope)
-    if not (caller and caller.may_act_as_agent and await callers.name_in(scope) == callers.THIS_MACHINE):
+    if callers.of(scope).name != callers.THIS_MACHINE:
         await rawhttp.reply_json(send, 403, {"code": -1, "message": "This needs the data folder's own token."})
         return
     try:

@@ -12,6 +12,7 @@ class SpeechConfig(AppConfig):
 
         roles.require(roles.Role.VIEWER, "/rabiroute/speech", "/rabiroute/speech/pieces")
         # The bridge relays these for its host's pages.
+        roles.let_frames_use("/rabiroute/speech")
         roles.let_agents_use("/rabiroute/speech", "/rabiroute/speech/asr", "/rabiroute/speech/pieces")
         slots.fill("panel.head", "speech/head.html")
         slots.fill("request.title", "speech/request_speaker.html")

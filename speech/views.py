@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_http_methods
 
 from rabisite import manager
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.runtime import db, rendering
 from speech import service
 from speech.engines import downloads, installed
@@ -15,7 +15,7 @@ from speech.engines import downloads, installed
 @require_http_methods(["GET", "POST"])
 async def state(request: HttpRequest) -> HttpResponse:
     """A POST starts to download the models that the built-in Manager lacks."""
-    context: dict[str, Any] = {"is_owner": await signin.is_owner(request)}
+    context: dict[str, Any] = {"is_owner": callers.is_owner(request)}
     is_refused = request.method == "POST" and not context["is_owner"]
     if manager.config.target().uses_local_speech and installed.has_engines():
         if request.method == "POST" and not is_refused:

@@ -51,7 +51,7 @@ def summary_of(session: Session) -> wire.Summary:
     step = todos.current.title if todos.current else ""
     return wire.Summary(
         plan_id_of(session.session_id),
-        title=str(session),
+        title=session.public_title or session.session_id,
         status=TODOS,
         task_binding=wire.Binding(session.session_id),
         current_step_id=key_of(step)[:12],  # Some agents' to-dos have no ids.

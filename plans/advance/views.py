@@ -83,7 +83,7 @@ async def _edit(request: HttpRequest, draft: Draft, context: Context) -> tuple[D
     if action.startswith("preview:"):
         context |= await db.read(_preview, draft, action.partition(":")[2])
         return draft, 200
-    who = await callers.name_in(callers.scope_of(request))
+    who = callers.of_request(request).name
     if action == "take-over":
         await tasks.finish(takeover.take_over(policy, request.POST.get("seen", ""), who))
     elif await db.read(draft.is_valid):
@@ -163,7 +163,7 @@ async def send(request: HttpRequest, policy: Policy, context: Context) -> HttpRe
 
 @require_POST
 async def brake(request: HttpRequest) -> HttpResponse:
-    who = await callers.name_in(callers.scope_of(request))
+    who = callers.of_request(request).name
     await db.write(Brake.switch, stop=request.POST.get("do") != "resume", now=timezone.now(), who=who)
     if not rendering.is_fragment(request):
         return redirect(preferences.of(request).link(reverse("home")))

@@ -14,8 +14,7 @@ from plans.models import Need
 from rabisite.access import push
 from rabisite.access.models import PushSubscription
 from rabisite.manager import key_of
-from rabisite.runtime import address, db, preferences
-from rabisite.runtime.offloading import in_thread
+from rabisite.runtime import address, preferences
 
 HEADINGS = {
     Need.STALLED: _("A plan has stalled"),
@@ -27,6 +26,7 @@ _TITLE_LIMIT = 200
 
 class WebhookReceiver:
     is_push = False
+    is_owners = False  # Its service can read it, and so can a team's channel.
 
     def wants(self, item: needs.Item) -> bool:
         return True
@@ -44,6 +44,7 @@ class WebhookReceiver:
 @dataclass(frozen=True)
 class PushReceiver:
     subscription: PushSubscription
+    is_owners: bool
     is_push = True
 
     def wants(self, item: needs.Item) -> bool:
@@ -57,17 +58,14 @@ class PushReceiver:
         heading, title, path = _words_for(item, self.subscription.language)
         tag = item.key if item.plan_pk else item.key + item.version  # as an open page names it
         message = {"heading": heading, "title": title, "url": path, "tag": tag}
-        problem = await in_thread(push.send, self.subscription, message)
-        if problem == push.GONE:
-            await db.write(PushSubscription.objects.filter(pk=self.subscription.pk).delete)
-        return problem
+        return await push.send(self.subscription, message)
 
 
 Receiver = WebhookReceiver | PushReceiver
 
 
 def every() -> list[Receiver]:
-    browsers = [PushReceiver(each) for each in push.subscriptions()]
+    browsers = [PushReceiver(each, push.is_owners(each)) for each in push.subscriptions()]
     return [WebhookReceiver(), *browsers] if config.URL.get() else [*browsers]
 
 

@@ -14,7 +14,7 @@ from plans.alerts.receivers import Receiver
 from plans.cache import details, freshness
 from plans.inbox import needs
 from plans.models import Alert, Listing, Need, PlanKey
-from rabisite.access import push
+from rabisite.access import audience, push
 from rabisite.runtime import db, live, options, retention
 
 _KINDS = {*needs.REQUESTS, *receivers.HEADINGS}
@@ -72,8 +72,11 @@ def _unsent(listening: list[Receiver]) -> tuple[str, list[list[needs.Item]]]:
         if gone := [each.pk for each in old if not any(each.key in found for found in wanted)]:
             old.filter(pk__in=gone).delete()
     told = set(Alert.objects.exclude(sent_at=None).values_list("key", flat=True)) if items else set()
-    unsent = ([item for key, item in found.items() if key not in told] for found in wanted)
-    return state.source, [needs.described(state.source, each) for each in unsent]
+    unsent = []
+    for receiver, found in zip(listening, wanted, strict=True):
+        with audience.of(is_owner=receiver.is_owners):
+            unsent.append(needs.described(state.source, [item for key, item in found.items() if key not in told]))
+    return state.source, unsent
 
 
 def _needs(source: str) -> list[needs.Item]:

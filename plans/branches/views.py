@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from plans.branches import claims, deciding, forms, merging, removing
 from plans.models import Branch, Task
 from plans.starting.views import key_in, refuse_all_but_the_owner
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.machine.conflicts import Side
 from rabisite.runtime import db, preferences, rendering, tasks
 
@@ -19,7 +19,7 @@ _PATIENCE_SECONDS = 5  # Hooks can take minutes. The page then follows the merge
 
 @require_POST
 async def change(request: HttpRequest) -> HttpResponse:
-    if not await signin.is_owner(request):
+    if not callers.is_owner(request):
         return refuse_all_but_the_owner()
     key = await db.read(key_in, request.GET)
     branch = await db.read(lambda: Branch.of(Task.objects.at(key).first()))

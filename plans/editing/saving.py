@@ -20,6 +20,7 @@ from plans.models import PlanEdit, PlanKey
 from plans.panel import notices, sending
 from plans.panel.forms import CommentForm
 from plans.panel.notices import Notice
+from plans.starting import terms
 from plans.writing import service
 from rabisite import manager
 from rabisite.host import messages
@@ -39,6 +40,7 @@ class WantedEdit:
     who: str
     accepted: str = ""
     undoes: PlanEdit | None = None
+    is_owners: bool = False
 
     @property
     def steps(self) -> list[tuple[str, OutlineStep]]:
@@ -101,6 +103,8 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
     if written.outcome.state == "uncertain":
         text = _("It is not known whether this was saved. Saving again does no harm.")
         return EditResult(Notice("uncertain", text, written.outcome.problem))
+    if wanted.is_owners and written.plan:
+        await db.write(terms.follow_owners_edit, wanted.plan, fresh.plan, written.plan)
     await details.reread(wanted.plan)
     saved = written.plan or await _read_back(api, wanted.plan)
     edit = await db.write(_record, wanted, theirs, outlines.of(saved) if saved else merged, fresh)

@@ -28,10 +28,10 @@ async def edit(request: HttpRequest) -> HttpResponse:
     plan = PlanKey(*(cleaning.identifier(given.get(name, ""))[: wire.ID_LIMIT] for name in ("source", "role", "plan")))
     action = request.POST.get("do", "open")
     try:
-        wanted = await db.read(_wanted, request, plan, action, await callers.name_in(callers.scope_of(request)))
+        wanted = await db.read(_wanted, request, plan, action, callers.of_request(request).name)
     except ValidationError as error:
         return rendering.posted(error.messages[0], 422)
-    result = await _save(wanted) if action in ("save", "undo") else None
+    result = await _save(replace(wanted, is_owners=callers.is_owner(request))) if action in ("save", "undo") else None
     if result and result.notice.kind == "done":
         return trigger_client_event(trigger_client_event(HttpResponse(), "edited"), "refresh")
     context = {"wanted": wanted, "row": plan, "began": wire.dump(wanted.base), "result": result}

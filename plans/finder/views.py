@@ -6,7 +6,6 @@ from plans.cache import freshness, polling
 from plans.finder import page
 from plans.lookup import workspaces
 from plans.starting import rows
-from rabisite.access import signin
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, paths, rendering
 
@@ -27,7 +26,6 @@ async def workspace(request: HttpRequest) -> HttpResponse:
         "finder": await page.find(request, state, found, path=path) if found else None,
         "watched": WATCHED,
         "tasks": await db.read(rows.unfinished, state.source, identity) if identity else [],
-        "is_owner": await signin.is_owner(request),
     }
     template = "plans/finder/workspace_body.html" if rendering.is_fragment(request) else "plans/finder/workspace.html"
     return await rendering.render(request, template, context)

@@ -49,8 +49,20 @@ class SessionPlans:
 
     @property
     def title(self) -> str:
-        given = (binding.session_title for binding in self.bindings)
-        return next(filter(None, [self.hosted.title if self.hosted else "", *given]), "")
+        if self.hosted is None or self.hosted.hides_its_title:
+            return self.public_title
+        return self.hosted.title or self._title_in_plans
+
+    @property
+    def public_title(self) -> str:
+        """For a text that is stored, or that others get."""
+        if self.hosted is None:
+            return self._title_in_plans
+        return (self.hosted.is_named and self.hosted.stored_title) or self._title_in_plans or self.hosted.public_title
+
+    @property
+    def _title_in_plans(self) -> str:
+        return next(filter(None, (binding.session_title for binding in self.bindings)), "")
 
     @property
     def name(self) -> str:

@@ -10,7 +10,7 @@ from plans.models.branches import Branch, Inclusion, Merge
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
 from plans.models.edits import PlanEdit
 from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
-from plans.models.tasks import Task
+from plans.models.tasks import Task, TrustedRepository
 
 __all__ = [
     "Action",
@@ -42,4 +42,5 @@ __all__ = [
     "Submission",
     "Task",
     "Trigger",
+    "TrustedRepository",
 ]

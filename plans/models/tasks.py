@@ -43,6 +43,8 @@ class Task(Sourced):
     text = models.TextField(_("text"), blank=True)  # As it was typed. Empty for a plan that was written elsewhere.
     # Of the plan that `text` became. Once that has been edited, the agent is given the plan instead.
     outline_key = models.CharField(max_length=64, blank=True, editable=False)
+    # Of the plan as its owner last saved or saw it. The task starts on no other.
+    agreed_key = models.CharField(max_length=64, blank=True, editable=False)
     language = models.CharField(max_length=10, editable=False)
     agent = models.CharField(_("Agent"), max_length=100)
     folder = models.TextField(_("folder"))
@@ -102,3 +104,18 @@ class Task(Sourced):
 
     def announce(self) -> None:
         live.publish_on_commit([topics.TASKS, topics.LISTING, topics.detail(self.role_id, self.plan_id)])
+
+
+class TrustedRepository(models.Model):
+    """The owner lets this agent start here, although the agent itself has not been told to trust the folder."""
+
+    agent = models.CharField(_("Agent"), max_length=100)
+    repository_key = models.TextField(_("repository"))
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "repository_key"], name="trusted_once")]
+        verbose_name = _("trusted repository")
+        verbose_name_plural = _("trusted repositories")
+
+    def __str__(self) -> str:
+        return f"{self.agent}: {self.repository_key}"

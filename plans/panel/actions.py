@@ -81,16 +81,12 @@ def _session_id(request: HttpRequest) -> str:
 
 @_action("comment")
 async def comment(request: HttpRequest, plan: PlanKey) -> Notice:
-    return await sending.comment(
-        plan, await db.read(forms.comment, request), await callers.name_in(callers.scope_of(request))
-    )
+    return await sending.comment(plan, await db.read(forms.comment, request), callers.of_request(request).name)
 
 
 @_action("answer")
 async def answer(request: HttpRequest, plan: PlanKey) -> Notice:
-    return await sending.reply(
-        plan, await db.read(forms.reply, request), await callers.name_in(callers.scope_of(request))
-    )
+    return await sending.reply(plan, await db.read(forms.reply, request), callers.of_request(request).name)
 
 
 @_action("thread")

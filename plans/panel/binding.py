@@ -44,7 +44,7 @@ async def attach(plan: PlanKey, session: SessionPlans, replacing: str) -> Notice
         agent_type = next((each.agent_type for each in session.bindings if each.agent_type), guess)
         # A plan without a workspace would drop out of its dialog.
         workspace = session.workspace or (fresh.task_binding.workspace if fresh.task_binding else "")
-        binding = wire.Binding(session.id, agent_type, session.title[:_TITLE_LIMIT], workspace)
+        binding = wire.Binding(session.id, agent_type, session.public_title[:_TITLE_LIMIT], workspace)
         return {"taskBinding": msgspec.to_builtins(binding)}
 
     return await _patch(plan, changes)

@@ -15,7 +15,7 @@ from django.utils.text import compress_string
 from plans.cache import polling
 from plans.panel import page, views
 from plans.panel.page import PanelQuery
-from rabisite.access import callers
+from rabisite.access import audience, callers
 from rabisite.runtime import db, fragments, preferences, rawhttp
 from rabisite.runtime.fragments import Drawing
 from rabisite.runtime.rawhttp import Receive, Scope, Send
@@ -35,8 +35,8 @@ def is_asked_for(scope: Scope) -> bool:
 
 async def route(scope: Scope, receive: Receive, send: Send) -> None:
     request = ASGIRequest(scope, io.BytesIO())
-    query, caller = PanelQuery.of(request), scope.get(callers.KEY)
-    reader = (preferences.of(request), preferences.zone(request).key, caller and (caller.name, caller.role))
+    query, caller = PanelQuery.of(request), callers.of(scope)
+    reader = (preferences.of(request), preferences.zone(request).key, caller.name, caller.role, caller.is_owner)
     polling.note_request()
     body = await fragments.get((query, *reader), lambda: views.catch_up(query), lambda: _in_turn(request, query))
     headers = []
@@ -52,7 +52,11 @@ async def _in_turn(request: HttpRequest, query: PanelQuery) -> Drawing:
 
 
 def _draw(request: HttpRequest, query: PanelQuery) -> Drawing:
-    with translation.override(preferences.of(request).language), timezone.override(preferences.zone(request)):
+    with (
+        translation.override(preferences.of(request).language),
+        timezone.override(preferences.zone(request)),
+        audience.of(is_owner=callers.is_owner(request)),
+    ):
         panel = page.load(query)
         text = render_to_string("plans/panel/body.html", views.context_of(request, panel), request)
     # Without a plan it lists other sessions, which it does not watch. A countdown is wrong a second later.

@@ -75,7 +75,7 @@ async def _answer(scope: Scope, body: bytes) -> Json:
     if scope["method"] == "GET":
         return await db.read(_settings, policy) | {"runtimeErrors": _errors(problem, policy)}
     wanted = msgspec.convert(given, _Settings)
-    who = await callers.name_in(scope)
+    who = callers.of(scope).name
     return await db.write(lambda: _settings(Draft.of_json(policy, wanted.policy, str(wanted.revision)).save(who)))
 
 

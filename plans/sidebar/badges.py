@@ -59,7 +59,7 @@ async def is_routed(bridge: BridgeLink, cwd: str) -> bool:
 def _badges(session_ids: Collection[str]) -> dict[str, Json | None]:
     source = freshness.read().source
     found = sessions.with_hosts(source, sessions.many(source, list(session_ids)))
-    return {key: _badge(each, each.hosted.title if each.hosted else "") for key, each in found.items()}
+    return {key: _badge(each, each.hosted.stored_title if each.hosted else "") for key, each in found.items()}
 
 
 def _site(state: Freshness) -> Json:

@@ -9,6 +9,7 @@ from django.utils import timezone
 from plans import config, topics
 from plans.cache import freshness
 from plans.inbox import needs
+from rabisite.access import audience
 from rabisite.host import catalogue
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.runtime import db, live
@@ -21,7 +22,8 @@ async def post(bridge: BridgeLink) -> None:
     await bridge.listed.wait()
     with live.Subscription(topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.STATE) as changes:
         while True:
-            requests, changes_at = await db.read(_requests, bridge.host_id)
+            with audience.of(is_owner=True):  # A host has the titles of its own sessions anyway.
+                requests, changes_at = await db.read(_requests, bridge.host_id)
             await bridge.post("page.waiting", {"requests": requests})
             await asyncio.sleep(config.seconds(config.EVENT_DELAY))
             await changes.take(max(0, (changes_at - timezone.now()).total_seconds()) if changes_at else None)

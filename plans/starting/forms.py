@@ -17,8 +17,9 @@ from plans.branches import wording
 from plans.cache import freshness
 from plans.lookup import workspaces
 from plans.models import Branch, PlanKey, PlanSummary, Task
-from plans.starting import checklists
+from plans.starting import checklists, trust
 from plans.starting.awaited import AwaitedPlan
+from plans.starting.terms import Terms
 from rabisite.host import drivers
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.models import Session
@@ -44,11 +45,14 @@ class TaskForm(forms.Form):
     worktree = forms.BooleanField(required=False)
     after = forms.ModelMultipleChoiceField(PlanSummary.objects.all(), required=False)
     when = forms.ChoiceField(choices=list(_WHENS.items()))
+    seen = forms.CharField(required=False, max_length=64)  # the key of the plan's terms that the form showed
+    trust = forms.CharField(required=False, strip=False)  # the folder for which the question was answered
     nonce = forms.CharField(max_length=64, initial=lambda: secrets.token_hex(12))
 
     def __init__(self, data: Any = None, *, plan: PlanSummary | None = None, folder: str = "") -> None:
         self.plan, self.state = plan, freshness.read()
         self.task = Task.objects.at(plan.key).first() if plan else None
+        self.terms = Terms.cached(plan)
         self.offers = [each for each in drivers.offers() if each.is_there]
         self.folders = _recent_folders()
         super().__init__(data, initial=self._defaults(folder))
@@ -116,6 +120,10 @@ class TaskForm(forms.Form):
         if self.plan and (circle := circle_through(self.plan.key, [each.key for each in given.get("after", ())])):
             names = " → ".join(AwaitedPlan.at(key).name for key in circle)
             self.add_error("after", gettext("These plans would wait for each other: %(names)s") % {"names": names})
+        if self.plan and not (self.terms and self.terms.key == given.get("seen")):
+            self.add_error(None, gettext("Its plan has changed since you last saw it. Read it, and then start it."))
+        if given.get("folder") and given.get("agent"):
+            self._check_trust(given["agent"], given["folder"])
         if given.get("folder") and not self.errors:
             given["persona"] = self.plan.role_id if self.plan else self._persona_for(given["folder"])
         return given
@@ -137,6 +145,7 @@ class TaskForm(forms.Form):
             **PlanKey(self.state.source, given["persona"], plan_id)._asdict(),
             title=title,
             text=given["text"],
+            agreed_key=given["seen"] if self.plan else "",
             language=get_language() or "en",
             agent=given["agent"],
             folder=given["folder"],
@@ -156,6 +165,18 @@ class TaskForm(forms.Form):
             "worktree": last.wants_worktree if last else False,
             "after": [each.pk for each in awaited if each],
         }
+
+    def _check_trust(self, agent: str, folder: str) -> None:
+        """A yes counts only for the folder that the question named."""
+        if self.cleaned_data.get("trust") == folder:
+            return
+        self.cleaned_data["trust"] = ""
+        if trust.must_ask(agent, folder):
+            name = next(each.name for each in drivers.offers() if each.key == agent)
+            text = gettext(
+                "%(agent)s does not trust %(folder)s yet. Its settings, hooks and instructions can run code as you."
+            )
+            self.add_error("trust", text % {"agent": name, "folder": folder})
 
     def _check_repository(self, folder: str) -> None:
         top = repositories.top_of(folder)

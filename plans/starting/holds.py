@@ -12,7 +12,7 @@ from plans.advance.reasons import Reason
 from plans.cache import details
 from plans.feedback import requests
 from plans.models import Branch, PlanSummary, Policy, Task
-from plans.starting import config
+from plans.starting import config, terms
 from plans.starting.awaited import AwaitedPlan
 from rabisite.host import catalogue, drivers
 from rabisite.host.models import Session
@@ -35,6 +35,8 @@ class HoldKind(models.TextChoices):
     UNMERGED = "unmerged", _("It waits until the work of “%(name)s” is merged.")
     ELSEWHERE = "elsewhere", _("It waits until its checkout is on a branch that has the work of “%(name)s”.")
     UNCOMMITTED = "uncommitted", _("It waits until the work of “%(name)s” is committed.")
+    CHANGED = "changed", _("It is held, because its plan has changed since you last saw it.")
+    NEVER_STARTED = "never_started", _("It is held, because “%(name)s” was marked as finished without having started.")
     TAKEN = "taken", _("Its plan has got another session.")
     NO_AGENT = "no_agent", _("It waits until %(name)s is installed or connected.")
     FULL = "full", _("The repository has as many sessions as it may: %(name)s")
@@ -101,6 +103,8 @@ def _by_its_own_plan(task: Task) -> Hold | None:
         return Hold(Reason.TERMINAL.name)
     if plan.is_set_aside:
         return Hold(Reason.PAUSED.name)
+    if terms.has_changed(task, row):
+        return Hold(HoldKind.CHANGED)
     if _verdict_at_its_step(row) in (Verdict.REJECTED, Verdict.CHANGES_REQUESTED):
         return Hold(Reason.NOT_APPROVED.name)
     return Hold(Reason.APPROVAL.name) if plan.presentation.role == "approval" else None
@@ -120,6 +124,8 @@ def _by_standing(awaited: AwaitedPlan) -> HoldKind | None:
     if session and session.has_failed:
         return HoldKind.FAILED
     if is_complete(row.summary):
+        if task and task.is_waiting and not session and terms.has_changed(task, row):
+            return HoldKind.NEVER_STARTED
         # An agent finishes its last step a moment before it stops changing files.
         return HoldKind.UNFINISHED if awaited.is_working else None
     if task and task.state == Task.State.FAILED:
@@ -199,7 +205,7 @@ def _occupants(task: Task) -> list[tuple[str, str]]:
     for session in rows.filter(~models.Q(reported=Session.State.IDLE) | models.Q(session_id__in=started)):
         is_working = session.state in (Session.State.BUSY, Session.State.WAITING)
         if is_working or _is_under_way(started.get(session.session_id)):
-            found.append((str(session), session.cwd))
+            found.append((session.public_title or session.session_id, session.cwd))
     return found
 
 

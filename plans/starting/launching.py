@@ -17,6 +17,7 @@ from plans.cache import details, directory
 from plans.models import Action, Brake, Condition, FormerBinding, Receipt, Task, Trigger
 from plans.models.advance import announce_change
 from plans.starting import holds, planning
+from plans.starting.terms import Terms
 from plans.writing import service
 from rabisite import manager
 from rabisite.host import catalogue, drivers, messages
@@ -127,6 +128,12 @@ def _require_free(task: Task, plan: wire.Plan) -> None:
         raise ValidationError(holds.HoldKind.TAKEN.label)
     if plan.is_set_aside or holds.is_complete(plan):
         raise ValidationError(_("The plan is paused or finished. Reopen it first."))
+    _require_agreed(task, plan)
+
+
+def _require_agreed(task: Task, plan: wire.Plan) -> None:
+    if Terms.of(plan).key != task.agreed_key:
+        raise ValidationError(_("Its plan has changed since you last saw it. Read it, and then start it."))
 
 
 async def _bind(api: Api, task: Task, session_id: str, cwd: str) -> wire.Plan:
@@ -145,7 +152,7 @@ async def _bind(api: Api, task: Task, session_id: str, cwd: str) -> wire.Plan:
         await api.bind_session(session_id, task.role_id, key_of(session_id, task.role_id))
         await details.read(api, task.key)
     await directory.refresh()
-    return written.plan or fresh.plan
+    return fresh.plan  # The Manager's answer may hold a later edit, which nobody has agreed to.
 
 
 @transaction.atomic

@@ -7,6 +7,7 @@ from plans.cache import directory
 from plans.editing import outlines
 from plans.models import Branch, Task
 from plans.starting import checklists
+from plans.starting.terms import Terms
 from plans.writing import service
 from rabisite import manager
 from rabisite.host.hooks import prompts
@@ -33,7 +34,7 @@ async def write(api: Api, task: Task) -> None:
         plan = written.plan or (await api.plan(task.role_id, task.plan_id)).plan
     except manager.ManagerError as error:
         raise unwritten(written.outcome.problem or error.problem) from None
-    await db.write(task.change, outline_key=_key_of(plan))
+    await db.write(task.change, outline_key=_key_of(plan), agreed_key=Terms.of(plan).key)
     await directory.refresh()  # Its persona may be new.
 
 
@@ -61,7 +62,7 @@ def unwritten(problem: manager.Problem | None) -> ValidationError:
 
 def prompt_for(task: Task, plan: wire.Plan, branch: Branch | None, unmerged: list[str]) -> str:
     """The user's own text comes first and whole, unless they have edited the plan since."""
-    parts = [task.text if task.outline_key == _key_of(plan) else _in_words(plan)]
+    parts = [task.text if task.outline_key == _key_of(plan) else Terms.of(plan).text]
     about = _(
         "This task is the plan %(id)s in rabisite, with %(steps)s steps. Mark each step as done when you have "
         "finished it, with update_step or your other plan tools. Other work may be waiting for the last."
@@ -78,13 +79,3 @@ def prompt_for(task: Task, plan: wire.Plan, branch: Branch | None, unmerged: lis
 def _key_of(plan: wire.Plan) -> str:
     outline = outlines.of(plan)
     return key_of(outline.title, outline.goal, list(outline.steps.values()))
-
-
-def _in_words(plan: wire.Plan) -> str:
-    steps = []
-    for step in plan.steps:
-        steps.append(f"- [{'x' if step.done else ' '}] {step.title}")
-        steps += [f"  {line}" for line in step.detail.splitlines()]
-        if step.approval_request and not step.done:
-            steps.append("  " + _("Do not begin this step until the user has approved it."))
-    return "\n\n".join(filter(None, [plan.name, plan.focus, "\n".join(steps)]))

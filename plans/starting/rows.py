@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from django.db.models import Case, Max, Q, QuerySet, When
 from django.utils import timezone
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 from plans.models import Branch, Merge, PlanKey, PlanSummary, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
+from plans.starting.terms import Terms
 from rabisite.host import catalogue, drivers
 from rabisite.host.models import Session
 from rabisite.runtime import quick_sql
@@ -29,6 +31,15 @@ class TaskRow:
     @property
     def name(self) -> str:
         return self.plan.summary.name if self.plan else self.task.title
+
+    @cached_property
+    def terms(self) -> Terms | None:
+        """Of a task that has not started."""
+        return Terms.cached(self.plan) if self.task.is_waiting else None
+
+    @property
+    def has_changed(self) -> bool:
+        return self.terms is not None and self.terms.key != self.task.agreed_key
 
     @property
     def is_working(self) -> bool:
@@ -70,6 +81,8 @@ class TaskRow:
 
     @property
     def why(self) -> str:
+        if self.has_changed and not self.task.problem:
+            return str(holds.Hold(holds.HoldKind.CHANGED))
         if self.task.state == Task.State.QUEUED:
             return str(holds.Hold(self.task.hold, self.task.hold_subject)) if self.task.hold else ""
         return self.task.problem
@@ -89,7 +102,7 @@ def of(found: QuerySet[Task]) -> list[TaskRow]:
         role_id__in={each.role_id for each in tasks},
         plan_id__in=[each.plan_id for each in tasks],
     )
-    plans = {each.key: each for each in named}
+    plans = {each.key: each for each in named.select_related("detail")}
     sessions = catalogue.among([each.session_id for each in tasks])
     names = {each.key: each.name for each in drivers.offers()}
     landed_at = Max("merges__at", filter=Q(merges__state=Merge.State.LANDED))

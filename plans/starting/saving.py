@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from plans.branches import making
 from plans.models import Brake, Branch, Task
-from plans.starting import forms, launching, planning
+from plans.starting import forms, launching, planning, trust
 from plans.starting.forms import TaskForm
 from rabisite import manager
 from rabisite.host import drivers
@@ -43,6 +43,8 @@ async def start(task: Task) -> None:
 async def _save(form: TaskForm, wanted: Task) -> Task:
     if not wanted.source:  # The site has not read its Manager yet, and would never find the task again.
         wanted.source = (await manager.open_api()).connection.source
+    if form.cleaned_data["trust"]:
+        await db.write(trust.remember, wanted.agent, wanted.repository_key)
     is_queued = not form.starts_now and form.cleaned_data["when"] != forms.LATER
     if is_queued:  # Nobody may be there to see it fail later.
         driver = await db.read(drivers.offering, wanted.agent)
@@ -76,6 +78,7 @@ def _store(wanted: Task) -> Task:
         wanted.announce()
         return wanted
     chosen = {name: getattr(wanted, name) for name in _CHOSEN}
+    chosen["agreed_key"] = wanted.agreed_key or task.agreed_key  # A text that is posted again names no plan.
     # A higher attempt makes the queue drop the row that it may just have read.
     task.change(Q(state__in=Task.WAITING), state=State.KEPT, hold="", problem="", attempt=task.attempt + 1, **chosen)
     return task

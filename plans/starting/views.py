@@ -11,22 +11,22 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from plans.cache import details, freshness
-from plans.models import PlanKey, Task
-from plans.starting import saving
+from plans.models import PlanKey, PlanSummary, Task
+from plans.starting import saving, terms
 from plans.starting.forms import TaskForm
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, preferences, rendering, tasks
 
 
 @require_http_methods(["GET", "POST"])
 async def new(request: HttpRequest) -> HttpResponse:
-    if not await signin.is_owner(request):
+    if not callers.is_owner(request):
         if request.method == "POST":
             return refuse_all_but_the_owner()
         return await _draw_form(request, None)
     key = await db.read(key_in, request.GET)
-    plan = await db.read(details.find, key) if key.plan_id else None
+    plan = await _read_afresh(key) if key.plan_id else None
     if key.plan_id and plan is None:
         raise Http404
     folder = cleaning.path(request.GET.get("folder", ""))[:1000]
@@ -46,7 +46,7 @@ async def new(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 async def change(request: HttpRequest) -> HttpResponse:
-    if not await signin.is_owner(request):
+    if not callers.is_owner(request):
         return refuse_all_but_the_owner()
     key = await db.read(key_in, request.POST)
     try:
@@ -58,17 +58,28 @@ async def change(request: HttpRequest) -> HttpResponse:
     return redirect(preferences.of(request).link(reverse("task"), roleId=key.role_id, planId=key.plan_id))
 
 
+async def _read_afresh(key: PlanKey) -> PlanSummary | None:
+    """The form shows the plan's whole text, and lists keep only its summary."""
+    if await db.read(details.find, key):
+        await details.reread(key)
+    return await db.read(details.find, key)
+
+
 async def _change(key: PlanKey, posted: QueryDict, language: str | None) -> None:
     task = await db.read(Task.objects.at(key).first)
     with translation.override(language):
         # A late second click does nothing.
         if task is None or str(task.attempt) != posted.get("attempt"):
             raise ValidationError(_("The task has changed meanwhile. Look at it again."))
+        if seen := posted.get("seen"):
+            await db.write(terms.agree, task, cleaning.identifier(seen)[:64])
         match posted.get("do"):
             case "start":
                 await saving.start(task)
             case "queue" if task.has_plan:
                 await _move(task, Task.State.QUEUED)
+            case "agree":
+                pass
             case "keep":
                 await _move(task, Task.State.KEPT)
             case "remove":
@@ -86,7 +97,7 @@ async def _move(task: Task, state: str) -> None:
 async def _draw_form(request: HttpRequest, form: TaskForm | None, status: int = 200) -> HttpResponse:
     if form and form.errors and _wants_json(request):
         problems = [text for each in form.errors.values() for text in each]
-        return JsonResponse({"message": " ".join(map(str, problems))}, status=status)
+        return JsonResponse({"message": " ".join(map(str, problems)), "fields": list(form.errors)}, status=status)
     template = "plans/tasks/form.html" if rendering.is_fragment(request) else "plans/tasks/new.html"
     return await rendering.render(request, template, {"form": form}, status)
 

@@ -3,81 +3,84 @@
 import hashlib
 import hmac
 import secrets
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.backends.db import SessionStore
-from django.db.models import Q
+from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, parse_cookie
 from django.utils.crypto import constant_time_compare
 
 from rabisite.access import policy
 from rabisite.access.models import Token
 from rabisite.access.roles import GROUPS, Caller, Role
-from rabisite.runtime import db, rawhttp
+from rabisite.runtime import db, quick_sql, rawhttp
 from rabisite.runtime.rawhttp import Scope
 
-# The guard leaves the caller in the scope: everyone where the site needs sign-in, and elsewhere only agents.
-KEY = "rabisite.caller"
+KEY = "rabisite.caller"  # under which the guard leaves the caller in the scope
 THIS_MACHINE = "(this machine)"
 THE_SITE = Caller("(the site)", Role.OPERATOR, is_program=True)  # when it asks its own Manager
+SOCKET_PROTOCOL = "rabisite"
 
-_UNKNOWN_TOKEN = Caller("(unknown token)", Role.AGENT)
-
-
-async def of(scope: Scope) -> Caller | None:
-    if KEY in scope:
-        return scope[KEY]  # type: ignore[no-any-return]
-    return await identify(scope)
+_recognisers: list[Callable[[str], Caller | None]] = []
 
 
-async def name_in(scope: Scope) -> str:
-    caller = await of(scope)
-    return caller.name if caller else THIS_MACHINE
+def recognise(holder_of: Callable[[str], Caller | None]) -> None:
+    """Let a higher room name the holder of a token that it has given out. It may read the database."""
+    _recognisers.append(holder_of)
 
 
-def scope_of(request: HttpRequest) -> Scope:
-    return getattr(request, "scope", {"headers": [], "path": ""})
+def of(scope: Mapping[str, Any]) -> Caller:
+    """For a route that the guard opens only to those whom it knows."""
+    caller: Caller = scope[KEY]
+    return caller
 
 
-def is_agent(request: HttpRequest) -> bool:
-    caller: Caller | None = scope_of(request).get(KEY)
-    return caller is not None and caller.is_agent
+def of_request(request: HttpRequest) -> Caller:
+    return of(cast(ASGIRequest, request).scope)
+
+
+def if_known(request: HttpRequest) -> Caller | None:
+    """For code that also runs for the sign-in pages."""
+    caller: Caller | None = getattr(request, "scope", {}).get(KEY)
+    return caller
+
+
+def is_owner(request: HttpRequest) -> bool:
+    return of_request(request).is_owner
 
 
 def token_in(scope: Scope) -> str:
+    offered: list[str] = scope.get("subprotocols") or []
+    if len(offered) == 2 and offered[0] == SOCKET_PROTOCOL:  # A browser's WebSocket can send no other header.
+        return offered[1]
     scheme, _, token = (rawhttp.header(scope, b"authorization") or "").strip().partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
-async def identify_agent(scope: Scope) -> Caller | None:
-    """The caller, if it is an agent, on a site that trusts everyone else."""
-    if not token_in(scope):
-        return None
-    # Otherwise revoking an agent's token would give its holder more rights.
-    caller = await identify(scope) or _UNKNOWN_TOKEN
-    return caller if caller.is_agent else None
-
-
-async def identify(scope: Scope) -> Caller | None:
+async def identify(scope: Scope, frame_key: str = "") -> Caller | None:
+    """A token comes before a cookie, and that before the `frame_key` of a ticket."""
     token = token_in(scope)
-    if token and constant_time_compare(token, policy.command_token()):
-        return Caller(THIS_MACHINE, Role.OPERATOR, is_program=True)
     if token and constant_time_compare(token, policy.agent_token()):
         return Caller(THIS_MACHINE, Role.AGENT, is_program=True)
+    if token and constant_time_compare(token, policy.command_token()):
+        return Caller(THIS_MACHINE, Role.ADMIN, is_program=True, is_owner=True)
     key = parse_cookie(rawhttp.header(scope, b"cookie") or "").get(settings.SESSION_COOKIE_NAME, "")
-    return await db.read(_look_up, token, key) if token or key else None
+    if not (token or key or frame_key):
+        return None
+    return await db.read(lambda: _holder_of(token) or _signed_in_with(key) or _holder_of(frame_key))
 
 
 def with_token(token: str) -> Caller | None:
     digest = digest_of(token)
-    # Lowering a token to viewer also disables the agent's token that was made from it.
-    traded = Q(agent_digest=digest) & ~Q(role=Role.VIEWER)
-    found = Token.objects.filter(Q(digest=digest) | traded).first()
+    found = quick_sql.first(Token, digest=digest) or quick_sql.first(Token, agent_digest=digest)
     if found is None:
         return None
+    if found.digest != digest and found.role == Role.VIEWER:
+        return None  # Lowering a token to viewer also disables the agent's token that was made from it.
     role = Role(found.role) if found.digest == digest else Role.AGENT
     return Caller(f"{found.name} (token)", role, found.digest, is_program=True)
 
@@ -119,17 +122,25 @@ def give_role(user: User, role: Role) -> None:
 
 
 def context(request: HttpRequest) -> dict[str, Any]:
-    """For templates. Without sign-in there is no caller, and everyone may do all that an admin may."""
-    caller = scope_of(request).get(KEY)
-    return {"caller": caller, "role": (caller.role if caller else Role.ADMIN).name.lower()}
+    """For templates."""
+    caller = if_known(request)
+    if caller is None:
+        return {"caller": None, "role": "", "is_owner": False}
+    return {"caller": caller, "role": caller.role.name.lower(), "is_owner": caller.is_owner}
 
 
-def _look_up(token: str, session_key: str) -> Caller | None:
-    if token and (caller := with_token(token)):
-        return caller
-    if token and policy.is_bridge_token(token):
-        return Caller("(bridge)", Role.AGENT, is_program=True)
+def _holder_of(token: str) -> Caller | None:
+    if not token:
+        return None
+    return next(filter(None, (look_up(token) for look_up in (with_token, *_recognisers))), None)
+
+
+def _signed_in_with(session_key: str) -> Caller | None:
+    if not session_key:
+        return None
     request = HttpRequest()
     request.session = SessionStore(session_key)
     user = auth.get_user(request)
-    return Caller(user.get_username(), role_of(user)) if isinstance(user, User) else None
+    if not isinstance(user, User):
+        return None
+    return Caller(user.get_username(), role_of(user), is_owner=user.is_superuser)

@@ -13,8 +13,9 @@ from django.urls import reverse
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from rabisite.access import callers, headers, policy, roles
+from rabisite.access import audience, callers, headers, policy, roles, tickets
 from rabisite.access.roles import Caller, Role
+from rabisite.clients import proofs
 from rabisite.runtime import outages, preferences, rawhttp, tasks
 from rabisite.runtime.rawhttp import App, Message, Receive, Scope, Send
 
@@ -24,6 +25,7 @@ RECHECK_SECONDS = 20
 
 logger = logging.getLogger(__name__)
 
+_OPEN = ("/healthz", "/sign-in/", "/admin/login/", proofs.PATH)
 _MARK = policy.MARK_HEADER.lower().encode()
 _FORWARDED = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via"}
 
@@ -53,12 +55,7 @@ class Guard:
             await refuse(scope, receive, send)
             return
         origin = self.exposure.origin_of(rawhttp.header(scope, b"host") or "")
-        if is_forwarded and not self.exposure.needs_sign_in:
-            message = (
-                "Refused: this came through a proxy, and the site asks nobody to sign in. Start it with --public-url."
-            )
-            await _refuse(scope, send, Denial(403, message))
-        elif origin is None:
+        if origin is None:
             message = "This site does not answer to that Host. Behind a proxy, start it with --public-url."
             await _refuse(scope, send, Denial(400, message))
         else:
@@ -88,27 +85,30 @@ class Guard:
     async def _pass(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal, caller = _judge(scope, rawhttp.origin(scope)), None
         if refusal is None and not is_open_to_all(scope):
-            if self.exposure.needs_sign_in:
-                caller = scope[callers.KEY] = await callers.identify(scope)
-                refusal = _lacking(scope, caller)
-            elif agent := await callers.identify_agent(scope):
-                scope[callers.KEY] = agent
-                refusal = _lacking(scope, agent)
+            caller = scope[callers.KEY] = await callers.identify(scope, await tickets.take_from(scope))
+            refusal = _lacking(scope, caller)
         if refusal is None and scope["type"] == "http":
             receive, refusal = await _within_limit(scope, receive)
         if refusal:
             await _refuse(scope, send, refusal)
-        elif caller and scope.get("method") != "POST":  # A socket or a stream may stay open for days.
-            await tasks.race(self.app(scope, receive, send), _until_revoked(scope, send))
-        else:
-            await self.app(scope, receive, send)
+            return
+        with audience.of(is_owner=bool(caller and caller.is_owner)):
+            if caller and _may_stay_open(scope):
+                await tasks.race(self.app(scope, receive, send), _until_revoked(scope, send))
+            else:
+                await self.app(scope, receive, send)
+
+
+def _may_stay_open(scope: Scope) -> bool:
+    """A socket or a stream of events may outlive its caller's sign-in by days."""
+    return bool(scope["type"] == "websocket" or scope["path"].endswith("events"))
 
 
 def is_open_to_all(scope: Scope) -> bool:
     path = scope["path"]
     if scope["type"] == "websocket":
         return bool(path == policy.BRIDGE_PATH)
-    return path in ("/healthz", reverse("sign-in"), "/admin/login/") or path.startswith(settings.STATIC_URL)
+    return path in _OPEN or path.startswith(settings.STATIC_URL)
 
 
 def _judge(scope: Scope, origin: str) -> Denial | None:
@@ -126,8 +126,17 @@ def _judge(scope: Scope, origin: str) -> Denial | None:
 def _lacking(scope: Scope, caller: Caller | None) -> Denial | None:
     with _in_language_of(scope):
         if caller is None:
-            return Denial(401, _("Sign in first, or send a token. `rabisite login` and `rabisite token` make them."))
+            return Denial(
+                401,
+                _(
+                    "Every caller needs a sign-in or a token, on this machine too. In a browser, open the link that "
+                    "`rabisite login` prints. For a program, run `rabisite token NAME`, and send the header "
+                    "`Authorization: Bearer TOKEN`. See docs/changelog.md."
+                ),
+            )
         method = scope.get("method", "GET")
+        if caller.frame_key and not roles.is_for_frames(scope["path"]):
+            return Denial(403, _("This cannot be opened in the sidebar. Open rabisite in a tab of its own."))
         if caller.is_agent:
             if roles.is_for_agents(method, scope["path"]):
                 return None
@@ -171,6 +180,8 @@ async def _refuse(scope: Scope, send: Send, refusal: Denial) -> None:
         await send({"type": "websocket.close"})
     elif refusal.status == 401 and "text/html" in (rawhttp.header(scope, b"accept") or ""):
         await rawhttp.reply(send, 303, b"", b"text/plain", [(b"location", _sign_in_url(scope).encode())])
+    elif refusal.status == 503 and "text/html" in (rawhttp.header(scope, b"accept") or ""):
+        await rawhttp.reply(send, 503, refusal.message.encode(), b"text/plain; charset=utf-8")
     else:
         state = "unknown" if refusal.status == 503 else "not_started"
         await rawhttp.reply_json(send, refusal.status, {"code": -1, "message": refusal.message, "commitState": state})

@@ -1,11 +1,12 @@
 from urllib.parse import unquote_to_bytes
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.decorators import async_only_middleware
 from django.utils.translation import gettext as _
 
-from rabisite.access import policy
-from rabisite.runtime import db
+from rabisite.access import callers, devices, policy
+from rabisite.runtime import db, preferences
 from rabisite.runtime.middleware import Handler
 
 _REPLACEMENT = "\ufffd"
@@ -23,6 +24,29 @@ def utf8_forms(get_response: Handler) -> Handler:
         return await get_response(request)
 
     return handle
+
+
+@async_only_middleware
+def renew_sign_in(get_response: Handler) -> Handler:
+    """A sign-in ends only after it has not been used for a long time."""
+
+    async def handle(request: HttpRequest) -> HttpResponseBase:
+        response = await get_response(request)
+        caller, key = callers.if_known(request), request.session.session_key
+        has_cookie = caller and not (caller.is_program or caller.frame_key)
+        if key and has_cookie and _can_set_the_cookie(request) and devices.renew(key):
+            age = settings.SESSION_COOKIE_AGE
+            response.set_cookie(settings.SESSION_COOKIE_NAME, key, max_age=age, httponly=True, samesite="Lax")
+        return response
+
+    return handle
+
+
+def _can_set_the_cookie(request: HttpRequest) -> bool:
+    """Another site's frame has a cookie of its own, which only its page can renew. Other frames share the tab's."""
+    if request.headers.get("Sec-Fetch-Dest") == "iframe":
+        return request.headers.get("Sec-Fetch-Site") == "cross-site"
+    return not preferences.of(request).embed
 
 
 def _is_utf8(request: HttpRequest) -> bool:

@@ -76,6 +76,9 @@ class PushSubscription(models.Model):
     keys = models.JSONField(editable=False)
     language = models.CharField(max_length=10, editable=False)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
+    # The last push, and why it failed if it did.
+    tried_at = models.DateTimeField(null=True, editable=False)
+    problem = models.CharField(max_length=100, blank=True, editable=False)
 
     class Meta:
         verbose_name = _("push subscription")

@@ -3,7 +3,7 @@
 import ipaddress
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.utils.crypto import salted_hmac
@@ -39,16 +39,6 @@ _SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d{1,5})?")
 
 _host_origins: tuple[str, ...] = ()
-_token_checks: list[Callable[[str], bool]] = []
-
-
-def accept_bridge_tokens(check: Callable[[str], bool]) -> None:
-    """Let a higher room say whether a bearer token is a bridge's. It may read the database."""
-    _token_checks.append(check)
-
-
-def is_bridge_token(token: str) -> bool:
-    return any(check(token) for check in _token_checks)
 
 
 def allow_framing(origins: Iterable[str]) -> None:
@@ -67,20 +57,13 @@ class Exposure:
 
     host: str = address.DEFAULT_HOST
     public_origin: str = ""
-    sign_in_asked: bool = False
 
     @classmethod
     def from_environment(cls) -> "Exposure":
         return cls(
             host=cleaning.narrow(os.environ.get("RABISITE_HOST", "")).lower().strip("[]") or address.DEFAULT_HOST,
             public_origin=address.public(),
-            sign_in_asked=os.environ.get("RABISITE_REQUIRE_SIGN_IN", "").strip().lower()
-            in ("1", "true", "t", "yes", "y", "on"),
         )
-
-    @property
-    def needs_sign_in(self) -> bool:
-        return self.sign_in_asked or bool(self.public_origin) or not address.is_loopback(self.host)
 
     def origin_of(self, host_header: str) -> str | None:
         """The site's origin under this `Host`, or None if the site has no such name."""
@@ -123,7 +106,7 @@ def agent_token() -> str:
 
 
 def command_token() -> str:
-    """What admits a command that runs on the site's own data folder. It is never written to a file."""
+    """What admits a command on the site's own data folder, as the owner. It is never written to a file."""
     return salted_hmac("rabisite.cli", "operator", algorithm="sha256").hexdigest()
 
 

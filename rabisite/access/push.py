@@ -8,15 +8,18 @@ from urllib.parse import urlsplit
 import msgspec
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from rabisite.access.models import PushSubscription
-from rabisite.runtime import live
+from rabisite.runtime import address, db, live
+from rabisite.runtime.offloading import in_thread
 
 CHANGED: live.Topic = ("push",)
 GONE = "gone"
@@ -24,7 +27,6 @@ GONE = "gone"
 _SECONDS = 10
 _KEPT_SECONDS = 24 * 3600  # by the push service, for a phone that is off
 _ADDRESS_LIMIT = 2000
-_CONTACT = "mailto:rabisite@example.org"  # Push services demand one, and the owner's is not known.
 
 
 class _Keys(msgspec.Struct):
@@ -47,7 +49,14 @@ def public_key() -> str:
 
 
 def subscriptions() -> QuerySet[PushSubscription]:
-    return PushSubscription.objects.filter(session__expire_date__gt=timezone.now())
+    """Those that can be pushed to."""
+    signed_in = PushSubscription.objects.filter(session__expire_date__gt=timezone.now())
+    return signed_in.exclude(problem=GONE).select_related("session")
+
+
+def is_owners(subscription: PushSubscription) -> bool:
+    user_id = subscription.session.get_decoded().get(SESSION_KEY, 0)
+    return User.objects.filter(pk=user_id, is_superuser=True, is_active=True).exists()
 
 
 @transaction.atomic
@@ -56,14 +65,27 @@ def subscribe(session_key: str, offered: str, language: str) -> None:
     given = _checked(offered)
     if given is None:
         raise ValidationError(_("The browser's push subscription cannot be used."))
-    PushSubscription.objects.filter(endpoint=given.endpoint).delete()  # It was made under an earlier sign-in.
+    # The same browser may have subscribed under an earlier sign-in.
+    PushSubscription.objects.filter(Q(endpoint=given.endpoint) | Q(session_id=session_key)).delete()
     values = {"endpoint": given.endpoint, "keys": msgspec.to_builtins(given.keys), "language": language}
-    PushSubscription.objects.update_or_create(session_id=session_key, defaults=values)
+    PushSubscription.objects.create(session_id=session_key, **values)
     live.publish_on_commit([CHANGED])
 
 
-def send(subscription: PushSubscription, message: dict[str, Any]) -> str:
-    """It blocks. Returns why it failed, without the address, which is a secret."""
+async def send(subscription: PushSubscription, message: dict[str, Any]) -> str:
+    """Returns why it failed, without the address, which is a secret. Settings shows that until one succeeds."""
+    problem = await in_thread(_post, subscription, message)
+    await db.write(PushSubscription.objects.filter(pk=subscription.pk).update, problem=problem, tried_at=timezone.now())
+    return problem
+
+
+def subject() -> str:
+    """Push services demand a contact, which has to be an https address."""
+    origin = address.public() or address.own()
+    return "https://" + origin.partition("://")[2]
+
+
+def _post(subscription: PushSubscription, message: dict[str, Any]) -> str:
     # Imported here, since they take 20 MB that a site without push should not carry.
     import requests
     from py_vapid import Vapid
@@ -75,8 +97,8 @@ def send(subscription: PushSubscription, message: dict[str, Any]) -> str:
             webpush(
                 {"endpoint": subscription.endpoint, "keys": subscription.keys},
                 msgspec.json.encode(message),
-                vapid_private_key=Vapid(_private_key()),
-                vapid_claims={"sub": _CONTACT},
+                vapid_private_key=Vapid(_private_key(), {"no-strict": True}),  # Its own check refuses a port.
+                vapid_claims={"sub": subject()},
                 timeout=_SECONDS,
                 ttl=_KEPT_SECONDS,
                 headers={"Urgency": "high"},

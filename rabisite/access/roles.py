@@ -1,6 +1,6 @@
 """Who may do what. Each app names its own routes here, in `AppConfig.ready()`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -25,6 +25,8 @@ class Caller:
     role: Role
     token_digest: str = ""  # of a revocable token
     is_program: bool = False
+    is_owner: bool = False
+    frame_key: str = field(default="", repr=False)  # of a page that its host has signed in
 
     @property
     def is_agent(self) -> bool:
@@ -42,6 +44,7 @@ _to_write: dict[tuple[str, str], Role] = {("/sign-out/", ""): Role.VIEWER}  # by
 _to_write_below: dict[str, Role] = {"/admin/": Role.VIEWER}  # Django's admin has permissions of its own.
 _agents_read: set[str] = set()
 _agents_use: set[str] = set()
+_frames_use: set[str] = set()
 
 
 def require(role: Role, *paths: str, action: str = "") -> None:
@@ -59,6 +62,15 @@ def let_agents_read(*paths: str) -> None:
 
 def let_agents_use(*paths: str) -> None:
     _agents_use.update(paths)
+
+
+def let_frames_use(*prefixes: str) -> None:
+    _frames_use.update(prefixes)
+
+
+def is_for_frames(path: str) -> bool:
+    """A route that no app has named is closed to a frame that its host has signed in."""
+    return path.startswith(tuple(_frames_use))
 
 
 def is_for_agents(method: str, path: str) -> bool:

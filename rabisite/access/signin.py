@@ -45,7 +45,3 @@ def name_tried(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
     return cleaning.narrow(str((credentials or {}).get("username") or request.POST.get("username", ""))).casefold()[
         :150
     ]
-
-
-async def is_owner(request: HttpRequest) -> bool:
-    return bool((await request.auser()).is_superuser)

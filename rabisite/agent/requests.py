@@ -77,6 +77,15 @@ def for_any(arguments: Any) -> RelayRequest:
     return _request(method, path, headers, *([bodies[0], given[bodies[0]]] if bodies else []))
 
 
+def threads_call_in(request: RelayRequest) -> dict[str, Any] | None:
+    """Its body, if it is a call of that route, whichever tool made it."""
+    if request.body and unquote(request.path.partition("?")[0]).rstrip("/").lower() == THREADS:
+        with contextlib.suppress(manager.ManagerError):
+            if isinstance(body := manager.parse_json(request.body), dict):
+                return body
+    return None
+
+
 def checked_path(text: str) -> str:
     path = text.strip().strip("\ufeff")
     if not path.startswith("/") or path.startswith("//") or _NOT_IN_A_PATH.search(path) or len(path) > _PATH_LIMIT:

@@ -1,4 +1,4 @@
-"""What `rabisite hook`, `mcp` and `usage` ask. These name files and speak as sessions, so they always need a token."""
+"""What `rabisite hook`, `mcp` and `usage` ask. These name files and speak as sessions, so a cookie does not do."""
 
 import json
 import logging
@@ -44,8 +44,8 @@ def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] != "POST":
             await rawhttp.reply_json(send, 405, {"code": -1, "message": "Use POST."}, [(b"allow", b"POST")])
-        elif not ((caller := await callers.of(scope)) and caller.may_act_as_agent):
-            await _refuse(send)
+        elif not callers.of(scope).may_act_as_agent:
+            await rawhttp.reply_json(send, 401, {"code": -1, "message": "This needs a token of this site."})
         else:
             with translation.override("en"):
                 await tasks.race(answer(scope, await rawhttp.body(receive), send), rawhttp.disconnected(receive))
@@ -63,7 +63,7 @@ async def _hook(scope: Scope, content: bytes, send: Send) -> None:
     given = manager.parse_json(json.dumps(payload).encode())
     event, query = manager.salvage(given, events.Payload), rawhttp.query(scope)
     pid = rendering.number(query.get("pid", ""), 0)
-    if event and await callers.name_in(scope) != callers.THIS_MACHINE:
+    if event and callers.of(scope).name != callers.THIS_MACHINE:
         event, pid = msgspec.structs.replace(event, transcript_path=reports.ELSEWHERE), 0
     hook = events.HookProcess(query.get("agent", ""), pid, query.get("surface", ""))
     answer = await turns.answer(hook, event) if event else turns.HookOutput()
@@ -97,16 +97,8 @@ async def _received(scope: Scope, content: bytes, send: Send) -> None:
 
 
 async def _trade(scope: Scope, content: bytes, send: Send) -> None:
-    caller = await callers.of(scope)
-    if caller is None:  # It was revoked a moment ago.
-        await _refuse(send)
-    else:
-        token = await db.write(callers.trade, caller, callers.token_in(scope))
-        await rawhttp.reply_json(send, 200, {"token": token})
-
-
-async def _refuse(send: Send) -> None:
-    await rawhttp.reply_json(send, 401, {"code": -1, "message": "This needs a token of this site."})
+    token = await db.write(callers.trade, callers.of(scope), callers.token_in(scope))
+    await rawhttp.reply_json(send, 200, {"token": token})
 
 
 async def _tool(scope: Scope, content: bytes, send: Send) -> None:
@@ -130,7 +122,7 @@ async def _run(call: Call) -> tools.ToolResult:
         await db.write(reports.open_session, session)
     if is_new:
         title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"
-        await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), title=title)
+        await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), stored_title=title, is_named=True)
     if is_new or call.name == "create_plan":  # The hook does not wait for this.
         await turns.bind_new_session(session)
     if call.name in schemas.TYPED:
@@ -145,7 +137,7 @@ async def _run(call: Call) -> tools.ToolResult:
 
 async def _usage(scope: Scope, content: bytes, send: Send) -> None:
     """Only for this machine's own token, whose holder could read the database too."""
-    if await callers.name_in(scope) != callers.THIS_MACHINE:
+    if callers.of(scope).name != callers.THIS_MACHINE:
         await rawhttp.reply_json(send, 403, {"code": -1, "message": "Run `rabisite usage` on the site's machine."})
         return
     try:

@@ -5,13 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from plans.writing import service
+from rabisite import manager
 from rabisite.agent import context, images, requests, resources
 from rabisite.agent.images import Image
 from rabisite.agent.requests import InvalidArguments
 from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
+from rabisite.host import senders
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.host.turns import recording
 from rabisite.manager import ManagerError, Relayed, RelayRequest, Reply, wire
+from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
 
 Json = dict[str, Any]
@@ -48,6 +51,8 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
         request = replace(_REQUESTS[call.name](call.arguments), session_id=call.session_id)
     except InvalidArguments as mistake:
         return ToolResult(mistake=str(mistake))
+    if manager.config.target().relays_sessions:  # Rabi takes the sender on trust.
+        request = await db.read(_from_its_session, request)
     relayed, has_changed = await service.relay(request)
     if has_changed:  # What the agent edits next belongs to the step that it has just begun.
         await recording.check(call.session_id, call.cwd)
@@ -58,6 +63,20 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
         reply, found = await in_thread(images.taken_from, relayed.outcome.reply)
         relayed = replace(relayed, outcome=replace(relayed.outcome, reply=reply))
     return ToolResult(wire.dump(result_of(request, relayed)), images=tuple(found))
+
+
+def _from_its_session(request: RelayRequest) -> RelayRequest:
+    body = requests.threads_call_in(request)
+    if body is None or not (body.get("prompt") or body.get("messageSource")):
+        return request
+    claimed = body.get("messageSource")
+    source = senders.of_session(request.session_id, claimed)
+    if source["agentAdapter"] != "dsh":  # Rabi knows only that and Codex.
+        source["agentAdapter"] = "codex"
+    body = {name: value for name, value in body.items() if name != "deliverySource"} | {"messageSource": source}
+    if "sourceThreadId" in body:
+        body["sourceThreadId"] = request.session_id
+    return replace(request, body=wire.dump(body).encode())
 
 
 def result_of(request: RelayRequest, relayed: Relayed) -> Json:

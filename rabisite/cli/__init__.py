@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from django.db import Error
 
 from rabisite import __version__
 from rabisite.cli import startup
@@ -34,6 +35,7 @@ host_executable = _flag(
     "--host-executable", metavar="PATH", expose_value=False, help="Find the Manager through this Rabi Host."
 )
 public_url = _flag("--public-url", metavar="ORIGIN", expose_value=False, help="The site's address behind a proxy.")
+require_sign_in = _flag("--require-sign-in", is_flag=True, expose_value=False, help="Sign-in is always required.")
 site_url = _flag("--url", metavar="ORIGIN", help="Connect to a site on another machine.")
 site_token = _flag("--token", help="A token of that site, from `rabisite token NAME --role agent`.")
 
@@ -51,6 +53,13 @@ def _plain_errors() -> Iterator[None]:
         yield
     except StartError as error:
         raise click.ClickException(str(error)) from None
+    except Error as error:
+        from rabisite.runtime import outages
+
+        outage = str(startup.damaged()) if outages.is_damage(error) else outages.in_english(error)
+        if not outage:
+            raise
+        raise click.ClickException(outage) from None
 
 
 @click.group()
@@ -65,18 +74,23 @@ def main(context: click.Context) -> None:
 
 
 @main.command()
-@_flag("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs sign-in for everything.")
+@_flag("--host", default="127.0.0.1", show_default=True, help="Where to listen.")
 @_flag("--port", type=click.IntRange(0, 65535), default=8791, show_default=True, help="0 takes any free port.")
 @data_dir
 @manager_url
 @host_executable
 @public_url
-@_flag("--require-sign-in", is_flag=True, expose_value=False, help="Need sign-in on loopback too.")
+@require_sign_in
 @_flag("--no-browser", is_flag=True, help="Print the sign-in link without opening it.")
 @_flag("--reload", is_flag=True, help="For development: restart when code, a template or a static file changes.")
+@_flag("--at-login", is_flag=True, help="For `autostart`: open no browser, and wait while another site has the data.")
 @click.pass_context
-def serve(context: click.Context, host: str, port: int, no_browser: bool, reload: bool) -> None:
+def serve(context: click.Context, host: str, port: int, no_browser: bool, reload: bool, at_login: bool) -> None:
     """Run the site."""
+    if at_login:
+        from rabisite.cli.at_login import prepare_start
+
+        prepare_start()
     startup.prefer_flag(context, "manager_url", "host_executable")
     startup.set_up()
     if reload:
@@ -86,34 +100,25 @@ def serve(context: click.Context, host: str, port: int, no_browser: bool, reload
     else:
         from rabisite.cli import server
 
-        server.run(host, port, open_browser=not no_browser)
+        server.run(host, port, open_browser=not (no_browser or at_login), waits=at_login)
 
 
 @main.command()
-@_flag("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs sign-in for everything.")
+@_flag("--host", default="127.0.0.1", show_default=True, help="Where to listen.")
 @_flag("--port", type=click.IntRange(1, 65535), default=8791, show_default=True)
 @data_dir
 @public_url
-@_flag("--require-sign-in", is_flag=True, help="Need sign-in on loopback too.")
+@require_sign_in
 @_flag("--remove", is_flag=True, help="No longer start it at log-in.")
-def autostart(host: str, port: int, require_sign_in: bool, remove: bool) -> None:
+def autostart(host: str, port: int, remove: bool) -> None:
     """Start the site whenever you log in."""
-    startup.set_up()
-    from django.conf import settings
-
-    from rabisite.cli import at_login
-    from rabisite.runtime import address
+    startup.set_up(may_be_broken=remove)
+    from rabisite.cli import autostarting
 
     if remove:
-        click.echo("rabisite no longer starts at log-in." if at_login.remove() else "rabisite did not start at log-in.")
-        return
-    flags = ["--data-dir", str(settings.DATA_DIR), "--host", cleaning.narrow(host), "--port", str(port)]
-    if address.public():
-        flags += ["--public-url", address.public()]
-    if require_sign_in:
-        flags.append("--require-sign-in")
-    click.echo(f"rabisite starts when you log in. That is written in {at_login.add(flags)}.")
-    click.echo("`rabisite serve` opens it, signed in.")
+        autostarting.remove()
+    else:
+        autostarting.add(host, port)
 
 
 @main.command()
@@ -162,12 +167,14 @@ def backup(file: str) -> None:
 
 @main.command()
 @data_dir
-@click.argument("file")
+@click.argument("file", default="")
 def restore(file: str) -> None:
-    """Replace everything that rabisite keeps with the backup FILE. The site must be stopped."""
+    """Replace everything that rabisite keeps with the backup FILE, while it is stopped. Alone, list the daily ones."""
     startup.set_up(migrate=False)
     from rabisite.cli import backups
 
+    if not file.strip():
+        raise StartError(f"Name a backup. {backups.advice()}")
     backups.restore(_path(file))
 
 
@@ -236,7 +243,7 @@ def install_bridge(
     profile = profile.strip()
     if profile != "web" and (autostart or url):
         raise click.UsageError("--profile goes with neither --autostart nor --url.")
-    startup.set_up()
+    startup.set_up(may_be_broken=remove)
     from rabisite.cli import bridge
     from rabisite.host.install import remote_site
     from rabisite.host.install.profile import locate
@@ -258,15 +265,26 @@ def install_bridge(
 @site_token
 def install_agent(agent: str, remove: bool, url: str | None, token: str | None) -> None:
     """Add rabisite's hooks and MCP server to Claude Code or Codex."""
-    startup.set_up()
+    startup.set_up(may_be_broken=remove)
     from rabisite.cli import agents
     from rabisite.host.hooks.kinds import KINDS
     from rabisite.host.install import remote_site
 
     if remove:
-        agents.remove(KINDS[agent])
+        agents.remove(KINDS[agent], KINDS[agent].home())
     else:
         agents.add(KINDS[agent], remote_site.checked(url, token))
+
+
+@main.command()
+@data_dir
+@click.pass_context
+def uninstall(context: click.Context) -> None:
+    """Take rabisite out of every agent and out of the log-in. The data folder stays."""
+    startup.set_up(may_be_broken=True)
+    from rabisite.cli import uninstalling
+
+    context.exit(not uninstalling.run())
 
 
 @main.command()
@@ -302,6 +320,7 @@ def hook(agent: str, job: str) -> None:
 )
 @_flag("--after", multiple=True, metavar="PLAN", help="Queue it behind the plan with this id. It can be repeated.")
 @_flag("--persona", default="", metavar="ID", help="Whose plan it is, if the repository does not settle that.")
+@_flag("--trust", is_flag=True, help="Do not ask whether you trust the folder.")
 @click.argument("task")
 def start(task: str, **flags: Any) -> None:
     """Start an agent on TASK, and print its session's id. A task that waits prints its plan's. `-` reads the input."""

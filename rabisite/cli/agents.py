@@ -10,7 +10,7 @@ from rabisite.host.install.remote_site import Site
 
 
 def add(kind: Kind, site: Site | None) -> None:
-    (hooks, servers), copies = setup.install(kind, site)
+    (hooks, servers), copies = setup.install(kind, kind.home(), site)
     click.echo(f"The hooks are in {hooks}, and the MCP server is in {servers}.")
     _name_copies(copies)
     if site and site.remark:
@@ -20,8 +20,8 @@ def add(kind: Kind, site: Site | None) -> None:
     click.echo(f"Start a new {kind.name} session as usual. You can follow and answer it on the site's home page.")
 
 
-def remove(kind: Kind) -> None:
-    was_there, copies = setup.remove(kind)
+def remove(kind: Kind, home: Path) -> None:
+    was_there, copies = setup.remove(kind, home)
     click.echo(f"rabisite is removed from {kind.name}." if was_there else f"{kind.name} has nothing of rabisite.")
     _name_copies(copies)
 

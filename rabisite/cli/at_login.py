@@ -4,6 +4,7 @@ The site's output is dropped, because it holds a sign-in link. Its log is in the
 """
 
 import contextlib
+import json
 import os
 import plistlib
 import subprocess
@@ -11,7 +12,10 @@ import sys
 from pathlib import Path
 
 import platformdirs
+from filelock import FileLock
 
+from rabisite.clients.keeper import NO_WINDOW
+from rabisite.runtime import datadir
 from rabisite.runtime.datadir import StartError
 
 NAME = "rabisite"
@@ -20,22 +24,31 @@ _UNIT = f"{NAME}.service"
 _LABEL = "org.rabisite.serve"
 _RUN_KEY = r"Software\Microsoft\Windows\CurrentVersion\Run"
 _RUN_LIMIT = 260  # Windows ignores a longer command there.
-# A service does not get the shell's environment, and the agents are found through these.
-_VARIABLES = ("PATH", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "DSH_HOME")
+_VARIABLES_FILE = "login-variables.json"  # in the data folder. A value of the Run key can set none.
 
 
-def add(flags: list[str]) -> str:
+def add(flags: list[str], variables: dict[str, str]) -> str:
     """Returns where it is written. Repeating it replaces that."""
     python = Path(sys.executable)
     if os.name == "nt":  # pythonw opens no console window.
         python = python.with_name("pythonw.exe")
-    command = [str(python), "-P", "-m", "rabisite", "serve", "--no-browser", *flags]
-    variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    command = [str(python), "-P", "-m", "rabisite", "serve", "--at-login", *flags]
     if sys.platform == "win32":
+        own = {name: value for name, value in variables.items() if name != "PATH"}  # Windows gives it that.
+        _write(datadir.locate() / _VARIABLES_FILE, json.dumps(own).encode())
         return _add_run_entry(subprocess.list2cmdline(command))
     if sys.platform == "darwin":
         return _add_launch_agent(command, variables)
     return _add_unit(command, variables)
+
+
+def prepare_start() -> None:
+    """For `serve --at-login`. While another site has the data folder, it waits, and has not yet loaded Django."""
+    folder = datadir.prepare()
+    with contextlib.suppress(FileNotFoundError):
+        os.environ.update(json.loads((folder / _VARIABLES_FILE).read_bytes()))
+    with FileLock(folder / "serve.lock").acquire(poll_interval=1):
+        pass
 
 
 def remove() -> bool:
@@ -59,12 +72,14 @@ def unit_text(command: list[str], variables: dict[str, str]) -> str:
     lines.append("ExecStart=" + " ".join(_quoted(each).replace("$", "$$") for each in command))
     lines += [f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()]
     lines += ["StandardOutput=null", "StandardError=journal", "Restart=on-failure", "RestartSec=5"]
+    lines.append("OOMPolicy=continue")  # Otherwise one task that runs out of memory stops the site and all others.
     return "\n".join([*lines, "", "[Install]", "WantedBy=default.target", ""])
 
 
 def launch_agent(command: list[str], variables: dict[str, str]) -> bytes:
-    job = {"Label": _LABEL, "ProgramArguments": command, "EnvironmentVariables": variables, "RunAtLoad": True}
-    return plistlib.dumps(job | {"KeepAlive": {"SuccessfulExit": False}})
+    job: dict[str, object] = {"Label": _LABEL, "ProgramArguments": command, "EnvironmentVariables": variables}
+    job["ProcessType"] = "Interactive"  # launchd throttles any other kind, and the agents that it starts.
+    return plistlib.dumps(job | {"RunAtLoad": True, "KeepAlive": {"SuccessfulExit": False}})
 
 
 def _add_unit(command: list[str], variables: dict[str, str]) -> str:
@@ -124,7 +139,9 @@ def _write(file: Path, content: bytes) -> None:
 
 def _run(*command: str) -> None:
     try:
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", timeout=60)
+        done = subprocess.run(
+            command, capture_output=True, encoding="utf-8", errors="replace", timeout=60, creationflags=NO_WINDOW
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise StartError(f"Cannot run {command[0]} ({getattr(error, 'strerror', None) or 'no answer'}).") from None
     if done.returncode:

@@ -1,8 +1,7 @@
-"""`rabisite backup` and `rabisite restore`. A backup is a ZIP file that holds a SQLite database and a manifest."""
+"""`rabisite backup` and `rabisite restore`."""
 
 import contextlib
 import json
-import os
 import shutil
 import tempfile
 import zipfile
@@ -20,19 +19,18 @@ from filelock import FileLock, Timeout
 from plans import models as plans
 from plans.cache import index
 from plans.models import Brake
-from rabisite import __version__
-from rabisite.access.models import SignInLink
+from rabisite.access.models import PushSubscription, SignInLink
 from rabisite.builtin.models import Event
 from rabisite.cli import startup
+from rabisite.host.install import package
 from rabisite.host.models import Host
-from rabisite.runtime import database_copy, leases, outages
+from rabisite.runtime import backup_file, daily_backups, database_copy, leases, outages
+from rabisite.runtime.backup_file import DATABASE, FORMAT, MANIFEST
 from rabisite.runtime.datadir import StartError
 from rabisite.runtime.models import Lease
 
-_MANIFEST, _DATABASE = "manifest.json", "rabisite.sqlite3"
-_FORMAT = {"format": "rabisite-backup", "version": 1}
 _CACHE = (plans.Link, plans.Persona, plans.SessionBinding, plans.PlanSummary, plans.Listing, plans.PlanBinding)
-_LEFT_OUT = (*_CACHE, plans.PlanDetail, Event, Lease, Session, SignInLink)
+_LEFT_OUT = (*_CACHE, plans.PlanDetail, Event, Lease, Session, PushSubscription, SignInLink)
 
 
 def write(file: Path) -> None:
@@ -40,17 +38,19 @@ def write(file: Path) -> None:
         if file.exists() and not _is_backup(file):
             raise StartError(f"{file} is there already, and is no backup of rabisite. Choose another name.")
         with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-            database, draft = Path(folder, _DATABASE), Path(folder, "draft")
+            database = Path(folder, DATABASE)
             with database_copy.temporary_alias(database) as alias:
                 database_copy.migrate(alias, str(file))
                 database_copy.copy("default", alias, _LEFT_OUT)
-            draft.touch(mode=0o600)
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
-                archive.writestr(_MANIFEST, json.dumps(_FORMAT | {"rabisite": __version__}))
-                archive.write(database, _DATABASE)
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-            draft.replace(file)
+            backup_file.pack(database, file)
+
+
+def advice() -> str:
+    """Which command brings the data back."""
+    if not (daily := daily_backups.newest_first()):
+        return f"There is no daily backup in {daily_backups.folder()}. Run `rabisite restore FILE` with your own."
+    commands = [package.typed("restore", str(each)) for each in daily]
+    return "\n  ".join(["Stop rabisite, and run one of these. The first has the newest daily backup:", *commands])
 
 
 def restore(file: Path) -> None:
@@ -80,7 +80,7 @@ def _is_backup(file: Path) -> bool:
         contextlib.suppress(zipfile.BadZipFile, KeyError, ValueError, TypeError, zlib.error),
         zipfile.ZipFile(file) as archive,
     ):
-        return bool(json.loads(archive.read(_MANIFEST))["format"] == _FORMAT["format"])
+        return bool(json.loads(archive.read(MANIFEST))["format"] == FORMAT["format"])
     return False
 
 
@@ -89,13 +89,13 @@ def _unpacked(file: Path, folder: Path) -> Path:
         raise StartError(f"{file} is cut off, or is no backup of rabisite. Nothing was changed.")
     try:
         with zipfile.ZipFile(file) as archive:
-            if json.loads(archive.read(_MANIFEST)).get("version") != _FORMAT["version"]:
+            if json.loads(archive.read(MANIFEST)).get("version") != FORMAT["version"]:
                 raise StartError(f"{file} is from a newer rabisite. Upgrade this one. Nothing was changed.")
-            with archive.open(_DATABASE) as packed, (folder / _DATABASE).open("wb") as unpacked:
+            with archive.open(DATABASE) as packed, (folder / DATABASE).open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)
     except (zipfile.BadZipFile, KeyError, EOFError, zlib.error):
         raise _damaged(file) from None
-    return folder / _DATABASE
+    return folder / DATABASE
 
 
 def _check(alias: str, file: Path) -> None:
@@ -129,7 +129,7 @@ def _keep_what_is_there() -> None:
     kept = settings.DATA_DIR / f"before-restore-{timezone.now():%Y%m%d-%H%M%S}"
     if connection.vendor == "sqlite":
         connection.close()
-        for file in sorted(settings.DATA_DIR.glob(f"{_DATABASE}*")):
+        for file in sorted(settings.DATA_DIR.glob(f"{DATABASE}*")):
             kept.mkdir(exist_ok=True)
             file.replace(kept / file.name)
     elif connection.introspection.table_names():
@@ -145,5 +145,7 @@ def _plain_errors(failure: str) -> Iterator[None]:
     try:
         yield
     except (OSError, DatabaseError) as error:
+        if outages.is_damage(error):
+            raise StartError(f"{failure}: the database is damaged. {advice()}") from None
         cause = "the disk is full" if outages.is_full_disk(error) else getattr(error, "strerror", None) or error
         raise StartError(f"{failure} ({cause}).") from None

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -9,13 +10,15 @@ from django.conf import settings
 from rabisite import manager
 from rabisite.access import policy
 from rabisite.clients import site_access
+from rabisite.host.dsh import frames
 from rabisite.host.install.profile import replace_file
 from rabisite.runtime import address, tasks
 
 
 def begin(host: str, port: int) -> None:
     """Tell hooks and commands where the site is, and start the background jobs on the current event loop."""
-    replace_file(settings.DATA_DIR / site_access.TOKEN_FILE, policy.agent_token().encode(), 0o600)
+    _share(settings.DATA_DIR / site_access.TOKEN_FILE, policy.agent_token())
+    _share(frames.secret_file(), frames.secret())
     address.announce(host, port)
     tasks.register("address", address.keep_current, leased=True)
     tasks.start()
@@ -27,3 +30,9 @@ async def end(requests: Collection[asyncio.Future[Any]]) -> None:
         request.cancel()
     await asyncio.gather(*requests, return_exceptions=True)
     await manager.close_pool()
+
+
+def _share(file: Path, secret: str) -> None:
+    """It is left alone if it is right, so that a site also starts on a full disk."""
+    if not (file.exists() and file.read_bytes() == secret.encode()):
+        replace_file(file, secret.encode(), 0o600)

@@ -1,45 +1,59 @@
-"""`rabisite start`: it fills in the running site's form, as the owner. Whoever can write the database is that."""
+"""`rabisite start`: it fills in the running site's form, as the owner."""
 
 import secrets
 import sys
 from pathlib import Path
+from typing import Any
 
+import click
 import httpx
-from django.conf import settings
 from django.urls import reverse
 
 from plans.cache import freshness
 from plans.models import PlanSummary
-from rabisite.access import signin
-from rabisite.runtime import address, cleaning
+from rabisite.cli import running_site
+from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
 
 _SECONDS = 900
 
 
 def send(
-    text: str, folder: Path, *, agent: str, worktree: bool, when: str, after: tuple[str, ...], persona: str
+    text: str,
+    folder: Path,
+    *,
+    agent: str,
+    worktree: bool,
+    when: str,
+    after: tuple[str, ...],
+    persona: str,
+    trust: bool,
 ) -> str:
     """Returns the session's id, or the plan's if it has not started."""
     fields = {"text": _text_of(text), "folder": str(folder), "agent": agent, "worktree": worktree, "when": when}
     fields |= {"after": [_plan_named(each) for each in after], "persona": persona, "nonce": secrets.token_hex(12)}
-    with httpx.Client(base_url=address.own(), timeout=_SECONDS, trust_env=False) as client:
-        _sign_in(client)
-        try:
-            response = client.post(reverse("task-new"), params={"lang": "en"}, data=fields)
-            client.post(reverse("sign-out"))
-        except UnicodeEncodeError:
-            raise StartError("The task or its folder is not UTF-8.") from None
-        except httpx.HTTPError:
-            raise StartError(
-                "The site did not answer, so the task may have started. See `rabisite sessions`."
-            ) from None
-    if not response.headers.get("content-type", "").startswith("application/json"):
-        raise StartError(f"The site refused this (HTTP {response.status_code}).")
-    answer = response.json()
-    if not response.is_success:
+    answer = _post(fields | {"trust": str(folder) if trust else ""})
+    if answer.get("fields") == ["trust"]:
+        if not (sys.stdin.isatty() and click.confirm(f"{answer['message']} Do you trust it?", err=True)):
+            raise StartError(f"{answer['message']} Add --trust if you do.")
+        answer = _post(fields | {"trust": str(folder)})
+    if "message" in answer:
         raise StartError(answer["message"])
     return str(answer["sessionId"] or answer["planId"])
+
+
+def _post(fields: dict[str, Any]) -> dict[str, Any]:
+    try:
+        response = running_site.post(
+            reverse("task-new"), _SECONDS, params={"lang": "en"}, data=fields, headers={"Accept": "application/json"}
+        )
+    except UnicodeEncodeError:
+        raise StartError("The task or its folder is not UTF-8.") from None
+    except httpx.HTTPError:
+        raise StartError("The site did not answer, so the task may have started. See `rabisite sessions`.") from None
+    if not response.headers.get("content-type", "").startswith("application/json"):
+        raise StartError(f"The site refused this (HTTP {response.status_code}). See `rabisite doctor`.")
+    return dict(response.json())
 
 
 def _text_of(argument: str) -> str:
@@ -54,15 +68,3 @@ def _plan_named(plan_id: str) -> int:
     if plan is None:
         raise StartError(f"--after: there is no plan {plan_id!r}.")
     return plan.pk
-
-
-def _sign_in(client: httpx.Client) -> None:
-    try:
-        response = client.post(reverse("sign-in"), data={"token": signin.new_link()})
-    except httpx.HTTPError:
-        raise StartError("The site is not running. Start it with `rabisite serve`.") from None
-    if not response.is_redirect:
-        raise StartError(f"The site at {address.own()} has another data folder.")
-    # Behind HTTPS the cookie may be marked as secure, and would not be sent to this machine's own address.
-    cookie = f"{settings.SESSION_COOKIE_NAME}={response.cookies[settings.SESSION_COOKIE_NAME]}"
-    client.headers.update({"Cookie": cookie, "Accept": "application/json"})

@@ -7,7 +7,7 @@ import click
 import httpx
 from django.urls import reverse
 
-from rabisite.access import policy
+from rabisite.cli import running_site
 from rabisite.runtime import address, cleaning
 from rabisite.runtime.datadir import StartError
 from recap import config, importing
@@ -19,12 +19,9 @@ _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # Control characters, w
 def show(session_id: str) -> bool:
     """Print the recap, or what stands in for it. Returns whether a model wrote one."""
     try:
-        response = httpx.post(
-            address.own() + reverse("recap-text"),
-            params={"sessionId": cleaning.path(session_id)[:1000]},
-            headers={"Authorization": f"Bearer {policy.command_token()}"},
-            timeout=config.PATIENCE.get() / 1000 + _MARGIN_SECONDS,
-            trust_env=False,
+        seconds = config.PATIENCE.get() / 1000 + _MARGIN_SECONDS
+        response = running_site.post(
+            reverse("recap-text"), seconds, params={"sessionId": cleaning.path(session_id)[:1000]}
         )
         result = response.raise_for_status().json()
         click.echo(_CONTROLS.sub("", result["text"]))

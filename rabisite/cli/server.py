@@ -17,6 +17,7 @@ import click
 from daphne.endpoints import build_endpoint_description_strings
 from daphne.http_protocol import WebRequest
 from django.conf import settings
+from django.db import Error
 from filelock import FileLock, Timeout
 from twisted.internet import defer
 from twisted.web.http import HTTPChannel
@@ -24,7 +25,7 @@ from twisted.web.http import HTTPChannel
 from rabisite.access import policy, signin
 from rabisite.cli import lifetime
 from rabisite.host.dsh.link import FRAME_LIMIT
-from rabisite.runtime import address, cleaning, leases, logs
+from rabisite.runtime import address, cleaning, db, leases, logs, outages
 from rabisite.runtime.datadir import StartError
 
 # daphne has no option for the three faults that this file works around; each is named where it is patched.
@@ -85,30 +86,36 @@ class _Site(Server):  # type: ignore[misc]
             return protocol
 
         self.http_factory.buildProtocol = build_bounded
-        link = signin.new_link()
         gc.freeze()  # What was imported is here to stay; full collections need not walk it.
         gc.set_threshold(_COLLECT_EVERY)
         click.echo(f"rabisite is running at {address.public() or address.own()} (Ctrl+C stops it).")
-        threading.Thread(target=_offer, args=[link], kwargs={"open_browser": self.open_browser}, daemon=True).start()
+        threading.Thread(target=_offer_a_link, kwargs={"open_browser": self.open_browser}, daemon=True).start()
 
 
-def run(host: str, port: int, *, open_browser: bool) -> None:
+def run(host: str, port: int, *, open_browser: bool, waits: bool = False) -> None:
+    """With `waits`, it takes over when the site that has the data folder ends."""
     host = _resolve(cleaning.narrow(host).strip("[]"), port)
+    lock = FileLock(settings.DATA_DIR / "serve.lock", timeout=-1 if waits else 0)
     try:
-        with FileLock(settings.DATA_DIR / "serve.lock", timeout=0) if leases.is_alone() else contextlib.nullcontext():
+        with lock if leases.is_alone() else contextlib.nullcontext():
             site = _Site(host, port, open_browser=open_browser)
             site.run()
     except Timeout:
         click.echo(
             f"rabisite is already running at {address.own()}. A second site needs its own --port and --data-dir."
         )
-        _offer(signin.new_link(), open_browser=open_browser)
+        _offer_a_link(open_browser=open_browser)
         return
     if site.failure:
         raise _cannot_listen(host, port, site.failure)
 
 
-def _offer(link: str, *, open_browser: bool) -> None:
+def _offer_a_link(*, open_browser: bool) -> None:
+    try:
+        link = db.write_and_wait(signin.new_link)
+    except Error as error:
+        click.echo(f"No sign-in link could be made. {outages.in_english(error) or error}", err=True)
+        return
     click.echo(f"Sign in with this link, which works once: {link}")
     if open_browser and _has_screen():
         webbrowser.open(link)

@@ -5,18 +5,20 @@ import json
 from typing import Any
 
 import click
-import httpx
 from django.utils import timezone
 
 from plans.cache import freshness
 from plans.inbox.overview import Overview, SessionRow
+from rabisite.access import audience
+from rabisite.cli import running_site
 from rabisite.host.hooks import watcher
 from rabisite.host.listing import Group
-from rabisite.runtime import address, tables
+from rabisite.runtime import tables
 
 
+@audience.of(is_owner=True)
 def show(*, as_json: bool) -> None:
-    if not _is_served():  # Nothing has kept the list true.
+    if asyncio.run(running_site.absence()):  # Nothing has kept the list true.
         asyncio.run(watcher.look_at_all())
     rows = Overview(freshness.read().source, timezone.now()).unarchived()
     if as_json:
@@ -25,13 +27,6 @@ def show(*, as_json: bool) -> None:
         click.echo("There are no sessions yet. `rabisite install-agent` connects Claude Code or Codex.")
     else:
         _print_table(rows)
-
-
-def _is_served() -> bool:
-    try:
-        return httpx.get(address.own() + "/healthz", timeout=3, trust_env=False).is_success
-    except httpx.HTTPError:
-        return False
 
 
 def _as_json(row: SessionRow) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What every command does first, so that no step lies between installing and using the site."""
 
+import contextlib
 import gc
 import os
 
@@ -26,7 +27,8 @@ def prefer_flag(context: click.Context, *rivals: str) -> None:
         os.environ.pop(f"RABISITE_{name.upper()}", None)
 
 
-def set_up(*, migrate: bool = True) -> None:
+def set_up(*, migrate: bool = True, may_be_broken: bool = False) -> None:
+    """`may_be_broken` is for taking rabisite out, which must work whatever has become of its database."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "rabisite.settings"
     gc.disable()  # What is imported stays for good, and collecting meanwhile took a fifth of every start.
     django.setup()
@@ -40,7 +42,14 @@ def set_up(*, migrate: bool = True) -> None:
     except ValidationError as error:
         raise StartError(f"--public-url: {error.messages[0]}") from None
     if migrate:
-        open_database()
+        with contextlib.suppress(StartError) if may_be_broken else contextlib.nullcontext():
+            open_database()
+
+
+def damaged() -> StartError:
+    from rabisite.cli import backups
+
+    return StartError(f"The database is damaged. {backups.advice()}")
 
 
 def open_database() -> None:
@@ -57,6 +66,8 @@ def open_database() -> None:
             config.choose_on_first_start()
         options.load()
     except (DatabaseError, OSError) as error:
+        if outages.is_damage(error):
+            raise damaged() from None
         is_full = outages.is_full_disk(error)
         cause = "the disk is full, or cannot be written to" if is_full else " ".join(str(error).split())
         raise StartError(f"Cannot use the {name} ({cause}).") from None

@@ -9,15 +9,20 @@ import os
 import subprocess
 import sys
 import threading
+from typing import Any
 
 import psutil
 
 LEAVING_SECONDS = 8
+# A site that Windows starts at log-in has no console, so each program that it runs would open a window.
+NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def main(command: list[str]) -> None:
     try:
-        agent = subprocess.Popen(command, stdin=subprocess.PIPE)
+        # Without a console, Windows passes on only the streams that are named.
+        streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": sys.stdout, "stderr": sys.stderr}
+        agent = subprocess.Popen(command, creationflags=NO_WINDOW, **streams)
     except OSError as error:
         sys.exit(str(error))
     threading.Thread(target=_relay, args=(agent,), daemon=True).start()

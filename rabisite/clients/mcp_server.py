@@ -13,8 +13,7 @@ from mcp.server.stdio import stdio_server
 
 from rabisite import __version__
 from rabisite.agent import schemas
-from rabisite.clients import site_access
-from rabisite.runtime import proxies
+from rabisite.clients import site_access, site_client
 
 _ANSWER_SECONDS = schemas.LONGEST_WAIT + 50
 _DOWN = "rabisite is not running, so nothing was done. Ask the user to run `rabisite serve`, and go on without it."
@@ -51,20 +50,11 @@ async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types
 
 async def _ask(call: dict[str, Any]) -> dict[str, str]:
     try:
-        origin, token = site_access.site("")
-        async with await asyncio.to_thread(_client_for, origin) as client:
-            response = await client.post(
-                origin + site_access.TOOL, json=call, headers={"Authorization": f"Bearer {token}"}
-            )
+        async with site_client.opened(*site_access.site(""), _ANSWER_SECONDS) as client:
+            response = await client.post(site_access.TOOL, json=call)
         answer: dict[str, str] = response.json()
     except (OSError, httpx.ConnectError, httpx.ProxyError, httpx.UnsupportedProtocol, httpx.InvalidURL):
         return {"mistake": _DOWN}
     except (httpx.HTTPError, ValueError):
         return {"mistake": _CUT_OFF}
     return answer if response.is_success else {"mistake": f"rabisite refused this: {answer.get('message')}"}
-
-
-def _client_for(origin: str) -> httpx.AsyncClient:
-    if origin.startswith("https"):
-        return proxies.new_client(origin, verify=httpx.create_ssl_context(), timeout=_ANSWER_SECONDS)
-    return httpx.AsyncClient(trust_env=False, timeout=_ANSWER_SECONDS)  # A proxy could read the token.

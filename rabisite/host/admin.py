@@ -18,7 +18,7 @@ class HostAdmin(ReadOnlyAdmin):
 class SessionAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "cwd", "reported", "turns", "ending", "updated_at"]
     list_filter = ["reported", "ending", "host"]
-    search_fields = ["session_id", "title", "cwd"]
+    search_fields = ["session_id", "stored_title", "cwd"]
     ordering = ["-updated_at"]
 
 

@@ -9,9 +9,10 @@ class HostConfig(AppConfig):
     def ready(self) -> None:
         from django.db.models.signals import post_delete
 
+        from rabisite.access import callers, proofs
         from rabisite.access.models import Token
         from rabisite.host import catalogue, drivers, locate, message_cards, messages, topics
-        from rabisite.host.dsh import hosts, link, routing, turns, usage
+        from rabisite.host.dsh import frames, hosts, link, routing, turns, usage
         from rabisite.host.dsh.driver import DshDriver
         from rabisite.host.hooks import watcher
         from rabisite.host.hooks.driver import HooksDriver
@@ -35,6 +36,10 @@ class HostConfig(AppConfig):
         live.after_a_gap(topics.HOSTS)
         peers.answer(routing.QUESTION, routing.answer)
         post_delete.connect(hosts.revoke, Token)
+        callers.recognise(frames.holder_of)
+        callers.recognise(hosts.holder_of)
+        proofs.prove_also(hosts.token_digests)
+        link.on_call("signInFrame", str, frames.sign_in)
         link.on_event("sessions", catalogue.Batch, catalogue.receive)
         link.on_event("usage", usage.BridgeLog, usage.receive)
         link.run_while_connected(usage.catch_up)

@@ -42,6 +42,7 @@ class Report(wire.Wire, frozen=True):
 
     id: Annotated[str, Meta(min_length=1, max_length=wire.ID_LIMIT)]
     title: str = ""
+    named: bool = False  # Someone gave it that title.
     cwd: str = ""
     running: bool = False
     archived: bool = False
@@ -139,6 +140,8 @@ def store(host_id: int, reports: Sequence[Report]) -> None:
     """Write the rows that differ, and announce them."""
     is_here = not Host.objects.get(pk=host_id).is_elsewhere
     checkout_of = cache(repositories.of if is_here else repositories.Checkout)
+    if not is_here:
+        reports = _without_this_machines(reports)
     incoming = {each.id: _columns(each, checkout_of(each.cwd)) | {"host_id": host_id} for each in reports}
     known = Session.objects.in_bulk(incoming, field_name="session_id")
     added = [Session(session_id=each, **columns) for each, columns in incoming.items() if each not in known]
@@ -153,6 +156,13 @@ def store(host_id: int, reports: Sequence[Report]) -> None:
             notices.append(topics.session(session_id))
     _store_requests(reports)
     live.publish_on_commit(notices)
+
+
+def _without_this_machines(reports: Sequence[Report]) -> list[Report]:
+    """Any agent's token can connect as a bridge. By naming a session it would get that one's messages and digests."""
+    known = among([each.id for each in reports]).values()
+    taken = {each.session_id for each in known if not (each.host.is_elsewhere or each.host.target)}
+    return [each for each in reports if each.id not in taken]
 
 
 def _store_requests(reports: Sequence[Report]) -> None:
@@ -181,7 +191,8 @@ def _columns(report: Report, checkout: repositories.Checkout) -> dict[str, Any]:
         "last_words": last_words_of(report.last_words),
         "stored_todos": todos.from_items(report.todos),
         "forked_from": report.forked_from,
-        "title": " ".join(report.title[:_TITLE_LIMIT].split()),
+        "stored_title": " ".join(report.title[:_TITLE_LIMIT].split()),
+        "is_named": report.named and not report.forked_from,  # A fork is named after its origin's title.
         "cwd": report.cwd,
         "workspace": paths.workspace_identity(report.cwd),
         "reported": report.state,

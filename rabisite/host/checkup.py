@@ -40,6 +40,20 @@ def build_findings(*executables: str) -> list[Finding]:
     return [Finding("warning", text % {"command": package.quoted("dsh", "--profile", "web", "--patch", str(REPAIR))})]
 
 
+def fault_of_bridge(host: Host) -> str:
+    """What is wrong with the files of a bridge on this machine."""
+    home = Path(host.home)
+    try:
+        bundles = Profile.read(home).bundles
+    except (StartError, OSError) as error:
+        return str(error)
+    if package.NAME not in bundles or not (install.copies(home)[1] / "package.json").exists():
+        return _("The bridge is missing or switched off. Run `rabisite install-bridge`.")
+    if hosts.with_token(install.read_record(home).token) != host:
+        return _("The bridge's token is not this site's. Run `rabisite install-bridge`.")
+    return ""
+
+
 def _is_broken_build(program: str) -> bool:
     places = ("", "lib/*/site-packages/", "Lib/site-packages/")
     return any(any(folder.glob(place + _BROKEN_BUILD)) for folder in Path(program).parents[:3] for place in places)
@@ -57,16 +71,8 @@ def _of_bridge(host: Host) -> Iterator[Finding]:
     if host.is_elsewhere:
         yield finding("ok", _connected(host)) if host.is_connected else finding("warning", _("It is not connected."))
         return
-    home = Path(host.home)
-    try:
-        bundles = Profile.read(home).bundles
-    except (StartError, OSError) as error:
-        yield finding("failed", error)
-        return
-    if package.NAME not in bundles or not (install.copies(home)[1] / "package.json").exists():
-        yield finding("failed", _("The bridge is missing or switched off. Run `rabisite install-bridge`."))
-    elif hosts.with_token(install.read_record(home).token) != host:
-        yield finding("failed", _("The bridge's token is not this site's. Run `rabisite install-bridge`."))
+    if fault := fault_of_bridge(host):
+        yield finding("failed", fault)
     elif host.is_connected:
         yield finding("ok", _connected(host))
     elif not host.objection:
@@ -75,6 +81,7 @@ def _of_bridge(host: Host) -> Iterator[Finding]:
         yield finding("warning" if host.is_connected else "failed", Host.Objection(host.objection).label)
     elif host.is_connected and host.bridge_version != package.version():
         yield finding("warning", Host.Objection.PROTOCOL.label)
+    bundles = [] if fault else Profile.read(Path(host.home)).bundles
     for name in (each for each in install.REFERENCES if each in bundles):
         text = _("The plugin %(name)s is on as well. `rabisite install-bridge` offers to switch it off.")
         yield finding("warning", text % {"name": name})

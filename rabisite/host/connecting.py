@@ -1,21 +1,26 @@
-"""The agents that are on this machine, and connecting one from a page."""
+"""The agents that are on this machine, and connecting, repairing or disconnecting one from a page."""
 
+import contextlib
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
+from django.db import Error
 from django.utils.translation import gettext as _
 
-from rabisite.host import install
-from rabisite.host.dsh import hosts
+from rabisite.host import checkup, install
 from rabisite.host.hooks import setup
-from rabisite.host.hooks.kinds import KINDS
+from rabisite.host.hooks.kinds import KINDS, Kind
 from rabisite.host.install import profile
 from rabisite.host.models import Host
 from rabisite.host.runs import programs
 from rabisite.runtime.datadir import StartError
 
-_DSH = "dsh"
+DSH = "dsh"
+
+# "off" is an agent whose own settings switch all hooks off.
+Standing = Literal["apart", "connected", "broken", "off"]
 
 
 @dataclass(frozen=True)
@@ -23,39 +28,68 @@ class FoundAgent:
     key: str
     name: str
     files: list[Path]  # that connecting it changes
-    is_connected: bool
+    standing: Standing  # by its files as they are now
     first_step: str
 
 
 def found() -> list[FoundAgent]:
-    """An agent that only an editor runs has a folder, but no program on the path."""
-    connected = set(Host.objects.filter(agent_type__in=KINDS).exclude(home="").values_list("agent_type", flat=True))
-    agents = []
-    for kind in KINDS.values():
-        program = programs.find(kind.key)
-        if kind.home().is_dir() or (program and program.executable):
-            files = list(setup.files_of(kind, kind.home()))
-            agents.append(FoundAgent(kind.key, kind.name, files, kind.key in connected, setup.first_step_in(kind)))
-    home = _dsh_home()
-    if home and (home.is_dir() or shutil.which(_DSH)):
-        files = [install.copies(home)[0], install.record_file(home), home / "profiles" / "web"]
-        is_connected = hosts.bridges().filter(home=str(home)).exists()
-        agents.append(FoundAgent(_DSH, "DSH", files, is_connected, _("Start DSH, or reload its page.")))
-    return agents
+    agents = [*map(_with_hooks, KINDS.values()), _dsh()]
+    return [each for each in agents if each]
 
 
-def connect(key: str) -> None:
+def homes_of(key: str) -> list[Path]:
+    """The folders into which it was connected, and then the one that the agent would use now."""
+    homes = []
+    with contextlib.suppress(Error):  # `rabisite uninstall` also runs on a broken database.
+        homes += _connected_homes(key)
+    with contextlib.suppress(StartError):
+        homes.append(KINDS[key].home() if key in KINDS else profile.locate(""))
+    return list(dict.fromkeys(homes))
+
+
+def change(key: str, action: str) -> None:
     """A `StartError` says why not. It switches none of DSH's other plugins off, since it cannot ask."""
-    if key in KINDS:
-        setup.install(KINDS[key], None)
-    elif key == _DSH:
-        install.install(profile.locate(""), autostart=False, may_disable=lambda name: False)
-    else:
+    homes = homes_of(key) if key in (*KINDS, DSH) else []
+    if not homes:
         raise StartError(_("No agent was found on this machine."))
+    home = homes[0]
+    if key == DSH and action == "disconnect":
+        install.remove(home)
+    elif key == DSH:
+        install.install(home, autostart=install.has_autostart(home), may_disable=lambda name: False)
+    elif action == "disconnect":
+        setup.remove(KINDS[key], home)
+    elif action == "repair":
+        setup.repair(KINDS[key], home)
+    else:
+        setup.install(KINDS[key], home, None)
 
 
-def _dsh_home() -> Path | None:
-    try:
-        return profile.locate("")
-    except StartError:
+def _connected_homes(key: str) -> list[Path]:
+    hosts = Host.objects.filter(agent_type=key, target="").exclude(home="")
+    return [Path(each.home) for each in hosts if not each.is_elsewhere]
+
+
+def _with_hooks(kind: Kind) -> FoundAgent | None:
+    """An agent that only an editor runs has a folder, but no program on the path."""
+    home, program = homes_of(kind.key)[0], programs.find(kind.key)
+    standing: Standing = "apart"
+    if _connected_homes(kind.key):
+        standing = "broken" if setup.needs_repair(kind, home) else "connected"
+    if standing == "connected" and setup.Setup(kind, home).is_switched_off:
+        standing = "off"
+    if standing == "apart" and not (home.is_dir() or (program and program.executable)):
         return None
+    return FoundAgent(kind.key, kind.name, list(setup.files_of(kind, home)), standing, setup.first_step_in(kind))
+
+
+def _dsh() -> FoundAgent | None:
+    home = next(iter(homes_of(DSH)), None)
+    host = Host.objects.filter(agent_type=DSH, home=str(home)).first()
+    if home is None or not (host or home.is_dir() or shutil.which(DSH)):
+        return None
+    standing: Standing = "apart"
+    if host:
+        standing = "broken" if checkup.fault_of_bridge(host) or not install.is_current(home) else "connected"
+    files = [install.copies(home)[0], install.record_file(home), home / "profiles" / "web"]
+    return FoundAgent(DSH, "DSH", files, standing, _("Start DSH, or reload its page."))

@@ -73,7 +73,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]
 _REPLY_LINE = re.compile(rf"^[^\S\n]*{re.escape(_REPLY)}", re.MULTILINE)
 _REPLY_BLOCK = re.compile(rf"{_BREAK}{_BREAK}{re.escape(_REPLY)}{_BREAK}")
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
-_RESERVED = "|".join(map(re.escape, (MARK, _CONTENT, _REPLY, _HEADING, _CONTENT_HEADING)))
+_RESERVED = "|".join(map(re.escape, (MARK, _CONTENT, _REPLY, _HEADING, _CONTENT_HEADING, "[rabisite ")))
 _RESERVED_LINE = re.compile(rf"^(?=[^\S\n]*(?:{_RESERVED}))", re.MULTILINE)
 # Rabi's header is Chinese. A terminal shows a message as it is, so there the site writes one short last line.
 _LAST_LINE = re.compile(r"\n\n\[rabisite (reply|plan) (\S{1,300})\]\s*\Z")

@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Case, F, Q, QuerySet, Value, When
 from django.utils.translation import gettext_lazy as _
 
+from rabisite.access import audience
 from rabisite.host import catalogue
 from rabisite.host.models import Host, Session
 from rabisite.host.models.sessions import SILENCE
@@ -66,7 +67,10 @@ def narrowed(rows: QuerySet[Any], group: Group) -> QuerySet[Any]:
 def matching(rows: QuerySet[Any], words: Collection[str]) -> QuerySet[Any]:
     """Every word must occur in the title, the repository, the branch or a to-do, or be the whole id."""
     for word in words:
-        rows = rows.filter(Q(search_text__contains=word) | Q(session_id__iexact=word))
+        is_found = Q(search_text__contains=word)
+        if not audience.is_owner():  # A hit would give away a word of a title that is hidden.
+            is_found &= Q(is_named=True) | Q(repository__icontains=word) | Q(branch__icontains=word)
+        rows = rows.filter(is_found | Q(session_id__iexact=word))
     return rows
 
 

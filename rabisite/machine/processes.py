@@ -10,12 +10,10 @@ import psutil
 
 from rabisite.clients import keeper
 
-_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-
 
 def start(command: Sequence[str], variables: Mapping[str, str], **streams: Any) -> "subprocess.Popen[bytes]":
     """It has no terminal. So it cannot ask for a password there, and Ctrl+C on the site does not cut it off."""
-    return subprocess.Popen(command, env=variables, start_new_session=True, creationflags=_NO_WINDOW, **streams)
+    return subprocess.Popen(command, env=variables, start_new_session=True, creationflags=keeper.NO_WINDOW, **streams)
 
 
 def kill(pid: int) -> None:

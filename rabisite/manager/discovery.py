@@ -16,6 +16,7 @@ import psutil
 from django.core.exceptions import ValidationError
 
 from rabisite.clients import keeper, processes
+from rabisite.clients.keeper import NO_WINDOW
 from rabisite.manager import decoding
 from rabisite.manager.errors import Cause, ManagerError
 from rabisite.manager.wire.base import Id, Wire
@@ -136,7 +137,7 @@ def _run(executable: str, abandoned: threading.Event) -> bytes:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.DEVNULL,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                creationflags=NO_WINDOW,
             )
         except (OSError, ValueError):
             raise ManagerError(Cause.HOST_MISSING, command[0]) from None

@@ -10,6 +10,8 @@ class PagesConfig(AppConfig):
 
         roles.require(roles.Role.VIEWER, "/settings/appearance/")
         roles.require_below(roles.Role.ADMIN, "/settings/", "/sample/")
+        # The panel links to these. They keep what is the owner's to the owner.
+        roles.let_frames_use("/session/", "/changes/", "/usage/", "/task/")
         slots.fill("panel.head", "pages/work_head.html")
         slots.fill("panel.work", "pages/work.html")
         slots.fill("approval.buttons", "pages/changes_so_far.html")

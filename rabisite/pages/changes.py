@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.http import require_GET
 
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.host import catalogue, topics
 from rabisite.host.changes import reading
 from rabisite.host.models import Span
@@ -32,7 +32,7 @@ class ScopeLink:
 async def changes(request: HttpRequest) -> HttpResponse:
     """The diff stands still while it is read. Only the news below it is live."""
     scope = WorkScope.of(request.GET)
-    if not await signin.is_owner(request):
+    if not callers.is_owner(request):
         template = "pages/changes_locked.html" if rendering.is_fragment(request) else "pages/changes.html"
         return await rendering.render(request, template, {"scope": scope}, 403)
     whole = await db.read(lambda: list(scope.all_spans()))
@@ -47,7 +47,7 @@ async def changes(request: HttpRequest) -> HttpResponse:
         return await rendering.render(request, "pages/diff.html", context | {"drawn": drawn})
     context |= await db.read(_surroundings, request, scope, whole, spans)
     context |= {"found": found, "files": await in_thread(diff_lines.draw_first, found.files)}
-    context |= {"unlisted": max(0, len(found.files) - diff_lines.FILES_LIMIT), "is_owner": True}
+    context |= {"unlisted": max(0, len(found.files) - diff_lines.FILES_LIMIT)}
     return await rendering.render(request, "pages/changes.html", context)
 
 

@@ -1,4 +1,4 @@
-"""The Connect button. It writes into an agent's own settings, so it needs the owner, also on loopback."""
+"""Connect, Repair and Disconnect. They write into an agent's own settings, so they need the owner."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -6,20 +6,21 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from rabisite.access import signin
-from rabisite.host import connecting
+from rabisite.access import callers
+from rabisite.host import checkup, connecting
 from rabisite.runtime import db, preferences, rendering
 from rabisite.runtime.datadir import StartError
 
 
 @require_POST
 async def connect(request: HttpRequest) -> HttpResponse:
-    if not await signin.is_owner(request):
+    if not callers.is_owner(request):
         return rendering.posted(_("Only the owner can change this."), 403)
     try:
-        await db.write(connecting.connect, request.POST.get("agent", ""))
+        await db.write(connecting.change, request.POST.get("agent", ""), request.POST.get("do", ""))
     except StartError as error:
         return rendering.posted(str(error))
     if rendering.is_fragment(request):
-        return await rendering.render(request, "pages/found_agents.html", {"is_owner": True})
+        findings = await db.read(checkup.findings) if request.POST.get("findings") else None
+        return await rendering.render(request, "pages/found_agents.html", {"hosts": findings})
     return redirect(preferences.of(request).link(reverse("home")))

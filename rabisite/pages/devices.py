@@ -11,6 +11,7 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.safestring import mark_safe
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
@@ -25,6 +26,8 @@ from rabisite.runtime import address, cleaning, db, rendering
 async def change(request: HttpRequest) -> HttpResponse:
     if not (await request.auser()).is_authenticated:
         return rendering.posted(_("Sign in first."), 403)
+    if request.POST.get("do") == "test":
+        return await _send_a_test(request)
     try:
         return await db.write(_change, request)
     except ValidationError as error:
@@ -40,6 +43,14 @@ def context_of(request: HttpRequest) -> dict[str, Any]:
         "phone_origin": _origin_for_a_phone(request),
         "port": urlsplit(address.own()).port,
     }
+
+
+async def _send_a_test(request: HttpRequest) -> HttpResponse:
+    subscription = await db.read(push.subscriptions().filter(session_id=request.session.session_key).first)
+    message = {"heading": _("Push works"), "title": "rabisite", "url": reverse("settings"), "tag": "test"}
+    is_sent = subscription is not None and not await push.send(subscription, message)
+    context = await db.read(context_of, request) | {"is_test_sent": is_sent}
+    return await rendering.render(request, "pages/devices.html", context)
 
 
 def _change(request: HttpRequest) -> HttpResponse:

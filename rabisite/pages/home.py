@@ -21,7 +21,6 @@ from plans.inbox.overview import Overview
 from plans.lookup import workspaces
 from plans.models import PlanSummary, Policy, Task
 from plans.starting import rows as task_rows
-from rabisite.access import signin
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
 from rabisite.host.topics import ANY_MESSAGE, ANY_SPENDING
@@ -87,7 +86,6 @@ async def _draw(request: HttpRequest, refusal: str = "") -> HttpResponse:
         "query": query,
         "refusal": refusal,
         "origin": request.build_absolute_uri("/").rstrip("/"),
-        "is_owner": await signin.is_owner(request),
     }
     if is_searching:
         context["finder"] = await page.find(request, state, None, all=request.GET.get("all", "")[:1])

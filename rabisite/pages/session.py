@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
 
 from plans.panel import views as panel_views
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.host import catalogue, locate, message_cards, topics, transcripts
 from rabisite.host.conversation import Entry, TranscriptPage
 from rabisite.host.errors import HostError
@@ -42,7 +42,7 @@ async def session(request: HttpRequest) -> HttpResponse:
     before = rendering.number(request.GET.get("before", ""), 0) or None
     watched = [topics.transcript(session_id), topics.message(session_id)]
     context |= {"before": before, "watched": wire.dump(watched), "is_loaded": True}
-    context["is_owner"] = await signin.is_owner(request)
+    context["is_owner"] = callers.is_owner(request)
     # Beside the home page's list, the row has the controls.
     if context["is_owner"] and context["session"] and not request.GET.get("beside"):
         context["controls"] = (await db.read(session_controls.of, [context["session"]], timezone.now()))[session_id]

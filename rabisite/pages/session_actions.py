@@ -1,4 +1,4 @@
-"""The forms of a session's row. They run code on the owner's machine, so they need the owner, also on loopback."""
+"""The forms of a session's row. They run code on the owner's machine, so they need the owner."""
 
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.host import catalogue, controls, listing, messages, requests
 from rabisite.host.errors import Fault, HostError
 from rabisite.host.listing import Group
@@ -30,7 +30,7 @@ def _owners_action(act: Action) -> View:
     @require_POST
     @wraps(act)
     async def view(request: HttpRequest) -> HttpResponse:
-        if not await signin.is_owner(request):
+        if not callers.is_owner(request):
             return _refuse(request, _("Only the signed-in owner can answer, reply to or stop a session."), 403)
         try:
             await act(request)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
 from rabisite import __version__, manager
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.host import checkup
 from rabisite.host.dsh import hosts
 from rabisite.manager import config
@@ -24,7 +24,7 @@ _YEAR = 365 * 24 * 3600
 
 @require_GET
 async def settings(request: HttpRequest) -> HttpResponse:
-    return await _page(request, await signin.is_owner(request))
+    return await _page(request, callers.is_owner(request))
 
 
 @require_POST
@@ -53,7 +53,7 @@ async def test_connection(request: HttpRequest) -> HttpResponse:
 @require_POST
 async def start_rabi(request: HttpRequest) -> HttpResponse:
     """Only the saved program is ever started."""
-    is_owner, target = await signin.is_owner(request), config.target()
+    is_owner, target = callers.is_owner(request), config.target()
     form = SectionForm(_section("connection"), is_owner=is_owner)
     if not (is_owner and target.kind == "host"):
         reason = _("Save the Host program first.") if is_owner else _("Only the owner can change this.")
@@ -77,7 +77,7 @@ def appearance(request: HttpRequest) -> HttpResponse:
 
 
 async def _posted(request: HttpRequest, key: str) -> SectionForm:
-    return SectionForm(_section(key), request.POST, is_owner=await signin.is_owner(request))
+    return SectionForm(_section(key), request.POST, is_owner=callers.is_owner(request))
 
 
 def _section(key: str) -> options.Section:
@@ -104,7 +104,6 @@ async def _page(request: HttpRequest, is_owner: bool, status: int = 200, **resul
         "forms": [each for each in forms if not each.section.is_for_rabi_or_dsh],
         "outside_forms": [each for each in forms if each.section.is_for_rabi_or_dsh],
         "has_rabi_or_dsh": config.target().relays_sessions or await db.read(hosts.bridges().exists),
-        "is_owner": is_owner,
         "hosts": await db.read(checkup.findings) if is_owner else None,
         "chosen_language": request.COOKIES.get(django_settings.LANGUAGE_COOKIE_NAME, ""),
         "version": __version__,

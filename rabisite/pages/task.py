@@ -1,5 +1,6 @@
 """A task's page. Its head is live, and the review below that stands still while it is read."""
 
+import asyncio
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -9,11 +10,12 @@ from django.views.decorators.http import require_GET
 
 from plans import topics
 from plans.branches import reviewing
+from plans.cache import details
 from plans.models import Branch, PlanKey, Task
 from plans.starting import rows
 from plans.starting.rows import TaskRow
 from plans.starting.views import key_in
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.host import topics as host_topics
 from rabisite.manager import key_of, wire
 from rabisite.pages import session_controls, task_diffs, task_review
@@ -24,7 +26,9 @@ from rabisite.runtime.offloading import in_thread
 @require_GET
 async def task(request: HttpRequest) -> HttpResponse:
     key = await db.read(key_in, request.GET)
-    is_owner = await signin.is_owner(request)
+    is_owner = callers.is_owner(request)
+    if await db.read(_lacks_its_terms, key):
+        await asyncio.shield(details.refresh(key))
     context = await db.read(_head, request, key, is_owner=is_owner)
     branch = context["branch"] if is_owner else None
     if rendering.is_fragment(request) and "file" in request.GET:
@@ -39,6 +43,12 @@ async def task(request: HttpRequest) -> HttpResponse:
             context["trouble"] = error.messages[0]
         context["row"] = await db.read(rows.at, key)  # The review may have found a conflict, or new work.
     return await rendering.render(request, "pages/task/page.html", context)
+
+
+def _lacks_its_terms(key: PlanKey) -> bool:
+    """A task that waits shows its plan's whole text, and lists keep only the summary."""
+    plan = details.find(key)
+    return bool(plan and plan.is_outdated and Task.objects.at(key).filter(state__in=Task.WAITING).exists())
 
 
 def _head(request: HttpRequest, key: PlanKey, *, is_owner: bool) -> dict[str, Any]:
@@ -60,7 +70,6 @@ def _head(request: HttpRequest, key: PlanKey, *, is_owner: bool) -> dict[str, An
         "branch": branch,
         "session": session,
         "controls": controls,
-        "is_owner": is_owner,
         "is_in_use": is_in_use,
         "has_folder": bool(branch and branch.place.worktree.is_dir()),
         "here": preferences.of(request).link(request.path, roleId=key.role_id, planId=key.plan_id),

@@ -17,7 +17,7 @@ from plans.advance import budgets
 from plans.cache import freshness
 from plans.models import Receipt
 from plans.models.advance import TODOS
-from rabisite.access import signin
+from rabisite.access import callers
 from rabisite.host import catalogue, topics
 from rabisite.host.models import Spending, Turn
 from rabisite.host.usage import counting, totals
@@ -54,7 +54,7 @@ async def usage(request: HttpRequest) -> HttpResponse:
         return preferences.of(request).link(reverse(name), **query)
 
     days = rendering.number(request.GET.get("days", ""))
-    scope, is_owner = WorkScope.of(request.GET), await signin.is_owner(request)
+    scope, is_owner = WorkScope.of(request.GET), callers.is_owner(request)
     context = await db.read(_read, scope, days if days in _PERIODS else _USUAL_PERIOD, link, is_owner)
     template = "pages/usage_body.html" if rendering.is_fragment(request) else "pages/usage.html"
     return await rendering.render(request, template, context)

@@ -10,6 +10,8 @@ from typing import ParamSpec, TypeVar
 from asgiref.sync import sync_to_async
 from django.db import Error, OperationalError, connection
 
+from rabisite.runtime import outages
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -50,7 +52,8 @@ def _guarded(work: Callable[[], T]) -> T:
         connection.close()
     try:
         return work()
-    except Error:
+    except Error as error:
+        outages.note(error)
         connection.close()  # It may be broken; the next job opens another.
         raise
     finally:

@@ -74,6 +74,7 @@ class OutageMiddleware(MiddlewareMixin):
     """A full disk or a missing database is answered in words. A page that posted keeps what was typed."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        outages.note(error)
         if outage := outages.explain(error):
             logger.error("A request failed.", exc_info=error)
             if request.path.startswith("/api/"):  # A program asked, and must know whether to try again.

@@ -22,6 +22,10 @@ def sqlite(file: Path) -> Json:
     return {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options}
 
 
+def sqlite_file(database: Json) -> Path | None:
+    return Path(database["NAME"]) if database["ENGINE"].endswith("sqlite3") else None
+
+
 def database(folder: Path) -> Json:
     url = _address("RABISITE_DATABASE_URL", ("postgres", "postgresql"), "psycopg")
     if not url:

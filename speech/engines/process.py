@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from rabisite.clients.keeper import NO_WINDOW
 from speech.engines import frames
 
 _IDLE_SECONDS = 600
@@ -66,7 +67,9 @@ class Engine:
                 self.stop()
                 command, pipe = [sys.executable, "-P", "-m", "speech.engines.worker"], subprocess.PIPE
                 env = os.environ | _QUIET
-                self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=env)
+                self._child = subprocess.Popen(
+                    command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=env, creationflags=NO_WINDOW
+                )
             to_child, from_child = self._child.stdin, self._child.stdout
             assert to_child and from_child
             frames.write(to_child, request)

@@ -3,6 +3,8 @@
 //
 // Each [data-watch] in a region names topics. The region's own child may also give the tab's title, and the
 // seconds after which the clock alone changes it. The title is that of #live, or of the region marked data-titles.
+import { hasKey, signInThroughHost, socketProtocols } from "./frame-key.js";
+
 const SILENCE_MS = 40_000; // The server speaks every 15 s.
 const LONGEST_PAUSE_MS = 5000;
 const LONGEST_RECHECK_S = 3600;
@@ -67,7 +69,10 @@ function lost() {
   // A browser does not say why a socket was refused, but a plain request does.
   fetch("/", { method: "HEAD" })
     .then(({ status }) => status === 401, () => false)
-    .then((isSignedOut) => document.documentElement.hasAttribute("data-offline") && showOffline(true, isSignedOut));
+    .then((isSignedOut) => {
+      if (isSignedOut && hasKey) signInThroughHost().then(connect); // A restart has ended the frame's key.
+      else if (document.documentElement.hasAttribute("data-offline")) showOffline(true, isSignedOut);
+    });
   later(connect, Math.min(LONGEST_PAUSE_MS, 250 * 2 ** failures++));
 }
 
@@ -75,7 +80,7 @@ function connect() {
   hangUp();
   // A hidden page costs the Manager nothing, and catches up when shown. One that counts in its title listens on.
   if (document.hidden && !("awake" in main().dataset)) return;
-  socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/events/`);
+  socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/events/`, socketProtocols());
   socket.onopen = tell;
   socket.onclose = lost;
   socket.onmessage = ({ data }) => {

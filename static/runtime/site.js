@@ -1,4 +1,5 @@
 // What every page does.
+import "./frame-files.js";
 import "./framed.js";
 import "./morph.js";
 import { follow } from "./live.js";

@@ -6,8 +6,8 @@ from tests.support.waiting import until
 
 @pytest.fixture
 def locked(data, start_site):
-    """A site that needs sign-in. `people` has it as a user of each role sees it."""
-    site = start_site(require_sign_in=True)
+    """A site as a stranger sees it. `people` has it as a user of each role does."""
+    site = start_site().as_stranger()
     site.people = {role: site.signed_in(f"{role}-person", role) for role in ("viewer", "operator", "admin")}
     return site
 

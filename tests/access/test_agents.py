@@ -1,7 +1,6 @@
-"""An agent's token does an agent's work and never speaks as the user, whether or not the site needs sign-in."""
+"""An agent's token does an agent's work and never speaks as the user."""
 
 import copy
-import json
 import re
 import shutil
 
@@ -26,9 +25,9 @@ AGENTS_READ = {f"/rabiroute/{name}" for name in ("plan-events", "plan-panel", "p
 APPROVAL = {"text": "Go.", "formData": {"answers": {"approval-decision": {"optionId": "execute"}}}}
 
 
-@pytest.fixture(params=[False, True], ids=["loopback", "sign-in"])
-def site(request, start_site):
-    site = start_site(require_sign_in=request.param)
+@pytest.fixture
+def site(start_site):
+    site = start_site()
     folder = site.folder
     site.operators_token = site.new_token("operator")
     site.agents_tokens = {
@@ -198,11 +197,14 @@ def test_the_installers_keep_only_an_agents_token(site, migrated, tmp_path, monk
     assert install(data, tmp_path / "dsh", *there) == site.agents_tokens["traded"]
 
 
-def test_installing_for_a_site_of_an_earlier_release_warns(data, tmp_path):
-    earlier = WireServer(lambda request: Response({}, 200 if request.path == "/agent/received" else 404))
+def test_the_installers_give_no_token_to_what_does_not_know_it(data, tmp_path):
+    heard = []
+    other = WireServer(lambda request: heard.append(repr(vars(request))) or Response({"token": "x"}))
     try:
-        done = call_command(data, "install-bridge", "--dsh-home", tmp_path, "--url", earlier.origin, "--token", "mine")
+        done = call_command(data, "install-bridge", "--dsh-home", tmp_path, "--url", other.origin, "--token", "mine")
     finally:
-        earlier.stop()
-    assert "can approve its own plans" in done.stdout
-    assert json.loads((tmp_path / "rabisite-bridge.json").read_bytes())["token"] == "mine"
+        other.stop()
+    assert "does not know this token" in done.stderr
+    assert len(heard) == 1
+    assert "mine" not in heard[0]
+    assert not (tmp_path / "rabisite-bridge.json").exists()

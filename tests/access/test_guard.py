@@ -6,6 +6,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from rabisite.access.policy import Exposure
+from tests.support.reaching import AS_ADMIN
 
 PATHS = ["/", "/panel/", "/healthz", "/meta", "/admin/", "/rabiroute/plan-statuses", "/static/runtime/site.js"]
 MIB = 2**20
@@ -36,12 +37,12 @@ def test_it_refuses_a_foreign_origin_everywhere(builtin):
 @pytest.mark.served
 def test_it_refuses_both_on_the_socket(builtin):
     for origin in foreign_origins(builtin):
-        with pytest.raises(InvalidStatus, match="403"), builtin.socket({"Origin": origin}):
+        with pytest.raises(InvalidStatus, match="403"), builtin.socket({"Origin": origin} | AS_ADMIN):
             pass
     url = httpx.URL(builtin.origin)
     with socket.create_connection((url.host, url.port)) as raw, pytest.raises(InvalidStatus, match="403"):
         connect("ws://evil.example/ws/events/", sock=raw).close()
-    with builtin.socket({"Origin": builtin.origin}) as own:
+    with builtin.socket({"Origin": builtin.origin} | AS_ADMIN) as own:
         assert own.response.status_code == 101
 
 
@@ -120,8 +121,3 @@ def test_a_replacement_mark_that_was_really_typed_is_text(builtin):
 )
 def test_which_names_the_site_has(exposure, host, origin):
     assert exposure.origin_of(host) == origin
-
-
-def test_anything_beyond_loopback_needs_sign_in():
-    opened = [Exposure(host="0.0.0.0"), Exposure(public_origin="https://plans.example"), Exposure(sign_in_asked=True)]
-    assert [each.needs_sign_in for each in (Exposure(), *opened)] == [False, True, True, True]

@@ -48,7 +48,7 @@ def deliveries(site, plan_id):
 
 def test_what_was_called_delivered_is_traced_and_only_what_waited_is_sent(upgraded):
     assert deliveries(upgraded, "on-dsh") == ["Handed over", "Handed over", "Not delivered", "Queued"]
-    databases.sql(upgraded.folder, "UPDATE access_token SET digest = ?", digest_of("known"))
+    databases.sql(upgraded.folder, "UPDATE access_token SET digest = ? WHERE name <> 'tests'", digest_of("known"))
     dsh = Inboxes(upgraded, "known", "dsh", places={HAD: "model", CANCELLED: "cancelled"})
     try:
         until(lambda: dsh.inbox)

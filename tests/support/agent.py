@@ -4,7 +4,7 @@ import copy
 import uuid
 
 from tests.support import shapes
-from tests.support.reaching import client_of
+from tests.support.reaching import AS_ADMIN, client_of
 
 
 def unique(prefix):
@@ -18,7 +18,7 @@ def session_id():
 class Agent:
     def __init__(self, origin, persona=None):
         self.origin, self.persona = origin, persona or unique("persona")
-        self.http = client_of(origin)
+        self.http = client_of(origin, headers=AS_ADMIN)
         self.plans = f"/api/roles/{self.persona}/plans"
 
     def __enter__(self):

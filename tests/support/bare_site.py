@@ -7,16 +7,19 @@ import queue
 import threading
 from collections import defaultdict
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
+from rabisite.access.callers import digest_of
+from rabisite.clients import proofs
 from tests.support.bridge import Refuse, install
 
 
 class BareSite:
     def __init__(self, data, home):
-        install(data, home)
+        self._digest = digest_of(install(data, home))
         [patch] = home.glob("profiles/web/node_modules/rabisite-bridge/cordis.patch.yml")
         config = json.loads(patch.read_text(encoding="utf-8"))[0]["insert"][0]["config"]
         self.reports = {}
@@ -26,7 +29,7 @@ class BareSite:
         self._numbers = itertools.count(1)
         self._replies = defaultdict(queue.SimpleQueue)
         self._socket = None
-        self._server = serve(self._talk, "127.0.0.1", 0, max_size=None)
+        self._server = serve(self._talk, "127.0.0.1", 0, max_size=None, process_request=self._prove)
         port = self._server.socket.getsockname()[1]
         Path(config["addressFile"]).write_text(f"http://127.0.0.1:{port}", encoding="utf-8")
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
@@ -45,6 +48,12 @@ class BareSite:
 
     def asked(self, name):
         return [data for each, data in self.calls if each == name]
+
+    def _prove(self, connection, request):
+        if not request.path.startswith(proofs.PATH):
+            return None
+        query = dict(parse_qsl(request.path.partition("?")[2]))
+        return connection.respond(200, proofs.signature(self._digest, proofs.SITE, query["nonce"], query["origin"]))
 
     def _send(self, **frame):
         with contextlib.suppress(ConnectionClosed):

@@ -32,7 +32,14 @@ def install(folder, home, *flags):
 
 
 def report(session_id, **more):
-    return {"id": session_id, "cwd": shapes.WORKSPACE, "turns": 1, "seq": 9, "updatedAt": time.time() * 1000} | more
+    return {
+        "id": session_id,
+        "cwd": shapes.WORKSPACE,
+        "named": True,
+        "turns": 1,
+        "seq": 9,
+        "updatedAt": time.time() * 1000,
+    } | more
 
 
 class Bridge:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support import reaching
 from tests.support.waiting import until
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -18,8 +19,9 @@ UNUSED_FEATURES = ["SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "We
 expect.set_options(timeout=45_000)
 
 
-def sign_in(page, site):
-    cookies = site.owner.cookies.items()
+def sign_in(page, site, client=None):
+    """As the owner, unless another signed-in client is given."""
+    cookies = (client or site.owner).cookies.items()
     page.context.add_cookies([{"name": name, "value": value, "url": site.origin} for name, value in cookies])
 
 
@@ -78,7 +80,10 @@ def chromium(microphone):
 
 @pytest.fixture
 def new_page(chromium):
-    """Opens pages, and fails the test on a script error or a breach of the Content-Security-Policy."""
+    """Opens pages, and fails the test on a script error or a breach of the Content-Security-Policy.
+
+    A page of the site itself is opened as an admin who is not the owner, unless it is the sign-in page.
+    """
     contexts, errors = [], []
 
     def new(url, width=900, height=700, **options):
@@ -88,6 +93,9 @@ def new_page(chromium):
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        site = reaching.sites.get(re.match(r"\w+://[^/]+|", url)[0])
+        if site and "/sign-in/" not in url:
+            sign_in(page, site, site.admin)
         page.goto(url)
         return page
 

@@ -5,6 +5,10 @@ import contextlib
 import httpx
 from websockets.sync.client import connect
 
+TOKEN = "a-token-of-an-admin"  # Every site in the tests knows it. Its holder is not the owner.
+AS_ADMIN = {"Authorization": f"Bearer {TOKEN}"}
+
+sites = {}  # by origin
 _in_process = {}
 
 

@@ -7,7 +7,7 @@ from django.utils.regex_helper import normalize
 
 from rabisite import asgi
 
-OPEN = {"/healthz", "/sign-in/", "/admin/login/"}
+OPEN = {"/healthz", "/sign-in/", "/admin/login/", "/agent/proof"}
 
 
 def walk(patterns, above="/"):

@@ -1,12 +1,14 @@
 """A running site, as its users and their programs see it. It is a `ServedSite` or an `InProcessSite`."""
 
 import copy
+import hashlib
 
 import httpx
 
+from tests.support import databases, reaching
 from tests.support.commands import call_command
 from tests.support.html import Html
-from tests.support.reaching import client_of, socket_to
+from tests.support.reaching import AS_ADMIN, TOKEN, client_of, socket_to
 from tests.support.shapes import WORKSPACE
 from tests.support.waiting import until
 
@@ -17,9 +19,19 @@ BUDGETS = ("request_timeout_ms", "read_timeout_ms", "host_timeout_ms")
 
 
 class Site:
+    """`http` is an admin's program, `owner` the owner's browser, and `stranger` has no sign-in."""
+
     def __init__(self, folder, origin):
-        self.folder, self.origin, self.http = folder, origin, client_of(origin)
-        self._owner, self._others, self._read = None, [], len(self.log())
+        self.folder, self.origin = folder, origin
+        self.http, self.stranger = client_of(origin, headers=AS_ADMIN), client_of(origin)
+        self._owner, self._admin, self._others, self._read = None, None, [self.stranger], len(self.log())
+        reaching.sites[origin] = self
+        databases.sql(
+            folder,
+            "INSERT INTO access_token (name, role, digest, agent_digest, created_at)"
+            " VALUES ('tests', 3, ?, '', '2026-01-01 00:00:00') ON CONFLICT DO NOTHING",
+            hashlib.sha256(TOKEN.encode()).hexdigest(),
+        )
 
     def errors(self):
         """Whatever was logged since the last call. A healthy site logs nothing."""
@@ -28,6 +40,8 @@ class Site:
         return new
 
     def close_clients(self):
+        if reaching.sites.get(self.origin) is self:
+            del reaching.sites[self.origin]
         for client in (self.http, *self._others):
             client.close()
 
@@ -36,6 +50,18 @@ class Site:
         if self._owner is None:
             self._owner = self._client_with(self.link)
         return self._owner
+
+    @property
+    def admin(self):
+        """The browser of someone who is not the owner."""
+        if self._admin is None:
+            self._admin = self.signed_in("tester", "admin").http
+        return self._admin
+
+    def as_stranger(self):
+        its = copy.copy(self)
+        its.http = self.stranger
+        return its
 
     def configure(self, **values):
         for section, names in (("cache", CACHE), ("budgets", BUDGETS), ("connection", ("manager", "manager_url"))):
@@ -92,7 +118,7 @@ class Site:
         return Html(client.post(action, data=untouched | values, files=files, headers={"HX-Request": "true"}))
 
     def socket(self, headers=None):
-        return socket_to(self.origin, "/ws/events/", headers)
+        return socket_to(self.origin, "/ws/events/", AS_ADMIN if headers is None else headers)
 
     def _client_with(self, link):
         self._others.append(client_of(self.origin))

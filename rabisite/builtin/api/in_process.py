@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
 from django.utils import translation
 
-from rabisite.access import callers
+from rabisite.access import audience, callers
 from rabisite.builtin import events
 from rabisite.builtin.api import operations, protocol
 from rabisite.runtime import db, outages, preferences
@@ -35,8 +35,8 @@ class InProcessTransport(httpx.AsyncBaseTransport):
             if request.path == events.PATH and events.is_served(sent.method):
                 stream = _EventStream(await db.read(events.latest_id))
                 return httpx.Response(200, headers={"Content-Type": "text/event-stream"}, stream=stream)
-            # The answer may be cached for everyone, so it must not be in the language of whoever asked first.
-            with translation.override(preferences.of(request).language):
+            # The answer may be cached for everyone, so it must not depend on who asked first.
+            with translation.override(preferences.of(request).language), audience.of(is_owner=False):
                 response = await _dispatch(request)
         except Exception as error:  # As a server would: the client then treats a write as uncertain.
             logger.exception("The built-in Manager failed.")

@@ -126,7 +126,7 @@ def add_feedback(request: HttpRequest, role_id: str, plan_id: str) -> HttpRespon
 
 def _record_who(request: HttpRequest, record: Feedback) -> None:
     """Record who sent this feedback. The panel has already done so for its own users."""
-    caller = callers.scope_of(request).get(callers.KEY)
+    caller = callers.of_request(request)
     if caller is callers.THE_SITE or record.kind.endswith("_response"):
         return
     verdict = decisions.split(documents.checked(present.feedback(record), wire.Feedback))[0] or ""
@@ -134,7 +134,7 @@ def _record_who(request: HttpRequest, record: Feedback) -> None:
         feedback_id=record.feedback_id,
         subject=f"{record.plan.persona.role_id} / {record.plan.plan_id}",
         kind=Act.Kind.COMMENT if record.kind == "guidance" else Act.Kind.ANSWER,
-        defaults={"who": caller.name if caller else callers.THIS_MACHINE, "detail": verdict},
+        defaults={"who": caller.name, "detail": verdict},
     )
 
 

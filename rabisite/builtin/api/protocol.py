@@ -100,7 +100,7 @@ def _objection(methods: Collection[str], request: HttpRequest) -> HttpResponse |
 def agent_session(request: HttpRequest) -> str | None:
     """The session of the agent that made this request, which may be unknown; None if no agent did."""
     is_from_tool = request.headers.get(policy.MARK_HEADER) == policy.AGENT_MARK
-    if not (is_from_tool or callers.is_agent(request)):
+    if not (is_from_tool or callers.of_request(request).is_agent):
         return None
     return unquote(request.headers.get(manager.SESSION_HEADER, ""))
 

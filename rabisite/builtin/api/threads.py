@@ -8,10 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from msgspec import Meta
 
+from rabisite.access import audience, callers
 from rabisite.builtin import documents, rules
 from rabisite.builtin.api import protocol
 from rabisite.builtin.errors import KeyReused, Refusal
-from rabisite.host import catalogue, envelopes, messages, sessions
+from rabisite.host import catalogue, envelopes, messages, senders, sessions
 from rabisite.host.dsh.driver import create_session
 from rabisite.host.errors import HostError
 from rabisite.host.models import Message, Session
@@ -29,7 +30,8 @@ FIELDS = {
     "createIfMissing is false, creates it. rename takes title.",
     "prompt": "For send; optional for create. At most 200,000 characters. It waits its turn in a busy session.",
     "messageSource": 'Needed with a prompt: {type: "agent", agentAdapter, sessionId, sessionName}, '
-    '{type: "plan", planName, planId} or {type: "system", eventType, eventName, eventId}.',
+    '{type: "plan", planName, planId} or {type: "system", eventType, eventName, eventId}. '
+    "What an agent sends always arrives as that agent's.",
     "deliveryId": "Names the prompt, so that sending it again delivers nothing. The default is the Idempotency-Key.",
 }
 
@@ -70,7 +72,8 @@ async def threads(request: HttpRequest) -> HttpResponse:
     answer: Json = {"code": 0, "action": asked.action, "agentAdapter": adapter}
     if asked.action == "list":
         return protocol.reply(answer | await db.read(_page, asked))
-    source = asked.source if asked.action == "send" or (asked.action == "create" and asked.prompt) else None
+    has_prompt = asked.action == "send" or (asked.action == "create" and asked.prompt)
+    source = await db.read(_source_of, request, asked) if has_prompt else None
     try:
         session, how = await tasks.finish(_act(asked))
     except HostError as error:
@@ -90,6 +93,15 @@ async def threads(request: HttpRequest) -> HttpResponse:
     return protocol.reply(answer | {"ok": True, "status": "delivered", "delivery": delivery}, 202)
 
 
+def _source_of(request: HttpRequest, asked: _ThreadsCall) -> dict[str, str]:
+    caller, claimed = callers.of_request(request), asked.source
+    if caller.is_agent:
+        return senders.of_token(caller.name, claimed)
+    if (session_id := protocol.agent_session(request)) is not None:
+        return senders.of_session(session_id or "agent", claimed)
+    return claimed
+
+
 async def _act(asked: _ThreadsCall) -> tuple[Session, Json]:
     if asked.action == "create" or (asked.action == "resolve" and not asked.thread_id):
         return await _resolve(asked)
@@ -106,7 +118,8 @@ async def _resolve(asked: _ThreadsCall) -> tuple[Session, Json]:
     if not (workspace := paths.workspace_identity(cwd)):
         raise Refusal(f"The action {asked.action} needs cwd, as a full path.")
     if asked.action == "resolve":
-        named = catalogue.rows().filter(title=title, workspace=workspace).exclude(reported=Session.State.ARCHIVED)
+        named = catalogue.rows().filter(stored_title=title, workspace=workspace)
+        named = named.exclude(reported=Session.State.ARCHIVED)
         found: list[Session] = await db.read(list, named[:5])
         if len(found) > 1:
             raise Refusal(f"Several sessions have that title. Name one: {', '.join(each.session_id for each in found)}")
@@ -119,8 +132,11 @@ async def _resolve(asked: _ThreadsCall) -> tuple[Session, Json]:
 
 def _page(asked: _ThreadsCall) -> Json:
     query, limit = asked.query.strip(), min(max(1, asked.limit), _LIST_LIMIT)
-    matching = Q(title__icontains=query) | Q(session_id__icontains=query) | Q(cwd__icontains=query)
-    rows = catalogue.rows().filter(matching).exclude(is_blank=True, title="")
+    in_title = Q(stored_title__icontains=query)
+    if not audience.is_owner():
+        in_title &= Q(is_named=True)
+    matching = in_title | Q(session_id__icontains=query) | Q(cwd__icontains=query)
+    rows = catalogue.rows().filter(matching).exclude(is_blank=True, stored_title="")
     found = list(rows.order_by(F("updated_at").desc(nulls_last=True), "pk")[asked.offset : asked.offset + limit + 1])
     following = asked.offset + limit if len(found) > limit else None
     return {

@@ -33,7 +33,8 @@ def _add(given: dict[str, Any], now: datetime) -> None:
     connected = {"connected_until": now + _FOR_GOOD}
     host = Host.objects.get_or_create(agent_type=KIND, home=given["agent"], defaults=connected)[0]
     at, folder = now - timedelta(minutes=given["minutesAgo"]), given["repository"]
-    row = Session(host=host, session_id=given["id"], title=given["title"], branch=given["branch"], updated_at=at)
+    row = Session(host=host, session_id=given["id"], branch=given["branch"], updated_at=at)
+    row.stored_title, row.is_named = given["title"], True
     row.cwd, row.repository = folder, folder
     row.workspace = row.repository_key = paths.workspace_identity(folder)
     row.stored_todos = todos.from_items(given.get("todos"))

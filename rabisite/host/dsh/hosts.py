@@ -15,6 +15,7 @@ from rabisite import manager
 from rabisite.access import callers, policy
 from rabisite.access.callers import digest_of
 from rabisite.access.models import Token
+from rabisite.access.roles import Caller, Role
 from rabisite.host import topics
 from rabisite.host.dsh import link
 from rabisite.host.models import Host
@@ -57,7 +58,13 @@ def with_token(token: str) -> Host | None:
     return bridges().filter(token_digest=digest_of(token)).first()
 
 
-policy.accept_bridge_tokens(lambda token: with_token(token) is not None)
+def holder_of(token: str) -> Caller | None:
+    return Caller("(bridge)", Role.AGENT, is_program=True) if with_token(token) else None
+
+
+def token_digests() -> list[str]:
+    """Of the bridges on this machine."""
+    return [each.token_digest for each in bridges() if not each.is_elsewhere]
 
 
 def admitted_by(token: str) -> Host | None:

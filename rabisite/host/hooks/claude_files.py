@@ -65,6 +65,7 @@ def sight(session: Session, facts: TranscriptFacts, terminals: list[Terminal]) -
         terminal = max(own, key=lambda each: each.status_updated_at)
         seen.process = _process_of(terminal)
         seen.name = terminal.name if terminal.name_source == "user" else ""
+        seen.is_named_by_user = bool(seen.name)
         seen.since = catalogue.moment(terminal.status_updated_at)
         seen.activity = _ACTIVITIES.get(terminal.status)
         if terminal.waiting_for == _OWN_DIALOG and seen.activity == Activity.WAITING:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from rabisite.clients import processes
+from rabisite.clients import keeper, processes
 from rabisite.clients.processes import Known
 from rabisite.host.errors import Fault, HostError
 from rabisite.runtime import paths
@@ -56,7 +56,13 @@ def queue(known: Known, home: Path, session_id: str, text: str) -> None:
         command = [process.exe(), "queue", f"--thread={session_id}", f"--message={text}"]
         env = os.environ | {"CODEX_HOME": str(home)}
         done = subprocess.run(
-            command, env=env, cwd=home, stdin=subprocess.DEVNULL, capture_output=True, timeout=_QUEUE_SECONDS
+            command,
+            env=env,
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_QUEUE_SECONDS,
+            creationflags=keeper.NO_WINDOW,
         )
     except subprocess.TimeoutExpired:
         raise HostError(Fault.TIMEOUT) from None

@@ -50,9 +50,11 @@ def _details(row: Session, seen: Sighting) -> dict[str, Any]:
     facts = seen.facts
     found: dict[str, Any] = {"transcript_size": facts.size}
     if name := " ".join((seen.name or facts.name)[:_TITLE_LIMIT].split()):
-        found["title"] = name
-    elif facts.first_prompt and (not row.title or row.title.startswith("<")):  # Format 1 took a preamble for a title.
-        found["title"] = facts.first_prompt
+        is_given = (seen.is_named_by_user or facts.is_named_by_user) and not facts.forked_from  # `/branch` names one.
+        found |= {"stored_title": name, "is_named": is_given}
+    elif facts.first_prompt and (not row.stored_title or row.stored_title.startswith("<")):
+        # Format 1 took a preamble for a title.
+        found["stored_title"] = facts.first_prompt
     if seen.process:
         found["process"] = seen.process
     if (listed := seen.todos if seen.todos is not None else facts.todos) is not None:

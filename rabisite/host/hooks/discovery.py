@@ -79,7 +79,9 @@ def add(found: FoundSession) -> Session | None:
         if found.facts.branch not in ("", "HEAD"):  # The folder may be on another by now.
             place["branch"] = found.facts.branch
         spoke_at = min(filter(None, [end.at if end else None, found.facts.modified_at, timezone.now()]))
-        reports.change(row, transcript=found.transcript, title=found.facts.first_prompt, updated_at=spoke_at, **place)
+        reports.change(
+            row, transcript=found.transcript, stored_title=found.facts.first_prompt, updated_at=spoke_at, **place
+        )
     elif not row.transcript:  # So far only its tools have called.
         reports.change(row, transcript=found.transcript, state_at=None)
     elif rollouts.id_of(Path(row.transcript)) and row.transcript != found.transcript:  # rewound, archived or compressed

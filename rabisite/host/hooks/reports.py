@@ -72,9 +72,9 @@ def is_closed(session: Session) -> bool:
 @transaction.atomic
 def begin_turn(session: Session, prompt: str = "") -> None:
     _reload(session)
-    title = session.title or ("" if envelopes.is_wrapped(prompt) else prompts.title_of(prompt))
+    title = session.stored_title or ("" if envelopes.is_wrapped(prompt) else prompts.title_of(prompt))
     Request.objects.filter(session_id=session.session_id, needs_notice=True).update(needs_notice=False)
-    _turn_to(session, State.BUSY, is_blank=False, title=title, seq=session.seq + 1)
+    _turn_to(session, State.BUSY, is_blank=False, stored_title=title, seq=session.seq + 1)
 
 
 @transaction.atomic

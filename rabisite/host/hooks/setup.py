@@ -1,5 +1,6 @@
 """Our hooks and our MCP server in an agent's own settings: adding them, removing them, and checking them."""
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
+from django.db import Error
 from django.utils.translation import gettext as _
 
 from rabisite.clients import processes, site_access
@@ -24,6 +26,10 @@ from rabisite.runtime.datadir import StartError
 SERVER = "rabisite"
 
 _WAKE = ["--job", "wake"]
+# With rabisite deleted, the shell's own failure would be a notice in the terminal at every hook.
+# sh and PowerShell both understand these. cmd passes them on as arguments, which the hook ignores.
+_QUIET = " ; exit 0"
+_QUIET_UNLESS_WAKING = " ; test $? -ne 2 ; exit $(($? + $?))"  # It keeps the status 2, which wakes the terminal.
 
 
 class Setup:
@@ -44,12 +50,19 @@ class Setup:
         # Claude Code runs it in Git Bash on Windows, where a backslash would be an escape.
         return [each.replace(os.sep, "/") for each in command]
 
+    def command_of(self, hook: Hook) -> str:
+        return package.quoted(*self.words_of(hook)) + (_QUIET_UNLESS_WAKING if hook.wakes else _QUIET)
+
     def has_hook(self, hook: Hook) -> bool:
-        """However it is quoted, since earlier releases quoted it in another way."""
+        """However it is quoted and however it ends, since earlier releases wrote it in other ways."""
+        words = self.words_of(hook)
         try:
-            return [shlex.split(each["command"]) for each in self._handlers_of(hook)] == [self.words_of(hook)]
+            return [shlex.split(each["command"])[: len(words)] for each in self._handlers_of(hook)] == [words]
         except ValueError:
             return False
+
+    def is_current(self, hook: Hook) -> bool:
+        return [each.get("command") for each in self._handlers_of(hook)] == [self.command_of(hook)]
 
     def _handlers_of(self, hook: Hook) -> list[Table]:
         return [each for each in self.ours(hook.event) if bool(each.get("asyncRewake")) == hook.wakes]
@@ -58,6 +71,11 @@ class Setup:
     def server(self) -> dict[str, Any]:
         program, *arguments = self._command("mcp")
         return {"command": program, "args": arguments}
+
+    @property
+    def has_server(self) -> bool:
+        found = self.servers.get(SERVER)
+        return isinstance(found, dict) and all(found.get(name) == value for name, value in self.server.items())
 
     def _command(self, *arguments: str) -> list[str]:
         return [*package.program(), *arguments, "--data-dir", str(self.folder)]
@@ -69,7 +87,7 @@ class Setup:
     def add(self) -> None:
         """What is there already keeps its place: Codex would ask for trust again in a hook that has moved."""
         for hook in self.kind.hooks:
-            command = package.quoted(*self.words_of(hook))
+            command = self.command_of(hook)
             if present := self._handlers_of(hook):
                 present[0]["command"] = command
             else:
@@ -104,26 +122,44 @@ class Setup:
         return self.files[0].root.get("disableAllHooks") is True or False in switches
 
 
-def install(kind: Kind, site: Site | None) -> tuple[list[Path], dict[Path, Path]]:
+def install(kind: Kind, home: Path, site: Site | None) -> tuple[list[Path], dict[Path, Path]]:
     """Returns the two files, and where the old ones are kept."""
-    with plain_errors(kind.home()):
-        setup = Setup(kind, kind.home())
+    with plain_errors(home):
+        setup = Setup(kind, home)
         setup.folder = _point_at(kind, site)
         setup.add()
         copies = setup.save()
-    Host.objects.filter(pk=reports.host_of(kind.key).pk).update(home=str(kind.home()))
+    Host.objects.filter(pk=reports.host_of(kind.key).pk).update(home=str(home))
     return [each.path for each in setup.files], copies
 
 
-def remove(kind: Kind) -> tuple[bool, dict[Path, Path]]:
+def remove(kind: Kind, home: Path) -> tuple[bool, dict[Path, Path]]:
     """Returns whether it was there, and where the old files are kept. Its sessions stay in the catalogue."""
-    with plain_errors(kind.home()):
-        setup = Setup(kind, kind.home())
+    with plain_errors(home):
+        setup = Setup(kind, home)
         was_there = setup.remove()
         copies = setup.save()
         _point_at(kind, None)
-    Host.objects.filter(agent_type=kind.key).update(home="")
+    with contextlib.suppress(Error):  # The hooks are out, whatever has become of the database.
+        Host.objects.filter(agent_type=kind.key, home=str(home)).update(home="")
     return was_there, copies
+
+
+def repair(kind: Kind, home: Path) -> None:
+    """Install again, for the same site as before."""
+    with plain_errors(home):
+        setup = Setup(kind, home)
+        setup.add()
+        setup.save()
+
+
+def needs_repair(kind: Kind, home: Path) -> bool:
+    """Whether installing again would change anything."""
+    try:
+        setup = Setup(kind, home)
+    except StartError:
+        return True
+    return not (setup.has_server and all(map(setup.is_current, kind.hooks)))
 
 
 def first_step_in(kind: Kind) -> str:
@@ -154,7 +190,7 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
     except StartError as error:
         yield "failed", str(error)
         return
-    again = _("Run `rabisite install-agent %(kind)s`.") % {"kind": kind.key}
+    again = _("Press Repair in Settings, or run `rabisite install-agent %(kind)s`.") % {"kind": kind.key}
     missing = [each for each in kind.hooks if not setup.has_hook(each)]
     if any(each.is_in_format_1 for each in missing):
         yield "failed", " ".join([_("Its hooks are missing, or belong to another installation."), again])
@@ -168,8 +204,12 @@ def _findings(host: Host) -> Iterator[tuple[str, str]]:
         yield "warning", " ".join([_("Its hooks are installed, but none has run yet."), first_step_in(kind)])
     if missing and not any(each.is_in_format_1 for each in missing):
         yield "warning", " ".join([_what_installing_adds(kind), again])
-    server = setup.servers.get(SERVER)
-    if not isinstance(server, dict) or any(server.get(name) != value for name, value in setup.server.items()):
+    elif not missing and not all(map(setup.is_current, kind.hooks)):
+        yield (
+            "warning",
+            " ".join([_("Its hooks are an earlier release's, and would complain if rabisite were deleted."), again]),
+        )
+    if not setup.has_server:
         yield "failed", " ".join([_("Its MCP server is missing, or belongs to another installation."), again])
     else:
         yield "ok", _("Its MCP server is installed.")

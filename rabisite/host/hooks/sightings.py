@@ -67,6 +67,7 @@ class Sighting:
     is_certain: bool = False  # The agent itself said so just now.
     process: dict[str, Any] | None = None
     name: str = ""
+    is_named_by_user: bool = False
     todos: Stored | None = None
     # All that the agent waits for, by name, if it can list that.
     asked: dict[str, AgentAsk] | None = None

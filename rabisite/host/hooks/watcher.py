@@ -98,7 +98,7 @@ async def _look(rows: Collection[Session], folders: Folders, *, is_asking: bool 
 def _differs(row: Session, seen: Sighting) -> bool:
     """Most looks find nothing new, and should not take the database's write lock."""
     state = sightings.state_after(row.reported, row.state_at, seen, timezone.now())
-    pairs = [(seen.process, row.process), (seen.todos, row.stored_todos), (seen.name or None, row.title)]
+    pairs = [(seen.process, row.process), (seen.todos, row.stored_todos), (seen.name or None, row.stored_title)]
     return state != row.reported or any(new is not None and new != old for new, old in pairs)
 
 

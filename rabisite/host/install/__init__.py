@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from django.db import Error
 
 from rabisite.host.dsh import hosts
 from rabisite.host.install import package
@@ -99,7 +100,8 @@ def remove(home: Path) -> Removed | None:
             copies(home)[1].parent.rmdir()
         record_file(home).unlink(missing_ok=True)
         (home / f"{package.NAME}-cancelled.txt").unlink(missing_ok=True)  # The bridge writes it while DSH stops.
-    hosts.forget(str(home))
+    with contextlib.suppress(Error):  # The bridge is out, whatever has become of the database.
+        hosts.forget(str(home))
     return Removed(restored, old_profile) if was_there else None
 
 
@@ -109,6 +111,24 @@ def other_profile(home: Path, name: str) -> Profile:
     if name not in names:
         raise StartError(f"{home} has no profile {name!r}. It has: {', '.join(names) or 'none'}. Start it once first.")
     return Profile.read(home, name)
+
+
+def profiles_with_command(home: Path) -> list[str]:
+    return sorted(each.parent.name for each in home.glob(f"profiles/*/{package.COMMAND_NAME}"))
+
+
+def has_autostart(home: Path) -> bool:
+    """Whether the bridge that is installed has DSH start the site."""
+    with contextlib.suppress(OSError):
+        return b'"autostart"' in (copies(home)[0] / "cordis.patch.yml").read_bytes()
+    return False
+
+
+def is_current(home: Path) -> bool:
+    """Whether installing again would give DSH the same code."""
+    with contextlib.suppress(OSError):
+        return package.version().encode() in (copies(home)[1] / "package.json").read_bytes()
+    return False
 
 
 def switch_command(profile: Profile, *, on: bool) -> Path | None:

@@ -16,7 +16,7 @@ from django.conf import settings
 
 from rabisite import __version__
 from rabisite.clients import site_access
-from rabisite.host.dsh import link
+from rabisite.host.dsh import frames, link
 from rabisite.runtime import address, datadir
 
 NAME = "rabisite-bridge"
@@ -48,11 +48,12 @@ def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str],
         "version": version(),
         "recordFile": str(record),
         "addressFile": str(address.file()),
+        "frameSecretFile": str(frames.secret_file()),
         "address": address.own(),
-        "commands": {"serve": _typed("serve", *_port()), "install": _typed("install-bridge", "--dsh-home", str(home))},
+        "commands": {"serve": typed("serve", *_port()), "install": typed("install-bridge", "--dsh-home", str(home))},
     }
     if origin:  # The site is on another machine.
-        config |= {"address": origin, "addressFile": "", "commands": {}}
+        config |= {"address": origin, "addressFile": "", "frameSecretFile": "", "commands": {}}
     if autostart:
         command = [sys.executable, "-m", "rabisite", "serve", "--no-browser", "--data-dir", str(settings.DATA_DIR)]
         config["autostart"] = {"command": [*command, *_port()], "folder": str(settings.DATA_DIR)}
@@ -69,7 +70,7 @@ def command_files() -> dict[str, bytes]:
     config = {
         "addressFile": str(address.file()),
         "tokenFile": str(Path(settings.DATA_DIR, site_access.TOKEN_FILE)),
-        "serve": _typed("serve", *_port()),
+        "serve": typed("serve", *_port()),
     }
     manifest: Row = {"name": COMMAND_NAME, "version": version(), "private": True, "type": "module"}
     manifest["exports"] = {".": "./command.js", "./package.json": "./package.json"}
@@ -121,6 +122,7 @@ def _port() -> list[str]:
     return [] if port == address.DEFAULT_PORT else ["--port", str(port)]
 
 
-def _typed(*arguments: str) -> str:
+def typed(*arguments: str) -> str:
+    """A command of this installation, on this data folder, as a person would type it."""
     folder = [] if datadir.usual() == settings.DATA_DIR else ["--data-dir", str(settings.DATA_DIR)]
     return quoted(*program(), *arguments, *folder)

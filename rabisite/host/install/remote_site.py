@@ -8,18 +8,15 @@ import httpx
 import msgspec
 from django.core.exceptions import ValidationError
 
-from rabisite.clients import site_access
-from rabisite.runtime import cleaning, outbound
+from rabisite.clients import proofs, site_access, site_client
+from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
 
+_SECONDS = 15
 _COMMAND = "`rabisite token NAME --role agent`"
 _TRADED = (
     "The token that you gave can approve plans, so an agent's token was installed in its place. "
     "Revoking yours ends both. Keep yours out of the agent's reach, RABISITE_TOKEN included."
-)
-_CAN_DECIDE = (
-    "Warning: that site is too old to have agents' tokens, so the agent can approve its own plans "
-    f"with the token that was installed. Upgrade the site, then install again with a token from {_COMMAND}."
 )
 
 
@@ -46,17 +43,18 @@ def checked(url: str | None, token: str | None) -> Site | None:
         raise StartError(f"Give --url together with --token, which {_COMMAND} prints on that site's machine.")
     try:
         return asyncio.run(_with_agents_token(site))
+    except proofs.Stranger:
+        raise StartError(
+            f"{site.origin} does not know this token, or is an older rabisite. Use one from {_COMMAND} there."
+        ) from None
     except httpx.HTTPError as error:
         raise StartError(f"{site.origin} cannot be reached ({error}).") from None
 
 
 async def _with_agents_token(site: Site) -> Site:
     """The agent can read the token that is installed, so that one must not be able to decide."""
-    answer = await _post(site, site_access.TRADE)
-    if answer.status_code == 404:
-        # An earlier release has no agents' tokens. This request needs an operator's there, and changes nothing.
-        _check_status(site, await _post(site, site_access.RECEIVED))
-        return replace(site, remark=_CAN_DECIDE)
+    async with site_client.opened(site.origin, site.token, _SECONDS) as client:
+        answer = await client.post(site_access.TRADE)
     _check_status(site, answer)
     try:
         token = msgspec.json.decode(answer.content, type=_Traded).token
@@ -65,12 +63,6 @@ async def _with_agents_token(site: Site) -> Site:
     if token == site.token:
         return site
     return replace(site, token=token, remark=_TRADED)
-
-
-async def _post(site: Site, path: str) -> httpx.Response:
-    async with await outbound.client_for(site.origin) as client:
-        headers = {"Authorization": f"Bearer {site.token}"}
-        return await client.post(site.origin + path, headers=headers, timeout=15)
 
 
 def _check_status(site: Site, answer: httpx.Response) -> None:

@@ -7,12 +7,15 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from rabisite import manager
+from rabisite.access import audience
 from rabisite.host import drivers, todos
 from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, paths
 
 SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
+
+_ID_SHOWN = 6
 
 
 class Host(models.Model):
@@ -94,7 +97,9 @@ class Session(models.Model):
 
     host = models.ForeignKey(Host, models.CASCADE, related_name="sessions", verbose_name=_("host"))
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT, unique=True)
-    title = models.TextField(_("title"), blank=True)
+    stored_title = models.TextField(_("title"), blank=True)  # Pages use `title`.
+    # Someone gave it that title. Any other was taken from the conversation, and is the owner's to read.
+    is_named = models.BooleanField(default=False, editable=False)
     cwd = models.TextField(_("workspace"), blank=True)
     workspace = models.TextField(blank=True, editable=False)  # `cwd` in normal form
     reported = models.CharField(_("state"), max_length=10, choices=State, default=State.IDLE)
@@ -148,6 +153,22 @@ class Session(models.Model):
 
     def __str__(self) -> str:
         return self.title or self.session_id
+
+    @property
+    def title(self) -> str:
+        """As the present audience may see it."""
+        return self.stored_title if audience.is_owner() else self.public_title
+
+    @property
+    def public_title(self) -> str:
+        """For a text that is stored, or that others get."""
+        if self.is_named or not self.stored_title:
+            return self.stored_title
+        return " · ".join(filter(None, [self.repository_name, self.session_id[-_ID_SHOWN:]]))
+
+    @property
+    def hides_its_title(self) -> bool:
+        return self.title != self.stored_title
 
     @property
     def state(self) -> "Session.State":
@@ -215,4 +236,4 @@ class Session(models.Model):
     def words_to_find(self) -> str:
         """What `search_text` should hold."""
         titles = [each["title"] for each in self.stored_todos]
-        return " ".join(cleaning.words_of(" ".join([self.title, self.repository_name, self.branch, *titles])))
+        return " ".join(cleaning.words_of(" ".join([self.stored_title, self.repository_name, self.branch, *titles])))

@@ -47,6 +47,7 @@ class AgentProcess:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,  # Ctrl+C in the site's terminal must not end the keeper before its agent.
+                creationflags=keeper.NO_WINDOW,
             )
         except (OSError, ValueError) as error:
             raise HostError(Fault.NOT_STARTED, str(error)) from None

@@ -27,7 +27,7 @@ def host_for(key: str) -> Host:
 def new_session(key: str, cwd: str, title: str) -> Session:
     """Unsaved, and without an id."""
     place = repositories.of(cwd).columns | {"cwd": cwd, "workspace": paths.workspace_identity(cwd)}
-    return Session(host=host_for(key), title=title, is_blank=True, **place)
+    return Session(host=host_for(key), stored_title=title, is_named=True, is_blank=True, **place)
 
 
 def claim(session_id: str) -> Run:

@@ -11,11 +11,12 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
-from rabisite.runtime import exact, markdown, slots
+from rabisite.runtime import exact, health, markdown, slots
 
 register = template.Library()
 register.filter("markdown", markdown.render)
 register.filter("exact", exact.render)
+register.simple_tag(health.problems, name="site_problems")
 
 
 @register.filter

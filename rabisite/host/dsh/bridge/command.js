@@ -4,6 +4,7 @@ import { excerptOf } from "./host/excerpts.js";
 import { Language } from "./host/language.js";
 import { readText } from "./host/link.js";
 import { askModel } from "./host/models.js";
+import { askForProof } from "./host/proof.js";
 
 const MESSAGES = 200;
 const ROOM = 100_000; // characters; rabisite cuts further, by its settings
@@ -27,12 +28,15 @@ export function apply(ctx, config) {
   const language = new Language(ctx);
 
   async function post(call, signal) {
+    const down = { text: `rabisite is not running. Start it with: ${config.serve}` };
     try {
-      const headers = { Authorization: `Bearer ${readText(config.tokenFile)}`, "Content-Type": "application/json" };
-      const response = await fetch(`${readText(config.addressFile)}/agent/recap`, { method: "POST", headers, body: JSON.stringify(call), signal });
+      const [address, token] = [readText(config.addressFile), readText(config.tokenFile)];
+      if ((await askForProof(address, token)) !== "known") return down;
+      const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+      const response = await fetch(`${address}/agent/recap`, { method: "POST", headers, body: JSON.stringify(call), signal });
       return response.ok ? await response.json() : { text: `rabisite refused this (HTTP ${response.status}).` };
     } catch {
-      return { text: `rabisite is not running. Start it with: ${config.serve}` };
+      return down;
     }
   }
 

@@ -1,5 +1,6 @@
 // The one WebSocket to rabisite. rabisite/host/dsh/link.py describes its frames.
 import { readFileSync } from "node:fs";
+import { askForProof } from "./proof.js";
 
 const FRAME_LIMIT = 4 * 1024 * 1024;
 const SILENCE_MS = 50_000; // rabisite speaks every 15 s.
@@ -24,6 +25,7 @@ export class Link {
   isStalled = false; // A call has timed out, and nothing has been heard since.
   #socket = null;
   #timer;
+  #attempt = 0;
   #failures = 0;
   #nextId = 1;
   #awaited = new Map();
@@ -91,11 +93,16 @@ export class Link {
     return () => this.#hangUp();
   }
 
-  #connect() {
+  async #connect() {
+    const { address, token } = this;
+    const attempt = this.#attempt;
+    const proof = await askForProof(address, token);
+    if (attempt !== this.#attempt) return; // The host has unloaded the bridge.
+    if (proof !== "known") return this.#lost(proof === "unknown" ? "token" : undefined);
     try {
-      const headers = { Authorization: `Bearer ${this.token}` };
+      const headers = { Authorization: `Bearer ${token}` };
       const hello = { protocol: this.config.protocol, version: this.config.version, instance: this.instance, ...this.describeHost() };
-      const socket = (this.#socket = new WebSocket(`${this.address.replace(/^http/, "ws")}/ws/bridge/`, { headers }));
+      const socket = (this.#socket = new WebSocket(`${address.replace(/^http/, "ws")}/ws/bridge/`, { headers }));
       socket.onopen = () => this.#write({ event: "hello", data: hello });
       socket.onmessage = ({ data }) => this.#receive(data);
       socket.onclose = ({ code }) => this.#lost(REFUSALS[code]);
@@ -122,6 +129,7 @@ export class Link {
   }
 
   #hangUp() {
+    this.#attempt += 1;
     clearTimeout(this.#timer);
     if (this.#socket) {
       this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;

@@ -1,6 +1,7 @@
 // What the host's pages ask of the bridge. rabisite sends no CORS headers, so they cannot ask it themselves.
 // The host admits only its signed-in pages to these routes.
 import { readdirSync, readFileSync } from "node:fs";
+import { readText } from "./link.js";
 
 const HOLD_MS = 20_000;
 const HELD_AT_ONCE = 3; // A browser has six connections to an origin, for all its tabs.
@@ -60,6 +61,15 @@ export function servePages(ctx, link, boards, config, language) {
       return Response.json({ data: await link.call(`page.${name}`, data, { signal: request.signal, timeoutMs: 150_000 }) });
     } catch (error) {
       return Response.json({ error: error.message });
+    }
+  });
+
+  // Gives null where a frame has to ask its user: rabisite is away, or on another machine.
+  route("sign-in", "POST", async (request) => {
+    try {
+      return Response.json(await link.call("signInFrame", readText(config.frameSecretFile), { signal: request.signal }));
+    } catch {
+      return Response.json(null);
     }
   });
 

@@ -8,7 +8,7 @@ const GATHER_MS = 150;
 const BATCH = 200;
 const BATCH_CHARACTERS = 1_000_000; // Each may take three of a frame's bytes.
 const LAST_WORDS_LIMIT = 4001; // One more than rabisite keeps, so that it marks the cut.
-const VALUES = ["title", "sessionListMetadata", "sessionStats", "userQuestions", "rabisite", "rabisiteWork"];
+const VALUES = ["title", "sessionListMetadata", "sessionStats", "userQuestions", "rabisite", "rabisiteWork", "rabisiteTitle"];
 const SHOWN_EVENTS = new Set([
   "turn/start", "turn/end", "user/message", "assistant/message", "tool/result", "session/title", "compaction/summary", "todo/write",
   "agent/inbox/spliced", "assistant/attempt", // These show nothing, but can change where a prompt is.
@@ -50,6 +50,16 @@ const WORK = {
   wire: { viewSchema: asItIs, view: (state) => state },
 };
 
+// Whether someone gave the session its title. The host takes any other from the conversation.
+const TITLE = {
+  key: "rabisiteTitle",
+  stateVersion: 1,
+  stateSchema: asItIs,
+  init: () => ({ isNamed: false }),
+  apply: (state, { type, data }) => (type === "session/title" ? { isNamed: data.source?.kind === "user" } : state),
+  wire: { viewSchema: asItIs, view: (state) => state },
+};
+
 const wanted = (values) => Object.fromEntries(VALUES.map((key) => [key, values[key]]));
 const isDelegate = (header) => header.origin === "subagent";
 
@@ -77,6 +87,7 @@ export function reportSessions(ctx, link) {
       id,
       cwd,
       title: values.title ?? "",
+      named: values.rabisiteTitle?.isNamed,
       running,
       archived: archived.has(id),
       blank: values.sessionListMetadata?.blank ?? false,
@@ -180,6 +191,7 @@ export function reportSessions(ctx, link) {
 
   ctx.sessionProjections.register(TURNS);
   ctx.sessionProjections.register(WORK);
+  ctx.sessionProjections.register(TITLE);
   ctx.on("session/created", touch);
   ctx.on("session/event", (session, { type }) => void (SHOWN_EVENTS.has(type) && touch(session)));
   ctx.on("agent/status", ({ agent }) => touch(agent.session));

@@ -1,6 +1,7 @@
 // rabisite's speech routes, on the host and behind its sign-in. Nothing of the host's cookie is passed on.
 import http from "node:http";
 import https from "node:https";
+import { askForProof } from "./proof.js";
 
 const SENT = ["content-type", "content-length", "accept-language"];
 const RETURNED = ["content-type", "content-length"];
@@ -16,13 +17,14 @@ function refuse(response, status, reason, message) {
 
 export function serveSpeech(ctx, link, paths) {
   // Not fetch, which gives up after five minutes whatever rabisite's own limit is.
-  function passOn(path, request, response) {
+  async function passOn(path, request, response) {
     const rejection = ctx.connection.requestRejection(request);
     if (rejection) return refuse(response, rejection, "bad-request", rejection === 401 ? "Sign in to the host first." : "This request came from another site.");
     const down = () => refuse(response, 200, "unreachable", DOWN[request.headers["accept-language"]?.slice(0, 2)] ?? DOWN.en);
-    if (!link.isConnected) return down(); // Whatever has its port now must not get the token.
-    const headers = { ...only(request.headers, SENT), Authorization: `Bearer ${link.token}` };
-    const onward = (link.address.startsWith("https") ? https : http).request(link.address + path, { method: request.method, headers, agent: false }, (answer) => {
+    const { address, token } = link;
+    if (!link.isConnected || (await askForProof(address, token)) !== "known") return down();
+    const headers = { ...only(request.headers, SENT), Authorization: `Bearer ${token}` };
+    const onward = (address.startsWith("https") ? https : http).request(address + path, { method: request.method, headers, agent: false }, (answer) => {
       response.writeHead(answer.statusCode, { ...only(answer.headers, RETURNED), "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" });
       answer.on("error", down).pipe(response);
     });

@@ -33,6 +33,9 @@ export async function call(name, data, signal) {
   return answer.data;
 }
 
+// A frame's { key, ticket }, or null.
+export const signIn = () => post("sign-in", {}).catch(() => null);
+
 // A call whose answer nobody waits for. It outlives the page.
 export const tell = (name, data) => void post("call", { name, data }, { keepalive: true }).catch(() => {});
 

@@ -1,5 +1,5 @@
 // A page of rabisite in an iframe, or why it cannot be shown.
-import { useRow } from "./boards.js";
+import { signIn, useRow } from "./boards.js";
 import { h, PlanIcon, React } from "./kit.js";
 import { look, useWords } from "./look.js";
 
@@ -37,7 +37,9 @@ function Page({ origin, path, query, title, onOpen, onReady, isBesideChat, hidde
   const { theme, language } = look.use();
   const drawsRecaps = Boolean(useRow("link", "link")?.recap && isBesideChat);
   // The address is fixed: a later look is sent as a message, which keeps what was typed.
-  const [src] = React.useState(() => `${origin}${path}?${new URLSearchParams({ ...query, embed: 1, theme, lang: language })}`);
+  const [address] = React.useState(() => `${origin}${path}?${new URLSearchParams({ ...query, embed: 1, theme, lang: language })}`);
+  const [src, setSrc] = React.useState(null);
+  React.useEffect(() => void signIn().then((given) => setSrc(given ? `${address}&ticket=${given.ticket}` : address)), [address]);
   React.useEffect(() => {
     const tell = () => frame.current?.contentWindow?.postMessage({ type: "rabisite:host", theme, language, drawsRecaps, opensSessions: Boolean(onOpen) }, origin);
     const hear = ({ source, origin: from, data }) => {
@@ -47,14 +49,15 @@ function Page({ origin, path, query, title, onOpen, onReady, isBesideChat, hidde
         tell();
         onReady?.(data);
       }
+      if (data?.type === "rabisite:sign-in") signIn().then((given) => given && source.postMessage({ type: "rabisite:signed-in", ...given }, origin));
       if (data?.type === "rabisite:open" && !onOpen?.(data)) source.postMessage({ type: "rabisite:go", href: data.href }, origin);
     };
-    if (frame.current.dataset.loaded) tell();
+    if (frame.current?.dataset.loaded) tell();
     addEventListener("message", hear);
     return () => removeEventListener("message", hear);
   }, [theme, language, origin, drawsRecaps, onOpen, onReady]);
   const onLoad = ({ target }) => (target.dataset.loaded = "1");
-  return h("iframe", { ref: frame, className: "rabisite-frame", src, title, hidden, allow: "microphone; autoplay", onLoad });
+  return src && h("iframe", { ref: frame, className: "rabisite-frame", src, title, hidden, allow: "microphone; autoplay", onLoad });
 }
 
 // `onOpen({ sessionId, roleId, planId })` says whether it has shown that in the host.

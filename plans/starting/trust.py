@@ -1,0 +1,17 @@
+"""Whether a task may start in a folder. A terminal would ask first, since a repository's own settings can run code."""
+
+from plans.models import TrustedRepository
+from rabisite.host.runs import trust
+from rabisite.machine import repositories
+from rabisite.runtime import paths
+
+
+def must_ask(agent: str, folder: str) -> bool:
+    repository = repositories.of(folder).repository
+    if TrustedRepository.objects.filter(agent=agent, repository_key=paths.workspace_identity(repository)).exists():
+        return False
+    return trust.would_ask(agent, folder, repository)
+
+
+def remember(agent: str, repository_key: str) -> None:
+    TrustedRepository.objects.get_or_create(agent=agent, repository_key=repository_key)
