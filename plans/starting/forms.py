@@ -120,7 +120,7 @@ class TaskForm(forms.Form):
         if self.plan and (circle := circle_through(self.plan.key, [each.key for each in given.get("after", ())])):
             names = " → ".join(AwaitedPlan.at(key).name for key in circle)
             self.add_error("after", gettext("These plans would wait for each other: %(names)s") % {"names": names})
-        if self.plan and not (self.terms and self.terms.key == given.get("seen")):
+        if self.plan and not self.errors and not (self.terms and self.terms.key == given.get("seen")):
             self.add_error(None, gettext("Its plan has changed since you last saw it. Read it, and then start it."))
         if given.get("folder") and given.get("agent"):
             self._check_trust(given["agent"], given["folder"])
@@ -171,12 +171,13 @@ class TaskForm(forms.Form):
         if self.cleaned_data.get("trust") == folder:
             return
         self.cleaned_data["trust"] = ""
-        if trust.must_ask(agent, folder):
-            name = next(each.name for each in drivers.offers() if each.key == agent)
+        offer = next(each for each in drivers.offers() if each.key == agent)
+        fails_anyway = not offer.is_there and self.cleaned_data.get("when") != LATER
+        if not fails_anyway and trust.must_ask(agent, folder):
             text = gettext(
                 "%(agent)s does not trust %(folder)s yet. Its settings, hooks and instructions can run code as you."
             )
-            self.add_error("trust", text % {"agent": name, "folder": folder})
+            self.add_error("trust", text % {"agent": offer.name, "folder": folder})
 
     def _check_repository(self, folder: str) -> None:
         top = repositories.top_of(folder)

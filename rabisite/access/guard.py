@@ -87,6 +87,9 @@ class Guard:
         if refusal is None and not is_open_to_all(scope):
             caller = scope[callers.KEY] = await callers.identify(scope, await tickets.take_from(scope))
             refusal = _lacking(scope, caller)
+            if caller is None and rawhttp.header(scope, b"sec-fetch-dest") == "iframe" and scope["method"] == "GET":
+                refusal = None
+                _lead_to_sign_in(scope)
         if refusal is None and scope["type"] == "http":
             receive, refusal = await _within_limit(scope, receive)
         if refusal:
@@ -185,6 +188,12 @@ async def _refuse(scope: Scope, send: Send, refusal: Denial) -> None:
     else:
         state = "unknown" if refusal.status == 503 else "not_started"
         await rawhttp.reply_json(send, refusal.status, {"code": -1, "message": refusal.message, "commitState": state})
+
+
+def _lead_to_sign_in(scope: Scope) -> None:
+    """At the frame's own address. A redirect would drop `history.state`, where a frame without storage has drafts."""
+    path, _mark, query = _sign_in_url(scope).partition("?")
+    scope.update(path=path, raw_path=path.encode(), query_string=query.encode())
 
 
 def _sign_in_url(scope: Scope) -> str:

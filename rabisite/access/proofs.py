@@ -36,7 +36,7 @@ async def route(scope: Scope, receive: Receive, send: Send) -> None:
     if found:
         await rawhttp.reply(send, 200, proofs.signature(found, proofs.SITE, nonce, origin).encode(), b"text/plain")
     else:
-        await rawhttp.reply_json(send, 401, {"code": -1, "message": "This site does not know that token."})
+        await rawhttp.reply_json(send, 403, {"code": -1, "message": "This site does not know that token."})
 
 
 def _installed_here() -> list[str]:

@@ -6,6 +6,8 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import LessThan
 from django.utils.translation import gettext_lazy as _
 
 from rabisite.access import audience
@@ -69,7 +71,8 @@ def matching(rows: QuerySet[Any], words: Collection[str]) -> QuerySet[Any]:
     for word in words:
         is_found = Q(search_text__contains=word)
         if not audience.is_owner():  # A hit would give away a word of a title that is hidden.
-            is_found &= Q(is_named=True) | Q(repository__icontains=word) | Q(branch__icontains=word)
+            is_before_title = LessThan(StrIndex("search_text", Value(word)), StrIndex("search_text", Value("\n")))
+            is_found &= Q(is_named=True) | Q(is_before_title)
         rows = rows.filter(is_found | Q(session_id__iexact=word))
     return rows
 

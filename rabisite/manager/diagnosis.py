@@ -9,6 +9,7 @@ from rabisite.manager.api import Api
 from rabisite.manager.client import Budgets, Connection, Target, connect
 from rabisite.manager.errors import Cause, ManagerError, Problem
 from rabisite.manager.events import ManagerEvent, follow_events
+from rabisite.runtime import address
 from rabisite.runtime.offloading import in_thread
 
 
@@ -25,13 +26,11 @@ class _Opened(Exception):
 
 async def diagnose(target: Target, budgets: Budgets) -> list[Finding]:
     """Each check in the order in which the site depends on it, up to the first that fails."""
+    if target.kind == "address" and address.leads_here(target.value):
+        return [Finding("failed", _("This is rabisite's own address. Enter Rabi's, or choose the built-in Manager."))]
     findings = []
     try:
         connection = await connect(target, budgets)
-        if not target.is_in_process and await _is_this_site(connection, budgets):
-            return [
-                Finding("failed", _("This is rabisite's own address. Enter Rabi's, or choose the built-in Manager."))
-            ]
         text = _("Reached Manager %(version)s at %(origin)s.")
         origin = target.value if target.is_in_process else connection.origin
         findings.append(Finding("ok", text % {"version": connection.identity.version, "origin": origin}))
@@ -65,14 +64,6 @@ async def _started(target: Target) -> Finding:
     except ManagerError as error:
         return Finding("failed", str(error.problem))
     return Finding("warning", _("Rabi's Host was asked to start. Test the connection in a moment."))
-
-
-async def _is_this_site(connection: Connection, budgets: Budgets) -> bool:
-    try:
-        built_in = await connect(Target("builtin", ""), budgets)
-    except ManagerError:  # It is switched off, so it cannot be what answered.
-        return False
-    return built_in.identity.guid == connection.identity.guid
 
 
 async def _events(connection: Connection) -> Finding:

@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.conf import settings
 
@@ -44,6 +45,12 @@ async def keep_current() -> None:
 def own() -> str:
     """The origin at which this machine reaches the site: this process, else the last one that served."""
     return _own or _recorded()
+
+
+def leads_here(origin: str) -> bool:
+    """Whether it is this site's, under any name for this machine."""
+    given = urlsplit(origin)
+    return origin in (own(), public()) or (is_loopback(given.hostname or "") and given.port == urlsplit(own()).port)
 
 
 def _recorded() -> str:

@@ -6,6 +6,7 @@ if (wanted && parent !== window) {
   signInThroughHost().then((ticket) => {
     const address = new URL(wanted, location.href);
     address.searchParams.set("ticket", ticket);
-    location.replace(address);
+    history.replaceState(history.state, "", address); // Unlike a new visit, a reload keeps the drafts there.
+    location.reload();
   });
 }

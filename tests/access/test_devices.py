@@ -5,6 +5,7 @@ import json
 import os
 import ssl
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import http_ece
@@ -16,6 +17,7 @@ from playwright.sync_api import expect
 from py_vapid import Vapid
 
 from tests.support.agent import Agent
+from tests.support.bridge import report
 from tests.support.html import Html
 from tests.support.reaching import client_of
 from tests.support.site import QUICK
@@ -32,7 +34,7 @@ class PushService(BaseHTTPRequestHandler):
     def do_POST(self):
         body, server = self.rfile.read(int(self.headers["Content-Length"])), self.server
         message = json.loads(http_ece.decrypt(body, private_key=server.key, auth_secret=server.secret))
-        server.heard.append(message | {"headers": self.headers, "status": server.status})
+        server.heard.append(message | {"headers": self.headers, "status": server.status, "path": self.path})
         self.send_response(server.heard[-1]["status"])
         self.end_headers()
 
@@ -114,6 +116,35 @@ def test_a_request_is_pushed_once_encrypted_and_only_after_someone_has_asked(ser
         service.status = 410
         agent.create("later", gated=True)
         until(lambda: "Turn push on" in site.page("/settings/", as_owner=True).text("#push"))
+        assert "has ended its push" in site.page("/settings/", as_owner=True).text(".push-failure")
+
+
+@pytest.mark.parametrize("public", ["", "https://rabi.example:8443"])
+def test_a_test_push_names_the_site_and_its_failure_shows_until_one_succeeds(service, start_site, public):
+    site = start_site(public_url=public)
+    post(site.owner, "subscribe", subscription=json.dumps(service.subscription))
+    service.status = 403
+    assert "HTTP 403" in post(site.owner, "test").text(".push-failure")
+    assert "HTTP 403" in site.page("/settings/", as_owner=True).text(".push-failure")
+    service.status = 201
+    answer = post(site.owner, "test")
+    assert "has taken the test" in answer.text(".saved")
+    assert answer.all(".push-failure") == []
+    claims = service.heard[-1]["headers"]["Authorization"].split(".")[1]
+    assert json.loads(base64.urlsafe_b64decode(claims + "=="))["sub"] == (
+        public or site.origin.replace("http", "https")
+    )
+
+
+def test_only_the_owners_browser_is_pushed_a_title_from_a_prompt(service, bridged, bridge):
+    for name, client in (("owner", bridged.owner), ("ann", bridged.signed_in("ann", "operator").http)):
+        endpoint = service.subscription["endpoint"] + name
+        post(client, "subscribe", subscription=json.dumps(service.subscription | {"endpoint": endpoint}))
+    bridge(report("s", title="The password is", named=False, askedAt=time.time() * 1000 + 1000))
+    until(lambda: len(service.heard) == 2)
+    titles = {each["path"]: each["title"] for each in service.heard}
+    assert titles["/secretowner"] == "The password is"
+    assert "password" not in titles["/secretann"]
 
 
 @pytest.mark.parametrize("change", [{"endpoint": "http://127.0.0.1/x"}, {"keys": {"p256dh": "AA", "auth": "AA"}}])

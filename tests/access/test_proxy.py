@@ -42,9 +42,8 @@ def agent(proxied):
 
 
 @pytest.mark.parametrize("header", ["X-Forwarded-For", "Forwarded", "X-Forwarded-Host", "X-Real-IP", "Via"])
-def test_a_site_without_sign_in_refuses_what_came_through_a_proxy(builtin, header):
-    answer = builtin.http.get("/", headers={header: "192.0.2.1"})
-    assert (answer.status_code, "--public-url" in answer.text) == (403, True)
+def test_what_a_proxy_passes_on_needs_a_sign_in_too(builtin, header):
+    assert builtin.stranger.get("/", headers={header: "127.0.0.1"}).status_code == 401
 
 
 def test_it_needs_sign_in_sets_a_secure_cookie_and_streams_events(proxied, agent):

@@ -6,8 +6,11 @@ from websockets.exceptions import InvalidStatus
 
 from rabisite.access import signin
 from rabisite.access.models import SignInLink
+from tests.support import databases
 from tests.support.reaching import client_of
-from tests.support.waiting import until
+from tests.support.waiting import let_pass, until
+
+DAY = 24 * 3600
 
 
 def test_a_link_signs_the_owner_in_once(builtin):
@@ -18,13 +21,10 @@ def test_a_link_signs_the_owner_in_once(builtin):
     ):
         assert first.get(link).url == builtin.origin + "/"
         assert second.get(link).status_code == 403
-        assert [each.get(builtin.origin + "/admin/").url.path for each in (first, second)] == [
-            "/admin/",
-            "/admin/login/",
-        ]
+        assert [each.get("/admin/").status_code for each in (first, second)] == [200, 401]
         assert [name for name in first.cookies if not name.startswith("rabisite_")] == []
         first.post(builtin.origin + "/sign-out/")
-        assert first.get(builtin.origin + "/admin/").url.path == "/admin/login/"
+        assert first.get("/admin/").status_code == 401
 
 
 @pytest.mark.django_db
@@ -35,15 +35,34 @@ def test_a_link_expires_and_its_token_is_not_stored():
     assert signin.redeem(token) is None
 
 
-def test_with_sign_in_required_only_the_way_in_is_open(start_site):
-    site = start_site(require_sign_in=True)
+def test_a_sign_in_is_renewed_by_use(builtin):
+    owner = builtin.owner
+    databases.set_back(builtin.folder, "django_session", "expire_date", 89 * DAY)
+    assert f"Max-Age={90 * DAY}" in owner.get("/").headers["set-cookie"]
+    assert "set-cookie" not in owner.get("/").headers
+    let_pass(1)
+    databases.set_back(builtin.folder, "django_session", "expire_date", 89 * DAY)
+    assert owner.get("/").status_code == 200
+    databases.set_back(builtin.folder, "django_session", "expire_date", 2 * DAY)
+    assert owner.get("/").status_code == 401
+
+
+def test_a_stranger_is_told_the_way_in(builtin):
+    message = builtin.stranger.get("/meta").json()["message"]
+    for step in ("`rabisite token NAME`", "Authorization: Bearer", "docs/changelog.md"):
+        assert step in message
+    assert builtin.as_stranger().page("/sign-in/").text("#way-in code") == "rabisite login"
+
+
+def test_by_default_only_the_way_in_is_open(start_site):
+    site = start_site().as_stranger()
     closed = ["/", "/panel/", "/meta", "/api/personas", "/api/events", "/settings/", "/rabiroute/plan-statuses"]
     marked = {"X-Rabisite-Client": "manager", "Authorization": "Bearer guess"}
     assert {site.http.get(path).status_code for path in closed} == {401}
     assert site.http.get("/meta", headers=marked).status_code == 401
     assert site.http.get("/", headers={"Accept": "text/html"}).headers["location"] == "/sign-in/"
     assert {site.http.get(path).status_code for path in ("/healthz", "/sign-in/", "/static/runtime/theme.css")} == {200}
-    with pytest.raises(InvalidStatus), site.socket():
+    with pytest.raises(InvalidStatus), site.socket({}):
         pass
     assert site.owner.post("/sample/").status_code == 302
     until(lambda: site.owner.get("/rabiroute/plan-statuses").json()["data"]["entries"])

@@ -204,3 +204,17 @@ def test_a_headless_run_is_never_held(desk_of):
     desk = desk_of(Claude)
     assert "Refused." in desk.client.run("Try it.", bash("touch headless"), "Refused.").stdout
     assert until(lambda: [each["state"] for each in desk.listed()] == ["ended"])
+
+
+def test_with_rabisite_deleted_it_prints_no_notice(desk_of):
+    desk = desk_of(Claude)
+    settings = desk.client.home / ".claude" / "settings.json"
+    settings.write_text(settings.read_text("utf-8").replace("/rabisite hook", "/gone/rabisite hook"), "utf-8")
+    assert "/gone/" in settings.read_text("utf-8")
+    terminal = desk.open()
+    desk.prompt("Look around", bash("ls"), "All seen.")
+    terminal.wait_for("All seen.")
+    desk.prompt("Once more", "Seen again.")
+    terminal.wait_for("Seen again.")
+    assert desk.times_heard("/gone/") == 0
+    assert "hook" not in terminal.screen.lower()

@@ -7,9 +7,12 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 
+from rabisite.access.callers import digest_of
+from rabisite.clients import proofs
 from tests.support import shapes
 from tests.support.agent import Agent
 from tests.support.commands import call_command, run_command
@@ -46,6 +49,12 @@ def bare_site(folder):
     return listener
 
 
+def prove(connection):
+    query = dict(parse_qsl(connection.recv(65536).decode().split()[1].partition("?")[2]))
+    proof = proofs.signature(digest_of("t"), proofs.SITE, query["nonce"], query["origin"])
+    connection.sendall(f"HTTP/1.1 200 OK\r\nContent-Length: {len(proof)}\r\n\r\n{proof}".encode())
+
+
 def state_of(its):
     return its.site.page("/session/", sessionId=its.id).text("#conversation .presence")
 
@@ -65,7 +74,7 @@ def test_it_registers_the_session_and_follows_its_turns(its):
         ("StopFailure", {"error": "rate_limit"}, "Turn failed"),
     ]:
         assert (its.hook(event, **more), state_of(its)) == ("", state), event
-    assert "Fix the export" in its.site.page("/").text(f"[data-session='{its.id}']")
+    assert "Fix the export" in its.site.page("/", as_owner=True).text(f"[data-session='{its.id}']")
 
 
 def test_it_gives_the_plan_context_when_that_is_new_to_the_conversation(its, plan):
@@ -220,7 +229,7 @@ def test_the_transcript_reaches_the_session_page_and_the_recap(its):
 def test_a_payload_in_another_encoding_is_read(its, encoding):
     payload = json.dumps(its.payload("UserPromptSubmit", prompt="修复登录页面"), ensure_ascii=False) + "\r\n"
     run_hook(its.site.folder, payload.encode(encoding))
-    assert its.site.panel(its.id).text("#bar .cut") == "修复登录页面"
+    assert its.site.panel(its.id, as_owner=True).text("#bar .cut") == "修复登录页面"
 
 
 @pytest.mark.served
@@ -257,6 +266,7 @@ def test_a_stop_waits_longer_for_its_answer(tmp_path, encoding):
     with bare_site(tmp_path) as slow, ThreadPoolExecutor() as pool:
         answer = pool.submit(run_hook, tmp_path, payload)
         with slow.accept()[0] as connection:
+            prove(connection)
             time.sleep(4)  # Any other event has given up by now.
             connection.recv(65536)
             connection.sendall(
@@ -272,6 +282,5 @@ def test_it_loads_no_django(tmp_path, monkeypatch):
 
 
 def test_its_routes_need_the_token(bridged):
-    assert [bridged.http.post(f"/agent/{each}").status_code for each in ("hook", "received", "tool", "wait")] == [
-        401
-    ] * 4
+    for client in (bridged.stranger, bridged.owner):
+        assert {client.post(f"/agent/{each}").status_code for each in ("hook", "received", "tool", "wait")} == {401}

@@ -1,11 +1,15 @@
 """`rabisite install-agent`, and what `rabisite doctor` says of it."""
 
 import json
+import shutil
+import subprocess
 import tomllib
 
 import pytest
 
-from tests.support.commands import call_command
+from rabisite.host.install import package
+from tests.support import databases
+from tests.support.commands import call_command, run_command
 
 THEIRS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "notify 完成"}]}]}, "model": "m"}
 TOML = '# Mine\nmodel = "m"  # the best\n\n[mcp_servers.other]\ncommand = "other"\n'
@@ -114,3 +118,71 @@ def test_dotted_keys_keep_their_settings_and_the_old_file_is_kept(data, home):
     assert f"config.toml as it was is kept at {copy}." in said
     call_command(data, "install-agent", "codex", "--remove").check_returncode()
     assert file.read_text(encoding="utf-8") == text
+
+
+def hook_commands(home, agent):
+    groups = (group for each in parsed(home / FILES[agent][0])["hooks"].values() for group in each)
+    return [hook for group in groups for hook in group["hooks"]]
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="It runs the hooks in sh.")
+@pytest.mark.parametrize("agent", FILES)
+@pytest.mark.parametrize("status", [None, 1, 2], ids=["deleted", "broken", "waking"])
+def test_only_a_hook_that_wakes_ever_fails(data, home, tmp_path, monkeypatch, agent, status):
+    program = tmp_path / "rabisite"
+    monkeypatch.setattr(package, "program", lambda: [str(program)])
+    call_command(data, "install-agent", agent).check_returncode()
+    if status:
+        program.write_text(f"#!/bin/sh\nexit {status}\n", encoding="utf-8")
+        program.chmod(0o755)
+    for hook in hook_commands(home, agent):
+        done = subprocess.run(["sh", "-c", hook["command"]], capture_output=True)
+        assert done.returncode == (2 if status == 2 and hook.get("asyncRewake") else 0)
+        assert done.stdout == b""
+
+
+@pytest.mark.skipif(databases.ON_POSTGRES, reason="It damages a SQLite file.")
+@pytest.mark.parametrize("database", ["whole", "damaged", "no database"])
+def test_uninstalling_takes_it_out_of_every_agent_and_keeps_the_data(data, home, database):
+    for agent in FILES:
+        call_command(data, "install-agent", agent).check_returncode()
+    call_command(data, "install-bridge", "--dsh-home", home / ".dsh").check_returncode()
+    if database == "damaged":
+        databases.damage(data, "host_host")
+    elif database == "no database":
+        (data / "rabisite.sqlite3").write_bytes(b"x" * 5000)
+    done = run_command(data, "uninstall")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert [each for each in home.rglob("*") if each.is_file() and b"rabisite" in each.read_bytes()] == []
+    assert list(home.rglob("*rabisite*")) == []
+    assert (data / "rabisite.sqlite3").exists()
+
+
+def test_uninstalling_finds_another_folder_and_goes_on_past_broken_settings(data, home, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("CODEX_HOME", str(home / "work"))
+        call_command(data, "install-agent", "codex").check_returncode()
+    (home / FILES["claude"][0]).write_text("{", encoding="utf-8")
+    done = call_command(data, "uninstall")
+    assert (done.returncode, "settings.json is not valid JSON" in done.stderr) == (1, True)
+    assert parsed(home / "work" / "hooks.json") == {}
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "dsh"])
+def test_settings_says_what_the_files_say_and_repairs_and_disconnects(home, start_site, agent):
+    (home / ".dsh").mkdir()
+    site, row = start_site(), f".found-agents > [data-key={agent}]"
+    file = home / (FILES[agent][0] if agent in FILES else ".dsh/rabisite-bridge.json")
+
+    def press(action):
+        page = site.page("/settings/", as_owner=True)
+        assert site.submit(page, f"{row} [data-key={action}]").status == 403
+        return site.submit(page, f"{row} [data-key={action}]", as_owner=True).attribute(row, "data-standing")
+
+    assert press("connect") == "connected"
+    file.write_text("{}", encoding="utf-8")
+    assert site.page("/settings/", as_owner=True).text(f"{row} .unwell") == "Needs repair"
+    assert press("repair") == "connected"
+    assert "failed" not in call_command(site.folder, "doctor").stdout
+    assert press("disconnect") == "apart"
+    assert not file.exists() or parsed(file) == {}

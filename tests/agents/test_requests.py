@@ -232,7 +232,7 @@ def test_a_rule_continues_open_todos_while_they_move_and_not_after_esc(its):
     rules.save({"@todos": {"prompt": "Keep going."}}, enabled=True)
     write_todos("in_progress", "pending")
     assert its.site.panel(its.id).texts("#todos .step-title") == ["Task 1", "Task 2"]
-    assert its.site.page("/", q="ＴＡＳＫ prune").all(f"#found-sessions [data-session='{its.id}']")
+    assert its.site.page("/", q="ＴＡＳＫ prune", as_owner=True).all(f"#found-sessions [data-session='{its.id}']")
     hook = waiter(its)
     its.hook("Notification", notification_type="idle_prompt")
     assert state(its) == "Your turn"

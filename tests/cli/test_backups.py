@@ -57,7 +57,7 @@ def assert_whole(site, taken):
     until(lambda: "order history" in site.page("/workspace/", path=PLACE, q="order").text("main"))
     assert Rules(site, PLACE, taken["role_id"]).settings()["policy"]["rules"]["执行中"]["prompt"] == "Go on."
     assert site.page("/settings/").form("form[action*=needs]")[1]["snooze_minutes"] == ["77"]
-    assert databases.sql(site.folder, "SELECT name FROM access_token") == [("ci",)]
+    assert databases.sql(site.folder, "SELECT name FROM access_token WHERE name <> 'tests'") == [("ci",)]
     assert databases.sql(site.folder, "SELECT is_stopped FROM plans_brake") == [(True,)]
     orphans = "SELECT id FROM builtin_plan WHERE id NOT IN (SELECT plan_id FROM builtin_historyrecord)"
     assert databases.sql(site.folder, orphans) == []
@@ -132,7 +132,7 @@ def test_a_bad_backup_is_refused_before_anything_is_replaced(taken, data, tmp_pa
     assert "newer rabisite" in refusal(change=from_the_future)
     assert "damaged" in refusal(change=lambda parts: (parts / "rabisite.sqlite3").write_bytes(b""))
     assert "No such file" in run_command(data, "restore", tmp_path / "missing.zip").stderr
-    assert databases.sql(data, "SELECT name FROM access_token") == [("mine",)]
+    assert databases.sql(data, "SELECT name FROM access_token WHERE name <> 'tests'") == [("mine",)]
     assert list(data.glob("before-restore-*")) == []
 
 

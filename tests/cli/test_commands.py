@@ -62,7 +62,7 @@ def test_an_unwritable_data_folder_is_one_message(tmp_path, command):
 
 def test_a_damaged_database_is_one_message_and_is_left_alone(tmp_path):
     (tmp_path / "rabisite.sqlite3").write_bytes(b"not a database" * 100)
-    assert_one_plain_message(run_command(tmp_path, "serve"), "Cannot use the database")
+    assert_one_plain_message(run_command(tmp_path, "serve"), "The database is damaged")
     assert (tmp_path / "rabisite.sqlite3").read_bytes() == b"not a database" * 100
 
 

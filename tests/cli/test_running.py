@@ -24,6 +24,7 @@ from tests.support.agent import Agent
 from tests.support.commands import run_command
 from tests.support.environment import environment
 from tests.support.paths import ROOT
+from tests.support.reaching import AS_ADMIN
 from tests.support.served import ServedSite
 from tests.support.servers import free_port
 from tests.support.site import QUICK
@@ -158,7 +159,7 @@ def test_in_development_a_change_to_code_a_template_or_a_static_file_shows_witho
 
     def get(path):
         with contextlib.suppress(httpx.TransportError):  # It is restarting.
-            return httpx.get(site.origin + path).text
+            return httpx.get(site.origin + path, headers=AS_ADMIN).text
         return ""
 
     try:

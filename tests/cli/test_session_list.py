@@ -3,19 +3,20 @@
 import json
 from datetime import timedelta
 from itertools import cycle
+from unittest import mock
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
-from rabisite.cli import session_list
+from rabisite.cli import running_site, session_list
 from rabisite.host.models import Host, Session
 
 
 @pytest.mark.django_db
 @pytest.mark.parametrize("states", [("busy", "waiting"), ("waiting", "busy"), ("idle", "waiting", "busy")])
 def test_a_session_that_changes_its_state_meanwhile_is_listed_once(states, monkeypatch, capsys):
-    monkeypatch.setattr(session_list, "_is_served", lambda: True)
+    monkeypatch.setattr(running_site, "absence", mock.AsyncMock(return_value=""))
     host = Host.objects.create(listed=True, connected_until=timezone.now() + timedelta(days=1))
     Session.objects.create(host=host, session_id="s", is_blank=False, updated_at=timezone.now())
     next_states = cycle(states)

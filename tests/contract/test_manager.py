@@ -5,13 +5,22 @@ import base64
 import pytest
 
 from rabisite import manager
+from rabisite.manager import pool
 from tests.support.agent import session_id, unique
+from tests.support.reaching import AS_ADMIN
 
 pytestmark = [pytest.mark.contract, pytest.mark.served]
 
 
 @pytest.fixture
-async def api(agent):
+async def api(agent, monkeypatch):
+    def with_a_token(new_client=pool._new_client):
+        """The site needs none for its own Manager, which it calls in process."""
+        client = new_client()
+        client.headers.update(AS_ADMIN)
+        return client
+
+    monkeypatch.setattr(pool, "_new_client", with_a_token)
     yield manager.Api(await manager.connect(manager.Target("address", agent.origin), manager.Budgets()))
     await manager.close_pool()
 

@@ -85,7 +85,7 @@ def test_a_second_host_with_the_same_token_is_refused_while_the_first_lives(brid
 
 
 def test_two_homes_are_two_hosts_and_removing_one_takes_its_sessions_and_its_token(start_site, bridge, tmp_path):
-    site = start_site(require_sign_in=True)
+    site = start_site()
     tokens = [install(site.folder, tmp_path / name) for name in "ab"]
     hosts = [bridge(report(name), site=site, token=token) for name, token in zip("ab", tokens, strict=True)]
     send = {"action": "send", "threadId": "b", "prompt": "Hi", "messageSource": {"type": "plan"}}

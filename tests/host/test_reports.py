@@ -20,9 +20,9 @@ async def test_news_is_announced_at_once_and_a_sign_of_life_a_moment_later(monke
     publish_soon = live.publish_soon
     monkeypatch.setattr(live, "publish_soon", lambda *given: (later.append(given), publish_soon(*given)))
     with live.Subscription(topics.session("s")) as notices:
-        await db.write(reports.note, "claude", "s", "/work", now, title="A title")
+        await db.write(reports.note, "claude", "s", "/work", now, stored_title="A title")
         assert (await notices.take(20), later) == ([topics.session("s")], [])
-        await db.write(reports.note, "claude", "s", "/work", now + timedelta(minutes=1), title="A title")
+        await db.write(reports.note, "claude", "s", "/work", now + timedelta(minutes=1), stored_title="A title")
         assert (await notices.take(20), len(later)) == ([topics.session("s")], 1)
     session = await db.read(catalogue.find, "s")
-    assert (session.title, session.cwd, session.updated_at) == ("A title", "/work", now + timedelta(minutes=1))
+    assert (session.stored_title, session.cwd, session.updated_at) == ("A title", "/work", now + timedelta(minutes=1))

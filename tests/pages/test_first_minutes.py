@@ -47,7 +47,7 @@ def test_the_owner_connects_an_agent_that_was_found_and_sees_its_first_session(h
     assert sorted(map(str, (home / "claude").iterdir())) == sorted(named)
     assert "Codex" not in call_command(site.folder, "doctor").stdout
     hook(site, hook_event_name="UserPromptSubmit", prompt="Prune the trees")
-    assert "Prune the trees" in site.page("/").text("#sessions")
+    assert "Prune the trees" in site.page("/", as_owner=True).text("#sessions")
 
 
 def test_a_broken_settings_file_is_named_and_left_alone(home, start_site):

@@ -38,7 +38,7 @@ def test_a_kept_drawing_is_never_behind_the_whole_page(builtin, plan):
 
 
 def test_people_never_get_one_anothers_drawing(start_site):
-    site = start_site(require_sign_in=True)
+    site = start_site()
     ann, bob, viewer = (site.signed_in(*each) for each in (("ann", "operator"), ("bob", "operator"), ("vi", "viewer")))
     with Agent(site.origin) as agent:
         agent.http.cookies = ann.http.cookies
@@ -48,7 +48,7 @@ def test_people_never_get_one_anothers_drawing(start_site):
     for _ in range(3):
         assert [fragment(each, "s").text(".byline strong") for each in (ann, bob, viewer)] == ["You", "ann", "ann"]
         assert [bool(fragment(each, "s").all("#read-only")) for each in (ann, viewer)] == [False, True]
-        assert fragment(site, "s").status == 401
+        assert fragment(site.as_stranger(), "s").status == 401
 
 
 def test_a_long_thread_shows_its_end_and_the_rest_on_request(builtin, plan):

@@ -88,7 +88,7 @@ def test_it_lists_what_changed_from_records(desk, rabi):
     expected = ["An approval waits for you. Rebuild the index.", "The last turn failed."]
     expected += [f"Status: {before} → Awaiting approval", "Finished: Do it"]
     until(lambda: desk.site.page("/").texts(f"{entry} li") == expected[2:])  # The row has the rest itself.
-    until(lambda: desk.site.page("/").texts(f"{entry} dd")[:2] == ["Fix the export.", "Fixed it."])
+    until(lambda: desk.site.page("/", as_owner=True).texts(f"{entry} dd")[:2] == ["Fix the export.", "Fixed it."])
     for presence in ("active", "away", "active"):  # A glance at another window takes nothing away.
         desk.report(its, presence)
         assert quiet(lambda: desk.site.panel(its).texts("#recap li"), 0.4) == expected
@@ -107,7 +107,9 @@ def test_the_home_page_has_recaps_and_digests_until_they_are_read(desk):
         return {each["data-session"] for each in desk.site.page("/").all("[data-session]:has(.unread)")}
 
     until(lambda: RECAP in desk.site.page("/").text(f"[data-key='session:{recapped}'] .recap"))
-    page = until(lambda: (page := desk.site.page("/")).all(f"[data-key='session:{unopened}'] dd") and page)
+    page = until(
+        lambda: (page := desk.site.page("/", as_owner=True)).all(f"[data-key='session:{unopened}'] dd") and page
+    )
     assert unread() == {recapped, unopened}
     assert len(desk.calls()) == 1
     desk.site.submit(page, f"[data-key='session:{recapped}'] .recap form")

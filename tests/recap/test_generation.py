@@ -108,7 +108,8 @@ def test_without_a_model_the_card_is_a_labelled_digest(desk, rabi):
     rabi.put("p", its, title="Export", nextAction="Merge it")
     desk.site.drawn(its)
     assert "No model is set" in desk.generate(its)
-    page = desk.site.panel(its)
+    assert desk.site.panel(its).texts("#recap dt") == ["Plan"]
+    page = desk.site.panel(its, as_owner=True)
     assert page.texts("#recap dd") == ["Fix the export.", "Fixed it.", "Export · Executing · 1/3 · Next: Merge it"]
     assert (page.text("#recap strong"), desk.recap(its)) == ("Digest, not written by a model", None)
     assert "没有为回顾设置模型" in desk.site.panel(its, lang="zh").text("#recap small")
@@ -180,7 +181,7 @@ def test_the_command_prints_plain_text_for_any_id(desk, its):
 
 @pytest.mark.served
 def test_the_command_names_what_is_wrong(data, start_site):
-    site = start_site(require_sign_in=True)
+    site = start_site()
     unknown = call_command(data, "recap", "nobody")
     assert (unknown.returncode, unknown.stdout) == (1, "No agent has this session.\n")
     site.stop()

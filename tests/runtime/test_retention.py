@@ -19,7 +19,7 @@ OLD = timezone.now() - timedelta(days=366)
 WITHOUT_A_RULE = {
     "made by people, and theirs to delete": "builtin.Persona builtin.Route builtin.Skill builtin.Status builtin.Plan "
     "builtin.Feedback builtin.File plans.Policy plans.Rule host.Host access.Token auth.User auth.Group "
-    "agent.RequiredPersona",
+    "agent.RequiredPersona plans.TrustedRepository",
     "of a fixed size": "builtin.Identity plans.Brake runtime.Setting runtime.Lease auth.Permission "
     "contenttypes.ContentType",
     "a mirror of the Manager": "plans.Link plans.Persona plans.SessionBinding plans.PlanSummary plans.Listing "

@@ -170,7 +170,7 @@ def test_disconnecting_ends_the_wait(http, rabi):
 @pytest.mark.quick
 def test_the_bridges_token_admits_to_speech_and_to_no_page(data, start_site, rabi):
     token = install(data, data.parent / "dsh")
-    site = start_site(require_sign_in=True, manager_url=rabi.origin)
+    site = start_site(manager_url=rabi.origin)
     asked = [(LISTEN, token), (LISTEN, "wrong"), ("/settings/", token)]
     assert [site.http.get(path, headers={"Authorization": f"Bearer {its}"}).status_code for path, its in asked] == [
         200,

@@ -32,14 +32,8 @@ def install(folder, home, *flags):
 
 
 def report(session_id, **more):
-    return {
-        "id": session_id,
-        "cwd": shapes.WORKSPACE,
-        "named": True,
-        "turns": 1,
-        "seq": 9,
-        "updatedAt": time.time() * 1000,
-    } | more
+    usual = {"cwd": shapes.WORKSPACE, "named": True, "turns": 1, "seq": 9, "updatedAt": time.time() * 1000}
+    return {"id": session_id} | usual | more
 
 
 class Bridge:

@@ -70,3 +70,14 @@ def everything_in(folder):
     tables = sql(folder, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'") if url_of(folder) else []
     rows = [str(sql(folder, f"SELECT * FROM {table}")).encode() for (table,) in tables]
     return b"".join([*rows, *(path.read_bytes() for path in folder.rglob("*") if path.is_file())])
+
+
+def damage(folder, table):
+    """Overwrite the first page of a SQLite table and of each of its indexes, while nothing has the file open."""
+    pages = sql(folder, "SELECT rootpage FROM sqlite_master WHERE tbl_name = ?", table)
+    assert pages
+    [(size,)] = sql(folder, "PRAGMA page_size")
+    with (folder / "rabisite.sqlite3").open("r+b") as file:
+        for (page,) in pages:
+            file.seek((page - 1) * size)
+            file.write(b"\xff" * size)

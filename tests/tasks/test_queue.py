@@ -51,7 +51,7 @@ def test_a_circle_is_refused_by_name(desk):
     egg = desk.new("Egg", when="later", after=[hen])
     chick = desk.new("Chick", when="later", after=[egg])
     refused = desk.post("", {"roleId": "default", "planId": hen["planId"]}, after=desk.choice_for(chick))
-    assert refused.json() == {"message": "These plans would wait for each other: Hen → Chick → Egg → Hen"}
+    assert refused.json()["message"] == "These plans would wait for each other: Hen → Chick → Egg → Hen"
 
 
 def test_a_failed_plan_holds_those_behind_it_until_it_is_mended(desk, agent):

@@ -234,6 +234,7 @@ class Session(models.Model):
         return todos.load(self.stored_todos)
 
     def words_to_find(self) -> str:
-        """What `search_text` should hold."""
+        """What `search_text` should hold. The title has a line of its own, since some may not search it."""
         titles = [each["title"] for each in self.stored_todos]
-        return " ".join(cleaning.words_of(" ".join([self.stored_title, self.repository_name, self.branch, *titles])))
+        lines = (" ".join([self.repository_name, self.branch, *titles]), self.stored_title)
+        return "\n".join(" ".join(cleaning.words_of(line)) for line in lines)

@@ -13,7 +13,7 @@ export async function askForProof(origin, token) {
     const query = new URLSearchParams({ nonce, claim: signed("caller"), origin });
     const response = await fetch(`${origin}/agent/proof?${query}`, { redirect: "error", signal: AbortSignal.timeout(PROOF_MS) });
     if ((await response.text()) === signed("site")) return "known";
-    return response.status === 401 ? "unknown" : "down";
+    return response.status === 403 ? "unknown" : "down";
   } catch {
     return "down";
   }
