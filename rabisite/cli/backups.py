@@ -67,12 +67,13 @@ def restore(file: Path) -> None:
             database_copy.copy(alias, "default", _LEFT_OUT)
             index.clear()
             Host.objects.update(instance="", cursor=0, connected_until=None)  # So that each lists its sessions again.
-            has_rules = plans.Policy.objects.filter(enabled=True).exists()
-            if has_rules:
+            has_queue = plans.Task.objects.filter(state=plans.Task.State.QUEUED).exists()  # It may have run since.
+            sends_unasked = has_queue or plans.Policy.objects.filter(enabled=True).exists()
+            if sends_unasked:
                 Brake.switch(stop=True, now=timezone.now())
     click.echo(f"Restored {file}.")
-    if has_rules:
-        click.echo("Advancement is stopped, since the backup lacks later receipts. Resume it on the home page.")
+    if sends_unasked:
+        click.echo("Advancement is stopped, since the backup lacks later sends and starts. Resume it on the home page.")
 
 
 def _is_backup(file: Path) -> bool:

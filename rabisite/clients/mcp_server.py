@@ -39,7 +39,10 @@ async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types
     client = context.session.client_params.client_info.name if context.session.client_params else ""
     # Claude Code's hook puts the id into the arguments, since the variable is not renewed by /clear.
     given = arguments.pop(schemas.SESSION, "")
-    named = [os.environ.get(site_access.SESSION_VARIABLE), given, (params.meta or {}).get("threadId")]
+    thread = (params.meta or {}).get("threadId")
+    # A model may choose whose plan it keeps, but not as whom it speaks to another session.
+    claims = [given, thread] if params.name in schemas.TYPED else [thread, given]
+    named = [os.environ.get(site_access.SESSION_VARIABLE), *claims]
     named.append(os.environ.get("CLAUDE_CODE_SESSION_ID") if client == "claude-code" else "")
     session_id = next((each for each in named if each and isinstance(each, str)), "")
     call = {"name": params.name, "arguments": arguments, "sessionId": session_id, "callId": uuid.uuid4().hex}

@@ -38,7 +38,7 @@ def test_it_plans_is_steered_at_its_stop_and_again_when_it_is_resumed(client, st
     )
     its = session_id()
     assert (f'id is \\"{its}\\"' in client.context, "先量一下" in client.context) == (True, True)
-    page = site.drawn(its)
+    page = site.drawn(its, as_owner=True)
     assert (page.text("#bar .cut"), page.text("#thread .delivery"), "1/2" in page.text("#steps")) == (
         "Plan the 导出.",
         "Delivered",

@@ -132,7 +132,7 @@ def test_an_agent_that_is_not_signed_in_says_so(kind, client_of, start_site, mon
         (client.home / ".codex" / "config.toml").write_text("analytics.enabled = false", encoding="utf-8")
     desk = TaskDesk(start_site(**commands_of(client)), client.workspace)
     for when in ("now", "queue"):
-        assert "not signed in" in desk.post("Anything", when=when).json()["message"]
+        assert "not signed in" in desk.post("Anything", when=when, trust=str(desk.folder)).json()["message"]
 
 
 def acp_command(dsh):
@@ -188,7 +188,12 @@ def test_a_queue_of_four_agents_runs_to_its_end_through_an_approval_and_a_kill(c
             ("Pick", "harness", ["Plant", "Water"]),
         ):
             tasks[title] = desk.new(
-                title, agent=agent, when="queue", worktree="on", after=[tasks[each] for each in after]
+                title,
+                agent=agent,
+                when="queue",
+                worktree="on",
+                trust=str(desk.folder),
+                after=[tasks[each] for each in after],
             )
         page = new_page(desk.site.new_link(), height=1200)
         page.locator(".brake button").click()

@@ -12,6 +12,7 @@ from tests.benchmarks.measure import Report, filled, hosts, running
 from tests.support.agent import unique
 from tests.support.environment import environment
 from tests.support.model import Call
+from tests.support.reaching import AS_ADMIN
 from tests.support.standin import StandIn
 
 BUSY = 30
@@ -34,6 +35,7 @@ def tool_calls(report):
         plan = f"{pair.agent.plans}/{pair.plan(its)}"
         for name, method in (("A read", "GET"), ("A write", "PATCH")):
             asked = {"origin": pair.site.origin, "path": plan, "method": method, "sessionId": its, "rounds": 150}
+            asked["signIn"] = AS_ADMIN
             times = pair.dsh.http.post("/api/time-tool", json=asked).json()
             direct, bridged = (statistics.median(times[side][10:]) for side in ("direct", "bridged"))
             report.figure(f"{name} of a plan, checked and made directly", direct, "ms")

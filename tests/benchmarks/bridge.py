@@ -85,7 +85,7 @@ def _until_stored(folder, title, count):
     with contextlib.closing(sqlite3.connect(folder / "rabisite.sqlite3")) as database:
         (earlier,) = database.execute("SELECT COALESCE(connected_until, '') FROM host_host").fetchone()
         greeted = wait("SELECT connected_until > ? FROM host_host", earlier)
-        return (wait("SELECT COUNT(*) = ? FROM host_session WHERE title = ?", count, title) - greeted) * 1000
+        return (wait("SELECT COUNT(*) = ? FROM host_session WHERE stored_title = ?", count, title) - greeted) * 1000
 
 
 if __name__ == "__main__":

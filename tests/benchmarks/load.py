@@ -16,6 +16,7 @@ import psutil
 from websockets.asyncio.client import connect
 
 from tests.benchmarks.measure import Client, Report, filled, running
+from tests.support.reaching import AS_ADMIN
 from tests.support.standin import VERSIONS
 
 PANELS = 200
@@ -49,7 +50,9 @@ class Panel:
     async def run(self):
         await self.fetch()
         address = self.browsers.origin.replace("http", "ws") + "/ws/events/"
-        async with connect(address, proxy=None, ping_interval=None, open_timeout=120) as socket:  # As in a browser.
+        async with connect(
+            address, additional_headers=AS_ADMIN, proxy=None, ping_interval=None, open_timeout=120
+        ) as socket:
             await socket.send(f'{{"watch": {html.unescape(re.search(r"data-watch=.(.*?). ", self.text)[1])}}}')
             async for message in socket:
                 if json.loads(message)["type"] != "alive":

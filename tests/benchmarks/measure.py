@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from tests.support import shapes
 from tests.support.pair import Pair
+from tests.support.reaching import AS_ADMIN
 from tests.support.served import ServedSite
 from tests.support.standin import StandIn
 from tests.support.waiting import until
@@ -27,6 +28,8 @@ class Client:
         self.connection = http.client.HTTPConnection(urlsplit(origin).netloc, timeout=120)
 
     def get(self, path, **headers):
+        if "Cookie" not in headers:
+            headers |= AS_ADMIN
         try:
             self.connection.request("GET", path, headers=headers)
             response = self.connection.getresponse()

@@ -10,6 +10,7 @@ import psutil
 
 from tests.benchmarks.measure import Report, hosts
 from tests.support.history import long_sessions
+from tests.support.reaching import AS_ADMIN
 
 ROUNDS, HEARTBEATS = 30, 200
 API = "/api/dsh-session-recap"
@@ -41,7 +42,9 @@ def windows(events):
         pair.site.set("recap-model", recap_endpoint=pair.model.origin)
         times = [window_time(pair, its) for _ in range(ROUNDS)]
         found = {"time": statistics.median(times), "site": resident(pair.site.process)}
-        found["host"] = pair.dsh.http.post("/api/heap", json={"url": pair.site.origin + API, "sessionId": its}).json()
+        found["host"] = pair.dsh.http.post(
+            "/api/heap", json={"url": pair.site.origin + API, "sessionId": its, "signIn": AS_ADMIN}
+        ).json()
         pair.dsh.stop()
         pair.dsh.start().wait_for("connected")
         return found | {"cold": window_time(pair, its)}

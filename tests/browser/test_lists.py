@@ -157,7 +157,7 @@ def test_closing_the_dialog_cancels_its_read(plans, site, rabi, new_page):
 def test_a_hidden_tab_counts_in_its_title_without_polling_and_notifies_only_if_asked(plans, site, rabi, new_page):
     page = new_page("about:blank")
     page.add_init_script(RECORD_NOTIFICATIONS)
-    page.goto(site.origin)
+    page.goto(site.new_link())
     page.evaluate(SET_HIDDEN, True)
     quiet(lambda: len(rabi.requests))
     rabi.put_gated("first", "four")

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import sounds
+from tests.support.browser import sign_in_inside
 from tests.support.microphone import IS_CLOSED, WATCH_TRACKS, expect_off, hold_transcripts, turn_on
 from tests.support.waiting import until
 from tests.support.wire_server import Response, WireServer
@@ -63,6 +64,7 @@ def framed(site, rabi, new_page, microphone):
     site.set("embedding", frame_origins=parent)
     site.connect(rabi).drawn("s")
     page = new_page(parent, permissions=["microphone"])
+    sign_in_inside(page.frames[1], site)
     page.frames[1].evaluate(WATCH_TRACKS + "0")
     yield page.frames[1]
     host.stop()

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import shapes
-from tests.support.browser import reload_frame, reloaded_without
-from tests.support.page_scripts import SET_HIDDEN
+from tests.support.browser import reload_frame, reloaded_without, sign_in_inside
+from tests.support.page_scripts import DENY_STORAGE, SET_HIDDEN
 from tests.support.site import QUICK
 from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response, WireServer
@@ -20,9 +20,6 @@ PASTE = """field => {
 MARK_WHEN_ANSWERED = """document.addEventListener("htmx:afterSwap", ({ detail }) => {
   if (detail.requestConfig.verb === "post") document.documentElement.dataset.answered = "";
 })"""
-DENY_STORAGE = """for (const name of ["localStorage", "indexedDB"]) {
-  Object.defineProperty(window, name, {get() { throw new Error("denied"); }});
-}"""
 STORED_FILES = """async () => {
   if (!(await indexedDB.databases()).length) return [];
   const settled = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
@@ -282,7 +279,7 @@ def test_a_disconnected_page_says_so_keeps_its_draft_and_recovers(start_site, ra
     expect(page.get_by_label("Comment")).to_have_value("Unsent")
 
 
-def test_it_works_at_320_px_in_an_iframe_with_no_cookies_or_storage(start_site, rabi, new_page):
+def test_it_works_at_320_px_in_another_sites_iframe_with_no_storage(start_site, rabi, new_page):
     rabi.put_gated("p", "s")
     host = WireServer(lambda request: Response(frame.encode(), headers={"Content-Type": "text/html"}))
     parent = host.origin.replace("127.0.0.1", "localhost")
@@ -293,6 +290,7 @@ def test_it_works_at_320_px_in_an_iframe_with_no_cookies_or_storage(start_site, 
         page.add_init_script(DENY_STORAGE)
         page.goto(parent)
         panel = page.frames[1]
+        sign_in_inside(panel, site)
         panel.locator("#ask textarea").fill("可以")
         reload_frame(panel)
         expect(panel.locator("#ask textarea")).to_have_value("可以")

@@ -14,6 +14,7 @@ from tests.support.commands import call_command, run_command
 from tests.support.rules import Rules
 from tests.support.served import ServedSite
 from tests.support.servers import Postgres
+from tests.support.tasks import StandInAgent, TaskDesk
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.served
@@ -141,3 +142,16 @@ def test_a_backup_never_overwrites_another_kind_of_file(data, tmp_path):
     assert "Choose another name" in call_command(data, "backup", notes).stderr
     assert notes.read_bytes() == b"Mine"
     assert "Cannot write" in call_command(data, "backup", tmp_path / "missing" / "backup.zip").stderr
+
+
+def test_a_task_that_was_queued_in_the_backup_does_not_start_again_by_itself(data, tmp_path, start_site):
+    agent = StandInAgent(tmp_path)
+    site = start_site(acp_agents=f"Stand-in: {agent.command()}")
+    desk = TaskDesk(site, tmp_path)
+    site.owner.post("/advance/brake/", data={"do": "stop"})
+    desk.new("Prune", when="queue")
+    site.stop()
+    databases.sql(data, "UPDATE plans_brake SET is_stopped = ?", False)
+    call_command(data, "backup", tmp_path / "backup.zip").check_returncode()
+    assert "is stopped" in run_command(data, "restore", tmp_path / "backup.zip").stdout
+    assert databases.sql(data, "SELECT is_stopped FROM plans_brake") == [(True,)]

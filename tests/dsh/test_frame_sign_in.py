@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import reload_frame
 from tests.support.dsh_page import FRAME, select
+from tests.support.page_scripts import DENY_STORAGE
 from tests.support.paths import ROOT
 from tests.support.waiting import until
 from tests.support.wire_server import Response, WireServer
@@ -28,10 +29,13 @@ def test_it_needs_no_click_and_no_cookie_and_outlasts_a_restart(pair, open_host,
     plan_id = pair.plan(its, gated=True, attachments=files)
     monkeypatch.setattr(pair.dsh, "link", pair.dsh.link.replace("127.0.0.1", name))
     page = open_host(pair.dsh)
+    if name == "localhost":  # As in a browser that blocks all that a third party stores.
+        page.add_init_script(f"if (parent !== window) {{ {DENY_STORAGE} }}")
     addresses = []
     page.on("request", lambda request: addresses.append(request.url))
     select(page, f"On {name}")
     panel = page.frame_locator(FRAME)
+    panel.locator("#attachments img").scroll_into_view_if_needed()
     expect(panel.locator("#attachments img")).to_have_js_property("naturalWidth", 192)
     with page.expect_download() as download:
         panel.locator("#attachments a[download]").click()
@@ -54,7 +58,7 @@ def test_it_needs_no_click_and_no_cookie_and_outlasts_a_restart(pair, open_host,
     frame.get_by_text("Only the owner can read conversations.").wait_for()
     assert frame.evaluate("fetch('/settings/').then((each) => each.status)") == 403
     assert "rabisite_session" not in [each["name"] for each in page.context.cookies()]
-    kept = frame.evaluate("JSON.stringify([localStorage, sessionStorage, history.state, location.href])")
+    kept = frame.evaluate("JSON.stringify([history.state, location.href])") + str(page.context.storage_state())
     assert not re.search(r"frame\.\d|ticket", kept)
     assert not re.search(r"frame\.\d", " ".join(addresses))
 
@@ -62,8 +66,8 @@ def test_it_needs_no_click_and_no_cookie_and_outlasts_a_restart(pair, open_host,
 def test_a_title_from_a_prompt_is_hidden_until_the_session_is_named(pair):
     its = pair.dsh.session()
     pair.dsh.turn(its, "The password is swordfish")
-    until(lambda: "swordfish" in pair.site.page("/", as_owner=True).text(".sessions .name"))
-    assert pair.threads(action="read", threadId=its)["thread"]["title"] == f"orchard · {its[-6:]}"
+    until(lambda: pair.threads(action="read", threadId=its)["thread"]["title"] == f"orchard · {its[-6:]}")
+    assert its[-6:] not in pair.site.panel(its, as_owner=True).text("#bar .cut")
     pair.dsh.call("session/rename", sessionId=its, title="Stock check")
     until(lambda: pair.threads(action="read", threadId=its)["thread"]["title"] == "Stock check")
 

@@ -36,7 +36,7 @@ def test_the_catalogue_follows_a_session_through_its_states(pair):
         until(lambda: row(pair, its, "reported", "turns", "ending") == wanted)
 
     becomes("idle", 1, "completed")
-    assert row(pair, its, "title", "cwd") == ("Stock check", str(pair.dsh.workspace))
+    assert row(pair, its, "stored_title", "cwd") == ("Stock check", str(pair.dsh.workspace))
     pair.model.play(pair.model.hold, QUESTION)
     pair.dsh.prompt(its, "Take your time.")
     becomes("busy", 1, "completed")
@@ -76,7 +76,7 @@ def test_it_catches_up_after_rabisite_was_away_and_the_host_works_meanwhile(own)
     assert own.dsh.turn(its, "While it is away.") == "completed"
     new = own.dsh.session("Meanwhile")
     own.start_site()
-    until(lambda: (row(own, its, "turns"), row(own, new, "title")) == ((2,), ("Meanwhile",)))
+    until(lambda: (row(own, its, "turns"), row(own, new, "stored_title")) == ((2,), ("Meanwhile",)))
 
 
 def test_a_queued_prompt_outlives_a_crash_of_the_host_and_its_cut_turn_needs_the_user(own):
@@ -130,7 +130,7 @@ def test_a_running_host_takes_the_bridge_in_and_lets_it_go(own):
     own.start_site()
     its = own.dsh.start().session("From before")
     own.install()
-    until(lambda: row(own, its, "title", "turns") == ("From before", 1), 40)
+    until(lambda: row(own, its, "stored_title", "turns") == ("From before", 1), 40)
     report = run_command(own.data, "doctor").stdout
     assert f"Connected to DSH at {own.dsh.origin}" in report
     assert "PyPI build 0.2.1rc2" in report

@@ -25,6 +25,14 @@ def sign_in(page, site, client=None):
     page.context.add_cookies([{"name": name, "value": value, "url": site.origin} for name, value in cookies])
 
 
+def sign_in_inside(frame, site):
+    """In another site's frame, with a pasted link."""
+    frame.locator("#with-link input").fill(site.new_link())
+    frame.locator("#with-link button").click()
+    frame.locator("#live").wait_for()
+    frame.wait_for_load_state()
+
+
 def reload_frame(frame):
     """Returns once the new document has loaded. `expect_navigation` would also end at a `history.replaceState`."""
     frame.locator("html").evaluate("root => { root.dataset.jsLeaving = ''; setTimeout(() => location.reload()); }")

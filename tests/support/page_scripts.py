@@ -14,3 +14,6 @@ window.Notification = class {
 if (window.ServiceWorkerRegistration) {
   ServiceWorkerRegistration.prototype.showNotification = async (title, {body}) => shown.push(`${title}: ${body}`);
 }"""
+DENY_STORAGE = """for (const name of ["localStorage", "indexedDB"]) {
+  Object.defineProperty(window, name, {get() { throw new Error("denied"); }});
+}"""

@@ -30,14 +30,15 @@ export function apply(ctx) {
   }
 
   async function timeTool(request) {
-    const { origin, path, method, sessionId, rounds } = await request.json();
-    const meta = async () => (await fetch(`${origin}/meta`)).json();
-    let etag = (await fetch(origin + path)).headers.get("etag");
+    const { origin, path, method, sessionId, rounds, signIn } = await request.json();
+    const meta = async () => (await fetch(`${origin}/meta`, { headers: signIn })).json();
+    let etag = (await fetch(origin + path, { headers: signIn })).headers.get("etag");
     const parts = () => ({ headers: { "If-Match": etag, "Idempotency-Key": crypto.randomUUID() }, body: method === "GET" ? undefined : JSON.stringify({ currentStep: crypto.randomUUID() }) });
     const sides = {
       async direct() {
         await meta();
-        const response = await fetch(origin + path, { method, ...parts() });
+        const { headers, body } = parts();
+        const response = await fetch(origin + path, { method, body, headers: { ...headers, ...signIn } });
         await response.text();
         if (method !== "GET") await meta();
         return { ok: response.ok, etag: response.headers.get("etag") };
@@ -64,11 +65,11 @@ export function apply(ctx) {
 
   // The median, in KB. A round in which the collector ran does not count.
   async function heapForRecap(request) {
-    const { url, sessionId } = await request.json();
+    const { url, sessionId, signIn } = await request.json();
     const grown = [];
     while (grown.length < 15) {
       const before = process.memoryUsage().heapUsed;
-      await (await fetch(`${url}?${new URLSearchParams({ sessionId, action: "generate" })}`, { method: "POST", headers: { Origin: new URL(url).origin } })).json();
+      await (await fetch(`${url}?${new URLSearchParams({ sessionId, action: "generate" })}`, { method: "POST", headers: { Origin: new URL(url).origin, ...signIn } })).json();
       const growth = process.memoryUsage().heapUsed - before;
       if (growth > 0) grown.push(growth / 1024);
     }

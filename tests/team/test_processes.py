@@ -161,7 +161,7 @@ def test_postgresql_goes_away_and_comes_back(team, world, bridge):
     assert [each.body["text"] for each in world.rabi.seen("POST", "/feedback")] == ["Kept"]
     assert world.host.closed_with()  # The bridge connects again, and is asked for what was not stored.
     world.reconnect(bridge, **world.host.hello)
-    until(lambda: team.sql("SELECT title FROM host_session") == [("Renamed meanwhile",)])
+    until(lambda: team.sql("SELECT stored_title FROM host_session") == [("Renamed meanwhile",)])
     until(lambda: world.host.sessions[world.sessions["p"]]["running"])  # It has taken the comment.
     world.wait_out()
     world.host.change(world.sessions["p"], running=False)
