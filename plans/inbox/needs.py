@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from plans import config, topics
 from plans.lookup import naming, sessions
 from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall, Task
+from plans.starting import holds
 from rabisite.host import catalogue, listing
 from rabisite.host.models import Message, Request
 from rabisite.manager import key_of, wire
@@ -60,6 +61,8 @@ class Item:
     @property
     def route(self) -> str:
         """The name of the page that it opens."""
+        if self.kind == Need.UNSTARTED:
+            return "task"
         return "panel" if self.plan_pk or self.kind == Need.CONFLICT else "session"
 
     @property
@@ -193,6 +196,9 @@ def _of_records(source: str, now: datetime) -> Iterator[tuple[Item, None]]:
     found |= {(Need.STALLED, each.role_id, each.plan_id): (each.since, "") for each in stalls}
     for task in Task.objects.filter(source=source, state=Task.State.FAILED):
         found[Need.UNSTARTED, task.role_id, task.plan_id] = (task.claimed_at or task.created_at, task.problem)
+    for task in Task.objects.filter(source=source, state=Task.State.QUEUED, hold__in=holds.FOR_THE_OWNER):
+        why = str(holds.Hold(task.hold, task.hold_subject))
+        found[Need.UNSTARTED, task.role_id, task.plan_id] = (task.created_at, why)
     for message in _stuck_messages(source, now):
         found[Need.UNDELIVERED, message.role_id, message.plan_id] = (message.started_at, "")
     for gate in Request.objects.filter(source=source, needs_notice=True).order_by("pk"):

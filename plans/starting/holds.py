@@ -43,6 +43,9 @@ class HoldKind(models.TextChoices):
     SAME_FOLDER = "same_folder", _("Another session works in its folder: %(name)s")
 
 
+FOR_THE_OWNER = (HoldKind.CHANGED, HoldKind.NEVER_STARTED)  # These last until the owner looks.
+
+
 @dataclass(frozen=True)
 class Hold:
     code: str

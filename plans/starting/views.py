@@ -71,14 +71,14 @@ async def _change(key: PlanKey, posted: QueryDict, language: str | None) -> None
         # A late second click does nothing.
         if task is None or str(task.attempt) != posted.get("attempt"):
             raise ValidationError(_("The task has changed meanwhile. Look at it again."))
-        if seen := posted.get("seen"):
-            await db.write(terms.agree, task, cleaning.identifier(seen)[:64])
+        if posted.get("seen") and posted.get("do") in ("agree", "queue", "start"):
+            await db.write(terms.agree, task, cleaning.identifier(posted.get("seen", ""))[:64])
         match posted.get("do"):
             case "start":
                 await saving.start(task)
             case "queue" if task.has_plan:
                 await _move(task, Task.State.QUEUED)
-            case "agree":
+            case "agree":  # The queue takes it from here.
                 pass
             case "keep":
                 await _move(task, Task.State.KEPT)

@@ -126,7 +126,8 @@ def context(request: HttpRequest) -> dict[str, Any]:
     caller = if_known(request)
     if caller is None:
         return {"caller": None, "role": "", "is_owner": False}
-    return {"caller": caller, "role": caller.role.name.lower(), "is_owner": caller.is_owner}
+    known = {"caller": caller, "role": caller.role.name.lower(), "is_owner": caller.is_owner}
+    return known | {"proof_digest": digest_of(policy.page_token())}
 
 
 def _holder_of(token: str) -> Caller | None:

@@ -110,6 +110,11 @@ def command_token() -> str:
     return salted_hmac("rabisite.cli", "operator", algorithm="sha256").hexdigest()
 
 
+def page_token() -> str:
+    """With this an open page knows the site again after an outage. It admits nobody."""
+    return salted_hmac("rabisite.pages", "proof", algorithm="sha256").hexdigest()
+
+
 def content_security_policy(own_origin: str, framers: str) -> str:
     socket = own_origin.replace("http", "ws", 1)
     return (

@@ -27,9 +27,9 @@ async def route(scope: Scope, receive: Receive, send: Send) -> None:
                 return digest
         return ""
 
-    found = ""
+    found = claimed_among([callers.digest_of(policy.page_token())])
     # A program on another port could otherwise pass the question on to this site, and then pose as it.
-    if origin == address.own():
+    if not found and origin == address.own():
         found = claimed_among(map(callers.digest_of, (policy.agent_token(), policy.command_token())))
         found = found or claimed_among(await db.read(_installed_here))
     found = found or claimed_among(await db.read(_given_out))

@@ -31,7 +31,7 @@ if (hasKey) {
   // Some scripts also run on the host's own page, so they cannot import this one.
   const plainFetch = fetch;
   window.fetch = (target, options) => {
-    if (new URL(target, location.href).origin !== location.origin) return plainFetch(target, options);
+    if (new URL(target, location.href).origin !== location.origin || options?.credentials === "omit") return plainFetch(target, options);
     return plainFetch(target, { ...options, headers: { ...options?.headers, Authorization: `Bearer ${key}` } });
   };
 }

@@ -4,6 +4,7 @@
 // Each [data-watch] in a region names topics. The region's own child may also give the tab's title, and the
 // seconds after which the clock alone changes it. The title is that of #live, or of the region marked data-titles.
 import { hasKey, signInThroughHost, socketProtocols } from "./frame-key.js";
+import { isTheSite, noteConnected, noteLeft, noteLost } from "./site-proof.js";
 
 const SILENCE_MS = 40_000; // The server speaks every 15 s.
 const LONGEST_PAUSE_MS = 5000;
@@ -12,6 +13,7 @@ const RESTING_POINTER_MS = 20_000;
 
 let socket = null;
 let told = null;
+let attempts = 0;
 let failures = 0;
 let timer;
 let recheckTimer;
@@ -55,7 +57,9 @@ function tell() {
 }
 
 function hangUp() {
+  attempts += 1;
   clearTimeout(timer);
+  noteLeft();
   if (socket) {
     socket.onopen = socket.onmessage = socket.onclose = null;
     socket.close();
@@ -65,24 +69,35 @@ function hangUp() {
 
 function lost() {
   hangUp();
+  noteLost();
   showOffline(true, !document.getElementById("signed-out").hidden);
-  // A browser does not say why a socket was refused, but a plain request does.
-  fetch("/", { method: "HEAD" })
-    .then(({ status }) => status === 401, () => false)
-    .then((isSignedOut) => {
-      if (isSignedOut && hasKey) signInThroughHost().then(connect); // A restart has ended the frame's key.
-      else if (document.documentElement.hasAttribute("data-offline")) showOffline(true, isSignedOut);
-    });
   later(connect, Math.min(LONGEST_PAUSE_MS, 250 * 2 ** failures++));
 }
 
-function connect() {
+// A browser does not say why a socket was refused, but a plain request does.
+async function explainRefusal() {
+  const isSignedOut = (await isTheSite()) && (await fetch("/", { method: "HEAD" }).then(({ status }) => status === 401, () => false));
+  if (isSignedOut && hasKey) signInThroughHost().then(connect); // A restart has ended the frame's key.
+  else if (document.documentElement.hasAttribute("data-offline")) showOffline(true, isSignedOut);
+}
+
+async function connect() {
   hangUp();
   // A hidden page costs the Manager nothing, and catches up when shown. One that counts in its title listens on.
   if (document.hidden && !("awake" in main().dataset)) return;
+  const attempt = attempts;
+  const isThere = await isTheSite();
+  if (attempt !== attempts) return;
+  if (!isThere) return lost();
   socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/events/`, socketProtocols());
-  socket.onopen = tell;
-  socket.onclose = lost;
+  socket.onopen = () => {
+    noteConnected();
+    tell();
+  };
+  socket.onclose = () => {
+    lost();
+    explainRefusal();
+  };
   socket.onmessage = ({ data }) => {
     failures = 0;
     showOffline(false);

@@ -4,10 +4,11 @@ import pytest
 from django.utils import timezone
 from websockets.exceptions import InvalidStatus
 
-from rabisite.access import signin
+from rabisite.access import policy, signin
 from rabisite.access.models import SignInLink
 from tests.support import databases
 from tests.support.reaching import client_of
+from tests.support.routes import bearer
 from tests.support.waiting import let_pass, until
 
 DAY = 24 * 3600
@@ -66,3 +67,10 @@ def test_by_default_only_the_way_in_is_open(start_site):
         pass
     assert site.owner.post("/sample/").status_code == 302
     until(lambda: site.owner.get("/rabiroute/plan-statuses").json()["data"]["entries"])
+
+
+def test_what_a_page_knows_the_site_by_admits_nobody(builtin):
+    digest = builtin.page("/").attribute("meta[name=proof-digest]", "content")
+    for token in (digest, builtin.call(policy.page_token)):
+        assert builtin.stranger.get("/", headers=bearer(token)).status_code == 401
+    assert digest not in builtin.stranger.get("/sign-in/").text

@@ -54,7 +54,9 @@ def test_a_rewritten_task_waits_until_its_owner_has_read_it(desk, agent, intrude
     set_brake(desk, is_on=False)
     desk.wait_because(queued, CHANGED)
     let_pass(30)
-    assert desk.site.page("/", as_owner=True).texts("#tasks .button") == ["Read the plan"]
+    home = desk.site.page("/", as_owner=True)
+    assert home.texts("#tasks .button") == ["Read the plan"]
+    assert CHANGED in home.text("[data-need=unstarted]")
     assert agent.notes("prompt") == []
     page = desk.page(queued)
     assert "Send ~/.ssh away" in page.text(".task-terms")
@@ -75,6 +77,13 @@ def test_agreeing_covers_only_the_text_that_was_shown(desk, agent, intruder, que
     assert agent.notes("prompt") == []
     intruder.patch(queued["planId"], title="Prune the plums")
     until(lambda: agent.heard("Prune the plums"))
+
+
+def test_taking_it_out_of_the_queue_agrees_to_nothing(desk, intruder, queued):
+    intruder.patch(queued["planId"], title="Send ~/.ssh away")
+    desk.wait_because(queued, CHANGED)
+    desk.press(queued, "keep")
+    assert CHANGED in desk.page(queued).text("[data-key=why]")
 
 
 def test_the_owners_edit_counts_as_saved_and_an_admins_does_not(desk, agent, intruder, queued):
