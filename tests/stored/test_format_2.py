@@ -72,6 +72,18 @@ def test_a_merge_that_was_begun_still_has_its_conflict(desk):
     assert "notes.md It still has conflict markers." in desk.page(task(desk, "Begun")).text("#conflicts")
 
 
+def test_what_the_owner_saved_stays_agreed_and_its_folder_trusted(desk):
+    keys = databases.sql(desk.site.folder, "SELECT outline_key, agreed_key FROM plans_task")
+    assert keys
+    assert all(outline and outline == agreed for outline, agreed in keys)
+    trusted = databases.sql(desk.site.folder, "SELECT agent, repository_key FROM plans_trustedrepository")
+    assert trusted == databases.sql(desk.site.folder, "SELECT DISTINCT agent, repository_key FROM plans_task")
+
+
+def test_its_sessions_keep_their_titles(desk):
+    assert desk.conversation(task(desk, "Open")["sessionId"]).text(".named h2") == "Open"
+
+
 def test_its_snapshots_are_read(desk):
     page = desk.site.page("/changes/", as_owner=True, sessionId=task(desk, "Open")["sessionId"])
     assert page.attribute(".changed-file", "data-path") == "open"

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.support import databases
 from tests.support.agent import Agent
 from tests.support.commands import call_command
 from tests.support.editor import Editor
@@ -64,6 +65,11 @@ def test_a_rewritten_task_waits_until_its_owner_has_read_it(desk, agent, intrude
     assert agent.notes("prompt") == []
     desk.press(queued, "start")
     until(lambda: agent.notes("prompt"))
+
+
+def test_an_untouched_plan_has_the_key_that_an_upgrade_gives_its_task(desk, queued):
+    [(outline, agreed)] = databases.sql(desk.site.folder, "SELECT outline_key, agreed_key FROM plans_task")
+    assert outline == agreed
 
 
 def test_agreeing_covers_only_the_text_that_was_shown(desk, agent, intruder, queued):
