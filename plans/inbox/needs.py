@@ -194,11 +194,12 @@ def _of_records(source: str, now: datetime) -> Iterator[tuple[Item, None]]:
     }
     found |= {(Need.UNCERTAIN, each.role_id, each.plan_id): (each.created_at, "") for each in doubts}
     found |= {(Need.STALLED, each.role_id, each.plan_id): (each.since, "") for each in stalls}
-    for task in Task.objects.filter(source=source, state=Task.State.FAILED):
-        found[Need.UNSTARTED, task.role_id, task.plan_id] = (task.claimed_at or task.created_at, task.problem)
-    for task in Task.objects.filter(source=source, state=Task.State.QUEUED, hold__in=holds.FOR_THE_OWNER):
-        why = str(holds.Hold(task.hold, task.hold_subject))
-        found[Need.UNSTARTED, task.role_id, task.plan_id] = (task.created_at, why)
+    is_held = Q(state=Task.State.QUEUED, hold__in=holds.FOR_THE_OWNER)
+    for task in Task.objects.filter(Q(state=Task.State.FAILED) | is_held, source=source):
+        why = task.problem
+        if task.state == Task.State.QUEUED:
+            why = str(holds.Hold(task.hold, task.hold_subject))
+        found[Need.UNSTARTED, task.role_id, task.plan_id] = (task.claimed_at or task.created_at, why)
     for message in _stuck_messages(source, now):
         found[Need.UNDELIVERED, message.role_id, message.plan_id] = (message.started_at, "")
     for gate in Request.objects.filter(source=source, needs_notice=True).order_by("pk"):
