@@ -36,7 +36,11 @@ class _Server:
     user, stop_signal = None, signal.SIGTERM
 
     def __init__(self):
-        self.folder, self.port, self.process = Path(tempfile.mkdtemp(prefix="rabisite-server-")), free_port(), None
+        self.folder, self.process = Path(tempfile.mkdtemp(prefix="rabisite-server-")), None
+        # The port is held until the start. A site that starts meanwhile on any free port could be given this one.
+        self._port_holder = socket.socket()
+        self._port_holder.bind(("127.0.0.1", 0))
+        self.port = self._port_holder.getsockname()[1]
 
     def __enter__(self):
         return self.start()
@@ -46,6 +50,7 @@ class _Server:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def start(self):
+        self._port_holder.close()
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(self.command, cwd=self.folder, user=self.user, stdout=log, stderr=log)
         until(lambda: self.process.poll() is not None or self.is_ready(), 60)

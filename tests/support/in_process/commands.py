@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 from click.testing import CliRunner
+from django.db import connections
 
 from rabisite import cli
 from tests.support.environment import environment
@@ -21,4 +22,5 @@ def call(folder, words, typed, variables):
         ThreadPoolExecutor(1) as thread,  # Playwright keeps an event loop on this one, which Django refuses.
     ):
         done = thread.submit(CliRunner(catch_exceptions=False).invoke, cli.main, words, typed).result()
+        thread.submit(connections.close_all).result()  # psycopg warns if the garbage collector finds one open.
     return subprocess.CompletedProcess(words, done.exit_code, done.stdout, done.stderr)
