@@ -43,7 +43,7 @@ class HoldKind(models.TextChoices):
     SAME_FOLDER = "same_folder", _("Another session works in its folder: %(name)s")
 
 
-FOR_THE_OWNER = (HoldKind.CHANGED, HoldKind.NEVER_STARTED)  # These last until the owner looks.
+FOR_THE_OWNER = (HoldKind.CHANGED, HoldKind.NEVER_STARTED)  # Waiting does not end these; the owner has to act.
 
 
 @dataclass(frozen=True)

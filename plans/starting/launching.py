@@ -105,7 +105,7 @@ async def _launch(task: Task) -> None:
     api = await manager.open_api(task.source, to_write=True)
     driver = await db.read(drivers.offering, task.agent)
     if task.has_plan:
-        _require_free(task, (await api.plan(task.role_id, task.plan_id)).plan)
+        _require_startable(task, (await api.plan(task.role_id, task.plan_id)).plan)
     if not await in_thread(Path(task.folder).is_dir):
         raise HostError(Fault.NO_FOLDER, task.folder)
     branch, unmerged = await making.make(task) if task.wants_worktree else (None, [])
@@ -123,22 +123,18 @@ async def _launch(task: Task) -> None:
     await db.write(task.change, state=State.STARTED)
 
 
-def _require_free(task: Task, plan: wire.Plan) -> None:
+def _require_startable(task: Task, plan: wire.Plan) -> None:
     if plan.task_binding and plan.task_binding.session_id != task.session_id:
         raise ValidationError(holds.HoldKind.TAKEN.label)
     if plan.is_set_aside or holds.is_complete(plan):
         raise ValidationError(_("The plan is paused or finished. Reopen it first."))
-    _require_agreed(task, plan)
-
-
-def _require_agreed(task: Task, plan: wire.Plan) -> None:
     if Terms.of(plan).key != task.agreed_key:
         raise ValidationError(_("Its plan has changed since you last saw it. Read it, and then start it."))
 
 
 async def _bind(api: Api, task: Task, session_id: str, cwd: str) -> wire.Plan:
     fresh = await api.plan(task.role_id, task.plan_id)
-    _require_free(task, fresh.plan)
+    _require_startable(task, fresh.plan)
     session = await db.read(catalogue.find, session_id)
     author = await service.author_for(api, task.role_id)
     binding = author.binding(session.host.kind if session else task.agent, session_id, cwd)

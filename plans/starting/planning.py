@@ -4,7 +4,6 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from plans.cache import directory
-from plans.editing import outlines
 from plans.models import Branch, Task
 from plans.starting import checklists
 from plans.starting.terms import Terms
@@ -34,7 +33,8 @@ async def write(api: Api, task: Task) -> None:
         plan = written.plan or (await api.plan(task.role_id, task.plan_id)).plan
     except manager.ManagerError as error:
         raise unwritten(written.outcome.problem or error.problem) from None
-    await db.write(task.change, outline_key=_key_of(plan), agreed_key=Terms.of(plan).key)
+    terms = Terms.of(plan)
+    await db.write(task.change, outline_key=terms.outline_key, agreed_key=terms.key)
     await directory.refresh()  # Its persona may be new.
 
 
@@ -62,7 +62,8 @@ def unwritten(problem: manager.Problem | None) -> ValidationError:
 
 def prompt_for(task: Task, plan: wire.Plan, branch: Branch | None, unmerged: list[str]) -> str:
     """The user's own text comes first and whole, unless they have edited the plan since."""
-    parts = [task.text if task.outline_key == _key_of(plan) else Terms.of(plan).text]
+    terms = Terms.of(plan)
+    parts = [task.text if task.outline_key == terms.outline_key else terms.text]
     about = _(
         "This task is the plan %(id)s in rabisite, with %(steps)s steps. Mark each step as done when you have "
         "finished it, with update_step or your other plan tools. Other work may be waiting for the last."
@@ -74,8 +75,3 @@ def prompt_for(task: Task, plan: wire.Plan, branch: Branch | None, unmerged: lis
         conflicts = _("First merge these commits of the work that this task builds on. They conflict: %(commits)s")
         parts.append(conflicts % {"commits": " ".join(unmerged)})
     return "\n\n".join(parts)
-
-
-def _key_of(plan: wire.Plan) -> str:
-    outline = outlines.of(plan)
-    return key_of(outline.title, outline.goal, list(outline.steps.values()))

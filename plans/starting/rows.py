@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from plans.models import Branch, Merge, PlanKey, PlanSummary, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
-from plans.starting.terms import Terms
+from plans.starting.terms import Terms, has_changed
 from rabisite.host import catalogue, drivers
 from rabisite.host.models import Session
 from rabisite.runtime import quick_sql
@@ -37,9 +37,9 @@ class TaskRow:
         """Of a task that has not started."""
         return Terms.cached(self.plan) if self.task.is_waiting else None
 
-    @property
+    @cached_property
     def has_changed(self) -> bool:
-        return self.terms is not None and self.terms.key != self.task.agreed_key
+        return self.task.is_waiting and has_changed(self.task, self.plan)
 
     @property
     def is_working(self) -> bool:

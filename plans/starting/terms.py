@@ -30,13 +30,21 @@ class Terms:
         return cls.of(whole) if whole else None
 
     @property
+    def outline_key(self) -> str:
+        """Of the parts that a task's typed text becomes."""
+        return key_of(*self._outline_parts)
+
+    @property
     def key(self) -> str:
-        """Of a plan as a task's text makes it, this is its `outline_key`."""
-        outline = self.outline
-        parts: list[object] = [outline.title, outline.goal, list(outline.steps.values())]
-        if outline.standing != "active" or self.next_action or self.attachments:
-            parts += [outline.standing, self.next_action, self.attachments]
+        """For a plan with nothing but an outline it is `outline_key`, which is all that older tasks have stored."""
+        parts = self._outline_parts
+        if self.outline.standing != "active" or self.next_action or self.attachments:
+            parts += [self.outline.standing, self.next_action, self.attachments]
         return key_of(*parts)
+
+    @property
+    def _outline_parts(self) -> list[object]:
+        return [self.outline.title, self.outline.goal, list(self.outline.steps.values())]
 
     @property
     def text(self) -> str:

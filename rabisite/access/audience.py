@@ -1,6 +1,6 @@
 """For whom the running code draws. The words of a conversation are quoted only for the owner.
 
-The guard sets it for each request, as Django sets the language. A background job has no owner before it.
+The guard sets it for each request, as Django sets the language. In a background job it is never the owner.
 """
 
 import contextlib

@@ -12,7 +12,7 @@ from rabisite.runtime.rawhttp import Receive, Scope, Send
 _more_digests: list[Callable[[], Iterable[str]]] = []
 
 
-def prove_also(digests: Callable[[], Iterable[str]]) -> None:
+def add_installed_tokens(digests: Callable[[], Iterable[str]]) -> None:
     """Let a higher room name the digests of tokens that it has installed on this machine. It may read the database."""
     _more_digests.append(digests)
 

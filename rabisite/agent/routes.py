@@ -1,4 +1,4 @@
-"""What `rabisite hook`, `mcp` and `usage` ask. These name files and speak as sessions, so a cookie does not do."""
+"""What `rabisite hook`, `mcp` and `usage` ask. These name files and speak as sessions, so they need a token."""
 
 import json
 import logging

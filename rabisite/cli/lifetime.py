@@ -33,6 +33,6 @@ async def end(requests: Collection[asyncio.Future[Any]]) -> None:
 
 
 def _share(file: Path, secret: str) -> None:
-    """It is left alone if it is right, so that a site also starts on a full disk."""
+    """A file that is right is left alone, because writing it again would fail on a full disk."""
     if not (file.exists() and file.read_bytes() == secret.encode()):
         replace_file(file, secret.encode(), 0o600)

@@ -38,7 +38,7 @@ class HostConfig(AppConfig):
         post_delete.connect(hosts.revoke, Token)
         callers.recognise(frames.holder_of)
         callers.recognise(hosts.holder_of)
-        proofs.prove_also(hosts.token_digests)
+        proofs.add_installed_tokens(hosts.token_digests)
         link.on_call("signInFrame", str, frames.sign_in)
         link.on_event("sessions", catalogue.Batch, catalogue.receive)
         link.on_event("usage", usage.BridgeLog, usage.receive)

@@ -20,7 +20,7 @@ from rabisite.runtime.datadir import StartError
 DSH = "dsh"
 
 # "off" is an agent whose own settings switch all hooks off.
-Standing = Literal["apart", "connected", "broken", "off"]
+Standing = Literal["not_connected", "connected", "broken", "off"]
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,20 @@ def _connected_homes(key: str) -> list[Path]:
 def _with_hooks(kind: Kind) -> FoundAgent | None:
     """An agent that only an editor runs has a folder, but no program on the path."""
     home, program = homes_of(kind.key)[0], programs.find(kind.key)
-    standing: Standing = "apart"
-    if _connected_homes(kind.key):
-        standing = "broken" if setup.needs_repair(kind, home) else "connected"
-    if standing == "connected" and setup.Setup(kind, home).is_switched_off:
-        standing = "off"
-    if standing == "apart" and not (home.is_dir() or (program and program.executable)):
+    standing = _standing_in(kind, home) if _connected_homes(kind.key) else "not_connected"
+    if standing == "not_connected" and not (home.is_dir() or (program and program.executable)):
         return None
     return FoundAgent(kind.key, kind.name, list(setup.files_of(kind, home)), standing, setup.first_step_in(kind))
+
+
+def _standing_in(kind: Kind, home: Path) -> Standing:
+    try:
+        installed = setup.Setup(kind, home)
+    except StartError:  # Its settings cannot be read.
+        return "broken"
+    if installed.needs_repair:
+        return "broken"
+    return "off" if installed.is_switched_off else "connected"
 
 
 def _dsh() -> FoundAgent | None:
@@ -88,7 +94,7 @@ def _dsh() -> FoundAgent | None:
     host = Host.objects.filter(agent_type=DSH, home=str(home)).first()
     if home is None or not (host or home.is_dir() or shutil.which(DSH)):
         return None
-    standing: Standing = "apart"
+    standing: Standing = "not_connected"
     if host:
         standing = "broken" if checkup.fault_of_bridge(host) or not install.is_current(home) else "connected"
     files = [install.copies(home)[0], install.record_file(home), home / "profiles" / "web"]

@@ -16,7 +16,6 @@ import psutil
 from django.core.exceptions import ValidationError
 
 from rabisite.clients import keeper, processes
-from rabisite.clients.keeper import NO_WINDOW
 from rabisite.manager import decoding
 from rabisite.manager.errors import Cause, ManagerError
 from rabisite.manager.wire.base import Id, Wire
@@ -137,7 +136,7 @@ def _run(executable: str, abandoned: threading.Event) -> bytes:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.DEVNULL,
-                creationflags=NO_WINDOW,
+                creationflags=keeper.NO_WINDOW,
             )
         except (OSError, ValueError):
             raise ManagerError(Cause.HOST_MISSING, command[0]) from None

@@ -184,5 +184,5 @@ def test_settings_says_what_the_files_say_and_repairs_and_disconnects(home, star
     assert site.page("/settings/", as_owner=True).text(f"{row} .unwell") == "Needs repair"
     assert press("repair") == "connected"
     assert "failed" not in call_command(site.folder, "doctor").stdout
-    assert press("disconnect") == "apart"
+    assert press("disconnect") == "not_connected"
     assert not file.exists() or parsed(file) == {}

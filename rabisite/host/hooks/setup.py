@@ -77,6 +77,11 @@ class Setup:
         found = self.servers.get(SERVER)
         return isinstance(found, dict) and all(found.get(name) == value for name, value in self.server.items())
 
+    @property
+    def needs_repair(self) -> bool:
+        """Whether installing again would change anything."""
+        return not (self.has_server and all(map(self.is_current, self.kind.hooks)))
+
     def _command(self, *arguments: str) -> list[str]:
         return [*package.program(), *arguments, "--data-dir", str(self.folder)]
 
@@ -151,15 +156,6 @@ def repair(kind: Kind, home: Path) -> None:
         setup = Setup(kind, home)
         setup.add()
         setup.save()
-
-
-def needs_repair(kind: Kind, home: Path) -> bool:
-    """Whether installing again would change anything."""
-    try:
-        setup = Setup(kind, home)
-    except StartError:
-        return True
-    return not (setup.has_server and all(map(setup.is_current, kind.hooks)))
 
 
 def first_step_in(kind: Kind) -> str:
