@@ -13,7 +13,7 @@ from rabisite.host.errors import HostError
 from rabisite.host.models import Session
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.offloading import in_thread
-from recap import absences, config, digests, sidecars, topics, wording, writing
+from recap import absences, config, digests, presence, sidecars, topics, wording, writing
 from recap.errors import RecapError, RecapFault
 from recap.window import Window
 
@@ -42,9 +42,9 @@ async def ask(session_id: str, *, may_join: bool = True) -> Run:
     return running.get(session_id) or start(session)
 
 
-def start(session: Session) -> Run:
+def start(session: Session, *, is_automatic: bool = False) -> Run:
     """Start a generation, which finishes even if its caller leaves. The task returns the failure, if any."""
-    run = running[session.session_id] = tasks.spawn(_run(session))
+    run = running[session.session_id] = tasks.spawn(_run(session, is_automatic=is_automatic))
     return run
 
 
@@ -59,13 +59,13 @@ async def look_up(session_id: str) -> Session:
         return stored
 
 
-async def _run(session: Session) -> RecapError | None:
+async def _run(session: Session, *, is_automatic: bool) -> RecapError | None:
     try:
         longest = timedelta(milliseconds=2 * config.TIMEOUT.get()) + _READING_TAKES
         if not await db.write(sidecars.claim, session, timezone.now() + longest):
             return RecapError(RecapFault.UNDER_WAY)
         try:
-            failure = await _attempt(session)
+            failure = await _attempt(session, is_automatic=is_automatic)
             if failure and failure.fault != RecapFault.MOVED_ON:
                 await db.write(sidecars.fail, session, failure, timezone.now())
             await absences.note_changes(session)
@@ -77,9 +77,9 @@ async def _run(session: Session) -> RecapError | None:
     return failure
 
 
-async def _attempt(session: Session) -> RecapError | None:
+async def _attempt(session: Session, *, is_automatic: bool) -> RecapError | None:
     try:
-        await tasks.race(_generate(session), _watch(session))
+        await tasks.race(_generate(session), _watch(session, is_automatic=is_automatic))
     except RecapError as failure:
         return failure
     except HostError as error:
@@ -90,11 +90,19 @@ async def _attempt(session: Session) -> RecapError | None:
     return None
 
 
-async def _watch(session: Session) -> None:
-    with live.Subscription(host_topics.session(session.session_id)) as changes:
+async def _watch(session: Session, *, is_automatic: bool) -> None:
+    """Ends the generation once nobody needs it."""
+    with live.Subscription(host_topics.session(session.session_id), topics.PRESENCE) as changes:
         while not await db.read(sidecars.has_moved_on, session):
+            if is_automatic and await db.read(_is_back_and_has_not_asked, session):
+                break
             await changes.take()
     raise RecapError(RecapFault.MOVED_ON)
+
+
+def _is_back_and_has_not_asked(session: Session) -> bool:
+    sidecar = sidecars.current(session)
+    return presence.is_present(session.session_id, timezone.now()) and not (sidecar and sidecar.is_asked)
 
 
 async def _generate(session: Session) -> None:

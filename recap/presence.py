@@ -43,9 +43,15 @@ class PresenceReport:
 class Whereabouts:
     seen_at: datetime
     lease_ends: datetime | None  # of the last page that has not said that it left
+    left_at: datetime | None  # when a page last said that it left
 
     def is_away(self, now: datetime) -> bool:
         return self.lease_ends is None or self.lease_ends <= now
+
+    @property
+    def has_left(self) -> bool:
+        """A page that fell silent may be asleep, or cut off, with its user still there. Only a goodbye is certain."""
+        return self.left_at == self.seen_at
 
 
 def note(session_id: str, report: PresenceReport, now: datetime) -> None:
@@ -67,9 +73,15 @@ def of(session_ids: Collection[str] | None = None) -> dict[str, Whereabouts]:
     """Of these sessions, or of all. One that no page has opened is left out: it is not away."""
     pages = Page.objects.all() if session_ids is None else Page.objects.filter(session_id__in=session_ids)
     rows = pages.values_list("session_id").annotate(
-        seen=Max("seen_at"), active=Max("seen_at", filter=Q(is_active=True))
+        seen=Max("seen_at"),
+        active=Max("seen_at", filter=Q(is_active=True)),
+        left=Max("seen_at", filter=Q(is_active=False)),
     )
-    return {session_id: Whereabouts(seen, active and active + LEASE) for session_id, seen, active in rows}
+    return {key: Whereabouts(seen, active and active + LEASE, left) for key, seen, active, left in rows}
+
+
+def is_present(session_id: str, now: datetime) -> bool:
+    return Page.objects.filter(session_id=session_id, is_active=True, seen_at__gt=now - LEASE).exists()
 
 
 def forget_old(now: datetime) -> None:

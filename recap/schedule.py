@@ -53,6 +53,8 @@ def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
         return found
     absent = set(Absence.objects.values_list("session_id", flat=True))
     kept = Sidecar.objects.in_bulk(opened, field_name="session_id")
+    # Someone who works in another session has not gone away, and would leave a trail of recaps behind them.
+    is_anyone_here = any(each.lease_ends and max(each.lease_ends, trusted_from) > now for each in opened.values())
     for session_id, session in catalogue.among(opened.keys()).items():
         where = opened[session_id]
         if session.turns and session.ended_seq is None:
@@ -64,6 +66,8 @@ def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
             continue
         if session_id not in absent:
             found.left[session_id] = where.seen_at
+        if is_anyone_here or not where.has_left:
+            continue
         if (at := due_at(session, kept.get(session_id))) and at > now:
             found.times.append(at)
         elif at:
@@ -106,7 +110,7 @@ class Schedule:
         """Start only as many as can run now, so that none is still queued when its user returns."""
         waiting = [each for each in due if each.session_id not in generation.running]
         for session in waiting[: max(0, generation.AT_ONCE - len(generation.running))]:
-            generation.start(session).add_done_callback(self._note_end)
+            generation.start(session, is_automatic=True).add_done_callback(self._note_end)
 
     def _note_end(self, task: "asyncio.Task[RecapError | None]") -> None:
         if not task.cancelled() and (failure := task.result()) and failure.fault == RecapFault.RATE_LIMIT:

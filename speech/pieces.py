@@ -1,23 +1,14 @@
-"""A text as it is spoken, in pieces that are quick to synthesise. Pure."""
+"""A spoken text in pieces that are quick to synthesise. Pure."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
-
-from rabisite.runtime import markdown
 
 TEXT_LIMIT = 10_000  # UTF-16 units, as Rabi counts
 FIRST, LONGEST = 100, 300  # in `weight`
 
 # In the order of preference: after a sentence, after a clause, after a word.
 _BREAKS = tuple(map(re.compile, (r"[。！？]+[”」）]*|[.!?]+[\"')”]*(?=\s)|\n", r"[，、；：]|[,;:](?=\s)", r"\s")))
-_ADDRESS = re.compile(r"\bhttps?://(?:www\.)?([\w.-]*\w)[!-~]*?(?=[.,;:!?)]*(?:[^!-~]|\Z))", re.ASCII)
-_CHECKBOX = re.compile(r"^\[[ xX]\] ", re.MULTILINE)
-_LEFT_OVER = re.compile(r"[*`#|~]+|(?<!\w)_+|_+(?!\w)")  # Markdown that was never closed.
-# One star between numbers. Markdown would take two of those for emphasis.
-_TIMES = re.compile(r"(?<=\d) ?\* ?(?=\d)")
-_CHINESE = re.compile(r"[\u4e00-\u9fff]")
-_ENDED = tuple(".!?:;,。！？：；，")
 
 
 def is_too_long(text: str) -> bool:
@@ -26,18 +17,6 @@ def is_too_long(text: str) -> bool:
 
 def is_speakable(text: str) -> bool:
     return any(map(str.isalnum, text))
-
-
-def spoken(written: str) -> str:
-    """Markdown without its code. An address is read as its host, and a heading or an item ends like a sentence."""
-    plain = markdown.plain("\n".join(map(_with_times, written.split("\n"))), with_code=False)
-    text = _ADDRESS.sub(r"\1", _CHECKBOX.sub("", plain)).replace("C#", "C sharp")
-    lines = (" ".join(_LEFT_OVER.sub(" ", line).split()) for line in text.split("\n"))
-    return "\n".join(line if line.endswith(_ENDED) else f"{line}." for line in lines if is_speakable(line))
-
-
-def _with_times(line: str) -> str:
-    return _TIMES.sub("乘" if _CHINESE.search(line) else " times ", line)
 
 
 def weight(text: str) -> int:

@@ -12,7 +12,7 @@ from rabisite.access import policy
 from rabisite.runtime import preferences, rawhttp, tasks
 from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
-from speech import config, pieces, service, validation
+from speech import config, pieces, reading, service, validation
 from speech.service import SpeechError
 
 Json = dict[str, Any]
@@ -77,7 +77,7 @@ async def _speak(body: Json, language: str) -> bytes:
 
 
 async def _split(body: Json, language: str) -> Json:
-    spoken = await in_thread(pieces.spoken, validation.text(body))
+    spoken = await in_thread(reading.spoken, validation.text(body))
     found = await in_thread(pieces.split, validation.short_enough(spoken))
     if not found:
         raise validation.nothing_to_read()

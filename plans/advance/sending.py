@@ -12,7 +12,7 @@ from plans.advance.verdicts import Eligibility
 from plans.cache import details
 from plans.models import PlanKey, PlanSummary, Policy, Receipt, Trigger
 from rabisite import manager
-from rabisite.host import messages, sessions
+from rabisite.host import inbox, messages, sessions
 from rabisite.host.errors import HostError
 from rabisite.host.models import Message
 from rabisite.host.usage import counting
@@ -67,7 +67,8 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
         return SendResult.skipped(key.plan_id, verdict)
     if preview not in (None, verdict.change.preview):
         return SendResult.skipped(key.plan_id, Eligibility(Reason.CHANGED))
-    if case.session_id in taken:
+    # The user's own words go first.
+    if case.session_id in taken or (await db.read(inbox.of, case.session_id, key.source)).ready:
         return SendResult.skipped(key.plan_id, Eligibility(Reason.RESERVED))
     budget = await db.read(messages.budget)
     change = verdict.change

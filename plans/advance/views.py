@@ -64,6 +64,8 @@ async def settings(request: HttpRequest, policy: Policy, context: Context) -> Ht
         "policy": draft.policy,
         "draft": draft,
         "is_refused": status == 422,
+        # A file's rules stay in the form until it is saved, and so must the list of what they change.
+        "holds_file": "is_saved" not in context and ("is_imported" in context or "imported" in request.POST),
         "opened": context.get("previewed") or in_use or usual or next(iter(draft.rules), None),
     }
     return await _draw(request, "settings", context, status)

@@ -114,6 +114,8 @@ def note_delivery(message: Message, **unused: object) -> None:
     key = PlanKey(message.source, message.role_id, message.plan_id)
     row = find(key)
     if row and row.cached_detail.feedback:
+        if message.state in (Message.State.REFUSED, Message.State.WITHDRAWN):
+            delivery.retire_replaced(key, row.cached_detail.feedback)
         thread = delivery.with_deliveries(key, row.cached_detail.feedback)
         PlanDetail.objects.filter(plan=row).update(feedback_body=wire.dump(thread))
         listings.save([row])

@@ -43,7 +43,10 @@ def check(base: Outline, mine: Outline) -> None:
     for number, (key, step) in enumerate(mine.steps.items(), 1):
         before = base.steps.get(key)
         name = _("Step %(number)s") % {"number": number}
-        _check_texts(name, (step.title, step.detail), (before.title, before.detail) if before else None)
+        _check_texts(name, step.work, before.work if before else None)
+        if step.asks and step.state != "open" and not (before and before.asks):
+            text = _("%(name)s is over, so the agent would never ask. Set it to “To do”, or untick “Ask me first”.")
+            raise ValidationError(text % {"name": name})
 
 
 def _check_texts(name: str, texts: tuple[str, str], before: tuple[str, str] | None) -> None:
@@ -68,6 +71,7 @@ def _step(posted: QueryDict, key: str, before: OutlineStep) -> dict[str, object]
         "detail": _text(posted, f"detail:{key}", before.detail),
         "state": posted.get(f"state:{key}"),
         "asks": f"asks:{key}" in posted,
+        "request": before.request if f"asks:{key}" in posted else "",
     }
 
 

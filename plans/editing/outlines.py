@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from rabisite.manager import wire
 from rabisite.runtime import merging
@@ -20,6 +21,11 @@ class OutlineStep(wire.Wire, frozen=True, omit_defaults=False):
     detail: str = ""
     state: StepState = "open"
     asks: bool = False  # It has a request for approval.
+    request: str = ""  # What that asks. A person cannot write one, but must not remove one that they have not seen.
+
+    @property
+    def work(self) -> tuple[str, str]:
+        return self.title, self.detail
 
 
 class Outline(wire.Wire, frozen=True, omit_defaults=False):
@@ -44,15 +50,49 @@ def merge(base: Outline, mine: Outline, theirs: Outline, accepted: str = "") -> 
     """Both sides' changes since `base`, and mine where they conflict. `accepted` names the conflicts already seen."""
     shared = base.steps.keys() & mine.steps.keys() & theirs.steps.keys()
 
+    clashing = {key for key in shared if _clash(base.steps[key], mine.steps[key], theirs.steps[key])}
+
     def values(outline: Outline) -> dict[str, Any]:
-        return {**msgspec.to_builtins(outline), "order": [each for each in outline.steps if each in shared]}
+        found = {**msgspec.to_builtins(outline), "order": [each for each in outline.steps if each in shared]}
+        for key in clashing:  # In a list it is one value, and is not merged field by field.
+            found["steps"][key] = [found["steps"][key]]
+        return found
 
     form = {"base": merging.begin(values(base)).base, "accepted": accepted}
     merged = merging.merge(form, values(mine), values(theirs))
-    steps = merged.values["steps"]
+    steps = {key: step[0] if key in clashing else step for key, step in merged.values["steps"].items()}
     order = _woven(_woven(merged.values["order"], list(theirs.steps)), list(mine.steps))
     ordered = {key: steps[key] for key in order if key in steps}
     return msgspec.convert(merged.values | {"steps": ordered}, Outline), merged
+
+
+def keeping_their_requests(base: Outline, mine: Outline, theirs: Outline) -> tuple[Outline, Outline]:
+    """`base` and `mine` for an Undo, as if each request that the agent has made since had always been there."""
+    asked = {key: step for key, step in theirs.steps.items() if key in base.steps and step.asks}
+    asked = {key: step for key, step in asked.items() if step.request != base.steps[key].request}
+
+    def with_requests(outline: Outline) -> Outline:
+        kept = {
+            key: replace(step, asks=True, request=asked[key].request)
+            for key, step in outline.steps.items()
+            if key in asked and key in mine.steps
+        }
+        return replace(outline, steps=outline.steps | kept)
+
+    return with_requests(base), with_requests(mine)
+
+
+def _clash(base: OutlineStep, mine: OutlineStep, theirs: OutlineStep) -> bool:
+    """Whether two changes to different fields of a step make no sense together."""
+    if mine == theirs or base.state != "open":
+        return False
+    is_gated = mine.asks and not base.asks
+    if theirs.state != "open":  # The agent has done the old text, and has not asked.
+        return mine.state == "open" and (mine.work not in (base.work, theirs.work) or is_gated)
+    has_new_request = theirs.asks and theirs.request != base.request
+    if mine.state != "open":  # The user would finish a text, or pass a request, that they have not seen.
+        return theirs.work not in (base.work, mine.work) or has_new_request
+    return has_new_request and base.asks and not mine.asks
 
 
 def _woven(order: Sequence[str], side: Sequence[str]) -> list[str]:
@@ -72,8 +112,19 @@ def _standing_of(plan: wire.Plan) -> Standing:
     return "paused" if plan.is_set_aside else "active"
 
 
+def is_skipped(step: wire.Step) -> bool:
+    return step.done and step.title.startswith(SKIPPED)
+
+
 def _step_of(step: wire.Step) -> OutlineStep:
-    asks = step.approval_request is not None
-    if step.done and step.title.startswith(SKIPPED):
-        return OutlineStep(step.title.removeprefix(SKIPPED), step.detail, "skipped", asks)
-    return OutlineStep(step.title, step.detail, "done" if step.done else "open", asks)
+    asks, request = step.approval_request is not None, _request_of(step)
+    if is_skipped(step):
+        return OutlineStep(step.title.removeprefix(SKIPPED), step.detail, "skipped", asks, request)
+    return OutlineStep(step.title, step.detail, "done" if step.done else "open", asks, request)
+
+
+def _request_of(step: wire.Step) -> str:
+    if step.approval_request is None:
+        return ""
+    commands = (each.command for each in step.approval_request.commands)
+    return " · ".join([step.approval_request.request, *commands])

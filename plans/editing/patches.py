@@ -1,10 +1,9 @@
 """The write that gives a plan a new outline, and leaves all else as the agent wrote it. Pure."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from plans.editing import outlines
@@ -16,8 +15,10 @@ Json = dict[str, Any]
 _AT_A_GATE = ("approval", "approved")
 
 
-def for_outline(author: Author, fresh: FetchedPlan, wanted: Outline, held: str, earlier: Mapping[str, Any]) -> Json:
-    """`held` is the current step's id, if that waits for approval. `earlier` is the plan that an Undo goes back to."""
+def for_outline(
+    author: Author, fresh: FetchedPlan, wanted: Outline, gates: Collection[str], earlier: Mapping[str, Any]
+) -> Json:
+    """`gates` are the ids of the steps that lack their approval. `earlier` is the plan that an Undo goes back to."""
     now = outlines.of(fresh.plan)
     body: Json = {}
     if wanted.title != now.title:
@@ -26,18 +27,20 @@ def for_outline(author: Author, fresh: FetchedPlan, wanted: Outline, held: str, 
         body["focus"] = wanted.goal
     if list(wanted.steps.items()) == list(now.steps.items()) and wanted.standing == now.standing:
         return body
-    if held and not _still_waits(wanted.steps.get(held)):
-        text = _("“%(step)s” is not approved, so the plan must stay there. Approve it, reword it, or close the plan.")
-        raise ValidationError(text % {"step": now.steps[held].title})
     stored, former = _steps_by_id(fresh.raw), _steps_by_id(earlier)
     steps = [
         _step(author, each, now.steps.get(key), stored.get(key) or former.get(key, {"id": key}), former.get(key, {}))
         for key, each in wanted.steps.items()
     ]
-    current = held or _current_step(fresh.plan.current_step_id, now, wanted)
+    closed = [
+        key for key, each in wanted.steps.items() if _waits(each) and (key in gates or each != now.steps.get(key))
+    ]
+    current = _current_step(fresh.plan.current_step_id, now, wanted, closed)
     body |= author.standing_at(steps, current)
     del body["status"]
-    if role := _role_after(fresh, now, wanted, current, held):
+    if role := _role_after(
+        fresh, now, wanted, current, is_held=current in closed, was_held=fresh.plan.current_step_id in gates
+    ):
         body["status"] = author.status(role)
     if (now.standing, wanted.standing) != ("active", "active") and earlier.get("currentStepId", "") == current:
         body |= {"status": earlier["status"]} if earlier.get("status") else {}  # A pause had hidden which one it was.
@@ -46,8 +49,8 @@ def for_outline(author: Author, fresh: FetchedPlan, wanted: Outline, held: str, 
     return body
 
 
-def _still_waits(step: OutlineStep | None) -> bool:
-    return step is not None and step.asks and step.state == "open"
+def _waits(step: OutlineStep) -> bool:
+    return step.asks and step.state == "open"
 
 
 def _steps_by_id(plan: Mapping[str, Any]) -> dict[str, Json]:
@@ -77,23 +80,28 @@ def _step(author: Author, wanted: OutlineStep, now: OutlineStep | None, stored: 
     return step
 
 
-def _current_step(current: str, now: Outline, wanted: Outline) -> str:
-    """The agent stays on its step, unless that is over or the user has put another first."""
+def _current_step(current: str, now: Outline, wanted: Outline, closed: Collection[str]) -> str:
+    """The agent stays on its step, unless that is over, or the user has put another step or a `closed` gate first."""
     is_still_open = current in wanted.steps and wanted.steps[current].state == "open"
-    return current if is_still_open and wanted.first_open == now.first_open else wanted.first_open
+    if not (is_still_open and wanted.first_open == now.first_open):
+        return wanted.first_open
+    return next(key for key in wanted.steps if key == current or key in closed)
 
 
-def _role_after(fresh: FetchedPlan, now: Outline, wanted: Outline, current: str, held: str) -> str:
+def _role_after(
+    fresh: FetchedPlan, now: Outline, wanted: Outline, current: str, *, is_held: bool, was_held: bool
+) -> str:
     """That of the new status. Empty where the old one still fits."""
     if wanted.standing == "archived":
         return ""
     if wanted.standing != "active":
         return wanted.standing if wanted.standing != now.standing else ""
     if not current:
-        return "completed" if wanted.steps or now.standing != "active" else ""
+        return "completed" if wanted.steps or now.standing != "active" or was_held else ""
     step, role = wanted.steps[current], fresh.plan.presentation.role
     is_resumed = now.standing != "active" or role == "completed"
     has_moved = current != fresh.plan.current_step_id
-    if step.asks and (has_moved or step != now.steps.get(current) or (is_resumed and held)):
-        return "approval"
-    return "execution" if is_resumed or (has_moved and role in _AT_A_GATE) else ""
+    if is_held:
+        return "approval" if has_moved or is_resumed or step != now.steps.get(current) else ""
+    has_left_its_gate = was_held or (role in _AT_A_GATE and (has_moved or not step.asks))
+    return "execution" if is_resumed or has_left_its_gate else ""

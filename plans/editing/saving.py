@@ -15,7 +15,8 @@ from plans import topics
 from plans.cache import details
 from plans.editing import outlines, patches, wording
 from plans.editing.outlines import Outline, OutlineStep
-from plans.feedback import delivery, request_log, requests
+from plans.feedback import delivery, recipients, request_log, requests
+from plans.feedback.standing import standing_of
 from plans.models import PlanEdit, PlanKey
 from plans.panel import notices, sending
 from plans.panel.forms import CommentForm
@@ -25,7 +26,7 @@ from plans.writing import service
 from rabisite import manager
 from rabisite.host import messages
 from rabisite.host.models import Message
-from rabisite.manager import Api, Cause, FetchedPlan, ManagerError, key_of, wire
+from rabisite.manager import Api, Cause, Feature, FetchedPlan, ManagerError, Outcome, key_of, wire
 from rabisite.runtime import db, live, merging
 
 _TRIES = 5
@@ -41,6 +42,7 @@ class WantedEdit:
     accepted: str = ""
     undoes: PlanEdit | None = None
     is_owners: bool = False
+    to: str = ""  # The session that is told, if not the plan's own.
 
     @property
     def steps(self) -> list[tuple[str, OutlineStep]]:
@@ -56,6 +58,8 @@ class WantedEdit:
 class EditResult:
     notice: Notice
     merge: merging.Merge = field(default_factory=lambda: merging.Merge(""))
+    # What the plan asked before the save, and after it. Its writer has seen that change, and may approve at once.
+    asked: tuple[str, str] = ("", "")
 
 
 async def save(wanted: WantedEdit, language: str | None) -> EditResult:
@@ -69,6 +73,7 @@ async def _save(wanted: WantedEdit) -> EditResult:
         return EditResult(notices.DONE)
     try:
         api = await manager.open_api(wanted.plan.source, to_write=True)
+        api = api.for_person(get_language() or "en")
         for _try in range(_TRIES):
             result = await _attempt(api, wanted)
             if not (result.notice.problem and result.notice.problem.cause == Cause.CONFLICT):
@@ -85,31 +90,50 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
     if fresh.plan.has_unreadable_steps:
         raise ValidationError(_("Some of this plan's steps cannot be read, and saving would lose them."))
     theirs = outlines.of(fresh.plan)
-    merged, merge = outlines.merge(wanted.base, wanted.mine, theirs, wanted.accepted)
+    base, mine = wanted.base, wanted.mine
+    if wanted.undoes:
+        base, mine = outlines.keeping_their_requests(base, mine, theirs)
+        if mine.is_same_as(base):
+            raise ValidationError(_("The agent has since made a request of its own there, which Undo leaves alone."))
+    merged, merge = outlines.merge(base, mine, theirs, wanted.accepted)
     if merge.is_blocked:
         titles = {key: step.title for side in (theirs, wanted.mine) for key, step in side.steps.items()}
         for conflict in merge.conflicts:
             wording.put_in_words(conflict, titles)
         return EditResult(Notice("conflict"), merge)
     earlier = wire.load(wanted.undoes.former_plan, dict[str, Any]) if wanted.undoes else {}
-    body = patches.for_outline(author, fresh, merged, _held_step(fresh.plan, feedback), earlier)
+    body = patches.for_outline(author, fresh, merged, _gates_of(fresh.plan, feedback), earlier)
     if not body:  # An earlier try has written it, though its answer was lost.
         edit = await db.write(_record, wanted, wanted.base, wanted.mine, fresh)
         await _tell(wanted, edit, fresh.plan, wording.message(wanted.base, wanted.mine))
         return EditResult(notices.DONE)
     written = await service.update(api, role_id, fresh, body)
     if written.outcome.state == "refused":
-        return EditResult(Notice("refused", _("Nothing was saved."), written.outcome.problem))
+        return EditResult(_refusal(api, written.outcome))
     if written.outcome.state == "uncertain":
         text = _("It is not known whether this was saved. Saving again does no harm.")
         return EditResult(Notice("uncertain", text, written.outcome.problem))
     if wanted.is_owners and written.plan:
         await db.write(terms.follow_owners_edit, wanted.plan, fresh.plan, written.plan)
-    await details.reread(wanted.plan)
     saved = written.plan or await _read_back(api, wanted.plan)
+    if saved:
+        await db.write(delivery.retire_lapsed, wanted.plan, saved, feedback)
+    await details.reread(wanted.plan)
     edit = await db.write(_record, wanted, theirs, outlines.of(saved) if saved else merged, fresh)
     await _tell(wanted, edit, saved or fresh.plan, wording.message(theirs, merged))
-    return EditResult(notices.DONE)
+    return EditResult(notices.DONE, asked=(_asked_by(fresh.plan, feedback), _asked_by(saved, feedback)))
+
+
+def _refusal(api: Api, outcome: Outcome) -> Notice:
+    """A status code would only be in the way of a reason that was worded for a person."""
+    if Feature.PLAIN_REFUSALS in api.connection.features and outcome.reply and outcome.reply.status == 400:
+        return Notice("refused", _("Nothing was saved.") + f" {outcome.reply.fields.get('message')}")
+    return Notice("refused", _("Nothing was saved."), outcome.problem)
+
+
+def _asked_by(plan: wire.Plan | None, feedback: list[wire.Feedback]) -> str:
+    standing = standing_of(plan, feedback) if plan else None
+    return standing.seen if standing else ""
 
 
 async def _read_back(api: Api, plan: PlanKey) -> wire.Plan | None:
@@ -119,10 +143,9 @@ async def _read_back(api: Api, plan: PlanKey) -> wire.Plan | None:
     return None
 
 
-def _held_step(plan: wire.Plan, feedback: list[wire.Feedback]) -> str:
-    step = plan.step(plan.current_step_id)
-    approval = requests.approval_at(plan, step, feedback) if step and not step.done else None
-    return plan.current_step_id if approval and not approval.is_approved else ""
+def _gates_of(plan: wire.Plan, feedback: list[wire.Feedback]) -> list[str]:
+    approvals = {step.id: requests.approval_at(plan, step, feedback) for step in plan.steps if not step.done}
+    return [key for key, approval in approvals.items() if approval and not approval.is_approved]
 
 
 @transaction.atomic
@@ -133,7 +156,8 @@ def _record(wanted: WantedEdit, before: Outline, after: Outline, fresh: FetchedP
         if step and step.asks:
             request_log.acknowledge(wanted.plan, request.fingerprint)
     values = {"before": wire.dump(before), "after": wire.dump(after), "former_plan": wire.dump(fresh.raw)}
-    about = {**wanted.plan._asdict(), "who": wanted.who, "is_an_undo": wanted.undoes is not None}
+    about: dict[str, Any] = {**wanted.plan._asdict(), "who": wanted.who, "session_id": wanted.to}
+    about["is_an_undo"] = wanted.undoes is not None
     return PlanEdit.objects.get_or_create(key=wanted.key, defaults=values | about)[0]
 
 
@@ -141,7 +165,9 @@ async def _tell(wanted: WantedEdit, edit: PlanEdit, plan: wire.Plan, text: str) 
     if not delivery.recipient_id(plan):
         is_told = True
     elif plan.accepts_guidance:
-        is_told = (await sending.comment(wanted.plan, CommentForm(text, [], edit.key), wanted.who)).kind == "done"
+        is_told = (
+            await sending.comment(wanted.plan, CommentForm(text, [], edit.key, wanted.to), wanted.who)
+        ).kind == "done"
     else:
         is_told = await db.write(_queue_directly, wanted, plan, text)
     await db.write(PlanEdit.objects.filter(pk=edit.pk).update, is_told=is_told)
@@ -150,9 +176,11 @@ async def _tell(wanted: WantedEdit, edit: PlanEdit, plan: wire.Plan, text: str) 
 
 def _queue_directly(wanted: WantedEdit, plan: wire.Plan, text: str) -> bool:
     """Rabi takes no comment on a plan that is paused, finished or at a gate."""
-    session = delivery.recipient(plan)
+    branch = recipients.branch_of(plan, wanted.to)
+    session = branch or delivery.recipient(plan)
     if session:
-        sender = {"type": "plan", "planName": plan.name[:100], "planId": plan.id}
-        about = {"kind": Message.Kind.COMMENT, "language": get_language(), "source": wanted.plan.source}
-        messages.queue(f"edit-{wanted.key[:16]}", session.session_id, text, sender, **about)
+        message_id = f"edit-{wanted.key[:16]}"
+        about: dict[str, Any] = {**wanted.plan._asdict(), "feedback_id": message_id, "is_addressed": branch is not None}
+        about |= {"kind": Message.Kind.COMMENT, "language": get_language()}
+        messages.queue(message_id, session.session_id, text, delivery.sender_of(plan), **about)
     return session is not None

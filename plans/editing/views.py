@@ -14,9 +14,12 @@ from plans.cache import details
 from plans.editing import forms, outlines, saving, wording
 from plans.editing.outlines import Outline, OutlineStep
 from plans.editing.saving import EditResult, WantedEdit
-from plans.models import PlanEdit, PlanKey
+from plans.models import PlanEdit, PlanKey, PlanSummary
+from plans.panel import addressee
+from plans.panel.addressee import Addressee
 from plans.panel.notices import Notice
 from rabisite.access import callers
+from rabisite.host import catalogue
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, rendering, tasks
 
@@ -31,11 +34,15 @@ async def edit(request: HttpRequest) -> HttpResponse:
         wanted = await db.read(_wanted, request, plan, action, callers.of_request(request).name)
     except ValidationError as error:
         return rendering.posted(error.messages[0], 422)
-    result = await _save(replace(wanted, is_owners=callers.is_owner(request))) if action in ("save", "undo") else None
+    session_id, to = (cleaning.identifier(given.get(name, ""))[: wire.ID_LIMIT] for name in ("sessionId", "to"))
+    wanted = replace(wanted, is_owners=callers.is_owner(request), to=to)
+    result = await _save(wanted) if action in ("save", "undo") else None
     if result and result.notice.kind == "done":
-        return trigger_client_event(trigger_client_event(HttpResponse(), "edited"), "refresh")
+        saved = await rendering.render(request, "plans/panel/editor_saved.html", {"asked": result.asked})
+        return trigger_client_event(trigger_client_event(saved, "edited"), "refresh")
     context = {"wanted": wanted, "row": plan, "began": wire.dump(wanted.base), "result": result}
     context |= {"standings": wording.STANDINGS, "states": wording.STEP_STATES, "blank": OutlineStep()}
+    context |= {"session_id": session_id, "addressee": await db.read(_addressee, plan, session_id)}
     return await rendering.render(request, "plans/panel/editor.html", context, result.notice.status if result else 200)
 
 
@@ -52,6 +59,15 @@ def _wanted(request: HttpRequest, plan: PlanKey, action: str, who: str) -> Wante
         raise ValidationError(_("The form is incomplete. Reload the page and try again."))
     outline = outlines.of(row.cached_detail.whole)
     return WantedEdit(plan, outline, outline, secrets.token_hex(8), who)
+
+
+def _addressee(plan: PlanKey, session_id: str) -> Addressee | None:
+    row = details.find(plan)
+    return addressee.of(row.summary, session_id, catalogue.among({session_id, *_bound_to(row)})) if row else None
+
+
+def _bound_to(row: PlanSummary) -> list[str]:
+    return [each.session_id for each in row.summary.bindings.values()]
 
 
 async def _save(wanted: WantedEdit) -> EditResult:

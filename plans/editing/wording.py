@@ -19,14 +19,14 @@ STANDINGS = {
 }
 STEP_STATES = {"open": gettext_lazy("To do"), "done": gettext_lazy("Finished"), "skipped": gettext_lazy("Skipped")}
 
-_QUOTE_LIMIT = 120
+_NAME_LIMIT, _TEXT_LIMIT = 120, 800
 _ROOM = decisions.TEXT_LIMIT - 200  # The rest is for the first and the last line.
 
 
 def message(before: Outline, after: Outline) -> str:
     """One comment. What does not fit is left to the plan itself."""
     lines = [f"- {each}" for each in _changes(before, after)]
-    if decisions.length("\n".join(lines)) > _ROOM:
+    if decisions.length("\n".join(lines)) > _ROOM or any("…”" in each for each in lines):
         while decisions.length("\n".join(lines)) > _ROOM:
             lines.pop()
         lines.append("- " + _("There is more. Read the plan."))
@@ -49,7 +49,9 @@ def _side(value: Any, path: tuple[str, ...], titles: dict[str, str]) -> Any:
         case ("steps", _key) if value is None:
             return _("Removed")
         case ("steps", _key):
-            return " · ".join(filter(None, [value["title"], str(STEP_STATES[value["state"]]), value["detail"]]))
+            step = value[0] if isinstance(value, list) else value
+            asks = (step["request"] or _("Ask me first")) if step["asks"] else ""
+            return " · ".join(filter(None, [step["title"], str(STEP_STATES[step["state"]]), step["detail"], asks]))
         case ("steps", _key, "state"):
             return STEP_STATES[value]
     return value
@@ -64,14 +66,14 @@ def _changes(before: Outline, after: Outline) -> Iterator[str]:
             "archived": _("I archived the plan. Stop working on it."),
         }[after.standing]
     if after.title != before.title:
-        yield _("The title is now %(text)s.") % {"text": _quoted(after.title)}
+        yield _("The title is now %(text)s.") % {"text": _quoted(after.title, _TEXT_LIMIT)}
     if after.goal != before.goal:
-        yield _("The goal is now %(text)s.") % {"text": _quoted(after.goal)}
+        yield _("The goal is now %(text)s.") % {"text": _quoted(after.goal, _TEXT_LIMIT)}
     for key, step in before.steps.items():
         if key not in after.steps:
             yield _("I removed the step %(step)s.") % {"step": _quoted(step.title)}
     for number, (key, step) in enumerate(after.steps.items(), 1):
-        values = {"number": number, "step": _quoted(step.title)}
+        values = {"number": number, "step": _quoted(step.title, _TEXT_LIMIT), "text": _quoted(step.detail, _TEXT_LIMIT)}
         yield from (each % values for each in _of_a_step(before.steps.get(key), step))
     kept = [key for key in after.steps if key in before.steps]
     if kept != [key for key in before.steps if key in after.steps]:
@@ -83,11 +85,13 @@ def _changes(before: Outline, after: Outline) -> Iterator[str]:
 def _of_a_step(before: OutlineStep | None, step: OutlineStep) -> Iterator[str]:
     if before is None:
         yield _("I added step %(number)s, %(step)s.")
-        before = OutlineStep(step.title, step.detail)
+        before = OutlineStep(step.title)
     if step.title != before.title:
         yield _("Step %(number)s now reads %(step)s.")
-    if step.detail != before.detail:
-        yield _("I changed the detail of step %(number)s, %(step)s.")
+    if step.detail and step.detail != before.detail:
+        yield _("The detail of step %(number)s now reads %(text)s.")
+    elif step.detail != before.detail:
+        yield _("I removed the detail of step %(number)s, %(step)s.")
     if step.state != before.state:
         yield {
             "open": _("Step %(number)s, %(step)s, is to be done again."),
@@ -100,5 +104,5 @@ def _of_a_step(before: OutlineStep | None, step: OutlineStep) -> Iterator[str]:
         yield _("Step %(number)s, %(step)s, no longer needs my approval.")
 
 
-def _quoted(text: str) -> str:
-    return "“" + Truncator(" ".join(text.split())).chars(_QUOTE_LIMIT, truncate="…") + "”"
+def _quoted(text: str, limit: int = _NAME_LIMIT) -> str:
+    return "“" + Truncator(" ".join(text.split())).chars(limit, truncate="…") + "”"

@@ -8,12 +8,13 @@ from django.utils import translation
 from django.utils.text import Truncator
 from msgspec.structs import replace
 
-from plans.feedback import requests, wording
+from plans.feedback import files, requests, wording
 from plans.models import PlanKey, Submission
 from rabisite.host import catalogue, messages, topics
 from rabisite.host.models import Message, Session
 from rabisite.host.retention import FEEDBACK_PREFIX
 from rabisite.manager import decisions, key_of, wire
+from rabisite.manager.decisions import Verdict
 from rabisite.runtime import live, preferences
 
 State = Message.State
@@ -50,12 +51,21 @@ def is_left_to_manager(plan: wire.Plan) -> bool:
     return session is None or (bool(plan.secretary_binding) and session.host.driver.is_reached_by_managers)
 
 
+def sender_of(plan: wire.Plan) -> dict[str, str]:
+    return {"type": "plan", "planName": Truncator(plan.name).chars(_NAME_LIMIT), "planId": plan.id}
+
+
 def queue(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> Message:
-    sender = {"type": "plan", "planName": Truncator(plan.name).chars(_NAME_LIMIT), "planId": plan.id}
-    session_id, language = recipient_id(plan), _language_of(key, record)
+    sent = Submission.objects.of_plan(key).filter(feedback_id=record.id, basis="").first() or Submission()
+    # Feedback from elsewhere was written on no page of the site, so its language is a guess.
+    language = sent.language or preferences.language_in(decisions.split(record)[1])
+    session_id, sender = sent.session_id or recipient_id(plan), sender_of(plan)
     with translation.override(language):
         body = wording.message(key, plan, record)
     about = key._asdict() | {"feedback_id": record.id, "kind": _kind_of(record), "language": language}
+    about["is_addressed"] = bool(sent.session_id)
+    if pictures := files.pictures_in(record):
+        about |= {"picture_files": pictures, "showing": Message.Showing.DUE}
     message = messages.queue(_message_id(key, record), session_id, body, sender, **about)
     if not message.feedback_id:  # Format 1 kept only its id and its state.
         state = State.QUEUED if message.state == State.REFUSED else message.state
@@ -85,6 +95,37 @@ def queue_messages(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedba
         elif record.id not in known and (record.id in ours or is_stuck):
             queue(key, plan, record)
     owed.update(owes_message=False)
+    retire_replaced(key, feedback)
+
+
+def retire_replaced(key: PlanKey, feedback: Sequence[wire.Feedback]) -> None:
+    """An approval that the user has taken back would start work that they do not want, so it is stopped on its way.
+
+    Any other decision that was replaced does no harm in its turn, and its note still counts. It is never sent again.
+    """
+    for message, record in _undelivered_decisions(key, feedback):
+        later = requests.later_verdicts(record, feedback)
+        is_taken_back = decisions.split(record)[0] is Verdict.APPROVED and later - {Verdict.APPROVED}
+        if is_taken_back or (later and message.state in (State.REFUSED, State.WITHDRAWN)):
+            messages.replace(message)
+
+
+@transaction.atomic
+def retire_lapsed(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
+    """After the user's own edit: stop the approvals of texts that the plan no longer has."""
+    for message, record in _undelivered_decisions(key, feedback):
+        step = plan.step(record.step_id)
+        approval = requests.approval_at(plan, step, [record]) if step else None
+        if decisions.split(record)[0] is Verdict.APPROVED and not (approval and approval.answer):
+            messages.replace(message)
+
+
+def _undelivered_decisions(key: PlanKey, feedback: Sequence[wire.Feedback]) -> list[tuple[Message, wire.Feedback]]:
+    decided = {each.id: each for each in feedback if decisions.split(each)[0]}
+    if not decided:
+        return []
+    rows = Message.objects.filter(**key._asdict(), state__in=_NOT_RECEIVED, is_replaced=False)
+    return [(each, decided[each.feedback_id]) for each in rows if each.feedback_id in decided]
 
 
 def with_deliveries(key: PlanKey, feedback: Sequence[wire.Feedback]) -> list[wire.Feedback]:
@@ -97,7 +138,7 @@ def follow_bindings(source: str, role_id: str, summaries: Collection[wire.Summar
     """Readdress unsent messages to the session that each plan is bound to now."""
     recipients = {each.id: recipient_id(each) for each in summaries}
     for message in _with_the_site(source, role_id, recipients):
-        if message.session_id != recipients[message.plan_id]:
+        if message.session_id != recipients[message.plan_id] and not message.is_addressed:
             live.publish_on_commit([topics.message(message.session_id)])
             message.move(message.state, [message.state], session_id=recipients[message.plan_id])
 
@@ -125,12 +166,6 @@ def _message_id(key: PlanKey, record: wire.Feedback) -> str:
 def _handed_by_format_1(key: PlanKey, records: Sequence[wire.Feedback]) -> set[str]:
     ids = {_message_id(key, each): each.id for each in records if each.delivery_status in _UNDELIVERED}
     return {ids[each] for each in Message.objects.filter(message_id__in=ids).values_list("message_id", flat=True)}
-
-
-def _language_of(key: PlanKey, record: wire.Feedback) -> str:
-    """That of the page on which it was written. For feedback from elsewhere, a guess."""
-    sent = Submission.objects.of_plan(key).filter(feedback_id=record.id).exclude(language="")
-    return sent.values_list("language", flat=True).first() or preferences.language_in(decisions.split(record)[1])
 
 
 def _kind_of(record: wire.Feedback) -> str:

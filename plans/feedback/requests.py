@@ -6,6 +6,7 @@ what was decided, and no answer carries over to another text.
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -45,6 +46,14 @@ def covered_by(record: wire.Feedback) -> list[str]:
 
 def reply_to(record: wire.Feedback, feedback: Thread) -> wire.Feedback | None:
     return next((each for each in feedback if each.id == f"response-{record.id}"), None)
+
+
+def later_verdicts(record: wire.Feedback, feedback: Thread) -> set[Verdict]:
+    """For a decision: those that the user has given on its step since."""
+    if not decisions.split(record)[0] or all(each.id != record.id for each in feedback):
+        return set()
+    later = takewhile(lambda each: each.id != record.id, feedback)
+    return {verdict for each in later if each.step_id == record.step_id and (verdict := decisions.split(each)[0])}
 
 
 def has_ended(plan: wire.Plan) -> bool:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from plans import topics
 from plans.cache import details, freshness
+from plans.feedback import files
 from plans.models import PlanKey, Submission
 from rabisite.host import catalogue, messages, tracing
 from rabisite.host import topics as host_topics
@@ -86,10 +87,14 @@ async def _serve(session: Session | None, waiting: list[Message]) -> None:
     """A session hears messages in the order in which they were written."""
     for message in waiting:
         await tracing.follow(message)
+        if message.is_replaced and message.is_in_agents_queue:
+            await messages.recall(message)
     for message in waiting:
         if session and message.state == State.QUEUED and not messages.is_due(message, session):
             return  # It waits for the end of the turn, for the session's next hook, or for its host to reconnect.
         if message.state == State.QUEUED and not (message.fault and _was_just_tried(message)):
+            if message.showing and session and session.host.driver.takes_pictures:
+                message.pictures = await files.pictures_of(message)
             await messages.hand_over(message)
         if message.state in (State.QUEUED, State.SENDING, State.UNCERTAIN):
             return

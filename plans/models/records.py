@@ -102,6 +102,8 @@ class Submission(Sourced, Send):
     state = models.CharField(_("state"), max_length=10, choices=State)
     problem = models.TextField(blank=True)
     language = models.CharField(max_length=10, blank=True, editable=False)  # of the page that it was written on
+    # The session that its writer chose, where there was a choice.
+    session_id = models.CharField(max_length=wire.ID_LIMIT, blank=True, editable=False)
     # The Manager was told not to deliver it, and its message has not been queued yet.
     owes_message = models.BooleanField(default=False, db_index=True, editable=False)
 
@@ -118,7 +120,8 @@ class Submission(Sourced, Send):
     @transaction.atomic
     def claim(self, now: datetime, seconds: float, act: Act | None = None) -> tuple["Submission", bool]:
         """The stored row with this key, and whether the caller has the right to send it. If so, `act` is saved."""
-        fields = {name: getattr(self, name) for name in (*PlanKey._fields, "feedback_id", "text", "basis", "language")}
+        names = (*PlanKey._fields, "feedback_id", "text", "basis", "language", "session_id")
+        fields = {name: getattr(self, name) for name in names}
         budget = timedelta(seconds=seconds) + _MARGIN
         first = {"state": self.State.SENDING, "started_at": now, "deadline": now + budget}
         row, is_ours = Submission.objects.get_or_create(key=self.key, defaults=fields | first)

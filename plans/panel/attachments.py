@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET
 
 from plans.cache import details, freshness
-from plans.models import PlanKey, SentFile, Submission
+from plans.feedback import files
+from plans.models import PlanKey
 from rabisite import manager
 from rabisite.manager import ManagerError, NotFound, Rejected, wire
 from rabisite.runtime import cleaning, db, markdown, rendering
@@ -44,8 +45,8 @@ async def attachment(request: HttpRequest) -> HttpResponse:
     try:
         key = PlanKey((await db.read(freshness.read)).source, role_id, plan_id)
         found = await db.read(_find, key, feedback_id, wanted)
-        if feedback_id and (copy := await db.read(_copy_of, key, feedback_id, int(wanted))):
-            return _as_file(found, bytes(copy.content))
+        if feedback_id and (copy := await db.read(files.copy_of, key, feedback_id, int(wanted))) is not None:
+            return _as_file(found, copy)
         api = await manager.open_api(key.source)
         reply = await api.attachment(role_id, plan_id, found.id, byte_range if _RANGE.fullmatch(byte_range) else "")
     except ManagerError as error:
@@ -67,20 +68,15 @@ def _find(key: PlanKey, feedback_id: str, wanted: str) -> wire.Attachment:
     """A plan's file goes by its id. One of feedback goes by its position, since Rabi gives those no ids."""
     row = details.find(key)
     detail = row.cached_detail if row else None
-    files: dict[str, wire.Attachment] = {}
+    known: dict[str, wire.Attachment] = {}
     if detail and feedback_id:
         records = (each for each in detail.feedback if each.id == feedback_id)
-        files = {str(position): file for each in records for position, file in enumerate(each.attachments, 1)}
+        known = {str(position): file for each in records for position, file in enumerate(each.attachments, 1)}
     elif detail and detail.whole:
-        files = {each.id: each for each in detail.whole.attachments}
-    if wanted not in files:
+        known = {each.id: each for each in detail.whole.attachments}
+    if wanted not in known:
         raise NotFound(404, "")
-    return files[wanted]
-
-
-def _copy_of(key: PlanKey, feedback_id: str, position: int) -> SentFile | None:
-    sent = Submission.objects.of_plan(key).filter(feedback_id=feedback_id)
-    return SentFile.objects.filter(submission__in=sent, position=position).first()
+    return known[wanted]
 
 
 def _preview(body: bytes) -> dict[str, str]:

@@ -36,6 +36,8 @@ def of(
         return of_message(message, session, now)
     if requests.reply_to(record, feedback):
         return Delivery(State.RECEIVED, _("Delivered"))
+    if record.delivery_status == "failed" and requests.later_verdicts(record, feedback):
+        return Delivery(State.WITHDRAWN, _("Replaced"), str(HostError(Fault.REPLACED)))
     return _by_the_manager(record)
 
 
@@ -61,10 +63,17 @@ def _in_words(message: Message, session: Session | None, now: datetime) -> tuple
         why = _("Look in the session for this id: %(id)s") % {"id": message.delivery_id}
         return _("Unconfirmed"), f"{message.error} {why}", ("settle",)
     match message.state:
+        case State.RECEIVED if message.showing == Message.Showing.DUE:
+            return _("Text delivered"), _("The model has not been seen to get the pictures yet."), ()
+        case State.RECEIVED if message.showing == Message.Showing.FAILED:
+            why = _("A picture was not shown to the model. It is unreadable or too large, or the model takes none.")
+            return _("Text delivered"), why, ()
         case State.RECEIVED:
             return _("Delivered"), "", ()
         case State.REFUSED:
             return _("Not delivered"), str(message.error), ("again", "withdraw")
+        case State.WITHDRAWN if message.is_replaced:
+            return _("Replaced"), str(HostError(Fault.REPLACED)), ()
         case State.WITHDRAWN:
             return _("Withdrawn"), str(message.error), ("again",)
         case State.QUEUED:

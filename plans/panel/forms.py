@@ -21,6 +21,7 @@ class CommentForm:
     files: list[dict[str, str]]
     # New for each drawn form. A double click sends once, but the same words can be sent again later.
     nonce: str
+    to: str = ""  # The session that the user chose, where there was a choice.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class AnswerForm:
     note: str
     files: list[dict[str, str]]
     answers: Mapping[str, Answer] = field(default_factory=dict)
+    to: str = ""
 
     @property
     def text(self) -> str:
@@ -60,7 +62,7 @@ def comment(request: HttpRequest) -> CommentForm:
     if not text:
         raise ValidationError(_("Write a comment first. Files cannot be sent without one."))
     _check_length(text)
-    return CommentForm(text, _files(request), request.POST.get("nonce", ""))
+    return CommentForm(text, _files(request), request.POST.get("nonce", ""), _to(request))
 
 
 def reply(request: HttpRequest) -> AnswerForm:
@@ -75,7 +77,7 @@ def reply(request: HttpRequest) -> AnswerForm:
         question.id: Answer(tuple(data.getlist(f"choice:{question.id}")), _text(data, f"text:{question.id}"))
         for question in seen.questions
     }
-    return AnswerForm(seen, data.get("after", ""), verdict, _text(data, "text"), _files(request), answers)
+    return AnswerForm(seen, data.get("after", ""), verdict, _text(data, "text"), _files(request), answers, _to(request))
 
 
 def check_reply(reply: AnswerForm) -> None:
@@ -91,6 +93,10 @@ def check_reply(reply: AnswerForm) -> None:
     if not reply.text:
         raise ValidationError(_("Write or choose an answer first."))
     _check_length(reply.text)
+
+
+def _to(request: HttpRequest) -> str:
+    return cleaning.identifier(request.POST.get("to", ""))[: wire.ID_LIMIT]
 
 
 def _text(data: QueryDict, name: str) -> str:

@@ -18,9 +18,12 @@ from plans.feedback import delivery, request_log
 from plans.feedback.standing import StepRequests, standing_of
 from plans.lookup import sessions
 from plans.lookup.sessions import BoundPlan, SessionPlans
-from plans.models import ArchiveItem, Persona, PlanDetail, PlanKey, PlanSummary, Receipt, Stall, Submission
-from plans.panel import stopped_session, thread
+from plans.models import ArchiveItem, Persona, PlanDetail, PlanEdit, PlanKey, PlanSummary, Receipt, Stall, Submission
+from plans.panel import addressee, deliveries, step_marks, stopped_session, thread
+from plans.panel.addressee import Addressee
 from plans.panel.deliveries import Delivery
+from plans.panel.step_marks import StepMark
+from rabisite import manager
 from rabisite.host import catalogue
 from rabisite.host import models as host
 from rabisite.manager import Problem, key_of, wire
@@ -93,6 +96,7 @@ class PlanView:
     hosted: dict[str, host.Session]  # Its sessions, where a host has them.
     archived: list[ArchiveItem]
     query: PanelQuery
+    addressee: Addressee | None
 
     @cached_property
     def detail(self) -> PlanDetail:
@@ -129,7 +133,7 @@ class PlanView:
     @cached_property
     def messages(self) -> dict[str, host.Message]:
         """Those of the latest comments, and of any earlier one that has not arrived."""
-        if not self.detail.feedback:
+        if not (self.detail.feedback or self.latest_edit):
             return {}
         return delivery.messages_of(self.row.key, among_the_received=[each.id for each in self._latest])
 
@@ -144,6 +148,22 @@ class PlanView:
         wanted = {*(each.id for each in self._latest), *self.messages}
         drawn = [each for each in self.detail.feedback if each.id in wanted or each.delivery_status == "failed"]
         return thread.entries(self.row.key, drawn, self.detail.feedback, self.messages, self.now)
+
+    @property
+    def told_directly(self) -> list[tuple[host.Message, Delivery]]:
+        """Edits that Rabi took no comment for, until the model has them."""
+        in_thread = {each.id for each in self.detail.feedback}
+        found = [each for name, each in self.messages.items() if name not in in_thread]
+        hosted = catalogue.among({each.session_id for each in found})
+        return [(each, deliveries.of_message(each, hosted.get(each.session_id), self.now)) for each in found]
+
+    @cached_property
+    def latest_edit(self) -> PlanEdit | None:
+        return PlanEdit.latest_of(self.row.key)
+
+    @property
+    def undoable_edit(self) -> PlanEdit | None:
+        return self.latest_edit if self.latest_edit and self.latest_edit.is_recent(self.now) else None
 
     @property
     def earlier_comments(self) -> int:
@@ -201,13 +221,17 @@ class PlanView:
         return display.changes_by_step(self.whole, self.archived) if self.whole else {}
 
     @property
-    def steps(self) -> list[tuple[wire.Step, list[wire.Resource], bool]]:
-        """Each with its files, and whether its body is left until it is opened."""
+    def steps(self) -> list[tuple[wire.Step, StepMark, list[wire.Resource], bool]]:
+        """Each with its mark, its files, and whether its body is left until it is opened."""
         if self.whole is None:
             return []
         is_long = sum(len(each.detail) for each in self.whole.steps) > _STEP_TEXT
         wanted = {self.whole.current_step_id, *self.query.open_steps}
-        return [(each, self.changes.get(each.id, []), is_long and each.id not in wanted) for each in self.whole.steps]
+        found = []
+        for step in self.whole.steps:
+            mark = step_marks.of(self.whole, step, self.detail.feedback)
+            found.append((step, mark, self.changes.get(step.id, []), is_long and step.id not in wanted))
+        return found
 
     @property
     def loose_changes(self) -> list[wire.Resource]:
@@ -330,7 +354,8 @@ def load(query: PanelQuery) -> Panel:
     if quick_sql.has_rows(ArchiveItem, source=row.source) or quick_sql.has_rows(ArchiveItem, session_id=session.id):
         files = list(ArchiveItem.objects.for_panel(row.key, session.id))
     bound_sessions = {key: hosted[key] for key in bound if key in hosted}
-    return Panel(query, state, session, PlanView(row, unconfirmed, now, bound_sessions, files, query))
+    to = addressee.of(row.summary, session.id, hosted)
+    return Panel(query, state, session, PlanView(row, unconfirmed, now, bound_sessions, files, query, to))
 
 
 def chosen(query: PanelQuery) -> tuple[Freshness, PlanSummary | None]:
@@ -351,6 +376,22 @@ def _choose(query: PanelQuery, state: Freshness, session: SessionPlans) -> PlanS
         roles = [role_id] if role_id else list(state.personas)
         candidates = [(each, plan_id) for each in roles]
     else:
-        candidates = [query.shown] if query.shown and (query.held or query.shown in current) else []
+        set_aside = _just_set_aside(state.source, session)
+        stays = query.held or query.shown in current or query.shown == set_aside
+        candidates = [query.shown] if query.shown and stays else []
         candidates += current if len(current) == 1 else []
+        candidates += [set_aside] if set_aside and not current else []
     return next(filter(None, (details.find(PlanKey(state.source, *each)) for each in candidates)), None)
+
+
+def _just_set_aside(source: str, session: SessionPlans) -> tuple[str, str] | None:
+    """A plan that a person has paused or ended stays in sight with its Undo, until the session has a new one."""
+    others = {(each.role_id, each.plan.id) for each in session.plans if not each.plan.is_current}
+    if not (others and quick_sql.has_rows(PlanEdit, source=source)):
+        return None
+    edits = PlanEdit.objects.filter(source=source, at__gt=timezone.now() - PlanEdit.UNDO_OFFERED).order_by("-pk")
+    for role_id, plan_id, at in edits.values_list("role_id", "plan_id", "at"):
+        if (role_id, plan_id) in others:
+            is_over = any((manager.moment(each.plan.created_at) or at) > at for each in session.current)
+            return None if is_over else (role_id, plan_id)
+    return None

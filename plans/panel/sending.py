@@ -14,25 +14,27 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from plans.cache import details, freshness
-from plans.feedback import delivery, differences, requests
+from plans.feedback import delivery, differences, recipients, requests
 from plans.feedback.standing import StepRequests, standing_of
+from plans.lookup import sessions
 from plans.models import PlanKey, SentFile, Submission
-from plans.panel import forms, notices
+from plans.panel import binding, forms, notices
 from plans.panel.forms import AnswerForm, CommentForm
 from plans.panel.notices import Notice
 from plans.writing import service
 from rabisite import manager
 from rabisite.access.models import Act
-from rabisite.manager import Api, Cause, FetchedPlan, ManagerError, Outcome, decisions, key_of, wire
+from rabisite.manager import Api, Cause, FetchedPlan, ManagerError, Outcome, Problem, decisions, key_of, wire
 from rabisite.runtime import db, tasks
 
 State = Submission.State
 # Given a fresh read of the plan: the body to send, or why not.
-Compose = Callable[[Api, FetchedPlan], Awaitable[dict[str, Any] | Notice]]
+Compose = Callable[[Api, FetchedPlan], Awaitable[dict[str, Any] | Notice | Outcome]]
 
 _READ_BACK_SECONDS = 3
 _CONFLICT_SECONDS, _CONFLICT_PAUSE = 10, 0.2
 _ANSWERED = Notice("conflict", _("This has been answered in the meantime, so nothing was sent."))
+_MOVED = Notice("conflict", _("The plan has gone to another session in the meantime, so nothing was sent."))
 
 # Lets the second request of a double click wait for the first. The database prevents a second send.
 _in_flight: tasks.Shared[Notice] = tasks.Shared()
@@ -45,19 +47,18 @@ async def comment(plan: PlanKey, written: CommentForm, who: str) -> Notice:
         return {"kind": "guidance", "text": written.text, "attachments": written.files}
 
     key = key_of(plan, written.nonce, written.text, written.files)
-    return await _send(
-        plan,
-        _record(plan, key, decisions.OWN_PREFIX + key, written.text),
-        compose,
-        Act(who=who, kind=Act.Kind.COMMENT),
-    )
+    record = _record(plan, key, decisions.OWN_PREFIX + key, written.text)
+    record.session_id = written.to
+    return await _send(plan, record, compose, Act(who=who, kind=Act.Kind.COMMENT))
 
 
 async def reply(plan: PlanKey, given: AnswerForm, who: str) -> Notice:
-    async def compose(api: Api, fresh: FetchedPlan) -> dict[str, Any] | Notice:
+    async def compose(api: Api, fresh: FetchedPlan) -> dict[str, Any] | Notice | Outcome:
         standing = standing_of(fresh.plan, await api.feedback(plan.role_id, plan.plan_id))
         if objection := _objection(given, standing):
             return objection
+        if given.to not in ("", delivery.recipient_id(fresh.plan)):
+            return await _hand_plan_to(given.to, plan, fresh.plan)
         body = decisions.answer_body(fresh, given.seen, given.verdict, given.note, given.answers)
         return body | {"attachments": given.files}
 
@@ -78,6 +79,8 @@ async def again(plan: PlanKey, failed: wire.Feedback) -> Notice:
     """Have the Manager deliver a record again. Its id stays, so the thread gains nothing."""
 
     async def compose(api: Api, fresh: FetchedPlan) -> dict[str, Any] | Notice:
+        if requests.later_verdicts(failed, await api.feedback(plan.role_id, plan.plan_id)):
+            return Notice("conflict", _("You have decided again since, so nothing was sent."))
         same = {
             "kind": failed.kind,
             "text": failed.text,
@@ -89,6 +92,16 @@ async def again(plan: PlanKey, failed: wire.Feedback) -> Notice:
     record = _record(plan, key_of(plan, failed.id, failed.updated_at), failed.id, failed.text)
     record.basis = failed.updated_at or "unknown"
     return await _send(plan, record, compose)
+
+
+async def _hand_plan_to(session_id: str, key: PlanKey, plan: wire.Plan) -> Notice | Outcome:
+    """A branch that gets an answer goes on with the plan. Otherwise rules would wake the original to do the same."""
+    if await db.read(recipients.branch_of, plan, session_id) is None:
+        return _MOVED
+    branch = await db.read(sessions.described, key.source, session_id)
+    notice = await binding.attach(key, branch, delivery.recipient_id(plan))
+    # The plan has changed under this try, as in any conflict, so the next one reads it again.
+    return Outcome("refused", Problem(Cause.CONFLICT)) if notice.kind == "done" else notice
 
 
 def _cached_standing(plan: PlanKey) -> StepRequests | None:
@@ -161,13 +174,17 @@ async def _write(plan: PlanKey, attempt: Submission, compose: Compose) -> Outcom
         body = await compose(api, fresh)
     except ManagerError as error:
         return notices.refused(error.problem)
-    if isinstance(body, Notice):
+    if not isinstance(body, dict):
         return body
+    branch = await db.read(recipients.branch_of, fresh.plan, attempt.session_id) if attempt.session_id else None
+    if branch is None and attempt.session_id not in ("", delivery.recipient_id(fresh.plan)):
+        return _MOVED
     # A persona with several routes must be told which one delivers.
     route_id = (await db.read(freshness.read)).route_of(plan.role_id)
     fixed = {"feedbackId": attempt.feedback_id, "author": "user", "source": "webgui", "gatewayId": route_id}
     given = {name: value for name, value in [*fixed.items(), *body.items()] if value}
-    is_ours_to_deliver = not attempt.basis and not await db.read(delivery.is_left_to_manager, fresh.plan)
+    is_left_to_manager = await db.read(delivery.is_left_to_manager, fresh.plan) and branch is None
+    is_ours_to_deliver = not (attempt.basis or is_left_to_manager)
     if is_ours_to_deliver:
         given["notifyAgent"] = False
     copies = [] if api.connection.target.serves_feedback_files else body.get("attachments", [])

@@ -11,7 +11,7 @@ from plans.panel.deliveries import Delivery
 from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
 from rabisite.host import catalogue
-from rabisite.host.models import Message, Request
+from rabisite.host.models import Message, Request, Session
 from rabisite.manager import config, decisions, wire
 
 
@@ -24,6 +24,7 @@ class ThreadEntry:
     delivery: Delivery | None  # Only the user's feedback is delivered.
     decided: decisions.Ask | None  # The text that a decision covered.
     has_files: bool  # Whether its files can be opened.
+    went_to: Session | None
 
 
 def entries(
@@ -36,18 +37,19 @@ def entries(
     """Oldest first."""
     if not feedback:
         return []
-    replies = [each for each in whole_thread if each.id.startswith("response-")]
+    reactions = [each for each in whole_thread if each.id.startswith("response-") or each.kind == "approval_suggestion"]
     names, approvals, copied = _names(feedback), _approvals(key, feedback), _with_copies(key, feedback)
-    hosted = catalogue.among({each.session_id for each in messages.values() if each.state != Message.State.RECEIVED})
+    hosted = catalogue.among({each.session_id for each in messages.values()})
     found = []
     for record in reversed(feedback):
         verdict, text = decisions.split(record)
         message = messages.get(record.id)
         session = hosted.get(message.session_id) if message else None
-        delivery = deliveries.of(record, replies, message, session, now) if record.author == "user" else None
+        delivery = deliveries.of(record, reactions, message, session, now) if record.author == "user" else None
         decided = next((approvals[each] for each in requests.covered_by(record) if each in approvals), None)
         has_files = record.id in copied or config.target().serves_feedback_files
-        found.append(ThreadEntry(record, verdict or "", text, names.get(record.id, ""), delivery, decided, has_files))
+        who = names.get(record.id, "")
+        found.append(ThreadEntry(record, verdict or "", text, who, delivery, decided, has_files, session))
     return found
 
 

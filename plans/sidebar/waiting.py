@@ -1,26 +1,33 @@
-"""The requests that wait in a host's sessions. Its rows have no room for them while it draws a dot of its own."""
+"""What waits for the user in a host's sessions: the requests and the undelivered messages of the home page."""
 
 import asyncio
+from collections import defaultdict
 from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from plans import config, topics
 from plans.cache import freshness
 from plans.inbox import needs
+from plans.inbox.needs import Item
+from plans.models import Need, PlanBinding
 from rabisite.access import audience
 from rabisite.host import catalogue
+from rabisite.host import topics as host_topics
 from rabisite.host.dsh.link import BridgeLink
 from rabisite.runtime import db, live
 from rabisite.runtime.preferences import in_both
 
 Json = dict[str, Any]
 
+_TOPICS = (topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.STATE, topics.HOSTS, host_topics.ANY_MESSAGE)
+
 
 async def post(bridge: BridgeLink) -> None:
     await bridge.listed.wait()
-    with live.Subscription(topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.STATE) as changes:
+    with live.Subscription(*_TOPICS) as changes:
         while True:
             with audience.of(is_owner=True):  # A host has the titles of its own sessions anyway.
                 requests, changes_at = await db.read(_requests, bridge.host_id)
@@ -32,17 +39,33 @@ async def post(bridge: BridgeLink) -> None:
 def _requests(host_id: int) -> tuple[list[Json], datetime | None]:
     source = freshness.read().source
     found = needs.gather(source, timezone.now())
-    asking = [each for each in found.waiting if each.kind in needs.REQUESTS]
-    rows: list[Json] = []
+    asking = [each for each in found.waiting if each.kind in needs.REQUESTS or each.kind == Need.UNDELIVERED]
+    ours: list[Item] = []
     # A request's session is known only once it is described. Other hosts' requests must not crowd these out.
     for start in range(0, len(asking), needs.SHOWN_ON_REQUEST):
         items = needs.described(source, asking[start : start + needs.SHOWN_ON_REQUEST])
         own = set(catalogue.ids_of(host_id, [each.query["sessionId"] for each in items]))
-        rows += [_row(each) for each in items if each.query["sessionId"] in own]
-        if len(rows) >= needs.SHOWN_ON_REQUEST:
+        ours += [each for each in items if each.query["sessionId"] in own]
+        if len(ours) >= needs.SHOWN_ON_REQUEST:
             break
-    return rows[: needs.SHOWN_ON_REQUEST], found.changes_at
+    ours = ours[: needs.SHOWN_ON_REQUEST]
+    branches = _branches_of(source, [each.query["sessionId"] for each in ours])
+    return [_row(each, branches[each.query["sessionId"]]) for each in ours], found.changes_at
 
 
-def _row(item: needs.Item) -> Json:
-    return item.query | {"title": item.title[:300], "heading": in_both(lambda: item.heading)}
+def _branches_of(source: str, session_ids: list[str]) -> dict[str, list[str]]:
+    """Those that show their origin's plans, for lack of their own."""
+    found = defaultdict(list)
+    if session_ids:
+        with_plans = PlanBinding.objects.filter(source=source).values("session_id")
+        for branch in catalogue.branches_of(session_ids).exclude(session_id__in=with_plans).order_by("pk"):
+            found[branch.forked_from].append(branch.session_id)
+    return found
+
+
+def _row(item: Item, branches: list[str]) -> Json:
+    is_undelivered = item.kind == Need.UNDELIVERED
+    heading = in_both(lambda: _("What you wrote has not reached the agent.") if is_undelivered else item.heading)
+    is_shared = item.plan_pk and not is_undelivered
+    shown = {"title": item.title[:300], "heading": heading, "kind": item.kind.value}
+    return item.query | shown | {"branches": branches if is_shared else []}

@@ -1,11 +1,9 @@
 """Small things that the panel's templates cannot work out themselves."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 
 from django import template
 from django.http import QueryDict
-from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
@@ -18,14 +16,12 @@ from plans.feedback.standing import VERDICTS
 from plans.finder.search import Row
 from plans.lookup import naming
 from plans.lookup.sessions import BoundPlan, SessionPlans
-from plans.models import PlanEdit, PlanSummary
 from plans.panel import attachments
 from plans.starting import rows as task_rows
 from rabisite import manager
 from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
-from rabisite.runtime import quick_sql
 from rabisite.runtime.templatetags.site import when
 
 register = template.Library()
@@ -35,7 +31,6 @@ register.simple_tag(task_rows.at, name="task_of")
 register.simple_tag(task_rows.waiting, name="waiting_tasks")
 register.simple_tag(budgets.standing_of, name="rule_spending")
 
-_UNDO_OFFERED = timedelta(hours=1)
 _BADGE = '<span class="badge" data-shape="{}" data-colours="{}" title="{}"><span>{}</span></span>'
 _FILE_ACTIONS = {"create": _("create"), "modify": _("modify"), "delete": _("delete"), "move": _("move")}
 # What a Manager says that an unfinished request lacks.
@@ -173,11 +168,3 @@ def written(posted: QueryDict) -> list[str]:
 
 
 register.simple_tag(watch.last_failure, name="webhook_failure")
-
-
-@register.simple_tag
-def latest_edit(row: PlanSummary) -> PlanEdit | None:
-    if not quick_sql.has_rows(PlanEdit, **row.key._asdict()):
-        return None
-    recent = PlanEdit.objects.filter(**row.key._asdict(), at__gt=timezone.now() - _UNDO_OFFERED)
-    return recent.defer("before", "after", "former_plan").order_by("pk").last()

@@ -15,6 +15,7 @@ from rabisite.runtime.options import Option
 # The Manager client sends this header, and only the built-in Manager's routes accept it.
 MARK_HEADER = "X-Rabisite-Client"
 AGENT_MARK = "agent"  # its value on a request that a model made
+PERSON_MARK = "person"  # and on a write from the editor, which counts only within the process
 
 # Its consumer checks a token of its own.
 BRIDGE_PATH = "/ws/bridge/"

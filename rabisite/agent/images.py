@@ -6,24 +6,18 @@ from typing import Any
 
 import msgspec
 
-from rabisite.access.policy import MIB
-from rabisite.manager import ManagerError, Reply, parse_json, wire
+from rabisite.manager import ManagerError, Reply, parse_json
+from rabisite.runtime import pictures
+from rabisite.runtime.pictures import Picture
 
 DECLARATION = "x-rabiroute-media"  # A list of JSON Pointers, each to an object with `mimeType` and `data`.
 
 _TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
-_ROOM = 3 * MIB  # of base64, since a frame to the bridge has 4 MiB
-_AT_MOST = 8
 
 
-class Image(wire.Wire, frozen=True):
-    media_type: str
-    data: str  # base64
-
-
-def taken_from(reply: Reply) -> tuple[Reply, list[Image]]:
+def taken_from(reply: Reply) -> tuple[Reply, list[Picture]]:
     """The answer with a remark in the place of each image, and the images."""
-    found: list[Image] = []
+    found: list[Picture] = []
     media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type in _TYPES and reply.status == 200:
         body: Any = {"mimeType": media_type, "data": base64.b64encode(reply.body).decode()}
@@ -32,11 +26,14 @@ def taken_from(reply: Reply) -> tuple[Reply, list[Image]]:
         body, holders = _declared_in(reply)
     if not holders:
         return reply, []
+    distinct = list(dict.fromkeys(each["data"] for each in holders))[: pictures.AT_ONCE]
+    remarks = {}
+    for data in distinct:
+        if picture := pictures.fitted(base64.b64decode(data), pictures.ROOM // len(distinct)):
+            found.append(picture)
+        remarks[data] = f"[image {len(found)}]" if picture else "[left out: it cannot be read]"
     for holder in holders:
-        image = Image(holder["mimeType"].lower(), holder["data"])
-        if image not in found and len(found) < _AT_MOST and sum(len(each.data) for each in [*found, image]) <= _ROOM:
-            found.append(image)
-        holder["data"] = f"[image {found.index(image) + 1}]" if image in found else "[left out: too large]"
+        holder["data"] = remarks.get(holder["data"], "[left out: too many]")
     headers = {**reply.headers, "content-type": "application/json"}
     return Reply(reply.status, headers, msgspec.json.encode(body)), found
 

@@ -126,7 +126,7 @@ async def _run(call: Call) -> tools.ToolResult:
     if is_new or call.name == "create_plan":  # The hook does not wait for this.
         await turns.bind_new_session(session)
     if call.name in schemas.TYPED:
-        result = await planning.run(session, call.name, call.call_id, call.arguments)
+        result = await planning.run(session, call)
         # What the agent edits next belongs to the step that it has just begun.
         await recording.check(session_id, session.cwd)
         return result

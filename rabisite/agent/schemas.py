@@ -119,14 +119,18 @@ class Wait(OfPlan, frozen=True):
 
 
 TYPED: dict[str, tuple[Any, str]] = {
-    "read_plan": (OfPlan, "This session's plan, with its steps and the user's feedback."),
+    "read_plan": (OfPlan, "This session's plan, with its steps, the user's feedback and the pictures in it."),
     "create_plan": (NewPlan, "Create a plan for this session. Its first step is then in progress."),
     "update_step": (
         StepChange,
         "Finish a step or go to one. Finishing starts the next, and the last completes the plan.",
     ),
     "ask_approval": (Approval, "Ask the user to approve the step in progress. The plan stays there until they do."),
-    "wait_for_decision": (Wait, "Wait for the user's answer: approved, changes_requested, rejected, or still pending."),
+    "wait_for_decision": (
+        Wait,
+        "Wait for the user's answer: approved, changes_requested, rejected, or still pending. It also returns when "
+        "the user writes or edits the plan. Do what its `next` says.",
+    ),
 }
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from plans.writing import service
 from rabisite import manager
 from rabisite.agent import context, images, requests, resources
-from rabisite.agent.images import Image
 from rabisite.agent.requests import InvalidArguments
 from rabisite.agent.schemas import API, RESOURCES, SEND, THREADS
 from rabisite.host import senders
@@ -16,6 +15,7 @@ from rabisite.host.turns import recording
 from rabisite.manager import ManagerError, Relayed, RelayRequest, Reply, wire
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
+from rabisite.runtime.pictures import Picture
 
 Json = dict[str, Any]
 
@@ -39,7 +39,7 @@ class ToolResult(wire.Wire, frozen=True):
 
     text: str = ""
     mistake: str = ""
-    images: tuple[Image, ...] = ()
+    images: tuple[Picture, ...] = ()
 
 
 async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
@@ -58,7 +58,7 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
         await recording.check(call.session_id, call.cwd)
     if has_changed and bridge:
         await context.post_now(bridge, call.session_id)
-    found: list[Image] = []
+    found: list[Picture] = []
     if call.takes_images and relayed.outcome.reply:
         reply, found = await in_thread(images.taken_from, relayed.outcome.reply)
         relayed = replace(relayed, outcome=replace(relayed.outcome, reply=reply))

@@ -12,7 +12,7 @@ from django.utils.text import Truncator
 
 from plans.advance import at_stop
 from rabisite import manager
-from rabisite.agent import config, context, hooks, inbox, schemas
+from rabisite.agent import config, context, hook_messages, hooks, schemas
 from rabisite.host import envelopes
 from rabisite.host.hooks import events, kinds, replies, reports, transcript_lines
 from rabisite.host.hooks.events import HookProcess, Payload
@@ -114,7 +114,7 @@ async def _begin(session: Session, kind: kinds.Kind, event: Payload) -> HookOutp
         snapshot = tasks.spawn(recording.begin(session.session_id, session.cwd, _start_of(event)))
         with replies.opened(session.session_id, kind.measure) as reply, contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SECONDS):
-                await inbox.hand_over(reply, session.session_id)
+                await hook_messages.hand_over(reply, session.session_id, event.prompt)
         await snapshot
     text = reply.text(await db.write(_context, session, reply, is_fresh=name == "SessionStart"))
     output: Json = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else {}
@@ -151,7 +151,7 @@ async def _stop(session: Session, kind: kinds.Kind, event: Payload) -> HookOutpu
 
 async def _fill(reply: HookReply, session: Session) -> None:
     """Fill the hook's answer: the user's messages first, then a rule's prompt."""
-    await inbox.hand_over(reply, session.session_id)
+    await hook_messages.hand_over(reply, session.session_id)
     if not reply.messages:
         await reply.admit(at_stop.advance(session))
 

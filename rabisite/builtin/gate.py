@@ -1,4 +1,4 @@
-"""The approval gate. A user's approval of a step's present text lifts it, and no write to the plan does. Pure."""
+"""The approval gate. It binds the agent: only the user lifts it, by approving the step or in the editor. Pure."""
 
 from django.utils.translation import gettext_lazy as _
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ PENDING = "pending"
 _SET_ASIDE = (StatusRole.PAUSED, StatusRole.DISCUSSION, StatusRole.CLOSED)
 _RETHINKING = (StatusRole.ANALYSIS, StatusRole.INFORMATION)
 _HOW = "Only the user's approval lifts that gate; until then the request can be revised, or the plan closed."
-_HOW_FOR_PEOPLE = _("A step waits for approval. Decide on it in the plan's panel first, or close the plan.")
+_HOW_FOR_PEOPLE = _("A step waits for approval. Decide on it in the plan's panel, or change it there with Edit.")
 
 
 def is_approved(step: StoredStep | None) -> bool:
@@ -74,15 +74,16 @@ def carry_over(before: StoredStep | None, step: StoredStep, now: str, written_ro
     return replace(step, approval_request=replace(request, response_status=PENDING, requested_at=now))
 
 
-def enforce(before: Document | None, plan: Document, catalogue: Catalogue) -> Document:
+def enforce(before: Document | None, plan: Document, catalogue: Catalogue, *, by_person: bool = False) -> Document:
     """Refuse a plan that gets past a gate, and give one that stands at a gate the status that says so."""
-    held = holding(before) if before else None
+    held = holding(before) if before and not by_person else None
     if held and not (awaits_approval(plan.step(held.id)) and plan.current_step_id == held.id):
         raise Refusal(
             f"Step {held.id!r} must stay the current step and keep its approvalRequest. {_HOW}", _HOW_FOR_PEOPLE
         )
     role = catalogue.named(plan.status).role
-    _refuse_passing(before, plan, role)
+    if not by_person:
+        _refuse_passing(before, plan, role)
     step = holding(plan)
     if step is None or step.approval_request is None:
         return _with_true_status(before, plan, catalogue)

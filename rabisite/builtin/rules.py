@@ -33,7 +33,9 @@ def new_id(title: str, suffix: str) -> str:
     return "-".join(filter(None, ["plan", slugify(title, allow_unicode=True)[:60].strip("-"), suffix]))
 
 
-def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalogue, now: datetime) -> Document:
+def apply(
+    before: Document | None, changes: Mapping[str, Any], catalogue: Catalogue, now: datetime, *, by_person: bool = False
+) -> Document:
     """A shallow merge, as in Rabi: a list is replaced whole, and null clears a field."""
     time = stamp(now)
     written = {name: value for name, value in changes.items() if name not in _NOT_WRITTEN}
@@ -60,7 +62,7 @@ def apply(before: Document | None, changes: Mapping[str, Any], catalogue: Catalo
             f"The plan is larger than {documents.SIZE_LIMIT // 1024} KiB. Put long texts in attachments.",
             _("The plan is larger than 512 KiB. Put long texts in attachments."),
         )
-    return gate.enforce(before, plan, catalogue)
+    return gate.enforce(before, plan, catalogue, by_person=by_person)
 
 
 def _from_rabi_fields(written: Mapping[str, Any], now: str) -> dict[str, Any]:

@@ -113,14 +113,16 @@ def _completed(binding: Any, before: StoredBinding | None) -> Any:
     return known | {name: value for name, value in binding.items() if value or name not in known}
 
 
-def revise(plan: Plan, changes: Mapping[str, Any], now: datetime) -> tuple[Document, list[files.Upload] | None]:
+def revise(
+    plan: Plan, changes: Mapping[str, Any], now: datetime, *, by_person: bool = False
+) -> tuple[Document, list[files.Upload] | None]:
     """What `changes` would make of the plan, which may be a new one. It writes nothing."""
     before = documents.load(plan.document) if plan.pk else None
     changes = dict(changes)
     for name, earlier in (("taskBinding", "task_binding"), ("secretaryBinding", "secretary_binding")):
         if name in changes:
             changes[name] = _completed(changes[name], getattr(before, earlier, None))
-    document = rules.apply(before, changes, Catalogue.of(plan.persona), now)
+    document = rules.apply(before, changes, Catalogue.of(plan.persona), now, by_person=by_person)
     if before is None:
         document = replace(document, id=document.id or rules.new_id(document.title, uuid.uuid4().hex[:6]))
         if plan.persona.plans.filter(plan_id=document.id).exists():
@@ -134,9 +136,9 @@ def revise(plan: Plan, changes: Mapping[str, Any], now: datetime) -> tuple[Docum
     return replace(document, attachments=tuple(upload.described for upload in uploads)), uploads
 
 
-def write(plan: Plan, changes: Mapping[str, Any], now: datetime | None = None) -> Plan:
+def write(plan: Plan, changes: Mapping[str, Any], now: datetime | None = None, *, by_person: bool = False) -> Plan:
     now = now or timezone.now()
-    document, uploads = revise(plan, changes, now)
+    document, uploads = revise(plan, changes, now, by_person=by_person)
     earlier_steps = present.typed(plan).steps if '"approvalRequest"' in plan.document else ()
     save(plan, document, now)
     if earlier_steps:

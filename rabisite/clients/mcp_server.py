@@ -46,16 +46,18 @@ async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types
     named.append(os.environ.get("CLAUDE_CODE_SESSION_ID") if client == "claude-code" else "")
     session_id = next((each for each in named if each and isinstance(each, str)), "")
     call = {"name": params.name, "arguments": arguments, "sessionId": session_id, "callId": uuid.uuid4().hex}
-    answer = await _ask(call | {"cwd": str(Path.cwd()), "client": client})
+    answer = await _ask(call | {"cwd": str(Path.cwd()), "client": client, "takesImages": True})
     text = answer.get("mistake") or answer.get("text", "")
-    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=bool(answer.get("mistake")))
+    content: list[types.ContentBlock] = [types.TextContent(text=text)]
+    content += [types.ImageContent(data=each["data"], mime_type=each["mediaType"]) for each in answer.get("images", ())]
+    return types.CallToolResult(content=content, is_error=bool(answer.get("mistake")))
 
 
-async def _ask(call: dict[str, Any]) -> dict[str, str]:
+async def _ask(call: dict[str, Any]) -> dict[str, Any]:
     try:
         async with site_client.opened(*site_access.site(""), _ANSWER_SECONDS) as client:
             response = await client.post(site_access.TOOL, json=call)
-        answer: dict[str, str] = response.json()
+        answer: dict[str, Any] = response.json()
     except (OSError, httpx.ConnectError, httpx.ProxyError, httpx.UnsupportedProtocol, httpx.InvalidURL):
         return {"mistake": _DOWN}
     except (httpx.HTTPError, ValueError):

@@ -94,6 +94,11 @@ def ids_of(host_id: int, named: Collection[str] | None) -> list[str]:
     )
 
 
+def branches_of(session_ids: Collection[str]) -> QuerySet[Session]:
+    """The sessions that were forked from these, and have not inherited their plans."""
+    return Session.objects.filter(forked_from__in=session_ids, has_inherited=False)
+
+
 def worktrees_of(workspace: str) -> "QuerySet[Session, str]":
     """The worktrees of this repository in which sessions have worked, in normal form."""
     found = Session.objects.filter(is_worktree=True, repository_key=workspace)

@@ -31,6 +31,8 @@ class Driver(ABC):
     is_reached_by_managers: ClassVar[bool] = False
     # It keeps a message for the end of a running turn. Otherwise the site keeps it until then.
     has_queue: ClassVar[bool] = False
+    # A prompt can carry pictures. Otherwise they come in a plan tool's result.
+    takes_pictures: ClassVar[bool] = False
     # The site can see whether the model got a message, and how its turn ended.
     can_trace: ClassVar[bool] = False
     can_read_transcript: ClassVar[bool] = False
@@ -111,6 +113,10 @@ class Driver(ABC):
 
     async def run(self, session: "Session", message: "Message") -> None:
         """Start a turn for a message that is stranded in the session."""
+        raise HostError(self.refusal)
+
+    async def recall(self, session: "Session", message: "Message") -> None:
+        """Take a message out of the agent's queue, if it is still there."""
         raise HostError(self.refusal)
 
     async def excerpt(self, session: "Session", size: int, room: int) -> "Excerpt":

@@ -1,6 +1,8 @@
 """Handing a message to its session, at most once for each id. `tracing` finds out what becomes of it."""
 
 import asyncio
+import contextlib
+import uuid
 from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from typing import Any
@@ -70,6 +72,14 @@ def note_handed(message: Message) -> bool:
         return _begin(message, [State.QUEUED]) and message.move(State.HANDED, _UNSETTLED)
 
 
+def for_pictures_of(message: Message) -> Message:
+    """A message for the pictures that a hook could not carry. If it is lost, they are still due."""
+    follower = _new(f"pictures-{uuid.uuid4().hex[:16]}", message.session_id, "pictures", message.sender)
+    follower.state, follower.pictures_of = State.HANDED, message
+    follower.save()
+    return follower
+
+
 def declare(delivery_id: str, *, arrived: bool) -> None:
     """A hook has passed the message on, or a person has looked for it in its session."""
     for message in Message.objects.filter(Q(delivery_id=delivery_id) | Q(message_id=delivery_id)):
@@ -87,6 +97,19 @@ def send_again(message: Message) -> None:
 def withdraw(message: Message) -> None:
     """A person takes back a message that the agent does not have."""
     message.move(State.WITHDRAWN, (State.QUEUED, State.REFUSED), fault=Fault.WITHDRAWN, detail="")
+
+
+def replace(message: Message) -> None:
+    """Its writer has decided otherwise. Only one that is already in the conversation still reaches the model."""
+    message.move(message.state, [message.state], is_replaced=True)
+
+
+async def recall(message: Message) -> None:
+    """Take a replaced message out of its agent's queue, where the agent allows that."""
+    with contextlib.suppress(HostError):
+        session = await sessions.known(message.session_id)
+        await session.host.driver.recall(session, message)
+        await tracing.follow(message)
 
 
 async def act_on(message: Message, action: str) -> bool:
@@ -172,7 +195,16 @@ def _claim(wanted: Message) -> tuple[Message, bool]:
 
 
 def _begin(message: Message, only_from: Collection[str], **fields: Any) -> bool:
+    if message.showing:  # Those of an earlier attempt were lost with it.
+        fields["showing"] = Message.Showing.DUE
+    if message.kind != Message.Kind.PROMPT:
+        fields["is_late"] = _is_overtaken(message)
     return message.begin(only_from, timezone.now(), budget(), place="", **_NO_ERROR, **fields)
+
+
+def _is_overtaken(message: Message) -> bool:
+    later = Message.objects.filter(session_id=message.session_id, pk__gt=message.pk).exclude(kind=Message.Kind.PROMPT)
+    return later.filter(state__in=(State.HANDED, State.RECEIVED)).exists()
 
 
 async def _attempt(message: Message, *, may_wait: bool = False, if_idle_until: datetime | None = None) -> None:

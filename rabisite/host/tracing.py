@@ -37,6 +37,8 @@ def record(message: Message, found: Trace) -> None:
     as_it_was = [message.state]
     if place == MODEL:
         message.move(State.RECEIVED, as_it_was, body="", place="", fault="", detail="")
+        if message.pictures_of:
+            message.pictures_of.note_pictures(are_shown=message.showing == Message.Showing.SHOWN)
     elif place in (CANCELLED, ABSENT):
         _record_loss(message, place)
     elif place == REMOVED:

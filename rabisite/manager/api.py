@@ -95,6 +95,9 @@ class Api:
     def for_agent(self, session_id: str) -> "Api":
         return Api(self.connection.for_agent(session_id))
 
+    def for_person(self, language: str) -> "Api":
+        return Api(self.connection.for_person(language))
+
     async def personas(self) -> list[wire.Persona]:
         try:
             reply = await self.connection.read("/api/personas")

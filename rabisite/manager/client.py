@@ -87,14 +87,20 @@ class Connection:
     identity: ManagerIdentity
     deadline: float
     meta: Reply = field(repr=False)
-    agent_headers: Mapping[str, str] = field(default_factory=dict)
+    writer_headers: Mapping[str, str] = field(default_factory=dict)
 
     def for_agent(self, session_id: str) -> "Connection":
         """The same connection with its writes marked as that agent's, which can then decide nothing for the user."""
         headers = {policy.MARK_HEADER: policy.AGENT_MARK}
         if self.target.is_in_process:
             headers[SESSION_HEADER] = quote(session_id)
-        return replace(self, agent_headers=headers)
+        return replace(self, writer_headers=headers)
+
+    def for_person(self, language: str) -> "Connection":
+        """The same connection for a person's own edit. No gate holds that back, and a refusal is in their words."""
+        if not self.target.is_in_process:
+            return self
+        return replace(self, writer_headers={policy.MARK_HEADER: policy.PERSON_MARK, "Accept-Language": language})
 
     @property
     def features(self) -> frozenset[Feature]:
@@ -135,7 +141,7 @@ class Connection:
         return reply
 
     async def write(self, method: str, path: str, body: Any, *, key: str, etag: str = "") -> Outcome:
-        headers = {"Idempotency-Key": key, **self.identity.write_headers, **self.agent_headers}
+        headers = {"Idempotency-Key": key, **self.identity.write_headers, **self.writer_headers}
         if etag and etag.isascii():
             headers["If-Match"] = etag
         return await self.submit(method, path, judge, json=body, headers=headers)

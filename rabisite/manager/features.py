@@ -6,6 +6,7 @@ from enum import Enum, auto
 class Feature(Enum):
     FREE_PLANS = auto()  # A plan needs only a title, and takes statuses in English.
     FREE_FEEDBACK = auto()  # Feedback needs no ETag: a decision is checked against the request that its id names.
+    PLAIN_REFUSALS = auto()  # It words the refusal of a person's edit for them, and in their language.
     STEP_STATUSES = auto()
     ETAGS = auto()
     HELP = auto()
@@ -27,4 +28,4 @@ _MODERN = {Feature.ETAGS, Feature.RESOURCE_RECORDS, Feature.FILE_BATCHES}
 
 OLDER = frozenset({*_RABI, Feature.STEP_STATUSES})
 NEWER = frozenset({*_RABI, *_MODERN, *_NEWER_ONLY})
-BUILTIN = frozenset({*_MODERN, Feature.HELP, Feature.FREE_PLANS, Feature.FREE_FEEDBACK})
+BUILTIN = frozenset({*_MODERN, Feature.HELP, Feature.FREE_PLANS, Feature.FREE_FEEDBACK, Feature.PLAIN_REFUSALS})

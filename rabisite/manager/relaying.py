@@ -42,7 +42,7 @@ async def relay(request: RelayRequest) -> Relayed:
 async def _send(connection: Connection, request: RelayRequest) -> Outcome:
     if not connection.target.is_in_process and _decides(request):  # Rabi takes the author of feedback on trust.
         return Outcome("refused", Problem(Cause.NOT_THE_USER))
-    ours = {"Accept-Encoding": "identity", **connection.for_agent(request.session_id).agent_headers}
+    ours = {"Accept-Encoding": "identity", **connection.for_agent(request.session_id).writer_headers}
     if request.is_write:
         ours |= connection.identity.write_headers
     # httpx would send two headers whose names differ only in case.

@@ -1,7 +1,7 @@
 """Markdown from models and strangers, as HTML that can do nothing but be read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -76,14 +76,18 @@ def _html(text: str) -> str:
 _short_html = lru_cache(maxsize=512)(_html)
 
 
-def plain(text: str, *, with_code: bool = True) -> str:
-    """The words without their Markdown, a line for each paragraph, item or row."""
+def _words_in(inline: Sequence[Token]) -> str:
+    return "".join("\n" if each.type.endswith("break") else each.content for each in inline)
+
+
+def plain(text: str, *, with_code: bool = True, read: Callable[[Sequence[Token]], str] = _words_in) -> str:
+    """The words without their Markdown, a line for each paragraph, item or row. `read` gives those of one."""
     if len(text) > LIMIT:
         return text
     parts = []
     for token in _parser_for(text).parse(text):
         if token.type == "inline":
-            parts += ["\n" if each.type.endswith("break") else each.content for each in token.children or ()]
+            parts.append(read(token.children or ()))
         elif token.type in ("fence", "code_block") and with_code:
             parts.append(token.content)
         elif token.type.endswith("_close"):

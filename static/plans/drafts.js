@@ -2,11 +2,12 @@
 import { add, filesOf, show } from "./files.js";
 
 const PREFIX = "rabisite:draft:";
+export const EDIT_PREFIX = "rabisite:edit:";
 const keyOf = (form) => PREFIX + form.dataset.draft;
 const storedFiles = new WeakMap();
 const drawnFor = new WeakMap();
 
-function aboutPage(form) {
+export function aboutPage(form) {
   if (form?.dataset.ofSession) return { session: form.dataset.ofSession };
   const { session, role, plan, name } = document.getElementById("watch").dataset;
   return { session, role, plan, name };
@@ -142,8 +143,10 @@ export function withoutForm() {
   const planTags = forms.map((form) => form.dataset.draft.split(":")[0]);
   const isOurs = (key, { about }) =>
     (here.session && about?.session === here.session) || planTags.some((tag) => key.startsWith(`${PREFIX}${tag}:`));
+  const editor = document.getElementById("editor");
+  if (editor) drawn.add(EDIT_PREFIX + editor.dataset.draftOf);
   return storedKeys()
-    .filter((key) => key.startsWith(PREFIX) && !drawn.has(key) && !/:(reply|notes|merge)$/.test(key)) // These wait in a row, or beside a diff.
+    .filter((key) => (key.startsWith(PREFIX) || key.startsWith(EDIT_PREFIX)) && !drawn.has(key) && !/:(reply|notes|merge)$/.test(key)) // These wait in a row, or beside a diff.
     .map((key) => [key, read(key)])
     .filter(([key, draft]) => Array.isArray(draft?.fields) && isOurs(key, draft));
 }

@@ -1,12 +1,40 @@
 // The plan's editor: adding, moving and removing steps, and keeping all of it across a reload.
-import { read, write } from "./drafts.js";
+import { aboutPage, EDIT_PREFIX, read, write } from "./drafts.js";
 
-const keyOf = (place) => `rabisite:edit:${place.dataset.draftOf}`;
+const keyOf = (place) => EDIT_PREFIX + place.dataset.draftOf;
 const placeOf = (element) => element.closest?.("#editor");
+
+const baseOf = (form) => JSON.parse(form.elements.began.value);
+
+// The texts that were typed, for a panel that has gone on to another plan.
+function typedIn(form) {
+  const { title, goal, steps } = baseOf(form);
+  const before = new Set([title, goal, ...Object.values(steps).flatMap((step) => [step.title, step.detail])]);
+  return [...form.querySelectorAll("textarea")].map((field) => field.value).filter((text) => text && !before.has(text));
+}
 
 function remember(place) {
   const form = place.querySelector("form");
-  write(keyOf(place), form && [...new FormData(form)]);
+  write(keyOf(place), form && { fields: [...new FormData(form)], about: aboutPage(), words: typedIn(form) });
+}
+
+// The list of steps is hidden behind the editor, but stays live. This says at each step what the list would.
+function showLiveState() {
+  const form = document.querySelector("#editor form");
+  const list = document.getElementById("steps");
+  if (!form || !list) return;
+  const { steps } = baseOf(form);
+  const drawn = new Map([...list.querySelectorAll(".steps > li")].map((each) => [each.dataset.key, each.dataset]));
+  for (const item of form.querySelectorAll(":scope > ol > li")) {
+    const id = item.querySelector("[name=step]").value;
+    if (!Object.hasOwn(steps, id)) continue;
+    const live = drawn.get(id);
+    const hasChanged = live?.state !== steps[id].state;
+    const line = item.querySelector(".live");
+    const text = live ? (hasChanged || live.state === "open" ? live.now : "") : list.dataset.removed;
+    if (line.textContent !== text) line.textContent = text;
+    line.toggleAttribute("data-changed", hasChanged);
+  }
 }
 
 function addStep(form) {
@@ -23,6 +51,10 @@ const ACTIONS = {
   add: addStep,
   up: (_form, step) => step.previousElementSibling && step.after(step.previousElementSibling),
   down: (_form, step) => step.nextElementSibling && step.before(step.nextElementSibling),
+  detail(_form, step) {
+    step.querySelector("[data-do=detail]").remove();
+    Object.assign(step.querySelector(".detail"), { hidden: false }).focus();
+  },
   remove(form, step) {
     step.remove();
     form.querySelector("[data-do=add]").focus({ preventScroll: true });
@@ -37,7 +69,8 @@ function restore() {
   const place = document.querySelector("#editor:not([data-js-restored])");
   if (!place) return;
   place.dataset.jsRestored = "";
-  const fields = read(keyOf(place));
+  const draft = read(keyOf(place));
+  const fields = draft?.fields ?? draft; // An earlier release stored the fields alone.
   if (!Array.isArray(fields)) return;
   const values = { ...Object.fromEntries(fields), step: fields.filter(([name]) => name === "step").map(([, id]) => id), do: "draw" };
   htmx.ajax("POST", place.dataset.address, { source: place, target: place, values });
@@ -52,6 +85,7 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("input", ({ target }) => placeOf(target) && remember(placeOf(target)));
 document.addEventListener("edited", () => write(keyOf(document.getElementById("editor")), null));
 document.addEventListener("htmx:afterSwap", ({ target }) => {
+  showLiveState();
   if (target.id !== "editor") return restore();
   const alert = target.querySelector("[role=alert]");
   if (alert) alert.scrollIntoView({ block: "center" });

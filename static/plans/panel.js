@@ -52,6 +52,18 @@ live.addEventListener("posted", ({ target, detail }) => {
   }, { once: true });
 });
 
+// The user has seen what their own edit changed. Anything else that changed the request is still shown to them first.
+live.addEventListener("htmx:afterSwap", () => {
+  const saved = live.querySelector("#editor [data-asked-before]");
+  if (!saved) return;
+  const { askedBefore, askedNow } = saved.dataset;
+  saved.remove();
+  if (unanswered === askedBefore) unanswered = askedNow;
+  for (const field of live.querySelectorAll("#ask [name=seen]")) {
+    if (askedNow && field.value === askedBefore) field.value = askedNow;
+  }
+});
+
 live.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-answer-again]")) return;
   const form = target.closest("#ask").querySelector("form:not([data-js-left])");

@@ -118,6 +118,16 @@ def test_an_import_shows_what_it_changes_and_saves_nothing_yet(world, button):
     assert not saved(world)["dryRun"]
 
 
+def test_after_a_second_bad_file_the_page_still_says_what_saving_would_change(world):
+    world.rules.save({"执行中": {}})
+    first = upload(world, json.dumps({"rules": {}}).encode())
+    second = upload(world, b"{broken", first)
+    assert "Nothing was changed" not in second.text("#rules")
+    assert "The earlier file is filled in" in second.text("#imported")
+    assert sides(second, "#imported") == sides(first, "#imported") != []
+    assert sides(world.site.submit(second, "#rules", do="preview:rule0"), "#imported") == sides(first, "#imported")
+
+
 def test_an_import_that_meets_a_conflict_keeps_both_versions(world):
     world.rules.save({"执行中": {}})
     earlier = world.rules.dialog()

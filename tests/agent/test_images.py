@@ -5,8 +5,9 @@ import pytest
 
 from rabisite.agent import images
 from rabisite.manager import Reply
+from tests.support import pictures
 
-SHOT = {"mimeType": "image/png", "data": "cG5n", "width": 8}
+SHOT = {"mimeType": "image/png", "data": base64.b64encode(pictures.png()).decode(), "width": 8}
 
 
 def declared(body, declaration):
@@ -21,7 +22,7 @@ def at(*pointers):
 def test_each_declared_image_is_taken_once_and_the_rest_stays():
     body = {"data": {"a/b": [SHOT, SHOT], "undeclared": SHOT}}
     reply, found = images.taken_from(declared(body, at("/data/a~1b/0", "/data/a~1b/0", "/data/a~1b/1")))
-    assert found == [images.Image("image/png", "cG5n")]
+    assert [each.data for each in found] == [SHOT["data"]]
     assert reply.json == {"data": {"a/b": [SHOT | {"data": "[image 1]"}] * 2, "undeclared": SHOT}}
 
 
@@ -32,9 +33,9 @@ def test_a_wrong_declaration_changes_nothing(declaration):
     assert images.taken_from(reply) == (reply, [])
 
 
-def test_a_whole_answer_may_be_an_image_and_one_too_large_is_named():
-    reply, [image] = images.taken_from(Reply(200, {"content-type": "image/jpeg"}, b"jpeg"))
-    assert base64.b64decode(image.data) == b"jpeg"
-    reply, found = images.taken_from(Reply(200, {"content-type": "image/jpeg"}, bytes(3_000_000)))
+def test_a_whole_answer_may_be_an_image_and_a_broken_one_is_named():
+    _reply, [image] = images.taken_from(Reply(200, {"content-type": "image/png"}, pictures.noise(1200)))
+    assert pictures.opened(image.data).size == (1200, 1200)
+    reply, found = images.taken_from(Reply(200, {"content-type": "image/jpeg"}, bytes(3000)))
     assert found == []
-    assert "too large" in reply.json["data"]
+    assert "cannot be read" in reply.json["data"]

@@ -5,9 +5,11 @@ import json
 
 import pytest
 
+from tests.support import pictures
 from tests.support.agent import Agent
 from tests.support.clients import Claude, Codex
 from tests.support.commands import call_command, run_command
+from tests.support.editor import Editor
 from tests.support.model import Call
 from tests.support.waiting import until
 
@@ -53,6 +55,26 @@ def test_it_plans_is_steered_at_its_stop_and_again_when_it_is_resumed(client, st
     assert "先量一下 <b>。" in said.text("[data-source=plan] .plain")
     assert "Last request: Go on.\nLast reply: Done." in run_command(site.folder, "recap", its).stdout
     assert "Its hooks are installed. Sessions: 1." in call_command(site.folder, "doctor").stdout
+
+
+def test_its_model_hears_an_edit_before_the_approval_and_sees_a_picture(client, start_site):
+    site = start_site()
+
+    def decide():
+        its, entry = until(lambda: next(iter(site.statuses()["entries"].items()), None))
+        with Agent(site.origin, "default") as agent:
+            Editor(site, agent, entry["planId"]).save(**{"title__step-1": "Drop only tmp_coupons"})
+        site.submit(site.drawn(its, reload=1), "#ask form", pictures.attached(pictures.noise()), verdict="approved")
+        return Call("wait_for_decision", {})
+
+    plan = Call("create_plan", {"title": "Clean up", "goal": "Less", "steps": ["Drop all old tables", "Check"]})
+    client.run("Clean up.", plan, Call("ask_approval", {"request": "May I?"}), decide)
+    heard = client.context
+    assert heard.count("now reads “Drop only tmp_coupons”") == 1
+    assert heard.index("now reads") < heard.index("Go on with the step.")
+    assert '"type": "image"' in heard or '"type": "input_image"' in heard
+    its = next(iter(site.statuses()["entries"]))
+    until(lambda: site.drawn(its).texts(".delivery") == ["Delivered"] * 2)
 
 
 def test_long_comments_beside_eight_plans_all_reach_the_model_whole_and_once(client, start_site):

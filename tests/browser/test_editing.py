@@ -5,6 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.agent import Agent
+from tests.support.feedback import Plan
 from tests.support.hooked import Hooked
 
 pytestmark = pytest.mark.browser
@@ -42,3 +43,55 @@ def test_an_edit_outlives_a_live_update_and_a_reload_and_reaches_the_agent_once(
         page.get_by_role("button", name="Undo").click()
         expect(page.locator(".step-title")).to_have_count(3)
         expect(page.locator(".editor")).to_have_count(0)
+
+
+@pytest.fixture
+def plan(builtin):
+    with Agent(builtin.origin) as agent:
+        yield Plan(builtin, agent)
+
+
+def open_editor(plan, new_page):
+    page = new_page(f"{plan.site.origin}/panel/?sessionId={plan.session_id}&embed=1", 360)
+    page.get_by_role("button", name="Edit").click()
+    return page, page.locator(".editor ol > li").nth(1)
+
+
+def test_the_first_approve_after_ones_own_rewording_counts(plan, new_page):
+    plan.ask_approval()
+    page, step = open_editor(plan, new_page)
+    step.get_by_label("Step").fill("Drop only tmp_coupons")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#ask")).to_contain_text("Drop only tmp_coupons")
+    expect(page.locator(".editor")).to_have_count(0)
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#ask h2")).to_have_text("Approved")
+
+
+def test_it_does_not_count_where_the_agent_has_changed_the_request_too(plan, new_page):
+    plan.ask_approval()
+    page, step = open_editor(plan, new_page)
+    step.get_by_label("Step").fill("Drop only tmp_coupons")
+    plan.ask_approval(request="And the backups.")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#ask")).to_contain_text("Drop only tmp_coupons")
+    expect(page.locator(".editor")).to_have_count(0)
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#notice-answer ins").last).to_contain_text("And the backups.")
+
+
+def test_the_editor_shows_where_the_agent_is_and_its_draft_outlives_the_plan(plan, new_page):
+    page, step = open_editor(plan, new_page)
+    expect(step.locator(".live")).to_have_text("The agent is at this step.")
+    step.get_by_label("Step").fill("Do it gently")
+    plan.edit(completedAt="now")
+    expect(step.locator(".live")).to_have_text("It has been finished meanwhile.")
+    plan.edit(completedAt="now", status="completed")
+    plan.agent.create(plan.session_id, title="The next one")
+    expect(page.locator("#directory")).to_contain_text("The next one")
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text("The next one")
+    expect(page.locator(".lost-draft textarea")).to_have_value("Do it gently")
+    page.locator(".lost-draft a").click()
+    expect(step.get_by_label("Step")).to_have_value("Do it gently")
+    expect(page.locator(".lost-draft")).to_have_count(0)

@@ -85,6 +85,7 @@ def test_an_approval_does_not_outlive_a_rewrite_of_its_step(agent, viewer, tools
     steps = agent.read(tools.created["plan_id"])["steps"]
     agent.patch(tools.created["plan_id"], steps=[steps[0] | {"detail": "And drop the table."}, *steps[1:]])
     assert tools("wait_for_decision", seconds=0)["decision"] == "pending"
+    assert "And drop the table." in tools("update_step", step=1, status="done")
     assert "not approved (pending)" in tools("update_step", step=1, status="done")
 
 

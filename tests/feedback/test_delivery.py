@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import pictures
 from tests.support.inboxes import Inboxes
 from tests.support.waiting import quiet, until
 
@@ -91,6 +92,60 @@ def test_an_older_bridge_proves_a_delivery_only_by_a_completed_turn(plan, dsh):
 def test_its_first_line_is_offered_in_both_languages(plan, dsh, queued):
     [asked] = dsh.bridge.asked("prompt")
     assert asked["headline"] == {
-        "en": "Your decision on the plan “Rebuild the index”",
-        "zh": "你对计划“Rebuild the index”的决定",
+        "en": "You approved “Do it”",
+        "zh": "你批准了“Do it”",
     }
+
+
+def test_an_approval_that_the_user_takes_back_leaves_the_agents_queue(plan, dsh, queued):
+    plan.answer(verdict="rejected", text="No after all.")
+    until(lambda: plan.deliveries == ["Replaced", "Queued"])
+    dsh.run_turn()
+    assert dsh.heard("Decision: approved") == 0
+    assert dsh.heard("No after all.") == 1
+
+
+def test_so_does_one_whose_step_the_user_rewords(plan, dsh, queued):
+    plan.editor.save(title__do="Only the small index")
+    until(lambda: plan.deliveries == ["Replaced", "Queued"])
+    dsh.run_turn()
+    assert dsh.heard("Decision: approved") == 0
+
+
+@pytest.mark.parametrize("later", ["rejected", "approved"])
+def test_a_decision_that_was_replaced_cannot_be_sent_again(plan, dsh, queued, later):
+    dsh.remove_all()
+    old_tab = plan.delivery_becomes("Withdrawn")
+    plan.answer(verdict=later, text="The last word.")
+    until(lambda: dsh.inbox)
+    dsh.run_turn()
+    assert plan.delivery_becomes("Delivered").all("[value=again]") == []
+    plan.site.submit(old_tab, ACTIONS, do="again")
+    first = plan.feedback[-1]
+    plan.agent.say(plan.id, feedbackId=first["id"], text=first["text"], kind=first["kind"])
+    assert quiet(lambda: len(dsh.inbox)) == 0
+    assert plan.deliveries == ["Replaced", "Delivered"]
+    assert plan.needs == []
+
+
+def test_a_comment_that_is_sent_again_after_a_later_one_says_so(plan, dsh):
+    plan.comment("Use A.")
+    until(lambda: dsh.inbox)
+    dsh.remove_all()
+    plan.delivery_becomes("Withdrawn")
+    plan.comment("No, use B.")
+    until(lambda: dsh.inbox)
+    dsh.run_turn()
+    plan.site.submit(plan.delivery_becomes("Delivered"), ACTIONS, do="again")
+    until(lambda: dsh.inbox)
+    dsh.run_turn()
+    assert ["Where they differ, those count." in each for each in dsh.model_input] == [False, True]
+
+
+@pytest.mark.parametrize(("content", "shown", "word"), [(pictures.png(), 1, "Delivered"), (b"no", 0, "Text delivered")])
+def test_a_picture_goes_with_its_words_or_the_panel_says_that_it_did_not(plan, dsh, content, shown, word):
+    plan.comment("Like this.", files=pictures.attached(content))
+    until(lambda: dsh.inbox)
+    dsh.run_turn()
+    until(lambda: plan.deliveries == [word])
+    assert len(dsh.pictures) == shown

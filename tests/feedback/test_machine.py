@@ -1,4 +1,4 @@
-"""Agent edits, decisions, restarts and lost replies in drawn and in listed orders, counted at the model."""
+"""Edits, decisions, comments, files, waiting tools, resends and restarts in any order, checked at the model."""
 
 import itertools
 import json
@@ -7,12 +7,14 @@ from functools import partial
 import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
+from tests.support import pictures
 from tests.support.agent import Agent
 from tests.support.bridge import install
 from tests.support.feedback import ASK, COMMENT, Plan
 from tests.support.inboxes import Inboxes
+from tests.support.listener import Listener
 from tests.support.served import ServedSite
 from tests.support.site import QUICK
 from tests.support.waiting import until
@@ -29,6 +31,7 @@ EDITS = [
     {"questions": [{"id": "q", "prompt": "Why?"}]},
     {"questions": [{"id": "q", "prompt": "Why?"}, {"id": "r", "prompt": "When?"}]},
 ]
+LATE = "written before messages that you already have"
 VERDICTS = st.sampled_from(["approved", "approved", "changes_requested", "rejected"])
 
 
@@ -48,15 +51,19 @@ class Loop(RuleBasedStateMachine):
         super().__init__()
         self.world, self.numbers = world, itertools.count()
         self.plan = Plan(world.site, Agent(world.site.origin))
-        self.dsh = Inboxes(world.site, world.token, self.plan.session_id)
+        if world.kind == "dsh":
+            self.session = Inboxes(world.site, world.token, self.plan.session_id)
+        else:
+            self.session = Listener(world.site, world.folder, self.plan.session_id)
         self.old_page = self.plan.patch(steps=STEPS, currentStepId="a")
         self.approved, self.notes = {}, []
+        self.with_picture = []
 
     def teardown(self):
         try:
             self.everything_arrives_in_the_end()
         finally:
-            self.dsh.disconnect()
+            self.session.disconnect()
             self.plan.agent.http.close()
 
     def stored(self):
@@ -66,13 +73,21 @@ class Loop(RuleBasedStateMachine):
         self.notes.append(f"note-{next(self.numbers)}-end")
         return self.notes[-1]
 
-    def send(self, page, verdict, times):
+    def files(self, has_picture):
+        """For the latest note."""
+        if not has_picture:
+            return None
+        self.with_picture.append(self.notes[-1])
+        return pictures.attached(pictures.png(), f"{len(self.with_picture)}.png")
+
+    def send(self, page, verdict, times, has_picture=False):
         """Fill in the page's form. It is sent twice when the browser has lost the first reply."""
         fields = [each["name"] for each in page.all(f"{ASK} textarea")]
         values = dict.fromkeys(fields, "Yes.") | {fields[0]: self.note()}
         if page.all(f"{ASK} [name=verdict]"):
             values["verdict"] = verdict
         before = len(self.plan.feedback)
+        values["files"] = self.files(has_picture)
         results = [self.plan.answer(page, **values).status for _ in range(times)]
         taken = len(self.plan.feedback) - before
         assert taken == (results[0] == 200)
@@ -98,11 +113,11 @@ class Loop(RuleBasedStateMachine):
         if answer.is_success and "completedAt" in first:
             self.approved.pop("a", None)
 
-    @rule(verdict=VERDICTS, times=st.integers(1, 2))
-    def user_answers(self, verdict, times):
+    @rule(verdict=VERDICTS, times=st.integers(1, 2), has_picture=st.booleans())
+    def user_answers(self, verdict, times, has_picture=False):
         page = self.page
         if page.all(ASK):
-            assert self.send(page, verdict, times) == 200
+            assert self.send(page, verdict, times, has_picture) == 200
         self.old_page = page
 
     @rule(verdict=VERDICTS)
@@ -111,23 +126,50 @@ class Loop(RuleBasedStateMachine):
             assert self.send(self.old_page, verdict, 1) in (200, 409)
         self.old_page = self.page
 
-    @rule(is_reply_lost=st.booleans())
-    def user_comments(self, is_reply_lost):
-        self.dsh.loses_next_answer = is_reply_lost
-        assert self.plan.site.submit(self.old_page, COMMENT, text=self.note()).status == 200
+    @rule(is_reply_lost=st.booleans(), has_picture=st.booleans())
+    def user_comments(self, is_reply_lost, has_picture=False):
+        self.session.loses_next_answer = is_reply_lost
+        text = self.note()
+        assert self.plan.site.submit(self.old_page, COMMENT, text=text, files=self.files(has_picture)).status == 200
 
+    @rule(change=st.sampled_from(["reword", "paused", "active"]))
+    def user_edits(self, change):
+        current, goal = self.stored().get("currentStepId"), self.note()
+        self.notes[-1] = f"“{goal}”"  # Only the edit's message quotes it.
+        if change != "reword":
+            self.plan.editor.save(goal=goal, standing=change)
+        elif current:
+            self.plan.editor.save(goal=goal, **{f"title__{current}": f"Reworded {len(self.notes)}"})
+
+    @rule(action=st.sampled_from(["withdraw", "again"]), place=st.integers(0, 3))
+    def user_takes_back_or_resends(self, action, place):
+        entries = self.page.all(f"#thread > li:has([value={action}])")
+        if entries:
+            self.act_on(self.page, entries[place % len(entries)], action)
+
+    def act_on(self, page, entry, action):
+        self.plan.site.submit(page, f"#thread > [data-key='{entry['data-key']}'] form", do=action)
+
+    @precondition(lambda self: self.world.kind == "terminal")
+    @rule(event=st.sampled_from(["begin_wait", "begin_wait", "run_turn"]))
+    def terminal(self, event):
+        getattr(self.session, event)()
+
+    @precondition(lambda self: self.world.kind == "dsh")
     @rule(event=st.sampled_from(["run_turn", "run_turn", "stop_turn", "remove_all", "shut_down", "disconnect"]))
     def host(self, event):
-        getattr(self.dsh, event)()
+        getattr(self.session, event)()
         if event in ("shut_down", "disconnect"):
-            self.dsh.connect(self.world.site)
+            self.session.connect(self.world.site)
 
     @rule()
     def site_restarts(self):
+        if self.world.kind == "terminal":
+            self.session.end_wait()
         self.plan.agent.http.close()
         self.plan.site = self.world.restart()
         self.plan.agent = Agent(self.world.site.origin, self.plan.agent.persona)
-        self.dsh.connect(self.world.site)
+        self.session.connect(self.world.site)
 
     @invariant()
     def what_holds_after_every_step(self):
@@ -142,25 +184,47 @@ class Loop(RuleBasedStateMachine):
                 assert (page.text("#ask h2") == "Your approval is needed") == is_pending
         delivered = page.text("#thread > li:has([data-state=received]) .prose")
         for note in self.notes:
-            assert self.dsh.heard(note) == 1 if note in delivered else self.dsh.heard(note) <= 1
+            assert self.session.heard(note) == 1 if note in delivered else self.session.heard(note) <= 1
+        self.the_model_hears_the_last_word_last()
+
+    def the_model_hears_the_last_word_last(self):
+        """One that was sent again, and so comes after a later one, says so."""
+        latest = -1
+        for text in list(self.session.model_input):
+            heard = sorted((text.index(note), number) for number, note in enumerate(self.notes) if note in text)
+            for _place, number in heard:
+                assert number > latest or LATE in text, (self.notes[number], self.session.model_input)
+                latest = max(latest, number)
 
     def everything_arrives_in_the_end(self):
         def is_all_delivered():
-            self.dsh.run_turn()
+            self.session.run_turn()
             page = self.plan.panel()
             for entry in page.all("#thread > li:has([value=again])"):
-                self.plan.site.submit(page, f"#thread > [data-key='{entry['data-key']}'] form", do="again")
-            return not page.all("#thread .delivery:not([data-state=received])")
+                self.act_on(page, entry, "again")
+            return set(page.texts("#thread .delivery strong")) <= {"Delivered", "Text delivered", "Replaced"}
 
-        self.dsh.loses_next_answer = False
-        self.dsh.connect(self.world.site)
+        self.session.loses_next_answer = False
+        self.session.connect(self.world.site)
         until(is_all_delivered)
-        thread = self.plan.panel().text("#thread")
-        assert [self.dsh.heard(note) for note in self.notes] == [int(note in thread) for note in self.notes]
+        sent = self.plan.panel().text("#thread > li:has([data-state=received]) .prose")
+        assert [self.session.heard(note) for note in self.notes] == [int(note in sent) for note in self.notes]
+        self.the_model_hears_the_last_word_last()
+        if self.world.kind == "terminal":
+            until(self.has_every_picture)
+        wanted = [f"{number}.png" for number, note in enumerate(self.with_picture, 1) if note in sent]
+        seen = [each["name"] for each in self.session.pictures]
+        assert sorted(seen) == sorted(wanted)
+
+    def has_every_picture(self):
+        self.session.run_turn()
+        self.session.tool("read_plan")
+        return "Text delivered" not in self.plan.deliveries
 
 
 class World:
     def __init__(self, start_site, folder):
+        self.kind, self.folder = "dsh", folder
         self.start_site, self.site = start_site, start_site(**QUICK)
         self.token = install(self.site.folder, folder / "dsh")
 
@@ -185,7 +249,9 @@ def play(world, events):
     assert loop.notes
 
 
-def test_six_drawn_runs_of_twenty_events_mislead_nobody_jam_nothing_and_lose_no_answer(world):
+@pytest.mark.parametrize("kind", ["dsh", "terminal"])
+def test_six_drawn_runs_of_twenty_events_mislead_nobody_jam_nothing_and_lose_no_answer(world, kind):
+    world.kind = kind
     runs = settings(max_examples=6, stateful_step_count=20, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Loop(world), settings=runs)
 

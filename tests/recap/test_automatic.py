@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import shapes
 from tests.support.recaps import RECAP
-from tests.support.waiting import quiet, until, wait_for
+from tests.support.waiting import let_pass, quiet, until, wait_for
 
 
 def test_it_writes_one_once_every_page_has_left(desk):
@@ -59,6 +59,20 @@ def test_only_a_few_run_at_once(desk):
     released.set()
     until(lambda: all(desk.recap(its) for its in many if its != waiting))
     assert (desk.settled(), desk.calls(waiting)) == (7, [])
+
+
+def test_coming_back_cancels_one_that_nobody_asked_for(desk):
+    released = threading.Event()
+    desk.answer = lambda asked: wait_for(released) and {"text": RECAP, "finish": "stop"}
+    its = desk.session()
+    desk.report(its, "away")
+    until(desk.calls)
+    desk.report(its, "active")
+    let_pass(1)
+    released.set()
+    assert not quiet(lambda: desk.recap(its))
+    desk.report(its, "away")
+    until(lambda: desk.recap(its))
 
 
 def test_a_failure_is_not_tried_again_at_each_report(desk):

@@ -54,9 +54,25 @@ def test_a_heartbeat_is_one_write():
 
 def test_a_lease_that_ran_out_counts_only_after_pages_could_report_again(session):
     presence.note("s", PresenceReport("a", 1, True), NOW)
-    assert (schedule.agenda(later(44), NOW).due, schedule.agenda(later(45), NOW).due) == ([], [session])
+    assert schedule.agenda(later(44), NOW).left == {}
+    assert schedule.agenda(later(45), NOW).left == {"s": NOW}
     woken = schedule.agenda(later(9000), trusted_from=later(9020))
     assert (woken.due, woken.left, woken.times) == ([], {}, [later(9020)])
+
+
+def test_a_silent_page_brings_no_recap_and_does_not_outweigh_a_later_goodbye(session):
+    presence.note("s", PresenceReport("a", 1, True), NOW)
+    assert schedule.agenda(later(900), NOW).due == []
+    presence.note("s", PresenceReport("b", 1, False), later(900))
+    assert schedule.agenda(later(901), NOW).due == [session]
+
+
+def test_a_focused_page_of_any_session_holds_back_every_recap(session):
+    presence.note("s", PresenceReport("a", 1, False), NOW)
+    presence.note("another", PresenceReport("a", 2, True), NOW)
+    assert schedule.agenda(later(1), NOW).due == []
+    presence.note("another", PresenceReport("a", 3, False), later(2))
+    assert schedule.agenda(later(3), NOW).due == [session]
 
 
 def test_waking_up_or_a_returning_host_starts_that_wait():

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speech import config, pieces, wav
+from speech import config, pieces, reading, wav
 from speech.engines import voice_selection
 from speech.engines.installed import Voice
 from tests.support import sounds
@@ -31,10 +31,26 @@ PARTS = st.sampled_from(["word ", "2.5", ". ", "。", "进行", ", ", "\n", "x" 
         ("It is 2*3, or 2 * 3*4", "It is 2 times 3, or 2 times 3 times 4."),
         ("共 2*3 个。", "共 2乘3 个。"),
         ("Step 2\n* 3 tests, **4**5", "Step 2.\n3 tests, 45."),
+        ("Run `rm -rf ~/build/* || true`.", "Run rm dash rf tilde slash build slash star or else true."),
+        ("Run rm -rf ~/build/* || true.", "Run rm dash rf tilde slash build slash star or else true."),
+        ("rm -rf . && cp .env ./x > y", "rm dash rf dot and then cp dot env dot slash x greater than y."),
+        ("rm src/*/*.tmp **/*.o", "rm src slash star slash star dot tmp star star slash star dot o."),
+        ("It takes ~5 minutes, or 3~5.", "It takes about 5 minutes, or 3 to 5."),
+        ("需要～5 分钟：`ls | wc`", "需要约5 分钟：ls 管道符 wc."),
+        ("`git reset HEAD~1` and/or `2*3`, see #12", "git reset HEAD tilde 1 and/or 2 star 3, see number 12."),
     ],
 )
 def test_markdown_is_read_as_its_words(written, read):
-    assert pieces.spoken(written) == read
+    assert reading.spoken(written) == read
+
+
+@given(st.text("ab5 ~*|/.-&>", max_size=20))
+def test_no_sign_of_a_command_is_lost(command):
+    read = reading.spoken(f"Run `x {command} x`")
+    assert read.count("tilde") == command.count("~")
+    assert read.count("star") == command.count("*")
+    assert read.count("slash") == command.count("/")
+    assert read.count("pipe") + 2 * read.count("or else") == command.count("|")
 
 
 def test_the_first_piece_is_the_first_sentence():

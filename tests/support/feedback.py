@@ -2,6 +2,7 @@
 
 from tests.support import shapes
 from tests.support.agent import session_id
+from tests.support.editor import Editor
 from tests.support.waiting import until
 
 ASK, COMMENT = "#ask form", "#feedback .composer"
@@ -27,6 +28,14 @@ class Plan:
 
     def ask_approval(self, **request):
         return self.edit(approvalRequest=shapes.REQUEST | request)
+
+    @property
+    def editor(self):
+        return Editor(self.site, self.agent, self.id)
+
+    @property
+    def deliveries(self):
+        return self.panel().texts("#thread .delivery strong")
 
     def panel(self):
         return self.site.drawn(self.session_id, roleId=self.agent.persona, planId=self.id, reload=1)

@@ -10,6 +10,7 @@ class Inboxes:
         self.session_id, self.token = session_id, token
         self.places, self.texts = dict(places), {}  # by prompt id
         self.inbox, self.model_input = [], []
+        self.attached, self.pictures = {}, []
         self.loses_next_answer = False
         self.lock = threading.RLock()
         self.bridge = None
@@ -19,7 +20,7 @@ class Inboxes:
         self.disconnect()
         self.site = site
         self.bridge = Bridge(site, self.token, report(self.session_id), greet=False)
-        self.bridge.answers |= {"prompt": self._take, "trace": self._trace, "run": self._run}
+        self.bridge.answers |= {"prompt": self._take, "trace": self._trace, "run": self._run, "recall": self._recall}
         self.bridge.greet()
 
     def disconnect(self):
@@ -30,6 +31,7 @@ class Inboxes:
         """The model gets all that is in the inbox."""
         with self.lock:
             self.model_input += [self.texts[each] for each in self.inbox]
+            self.pictures += [picture for each in self.inbox for picture in self.attached[each]]
             self._empty("model")
 
     def stop_turn(self):
@@ -62,8 +64,9 @@ class Inboxes:
         with self.lock:
             self.inbox.append(asked["promptId"])
             self.places[asked["promptId"]], self.texts[asked["promptId"]] = "queue", asked["text"]
+            self.attached[asked["promptId"]] = asked["pictures"]
             if not self.loses_next_answer:
-                return True
+                return "with pictures" if asked["pictures"] else True
             self.loses_next_answer = False
         self.bridge.socket.close()
         return SILENCE
@@ -72,6 +75,14 @@ class Inboxes:
         with self.lock:
             place = self.places.get(asked["promptId"], "absent")
         return {"arrived": place not in ("absent", "cancelled", "removed"), "place": place}
+
+    def _recall(self, asked):
+        with self.lock:
+            if asked["promptId"] not in self.inbox:
+                return False
+            self.inbox.remove(asked["promptId"])
+            self.places[asked["promptId"]] = "removed"
+        return True
 
     def _run(self, asked):
         self.run_turn()

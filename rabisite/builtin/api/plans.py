@@ -15,7 +15,7 @@ from rabisite.access.models import Act
 from rabisite.access.policy import MIB
 from rabisite.builtin import documents, feedback, present, rules, spelling, store
 from rabisite.builtin.api import listing
-from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, ok, once, reply, writing
+from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, is_by_a_person, ok, once, reply, writing
 from rabisite.builtin.errors import Missing
 from rabisite.builtin.models import Feedback, Plan
 from rabisite.host import catalogue
@@ -65,7 +65,7 @@ def update(request: HttpRequest, role_id: str, plan_id: str) -> HttpResponse:
 
     def change(plan: Plan) -> HttpResponse:
         check_etag(request, plan)
-        return _written(store.write(plan, body), 200, ignored)
+        return _written(store.write(plan, body, by_person=is_by_a_person(request)), 200, ignored)
 
     return _change_once(request, role_id, plan_id, change)
 

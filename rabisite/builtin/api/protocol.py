@@ -58,7 +58,7 @@ def answer(handlers: dict[str, Handler], request: HttpRequest, **arguments: str)
     try:
         return handlers[request.method or ""](request, **arguments)
     except Refusal as refusal:
-        return failure(refusal.status, refusal.reason, str(refusal))
+        return failure(refusal.status, refusal.reason, refusal.for_people if is_by_a_person(request) else str(refusal))
     except Error as error:
         if outages.is_busy(error):
             return failure(503, "busy", outages.in_english(error))
@@ -103,6 +103,12 @@ def agent_session(request: HttpRequest) -> str | None:
     if not (is_from_tool or callers.of_request(request).is_agent):
         return None
     return unquote(request.headers.get(manager.SESSION_HEADER, ""))
+
+
+def is_by_a_person(request: HttpRequest) -> bool:
+    """Whether it comes from the panel's editor. Anyone outside this process could claim that."""
+    is_marked = request.headers.get(policy.MARK_HEADER) == policy.PERSON_MARK
+    return is_marked and callers.of_request(request) is callers.THE_SITE
 
 
 def body_of(request: HttpRequest) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import msgspec
 from django.utils import timezone
 
 from rabisite.host import catalogue, envelopes, message_cards
@@ -20,6 +21,7 @@ class DshDriver(Driver):
     refusal = Fault.REFUSED
     is_reached_by_managers = True
     has_queue = True
+    takes_pictures = True
     can_trace = True
     can_read_transcript = True
     has_connection = True
@@ -64,17 +66,20 @@ class DshDriver(Driver):
         await _ask_for_report(bridge_of(session), "session", {"sessionId": session.session_id})
 
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
-        text = message.body  # A reply is the user's own prompt.
+        text = message.text  # A reply is the user's own prompt.
         if message.kind != Message.Kind.REPLY:
-            text = envelopes.write(message.sender, message.body, message.delivery_id, timezone.now())
+            text = envelopes.write(message.sender, message.text, message.delivery_id, timezone.now())
         asked = {
             "sessionId": session.session_id,
             "promptId": message.delivery_id,
             "text": text,
             "headline": message_cards.headline(message),
             "ifIdle": if_idle,
+            "pictures": msgspec.to_builtins(message.pictures.shown),
         }
-        await bridge_of(session).call("prompt", asked, bool)
+        taken = await bridge_of(session).call("prompt", asked, object)
+        if message.showing:
+            await db.write(message.note_pictures, are_shown=taken == "with pictures" and not message.pictures.left_out)
 
     async def answer(self, session: Session, request: Request) -> None:
         asked = {"sessionId": session.session_id, **requests.answer_for(request.agent_ask, request.agent_answer)}
@@ -90,6 +95,10 @@ class DshDriver(Driver):
 
     async def run(self, session: Session, message: Message) -> None:
         await bridge_of(session).call("run", {"sessionId": session.session_id, "promptId": message.delivery_id}, bool)
+
+    async def recall(self, session: Session, message: Message) -> None:
+        asked = {"sessionId": session.session_id, "promptId": message.delivery_id}
+        await bridge_of(session).call("recall", asked, bool)
 
     async def excerpt(self, session: Session, size: int, room: int) -> Excerpt:
         asked = {"sessionId": session.session_id, "size": size, "room": room}

@@ -1,10 +1,12 @@
 """Text on its way to a session."""
 
+from collections.abc import Collection
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
-from django.db import models
+from django.db import models, transaction
 from django.dispatch import Signal
+from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
 from rabisite.host import topics
@@ -12,6 +14,7 @@ from rabisite.host.errors import Fault, HostError
 from rabisite.host.models.sessions import Session
 from rabisite.manager import wire
 from rabisite.runtime import live
+from rabisite.runtime.pictures import Pictures
 from rabisite.runtime.sending import Send
 
 # Sent with `message`, in the transaction that changed it.
@@ -58,6 +61,13 @@ class Message(Send):
         CONVERSATION = "conversation"  # in the turn that is running
         UNANSWERED = "unanswered"  # in a turn that ended before the model spoke
 
+    class Showing(models.TextChoices):
+        """What has become of its pictures. A hook carries only text, so they may come later than the words."""
+
+        DUE = "due"
+        SHOWN = "shown"
+        FAILED = "failed"
+
     message_id = models.CharField(_("id"), max_length=wire.ID_LIMIT, unique=True)
     # The id that the agent knows it by. An agent may drop a repeat of one that it has cancelled.
     delivery_id = models.CharField(max_length=wire.ID_LIMIT, db_index=True, editable=False)
@@ -73,6 +83,16 @@ class Message(Send):
     # Whether it goes again by itself if it provably never arrived. It does so once.
     may_resend = models.BooleanField(default=False, editable=False)
     language = models.CharField(max_length=10, blank=True, editable=False)  # of its writer
+    picture_files = models.JSONField(default=list, editable=False)  # Each has a position, an id and a name.
+    showing = models.CharField(max_length=10, choices=Showing, blank=True, editable=False)  # Empty without pictures.
+    # This one carries only the pictures of that one, so that they are traced like any message.
+    pictures_of = models.ForeignKey("self", models.CASCADE, null=True, related_name="followers", editable=False)
+    # Its writer has decided otherwise since, so it must not reach the model any more.
+    is_replaced = models.BooleanField(default=False, editable=False)
+    # It was sent again after a later message had left.
+    is_late = models.BooleanField(default=False, editable=False)
+    # Its writer chose the session, so it does not follow its plan to another.
+    is_addressed = models.BooleanField(default=False, editable=False)
     # The feedback that it carries, if it does.
     source = models.CharField(_("source"), max_length=400, blank=True)
     role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT, blank=True)
@@ -80,6 +100,8 @@ class Message(Send):
     feedback_id = models.CharField(_("feedback id"), max_length=wire.ID_LIMIT, blank=True)
 
     objects = MessageQuerySet.as_manager()
+
+    pictures = Pictures()  # The sender loads them for an agent that takes them with a prompt.
 
     class Meta:
         indexes = [models.Index(fields=["source", "role_id", "plan_id"], name="messages_of_a_plan")]
@@ -89,6 +111,32 @@ class Message(Send):
     def __str__(self) -> str:
         return self.message_id
 
+    @transaction.atomic
+    def move(self, state: str, only_from: Collection[str], **fields: Any) -> bool:
+        """A message that was replaced is withdrawn as soon as the site has it, however it came back."""
+        has_moved = super().move(state, only_from, **fields)
+        if has_moved and self.is_replaced and self.state in (self.State.QUEUED, self.State.REFUSED):
+            super().move(self.State.WITHDRAWN, [self.state], fault=Fault.REPLACED, detail="")
+        return has_moved
+
+    def note_pictures(self, *, are_shown: bool) -> None:
+        showing = self.Showing.SHOWN if are_shown else self.Showing.FAILED
+        Message.objects.filter(pk=self.pk).update(showing=showing)
+        self.refresh_from_db()
+        self.announce()
+
+    @property
+    def text(self) -> str:
+        """What the model gets."""
+        return "\n\n".join(filter(None, [self.body, self.lateness]))
+
+    @property
+    def lateness(self) -> str:
+        if not self.is_late:
+            return ""
+        with translation.override(self.language or "en"):
+            return str(_("This was written before messages that you already have. Where they differ, those count."))
+
     @property
     def error(self) -> HostError:
         return HostError(Fault(self.fault or Fault.INTERRUPTED), self.detail)
@@ -97,6 +145,10 @@ class Message(Send):
     def is_with_agent(self) -> bool:
         """The agent has taken it, which does not mean that its model has."""
         return self.state in (self.State.HANDED, self.State.RECEIVED)
+
+    @property
+    def is_in_agents_queue(self) -> bool:
+        return self.state == self.State.HANDED and self.place in (self.Place.QUEUE, self.Place.STOPPED)
 
     @property
     def is_stranded(self) -> bool:

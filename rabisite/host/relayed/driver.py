@@ -42,7 +42,7 @@ class RelayedDriver(Driver):
             "threadId": session.session_id,
             "cwd": session.cwd,
             # RabiRoute 0.2.0 writes no id into its envelope, and a person may look for it.
-            "prompt": f"{message.body}\n\n(deliveryId: {message.delivery_id})",
+            "prompt": f"{message.text}\n\n(deliveryId: {message.delivery_id})",
             "messageSource": message.sender,
             "deliveryId": message.delivery_id,
         }

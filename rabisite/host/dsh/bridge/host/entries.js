@@ -22,11 +22,13 @@ export function withHeadline(text, headline) {
 
 // What a user types is a single text block, so it never has this shape. ui/messages.js has the same rule.
 function withoutHeadline(content) {
-  if (content?.length !== 2) return content;
+  if (!Array.isArray(content) || content.length < 2) return content;
   const [first, second] = content;
   const hasHeadline = /^.+\n\n$/.test(first.text ?? "") && ENVELOPE.test(second.text);
-  return hasHeadline ? [second] : content;
+  return hasHeadline ? content.slice(1) : content;
 }
+
+export const isFromRabisite = ({ content }) => withoutHeadline(content) !== content;
 
 export const promptTextOf = (message) => textOf(withoutHeadline(message.content));
 

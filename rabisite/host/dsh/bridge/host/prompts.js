@@ -77,12 +77,33 @@ export function answerPrompts(ctx, link, { sessions, cancellations, language }) 
     }
   }
 
-  link.answer("prompt", inTurn(async ({ sessionId, promptId, text, headline, ifIdle }) => {
+  // Returns whether the pictures went along. The host refuses them for a model that cannot see, and the words still count.
+  async function queue(request, pictures) {
+    const send = (more) => ctx.sessionController.prompt({ ...request, content: [...request.content, ...more] }, AbortSignal.timeout(60_000));
+    try {
+      await send(pictures.map((picture) => ({ type: "image", ...picture })));
+      return pictures.length > 0;
+    } catch (error) {
+      if (!pictures.length || error.code !== "session/attachment-invalid") throw error;
+      await send([]);
+      return false;
+    }
+  }
+
+  link.answer("prompt", inTurn(async ({ sessionId, promptId, text, headline, ifIdle, pictures = [] }) => {
     refuseArchived(sessionId);
     if (ifIdle && ctx.agents.get(sessionId)?.status === "running") throw new LinkError("busy", "The session is busy.");
     const line = headline && (headline[language.current] || headline.en);
     const request = { requestId: promptId, sessionId, mode: "queue", content: withHeadline(text, line) };
-    await ctx.sessionController.prompt(request, AbortSignal.timeout(60_000));
+    const hasPictures = await queue(request, pictures);
+    await save(sessionId);
+    return hasPictures ? "with pictures" : true;
+  }));
+
+  link.answer("recall", inTurn(async ({ sessionId, promptId }) => {
+    const { prompt } = await locate(sessionId, promptId);
+    if (prompt?.stage !== "inbox") return false;
+    await ctx.sessionController.updateQueue({ sessionId, itemId: prompt.latest.id, action: { kind: "remove" } });
     await save(sessionId);
     return true;
   }));

@@ -1,12 +1,14 @@
 // The files that a session's log speaks of: what the user attached, and what the agent wrote or edited.
 import { createHash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
+import { isFromRabisite } from "./entries.js";
 
 const AT_ONCE = 100;
 const DIGEST_LIMIT = 10 * 1024 * 1024;
 
+// The pictures of feedback are on the plan already.
 const attachmentsOf = ({ type, data }) =>
-  type === "user/message" && data.source?.kind === "user" ? data.content.filter((block) => ["image", "file"].includes(block.type) && block.attachment) : [];
+  type === "user/message" && data.source?.kind === "user" && !isFromRabisite(data) ? data.content.filter((block) => ["image", "file"].includes(block.type) && block.attachment) : [];
 // Only the results of `write` and `edit` have diffs.
 const isChange = ({ type, data }) => type === "tool/result" && !data.message.isError && typeof data.meta?.path === "string" && Array.isArray(data.meta.diffs);
 

@@ -150,9 +150,9 @@ export function reportSessions(ctx, link) {
 
   async function list() {
     const { items } = await ctx.sessionController.list({}, AbortSignal.timeout(120_000));
-    for (const { sessionId, cwd, updatedAt, projections } of items.filter((item) => !isDelegate(item))) {
+    for (const { sessionId, cwd, updatedAt, parentSessionId, projections } of items.filter((item) => !isDelegate(item))) {
       const values = wanted(projections?.values ?? {});
-      if (!stored.has(sessionId)) stored.set(sessionId, { cwd, createdAt: updatedAt, asOfSeq: projections?.asOfSeq, values });
+      if (!stored.has(sessionId)) stored.set(sessionId, { cwd, createdAt: updatedAt, forkedFrom: parentSessionId, asOfSeq: projections?.asOfSeq, values });
       changed.add(sessionId);
     }
   }

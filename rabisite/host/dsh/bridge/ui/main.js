@@ -2,7 +2,7 @@
 import { followBoards } from "./boards.js";
 import { followLook } from "./look.js";
 
-const PARTS = ["./panel.js", "./rows.js", "./workspace.js", "./messages.js", "./recap.js", "./replies.js", "./questions.js"];
+const PARTS = ["./panel.js", "./rows.js", "./attention.js", "./workspace.js", "./messages.js", "./recap.js", "./replies.js", "./questions.js"];
 
 export function start(ctx) {
   ctx.effect(() => {

@@ -14,10 +14,10 @@ const isText = (block) => block.type === "text";
 
 // A headline is for the host's queue. host/entries.js adds it, and has the same rule.
 function withoutHeadline(content) {
-  if (content.length !== 2) return content;
+  if (content.length < 2) return content;
   const [first, second] = content;
   const hasHeadline = /^.+\n\n$/.test(first.text ?? "") && second.text?.startsWith(MARK);
-  return hasHeadline ? [second] : content;
+  return hasHeadline ? content.slice(1) : content;
 }
 
 // rabisite's reading of the text; null while there is none.

@@ -1,9 +1,12 @@
 // A session's plan status in the host's list of sessions.
+import { useRequestsOf } from "./attention.js";
 import { useRow } from "./boards.js";
 import { fill, h } from "./kit.js";
 import { useWords } from "./look.js";
 
 const tinted = (status) => ({ "--rabisite-tint": status.accent || undefined });
+
+const statusOf = (request) => ({ label: request.heading, shape: "ask", accent: "#d97706" });
 
 function useBadge(sessionId) {
   const badge = useRow("badges", sessionId);
@@ -18,17 +21,22 @@ function Label({ status }) {
 
 function Dot({ sessionId }) {
   const badge = useBadge(sessionId);
+  const [request] = useRequestsOf(sessionId);
   const t = useWords();
-  return badge && h("span", { className: "rabisite-cell", role: "img", "aria-label": t(badge.status.label) }, h(Mark, { status: badge.status }));
+  const status = request ? statusOf(request) : badge?.status;
+  return status ? h("span", { className: "rabisite-cell", role: "img", "aria-label": t(status.label) }, h(Mark, { status })) : null;
 }
 
 function HoverCard({ sessionId }) {
   const badge = useBadge(sessionId);
   const problem = useRow("site", "problem");
   const isAway = useRow("link", "link")?.state !== "connected";
+  const requests = useRequestsOf(sessionId);
   const t = useWords();
-  return badge && h("div", { className: "rabisite-card" },
-    ...badge.plans.map((plan) => h("div", null,
+  if (!badge && !requests.length) return null;
+  return h("div", { className: "rabisite-card" },
+    ...requests.map((request) => h("div", { "data-need": request.kind }, h("strong", null, t(request.heading)), request.planId && h("small", null, request.title))),
+    ...(badge?.plans ?? []).map((plan) => h("div", null,
       h("p", null, h(Label, { status: plan.status }), h("span", null, plan.progress)),
       h("strong", null, plan.title),
       plan.step && h("small", null, plan.step))),
@@ -37,6 +45,6 @@ function HoverCard({ sessionId }) {
 
 export function mount(ctx) {
   const add = (slot, View) => fill(ctx, { name: `sidebar.session.row.${slot}`, id: "rabisite-status", order: 30 }, View);
-  add("leading", Dot); // The host draws its own dot instead while it has one, so requests are also counted in workspace.js.
+  add("leading", Dot); // The host draws its own dot instead while it has one. attention.js makes that the right one.
   add("hover", HoverCard);
 }
