@@ -66,6 +66,17 @@ def merge(base: Outline, mine: Outline, theirs: Outline, accepted: str = "") -> 
     return msgspec.convert(merged.values | {"steps": ordered}, Outline), merged
 
 
+def steps_called_off(before: Outline, after: Outline) -> list[str]:
+    """The ids of the steps that are no longer to be done as they stood."""
+    is_over = after.standing in ("closed", "archived")
+    found = []
+    for key, step in before.steps.items():
+        now = after.steps.get(key)
+        if is_over or now is None or (now.work, now.state) != (step.work, step.state):
+            found.append(key)
+    return found
+
+
 def keeping_their_requests(base: Outline, mine: Outline, theirs: Outline) -> tuple[Outline, Outline]:
     """`base` and `mine` for an Undo, as if each request that the agent has made since had always been there."""
     asked = {key: step for key, step in theirs.steps.items() if key in base.steps and step.asks}

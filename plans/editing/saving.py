@@ -115,10 +115,9 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
         return EditResult(Notice("uncertain", text, written.outcome.problem))
     if wanted.is_owners and written.plan:
         await db.write(terms.follow_owners_edit, wanted.plan, fresh.plan, written.plan)
-    saved = written.plan or await _read_back(api, wanted.plan)
-    if saved:
-        await db.write(delivery.retire_lapsed, wanted.plan, saved, feedback)
+    await db.write(delivery.retire_approvals, wanted.plan, outlines.steps_called_off(theirs, merged), feedback)
     await details.reread(wanted.plan)
+    saved = written.plan or await _read_back(api, wanted.plan)
     edit = await db.write(_record, wanted, theirs, outlines.of(saved) if saved else merged, fresh)
     await _tell(wanted, edit, saved or fresh.plan, wording.message(theirs, merged))
     return EditResult(notices.DONE, asked=(_asked_by(fresh.plan, feedback), _asked_by(saved, feedback)))

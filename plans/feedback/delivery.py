@@ -111,12 +111,10 @@ def retire_replaced(key: PlanKey, feedback: Sequence[wire.Feedback]) -> None:
 
 
 @transaction.atomic
-def retire_lapsed(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
-    """After the user's own edit: stop the approvals of texts that the plan no longer has."""
+def retire_approvals(key: PlanKey, step_ids: Collection[str], feedback: Sequence[wire.Feedback]) -> None:
+    """Stop the approvals of steps that the user has just reworded, finished or removed."""
     for message, record in _undelivered_decisions(key, feedback):
-        step = plan.step(record.step_id)
-        approval = requests.approval_at(plan, step, [record]) if step else None
-        if decisions.split(record)[0] is Verdict.APPROVED and not (approval and approval.answer):
+        if record.step_id in step_ids and decisions.split(record)[0] is Verdict.APPROVED:
             messages.replace(message)
 
 

@@ -12,6 +12,7 @@ from plans.feedback import files, requests
 from plans.models import PlanKey
 from rabisite.manager import decisions, wire
 from rabisite.manager.decisions import Ask, Verdict
+from rabisite.manager.wire.approval import NOT_STATED
 
 _TITLE_LIMIT, _FILE_NAME_LIMIT = 80, 40
 _ROOM = 7000  # bytes, for the user's words and the text that they decided on
@@ -48,11 +49,13 @@ def scope(plan: wire.Plan, record: wire.Feedback) -> str:
 
 def covered_text(ask: Ask, room: int = _ROOM) -> str:
     request = ask.request or wire.ApprovalRequest()
+    stated = [each for each in request.changes if each.target != NOT_STATED]
     parts = {
         _("Step"): ask.step_title,
         _("Detail"): ask.step_detail,
         _("Commands"): "\n".join(each.command for each in request.commands),
         _("Files"): "\n".join(each.path for each in request.files),
+        _("Outside changes"): "\n".join(f"{each.target}: {each.change}" for each in stated),
     }
     opening = _("This decision covers the request %(request)s, on this text alone. It lapses if any of it changes.")
     for limit in _QUOTE_LIMITS:

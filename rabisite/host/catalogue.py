@@ -113,7 +113,7 @@ def last_words_of(text: str) -> str:
 
 def in_mid_turn(host_id: int) -> list[str]:
     """After a crash the host's own list lags for these, so its bridge reads their logs."""
-    in_turn = Session.objects.filter(host_id=host_id, reported__in=(State.BUSY, State.WAITING))
+    in_turn = Session.objects.filter(host_id=host_id, reported__in=(State.BUSY, State.WAITING, State.UNKNOWN))
     return list(in_turn.values_list("session_id", flat=True)[:_BATCH])
 
 

@@ -42,7 +42,7 @@ def grouped(now: datetime, asking: Collection[str] = ()) -> QuerySet[Any]:
     unseen = [each.pk for each in hosts if not (each.is_connected and each.driver.reports_state(each))]
     is_left = inside & Q(reported=State.IDLE) & (Q(updated_at__lt=now - _LEFT_ALONE) | Q(updated_at=None))
     is_over = Q(reported=State.ENDED) | Q(host__in=gone) | (is_left & ~Q(session_id__in=asking))
-    is_unknown = Q(host__in=unseen) | (~inside & _is_unheard(now))
+    is_unknown = Q(host__in=unseen) | Q(reported=State.UNKNOWN) | (~inside & _is_unheard(now))
     is_put_away = Q(archived_at__gte=F("updated_at")) | Q(archived_at__isnull=False, updated_at=None)
     group = Case(
         When(is_put_away & (is_over | is_unknown), Value(Group.ARCHIVED)),
@@ -62,7 +62,7 @@ def grouped(now: datetime, asking: Collection[str] = ()) -> QuerySet[Any]:
 def narrowed(rows: QuerySet[Any], group: Group) -> QuerySet[Any]:
     """Naming the states first lets the index pass over the thousands that have ended."""
     if group in OPEN:
-        rows = rows.filter(reported__in=(State.IDLE, State.BUSY, State.WAITING))
+        rows = rows.filter(reported__in=(State.IDLE, State.BUSY, State.WAITING, State.UNKNOWN))
     return rows.filter(group=group)
 
 

@@ -61,6 +61,7 @@ def test_the_first_approve_after_ones_own_rewording_counts(plan, new_page):
     plan.ask_approval()
     page, step = open_editor(plan, new_page)
     step.get_by_label("Step").fill("Drop only tmp_coupons")
+    expect(page.get_by_role("button", name="Approve")).to_be_hidden()
     page.get_by_role("button", name="Save").click()
     expect(page.locator("#ask")).to_contain_text("Drop only tmp_coupons")
     expect(page.locator(".editor")).to_have_count(0)
@@ -77,7 +78,7 @@ def test_it_does_not_count_where_the_agent_has_changed_the_request_too(plan, new
     expect(page.locator("#ask")).to_contain_text("Drop only tmp_coupons")
     expect(page.locator(".editor")).to_have_count(0)
     page.get_by_role("button", name="Approve").click()
-    expect(page.locator("#notice-answer ins").last).to_contain_text("And the backups.")
+    expect(page.locator("#notice-answer")).to_contain_text("And the backups.")
 
 
 def test_the_editor_shows_where_the_agent_is_and_its_draft_outlives_the_plan(plan, new_page):

@@ -69,6 +69,7 @@ def test_a_branch_keeps_its_mark_over_a_crash_and_gets_the_answer_given_in_it(ow
     branch = own.dsh.call("session/fork", sessionId=original)["sessionId"]
     own.dsh.call("session/rename", sessionId=branch, title="Branch")
     own.dsh.turn(branch, "Go another way.")
+    own.agent.bind(branch)
     own.model.play(own.model.hold, own.model.hold)
     for its in (original, branch):
         own.dsh.prompt(its, "Work.")
@@ -83,9 +84,7 @@ def test_a_branch_keeps_its_mark_over_a_crash_and_gets_the_answer_given_in_it(ow
     until(lambda: "Working" not in str(states()))
     own.model.reset()
     own.dsh.start()
-    while own.dsh.link_state != "connected" or "unknown" in str(states()):
-        assert "Working" not in str(states())
-    assert "Working" not in quiet(lambda: str(states()))
+    until(lambda: all("Turn failed" in each for each in states()))
     page = open_host(own.dsh)
     expect(row(page, branch)).to_contain_text("Waiting for approval")
     row(page, branch).click()

@@ -105,8 +105,9 @@ def test_an_approval_that_the_user_takes_back_leaves_the_agents_queue(plan, dsh,
     assert dsh.heard("No after all.") == 1
 
 
-def test_so_does_one_whose_step_the_user_rewords(plan, dsh, queued):
-    plan.editor.save(title__do="Only the small index")
+@pytest.mark.parametrize("edit", [{"title__do": "Only the small index"}, {"state__do": "done"}, {"standing": "closed"}])
+def test_so_does_one_whose_step_the_user_calls_off(plan, dsh, queued, edit):
+    plan.editor.save(**edit)
     until(lambda: plan.deliveries == ["Replaced", "Queued"])
     dsh.run_turn()
     assert dsh.heard("Decision: approved") == 0

@@ -116,6 +116,23 @@ def test_the_same_run_is_asked_only_for_what_was_missed_and_a_new_run_for_all(st
     assert (restarted.since, sorted(threads(site))) == (0, ["b"])
 
 
+def test_a_turn_of_the_last_run_is_not_called_working_while_the_new_run_lists_its_sessions(bridged, bridge):
+    def group():
+        [row] = bridged.page("/").all(f"[data-key='session:{its}']")
+        return row.find_previous_sibling(class_="group")["data-key"].removeprefix("group:")
+
+    first = bridge(report(its := session_id(), running=True))
+    assert group() == "working"
+    first.close()
+    slow = bridge(greet=False)
+    slow._handle = lambda frame: slow.calls.append((frame.get("event"), frame.get("data")))
+    slow.send(event="hello", data=slow.hello)
+    [welcome] = until(lambda: slow.asked("welcome"))
+    assert its in welcome["unsure"]
+    assert group() == "unknown"
+    assert not threads(bridged)[its]["active"]
+
+
 def test_the_hosts_own_origins_may_frame_the_site_and_nothing_else_gets_into_the_policy(bridged, bridge):
     def framers():
         return bridged.http.get("/panel/").headers["content-security-policy"].partition("frame-ancestors ")[2].split()

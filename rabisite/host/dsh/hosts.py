@@ -18,7 +18,7 @@ from rabisite.access.models import Token
 from rabisite.access.roles import Caller, Role
 from rabisite.host import topics
 from rabisite.host.dsh import link
-from rabisite.host.models import Host
+from rabisite.host.models import Host, Session
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, leases, live
 
@@ -101,6 +101,9 @@ def connect(host_id: int, hello: Hello) -> int:
     host = Host.objects.get(pk=host_id)
     if host.instance != hello.instance:
         host.instance, host.cursor, host.origins = hello.instance, 0, ""
+        # Their turns may have died with the last run, and listing all sessions can take this one a while.
+        in_turn = host.sessions.filter(reported__in=(Session.State.BUSY, Session.State.WAITING))
+        in_turn.update(reported=Session.State.UNKNOWN)
     host.origins = _merged(host.origins, *hello.origins[:_ORIGINS_KEPT])
     host.bridge_version, host.executable, host.objection = hello.version, hello.executable, ""
     host.connected_until, host.process = timezone.now() + _LEASE, leases.PROCESS
