@@ -33,10 +33,10 @@ def test_it_goes_straight_to_the_session(edit, host, rabi):
 def test_the_thread_shows_it_until_the_model_has_it(edit, wired, host):
     host.answers["trace"] = lambda asked: {"arrived": True, "place": "stopped"}
     edit("p", "s")
-    until(lambda: "Run it now" in wired.drawn("s").text("#thread"))
-    assert "A better title" in wired.drawn("s").text("#thread .prose")
+    page = until(lambda: "Run it now" in (page := wired.drawn("s")).text("#thread") and page)
+    assert "A better title" in page.text("#thread .prose")
     host.answers |= {"run": lambda asked: True, "trace": lambda asked: {"arrived": True, "place": "model"}}
-    wired.submit(wired.drawn("s"), "#thread form.delivery", do="run")
+    wired.submit(page, "#thread form.delivery", do="run")
     until(lambda: wired.drawn("s").all("#thread li") == [])
 
 
