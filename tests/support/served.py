@@ -23,7 +23,7 @@ class ServedSite(Site):
         assert self.process.poll() is None, self.log()
         self.link = re.search(r"http\S+\?token=\S+", self.log())[0]
         origin = re.match(r"http://(127.0.0.1):\d+|", self.link)[0] or (folder / "address").read_text("utf-8")
-        super().__init__(folder, origin)
+        super().__init__(folder, origin, is_an_older_release=root != ROOT)
         self.changed_sections = set()
 
     def log(self):

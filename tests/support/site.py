@@ -21,15 +21,16 @@ BUDGETS = ("request_timeout_ms", "read_timeout_ms", "host_timeout_ms")
 class Site:
     """`http` is an admin's program, `owner` the owner's browser, and `stranger` has no sign-in."""
 
-    def __init__(self, folder, origin):
+    def __init__(self, folder, origin, *, is_an_older_release=False):
         self.folder, self.origin = folder, origin
         self.http, self.stranger = client_of(origin, headers=AS_ADMIN), client_of(origin)
         self._owner, self._admin, self._others, self._read = None, None, [self.stranger], len(self.log())
         reaching.sites[origin] = self
+        column, value = ("", "") if is_an_older_release else (", agent_digest", ", ''")
         databases.sql(
             folder,
-            "INSERT INTO access_token (name, role, digest, agent_digest, created_at)"
-            " VALUES ('tests', 3, ?, '', '2026-01-01 00:00:00') ON CONFLICT DO NOTHING",
+            f"INSERT INTO access_token (name, role, digest, created_at{column})"
+            f" VALUES ('tests', 3, ?, '2026-01-01 00:00:00'{value}) ON CONFLICT DO NOTHING",
             hashlib.sha256(TOKEN.encode()).hexdigest(),
         )
 
