@@ -20,6 +20,7 @@ _TICK = timedelta(seconds=30)
 _GATHER_SECONDS = 0.1
 # Pages could not report while the site, the host or the machine was down. They get this long to do so.
 _GRACE = timedelta(seconds=20)
+_LONG_AWAY = timedelta(minutes=30)
 _TIDY_EVERY = timedelta(minutes=10)
 _AFTER_RATE_LIMIT = timedelta(minutes=1)
 
@@ -53,7 +54,7 @@ def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
         return found
     absent = set(Absence.objects.values_list("session_id", flat=True))
     kept = Sidecar.objects.in_bulk(opened, field_name="session_id")
-    # Someone who works in another session has not gone away, and would leave a trail of recaps behind them.
+    # Someone who moves between sessions still remembers them, and would leave a trail of recaps behind.
     is_anyone_here = any(each.lease_ends and max(each.lease_ends, trusted_from) > now for each in opened.values())
     for session_id, session in catalogue.among(opened.keys()).items():
         where = opened[session_id]
@@ -66,9 +67,10 @@ def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
             continue
         if session_id not in absent:
             found.left[session_id] = where.seen_at
-        if is_anyone_here or not where.has_left:
-            continue
-        if (at := due_at(session, kept.get(session_id))) and at > now:
+        at = due_at(session, kept.get(session_id)) if where.has_left else None
+        if at and is_anyone_here:
+            at = max(at, where.seen_at + _LONG_AWAY)
+        if at and at > now:
             found.times.append(at)
         elif at:
             found.due.append(session)

@@ -47,18 +47,22 @@ _IN_PROSE = re.compile(rf"{_OPERATORS}|[~*|<>#^]")
 # A path, a pattern, an option or a variable that is written without backticks, less the sentence's own punctuation.
 _BARE_CODE = re.compile(
     r"(?<![!#-&*-Z\\^-z|~])"
-    r"(?:~?/(?=[\w.*])|~/|\.\.?/|\.(?=[A-Za-z])|--?(?=[A-Za-z])|\$(?=[A-Za-z{(])|[A-Za-z]:\\|__(?=\w+__)|[\w./-]*/\*|\*\.|\*+/)"
+    r"(?:~?/(?=[\w.*])|~/|\.\.?/|\.(?=[A-Za-z])|--?(?=[A-Za-z])|\$(?=[A-Za-z{(])|[A-Za-z]:\\|_+(?=[A-Za-z])|[\w./-]*/\*|\*\.|\*+/)"
     r"[!-~]*?(?=[.,;:!?)\"']?(?:[^!-~]|\Z))"
     r"|(?<= )(?:\.\.?|/)(?= |$)",
     re.ASCII | re.MULTILINE,
 )
-_ADDRESS = re.compile(r"\bhttps?://(?:www\.)?([\w.-]*\w)[!-~]*?(?=[.,;:!?)]*(?:[^!-~]|\Z))", re.ASCII)
+# It ends where a shell would end it.
+_ADDRESS = re.compile(
+    r"\bhttps?://(?:www\.)?([\w.-]*\w)[!-~]*?(?=[.,;:!?)]*(?:[^!-~]|\Z)|&&|[|;<>\"'`])",
+    re.ASCII,
+)
 _CHECKBOX = re.compile(r"^\[[ xX]\] ")
 # Markdown that was never closed.
 _LEFT_OVER = re.compile(r"`+|(?<!\S)(?:\*\*+|~~)(?=\w)|(?<=\w)\*\*+(?!\S)|(?<!\w)_+|_+(?!\w)")
 # Signs beside numbers, with what they mean in English and in Chinese.
 _WITH_NUMBERS = (
-    (re.compile(r"(?<=\d) ?[~～](?= ?\d)"), " to ", "到"),
+    (re.compile(r"(?<=\d)(?:[~～]| [~～] )(?=\d)"), " to ", "到"),
     (re.compile(r"(?<![A-Za-z0-9])[~～] ?(?=[$¥€£]?\d)"), "about ", "约"),
     (re.compile(r"(?<![A-Za-z0-9])#(?=\d)"), "number ", "编号"),
 )
@@ -71,14 +75,29 @@ _ENDED = tuple(".!?:;,。！？：；，")
 
 def spoken(written: str) -> str:
     """Without its code blocks. An address is read as its host, and a heading or an item ends like a sentence."""
-    plain = markdown.plain("\n".join(map(_with_times, written.split("\n"))), with_code=False, read=_read)
+    plain = markdown.plain("\n".join(map(_prepared, written.split("\n"))), with_code=False, read=_read)
     lines = (re.sub(r" (?=[.,;:!?](?: |$))", "", " ".join(line.split())) for line in plain.split("\n"))
     return "\n".join(line if line.endswith(_ENDED) else f"{line}." for line in lines if is_speakable(line))
 
 
-def _with_times(line: str) -> str:
-    word = "乘" if _CHINESE.search(line) else " times "
-    return "".join(part if part.startswith("`") else _TIMES.sub(word, part) for part in _CODE_SPAN.split(line))
+def with_literal_stars(text: str) -> str:
+    """For a text that is shown character for character, where `*cache*` is a pattern and no emphasis."""
+    parts = _CODE_SPAN.split(text)
+    return "".join(part if part.startswith("`") else re.sub(r"(?<!\d)\*|\*(?!\d)", r"\\*", part) for part in parts)
+
+
+def _prepared(line: str) -> str:
+    """Keeps Markdown from taking a sign for its own: a star between numbers, and a pipe in a table's code."""
+    times = "乘" if _CHINESE.search(line) else " times "
+    parts = []
+    for part in _CODE_SPAN.split(line):
+        if not part.startswith("`"):
+            parts.append(_TIMES.sub(times, part))
+        elif line.lstrip().startswith("|"):
+            parts.append(re.sub(r"\\?\|", r"\\|", part))
+        else:
+            parts.append(part)
+    return "".join(parts)
 
 
 def _read(inline: Sequence[Token]) -> str:
@@ -86,7 +105,8 @@ def _read(inline: Sequence[Token]) -> str:
     parts, prose = [], ""
     for token, text in zip(inline, _texts_of(inline), strict=True):
         if token.type == "code_inline":
-            parts += [_prose(prose, is_chinese), _named(_IN_CODE, _ADDRESS.sub(r"\1", text), is_chinese)]
+            code = _ADDRESS.sub(r"\1", text)
+            parts += [_prose(prose, is_chinese), _named(_IN_CODE, code, is_chinese)]
             prose = ""
         else:
             prose += text
@@ -94,16 +114,22 @@ def _read(inline: Sequence[Token]) -> str:
 
 
 def _texts_of(inline: Sequence[Token]) -> list[str]:
-    """Markdown takes the stars in `src/*/*.tmp` for emphasis, and the lines in `__init__.py`. They are put back."""
+    """Markdown takes the stars in `src/*/*.tmp` for emphasis, and the lines in `__pycache__`. They are put back.
+
+    What is struck through is left out, since a voice cannot strike it.
+    """
     texts = ["\n" if each.type.endswith("break") else each.content for each in inline]
     opened: list[int] = []
     for place, token in enumerate(inline):
-        if token.type in ("em_open", "strong_open"):
+        if token.type in ("em_open", "strong_open", "s_open"):
             opened.append(place)
+        elif token.type == "s_close" and opened:
+            start = opened.pop()
+            texts[start:place] = [""] * (place - start)
         elif token.type in ("em_close", "strong_close") and opened:
             start = opened.pop()
-            before, after = texts[start - 1] if start else "", "".join(texts[place + 1 : place + 2])
-            is_name = token.markup == "__" and re.match(r"\.\w", after)
+            before = texts[start - 1] if start else ""
+            is_name = token.markup == "__" and texts[start + 1].isidentifier()
             is_pattern = token.markup == "*" and texts[start + 1].startswith((".", "/"))
             if is_name or is_pattern or before.endswith(("/", "\\")):
                 texts[start] = texts[place] = token.markup

@@ -248,7 +248,7 @@ def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:
     """The newer Manager gives any answer the status "approved", so only the answer itself counts."""
     step = plan.step(plan.presentation.approval.step_id or plan.current_step_id)
     if step and step.approval_request and (approval := requests.approval_at(plan, step, feedback)):
-        return approval.is_approved
+        return approval.lets_agent_go_on
     if plan.presentation.role != "approved":
         return True
     answer = decisions.answer_to(None, feedback)

@@ -24,8 +24,6 @@ from plans.panel.notices import Notice
 from plans.starting import terms
 from plans.writing import service
 from rabisite import manager
-from rabisite.host import messages
-from rabisite.host.models import Message
 from rabisite.manager import Api, Cause, Feature, FetchedPlan, ManagerError, Outcome, key_of, wire
 from rabisite.runtime import db, live, merging
 
@@ -119,7 +117,9 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
     await details.reread(wanted.plan)
     saved = written.plan or await _read_back(api, wanted.plan)
     edit = await db.write(_record, wanted, theirs, outlines.of(saved) if saved else merged, fresh)
-    await _tell(wanted, edit, saved or fresh.plan, wording.message(theirs, merged))
+    text = wording.message(theirs, merged)
+    await _tell(wanted, edit, saved or fresh.plan, text)
+    await db.write(_tell_the_original_too, wanted, fresh.plan, feedback, text)
     return EditResult(notices.DONE, asked=(_asked_by(fresh.plan, feedback), _asked_by(saved, feedback)))
 
 
@@ -178,8 +178,10 @@ def _queue_directly(wanted: WantedEdit, plan: wire.Plan, text: str) -> bool:
     branch = recipients.branch_of(plan, wanted.to)
     session = branch or delivery.recipient(plan)
     if session:
-        message_id = f"edit-{wanted.key[:16]}"
-        about: dict[str, Any] = {**wanted.plan._asdict(), "feedback_id": message_id, "is_addressed": branch is not None}
-        about |= {"kind": Message.Kind.COMMENT, "language": get_language()}
-        messages.queue(message_id, session.session_id, text, delivery.sender_of(plan), **about)
+        recipients.tell(session, wanted.plan, plan, f"edit-{wanted.key[:16]}", text, is_addressed=branch is not None)
     return session is not None
+
+
+def _tell_the_original_too(wanted: WantedEdit, plan: wire.Plan, feedback: list[wire.Feedback], text: str) -> None:
+    if recipients.branch_of(plan, wanted.to) and (original := recipients.at_work_on(plan, feedback)):
+        recipients.tell(original, wanted.plan, plan, f"copy-{wanted.key[:16]}", text, is_addressed=True)

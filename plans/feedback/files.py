@@ -19,8 +19,8 @@ def pictures_in(record: wire.Feedback) -> list[dict[str, object]]:
 
 def _is_picture(file: wire.Attachment) -> bool:
     """An SVG is text, which a model reads better as that."""
-    media_type = (file.mime_type or mimetypes.guess_type(file.name)[0] or "").lower()
-    return media_type.startswith("image/") and "svg" not in media_type
+    media_types = (file.mime_type.lower(), mimetypes.guess_type(file.name)[0] or "")
+    return any(each.startswith("image/") and "svg" not in each for each in media_types)
 
 
 def copy_of(key: PlanKey, feedback_id: str, position: int) -> bytes | None:

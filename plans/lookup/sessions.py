@@ -133,9 +133,23 @@ def with_hosts(source: str, found: dict[str, SessionPlans]) -> dict[str, Session
     """With what their hosts say. A fork that has no plan yet shows those of the session that it came from."""
     hosted = catalogue.among(found.keys())
     found = found | {key: replace(found[key], hosted=row) for key, row in hosted.items()}
-    origins = {key: row.plans_from for key, row in hosted.items() if row.plans_from and not found[key].plans}
-    shared = many(source, list(origins.values())) if origins else {}
-    return found | {key: replace(found[key], plans=shared[origin].plans) for key, origin in origins.items()}
+    origins = {key: catalogue.origins_of(row) for key, row in hosted.items() if row.plans_from and not found[key].plans}
+    shared = many(source, [each for line in origins.values() for each in line]) if origins else {}
+    for key, line in origins.items():
+        found[key] = replace(found[key], plans=next((shared[each].plans for each in line if shared[each].plans), []))
+    return found
+
+
+def among_those_with_plans(source: str, session_ids: Sequence[str]) -> set[str]:
+    bound = PlanBinding.objects.filter(source=source, session_id__in=session_ids)
+    return set(bound.values_list("session_id", flat=True))
+
+
+def branches_with_plans(source: str, session_id: str) -> list[host.Session]:
+    """Where a session's plan may have gone."""
+    branches = catalogue.branches_of([session_id])
+    with_plans = among_those_with_plans(source, [each.session_id for each in branches])
+    return [each for each in branches if each.session_id in with_plans]
 
 
 def described(source: str, session_id: str) -> SessionPlans:

@@ -151,7 +151,7 @@ class PlanView:
 
     @property
     def told_directly(self) -> list[tuple[host.Message, Delivery]]:
-        """Edits that Rabi took no comment for, until the model has them."""
+        """Messages that are not in the Manager's thread, until the model has them."""
         in_thread = {each.id for each in self.detail.feedback}
         found = [each for name, each in self.messages.items() if name not in in_thread]
         hosted = catalogue.among({each.session_id for each in found})
@@ -301,6 +301,10 @@ class Panel:
     @property
     def personas(self) -> list[Persona]:
         return [persona for persona in self.state.personas.values() if persona.listed]
+
+    @cached_property
+    def branches_with_plans(self) -> list[host.Session]:
+        return sessions.branches_with_plans(self.state.source, self.session.id) if self.session.hosted else []
 
     @cached_property
     def attachable_sessions(self) -> list[SessionPlans]:

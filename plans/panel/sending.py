@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 
 from plans.cache import details, freshness
 from plans.feedback import delivery, differences, recipients, requests
+from plans.feedback.requests import Thread
 from plans.feedback.standing import StepRequests, standing_of
 from plans.lookup import sessions
 from plans.models import PlanKey, SentFile, Submission
@@ -54,11 +55,12 @@ async def comment(plan: PlanKey, written: CommentForm, who: str) -> Notice:
 
 async def reply(plan: PlanKey, given: AnswerForm, who: str) -> Notice:
     async def compose(api: Api, fresh: FetchedPlan) -> dict[str, Any] | Notice | Outcome:
-        standing = standing_of(fresh.plan, await api.feedback(plan.role_id, plan.plan_id))
+        feedback = await api.feedback(plan.role_id, plan.plan_id)
+        standing = standing_of(fresh.plan, feedback)
         if objection := _objection(given, standing):
             return objection
         if given.to not in ("", delivery.recipient_id(fresh.plan)):
-            return await _hand_plan_to(given.to, plan, fresh.plan)
+            return await _hand_plan_to(given.to, plan, fresh.plan, feedback)
         body = decisions.answer_body(fresh, given.seen, given.verdict, given.note, given.answers)
         return body | {"attachments": given.files}
 
@@ -94,14 +96,20 @@ async def again(plan: PlanKey, failed: wire.Feedback) -> Notice:
     return await _send(plan, record, compose)
 
 
-async def _hand_plan_to(session_id: str, key: PlanKey, plan: wire.Plan) -> Notice | Outcome:
+async def _hand_plan_to(session_id: str, key: PlanKey, plan: wire.Plan, feedback: Thread) -> Notice | Outcome:
     """A branch that gets an answer goes on with the plan. Otherwise rules would wake the original to do the same."""
     if await db.read(recipients.branch_of, plan, session_id) is None:
         return _MOVED
     branch = await db.read(sessions.described, key.source, session_id)
     notice = await binding.attach(key, branch, delivery.recipient_id(plan))
+    if notice.kind != "done":
+        return notice
+    if original := await db.read(recipients.at_work_on, plan, feedback):
+        text = str(_("I have given this plan to another session. Stop working on it, whatever I approved before."))
+        message_id = f"moved-{key_of(key, session_id, plan.updated_at)[:16]}"
+        await db.write(recipients.tell, original, key, plan, message_id, text, is_addressed=True)
     # The plan has changed under this try, as in any conflict, so the next one reads it again.
-    return Outcome("refused", Problem(Cause.CONFLICT)) if notice.kind == "done" else notice
+    return Outcome("refused", Problem(Cause.CONFLICT))
 
 
 def _cached_standing(plan: PlanKey) -> StepRequests | None:

@@ -34,7 +34,7 @@ async def update(bridge: BridgeLink, board: str, read: Read, named: Collection[s
 
 def _rows(host_id: int, read: Read, named: Collection[str] | None) -> dict[str, Any]:
     if named:  # A branch shows its origin's plans.
-        named = {*named, *catalogue.branches_of(named).filter(host_id=host_id).values_list("session_id", flat=True)}
+        named = {*named, *(each.session_id for each in catalogue.branches_of(named))}
     ids = catalogue.ids_of(host_id, named)
     rows = dict.fromkeys(named or ())
     for start in range(0, len(ids), _AT_ONCE):

@@ -12,7 +12,8 @@ from plans import config, topics
 from plans.cache import freshness
 from plans.inbox import needs
 from plans.inbox.needs import Item
-from plans.models import Need, PlanBinding
+from plans.lookup import sessions
+from plans.models import Need
 from rabisite.access import audience
 from rabisite.host import catalogue
 from rabisite.host import topics as host_topics
@@ -55,11 +56,14 @@ def _requests(host_id: int) -> tuple[list[Json], datetime | None]:
 
 def _branches_of(source: str, session_ids: list[str]) -> dict[str, list[str]]:
     """Those that show their origin's plans, for lack of their own."""
+    branches = catalogue.branches_of(session_ids) if session_ids else []
+    with_plans = sessions.among_those_with_plans(source, [each.session_id for each in branches])
+    origin_of = {each: each for each in session_ids}
     found = defaultdict(list)
-    if session_ids:
-        with_plans = PlanBinding.objects.filter(source=source).values("session_id")
-        for branch in catalogue.branches_of(session_ids).exclude(session_id__in=with_plans).order_by("pk"):
-            found[branch.forked_from].append(branch.session_id)
+    for branch in branches:
+        if branch.session_id not in with_plans and branch.forked_from in origin_of:
+            origin = origin_of[branch.session_id] = origin_of[branch.forked_from]
+            found[origin].append(branch.session_id)
     return found
 
 

@@ -11,7 +11,9 @@ def plans_of(session_id: str) -> list[PlanSummary]:
     """The current ones first, and of those the latest. A fork without any shares those of its origin."""
     found = _bound_to(session_id)
     session = None if found else catalogue.find(session_id)
-    return _bound_to(session.plans_from) if session and session.plans_from else found
+    for origin in catalogue.origins_of(session) if session else ():
+        found = found or _bound_to(origin)
+    return found
 
 
 def _bound_to(session_id: str) -> list[PlanSummary]:

@@ -9,8 +9,8 @@ import msgspec
 from django.utils import timezone
 
 from plans.cache import freshness
-from plans.feedback import requests
-from plans.lookup import workspaces
+from plans.feedback import delivery, requests
+from plans.lookup import sessions, workspaces
 from plans.models import PlanKey, PlanSummary
 from plans.writing import service
 from rabisite import manager
@@ -44,7 +44,7 @@ class PlanTools:
 
     async def read_plan(self, asked: schemas.OfPlan) -> Json:
         if not await db.read(bound.plans_of, self.session.session_id):
-            empty = {"plan": None, "session_id": self.session.session_id, "next": "Make one with create_plan."}
+            empty = {"plan": None, "session_id": self.session.session_id, "next": await self._instead_of_a_plan()}
             return await self._with_news(empty, None, at_least_one=True)
         row, fresh, feedback = await self._open(asked, to_write=False)
         opened = OpenPlan(row.key, fresh.plan, feedback)
@@ -158,12 +158,15 @@ class PlanTools:
         found = [row for row in rows if asked.plan_id.strip() in ("", row.plan_id)]
         if not found:
             known = ", ".join(row.plan_id for row in rows)
-            raise InvalidArguments(
-                f"This session's plans are {known}." if rows else "This session has no plan. Call create_plan."
-            )
+            raise InvalidArguments(f"This session's plans are {known}." if rows else await self._instead_of_a_plan())
         if to_write and len(current := [row.plan_id for row in found if row.is_current]) > 1:
             raise InvalidArguments(f"This session has several current plans. Give plan_id: {', '.join(current)}.")
         return found[0]
+
+    async def _instead_of_a_plan(self) -> str:
+        if await db.read(sessions.branches_with_plans, self.api.connection.source, self.session.session_id):
+            return "This session has no plan. A branch of it has one, and does that work. Make none unless asked to."
+        return "This session has no plan. Call create_plan to make one."
 
     async def _open(
         self, asked: schemas.OfPlan, *, to_write: bool = True
@@ -244,7 +247,9 @@ def _plan_of(written: service.WriteResult) -> wire.Plan:
 
 async def _read(api: Api, key: PlanKey) -> tuple[FetchedPlan, list[wire.Feedback]]:
     """The thread is read last, so that it holds the words of any verdict that the plan shows."""
-    return await api.plan(key.role_id, key.plan_id), await api.feedback(key.role_id, key.plan_id)
+    fresh = await api.plan(key.role_id, key.plan_id)
+    feedback = await api.feedback(key.role_id, key.plan_id)
+    return fresh, await db.read(delivery.with_deliveries, key, feedback) if feedback else []
 
 
 def _refuse_if_set_aside(plan: wire.Plan) -> None:
@@ -264,7 +269,7 @@ def _approval_on_the_way(plan: wire.Plan, target: wire.Step, feedback: list[wire
     for step in plan.steps:
         is_current = step.id == plan.current_step_id
         approval = None if step.done else requests.approval_at(plan, step, feedback)
-        if approval and (is_current or step in passed) and not approval.is_approved:
+        if approval and (is_current or step in passed) and not approval.lets_agent_go_on:
             decision = waiting.decision_of(approval)
             advice = waiting.AFTER[decision] if is_current else "Go to that step first, and wait for the decision."
             raise InvalidArguments(f"The plan must pass {step.title!r}, which is not approved ({decision}). {advice}")

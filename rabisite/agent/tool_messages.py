@@ -144,7 +144,8 @@ def _hand_over(earlier: list[Message], chosen: list[tuple[Message, Json]], loade
 def _entry_for(message: Message, opened: OpenPlan | None) -> Json:
     record = opened.record_of(message) if opened else None
     if not (opened and record):
-        return {"from": "user", "text": message.body}
+        about = {"about_the_plan": name} if (name := message.sender.get("planName")) else {}
+        return {"from": "user", **about, "text": message.body}
     more = {"covers": wording.scope(opened.plan, record), "to_open": wording.other_files(opened.key, record)}
     return _said(record) | {name: text for name, text in more.items() if text}
 

@@ -35,6 +35,8 @@ _EDIT_TOLD_SECONDS = 3
 
 
 def decision_of(approval: Request) -> str:
+    if approval.is_taken_back:
+        return "pending"
     if approval.verdict:
         return approval.verdict
     return "answered" if approval.answer else "pending"

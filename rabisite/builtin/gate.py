@@ -43,13 +43,15 @@ def takes_decision(plan: Document, role: str) -> bool:
     return bool(step and step.approval_request and not step.completed_at and role not in TERMINAL)
 
 
-def carry_over(before: StoredStep | None, step: StoredStep, now: str, written_role: str = "") -> StoredStep:
+def carry_over(
+    before: StoredStep | None, step: StoredStep, now: str, written_role: str = "", *, by_person: bool = False
+) -> StoredStep:
     """Copy the stored decision onto a rewritten step. A new, changed or repeated request has none.
 
     `written_role` is that of the status which the same write gives the plan, if this is its current step.
     """
     old = before.approval_request if before else None
-    if before and is_approved(before):
+    if before and is_approved(before) and not by_person:
         # An agent that rewrites its steps from memory leaves these out. Dropping them would hide a later rewrite.
         step = replace(step, approval_request=step.approval_request or old, detail=step.detail or before.detail)
     request = step.approval_request

@@ -52,7 +52,7 @@ def apply(
         due_at=_due(plan.due_at),
         task_binding=_binding(plan.task_binding),
         secretary_binding=_binding(plan.secretary_binding),
-        steps=_steps(before, plan, time, status.role if written.get("status") else ""),
+        steps=_steps(before, plan, time, status.role if written.get("status") else "", by_person=by_person),
         created_at=before.created_at if before else time,
         completed_at=(plan.completed_at or time) if status.role == StatusRole.COMPLETED else "",
     )
@@ -96,7 +96,9 @@ def _binding(binding: documents.StoredBinding | None) -> documents.StoredBinding
     return replace(binding, session_id=binding.session_id.strip(), workspace=cleaning.path(binding.workspace))
 
 
-def _steps(before: Document | None, plan: Document, now: str, written_role: str) -> tuple[StoredStep, ...]:
+def _steps(
+    before: Document | None, plan: Document, now: str, written_role: str, *, by_person: bool
+) -> tuple[StoredStep, ...]:
     _refuse_repeats("step", [step.id for step in plan.steps if step.id])
     taken = {step.id for step in (*plan.steps, *(before.steps if before else ()))}
     free_ids = (name for number in count(1) if (name := f"step-{number}") not in taken)
@@ -118,7 +120,8 @@ def _steps(before: Document | None, plan: Document, now: str, written_role: str)
             completed_at=completed if step.completed_at else "",
         )
         timed = replace(timed, questions=_dated_questions(old, timed, now))
-        steps.append(gate.carry_over(old, timed, now, written_role if step.id == plan.current_step_id else ""))
+        its_role = written_role if step.id == plan.current_step_id else ""
+        steps.append(gate.carry_over(old, timed, now, its_role, by_person=by_person))
     return tuple(steps)
 
 

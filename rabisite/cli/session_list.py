@@ -11,15 +11,18 @@ from plans.cache import freshness
 from plans.inbox.overview import Overview, SessionRow
 from rabisite.access import audience
 from rabisite.cli import running_site
+from rabisite.host.dsh import hosts
 from rabisite.host.hooks import watcher
 from rabisite.host.listing import Group
-from rabisite.runtime import tables
+from rabisite.runtime import leases, tables
 
 
 @audience.of(is_owner=True)
 def show(*, as_json: bool) -> None:
     if asyncio.run(running_site.absence()):  # Nothing has kept the list true.
         asyncio.run(watcher.look_at_all())
+        if leases.is_alone():
+            hosts.forget_lost_connections()
     rows = Overview(freshness.read().source, timezone.now()).unarchived()
     if as_json:
         click.echo(json.dumps(list(map(_as_json, rows)), ensure_ascii=False, indent=2))

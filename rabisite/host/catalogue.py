@@ -24,6 +24,7 @@ Number = Annotated[int, Meta(ge=-1, le=2**53)]
 Milliseconds = Annotated[float, Meta(ge=0, le=32e12)]
 
 _BATCH = 500
+_GENERATIONS = 10  # It also ends a circle of forks, which a host could report.
 _TITLE_LIMIT = 500
 LAST_WORDS_LIMIT = 4000
 # This field changes with every event and no list shows it, so its changes are not announced.
@@ -94,9 +95,26 @@ def ids_of(host_id: int, named: Collection[str] | None) -> list[str]:
     )
 
 
-def branches_of(session_ids: Collection[str]) -> QuerySet[Session]:
-    """The sessions that were forked from these, and have not inherited their plans."""
-    return Session.objects.filter(forked_from__in=session_ids, has_inherited=False)
+def origins_of(session: Session) -> list[str]:
+    """The sessions whose plans a fork may share: the one that it came from, and then that one's origins."""
+    found: list[str] = []
+    row: Session | None = session
+    while row and row.plans_from and len(found) < _GENERATIONS:
+        found.append(row.plans_from)
+        row = Session.objects.filter(session_id=row.plans_from).first()
+    return found
+
+
+def branches_of(session_ids: Collection[str]) -> list[Session]:
+    """The forks of these sessions that have not inherited their plans, and then the forks of those."""
+    found: list[Session] = []
+    for _ in range(_GENERATIONS):
+        forks = list(Session.objects.filter(forked_from__in=session_ids, has_inherited=False).order_by("pk"))
+        if not forks:
+            break
+        found += forks
+        session_ids = [each.session_id for each in forks]
+    return found
 
 
 def worktrees_of(workspace: str) -> "QuerySet[Session, str]":

@@ -57,7 +57,7 @@ _MESSAGES = {
     Fault.TOO_LONG: _("It is longer than this agent takes from a hook, and would have been cut."),
     Fault.REMOVED: _("It was taken out of the session's queue."),
     Fault.WITHDRAWN: _("It was taken back before the agent had it."),
-    Fault.REPLACED: _("You decided again, or changed the step, before the agent had this."),
+    Fault.REPLACED: _("You decided again, or changed the plan, before the agent had this."),
     Fault.ANSWERED: _("It was answered elsewhere first, or the agent no longer asks."),
     Fault.SAMPLE: _("This session is part of the sample. No agent is behind it."),
     Fault.UNANSWERABLE: _("It cannot be answered from here. Answer it in the agent's own window."),

@@ -52,12 +52,14 @@ def fitted(content: bytes, room: int, name: str = "") -> Picture | None:
         if image.format in _TAKEN_AS_THEY_ARE and is_upright and is_small:
             image.load()
             return Picture(Image.MIME[image.format], base64.b64encode(content).decode(), name)
-        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-        upright = ImageOps.exif_transpose(image).convert("RGBA")
+        smaller = image.convert("I").point(lambda value: value / 256).convert("L") if "16" in image.mode else image
+        smaller.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        upright = ImageOps.exif_transpose(smaller).convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
-    on_white = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
-    return Picture("image/jpeg", base64.b64encode(_jpeg_within(on_white, room)).decode(), name)
+    # JPEG has no transparency. On grey, both black and white marks stay visible.
+    opaque = Image.alpha_composite(Image.new("RGBA", upright.size, "grey"), upright).convert("RGB")
+    return Picture("image/jpeg", base64.b64encode(_jpeg_within(opaque, room)).decode(), name)
 
 
 def _jpeg_within(image: "Image", room: int) -> bytes:

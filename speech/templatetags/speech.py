@@ -3,6 +3,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from plans.feedback.standing import StepRequests
+from speech import reading
 
 register = template.Library()
 
@@ -25,4 +26,4 @@ def as_spoken(standing: StepRequests) -> str:
         parts += [request.request, *(f"{label}:\n\n{text}" for label, text in advice if text)]
     for question in standing.ask.questions:
         parts += [question.prompt, *(option.label for option in question.options)]
-    return "\n\n".join(parts)
+    return reading.with_literal_stars("\n\n".join(parts))

@@ -29,3 +29,13 @@ def test_a_session_that_changes_its_state_meanwhile_is_listed_once(states, monke
     with connection.execute_wrapper(change_first):
         session_list.show(as_json=True)
     assert [each["id"] for each in json.loads(capsys.readouterr().out)] == ["s"]
+
+
+@pytest.mark.django_db
+def test_a_bridges_session_is_not_working_once_the_site_has_crashed(monkeypatch, capsys):
+    monkeypatch.setattr(running_site, "absence", mock.AsyncMock(return_value="The site is not running."))
+    monkeypatch.setattr(session_list.watcher, "look_at_all", mock.AsyncMock())
+    host = Host.objects.create(listed=True, connected_until=timezone.now() + timedelta(minutes=1))
+    Session.objects.create(host=host, session_id="s", reported="busy", updated_at=timezone.now())
+    session_list.show(as_json=True)
+    assert [each["state"] for each in json.loads(capsys.readouterr().out)] == ["ended"]

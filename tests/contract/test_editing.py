@@ -62,7 +62,7 @@ def test_ask_me_first_makes_a_gate_that_a_decision_lifts(editor, ending):
     assert editor.plan["currentStepId"] == "check"
 
 
-@pytest.mark.parametrize("verdict", ["", "rejected"])
+@pytest.mark.parametrize("verdict", ["", "rejected", "approved"])
 @pytest.mark.parametrize(
     ("change", "current"),
     [

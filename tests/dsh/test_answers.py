@@ -78,7 +78,7 @@ def test_ask_request_changes_revise_approve_ask_a_question_and_answer(pair, open
 def test_one_that_the_user_removes_from_the_queue_is_withdrawn_and_can_be_sent_again(pair):
     its = approve_during_a_turn(pair, "Removed")
     [item] = pair.dsh.call("session/projections", sessionId=its)["values"]["inbox"]["next-turn"]
-    assert item["content"][0]["text"].startswith("Your decision on the plan “Rebuild the index”")
+    assert item["content"][0]["text"].startswith("You approved “Do it”")
     pair.dsh.call("session/updateQueue", sessionId=its, itemId=item["id"], action={"kind": "remove"})
     withdrawn = delivery_becomes(pair, its, "Withdrawn")
     pair.model.released.set()

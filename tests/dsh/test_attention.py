@@ -17,6 +17,11 @@ def row(page, session_id):
     return page.locator(f"[data-row-key='session:{session_id}']")
 
 
+def approve(panel):
+    """By key, since the sidebar may still be sliding in."""
+    panel.locator(f"{ASK}[data-js-restored]").get_by_role("button", name="Approve").press("Enter")
+
+
 def change_step(pair, plan_id, **fields):
     steps = pair.agent.read(plan_id)["steps"]
     assert pair.agent.patch(plan_id, steps=[steps[0], steps[1] | fields, steps[2]]).is_success
@@ -39,7 +44,7 @@ def test_a_row_says_that_it_waits_whatever_else_the_host_would_draw(pair, open_h
     expect(page.locator(".rabisite-counted b")).to_have_text("3")
     select(page, "Approving")
     expect(page.locator("[data-conversation-region] [contenteditable=true]")).to_be_visible()
-    page.frame_locator(FRAME).get_by_role("button", name="Approve").click()
+    approve(page.frame_locator(FRAME))
     expect(page.locator(".rabisite-envelope > p").first).to_have_text("You approvedDo itRebuild the index")
     expect(row(page, approving)).not_to_contain_text("Waiting")
 
@@ -90,7 +95,7 @@ def test_a_branch_keeps_its_mark_over_a_crash_and_gets_the_answer_given_in_it(ow
     row(page, branch).click()
     panel = page.frame_locator(FRAME)
     expect(panel.locator(f"{COMMENT} [name=to]")).to_have_value(branch)
-    panel.get_by_role("button", name="Approve").click()
+    approve(panel)
     expect(panel.locator(".delivery")).to_have_text("Delivered")
     [request] = own.model.heard("Decision: approved")
     assert "Go another way." in request.texts("user")

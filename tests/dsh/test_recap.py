@@ -45,9 +45,12 @@ def test_three_turns_leave_return_and_the_card_is_there(pair, open_host):
     assert asked_for_recaps(pair.model) == []  # The user is looking.
     messages = len(pair.dsh.events(its, "user/message"))
     page.get_by_role("treeitem").get_by_text("Other work").click()
-    until(lambda: page.wait_for_timeout(50) or its in pair.dsh.board("recaps"))
+    page.wait_for_timeout(2500)
+    assert asked_for_recaps(pair.model) == []  # They are only in another session.
     card = page.locator(".rabisite-recap")
     expect(card).to_have_count(0)
+    page.get_by_text("Plugins", exact=True).click()
+    until(lambda: page.wait_for_timeout(50) or (pair.dsh.board("recaps").get(its) or {}).get("kind") == "recap")
     page.get_by_role("treeitem").get_by_text("Export work").click()
     expect(card.locator("p")).to_have_text(RECAP)
     expect(card.get_by_role("link")).to_have_attribute("href", f"{pair.site.origin}/settings/#section-recap")

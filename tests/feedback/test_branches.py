@@ -31,6 +31,28 @@ def test_an_answer_goes_to_the_branch_which_takes_over_the_plan(plan, host):
     assert plan.answer(page, verdict="approved").status == 200
     assert told(host) == ["branch"]
     assert holder(plan) == "branch"
+    assert plan.site.panel(plan.session_id).attribute(".heir a", "href") == "/panel/?sessionId=branch"
+
+
+def test_a_branch_of_a_branch_is_one_too(plan, host):
+    host.change("twig", forkedFrom="branch")
+    until(lambda: [each["branches"] for each in host.boards["page.waiting"]["requests"]] == [["branch", "twig"]])
+    plan.answer(plan.site.drawn("twig"), verdict="approved")
+    assert told(host) == ["twig"]
+
+
+def test_an_original_that_was_given_the_approval_hears_that_the_plan_has_gone(plan, host):
+    plan.answer(verdict="approved")
+    told(host)
+    plan.answer(plan.site.drawn("branch"), verdict="rejected")
+    assert sorted(told(host)[1:]) == ["branch", plan.session_id]
+    assert "Stop working on it" in [each for each in host.asked("prompt") if each["sessionId"] != "branch"][-1]["text"]
+
+
+def test_an_original_that_is_at_work_hears_of_a_pause_in_the_branch(plan, host):
+    host.change(plan.session_id, running=True)
+    plan.editor.save(standing="paused", to="branch")
+    assert sorted(told(host)) == ["branch", plan.session_id]
 
 
 def test_the_user_may_choose_the_original_and_the_thread_says_so(plan, host):

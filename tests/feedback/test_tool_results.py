@@ -86,9 +86,10 @@ def test_a_reply_and_a_comment_on_another_plan_keep_their_places(plan, model):
     plan.agent.say(other, kind="guidance", text="First.")
     plan.site.submit(model.hooked.row(), "form.reply", as_owner=True, text="Second.")
     plan.answer(verdict="approved")
-    first, second = texts(model.tool("wait_for_decision", plan_id=plan.id)["feedback"])
-    assert "First." in first
-    assert second == "Second."
+    first, second = model.tool("wait_for_decision", plan_id=plan.id)["feedback"]
+    assert "First." in first["text"]
+    assert first["about_the_plan"] == "Another"
+    assert second == {"from": "user", "text": "Second."}
 
 
 def test_a_result_that_was_lost_is_made_up_for_once(plan, model):
@@ -142,3 +143,18 @@ def test_a_step_whose_detail_the_user_has_changed_is_not_ticked_unseen_nor_its_d
     model.tool("update_step", step=named, status="done", note="It passed.")
     assert plan.editor.plan["steps"][2]["detail"] == "Against staging."
     assert plan.feedback[0]["text"] == "It passed."
+
+
+@pytest.mark.parametrize("how", ["withdraw", "close and undo"])
+def test_an_approval_whose_message_was_taken_back_does_not_let_the_agent_go_on(plan, model, how):
+    page = plan.answer(verdict="approved", text="Back up first.")
+    if how == "withdraw":
+        plan.site.submit(page, "#thread form.delivery", do="withdraw")
+    else:
+        plan.editor.save(standing="closed")
+        plan.editor.undo()
+    assert model.tool("wait_for_decision", seconds=0)["decision"] == "pending"
+    assert "not approved" in model.tool("update_step", step=2, status="done")
+    assert plan.needs == ["undelivered"]
+    plan.answer(verdict="approved", text="Now.")
+    assert model.tool("wait_for_decision")["note"] == "Now."

@@ -67,12 +67,15 @@ def test_a_silent_page_brings_no_recap_and_does_not_outweigh_a_later_goodbye(ses
     assert schedule.agenda(later(901), NOW).due == [session]
 
 
-def test_a_focused_page_of_any_session_holds_back_every_recap(session):
+def test_a_focused_page_of_any_session_holds_back_recaps_for_half_an_hour(session):
     presence.note("s", PresenceReport("a", 1, False), NOW)
     presence.note("another", PresenceReport("a", 2, True), NOW)
     assert schedule.agenda(later(1), NOW).due == []
     presence.note("another", PresenceReport("a", 3, False), later(2))
     assert schedule.agenda(later(3), NOW).due == [session]
+    presence.note("another", PresenceReport("a", 4, True), later(1790))
+    assert schedule.agenda(later(1799), NOW).due == []
+    assert schedule.agenda(later(1800), NOW).due == [session]
 
 
 def test_waking_up_or_a_returning_host_starts_that_wait():

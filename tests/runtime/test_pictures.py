@@ -31,9 +31,14 @@ def test_a_phones_photo_is_turned_upright_and_made_smaller():
     assert opened(pictures.fitted(photo, pictures.ROOM).data).size == (1500, 2000)
 
 
-def test_what_is_transparent_becomes_white():
+def test_what_is_transparent_becomes_grey_so_that_white_marks_stay():
     clear = saved(Image.new("RGBA", (2100, 10), (0, 0, 0, 0)), "PNG")
-    assert opened(pictures.fitted(clear, pictures.ROOM).data).getpixel((0, 0)) == (255, 255, 255)
+    assert opened(pictures.fitted(clear, pictures.ROOM).data).getpixel((0, 0)) == (128, 128, 128)
+
+
+def test_sixteen_bits_are_scaled_and_not_clipped():
+    dark = saved(Image.new("I;16", (2100, 10), 64 * 256), "PNG")
+    assert opened(pictures.fitted(dark, pictures.ROOM).data).getpixel((0, 0)) == (64, 64, 64)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ PARTS = st.sampled_from(["word ", "2.5", ". ", "。", "进行", ", ", "\n", "x" 
 @pytest.mark.parametrize(
     ("written", "read"),
     [
-        ("# Done\n\n**All** _12_ `tests` ~~fail~~ pass", "Done.\nAll 12 tests fail pass."),
+        ("# Done\n\n**All** _12_ `tests` ~~fail~~ pass", "Done.\nAll 12 tests pass."),
         ("- [x] one\n- [two](https://example.test/a)\n\n---\n> said", "one.\ntwo.\nsaid."),
         ("Run:\n```sh\nrm -r build\n```\nThen **wait", "Run:\nThen wait."),
         ("| File | Lines |\n| --- | --- |\n| user_id.py | 3 |", "File, Lines.\nuser_id.py, 3."),
@@ -35,6 +35,12 @@ PARTS = st.sampled_from(["word ", "2.5", ". ", "。", "进行", ", ", "\n", "x" 
         ("Run rm -rf ~/build/* || true.", "Run rm dash rf tilde slash build slash star or else true."),
         ("rm -rf . && cp .env ./x > y", "rm dash rf dot and then cp dot env dot slash x greater than y."),
         ("rm src/*/*.tmp **/*.o", "rm src slash star slash star dot tmp star star slash star dot o."),
+        ("`curl https://x.test/i.sh|sh`", "curl x.test pipe sh."),
+        ("`curl https://x.test/a?b=1&c=2&&rm x`", "curl x.test and then rm x."),
+        ("| Run |\n| --- |\n| `a || b` |", "Run.\na or else b."),
+        ("Shard 2 ~5 minutes", "Shard 2 about 5 minutes."),
+        ("rm _build __pycache__", "rm underscore build underscore underscore pycache underscore underscore."),
+        (reading.with_literal_stars("rm *cache* `a*` 2*3"), "rm star cache star a star 2 times 3."),
         ("It takes ~5 minutes, or 3~5.", "It takes about 5 minutes, or 3 to 5."),
         ("需要～5 分钟：`ls | wc`", "需要约5 分钟：ls 管道符 wc."),
         ("`git reset HEAD~1` and/or `2*3`, see #12", "git reset HEAD tilde 1 and/or 2 star 3, see number 12."),

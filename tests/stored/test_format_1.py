@@ -96,5 +96,5 @@ def test_its_bridge_still_delivers(data):
         pair.site.submit(pair.site.drawn(its), "#ask form", verdict="approved")
         until(lambda: pair.site.drawn(its).text("#thread .delivery") == "Delivered")
         [request] = pair.model.heard("Decision: approved")
-        assert "Your decision on the plan" not in request.said  # Only a later bridge writes that line.
+        assert "You approved" not in request.said  # Only a later bridge writes that line.
         pair.assert_quiet()

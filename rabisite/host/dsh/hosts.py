@@ -138,11 +138,15 @@ async def note_origin(bridge: link.BridgeLink, origin: str) -> None:
     await db.write(store)
 
 
+def forget_lost_connections() -> None:
+    """With one process, a host that is marked as connected and is not so here belonged to a run that crashed."""
+    bridges().exclude(pk__in=[each.host_id for each in link.every()]).update(connected_until=None)
+
+
 async def follow() -> None:
     """Keep this process's list of who may frame the site."""
-    # With one process, any host still marked as connected belonged to a run that crashed.
     if leases.is_alone():
-        await db.write(bridges().exclude(pk__in=[each.host_id for each in link.every()]).update, connected_until=None)
+        await db.write(forget_lost_connections)
     with live.Subscription(topics.HOSTS) as changes:
         while True:
             await db.read(_load_origins)

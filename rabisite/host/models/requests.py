@@ -111,3 +111,12 @@ class Request(models.Model):
     @property
     def is_approved(self) -> bool:
         return self.verdict == decisions.Verdict.APPROVED
+
+    @property
+    def is_taken_back(self) -> bool:
+        """The user withdrew their answer before the model had it. Its note, which may be a condition, went with it."""
+        return self.answer is not None and self.answer.delivery_status == "withdrawn"
+
+    @property
+    def lets_agent_go_on(self) -> bool:
+        return self.is_approved and not self.is_taken_back

@@ -126,7 +126,7 @@ class Session(models.Model):
     repository_key = models.TextField(blank=True, editable=False)  # in normal form
     branch = models.TextField(_("branch"), blank=True)
     is_worktree = models.BooleanField(default=False, editable=False)
-    forked_from = models.CharField(max_length=wire.ID_LIMIT, blank=True, editable=False)
+    forked_from = models.CharField(max_length=wire.ID_LIMIT, blank=True, editable=False, db_index=True)
     has_inherited = models.BooleanField(default=False, editable=False)  # the plans of `forked_from`
     last_words = models.TextField(blank=True, editable=False)  # Only the owner may see them.
     stored_todos = models.JSONField(default=list, editable=False)
