@@ -23,7 +23,7 @@ from plans.lookup import sessions
 from plans.models import ArchiveItem, PlanBinding, PlanKey, PlanSummary, Stall, Submission
 from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
-from plans.panel.page import PanelQuery
+from plans.panel.query import PanelQuery
 from rabisite.access import callers
 from rabisite.host import messages
 from rabisite.host.errors import HostError

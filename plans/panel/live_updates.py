@@ -14,7 +14,7 @@ from django.utils.text import compress_string
 
 from plans.cache import polling
 from plans.panel import page, views
-from plans.panel.page import PanelQuery
+from plans.panel.query import PanelQuery
 from rabisite.access import audience, callers
 from rabisite.runtime import db, fragments, preferences, rawhttp
 from rabisite.runtime.fragments import Drawing

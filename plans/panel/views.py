@@ -11,7 +11,8 @@ from plans.cache import blocking_reads, details, history, polling
 from plans.models import PlanKey
 from plans.panel import page
 from plans.panel.notices import Notice
-from plans.panel.page import Panel, PanelQuery
+from plans.panel.page import Panel
+from plans.panel.query import PanelQuery
 from rabisite import manager
 from rabisite.runtime import db, preferences, rendering, tasks
 

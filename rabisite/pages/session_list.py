@@ -12,7 +12,8 @@ from plans.inbox.needs import Item
 from plans.inbox.overview import Overview, SessionRow, matching
 from plans.models import Need
 from plans.panel import page
-from plans.panel.page import Panel, PanelQuery
+from plans.panel.page import Panel
+from plans.panel.query import PanelQuery
 from rabisite.host import listing
 from rabisite.host.listing import Group
 from rabisite.host.models import Session
