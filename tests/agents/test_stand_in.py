@@ -1,6 +1,7 @@
 """While the site is down, another program has its port. It gets nothing, and nobody believes it."""
 
 import json
+import shutil
 
 import httpx
 import pytest
@@ -21,7 +22,7 @@ ASKED = {"session_id": "s", "hook_event_name": "PermissionRequest", "tool_input"
 def take_the_port(data):
     servers = []
 
-    def take(respond):
+    def take(respond, folder=data):
         heard = []
 
         def noting(request):
@@ -29,7 +30,7 @@ def take_the_port(data):
             return respond(request)
 
         servers.append(WireServer(noting))
-        (data / "address").write_text(servers[-1].origin, encoding="utf-8")
+        (folder / "address").write_text(servers[-1].origin, encoding="utf-8")
         return heard
 
     yield take
@@ -64,10 +65,12 @@ def test_it_cannot_hand_back_the_callers_own_signature(data, start_site, take_th
     assert_only_asked_for_proof(heard, data)
 
 
-def test_it_cannot_pass_the_question_on_to_the_site_on_another_port(data, start_site, take_the_port):
+def test_it_cannot_pass_the_question_on_to_the_site_on_another_port(data, tmp_path, start_site, take_the_port):
     site = start_site()
-    heard = take_the_port(lambda request: Response(httpx.get(site.origin + request.target).content))
-    assert run_hook(data, json.dumps(ASKED).encode()) == {}
+    (stale := tmp_path / "stale").mkdir()  # The running site would put its own folder's address right again.
+    shutil.copy(data / "token", stale)
+    heard = take_the_port(lambda request: Response(httpx.get(site.origin + request.target).content), stale)
+    assert run_hook(stale, json.dumps(ASKED).encode()) == {}
     assert_only_asked_for_proof(heard, data)
 
 

@@ -52,7 +52,7 @@ def released(folder):
 
 @contextlib.contextmanager
 def serving(data, *flags, root=ROOT):
-    site = ServedSite(data, *flags, root=root)
+    site = ServedSite(data, *flags, root=root, is_an_older_release=root != ROOT)
     try:
         yield site
     finally:

@@ -13,7 +13,7 @@ from tests.support.waiting import until
 
 
 class ServedSite(Site):
-    def __init__(self, folder, *flags, root=ROOT, **variables):
+    def __init__(self, folder, *flags, root=ROOT, is_an_older_release=False, **variables):
         with tempfile.NamedTemporaryFile(dir=folder.parent, suffix=".log", delete=False) as log:
             self._log = Path(log.name)
             command = [sys.executable, "-m", "rabisite", "serve", "--port", "0", "--no-browser", *map(str, flags)]
@@ -23,7 +23,7 @@ class ServedSite(Site):
         assert self.process.poll() is None, self.log()
         self.link = re.search(r"http\S+\?token=\S+", self.log())[0]
         origin = re.match(r"http://(127.0.0.1):\d+|", self.link)[0] or (folder / "address").read_text("utf-8")
-        super().__init__(folder, origin, is_an_older_release=root != ROOT)
+        super().__init__(folder, origin, is_an_older_release=is_an_older_release)
         self.changed_sections = set()
 
     def log(self):
