@@ -44,7 +44,12 @@ class Terms:
 
     @property
     def _outline_parts(self) -> list[object]:
-        return [self.outline.title, self.outline.goal, list(self.outline.steps.values())]
+        """Tasks have stored keys of exactly these fields. Another one here would hold every task that waits."""
+        steps = [
+            {"title": each.title, "detail": each.detail, "state": each.state, "asks": each.asks}
+            for each in self.outline.steps.values()
+        ]
+        return [self.outline.title, self.outline.goal, steps]
 
     @property
     def text(self) -> str:
