@@ -81,7 +81,7 @@ def of(session_ids: Collection[str] | None = None) -> dict[str, Whereabouts]:
 
 
 def is_present(session_id: str, now: datetime) -> bool:
-    return Page.objects.filter(session_id=session_id, is_active=True, seen_at__gt=now - LEASE).exists()
+    return any(not each.is_away(now) for each in of([session_id]).values())
 
 
 def forget_old(now: datetime) -> None:

@@ -252,7 +252,7 @@ def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:
     if plan.presentation.role != "approved":
         return True
     answer = decisions.answer_to(None, feedback)
-    return answer is not None and decisions.split(answer)[0] == decisions.Verdict.APPROVED
+    return answer is not None and decisions.approves(answer)
 
 
 def _is_handled(record: wire.Feedback, feedback: Sequence[wire.Feedback]) -> bool:

@@ -43,7 +43,7 @@ def check(base: Outline, mine: Outline) -> None:
     for number, (key, step) in enumerate(mine.steps.items(), 1):
         before = base.steps.get(key)
         name = _("Step %(number)s") % {"number": number}
-        _check_texts(name, step.work, before.work if before else None)
+        _check_texts(name, step.texts, before.texts if before else None)
         if step.asks and step.state != "open" and not (before and before.asks):
             text = _("%(name)s is over, so the agent would never ask. Set it to “To do”, or untick “Ask me first”.")
             raise ValidationError(text % {"name": name})

@@ -24,7 +24,7 @@ class OutlineStep(wire.Wire, frozen=True, omit_defaults=False):
     request: str = ""  # What that asks. A person cannot write one, but must not remove one that they have not seen.
 
     @property
-    def work(self) -> tuple[str, str]:
+    def texts(self) -> tuple[str, str]:
         return self.title, self.detail
 
 
@@ -72,7 +72,7 @@ def steps_called_off(before: Outline, after: Outline) -> list[str]:
     found = []
     for key, step in before.steps.items():
         now = after.steps.get(key)
-        if is_over or now is None or (now.work, now.state) != (step.work, step.state):
+        if is_over or now is None or (now.texts, now.state) != (step.texts, step.state):
             found.append(key)
     return found
 
@@ -99,10 +99,10 @@ def _clash(base: OutlineStep, mine: OutlineStep, theirs: OutlineStep) -> bool:
         return False
     is_gated = mine.asks and not base.asks
     if theirs.state != "open":  # The agent has done the old text, and has not asked.
-        return mine.state == "open" and (mine.work not in (base.work, theirs.work) or is_gated)
+        return mine.state == "open" and (mine.texts not in (base.texts, theirs.texts) or is_gated)
     has_new_request = theirs.asks and theirs.request != base.request
     if mine.state != "open":  # The user would finish a text, or pass a request, that they have not seen.
-        return theirs.work not in (base.work, mine.work) or has_new_request
+        return theirs.texts not in (base.texts, mine.texts) or has_new_request
     return has_new_request and base.asks and not mine.asks
 
 

@@ -32,15 +32,12 @@ def for_outline(
         _step(author, each, now.steps.get(key), stored.get(key) or former.get(key, {"id": key}), former.get(key, {}))
         for key, each in wanted.steps.items()
     ]
-    closed = [
-        key for key, each in wanted.steps.items() if _waits(each) and (key in gates or each != now.steps.get(key))
-    ]
-    current = _current_step(fresh.plan.current_step_id, now, wanted, closed)
+    gated = _gated_afterwards(now, wanted, gates)
+    current = _current_step(fresh.plan.current_step_id, now, wanted, gated)
     body |= author.standing_at(steps, current)
     del body["status"]
-    if role := _role_after(
-        fresh, now, wanted, current, is_held=current in closed, was_held=fresh.plan.current_step_id in gates
-    ):
+    was_held = fresh.plan.current_step_id in gates
+    if role := _role_after(fresh, now, wanted, current, is_held=current in gated, was_held=was_held):
         body["status"] = author.status(role)
     if (now.standing, wanted.standing) != ("active", "active") and earlier.get("currentStepId", "") == current:
         body |= {"status": earlier["status"]} if earlier.get("status") else {}  # A pause had hidden which one it was.
@@ -49,8 +46,10 @@ def for_outline(
     return body
 
 
-def _waits(step: OutlineStep) -> bool:
-    return step.asks and step.state == "open"
+def _gated_afterwards(now: Outline, wanted: Outline, gates: Collection[str]) -> list[str]:
+    """The steps that will lack their approval. One that is changed loses the approval that it had."""
+    asking = {key: step for key, step in wanted.steps.items() if step.asks and step.state == "open"}
+    return [key for key, step in asking.items() if key in gates or step != now.steps.get(key)]
 
 
 def _steps_by_id(plan: Mapping[str, Any]) -> dict[str, Json]:
@@ -80,12 +79,12 @@ def _step(author: Author, wanted: OutlineStep, now: OutlineStep | None, stored: 
     return step
 
 
-def _current_step(current: str, now: Outline, wanted: Outline, closed: Collection[str]) -> str:
-    """The agent stays on its step, unless that is over, or the user has put another step or a `closed` gate first."""
+def _current_step(current: str, now: Outline, wanted: Outline, gated: Collection[str]) -> str:
+    """The agent stays on its step, unless that is over, or the user has put another step or a gate first."""
     is_still_open = current in wanted.steps and wanted.steps[current].state == "open"
     if not (is_still_open and wanted.first_open == now.first_open):
         return wanted.first_open
-    return next(key for key in wanted.steps if key == current or key in closed)
+    return next(key for key in wanted.steps if key == current or key in gated)
 
 
 def _role_after(

@@ -14,7 +14,8 @@ from plans.cache import details
 from plans.editing import forms, outlines, saving, wording
 from plans.editing.outlines import Outline, OutlineStep
 from plans.editing.saving import EditResult, WantedEdit
-from plans.models import PlanEdit, PlanKey, PlanSummary
+from plans.feedback import delivery
+from plans.models import PlanEdit, PlanKey
 from plans.panel import addressee
 from plans.panel.addressee import Addressee
 from plans.panel.notices import Notice
@@ -63,11 +64,10 @@ def _wanted(request: HttpRequest, plan: PlanKey, action: str, who: str) -> Wante
 
 def _addressee(plan: PlanKey, session_id: str) -> Addressee | None:
     row = details.find(plan)
-    return addressee.of(row.summary, session_id, catalogue.among({session_id, *_bound_to(row)})) if row else None
-
-
-def _bound_to(row: PlanSummary) -> list[str]:
-    return [each.session_id for each in row.summary.bindings.values()]
+    if row is None:
+        return None
+    hosted = catalogue.among({session_id, delivery.recipient_id(row.summary)})
+    return addressee.of(row.summary, session_id, hosted)
 
 
 async def _save(wanted: WantedEdit) -> EditResult:

@@ -99,14 +99,14 @@ def queue_messages(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedba
 
 
 def retire_replaced(key: PlanKey, feedback: Sequence[wire.Feedback]) -> None:
-    """An approval that the user has taken back would start work that they do not want, so it is stopped on its way.
+    """An approval that the user has overruled would start work that they do not want, so it is stopped on its way.
 
     Any other decision that was replaced does no harm in its turn, and its note still counts. It is never sent again.
     """
     for message, record in _undelivered_decisions(key, feedback):
         later = requests.later_verdicts(record, feedback)
-        is_taken_back = decisions.split(record)[0] is Verdict.APPROVED and later - {Verdict.APPROVED}
-        if is_taken_back or (later and message.state in (State.REFUSED, State.WITHDRAWN)):
+        is_overruled = decisions.approves(record) and later - {Verdict.APPROVED}
+        if is_overruled or (later and message.state in (State.REFUSED, State.WITHDRAWN)):
             messages.replace(message)
 
 
@@ -114,7 +114,7 @@ def retire_replaced(key: PlanKey, feedback: Sequence[wire.Feedback]) -> None:
 def retire_approvals(key: PlanKey, step_ids: Collection[str], feedback: Sequence[wire.Feedback]) -> None:
     """Stop the approvals of steps that the user has just reworded, finished or removed."""
     for message, record in _undelivered_decisions(key, feedback):
-        if record.step_id in step_ids and decisions.split(record)[0] is Verdict.APPROVED:
+        if record.step_id in step_ids and decisions.approves(record):
             messages.replace(message)
 
 

@@ -31,7 +31,7 @@ def at_work_on(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> Session | 
     """The plan's own session, if it may be acting on the plan. It must then hear what the user tells a branch."""
     session = delivery.recipient(plan)
     on_this_step = (each for each in feedback if each.step_id == plan.current_step_id)
-    was_approved = any(decisions.split(each)[0] is decisions.Verdict.APPROVED for each in on_this_step)
+    was_approved = any(decisions.approves(each) for each in on_this_step)
     return session if session and (session.is_in_turn or was_approved) else None
 
 

@@ -130,7 +130,7 @@ def _is_asked_again(answer: wire.Feedback, plan: wire.Plan, feedback: Thread) ->
     if not (reply and plan.presentation.approval.enabled):
         return False
     # An agent that acknowledges an approval may record it only afterwards.
-    return decisions.split(answer)[0] != Verdict.APPROVED or not is_untouched_since(plan, reply)
+    return not decisions.approves(answer) or not is_untouched_since(plan, reply)
 
 
 def _is_rewritten(request: Request, step: wire.Step, feedback: Thread) -> bool:

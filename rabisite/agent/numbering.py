@@ -28,8 +28,12 @@ def step_named(session: Session, role_id: str, plan: wire.Plan, named: int | str
     seen = _shown(session).get(key_of(role_id, plan.id))
     if seen is None:
         return step
-    meant = seen[int(word) - 1 : int(word)] if word in numbered else [each for each in seen if _is_of(step, each)]
-    if meant == [_identity(step)] or not (meant or word in numbered):
+    if word in numbered:
+        place = int(word) - 1
+        is_as_seen = seen[place : place + 1] == [_identity(step)]
+    else:  # A step that the model was never shown, but can name, is the one that it means.
+        is_as_seen = all(each == _identity(step) for each in seen if _is_of(step, each))
+    if is_as_seen:
         return step
     remember(session, role_id, plan)
     listed = "; ".join(f"{number}. {_described(each, is_whole=each is step)}" for number, each in numbered.items())

@@ -51,7 +51,8 @@ class PlanTools:
         described = await self._described(row.role_id, fresh.plan, feedback)
         result = await self._with_news(described, opened, at_least_one=True)
         earlier = await db.read(tool_messages.history, opened, self.news, RESULT_BYTES - size_of(result))
-        return {"feedback": []} | result | {"feedback": [*earlier, *self.news.entries]}
+        new = result.pop("feedback", [])
+        return {"feedback": [*earlier, *new]} | result
 
     async def create_plan(self, asked: schemas.NewPlan) -> Json:
         title, session = " ".join(asked.title.split()), self.session

@@ -103,6 +103,10 @@ def split(record: wire.Feedback) -> tuple[Verdict | None, str]:
     return None, record.text
 
 
+def approves(record: wire.Feedback) -> bool:
+    return split(record)[0] is Verdict.APPROVED
+
+
 def could_decide(body: Mapping[str, Any]) -> bool:
     """Whether feedback with this body could be read back as the user's decision or answer."""
     if body.get("author") in ("agent", "system"):
