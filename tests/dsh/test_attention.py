@@ -18,8 +18,10 @@ def row(page, session_id):
 
 
 def approve(panel):
-    """By key, since the sidebar may still be sliding in."""
-    panel.locator(f"{ASK}[data-js-restored]").get_by_role("button", name="Approve").press("Enter")
+    """Until htmx has started, the form would be posted without the frame's key."""
+    expect(panel.locator(ASK)).to_be_visible()
+    until(lambda: panel.locator("html").evaluate("() => document.readyState === 'complete'"))
+    panel.get_by_role("button", name="Approve").press("Enter")
 
 
 def change_step(pair, plan_id, **fields):
