@@ -1,7 +1,9 @@
-"""Whether a stand-in or a test's thread is at work. The site's clock skips ahead only while none is."""
+"""Whether a stand-in, a thread or a program is at work. The site's clock skips ahead only while none is."""
 
 import contextlib
+import subprocess
 import threading
+from unittest import mock
 
 _working = set()
 _checks = set()
@@ -44,6 +46,27 @@ def resting(is_over=lambda: False):
     finally:
         _working.add(thread)
         _checks.discard(check)
+
+
+@contextlib.contextmanager
+def watching_programs():
+    """A program that the site starts lives in real time, so it counts as at work until it exits."""
+    programs, start_program = [], subprocess.Popen.__init__
+
+    def start_and_note(program, *arguments, **named):
+        start_program(program, *arguments, **named)
+        if threading.current_thread() is not threading.main_thread():  # That one is the test's own.
+            programs.append(program)
+
+    def is_one_running():
+        return any(each.poll() is None for each in programs)
+
+    watch(is_one_running)
+    try:
+        with mock.patch.object(subprocess.Popen, "__init__", start_and_note):
+            yield
+    finally:
+        unwatch(is_one_running)
 
 
 def forget_threads():

@@ -40,6 +40,7 @@ class Clock:
         self._calendar = self._stack.enter_context(time_machine.travel(datetime.now(UTC).timestamp(), tick=True))
         time.time()  # The calendar starts to tick at its first reading.
         activity.forget_threads()
+        self._stack.enter_context(activity.watching_programs())
         self.loop = _Loop(self._select)
         self._thread = threading.Thread(target=self.loop.run_forever, name="site", daemon=True)
         self._thread.start()
