@@ -18,10 +18,8 @@ def row(page, session_id):
 
 
 def approve(panel):
-    """Until htmx has started, the form would be posted without the frame's key."""
-    expect(panel.locator(ASK)).to_be_visible()
-    until(lambda: panel.locator("html").evaluate("() => document.readyState === 'complete'"))
-    panel.get_by_role("button", name="Approve").press("Enter")
+    """By key, since the sidebar may still be sliding in."""
+    panel.locator(ASK).get_by_role("button", name="Approve").press("Enter")
 
 
 def change_step(pair, plan_id, **fields):

@@ -41,11 +41,14 @@ def reload_frame(frame):
 
 
 @contextmanager
-def reloaded_without(page, script):
-    """Reloads the page, and holds that script back until the block ends."""
+def reloaded_without(page, script, url=None):
+    """Reloads the page, from `url` if there is one, and holds that script back until the block ends."""
     held = []
     page.route(re.compile(rf"/{script}\.(\w+\.)?js"), lambda route: held.append(route), times=1)
-    page.reload(wait_until="commit")
+    if url:
+        page.goto(url, wait_until="commit")
+    else:
+        page.reload(wait_until="commit")
     until(lambda: page.wait_for_timeout(50) or held)
     yield
     held[0].continue_()
