@@ -16,19 +16,18 @@ def test_it_skips_a_wait_in_which_nothing_is_at_work():
         assert time.monotonic() - began >= 86_400
 
 
+def start_a_slow_program():
+    """As the site starts an agent: a thread of its own waits for the exit."""
+    loop = asyncio.get_running_loop()
+    exit_code = loop.create_future()
+    program = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(0.2)"])
+    threading.Thread(target=lambda: loop.call_soon_threadsafe(exit_code.set_result, program.wait())).start()
+    return exit_code
+
+
 def test_it_does_not_skip_past_a_program_that_the_site_waits_for():
-    async def wait_for_a_program():
-        loop, has_exited = asyncio.get_running_loop(), asyncio.Event()
-        program = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(0.2)"])
-
-        def wait():
-            program.wait()
-            loop.call_soon_threadsafe(has_exited.set)
-
-        threading.Thread(target=wait, daemon=True).start()
-        async with asyncio.timeout(60):
-            await has_exited.wait()
-        return program.returncode
+    async def wait_for_it():
+        return await asyncio.wait_for(start_a_slow_program(), 60)
 
     with Clock() as clock:
-        assert clock.run(wait_for_a_program()) == 0
+        assert clock.run(wait_for_it()) == 0
