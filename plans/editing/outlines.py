@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from rabisite.manager import wire
+from rabisite.manager import key_of, wire
 from rabisite.runtime import merging
 
 # No Manager has a state for a skipped step. It is a finished one whose title says so, which its agent can read too.
@@ -26,6 +26,10 @@ class OutlineStep(wire.Wire, frozen=True, omit_defaults=False):
     @property
     def texts(self) -> tuple[str, str]:
         return self.title, self.detail
+
+    @property
+    def stored_title(self) -> str:
+        return SKIPPED + self.title if self.state == "skipped" else self.title
 
 
 class Outline(wire.Wire, frozen=True, omit_defaults=False):
@@ -75,6 +79,30 @@ def steps_called_off(before: Outline, after: Outline) -> list[str]:
         if is_over or now is None or (now.texts, now.state) != (step.texts, step.state):
             found.append(key)
     return found
+
+
+def id_without_approval(key: str, step: OutlineStep) -> str:
+    """An approval stays with its step's id. So a step that is finished under another text gets a new one."""
+    return f"step-{key_of(key, step.stored_title, step.detail)[:8]}"
+
+
+def under_saved_ids(base: Outline, mine: Outline, theirs: Outline) -> tuple[Outline, Outline]:
+    """`base` and `mine`, with the new ids that an earlier try of this save has given to steps."""
+    new_ids = {key: id_without_approval(key, step) for key, step in mine.steps.items() if key not in theirs.steps}
+    saved_ids = {key: new_id for key, new_id in new_ids.items() if new_id in theirs.steps}
+
+    def renamed(outline: Outline) -> Outline:
+        return replace(outline, steps={saved_ids.get(key, key): step for key, step in outline.steps.items()})
+
+    return renamed(base), renamed(mine)
+
+
+def as_saved(base: Outline, mine: Outline, theirs: Outline) -> Outline:
+    """`mine`, with each changed step as an earlier try has stored it. Saving adds requests, and takes them off."""
+    base, mine = under_saved_ids(base, mine, theirs)
+    changed = [key for key, step in mine.steps.items() if step != base.steps.get(key)]
+    stored = {key: theirs.steps[key] for key in changed if key in theirs.steps}
+    return replace(mine, steps=mine.steps | stored)
 
 
 def keeping_their_requests(base: Outline, mine: Outline, theirs: Outline) -> tuple[Outline, Outline]:

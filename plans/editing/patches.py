@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from plans.editing import outlines
 from plans.editing.outlines import Outline, OutlineStep
-from rabisite.manager import Author, FetchedPlan, key_of
+from rabisite.manager import Author, FetchedPlan
 
 Json = dict[str, Any]
 
@@ -60,7 +60,7 @@ def _steps_by_id(plan: Mapping[str, Any]) -> dict[str, Json]:
 def _step(author: Author, wanted: OutlineStep, now: OutlineStep | None, stored: Json, former: Json) -> Json:
     if wanted == now:
         return stored | ({"completedAt": stored.get("completedAt") or author.now} if wanted.state != "open" else {})
-    title = outlines.SKIPPED + wanted.title if wanted.state == "skipped" else wanted.title
+    title = wanted.stored_title
     step: Json = stored | {"title": title, "detail": wanted.detail}
     request = step.pop("approvalRequest", None) or former.get("approvalRequest")
     if wanted.state != "open":  # A person who finishes a step needs nobody's approval for that.
@@ -69,8 +69,7 @@ def _step(author: Author, wanted: OutlineStep, now: OutlineStep | None, stored: 
             return step
         if (title, wanted.detail) == (stored.get("title"), now.detail):
             return step | {"approvalRequest": request}
-        # An approval stays with its step's id, and must not seem to cover this other text.
-        return step | {"id": f"step-{key_of(step['id'], title, wanted.detail)[:8]}"}
+        return step | {"id": outlines.id_without_approval(step["id"], wanted)}
     step.pop("completedAt", None)
     if wanted.asks and request:  # An approval covered the old text, and doing the step once.
         step["approvalRequest"] = request | {"responseStatus": "pending", "requestedAt": author.now}

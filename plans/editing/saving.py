@@ -88,7 +88,7 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
     if fresh.plan.has_unreadable_steps:
         raise ValidationError(_("Some of this plan's steps cannot be read, and saving would lose them."))
     theirs = outlines.of(fresh.plan)
-    base, mine = wanted.base, wanted.mine
+    base, mine = outlines.under_saved_ids(wanted.base, wanted.mine, theirs)
     if wanted.undoes:
         base, mine = outlines.keeping_their_requests(base, mine, theirs)
         if mine.is_same_as(base):
@@ -101,19 +101,19 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
         return EditResult(Notice("conflict"), merge)
     earlier = wire.load(wanted.undoes.former_plan, dict[str, Any]) if wanted.undoes else {}
     body = patches.for_outline(author, fresh, merged, _gates_of(fresh.plan, feedback), earlier)
-    if not body:  # An earlier try has written it, though its answer was lost.
-        edit = await db.write(_record, wanted, wanted.base, wanted.mine, fresh)
-        await _tell(wanted, edit, fresh.plan, wording.message(wanted.base, wanted.mine))
+    if not body:
+        await _finish_earlier_try(wanted, fresh, feedback)
         return EditResult(notices.DONE)
     written = await service.update(api, role_id, fresh, body)
     if written.outcome.state == "refused":
         return EditResult(_refusal(api, written.outcome))
+    # Also if it may not have been saved: either way, the user no longer wants those steps as they stood.
+    await db.write(delivery.retire_approvals, wanted.plan, outlines.steps_called_off(theirs, merged), feedback)
     if written.outcome.state == "uncertain":
         text = _("It is not known whether this was saved. Saving again does no harm.")
         return EditResult(Notice("uncertain", text, written.outcome.problem))
     if wanted.is_owners and written.plan:
         await db.write(terms.follow_owners_edit, wanted.plan, fresh.plan, written.plan)
-    await db.write(delivery.retire_approvals, wanted.plan, outlines.steps_called_off(theirs, merged), feedback)
     await details.reread(wanted.plan)
     saved = written.plan or await _read_back(api, wanted.plan)
     edit = await db.write(_record, wanted, theirs, outlines.of(saved) if saved else merged, fresh)
@@ -121,6 +121,17 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
     await _tell(wanted, edit, saved or fresh.plan, text)
     await db.write(_tell_the_original_too, wanted, fresh.plan, feedback, text)
     return EditResult(notices.DONE, asked=(_asked_by(fresh.plan, feedback), _asked_by(saved, feedback)))
+
+
+async def _finish_earlier_try(wanted: WantedEdit, fresh: FetchedPlan, feedback: list[wire.Feedback]) -> None:
+    """That has written the edit, but its answer was lost, or the site stopped before it told anyone."""
+    called_off = outlines.steps_called_off(wanted.base, wanted.mine)
+    await db.write(delivery.retire_approvals, wanted.plan, called_off, feedback)
+    saved = outlines.as_saved(wanted.base, wanted.mine, outlines.of(fresh.plan))
+    edit = await db.write(_record, wanted, wanted.base, saved, fresh)
+    text = wording.message(wanted.base, wanted.mine)
+    await _tell(wanted, edit, fresh.plan, text)
+    await db.write(_tell_the_original_too, wanted, fresh.plan, feedback, text)
 
 
 def _refusal(api: Api, outcome: Outcome) -> Notice:

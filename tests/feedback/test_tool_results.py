@@ -114,6 +114,12 @@ def test_requested_changes_come_once_and_with_their_picture(plan, model):
     assert [pictures.opened(each["data"]).size for each in model.pictures] == [(600, 600)]
 
 
+def test_a_picture_is_known_by_its_name_when_the_browser_gives_no_type(plan, model):
+    plan.comment("Like this.", files={"files": ("shot.png", pictures.png(), "application/octet-stream")})
+    model.tool("read_plan")
+    assert len(model.pictures) == 1
+
+
 def test_a_picture_whose_words_came_by_a_hook_follows_in_the_next_result(plan, model):
     plan.comment("Like this.", files=pictures.attached(pictures.png()))
     assert "call read_plan first" in model.hook("Stop")
