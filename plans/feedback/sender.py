@@ -56,9 +56,8 @@ def _plans_with_unqueued_feedback() -> set[PlanKey]:
 
 def _open_messages() -> dict[str, list[Message]]:
     """By session, in the order in which they were written."""
-    rows = Message.objects.under_way() | Message.objects.queued(freshness.read().source)
     found = defaultdict(list)
-    for message in rows.exclude(session_id="").order_by("pk"):
+    for message in Message.objects.pending(freshness.read().source).exclude(session_id=""):
         found[message.session_id].append(message)
     return found
 

@@ -118,8 +118,7 @@ def _lacking_pictures(session_id: str) -> list[Message]:
     """Messages whose words went ahead in a hook, with as many pictures as one result holds."""
     due = Message.objects.filter(session_id=session_id, showing=Message.Showing.DUE).order_by("pk")
     found: list[Message] = []
-    with_agent = (Message.State.HANDED, Message.State.RECEIVED)
-    for message in due.filter(state__in=with_agent).exclude(followers__state__in=with_agent):
+    for message in due.filter(state__in=Message.WITH_AGENT).exclude(followers__state__in=Message.WITH_AGENT):
         has_room = sum(len(each.picture_files) for each in [*found, message]) <= pictures.AT_ONCE
         if has_room and not message.is_in_agents_queue:
             found.append(message)

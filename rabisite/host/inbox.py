@@ -31,9 +31,8 @@ async def follow(session_id: str) -> None:
 
 def of(session_id: str, source: str, prompt: str = "") -> Inbox:
     """`prompt` is what begins the present turn. A message in it has arrived, whatever its row says."""
-    rows = Message.objects.under_way() | Message.objects.queued(source)
     ready = []
-    for message in rows.filter(session_id=session_id).order_by("pk"):
+    for message in Message.objects.pending(source).filter(session_id=session_id):
         if message.state == State.QUEUED:
             ready.append(message)
         elif _is_on_another_way(message) and message.delivery_id not in prompt:

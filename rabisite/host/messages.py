@@ -204,7 +204,7 @@ def _begin(message: Message, only_from: Collection[str], **fields: Any) -> bool:
 
 def _is_overtaken(message: Message) -> bool:
     later = Message.objects.filter(session_id=message.session_id, pk__gt=message.pk).exclude(kind=Message.Kind.PROMPT)
-    return later.filter(state__in=(State.HANDED, State.RECEIVED)).exists()
+    return later.filter(state__in=Message.WITH_AGENT).exists()
 
 
 async def _attempt(message: Message, *, may_wait: bool = False, if_idle_until: datetime | None = None) -> None:

@@ -12,7 +12,7 @@ FEEDBACK_PREFIX = "handed-"
 def expired(before: datetime) -> list[QuerySet[Any]]:
     """A message's id prevents a second send for as long as there is a session to send to."""
     is_void = Q(state__in=(Message.State.REFUSED, Message.State.WITHDRAWN))
-    is_sent = Q(state__in=(Message.State.HANDED, Message.State.RECEIVED))
+    is_sent = Q(state__in=Message.WITH_AGENT)
     is_pointless = is_sent & ~Q(session_id__in=Session.objects.values("session_id"))
     messages = Message.objects.filter(is_void | is_pointless, started_at__lt=before, feedback_id="")
     silent = Session.objects.filter(updated_at__lt=before).exclude(host__agent_type="dsh")

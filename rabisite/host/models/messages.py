@@ -28,9 +28,11 @@ class MessageQuerySet(models.QuerySet["Message"]):
         is_followed = models.Q(state=state.HANDED) & ~models.Q(body="")
         return self.filter(is_followed | models.Q(state__in=(state.SENDING, state.UNCERTAIN)))
 
-    def queued(self, source: str) -> Self:
-        """A message about another Manager's plan waits until that Manager is back."""
-        return self.filter(state=Message.State.QUEUED, source__in=("", source)).order_by("pk")
+    def pending(self, source: str) -> Self:
+        """Those that are queued or under way, in the order in which they were written."""
+        # A message about another Manager's plan waits until that Manager is back.
+        queued = self.filter(state=Message.State.QUEUED, source__in=("", source))
+        return (self.under_way() | queued).order_by("pk")
 
 
 class Message(Send):
@@ -67,6 +69,8 @@ class Message(Send):
         DUE = "due"
         SHOWN = "shown"
         FAILED = "failed"
+
+    WITH_AGENT = (State.HANDED, State.RECEIVED)
 
     message_id = models.CharField(_("id"), max_length=wire.ID_LIMIT, unique=True)
     # The id that the agent knows it by. An agent may drop a repeat of one that it has cancelled.
@@ -144,7 +148,7 @@ class Message(Send):
     @property
     def is_with_agent(self) -> bool:
         """The agent has taken it, which does not mean that its model has."""
-        return self.state in (self.State.HANDED, self.State.RECEIVED)
+        return self.state in self.WITH_AGENT
 
     @property
     def is_in_agents_queue(self) -> bool:
