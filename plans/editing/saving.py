@@ -107,7 +107,7 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
     written = await service.update(api, role_id, fresh, body)
     if written.outcome.state == "refused":
         return EditResult(_refusal(api, written.outcome))
-    # Also if it may not have been saved: either way, the user no longer wants those steps as they stood.
+    # Even if the save is uncertain, the user no longer wants those steps done as they stood.
     await db.write(delivery.retire_approvals, wanted.plan, outlines.steps_called_off(theirs, merged), feedback)
     if written.outcome.state == "uncertain":
         text = _("It is not known whether this was saved. Saving again does no harm.")
@@ -124,7 +124,7 @@ async def _attempt(api: Api, wanted: WantedEdit) -> EditResult:
 
 
 async def _finish_earlier_try(wanted: WantedEdit, fresh: FetchedPlan, feedback: list[wire.Feedback]) -> None:
-    """That has written the edit, but its answer was lost, or the site stopped before it told anyone."""
+    """The edit is already in the plan. An earlier save lost its answer, or the site stopped before it told anyone."""
     called_off = outlines.steps_called_off(wanted.base, wanted.mine)
     await db.write(delivery.retire_approvals, wanted.plan, called_off, feedback)
     saved = outlines.as_saved(wanted.base, wanted.mine, outlines.of(fresh.plan))
@@ -175,9 +175,8 @@ async def _tell(wanted: WantedEdit, edit: PlanEdit, plan: wire.Plan, text: str) 
     if not delivery.recipient_id(plan):
         is_told = True
     elif plan.accepts_guidance:
-        is_told = (
-            await sending.comment(wanted.plan, CommentForm(text, [], edit.key, wanted.to), wanted.who)
-        ).kind == "done"
+        notice = await sending.comment(wanted.plan, CommentForm(text, [], edit.key, wanted.to), wanted.who)
+        is_told = notice.kind == "done"
     else:
         is_told = await db.write(_queue_directly, wanted, plan, text)
     await db.write(PlanEdit.objects.filter(pk=edit.pk).update, is_told=is_told)

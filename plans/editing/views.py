@@ -29,14 +29,18 @@ from rabisite.runtime import cleaning, db, rendering, tasks
 async def edit(request: HttpRequest) -> HttpResponse:
     """A GET opens it. A POST has `do`: `save`, `undo`, or `draw` to bring a draft back."""
     given = request.POST if request.method == "POST" else request.GET
-    plan = PlanKey(*(cleaning.identifier(given.get(name, ""))[: wire.ID_LIMIT] for name in ("source", "role", "plan")))
+
+    def id_in(name: str) -> str:
+        return cleaning.identifier(given.get(name, ""))[: wire.ID_LIMIT]
+
+    plan = PlanKey(id_in("source"), id_in("role"), id_in("plan"))
+    session_id = id_in("sessionId")
     action = request.POST.get("do", "open")
     try:
         wanted = await db.read(_wanted, request, plan, action, callers.of_request(request).name)
     except ValidationError as error:
         return rendering.posted(error.messages[0], 422)
-    session_id, to = (cleaning.identifier(given.get(name, ""))[: wire.ID_LIMIT] for name in ("sessionId", "to"))
-    wanted = replace(wanted, is_owners=callers.is_owner(request), to=to)
+    wanted = replace(wanted, is_owners=callers.is_owner(request), to=id_in("to"))
     result = await _save(wanted) if action in ("save", "undo") else None
     if result and result.notice.kind == "done":
         saved = await rendering.render(request, "plans/panel/editor_saved.html", {"asked": result.asked})
