@@ -7,7 +7,6 @@ from tests.support.agent import Agent
 from tests.support.bridge import report
 from tests.support.browser import reloaded_without
 from tests.support.frames import sign_in_frame
-from tests.support.waiting import quiet, until
 
 pytestmark = pytest.mark.browser
 
@@ -33,10 +32,6 @@ class Frame:
     def verdict(self):
         return self.agent.read(self.plan_id)["steps"][1]["approvalRequest"].get("responseStatus")
 
-    def prompts(self):
-        until(lambda: self.host.asked("prompt"))
-        return quiet(lambda: self.host.asked("prompt"))
-
 
 @pytest.fixture
 def frame(bridged, bridge, new_page, request):
@@ -50,7 +45,7 @@ def test_the_last_early_press_is_sent_once_with_what_was_typed(frame):
         frame.page.get_by_placeholder(NOTE).fill("Not on a Friday.")
         frame.press("Approve")
         frame.press("Reject")
-    [prompt] = frame.prompts()
+    [prompt] = frame.host.prompts()
     assert "Not on a Friday." in str(prompt)
     assert frame.verdict() == "rejected"
 
@@ -62,5 +57,5 @@ def test_an_early_press_does_not_send_a_draft_that_was_not_on_screen(frame):
         frame.press("Approve")
     expect(frame.page.get_by_placeholder(NOTE)).to_have_value("Wait for the backup.")
     frame.press("Reject")
-    assert len(frame.prompts()) == 1
+    assert len(frame.host.prompts()) == 1
     assert frame.verdict() == "rejected"

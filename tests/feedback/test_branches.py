@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.bridge import Bridge, report
 from tests.support.feedback import ASK, COMMENT
-from tests.support.waiting import quiet, until
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -16,11 +16,6 @@ def host(plan):
     its.close()
 
 
-def told(host):
-    until(lambda: host.asked("prompt"))
-    return quiet(lambda: [each["sessionId"] for each in host.asked("prompt")])
-
-
 def holder(plan):
     return plan.editor.plan["taskBinding"]["sessionId"]
 
@@ -29,7 +24,7 @@ def test_an_answer_goes_to_the_branch_which_takes_over_the_plan(plan, host):
     page = plan.site.drawn("branch")
     assert page.texts(f"{ASK} [name=to] option")[0] == "This branch, which takes over the plan"
     assert plan.answer(page, verdict="approved").status == 200
-    assert told(host) == ["branch"]
+    assert host.prompted_sessions() == ["branch"]
     assert holder(plan) == "branch"
     assert plan.site.panel(plan.session_id).attribute(".heir a", "href") == "/panel/?sessionId=branch"
 
@@ -38,26 +33,26 @@ def test_a_branch_of_a_branch_is_one_too(plan, host):
     host.change("twig", forkedFrom="branch")
     until(lambda: [each["branches"] for each in host.boards["page.waiting"]["requests"]] == [["branch", "twig"]])
     plan.answer(plan.site.drawn("twig"), verdict="approved")
-    assert told(host) == ["twig"]
+    assert host.prompted_sessions() == ["twig"]
 
 
 def test_an_original_that_was_given_the_approval_hears_that_the_plan_has_gone(plan, host):
     plan.answer(verdict="approved")
-    told(host)
+    host.prompted_sessions()
     plan.answer(plan.site.drawn("branch"), verdict="rejected")
-    assert sorted(told(host)[1:]) == ["branch", plan.session_id]
+    assert sorted(host.prompted_sessions()[1:]) == ["branch", plan.session_id]
     assert "Stop working on it" in [each for each in host.asked("prompt") if each["sessionId"] != "branch"][-1]["text"]
 
 
 def test_an_original_that_is_at_work_hears_of_a_pause_in_the_branch(plan, host):
     host.change(plan.session_id, running=True)
     plan.editor.save(standing="paused", to="branch")
-    assert sorted(told(host)) == ["branch", plan.session_id]
+    assert sorted(host.prompted_sessions()) == ["branch", plan.session_id]
 
 
 def test_the_user_may_choose_the_original_and_the_thread_says_so(plan, host):
     plan.answer(plan.site.drawn("branch"), verdict="approved", to=plan.session_id)
-    assert told(host) == [plan.session_id]
+    assert host.prompted_sessions() == [plan.session_id]
     assert holder(plan) == plan.session_id
     assert plan.site.drawn("branch", as_owner=True).text("#thread .addressee") == "To Original"
 
@@ -67,7 +62,7 @@ def test_a_comment_and_an_edit_go_to_the_branch_and_leave_the_plan_where_it_is(p
     plan.site.submit(page, COMMENT, text="Try the other way.")
     editor = plan.site.page(page.attribute("#edit", "hx-get"), fragment=True)
     plan.editor.post(editor, title="Renamed", to=editor.attribute("[name=to] option", "value"))
-    assert told(host) == ["branch", "branch"]
+    assert host.prompted_sessions() == ["branch", "branch"]
     assert holder(plan) == plan.session_id
 
 

@@ -106,7 +106,7 @@ def test_an_approval_that_the_user_takes_back_leaves_the_agents_queue(plan, dsh,
 
 
 @pytest.mark.parametrize("edit", [{"title__do": "Only the small index"}, {"state__do": "done"}, {"standing": "closed"}])
-def test_so_does_one_whose_step_the_user_calls_off(plan, dsh, queued, edit):
+def test_an_approval_leaves_the_queue_when_the_user_calls_its_step_off(plan, dsh, queued, edit):
     plan.editor.save(**edit)
     until(lambda: plan.deliveries == ["Replaced", "Queued"])
     dsh.run_turn()

@@ -6,7 +6,6 @@ from plans.writing import service
 from rabisite.manager import Outcome
 from tests.support.bridge import report
 from tests.support.listener import Listener
-from tests.support.waiting import quiet, until
 
 
 @pytest.fixture
@@ -45,9 +44,7 @@ def test_an_original_at_work_hears_of_a_pause_that_its_branch_saved_twice(plan, 
     lose_the_next_answer()
     editor.post(editor.open(), standing="paused", to="branch")
     editor.post_again()
-    until(lambda: host.asked("prompt"))
-    told = quiet(lambda: [each["sessionId"] for each in host.asked("prompt")])
-    assert sorted(told) == ["branch", plan.session_id]
+    assert sorted(host.prompted_sessions()) == ["branch", plan.session_id]
 
 
 @pytest.mark.parametrize("is_approved", [False, True])

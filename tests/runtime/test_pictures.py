@@ -1,17 +1,10 @@
 import base64
-import io
 
 import pytest
 from PIL import ExifTags, Image
 
 from rabisite.runtime import pictures
-from tests.support.pictures import noise, opened, png
-
-
-def saved(image, kind, **options):
-    written = io.BytesIO()
-    image.save(written, kind, **options)
-    return written.getvalue()
+from tests.support.pictures import noise, opened, png, saved
 
 
 def test_a_small_one_is_passed_on_as_it_is():

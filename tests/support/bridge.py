@@ -14,7 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from tests.support import activity, shapes
 from tests.support.commands import call_command
 from tests.support.reaching import socket_to
-from tests.support.waiting import result_of, until, wait_for
+from tests.support.waiting import quiet, result_of, until, wait_for
 
 PROTOCOL = 1
 SILENCE = object()  # An answer that is never sent.
@@ -94,6 +94,14 @@ class Bridge:
 
     def asked(self, name):
         return [data for each, data in self.calls if each == name]
+
+    def prompts(self):
+        """Once there is one, and no more are coming."""
+        until(lambda: self.asked("prompt"))
+        return quiet(lambda: self.asked("prompt"))
+
+    def prompted_sessions(self):
+        return [each["sessionId"] for each in self.prompts()]
 
     def _session(self, data):
         if data["sessionId"] not in self.sessions:

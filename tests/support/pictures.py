@@ -6,12 +6,12 @@ from PIL import Image
 
 
 def png(side=8, colour="red"):
-    return _saved(Image.new("RGB", (side, side), colour))
+    return saved(Image.new("RGB", (side, side), colour), "PNG")
 
 
 def noise(side=600):
     """A picture that does not compress: 600 gives a megabyte."""
-    return _saved(Image.frombytes("RGB", (side, side), random.Random(side).randbytes(3 * side * side)))
+    return saved(Image.frombytes("RGB", (side, side), random.Random(side).randbytes(3 * side * side)), "PNG")
 
 
 def attached(content, name="shot.png"):
@@ -22,7 +22,7 @@ def opened(data):
     return Image.open(io.BytesIO(base64.b64decode(data)))
 
 
-def _saved(image):
+def saved(image, kind, **options):
     written = io.BytesIO()
-    image.save(written, "PNG")
+    image.save(written, kind, **options)
     return written.getvalue()
