@@ -2,7 +2,7 @@
 const { configs } = require("@eslint/js");
 const globals = require("globals");
 
-const bridge = "rabisite/host/dsh/bridge";
+const bridge = "rabisite/agents/dsh/bridge";
 const rules = { ...configs.recommended.rules, eqeqeq: "error", "no-eval": "error", "no-var": "error", "prefer-const": "error" };
 
 module.exports = [

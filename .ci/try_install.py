@@ -27,7 +27,7 @@ def main(folder: str) -> None:
         finally:
             site.terminate()
     subprocess.run([command[0], "install-bridge", "--data-dir", "data", "--dsh-home", "dsh"], cwd=folder, check=True)
-    source, installed = Path(__file__).parents[1] / "rabisite/host/dsh/bridge", Path(folder, "dsh/rabisite-bridge")
+    source, installed = Path(__file__).parents[1] / "rabisite/agents/dsh/bridge", Path(folder, "dsh/rabisite-bridge")
     missing = [each for each in source.rglob("*.*") if not (installed / each.relative_to(source)).exists()]
     assert not missing, missing
 

@@ -20,10 +20,10 @@ class PlansConfig(AppConfig):
         from plans.starting import queueing
         from plans.writing import forks
         from rabisite.access import backends, roles
-        from rabisite.host.dsh import link
-        from rabisite.host.models import message_changed
-        from rabisite.host.turns import steps
+        from rabisite.agents.dsh import link
         from rabisite.runtime import live, retention, tasks
+        from rabisite.sessions.models import message_changed
+        from rabisite.sessions.turns import steps
 
         tasks.register("plan-cache", follower.follow, leased=True)
         tasks.register("plan-backfill", backfill.run, leased=True)

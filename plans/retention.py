@@ -19,7 +19,7 @@ from plans.models import (
     Submission,
     Task,
 )
-from rabisite.host.models import Message, Request, Session
+from rabisite.sessions.models import Message, Request, Session
 
 
 def expired(before: datetime) -> list[QuerySet[Any]]:

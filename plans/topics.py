@@ -1,7 +1,7 @@
 """The live notices that this room publishes."""
 
-from rabisite.host import topics as of_hosts
 from rabisite.runtime.live import Topic
+from rabisite.sessions import topics as of_hosts
 
 # The connection, a scan's completeness or the personas changed: anything on a page may differ.
 STATE: Topic = ("state",)

@@ -14,13 +14,13 @@ from plans.routes import ROUTES
 from rabisite.access import proofs
 from rabisite.access.guard import Guard
 from rabisite.access.policy import BRIDGE_PATH, RECAP_PATH, Exposure
-from rabisite.agent import routes as agent
+from rabisite.agents.dsh.consumer import BridgeConsumer
 from rabisite.builtin import events
 from rabisite.clients.proofs import PATH as PROOF_PATH
-from rabisite.host import locate
-from rabisite.host.dsh.consumer import BridgeConsumer
 from rabisite.runtime import outages, rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+from rabisite.sessions import locate
+from rabisite.tools import routes as agent
 from recap import api as recap_api
 from recap import other_profiles
 from speech import routes as speech

@@ -19,11 +19,11 @@ ALLOWED_HOSTS = ["*"]
 INSTALLED_APPS = [
     "rabisite.pages",
     "rabisite.builtin",
-    "rabisite.agent",
+    "rabisite.tools",
     "recap",
     "speech",
     "plans",
-    "rabisite.host",
+    "rabisite.sessions",
     "rabisite.access",
     "rabisite.runtime",
     "rabisite.access.admin_site.SiteConfig",

@@ -5,9 +5,9 @@ from datetime import datetime
 from django.db import transaction
 
 from plans.cache import details
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.runtime import db, live, tasks
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 from recap import changes, digests, presence, sidecars, topics
 from recap.models import Absence
 

@@ -8,9 +8,9 @@ import msgspec
 from django.http import QueryDict
 from django.utils import timezone
 
-from rabisite.host import catalogue
 from rabisite.runtime import db, rawhttp
 from rabisite.runtime.rawhttp import App, Headers, Receive, Scope, Send
+from rabisite.sessions import catalogue
 from recap import config, generation, presence, sidecars
 from recap.errors import RecapError
 

@@ -8,8 +8,8 @@ class RecapConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.access import roles
-        from rabisite.host.dsh import link
-        from rabisite.host.install import RECAP_PLUGIN, package
+        from rabisite.agents.dsh import link
+        from rabisite.agents.dsh.install import RECAP_PLUGIN, package
         from rabisite.runtime import slots, tasks
         from recap import bridge_calls, other_profiles, schedule
 

@@ -10,9 +10,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from plans.models import PlanBinding
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.runtime import db
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 from recap import absences, cards, changes, digests, presence, sidecars
 from recap.models import Absence, Page, Sidecar
 

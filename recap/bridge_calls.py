@@ -7,11 +7,11 @@ from typing import Any
 from django.utils import timezone, translation
 
 from rabisite.access import audience
-from rabisite.host import catalogue
-from rabisite.host import topics as of_hosts
-from rabisite.host.dsh.link import BridgeLink
+from rabisite.agents.dsh.link import BridgeLink
 from rabisite.manager import wire
 from rabisite.runtime import db, live, options, preferences
+from rabisite.sessions import catalogue
+from rabisite.sessions import topics as of_hosts
 from recap import cards, config, generation, plain, presence, sidecars, topics
 from recap.errors import RecapError, RecapFault
 from recap.models import Sidecar

@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
 from rabisite.access import audience
-from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 from rabisite.runtime.preferences import chosen, in_both
+from rabisite.sessions.models import Session
 from recap import config, digests, sidecars
 from recap.changes import Change, still_true
 from recap.models import Sidecar

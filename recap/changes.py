@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from plans.cache import freshness
 from plans.lookup import naming
 from plans.models import Need, PlanSummary, Receipt
-from rabisite.host.changes import reading
-from rabisite.host.models import Session, Span
 from rabisite.manager import key_of, wire
 from rabisite.runtime.preferences import in_both
+from rabisite.sessions.changes import reading
+from rabisite.sessions.models import Session, Span
 from recap.models import Absence
 
 Change = dict[str, Any]

@@ -6,12 +6,12 @@ import itertools
 from django.utils.translation import gettext as _
 
 from plans.lookup import naming
-from rabisite.host import catalogue, envelopes, transcripts
-from rabisite.host.conversation import Entry, Excerpt
-from rabisite.host.errors import HostError
-from rabisite.host.models import Session
-from rabisite.host.todos import TodoList
 from rabisite.runtime import db, markdown, tasks
+from rabisite.sessions import catalogue, envelopes, transcripts
+from rabisite.sessions.conversation import Entry, Excerpt
+from rabisite.sessions.errors import AgentError
+from rabisite.sessions.models import Session
+from rabisite.sessions.todos import TodoList
 from recap import answers, changes, sidecars, window
 
 _MESSAGES, _ROOM = 20, 20_000
@@ -64,6 +64,6 @@ async def prepare(session: Session) -> None:
 
 async def _read(session: Session) -> None:
     found = {}
-    with contextlib.suppress(HostError):
+    with contextlib.suppress(AgentError):
         found = quotes(await transcripts.excerpt(session.session_id, _MESSAGES, _ROOM))
     await db.write(sidecars.update, session, **found)

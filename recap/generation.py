@@ -6,13 +6,13 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from rabisite.host import catalogue, sessions, transcripts
-from rabisite.host import errors as of_hosts
-from rabisite.host import topics as host_topics
-from rabisite.host.errors import HostError
-from rabisite.host.models import Session
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue, sessions, transcripts
+from rabisite.sessions import errors as of_hosts
+from rabisite.sessions import topics as host_topics
+from rabisite.sessions.errors import AgentError
+from rabisite.sessions.models import Session
 from recap import absences, config, digests, presence, sidecars, topics, wording, writing
 from recap.errors import RecapError, RecapFault
 from recap.window import Window
@@ -52,7 +52,7 @@ async def look_up(session_id: str) -> Session:
     """As the host has it now, or else as it was last reported."""
     try:
         return await sessions.fresh(session_id)
-    except HostError as error:
+    except AgentError as error:
         stored = await db.read(catalogue.find, session_id)
         if stored is None or error.fault == of_hosts.Fault.NOT_FOUND:
             raise RecapError(RecapFault.UNKNOWN) from None
@@ -82,7 +82,7 @@ async def _attempt(session: Session, *, is_automatic: bool) -> RecapError | None
         await tasks.race(_generate(session), _watch(session, is_automatic=is_automatic))
     except RecapError as failure:
         return failure
-    except HostError as error:
+    except AgentError as error:
         return RecapError(RecapFault.HOST, str(error))
     except Exception:  # Recorded too, or it would be tried again at once.
         logger.exception("A recap failed.")

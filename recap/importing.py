@@ -9,8 +9,8 @@ import msgspec
 from django.db import transaction
 
 from rabisite import manager
-from rabisite.host import catalogue
 from rabisite.manager import wire
+from rabisite.sessions import catalogue
 from recap.models import Sidecar
 
 _FILE_LIMIT = 64 * 1024

@@ -4,8 +4,8 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
+from rabisite.sessions.models import Session
 from recap.errors import RecapError, RecapFault
 
 

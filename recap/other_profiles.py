@@ -11,12 +11,12 @@ from django.utils import translation
 
 from rabisite import manager
 from rabisite.access import callers
-from rabisite.host import folding
-from rabisite.host.conversation import Excerpt
 from rabisite.manager import wire
 from rabisite.runtime import db, preferences, rawhttp
 from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.rawhttp import Receive, Scope, Send
+from rabisite.sessions import folding
+from rabisite.sessions.conversation import Excerpt
 from recap import config, digests, endpoint, wording, writing
 from recap.answers import ModelAnswer
 from recap.errors import RecapError, RecapFault

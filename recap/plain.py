@@ -2,9 +2,9 @@
 
 from django.utils.translation import gettext as _
 
-from rabisite.host import catalogue
 from rabisite.manager import wire
 from rabisite.runtime import db, tasks
+from rabisite.sessions import catalogue
 from recap import cards, config, generation, sidecars
 from recap.errors import RecapError
 

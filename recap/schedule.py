@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from rabisite.host import catalogue
-from rabisite.host import topics as of_hosts
-from rabisite.host.models import Session
-from rabisite.host.turns import recording
 from rabisite.runtime import db, leases, live, options, tasks
+from rabisite.sessions import catalogue
+from rabisite.sessions import topics as of_hosts
+from rabisite.sessions.models import Session
+from rabisite.sessions.turns import recording
 from recap import absences, config, generation, presence, sidecars, topics
 from recap.errors import RecapError, RecapFault
 from recap.models import Absence, Sidecar

@@ -6,9 +6,9 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.runtime import live
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 from recap import topics
 from recap.errors import RecapError
 from recap.models import Sidecar

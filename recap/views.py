@@ -7,9 +7,9 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from plans.cache import freshness
-from rabisite.host import catalogue
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, preferences, rendering
+from rabisite.sessions import catalogue
 from recap import away, generation, plain, presence, sidecars
 from recap.errors import RecapError, RecapFault
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from rabisite.host import envelopes
-from rabisite.host.conversation import Entry, Excerpt
+from rabisite.sessions import envelopes
+from rabisite.sessions.conversation import Entry, Excerpt
 from recap import answers
 
 _GAP = " … "

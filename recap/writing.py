@@ -7,10 +7,10 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from rabisite.host.conversation import ModelRoute
-from rabisite.host.dsh import routing
-from rabisite.host.dsh.driver import bridge_with_models
-from rabisite.host.models import Session
+from rabisite.agents.dsh import routing
+from rabisite.agents.dsh.driver import bridge_with_models
+from rabisite.sessions.conversation import ModelRoute
+from rabisite.sessions.models import Session
 from recap import answers, config, endpoint
 from recap.answers import ModelAnswer
 from recap.errors import RecapError, RecapFault

@@ -6,7 +6,7 @@ class SpeechConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.access import roles
-        from rabisite.host.install import AGENT_PLUGIN, package
+        from rabisite.agents.dsh.install import AGENT_PLUGIN, package
         from rabisite.runtime import slots
         from speech import routes
 

@@ -22,7 +22,10 @@ def files_with(pattern):
     [
         (r"\.(create_plan|patch_plan|send_feedback)\(|manager\.relay\(", ("plans/writing/service.py",)),
         (r"\bis_in_process\b", ("rabisite/manager/", "rabisite/builtin/")),
-        (r"agent_type (==|!=|in|not in) |\b(Dsh|Hooks|Relayed)Driver\b", ("rabisite/host/", SAMPLE_DRIVER)),
+        (
+            r"agent_type (==|!=|in|not in) |\b(Dsh|Hooks|Relayed)Driver\b",
+            ("rabisite/sessions/", "rabisite/agents/", SAMPLE_DRIVER),
+        ),
         (r"which\(\"git\"\)|\[\"git\", ", ("rabisite/machine/git.py",)),
         (r"{% load [^%]*\b(speech|recap)\b", ("templates/speech/", "templates/recap/", "templates/pages/")),
     ],

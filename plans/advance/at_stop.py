@@ -8,8 +8,8 @@ from collections.abc import Collection
 from plans.advance import automation, cases, sending, settling
 from plans.advance.reasons import Reason
 from plans.models import PlanBinding, Policy, Trigger
-from rabisite.host.models import Session
 from rabisite.runtime import db
+from rabisite.sessions.models import Session
 
 
 async def advance(session: Session) -> None:

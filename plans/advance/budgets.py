@@ -11,9 +11,9 @@ from django.utils import timezone
 
 from plans.advance.reasons import Reason
 from plans.models import Policy, Receipt, Rule
-from rabisite.host.models import Spending, Turn
-from rabisite.host.usage import totals
-from rabisite.host.usage.totals import Total
+from rabisite.sessions.models import Spending, Turn
+from rabisite.sessions.usage import totals
+from rabisite.sessions.usage.totals import Total
 
 _WINDOW = timedelta(hours=24)
 _COUNTING_TAKES = timedelta(seconds=15)

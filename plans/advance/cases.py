@@ -14,8 +14,8 @@ from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, Ledger, Limits
 from plans.cache import details, freshness
 from plans.models import Brake, Listing, PlanKey, PlanSummary, Policy, Receipt, Stall, Trigger
-from rabisite.host import catalogue
 from rabisite.runtime import db, quick_sql
+from rabisite.sessions import catalogue
 
 PAGE_SIZE = 200
 

@@ -10,9 +10,9 @@ from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, PlannedSend
 from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
 from plans.models.advance import announce_change
-from rabisite.host import messages
-from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Session
+from rabisite.sessions import messages
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.models import Session
 
 State = Receipt.State
 
@@ -71,7 +71,7 @@ def declare(key: PlanKey, receipt_id: str, *, arrived: bool) -> None:
     """A person has looked in the session, and says whether an uncertain prompt is there."""
     for receipt in Receipt.objects.filter(**key._asdict(), receipt_id=receipt_id, state=State.UNCERTAIN):
         messages.declare(receipt_id, arrived=arrived)
-        receipt.settle(State.ACCEPTED if arrived else State.REFUSED, None if arrived else HostError(Fault.LOST))
+        receipt.settle(State.ACCEPTED if arrived else State.REFUSED, None if arrived else AgentError(Fault.LOST))
 
 
 @transaction.atomic

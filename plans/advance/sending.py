@@ -12,12 +12,12 @@ from plans.advance.verdicts import Eligibility
 from plans.cache import details
 from plans.models import PlanKey, PlanSummary, Policy, Receipt, Trigger
 from rabisite import manager
-from rabisite.host import inbox, messages, sessions
-from rabisite.host.errors import HostError
-from rabisite.host.models import Message
-from rabisite.host.usage import counting
 from rabisite.manager import ManagerError
 from rabisite.runtime import db, tasks
+from rabisite.sessions import inbox, messages, sessions
+from rabisite.sessions.errors import AgentError
+from rabisite.sessions.models import Message
+from rabisite.sessions.usage import counting
 
 State = Receipt.State
 
@@ -106,7 +106,7 @@ async def settle(receipt: Receipt, message: Message) -> str:
 async def _judge_todos_afresh(policy: Policy, session_id: str, trigger: str) -> cases.Judged | Eligibility:
     try:
         await sessions.fresh(session_id)
-    except HostError as error:
+    except AgentError as error:
         return Eligibility(Reason.NO_SESSION, detail=str(error))
     found = await db.read(cases.judged_todos, policy, trigger, [session_id])
     return found[0] if found else Eligibility(Reason.CHANGED)
@@ -124,7 +124,7 @@ async def _judge_afresh(policy: Policy, key: PlanKey, trigger: str) -> cases.Jud
             await sessions.fresh(row.summary.task_binding.session_id)
     except ManagerError as error:
         return Eligibility(Reason.UNREAD, detail=str(error.problem))
-    except HostError as error:
+    except AgentError as error:
         return Eligibility(Reason.NO_SESSION, detail=str(error))
     found = await db.read(cases.judged, policy, trigger, [row.pk], is_just_read=True) if row else []
     if found and found[0].case.whole:

@@ -10,11 +10,11 @@ from plans.advance import receipts, sending, todo_lists, verdicts
 from plans.cache import details
 from plans.models import PlanKey, Receipt, Stall
 from rabisite import manager
-from rabisite.host import catalogue, sessions, tracing
-from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Message, Session
 from rabisite.manager import ManagerError
 from rabisite.runtime import db
+from rabisite.sessions import catalogue, sessions, tracing
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.models import Message, Session
 
 State = Receipt.State
 
@@ -26,7 +26,7 @@ async def run_once(session_id: str = "") -> bool:
     rows = Receipt.objects.filter(is_open=True).defer("prompt").order_by()
     found: list[Receipt] = await db.read(list, rows.filter(session_id=session_id) if session_id else rows)
     for receipt in found:
-        with contextlib.suppress(HostError):
+        with contextlib.suppress(AgentError):
             if receipt.state == State.ACCEPTED:
                 await _follow_turn(receipt)
             else:
@@ -52,7 +52,7 @@ async def _find(receipt: Receipt) -> None:
             await sending.settle(receipt, message)
     elif now > receipt.deadline:
         # The sender died before it queued the message, and its deadline has passed.
-        await db.write(receipt.settle, State.REFUSED, HostError(Fault.INTERRUPTED))
+        await db.write(receipt.settle, State.REFUSED, AgentError(Fault.INTERRUPTED))
 
 
 async def _follow_turn(receipt: Receipt) -> None:
@@ -60,7 +60,7 @@ async def _follow_turn(receipt: Receipt) -> None:
     if not ending:
         return
     standing = None
-    with contextlib.suppress(ManagerError, HostError):
+    with contextlib.suppress(ManagerError, AgentError):
         if todo_lists.session_id_in(receipt.plan_id):
             await sessions.fresh(receipt.session_id)
         else:

@@ -6,9 +6,9 @@ from django.db.models import F
 
 from plans.models import PlanBinding, PlanKey, Policy, SessionBinding
 from plans.models.advance import TODOS, todos_status
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 
 State = Session.State
 

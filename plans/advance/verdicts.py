@@ -11,9 +11,9 @@ from plans.advance.reasons import Reason
 from plans.feedback import requests
 from plans.models import Action, Condition, PlanKey, Policy, Receipt, Rule, Stall, Trigger
 from plans.models.advance import TODOS
-from rabisite.host.models import Session
 from rabisite.manager import decisions, key_of, wire
 from rabisite.runtime import paths
+from rabisite.sessions.models import Session
 
 DAY = timedelta(hours=24)
 

@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from plans.models import Action, Condition, PlanKey, Policy, Rule
-from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 from rabisite.runtime import preferences
+from rabisite.sessions.todos import TodoList
 
 _TODOS_NAMED = 10
 

@@ -19,11 +19,11 @@ from plans.models import ArchiveItem, PlanKey
 from plans.writing import service
 from rabisite import manager
 from rabisite.access.policy import MIB
-from rabisite.host import catalogue, sessions
-from rabisite.host.dsh.driver import bridge_of
-from rabisite.host.errors import Fault, HostError
+from rabisite.agents.dsh.driver import bridge_of
 from rabisite.manager import Api, Cause, Feature, FetchedPlan, ManagerError, NotFound, Outcome, limits, wire
 from rabisite.runtime import db, live, options
+from rabisite.sessions import catalogue, sessions
+from rabisite.sessions.errors import AgentError, Fault
 
 State, Kind, Obstacle = ArchiveItem.State, ArchiveItem.Kind, ArchiveItem.Obstacle
 
@@ -152,7 +152,7 @@ async def _bytes_of(item: ArchiveItem) -> bytes | None:
             if len(part) < _PART:
                 return content
         await _set([item], state=State.STUCK, obstacle=Obstacle.TOO_LARGE)
-    except HostError as error:
+    except AgentError as error:
         if error.fault in (Fault.AWAY, Fault.GONE, Fault.TIMEOUT):
             await _set([item], due_at=_later())
         else:

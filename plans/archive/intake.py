@@ -18,14 +18,14 @@ from plans.cache import freshness
 from plans.cache.freshness import Freshness
 from plans.lookup import sessions
 from plans.models import ArchiveItem, ArchiveSession, PlanKey
-from rabisite.host import catalogue
-from rabisite.host import sessions as host_sessions
-from rabisite.host.catalogue import Milliseconds, Number
-from rabisite.host.dsh.driver import bridge_of
-from rabisite.host.errors import HostError
-from rabisite.host.models import Session
+from rabisite.agents.dsh.driver import bridge_of
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db, paths
+from rabisite.sessions import catalogue
+from rabisite.sessions import sessions as host_sessions
+from rabisite.sessions.catalogue import Milliseconds, Number
+from rabisite.sessions.errors import AgentError
+from rabisite.sessions.models import Session
 
 State, Kind = ArchiveItem.State, ArchiveItem.Kind
 
@@ -56,7 +56,7 @@ async def run_once() -> bool:
     for session, after in await db.read(_behind):
         try:
             await _read_on(session, after)
-        except HostError:
+        except AgentError:
             is_left = True
     if await db.read(ArchiveItem.objects.filter(state=State.UNASSIGNED, needs_choice=False).exists):
         await db.write(place)
@@ -65,7 +65,7 @@ async def run_once() -> bool:
 
 async def catch_up(session_id: str) -> None:
     """Take in what this session's log has now, so that its agent sees the files that it has just been sent."""
-    with contextlib.suppress(HostError):
+    with contextlib.suppress(AgentError):
         await host_sessions.fresh(session_id)
     await run_once()
 

@@ -9,12 +9,12 @@ from django.utils.translation import gettext as _
 from plans.branches import claims, reviewing, wording
 from plans.branches.shown import Shown
 from plans.models import Branch
-from rabisite.host import catalogue, controls
 from rabisite.machine import diffs, worktrees
 from rabisite.machine.conflicts import Side
 from rabisite.manager import key_of
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue, controls
 
 _FILES_TOLD = 60  # A reply has a limit.
 

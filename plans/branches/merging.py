@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 from plans.branches import claims, reviewing, wording
 from plans.branches.shown import Shown
 from plans.models import Branch, Inclusion, Merge
-from rabisite.host.runs import upkeep
 from rabisite.machine import diffs, landing, moving, worktrees
 from rabisite.machine.git import GitError
 from rabisite.machine.landing import Landing, Prepared, Wish
@@ -21,6 +20,7 @@ from rabisite.machine.obstacles import Blocked, Cause
 from rabisite.machine.review import Review
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions.runs import upkeep
 
 
 @dataclass(frozen=True)

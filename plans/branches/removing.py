@@ -10,10 +10,6 @@ from django.utils.translation import gettext as _
 
 from plans.branches import claims, reviewing, wording
 from plans.models import Branch, Merge, Task
-from rabisite.host import catalogue
-from rabisite.host.changes import snapshots
-from rabisite.host.models import Session, Span
-from rabisite.host.runs import upkeep
 from rabisite.machine import diffs, leftovers, shelf
 from rabisite.machine.git import GitError
 from rabisite.machine.leftovers import Leftover
@@ -22,6 +18,10 @@ from rabisite.machine.review import Review
 from rabisite.manager import key_of
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue
+from rabisite.sessions.changes import snapshots
+from rabisite.sessions.models import Session, Span
+from rabisite.sessions.runs import upkeep
 
 Action = Branch.Action
 

@@ -11,14 +11,14 @@ from django.utils.translation import gettext as _
 
 from plans.branches import wording
 from plans.models import Branch, Inclusion, Merge, Task
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.machine import history, review
 from rabisite.machine.git import Git
 from rabisite.machine.history import Landings
 from rabisite.machine.review import Proposal, Review
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 
 _ONCE_LANDED = (Merge.State.LANDED, Merge.State.UNDONE)
 

@@ -13,11 +13,11 @@ from plans.branches import claims, deciding, merging, removing, reviewing
 from plans.models import Branch
 from plans.models.branches import KEPT_FOR, shelf_folder
 from plans.starting import planning
-from rabisite.host import catalogue
 from rabisite.machine import shelf
 from rabisite.manager import ManagerError
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue
 
 Action = Branch.Action
 

@@ -11,9 +11,9 @@ from plans import config, topics
 from plans.cache import batches, listings, store
 from plans.feedback import delivery, request_log
 from plans.models import Link, PlanDetail, PlanKey, PlanSummary, Submission
-from rabisite.host.models import Message
 from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
 from rabisite.runtime import db, live, quick_sql, tasks
+from rabisite.sessions.models import Message
 
 _RETRY_AFTER = timedelta(seconds=3)
 # After a restart every open panel reads at once. The limit leaves room for writes.

@@ -9,9 +9,9 @@ from django.db.models import OuterRef, Subquery
 
 from plans import topics
 from plans.models import Listing, PlanBinding, PlanSummary
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.runtime import db, live
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 
 _PAUSE_SECONDS = 1
 

@@ -13,7 +13,7 @@ from plans.cache import agents, backfill, details, directory, freshness
 from plans.cache.freshness import Freshness
 from plans.models import PlanKey, PlanSummary
 from rabisite import manager
-from rabisite.host.relayed import threads
+from rabisite.agents.relayed import threads
 from rabisite.manager import ManagerError
 from rabisite.runtime import db, live, tasks
 

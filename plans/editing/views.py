@@ -20,9 +20,9 @@ from plans.panel import addressee
 from plans.panel.addressee import Addressee
 from plans.panel.notices import Notice
 from rabisite.access import callers
-from rabisite.host import catalogue
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, rendering, tasks
+from rabisite.sessions import catalogue
 
 
 @require_http_methods(["GET", "POST"])

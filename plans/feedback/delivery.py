@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from plans.feedback import files, requests, wording
 from plans.models import PlanKey, Submission
-from rabisite.host import catalogue, messages, topics
-from rabisite.host.models import Message, Session
-from rabisite.host.retention import FEEDBACK_PREFIX
 from rabisite.manager import decisions, key_of, wire
 from rabisite.manager.decisions import Verdict
 from rabisite.runtime import live, preferences
+from rabisite.sessions import catalogue, messages, topics
+from rabisite.sessions.models import Message, Session
+from rabisite.sessions.retention import FEEDBACK_PREFIX
 
 State = Message.State
 

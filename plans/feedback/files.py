@@ -4,11 +4,11 @@ import mimetypes
 
 from plans.models import PlanKey, SentFile, Submission
 from rabisite import manager
-from rabisite.host.models import Message
 from rabisite.manager import ManagerError, wire
 from rabisite.runtime import db, pictures
 from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.pictures import Pictures
+from rabisite.sessions.models import Message
 
 
 def pictures_in(record: wire.Feedback) -> list[dict[str, object]]:

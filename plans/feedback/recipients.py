@@ -7,9 +7,9 @@ from django.utils.translation import get_language
 
 from plans.feedback import delivery
 from plans.models import PlanKey
-from rabisite.host import catalogue, messages
-from rabisite.host.models import Message, Session
 from rabisite.manager import decisions, wire
+from rabisite.sessions import catalogue, messages
+from rabisite.sessions.models import Message, Session
 
 
 def is_branch(session: Session | None, plan: wire.Plan | wire.Summary) -> bool:

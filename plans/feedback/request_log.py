@@ -9,9 +9,9 @@ from django.utils import timezone
 from plans import topics
 from plans.feedback import requests
 from plans.models import PlanKey
-from rabisite.host.models import Request
 from rabisite.manager import decisions, wire
 from rabisite.runtime import live, quick_sql
+from rabisite.sessions.models import Request
 
 State, Kind = Request.State, Request.Kind
 

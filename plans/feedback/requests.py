@@ -11,9 +11,9 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from rabisite import manager
-from rabisite.host.models import Request
 from rabisite.manager import decisions, wire
 from rabisite.manager.decisions import OWN_PREFIX, Ask, Verdict
+from rabisite.sessions.models import Request
 
 State, Kind = Request.State, Request.Kind
 Thread = Sequence[wire.Feedback]  # newest first

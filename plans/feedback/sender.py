@@ -13,10 +13,10 @@ from plans import topics
 from plans.cache import details, freshness
 from plans.feedback import files
 from plans.models import PlanKey, Submission
-from rabisite.host import catalogue, messages, tracing
-from rabisite.host import topics as host_topics
-from rabisite.host.models import Message, Session
 from rabisite.runtime import db, live
+from rabisite.sessions import catalogue, messages, tracing
+from rabisite.sessions import topics as host_topics
+from rabisite.sessions.models import Message, Session
 
 State = Message.State
 

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from plans.feedback import requests
 from plans.feedback.requests import Thread
-from rabisite.host.models import Request
 from rabisite.manager import decisions, wire
 from rabisite.manager.decisions import Ask, Verdict
+from rabisite.sessions.models import Request
 
 VERDICTS = {
     Verdict.APPROVED: _("Approved"),

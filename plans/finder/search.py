@@ -14,11 +14,11 @@ from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
 from plans.lookup.workspaces import Workspace
-from rabisite.host import catalogue
-from rabisite.host.dsh import hosts
-from rabisite.host.models import Host
+from rabisite.agents.dsh import hosts
 from rabisite.manager import wire
 from rabisite.runtime import paths
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Host
 
 PAGE_SIZE = 20
 

@@ -12,10 +12,10 @@ from plans import config, topics
 from plans.lookup import naming, sessions
 from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall, Task
 from plans.starting import holds
-from rabisite.host import catalogue, listing
-from rabisite.host.models import Message, Request
 from rabisite.manager import key_of, wire
 from rabisite.runtime import live, versions
+from rabisite.sessions import catalogue, listing
+from rabisite.sessions.models import Message, Request
 
 SHOWN, SHOWN_ON_REQUEST = 12, 300
 

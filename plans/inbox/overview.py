@@ -15,10 +15,10 @@ from plans.inbox.needs import Item, Needs
 from plans.lookup import sessions
 from plans.lookup.sessions import SessionPlans
 from plans.models import Need, PlanBinding, SessionBinding
-from rabisite.host import catalogue, listing
-from rabisite.host.listing import Group
-from rabisite.host.models import Session
 from rabisite.runtime import paths, versions
+from rabisite.sessions import catalogue, listing
+from rabisite.sessions.listing import Group
+from rabisite.sessions.models import Session
 
 _PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
 _KEPT_IDS = 200

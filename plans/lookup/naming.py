@@ -4,8 +4,8 @@ import re
 
 from django.utils.translation import gettext as _
 
-from rabisite.host.todos import TodoList
 from rabisite.manager import wire
+from rabisite.sessions.todos import TodoList
 
 _PREFIXES = re.compile(r"(?:\s*\[[^\]\r\n]+\]){1,2}\s*")
 # A status has a shape as well as a colour and a word.

@@ -12,11 +12,11 @@ from django.db.models.functions import RowNumber
 from plans.cache.freshness import Freshness
 from plans.lookup import naming
 from plans.models import FormerBinding, PlanBinding, SessionBinding
-from rabisite.host import catalogue
-from rabisite.host import models as host
-from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 from rabisite.runtime import quick_sql
+from rabisite.sessions import catalogue
+from rabisite.sessions import models as host
+from rabisite.sessions.todos import TodoList
 
 _PLANS_IN_A_LIST = 8  # A secretary may have thousands, and a row needs only the first few.
 _RECENT = 20

@@ -2,8 +2,8 @@
 
 from plans.cache import freshness
 from plans.models import PlanSummary
-from rabisite.host.models import Session
-from rabisite.host.turns.steps import SpanStep
+from rabisite.sessions.models import Session
+from rabisite.sessions.turns.steps import SpanStep
 
 
 def current(session: Session) -> SpanStep | None:

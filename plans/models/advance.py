@@ -13,11 +13,11 @@ from plans import topics
 from plans.models.base import PlanKey, Sourced
 from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
-from rabisite.host import catalogue
-from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Session
 from rabisite.manager import wire
 from rabisite.runtime import live, paths, preferences
+from rabisite.sessions import catalogue
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.models import Session
 
 # The status of the rule for a session's own to-do list. No Manager has it.
 TODOS = "@todos"
@@ -197,7 +197,7 @@ class Receipt(Sourced):
 
     @property
     def reason(self) -> str:
-        return str(HostError(Fault(self.fault), self.detail)) if self.fault else ""
+        return str(AgentError(Fault(self.fault), self.detail)) if self.fault else ""
 
     @property
     def is_a_start(self) -> bool:
@@ -209,7 +209,7 @@ class Receipt(Sourced):
         return self.ending in Session.FAILURES
 
     @transaction.atomic
-    def settle(self, state: str, error: HostError | None = None) -> None:
+    def settle(self, state: str, error: AgentError | None = None) -> None:
         """Record what became of this attempt, unless that is already known."""
         this_attempt = Receipt.objects.filter(pk=self.pk, created_at=self.created_at)
         unsettled = this_attempt.filter(state__in=(self.State.SENDING, self.State.UNCERTAIN))

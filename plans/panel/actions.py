@@ -25,10 +25,10 @@ from plans.panel import binding, forms, notices, page, sending, views
 from plans.panel.notices import Notice
 from plans.panel.query import PanelQuery
 from rabisite.access import callers
-from rabisite.host import messages
-from rabisite.host.errors import HostError
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, preferences, rendering, tasks
+from rabisite.sessions import messages
+from rabisite.sessions.errors import AgentError
 
 Action = Callable[[HttpRequest, PlanKey], Awaitable[Notice]]
 View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]
@@ -103,7 +103,7 @@ async def send_again(request: HttpRequest, plan: PlanKey) -> Notice:
     try:
         if not await messages.act_on(message, action):
             raise _incomplete()
-    except HostError as error:
+    except AgentError as error:
         return Notice("uncertain" if error.is_uncertain else "refused", str(error))
     return notices.DONE
 

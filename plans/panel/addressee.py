@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from plans.feedback import recipients
-from rabisite.host.models import Session
 from rabisite.manager import wire
+from rabisite.sessions.models import Session
 
 
 @dataclass(frozen=True)

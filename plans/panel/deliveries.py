@@ -7,10 +7,10 @@ from datetime import datetime
 from django.utils.translation import gettext as _
 
 from plans.feedback import requests
-from rabisite.host import messages
-from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Message, Session
 from rabisite.manager import wire
+from rabisite.sessions import messages
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.models import Message, Session
 
 State, Place = Message.State, Message.Place
 
@@ -37,7 +37,7 @@ def of(
     if requests.reply_to(record, feedback):
         return Delivery(State.RECEIVED, _("Delivered"))
     if record.delivery_status == "failed" and requests.later_verdicts(record, feedback):
-        return Delivery(State.WITHDRAWN, _("Replaced"), str(HostError(Fault.REPLACED)))
+        return Delivery(State.WITHDRAWN, _("Replaced"), str(AgentError(Fault.REPLACED)))
     return _by_the_manager(record)
 
 
@@ -73,7 +73,7 @@ def _in_words(message: Message, session: Session | None, now: datetime) -> tuple
         case State.REFUSED:
             return _("Not delivered"), str(message.error), ("again", "withdraw")
         case State.WITHDRAWN if message.is_replaced:
-            return _("Replaced"), str(HostError(Fault.REPLACED)), ()
+            return _("Replaced"), str(AgentError(Fault.REPLACED)), ()
         case State.WITHDRAWN:
             return _("Withdrawn"), str(message.error), ("again",)
         case State.QUEUED:
@@ -91,7 +91,7 @@ def _why_queued(message: Message, session: Session | None) -> str:
     if session.reported == Session.State.ENDED:
         return _("It is sent when the session is resumed.")
     if not session.can_be_woken and session.host.driver.has_connection:
-        return str(HostError(session.host.driver.refusal))
+        return str(AgentError(session.host.driver.refusal))
     if not session.can_be_woken:
         return _("The session takes it when it next stops or is prompted.")
     if not messages.is_due(message, session):

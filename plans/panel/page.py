@@ -16,10 +16,10 @@ from plans.panel import addressee
 from plans.panel.plan_view import PlanView
 from plans.panel.query import PanelQuery
 from rabisite import manager
-from rabisite.host import catalogue
-from rabisite.host import models as host
 from rabisite.manager import wire
 from rabisite.runtime import quick_sql
+from rabisite.sessions import catalogue
+from rabisite.sessions import models as host
 
 LISTED = 50  # rows in each list of plans, until the user asks for all
 

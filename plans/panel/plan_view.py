@@ -16,10 +16,10 @@ from plans.panel.addressee import Addressee
 from plans.panel.deliveries import Delivery
 from plans.panel.query import PanelQuery
 from plans.panel.step_marks import StepMark
-from rabisite.host import catalogue
-from rabisite.host import models as host
 from rabisite.manager import Problem, key_of, wire
 from rabisite.runtime import quick_sql
+from rabisite.sessions import catalogue
+from rabisite.sessions import models as host
 
 _RECEIPTS = 500
 _COMMENTS, _MORE_COMMENTS = 20, 200

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from plans.advance import at_stop
-from rabisite.host.models import Message, Session
+from rabisite.sessions.models import Message, Session
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _POWERSHELL_QUOTE = re.compile("['‘’‚‛]")

@@ -10,9 +10,9 @@ from plans.panel import deliveries
 from plans.panel.deliveries import Delivery
 from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
-from rabisite.host import catalogue
-from rabisite.host.models import Message, Request, Session
 from rabisite.manager import config, decisions, wire
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Message, Request, Session
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,12 @@ from plans.cache.freshness import Freshness
 from plans.lookup import naming, sessions, workspaces
 from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.sidebar import board_sync
-from rabisite.host.dsh.link import BridgeLink
-from rabisite.host.models import Session
-from rabisite.host.todos import TodoList
+from rabisite.agents.dsh.link import BridgeLink
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
 from rabisite.runtime.preferences import in_both
+from rabisite.sessions.models import Session
+from rabisite.sessions.todos import TodoList
 
 Json = dict[str, Any]
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from plans import config, topics
-from rabisite.host import catalogue
-from rabisite.host.dsh.link import BridgeLink
+from rabisite.agents.dsh.link import BridgeLink
 from rabisite.runtime import db, live, options
+from rabisite.sessions import catalogue
 
 Read = Callable[[Collection[str]], Mapping[str, Any]]
 

@@ -15,11 +15,11 @@ from plans.inbox.needs import Item
 from plans.lookup import sessions
 from plans.models import Need
 from rabisite.access import audience
-from rabisite.host import catalogue
-from rabisite.host import topics as host_topics
-from rabisite.host.dsh.link import BridgeLink
+from rabisite.agents.dsh.link import BridgeLink
 from rabisite.runtime import db, live
 from rabisite.runtime.preferences import in_both
+from rabisite.sessions import catalogue
+from rabisite.sessions import topics as host_topics
 
 Json = dict[str, Any]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from plans.cache import details
 from plans.models import Branch, Merge, PlanKey, PlanSummary, Task
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.machine import repositories
 from rabisite.runtime import paths
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from rabisite.host.hooks import prompts
 from rabisite.runtime import cleaning
+from rabisite.sessions.hooks import prompts
 
 # Spaces, bullets and brackets may be those of a Chinese keyboard.
 _ITEM = re.compile(r"\s*(?:(?:[-*+•－＊＋]|\d{1,3}[.)．）、])\s*)?[\[［【]\s?([xXｘＸ✓]?)\s?[\]］】](?![(:])(.*)")

@@ -1,8 +1,8 @@
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.host.runs import programs
 from rabisite.runtime import options
 from rabisite.runtime.options import Between, Option
+from rabisite.sessions.runs import programs
 
 SESSIONS = Option(
     "sessions_per_repository",

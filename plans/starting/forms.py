@@ -20,14 +20,14 @@ from plans.models import Branch, PlanKey, PlanSummary, Task
 from plans.starting import checklists, trust
 from plans.starting.awaited import AwaitedPlan
 from plans.starting.terms import Terms
-from rabisite.host import drivers
-from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Session
-from rabisite.host.runs import programs
 from rabisite.machine import repositories
 from rabisite.machine.git import Git
 from rabisite.manager import key_of
 from rabisite.runtime import cleaning, paths
+from rabisite.sessions import drivers
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.models import Session
+from rabisite.sessions.runs import programs
 
 NOW, QUEUE, LATER = "now", "queue", "later"
 TEXT_LIMIT, STEP_LIMIT = 8000, 100
@@ -95,9 +95,9 @@ class TaskForm(forms.Form):
             if folder.is_absolute() and folder.is_dir():
                 return str(folder.resolve())
         except (OSError, RuntimeError):
-            raise ValidationError(str(HostError(Fault.NO_FOLDER, typed))) from None
+            raise ValidationError(str(AgentError(Fault.NO_FOLDER, typed))) from None
         if paths.workspace_identity(typed) or typed.startswith("~"):
-            raise ValidationError(str(HostError(Fault.NO_FOLDER, typed)))
+            raise ValidationError(str(AgentError(Fault.NO_FOLDER, typed)))
         raise ValidationError(gettext("Enter the folder's full path."))
 
     def clean_agent(self) -> str:

@@ -14,13 +14,13 @@ from plans.feedback import requests
 from plans.models import Branch, PlanSummary, Policy, Task
 from plans.starting import config, terms
 from plans.starting.awaited import AwaitedPlan
-from rabisite.host import catalogue, drivers
-from rabisite.host.models import Session
 from rabisite.machine import repositories, work
 from rabisite.machine.git import Git, GitError
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
 from rabisite.runtime import paths
+from rabisite.sessions import catalogue, drivers
+from rabisite.sessions.models import Session
 
 
 class HoldKind(models.TextChoices):

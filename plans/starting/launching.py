@@ -20,13 +20,13 @@ from plans.starting import holds, planning
 from plans.starting.terms import Terms
 from plans.writing import service
 from rabisite import manager
-from rabisite.host import catalogue, drivers, messages
-from rabisite.host.errors import Fault, HostError
-from rabisite.host.models import Message
-from rabisite.host.runs import upkeep
 from rabisite.manager import Api, ManagerError, key_of, wire
 from rabisite.runtime import db, leases
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue, drivers, messages
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.models import Message
+from rabisite.sessions.runs import upkeep
 
 State = Task.State
 
@@ -53,7 +53,7 @@ async def launch(task: Task) -> None:
             await _launch(task)
         except ValidationError as error:
             await db.write(fail, task, error.messages[0])
-        except HostError as error:
+        except AgentError as error:
             await db.write(fail, task, str(error))
         except ManagerError as error:
             await db.write(fail, task, str(error.problem))
@@ -79,7 +79,7 @@ def recover(now: datetime) -> None:
     lost = Message.objects.filter(state=Message.State.REFUSED).values("message_id")
     for task in Task.objects.filter(state=State.STARTED, receipt_id__in=lost):
         with translation.override(task.language):
-            fail(task, str(HostError(Fault.LOST)))
+            fail(task, str(AgentError(Fault.LOST)))
 
 
 def _settle_cut_off(task: Task, problem: str) -> None:
@@ -107,7 +107,7 @@ async def _launch(task: Task) -> None:
     if task.has_plan:
         _require_startable(task, (await api.plan(task.role_id, task.plan_id)).plan)
     if not await in_thread(Path(task.folder).is_dir):
-        raise HostError(Fault.NO_FOLDER, task.folder)
+        raise AgentError(Fault.NO_FOLDER, task.folder)
     branch, unmerged = await making.make(task) if task.wants_worktree else (None, [])
     cwd = await in_thread(making.folder_in, branch) if branch else task.folder
     session_id = await driver.create(task.agent, cwd, task.title)
@@ -156,7 +156,7 @@ def _write_receipt(task: Task, plan: wire.Plan, prompt: str) -> Receipt:
     now, receipt_id = timezone.now(), Receipt.START_PREFIX + secrets.token_hex(10)
     # Another process of the site may have taken this start for dead, and begun it again.
     if not task.change(Q(state=State.STARTING, attempt=task.attempt), receipt_id=receipt_id):
-        raise HostError(Fault.TOO_LATE)
+        raise AgentError(Fault.TOO_LATE)
     announce_change(task.key)
     return Receipt.objects.create(
         **task.key._asdict(),

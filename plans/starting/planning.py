@@ -9,9 +9,9 @@ from plans.starting import checklists
 from plans.starting.terms import Terms
 from plans.writing import service
 from rabisite import manager
-from rabisite.host.hooks import prompts
 from rabisite.manager import Api, key_of, wire
 from rabisite.runtime import db
+from rabisite.sessions.hooks import prompts
 
 
 async def write(api: Api, task: Task) -> None:

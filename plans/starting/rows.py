@@ -12,9 +12,9 @@ from plans.models import Branch, Merge, PlanKey, PlanSummary, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from plans.starting.terms import Terms, has_changed
-from rabisite.host import catalogue, drivers
-from rabisite.host.models import Session
 from rabisite.runtime import quick_sql
+from rabisite.sessions import catalogue, drivers
+from rabisite.sessions.models import Session
 
 SHOWN = 100
 

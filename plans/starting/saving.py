@@ -11,9 +11,9 @@ from plans.models import Brake, Branch, Task
 from plans.starting import forms, launching, planning, trust
 from plans.starting.forms import TaskForm
 from rabisite import manager
-from rabisite.host import drivers
-from rabisite.host.errors import HostError
 from rabisite.runtime import db
+from rabisite.sessions import drivers
+from rabisite.sessions.errors import AgentError
 
 State = Task.State
 
@@ -25,7 +25,7 @@ async def save(form: TaskForm, wanted: Task) -> Task:
     with translation.override(wanted.language):  # It runs in a task of its own, which lacks the request's language.
         try:
             return await _save(form, wanted)
-        except HostError as error:
+        except AgentError as error:
             raise ValidationError(str(error)) from None
         except manager.ManagerError as error:
             raise ValidationError(str(error.problem)) from None

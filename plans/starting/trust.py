@@ -1,9 +1,9 @@
 """Whether a task may start in a folder. A terminal would ask first, since a repository's own settings can run code."""
 
 from plans.models import TrustedRepository
-from rabisite.host.runs import trust
 from rabisite.machine import repositories
 from rabisite.runtime import paths
+from rabisite.sessions.runs import trust
 
 
 def must_ask(agent: str, folder: str) -> bool:

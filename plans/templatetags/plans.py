@@ -19,10 +19,10 @@ from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.panel import attachments
 from plans.starting import rows as task_rows
 from rabisite import manager
-from rabisite.host.todos import TodoList
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
 from rabisite.runtime.templatetags.site import when
+from rabisite.sessions.todos import TodoList
 
 register = template.Library()
 register.filter("preview", attachments.preview_of)

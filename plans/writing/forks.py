@@ -7,9 +7,9 @@ from plans.cache import freshness
 from plans.lookup import sessions
 from plans.models import PlanBinding, PlanKey
 from plans.panel import binding
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.runtime import db, live
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 
 State = Session.State
 

@@ -15,9 +15,9 @@ class BuiltinConfig(AppConfig):
         from rabisite.builtin.models import Persona
         from rabisite.builtin.retention import expired
         from rabisite.builtin.sample.driver import SampleDriver
-        from rabisite.host import drivers
-        from rabisite.host.models import message_changed
         from rabisite.runtime import retention, slots
+        from rabisite.sessions import drivers
+        from rabisite.sessions.models import message_changed
 
         manager.serve_in_process(InProcessTransport())
         drivers.register(SampleDriver())

@@ -6,9 +6,9 @@ from django.utils import timezone
 from plans.feedback import delivery
 from rabisite.builtin import documents, events, present
 from rabisite.builtin.models import SOURCE, Feedback
-from rabisite.host import messages
-from rabisite.host.models import Message
 from rabisite.manager import wire
+from rabisite.sessions import messages
+from rabisite.sessions.models import Message
 
 
 def queue(feedback: Feedback) -> None:

@@ -9,8 +9,8 @@ from plans.feedback import delivery
 from rabisite.builtin import catalogue, documents, gate, rules
 from rabisite.builtin.documents import Document
 from rabisite.builtin.models import Feedback, Persona, Plan, Route, SessionBinding, Skill, Status, StatusRole
-from rabisite.host.models import Message
 from rabisite.manager import wire
+from rabisite.sessions.models import Message
 
 Json = dict[str, Any]
 

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from rabisite.builtin.models import Event, HistoryRecord, SessionBinding, StoredReply
-from rabisite.host.models import Session
+from rabisite.sessions.models import Session
 
 _EVENTS_KEPT, _KEYS_KEPT = timedelta(hours=1), timedelta(days=30)
 

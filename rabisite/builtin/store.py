@@ -18,10 +18,10 @@ from rabisite.builtin.catalogue import Catalogue
 from rabisite.builtin.documents import Document, StoredBinding
 from rabisite.builtin.errors import Exists, Missing, Refusal
 from rabisite.builtin.models import HistoryRecord, Persona, Plan, Route, SessionBinding, Status
-from rabisite.host import catalogue as sessions
 from rabisite.machine import repositories
 from rabisite.manager import key_of, wire
 from rabisite.runtime import paths, strings
+from rabisite.sessions import catalogue as sessions
 
 DEFAULT_PERSONA = "default"
 

@@ -244,9 +244,9 @@ def install_bridge(
     if profile != "web" and (autostart or url):
         raise click.UsageError("--profile goes with neither --autostart nor --url.")
     startup.set_up(may_be_broken=remove)
+    from rabisite.agents.dsh.install import remote_site
+    from rabisite.agents.dsh.install.profile import locate
     from rabisite.cli import bridge
-    from rabisite.host.install import remote_site
-    from rabisite.host.install.profile import locate
 
     home = locate(dsh_home or "")
     if profile != "web":
@@ -266,9 +266,9 @@ def install_bridge(
 def install_agent(agent: str, remove: bool, url: str | None, token: str | None) -> None:
     """Add rabisite's hooks and MCP server to Claude Code or Codex."""
     startup.set_up(may_be_broken=remove)
+    from rabisite.agents.dsh.install import remote_site
     from rabisite.cli import agents
-    from rabisite.host.hooks.kinds import KINDS
-    from rabisite.host.install import remote_site
+    from rabisite.sessions.hooks.kinds import KINDS
 
     if remove:
         agents.remove(KINDS[agent], KINDS[agent].home())
@@ -355,7 +355,7 @@ def usage(by: str, json: bool) -> None:
     startup.set_up()
     import asyncio
 
-    from rabisite.host.usage import report
+    from rabisite.sessions.usage import report
 
     click.echo(asyncio.run(report.text(by, as_json=json)))
 
@@ -378,8 +378,8 @@ def recap(context: click.Context, session: str) -> None:
 def import_recaps(folder: str) -> None:
     """Take over the recaps of the dsh-session-recap plugin, from FOLDER or from their usual place."""
     startup.set_up()
+    from rabisite.agents.dsh.install import profile
     from rabisite.cli import recaps
-    from rabisite.host.install import profile
     from recap import importing
 
     recaps.take_over(_path(folder) if folder.strip() else importing.usual_folder(profile.locate("")))

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from rabisite.host.hooks import setup
-from rabisite.host.hooks.kinds import CODEX, Kind
-from rabisite.host.install.remote_site import Site
+from rabisite.agents.dsh.install.remote_site import Site
+from rabisite.sessions.hooks import setup
+from rabisite.sessions.hooks.kinds import CODEX, Kind
 
 
 def add(kind: Kind, site: Site | None) -> None:

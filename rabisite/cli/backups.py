@@ -20,14 +20,14 @@ from plans import models as plans
 from plans.cache import index
 from plans.models import Brake
 from rabisite.access.models import PushSubscription, SignInLink
+from rabisite.agents.dsh.install import package
 from rabisite.builtin.models import Event
 from rabisite.cli import startup
-from rabisite.host.install import package
-from rabisite.host.models import Host
 from rabisite.runtime import backup_file, daily_backups, database_copy, leases, outages
 from rabisite.runtime.backup_file import DATABASE, FORMAT, MANIFEST
 from rabisite.runtime.datadir import StartError
 from rabisite.runtime.models import Lease
+from rabisite.sessions.models import Host
 
 _CACHE = (plans.Link, plans.Persona, plans.SessionBinding, plans.PlanSummary, plans.Listing, plans.PlanBinding)
 _LEFT_OUT = (*_CACHE, plans.PlanDetail, Event, Lease, Session, PushSubscription, SignInLink)

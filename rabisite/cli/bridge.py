@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
-from rabisite.agent import dsh_config
+from rabisite.agents.dsh import install
+from rabisite.agents.dsh.install.remote_site import Site
 from rabisite.cli import recaps
-from rabisite.host import checkup, install
-from rabisite.host.install.remote_site import Site
+from rabisite.sessions import checkup
+from rabisite.tools import dsh_config
 from recap import importing
 
 

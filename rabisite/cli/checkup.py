@@ -4,10 +4,10 @@ from django.conf import settings
 
 from rabisite import __version__, manager
 from rabisite.cli import running_site, startup
-from rabisite.host import checkup
 from rabisite.manager import Finding, config
 from rabisite.runtime import daily_backups, db, health, outages
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import checkup
 
 
 async def run() -> list[Finding]:

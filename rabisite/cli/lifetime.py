@@ -9,9 +9,9 @@ from django.conf import settings
 
 from rabisite import manager
 from rabisite.access import policy
+from rabisite.agents.dsh import frames
+from rabisite.agents.dsh.install.profile import replace_file
 from rabisite.clients import site_access
-from rabisite.host.dsh import frames
-from rabisite.host.install.profile import replace_file
 from rabisite.runtime import address, tasks
 
 

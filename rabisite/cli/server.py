@@ -23,8 +23,8 @@ from twisted.internet import defer
 from twisted.web.http import HTTPChannel
 
 from rabisite.access import policy, signin
+from rabisite.agents.dsh.link import FRAME_LIMIT
 from rabisite.cli import lifetime
-from rabisite.host.dsh.link import FRAME_LIMIT
 from rabisite.runtime import address, cleaning, db, leases, logs, outages
 from rabisite.runtime.datadir import StartError
 

@@ -10,11 +10,11 @@ from django.utils import timezone
 from plans.cache import freshness
 from plans.inbox.overview import Overview, SessionRow
 from rabisite.access import audience
+from rabisite.agents.dsh import hosts
 from rabisite.cli import running_site
-from rabisite.host.dsh import hosts
-from rabisite.host.hooks import watcher
-from rabisite.host.listing import Group
 from rabisite.runtime import leases, tables
+from rabisite.sessions.hooks import watcher
+from rabisite.sessions.listing import Group
 
 
 @audience.of(is_owner=True)

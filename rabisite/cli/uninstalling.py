@@ -6,10 +6,11 @@ from functools import partial
 import click
 from django.conf import settings
 
+from rabisite.agents.dsh import install
 from rabisite.cli import agents, autostarting, bridge
-from rabisite.host import connecting, install
-from rabisite.host.hooks.kinds import KINDS
 from rabisite.runtime.datadir import StartError
+from rabisite.sessions import connecting
+from rabisite.sessions.hooks.kinds import KINDS
 
 
 def run() -> bool:

@@ -12,8 +12,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from rabisite import __version__
-from rabisite.agent import schemas
 from rabisite.clients import site_access, site_client
+from rabisite.tools import schemas
 
 _ANSWER_SECONDS = schemas.LONGEST_WAIT + 50
 _DOWN = "rabisite is not running, so nothing was done. Ask the user to run `rabisite serve`, and go on without it."

@@ -5,9 +5,9 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
-from rabisite.host import asks, controls
-from rabisite.host.asks import AgentAnswer, AgentAsk, AgentQuestion, QuestionAnswer
 from rabisite.runtime import cleaning
+from rabisite.sessions import asks, controls
+from rabisite.sessions.asks import AgentAnswer, AgentAsk, AgentQuestion, QuestionAnswer
 
 # Each is a field of the form, and Django takes a thousand.
 NOTED_LINES = 500

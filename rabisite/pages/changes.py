@@ -9,14 +9,14 @@ from django.utils import timezone
 from django.views.decorators.http import require_GET
 
 from rabisite.access import callers
-from rabisite.host import catalogue, topics
-from rabisite.host.changes import reading
-from rabisite.host.models import Span
 from rabisite.manager import key_of, wire
 from rabisite.pages import diff_lines, session_controls
 from rabisite.pages.scopes import WorkScope
 from rabisite.runtime import db, preferences, rendering
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue, topics
+from rabisite.sessions.changes import reading
+from rabisite.sessions.models import Span
 
 _TURNS_OFFERED = 50
 

@@ -7,9 +7,9 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from rabisite.access import callers
-from rabisite.host import checkup, connecting
 from rabisite.runtime import db, preferences, rendering
 from rabisite.runtime.datadir import StartError
+from rabisite.sessions import checkup, connecting
 
 
 @require_POST

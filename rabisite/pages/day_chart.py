@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from rabisite.host.usage.totals import Total
+from rabisite.sessions.usage.totals import Total
 
 _HEIGHT, _LEAST_HEIGHT = 100, 3
 

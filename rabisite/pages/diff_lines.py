@@ -7,10 +7,10 @@ from django.utils.safestring import SafeString
 from unidiff.patch import Hunk, PatchSet
 
 from rabisite.access.policy import MIB
-from rabisite.host.changes.stores import NoChanges, as_an_obstacle
 from rabisite.machine import diffs
 from rabisite.machine.diffs import ChangedFile
 from rabisite.runtime import highlighting
+from rabisite.sessions.changes.stores import NoChanges, as_an_obstacle
 
 FILES_LIMIT = 500  # on one page
 LINES_LIMIT = 5000  # changed lines of one file

@@ -23,11 +23,11 @@ from plans.models import PlanSummary, Policy, Task
 from plans.starting import rows as task_rows
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
-from rabisite.host.topics import ANY_MESSAGE, ANY_SPENDING
 from rabisite.manager import wire
 from rabisite.pages import session_list
 from rabisite.pages.session_list import ListQuery, SessionList
 from rabisite.runtime import db, preferences, rendering
+from rabisite.sessions.topics import ANY_MESSAGE, ANY_SPENDING
 from recap import away
 from recap.topics import ANY_CARD
 

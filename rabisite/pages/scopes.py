@@ -8,10 +8,10 @@ from django.http import QueryDict
 
 from plans.cache import freshness
 from plans.models import PlanSummary
-from rabisite.host import catalogue
-from rabisite.host.models import Span, Spending
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, rendering
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Span, Spending
 
 
 @dataclass(frozen=True)

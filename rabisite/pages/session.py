@@ -9,13 +9,13 @@ from django.views.decorators.http import require_GET, require_POST
 
 from plans.panel import views as panel_views
 from rabisite.access import callers
-from rabisite.host import catalogue, locate, message_cards, topics, transcripts
-from rabisite.host.conversation import Entry, TranscriptPage
-from rabisite.host.errors import HostError
-from rabisite.host.models import Session
 from rabisite.manager import key_of, wire
 from rabisite.pages import session_controls
 from rabisite.runtime import cleaning, db, rendering
+from rabisite.sessions import catalogue, locate, message_cards, topics, transcripts
+from rabisite.sessions.conversation import Entry, TranscriptPage
+from rabisite.sessions.errors import AgentError
+from rabisite.sessions.models import Session
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ async def session(request: HttpRequest) -> HttpResponse:
         try:
             page = await transcripts.read(session_id, before)
             context |= {"earlier": page.earlier, "said": await db.read(_described, page)}
-        except HostError as error:
+        except AgentError as error:
             context["trouble"] = error
     return await rendering.render(request, "pages/conversation.html", context)
 

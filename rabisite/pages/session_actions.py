@@ -13,13 +13,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from rabisite.access import callers
-from rabisite.host import catalogue, controls, listing, messages, requests
-from rabisite.host.errors import Fault, HostError
-from rabisite.host.listing import Group
-from rabisite.host.models import Message, Session
 from rabisite.manager import wire
 from rabisite.pages import answer_forms
 from rabisite.runtime import cleaning, db, paths, preferences, rendering
+from rabisite.sessions import catalogue, controls, listing, messages, requests
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.listing import Group
+from rabisite.sessions.models import Message, Session
 from recap import absences
 
 Action = Callable[[HttpRequest], Awaitable[None]]
@@ -36,7 +36,7 @@ def _owners_action(act: Action) -> View:
             await act(request)
         except ValidationError as error:
             return _refuse(request, error.messages[0], 422)
-        except HostError as error:
+        except AgentError as error:
             outcome = _("It is not known whether this arrived.") if error.is_uncertain else _("Nothing was sent.")
             return _refuse(request, f"{outcome} {error}", 409)
         if rendering.is_fragment(request):
@@ -58,7 +58,7 @@ async def answer(request: HttpRequest) -> None:
     session = await _session(request)
     asked = await db.read(requests.find, session.session_id, _posted(request, "request"))
     if asked is None or not asked.is_open:
-        raise HostError(Fault.ANSWERED)
+        raise AgentError(Fault.ANSWERED)
     given = answer_forms.answer(asked.agent_ask, request.POST)
     await controls.answer(asked, given, (await request.auser()).get_username())
 
@@ -126,7 +126,7 @@ def _archive_ended(repository: str) -> None:
 async def _session(request: HttpRequest) -> Session:
     if session := await db.read(catalogue.find, _posted(request, "sessionId")):
         return session
-    raise HostError(Fault.NOT_FOUND)
+    raise AgentError(Fault.NOT_FOUND)
 
 
 async def _mark_read(session: Session) -> None:

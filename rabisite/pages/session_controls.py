@@ -9,10 +9,10 @@ from django.db.models import Q
 
 from plans.panel import deliveries, stopped_session
 from plans.panel.deliveries import Delivery
-from rabisite.host import controls
-from rabisite.host.models import Message, Request, Session
-from rabisite.host.runs import handover
 from rabisite.manager import key_of
+from rabisite.sessions import controls
+from rabisite.sessions.models import Message, Request, Session
+from rabisite.sessions.runs import handover
 
 State = Message.State
 

@@ -14,14 +14,14 @@ from plans.models import Need
 from plans.panel import page
 from plans.panel.page import Panel
 from plans.panel.query import PanelQuery
-from rabisite.host import listing
-from rabisite.host.listing import Group
-from rabisite.host.models import Session
-from rabisite.host.usage import totals
-from rabisite.host.usage.totals import Total
 from rabisite.pages import session_controls
 from rabisite.pages.session_controls import SessionControls
 from rabisite.runtime import cleaning, paths, rendering
+from rabisite.sessions import listing
+from rabisite.sessions.listing import Group
+from rabisite.sessions.models import Session
+from rabisite.sessions.usage import totals
+from rabisite.sessions.usage.totals import Total
 from recap.away import AwayRow
 
 PAGE_SIZE = 40

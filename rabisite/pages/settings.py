@@ -11,13 +11,13 @@ from django.views.decorators.http import require_GET, require_POST
 
 from rabisite import __version__, manager
 from rabisite.access import callers
-from rabisite.host import checkup
-from rabisite.host.dsh import hosts
+from rabisite.agents.dsh import hosts
 from rabisite.manager import config
 from rabisite.manager.diagnosis import Finding, start_host
 from rabisite.pages import devices
 from rabisite.pages.settings_forms import SectionForm
 from rabisite.runtime import db, options, preferences, rendering
+from rabisite.sessions import checkup
 
 _YEAR = 365 * 24 * 3600
 

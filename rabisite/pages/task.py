@@ -16,11 +16,11 @@ from plans.starting import rows
 from plans.starting.rows import TaskRow
 from plans.starting.views import key_in
 from rabisite.access import callers
-from rabisite.host import topics as host_topics
 from rabisite.manager import key_of, wire
 from rabisite.pages import session_controls, task_diffs, task_review
 from rabisite.runtime import db, preferences, rendering
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import topics as host_topics
 
 
 @require_GET

@@ -11,11 +11,11 @@ from django.http import QueryDict
 from plans.branches import wording
 from plans.branches.shown import Shown
 from plans.models import Branch
-from rabisite.host.changes.reading import ChangeSet
 from rabisite.machine import diffs, history
 from rabisite.machine.review import Review
 from rabisite.pages import diff_lines
 from rabisite.pages.diff_lines import FILES_LIMIT, DrawnFile
+from rabisite.sessions.changes.reading import ChangeSet
 
 _PAIR = re.compile(r"([0-9a-f]{40,64}):([0-9a-f]{40,64})")
 _COMMITS_NAMED = 10

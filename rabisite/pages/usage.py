@@ -18,14 +18,14 @@ from plans.cache import freshness
 from plans.models import Receipt
 from plans.models.advance import TODOS
 from rabisite.access import callers
-from rabisite.host import catalogue, topics
-from rabisite.host.models import Spending, Turn
-from rabisite.host.usage import counting, totals
-from rabisite.host.usage.totals import Total
 from rabisite.manager import wire
 from rabisite.pages import day_chart, scopes
 from rabisite.pages.scopes import WorkScope
 from rabisite.runtime import db, paths, preferences, rendering
+from rabisite.sessions import catalogue, topics
+from rabisite.sessions.models import Spending, Turn
+from rabisite.sessions.usage import counting, totals
+from rabisite.sessions.usage.totals import Total
 
 Link = Callable[..., str]
 

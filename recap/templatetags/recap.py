@@ -1,8 +1,8 @@
 from django import template
 
-from rabisite.host.models import Session
 from rabisite.manager import wire
 from rabisite.runtime import preferences
+from rabisite.sessions.models import Session
 from recap import cards, topics
 
 register = template.Library()

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rabisite.host import envelopes
+from rabisite.sessions import envelopes
 from tests.support import shapes
 from tests.support.bridge import Refuse
 from tests.support.rules import Rules

@@ -14,8 +14,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from plans.advance import cases, receipts, verdicts
 from plans.advance.verdicts import Case
 from plans.models import Brake, PlanKey, Policy, Receipt, Stall
-from rabisite.host.models import Host, Session
 from rabisite.manager import wire
+from rabisite.sessions.models import Host, Session
 from tests.support import shapes
 
 State = Receipt.State

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from rabisite.host.install import package
+from rabisite.agents.dsh.install import package
 from tests.support import databases
 from tests.support.commands import call_command, run_command
 

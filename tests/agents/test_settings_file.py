@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.host.hooks.settings_file import SettingsFile
-from rabisite.host.install import package
+from rabisite.agents.dsh.install import package
 from rabisite.runtime.datadir import StartError
+from rabisite.sessions.hooks.settings_file import SettingsFile
 
 OURS = {"command": "C:\\my 目录\\rabisite.exe", "args": ["mcp"]}
 TOP = ['model = "m"  # the best', "tui.theme = 'dark'", 'note = """\n[mcp_servers.rabisite]\n"""', "limit = 1_000"]

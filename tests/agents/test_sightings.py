@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.host import todos
-from rabisite.host.hooks import claude_files, codex_files, codex_processes, permissions, prompts, sightings
-from rabisite.host.hooks.sightings import Activity, Sighting, TranscriptFacts
-from rabisite.host.models import Session
 from rabisite.manager import wire
+from rabisite.sessions import todos
+from rabisite.sessions.hooks import claude_files, codex_files, codex_processes, permissions, prompts, sightings
+from rabisite.sessions.hooks.sightings import Activity, Sighting, TranscriptFacts
+from rabisite.sessions.models import Session
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 KEYS = ["type", "message", "content", "payload", "name", "input", "id", "item", "role", "text", "timestamp", "error"]

@@ -7,9 +7,9 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.host import folding
-from rabisite.host.errors import HostError
-from rabisite.host.hooks import transcript_file, transcript_lines
+from rabisite.sessions import folding
+from rabisite.sessions.errors import AgentError
+from rabisite.sessions.hooks import transcript_file, transcript_lines
 
 KEYS = st.sampled_from(["type", "message", "content", "payload", "role", "text", "name", "isMeta"])
 WORDS = st.sampled_from(["user", "assistant", "response_item", "message", "text", "compacted", True, 1, None])
@@ -71,7 +71,7 @@ def test_only_a_transcript_is_opened(tmp_path):
     (tmp_path / "folder.jsonl").mkdir()
     (tmp_path / "key.pem").write_text("secret", encoding="utf-8")
     for name in ("missing.jsonl", "folder.jsonl", "key.pem", "\0.jsonl"):
-        with pytest.raises(HostError, match="cannot be read"):
+        with pytest.raises(AgentError, match="cannot be read"):
             transcript_file.excerpt(str(tmp_path / name), 1, 1000)
 
 

@@ -20,7 +20,7 @@ CONTEXT = """
 import statistics, timeit
 from rabisite.cli import startup
 startup.set_up()
-from rabisite.agent import context
+from rabisite.tools import context
 assert "p7" in context.read(["s7"])["s7"]["plans"]["text"]
 print(statistics.median(timeit.repeat(lambda: context.read(["s7"]), number=1, repeat=300)) * 1000)
 """

@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.host.changes import diffs, snapshots, stores
-from rabisite.host.changes.stores import NoChanges
 from rabisite.machine.diffs import patch_of
 from rabisite.machine.trees import Change, Entry
 from rabisite.pages import diff_lines
 from rabisite.runtime import exact, highlighting
+from rabisite.sessions.changes import diffs, snapshots, stores
+from rabisite.sessions.changes.stores import NoChanges
 from tests.support.checkout import PRICES, Checkout
 
 

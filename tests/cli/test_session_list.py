@@ -10,7 +10,7 @@ from django.db import connection
 from django.utils import timezone
 
 from rabisite.cli import running_site, session_list
-from rabisite.host.models import Host, Session
+from rabisite.sessions.models import Host, Session
 
 
 @pytest.mark.django_db

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from rabisite.host import listing
-from rabisite.host.models import Host, Session
+from rabisite.sessions import listing
+from rabisite.sessions.models import Host, Session
 from tests.support.bridge import report
 from tests.support.waiting import until
 

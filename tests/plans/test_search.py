@@ -15,9 +15,9 @@ from plans.finder.filters import Filters
 from plans.inbox import needs, overview
 from plans.lookup.workspaces import Workspace
 from plans.models import Stall
-from rabisite.host import listing
-from rabisite.host.models import Host, Session
 from rabisite.runtime import cleaning
+from rabisite.sessions import listing
+from rabisite.sessions.models import Host, Session
 from tests.support import shapes
 from tests.support.searching import TITLES, fill
 

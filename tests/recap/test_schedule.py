@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plans.models import Receipt
-from rabisite.host.models import Host, Session
+from rabisite.sessions.models import Host, Session
 from recap import changes, presence, schedule, sidecars
 from recap.errors import RecapError, RecapFault
 from recap.models import Absence, Page

@@ -4,8 +4,8 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.host import envelopes
-from rabisite.host.conversation import Entry, Excerpt, ToolCall
+from rabisite.sessions import envelopes
+from rabisite.sessions.conversation import Entry, Excerpt, ToolCall
 from recap.window import Window
 
 TEXTS = st.builds(str.__mul__, st.text('a "\\\x01进🎉', min_size=1, max_size=8), st.integers(1, 300))

@@ -9,8 +9,8 @@ from plans.models import Persona, Receipt, Submission
 from rabisite.access.models import Act
 from rabisite.builtin import sample
 from rabisite.builtin.models import HistoryRecord, Plan
-from rabisite.host.models import Host, Message, Session
 from rabisite.runtime import retention
+from rabisite.sessions.models import Host, Message, Session
 from tests.support.searching import fill
 
 pytestmark = pytest.mark.django_db

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rabisite.access.callers import digest_of
-from rabisite.host.install import copies
+from rabisite.agents.dsh.install import copies
 from tests.support import databases
 from tests.support.agent import Agent
 from tests.support.commands import run_command

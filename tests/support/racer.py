@@ -8,7 +8,7 @@ from rabisite.cli import startup
 async def race():
     from plans.advance import automation, cases, settling
     from plans.cache.sync import CacheSync
-    from rabisite.host.relayed import threads
+    from rabisite.agents.relayed import threads
     from rabisite.runtime import db
 
     threads.LIST_SECONDS = 0.5

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 
-from rabisite.host.dsh import hosts
+from rabisite.agents.dsh import hosts
 from rabisite.runtime import options
 from tests.support.bridge import Bridge, install, report
 from tests.support.commands import run_command

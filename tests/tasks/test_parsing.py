@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from plans.starting import checklists
 from plans.starting.forms import find_circle
-from rabisite.host.runs import programs
+from rabisite.sessions.runs import programs
 
 
 @pytest.mark.parametrize(

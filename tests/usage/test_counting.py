@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rabisite.clients.usage import from_the_site
-from rabisite.host.usage import prices, scanning
-from rabisite.host.usage.replies import UsedTokens
-from rabisite.host.usage.scanning import FileToRead
-from rabisite.host.usage.totals import Total
+from rabisite.sessions.usage import prices, scanning
+from rabisite.sessions.usage.replies import UsedTokens
+from rabisite.sessions.usage.scanning import FileToRead
+from rabisite.sessions.usage.totals import Total
 from tests.support import databases
 from tests.support.commands import call_command, run_command
 

@@ -18,9 +18,9 @@ from rabisite.builtin.api import listing
 from rabisite.builtin.api.protocol import agent_session, body_of, check_etag, is_by_a_person, ok, once, reply, writing
 from rabisite.builtin.errors import Missing
 from rabisite.builtin.models import Feedback, Plan
-from rabisite.host import catalogue
-from rabisite.host.models import Session
 from rabisite.manager import decisions, wire
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Session
 
 _RANGE = re.compile(r"bytes=(\d{0,15})-(\d{0,15})", re.ASCII)
 _NAMED_AT_MOST = 20

@@ -9,15 +9,15 @@ from django.utils import timezone
 from msgspec import Meta
 
 from rabisite.access import audience, callers
+from rabisite.agents.dsh.driver import create_session
 from rabisite.builtin import documents, rules
 from rabisite.builtin.api import protocol
 from rabisite.builtin.errors import KeyReused, Refusal
-from rabisite.host import catalogue, envelopes, messages, senders, sessions
-from rabisite.host.dsh.driver import create_session
-from rabisite.host.errors import HostError
-from rabisite.host.models import Message, Session
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, paths, tasks
+from rabisite.sessions import catalogue, envelopes, messages, senders, sessions
+from rabisite.sessions.errors import AgentError
+from rabisite.sessions.models import Message, Session
 
 Json = dict[str, Any]
 Id = Annotated[str, Meta(max_length=wire.ID_LIMIT)]
@@ -76,7 +76,7 @@ async def threads(request: HttpRequest) -> HttpResponse:
     source = await db.read(_source_of, request, asked) if has_prompt else None
     try:
         session, how = await tasks.finish(_act(asked))
-    except HostError as error:
+    except AgentError as error:
         return _failure(answer, error, is_uncertain=error.is_uncertain and asked.action != "read")
     answer |= {"threadId": session.session_id, "thread": _thread(session)} | how
     if source is None:
@@ -161,7 +161,7 @@ def _thread(session: Session) -> Json:
     }
 
 
-def _failure(answer: Json, error: HostError, *, is_uncertain: bool) -> HttpResponse:
+def _failure(answer: Json, error: AgentError, *, is_uncertain: bool) -> HttpResponse:
     detail = {"stage": "target_delivery" if is_uncertain else "request", "message": str(error), "retryable": False}
     failed = {"code": -1, "status": "failed", "message": str(error), "reason": error.fault.value, "error": detail}
     state = {"commitState": "unknown" if is_uncertain else "not_started"}

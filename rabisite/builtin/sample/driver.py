@@ -4,13 +4,13 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from rabisite.host import requests
-from rabisite.host.conversation import Entry, TranscriptPage
-from rabisite.host.drivers import Driver
-from rabisite.host.errors import Fault, HostError
-from rabisite.host.hooks import reports
-from rabisite.host.models import Host, Message, Request, Session
 from rabisite.runtime import db
+from rabisite.sessions import requests
+from rabisite.sessions.conversation import Entry, TranscriptPage
+from rabisite.sessions.drivers import Driver
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.hooks import reports
+from rabisite.sessions.models import Host, Message, Request, Session
 
 KIND = "sample"
 
@@ -33,7 +33,7 @@ class SampleDriver(Driver):
         """Nothing changes them but the user."""
 
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
-        raise HostError(self.refusal)
+        raise AgentError(self.refusal)
 
     async def answer(self, session: Session, request: Request) -> None:
         await db.write(_end_turn, session, request)

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 from rabisite.builtin.sample.driver import KIND
-from rabisite.host import requests, todos, topics
-from rabisite.host.asks import AgentAsk
-from rabisite.host.hooks import reports
-from rabisite.host.models import Host, Message, Request, Session
 from rabisite.runtime import live, paths
+from rabisite.sessions import requests, todos, topics
+from rabisite.sessions.asks import AgentAsk
+from rabisite.sessions.hooks import reports
+from rabisite.sessions.models import Host, Message, Request, Session
 
 _FOR_GOOD = timedelta(days=36_500)
 

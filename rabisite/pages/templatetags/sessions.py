@@ -3,9 +3,9 @@
 from django import template
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.host import connecting
-from rabisite.host.asks import AlwaysChoice
 from rabisite.pages import answer_forms
+from rabisite.sessions import connecting
+from rabisite.sessions.asks import AlwaysChoice
 
 register = template.Library()
 register.simple_tag(connecting.found, name="found_agents")

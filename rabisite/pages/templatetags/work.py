@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from django import template
 
 from plans.models import PlanSummary
-from rabisite.host import topics
-from rabisite.host.models import Span, Spending, Turn
-from rabisite.host.usage import totals
-from rabisite.host.usage.totals import Total
 from rabisite.manager import wire
 from rabisite.pages import day_chart
 from rabisite.pages.day_chart import DayChart
 from rabisite.pages.scopes import WorkScope
 from rabisite.runtime import quick_sql
+from rabisite.sessions import topics
+from rabisite.sessions.models import Span, Spending, Turn
+from rabisite.sessions.usage import totals
+from rabisite.sessions.usage.totals import Total
 
 register = template.Library()
 

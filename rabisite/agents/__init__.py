@@ -1,0 +1,1 @@
+"""A folder for each agent, with all that is known about it."""

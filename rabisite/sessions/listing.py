@@ -1,0 +1,91 @@
+"""The sessions as lists show them: each under one heading, which the database works out so that it can page."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import models
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import LessThan
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.access import audience
+from rabisite.sessions import catalogue
+from rabisite.sessions.models import Host, Session
+from rabisite.sessions.models.sessions import SILENCE
+
+State = Session.State
+
+# A session inside a host has no process that could end.
+_LEFT_ALONE = timedelta(days=3)
+
+
+class Group(models.TextChoices):
+    BLOCKED = "blocked", _("Blocked on you")
+    YOUR_TURN = "your_turn", _("Your turn")
+    WORKING = "working", _("Working")
+    UNKNOWN = "unknown", _("State unknown")
+    ENDED = "ended", _("Ended")
+    ARCHIVED = "archived", _("Archived")
+
+
+OPEN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING, Group.UNKNOWN)
+NEWEST_FIRST = (F("updated_at").desc(nulls_last=True), "session_id")
+
+
+def grouped(now: datetime, asking: Collection[str] = ()) -> QuerySet[Any]:
+    """Each with its `group`. The sessions in `asking` are blocked by a request of their plan's."""
+    hosts = list(Host.objects.all())
+    inside = Q(host__in=[each.pk for each in hosts if each.driver.has_connection])
+    gone = [each.pk for each in hosts if each.driver.ends_with_connection and not each.is_connected]
+    unseen = [each.pk for each in hosts if not (each.is_connected and each.driver.reports_state(each))]
+    is_left = inside & Q(reported=State.IDLE) & (Q(updated_at__lt=now - _LEFT_ALONE) | Q(updated_at=None))
+    is_over = Q(reported=State.ENDED) | Q(host__in=gone) | (is_left & ~Q(session_id__in=asking))
+    is_unknown = Q(host__in=unseen) | Q(reported=State.UNKNOWN) | (~inside & _is_unheard(now))
+    is_put_away = Q(archived_at__gte=F("updated_at")) | Q(archived_at__isnull=False, updated_at=None)
+    group = Case(
+        When(is_put_away & (is_over | is_unknown), Value(Group.ARCHIVED)),
+        When(is_over, Value(Group.ENDED)),
+        When(is_unknown, Value(Group.UNKNOWN)),
+        When(Q(reported=State.WAITING) | Q(session_id__in=asking), Value(Group.BLOCKED)),
+        When(Q(reported=State.BUSY), Value(Group.WORKING)),
+        default=Value(Group.YOUR_TURN),
+    )
+    # An empty session is worth a row only while a terminal has it open.
+    has_content = Q(is_blank=False) | (~inside & ~Q(reported=State.ENDED))
+    in_use = [each.pk for each in hosts if each.is_in_use]
+    rows = Session.objects.filter(has_content, host__in=in_use).exclude(reported=State.ARCHIVED)
+    return rows.annotate(group=group)
+
+
+def narrowed(rows: QuerySet[Any], group: Group) -> QuerySet[Any]:
+    """Naming the states first lets the index pass over the thousands that have ended."""
+    if group in OPEN:
+        rows = rows.filter(reported__in=(State.IDLE, State.BUSY, State.WAITING, State.UNKNOWN))
+    return rows.filter(group=group)
+
+
+def matching(rows: QuerySet[Any], words: Collection[str]) -> QuerySet[Any]:
+    """Every word must occur in the title, the repository, the branch or a to-do, or be the whole id."""
+    for word in words:
+        is_found = Q(search_text__contains=word)
+        if not audience.is_owner():  # A hit would give away a word of a title that is hidden.
+            is_before_title = LessThan(StrIndex("search_text", Value(word)), StrIndex("search_text", Value("\n")))
+            is_found &= Q(is_named=True) | Q(is_before_title)
+        rows = rows.filter(is_found | Q(session_id__iexact=word))
+    return rows
+
+
+def needing_the_user() -> list[Session]:
+    """Those that their agent holds up, and those whose last turn failed."""
+    wanted = Q(reported=State.WAITING) | Q(reported=State.IDLE, ending__in=Session.FAILURES)
+    found = catalogue.rows().filter(wanted)
+    return [each for each in found if each.has_failed or each.state == State.WAITING]
+
+
+def _is_unheard(now: datetime) -> Q:
+    """`Session.is_unheard`, as a condition."""
+    was_listening = Q(listening_until__isnull=False, listening_until__gt=F("updated_at"))
+    is_silent = Q(reported__in=(State.BUSY, State.WAITING), updated_at__lt=now - SILENCE)
+    return ((was_listening & Q(listening_until__lt=now)) | (~was_listening & is_silent)) & Q(process={})

@@ -1,0 +1,20 @@
+from rabisite.sessions.models.messages import Message, message_changed
+from rabisite.sessions.models.requests import Request
+from rabisite.sessions.models.runs import Run
+from rabisite.sessions.models.sessions import Host, Session
+from rabisite.sessions.models.turns import Span, Turn
+from rabisite.sessions.models.usage import Bookmark, ModelReply, Spending
+
+__all__ = [
+    "Bookmark",
+    "Host",
+    "Message",
+    "ModelReply",
+    "Request",
+    "Run",
+    "Session",
+    "Span",
+    "Spending",
+    "Turn",
+    "message_changed",
+]

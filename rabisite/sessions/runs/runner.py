@@ -1,0 +1,214 @@
+"""One process of an agent, from its start to the end of its one turn."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from django.db import Error
+from django.utils import timezone
+
+from rabisite.runtime import db, live, tasks
+from rabisite.sessions import messages, requests, todos, topics
+from rabisite.sessions.asks import AgentAnswer, AgentAsk
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.hooks import reports
+from rabisite.sessions.hooks.kinds import CLAUDE, CODEX
+from rabisite.sessions.models import Message, Request, Run, Session
+from rabisite.sessions.models.runs import RUN_BELIEVED
+from rabisite.sessions.runs import programs, records
+from rabisite.sessions.runs.claude import ClaudeClient
+from rabisite.sessions.runs.process import MARK, AgentProcess
+from rabisite.sessions.runs.protocols import AgentClient, TurnListener, TurnResult
+from rabisite.sessions.turns import recording, titles
+from rabisite.sessions.turns.recording import TurnStart
+
+_OPENING_SECONDS = 90
+_PROMPT_SECONDS = 120  # A new session waits this long for its first prompt.
+_STOPPING_SECONDS = 5  # Then an agent that has not stopped is killed.
+_LOOK_SECONDS = 2
+_RETRY_SECONDS = 2
+
+# Those of new sessions, which most agents forget unless the same process gives them a turn.
+_unprompted: dict[str, "Runner"] = {}
+
+
+class Runner:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._client = _client_for(session, self)
+        self._result = TurnResult("interrupted")
+        self._is_prompted, self._has_failed = asyncio.Event(), False
+
+    async def check(self) -> None:
+        """Raises a `AgentError` if the agent could not start a session in this folder."""
+        self._start_process("")
+        async with self._opening():
+            await self._client.greet()
+        await self._client.close()
+
+    async def open(self) -> None:
+        self._run = await db.write(records.claim, self._session.session_id)
+        try:
+            self._start_process(self._run.mark)
+            async with self._opening():
+                await tasks.race(self._open_session(), self._renew())
+                await db.write(records.note_opened, self._run, self._session, self._client.process.agent_pid)
+        except Exception:
+            await db.write(Run.objects.filter(pk=self._run.pk).delete)
+            raise
+        tasks.spawn(self._serve())
+
+    async def prompt(self, text: str) -> None:
+        session = self._session
+        try:
+            await db.write(records.begin_turn, session, text)
+            await recording.begin(session.session_id, session.cwd, TurnStart(titles.of_turn(text), session.cwd))
+            async with asyncio.timeout(_OPENING_SECONDS):
+                await self._client.prompt(text)
+        except Exception as error:
+            self._result, self._has_failed = TurnResult("error", await self._cause_of(error)), True
+            raise error if isinstance(error, AgentError) else AgentError(Fault.GONE) from None
+        finally:
+            self._is_prompted.set()
+
+    async def ask(self, asked: AgentAsk) -> AgentAnswer:
+        await self.note_reply()
+        row = await db.read(Session.objects.get, session_id=self._session.session_id)
+        with live.Subscription(topics.session(row.session_id)) as notices:
+            request = await db.write(reports.ask, row, asked, "", timezone.now(), channel=requests.DIRECT)
+            answered = Request.objects.filter(pk=request.pk, state=Request.State.SENDING)
+            try:
+                while True:
+                    await notices.take(_LOOK_SECONDS)
+                    if await db.read(answered.exists) and (answer := await db.write(records.take_answer, request)):
+                        return answer
+            except asyncio.CancelledError:
+                tasks.spawn(db.write(records.withdraw, request))
+                raise
+
+    async def note_reply(self) -> None:
+        now, before = timezone.now(), self._session.spoke_at
+        if before is None or abs(now - before).total_seconds() > 0.5:  # ACP reports every few letters.
+            self._session.spoke_at = now
+            await db.write(records.note_reply, self._session)
+
+    async def note_todos(self, stored: todos.Stored) -> None:
+        if stored != self._session.stored_todos:
+            self._session.stored_todos = stored
+            await db.write(records.update, self._session, stored_todos=stored)
+
+    async def queue_reply(self, text: str) -> None:
+        message_id, session_id = f"reply-{uuid.uuid4().hex[:16]}", self._session.session_id
+        await db.write(messages.queue, message_id, session_id, text, {"type": "user"}, kind=Message.Kind.REPLY)
+
+    def _start_process(self, mark: str) -> None:
+        program = programs.find(self._session.host.home)
+        if program is None:
+            raise AgentError(Fault.NO_PROGRAM, self._session.host.home)
+        if not Path(self._session.cwd).is_dir():
+            raise AgentError(Fault.NO_FOLDER, self._session.cwd)
+        command = [*program.command(), *self._client.arguments()]
+        self._client.process = AgentProcess(command, self._session.cwd, self._client.variables() | {MARK: mark})
+
+    @contextlib.asynccontextmanager
+    async def _opening(self) -> AsyncIterator[None]:
+        """No prompt has been sent yet, so every failure here is certain."""
+        try:
+            async with asyncio.timeout(_OPENING_SECONDS):
+                yield
+        except asyncio.CancelledError:
+            self._client.process.kill()
+            raise
+        except Exception as error:
+            self._client.process.kill()
+            await self._client.close()
+            if isinstance(error, AgentError):
+                raise
+            raise AgentError(Fault.NOT_STARTED, await self._cause_of(error)) from None
+
+    async def _open_session(self) -> None:
+        await self._client.greet()
+        await self._client.open_session()
+
+    async def _serve(self) -> None:
+        try:
+            await tasks.race(self._follow_turn(), self._renew())
+        finally:
+            _unprompted.pop(self._session.session_id, None)
+            self._client.process.kill()
+            await self._record_end()
+        await recording.check(self._session.session_id, self._session.cwd)
+
+    async def _follow_turn(self) -> None:
+        """The turn counts as running until its process is gone, so that the next cannot start beside it."""
+        try:
+            await asyncio.wait_for(self._is_prompted.wait(), _PROMPT_SECONDS)
+            if not self._has_failed:
+                await tasks.race(self._wait_for_result(), self._stop_when_asked())
+        except Exception as error:
+            self._result = TurnResult("error", await self._cause_of(error))
+        await self._client.close()
+
+    async def _wait_for_result(self) -> None:
+        self._result = await self._client.result()
+
+    async def _stop_when_asked(self) -> None:
+        stopping = Run.objects.filter(pk=self._run.pk, is_stopping=True)
+        with live.Subscription(topics.session(self._session.session_id)) as notices:
+            while not await db.read(stopping.exists):
+                await notices.take(_LOOK_SECONDS)
+        self._result = TurnResult("aborted")
+        with contextlib.suppress(TimeoutError, AgentError, ConnectionError):
+            async with asyncio.timeout(_STOPPING_SECONDS):
+                await self._client.interrupt()
+                await asyncio.Event().wait()
+        self._client.process.kill()
+
+    async def _renew(self) -> None:
+        """Returns if another process of the site has taken this run for dead."""
+        while True:
+            await asyncio.sleep(RUN_BELIEVED.total_seconds() / 3)
+            with contextlib.suppress(Error):
+                if not await db.write(records.renew, self._run):
+                    return
+
+    async def _record_end(self) -> None:
+        """Nothing else ends a run of this process, so this outwaits a database that is away."""
+        while True:
+            with contextlib.suppress(Error):
+                await db.write(records.finish, self._run, self._result, self._session.transcript)
+                return
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _cause_of(self, error: Exception) -> str:
+        if isinstance(error, AgentError):
+            return error.detail
+        return await self._client.process.complaint() or type(error).__name__
+
+
+async def create(key: str, cwd: str, title: str) -> str:
+    session = await db.write(records.new_session, key, cwd, title)
+    runner = Runner(session)
+    await runner.open()
+    _unprompted[session.session_id] = runner
+    return session.session_id
+
+
+async def start_turn(session: Session, text: str) -> None:
+    runner = _unprompted.pop(session.session_id, None)
+    if runner is None:
+        runner = Runner(session)
+        await runner.open()
+    await runner.prompt(text)
+
+
+def _client_for(session: Session, listener: TurnListener) -> AgentClient:
+    if session.host.home == CLAUDE.key:
+        return ClaudeClient(session, listener)
+    # These two load pydantic, which a site that never runs them should not carry.
+    from rabisite.sessions.runs.acp_agent import AcpClient
+    from rabisite.sessions.runs.codex import CodexClient
+
+    return CodexClient(session, listener) if session.host.home == CODEX.key else AcpClient(session, listener)

@@ -1,0 +1,68 @@
+"""Finding out what became of a message that has left: only the agent's own record can say that the model has it."""
+
+import contextlib
+
+from django.utils import timezone
+
+from rabisite.manager import wire
+from rabisite.runtime import db
+from rabisite.sessions import sessions
+from rabisite.sessions.conversation import ABSENT, CANCELLED, MODEL, REMOVED, Trace
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.models import Message
+
+State = Message.State
+
+
+async def follow(message: Message) -> None:
+    """Ask the agent, and record its answer. The message stays as it is while the agent cannot say."""
+    if message.state == State.HANDED or message.is_uncertain(timezone.now()):
+        with contextlib.suppress(AgentError):
+            await db.write(record, message, await trace(message))
+
+
+async def trace(message: Message) -> Trace:
+    session = await sessions.known(message.session_id)
+    return await session.host.driver.trace(session, message)
+
+
+async def ending_of(message: Message) -> str:
+    """How the turn that took the message up has ended. Empty while it has not."""
+    session = await sessions.known(message.session_id)
+    return await session.host.driver.ending_of(session, message)
+
+
+def record(message: Message, found: Trace) -> None:
+    place = found.place or _place_by_an_older_bridge(found)
+    as_it_was = [message.state]
+    if place == MODEL:
+        message.move(State.RECEIVED, as_it_was, body="", place="", fault="", detail="")
+        if message.pictures_of:
+            message.pictures_of.note_pictures(are_shown=message.showing == Message.Showing.SHOWN)
+    elif place in (CANCELLED, ABSENT):
+        _record_loss(message, place)
+    elif place == REMOVED:
+        message.move(State.WITHDRAWN, as_it_was, place="", fault=Fault.REMOVED, delivery_id=_next_id(message))
+    elif (message.state, message.place) != (State.HANDED, place):
+        message.move(State.HANDED, as_it_was, place=place, fault="", detail="")
+
+
+def _record_loss(message: Message, place: str) -> None:
+    # Only feedback is resent by the site. Other senders were told of the doubt, and decide themselves.
+    was_promised = message.state == State.HANDED or bool(message.feedback_id)
+    state = State.QUEUED if message.may_resend and was_promised else State.REFUSED
+    delivery_id = _next_id(message) if place == CANCELLED else message.delivery_id
+    fields = {"may_resend": False, "place": "", "fault": Fault.LOST, "detail": "", "delivery_id": delivery_id}
+    message.move(state, [message.state], **fields)
+
+
+def _next_id(message: Message) -> str:
+    suffix = f"-{message.attempt + 1}"
+    return message.message_id[: wire.ID_LIMIT - len(suffix)] + suffix
+
+
+def _place_by_an_older_bridge(found: Trace) -> str:
+    """It says "arrived" of a message that was cancelled too, so only a completed turn proves anything."""
+    if not found.arrived:
+        return ABSENT
+    return MODEL if found.ending == "completed" else ""

@@ -1,0 +1,19 @@
+from django.contrib import admin
+
+from rabisite.runtime.admin import ModelAdmin, ReadOnlyAdmin
+from rabisite.tools.models import HookRecord, RequiredPersona
+
+
+@admin.register(HookRecord)
+class HookRecordAdmin(ReadOnlyAdmin):
+    list_display = ["at", "session_id", "turn", "stage", "tool_name", "duration_ms", "status_code", "outcome", "cause"]
+    list_filter = ["outcome", "stage", "is_uncertain"]
+    search_fields = ["session_id", "tool_name"]
+    ordering = ["-at"]
+    show_full_result_count = False
+
+
+@admin.register(RequiredPersona)
+class RequiredPersonaAdmin(ModelAdmin):
+    list_display = ["session_id", "role_id", "may_talk_offline", "confirmed_at"]
+    search_fields = ["session_id", "role_id"]

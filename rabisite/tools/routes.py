@@ -1,0 +1,158 @@
+"""What `rabisite hook`, `mcp` and `usage` ask. These name files and speak as sessions, so they need a token."""
+
+import json
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+import msgspec
+from django.utils import timezone, translation
+
+from rabisite import manager
+from rabisite.access import callers
+from rabisite.clients import payloads, site_access
+from rabisite.manager import key_of, wire
+from rabisite.runtime import cleaning, db, paths, rawhttp, rendering, tasks
+from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+from rabisite.sessions import messages
+from rabisite.sessions.hooks import events, kinds, reports, waiters
+from rabisite.sessions.turns import recording
+from rabisite.sessions.usage import report
+from rabisite.tools import planning, schemas, tools, turns
+
+logger = logging.getLogger(__name__)
+
+_CLIENTS = {"claude-code": kinds.CLAUDE.key, "codex-mcp-client": kinds.CODEX.key}
+
+
+class Call(tools.Invocation, frozen=True):
+    client: str = ""
+
+
+class _Waiting(wire.Wire, frozen=True):
+    request: str = ""
+    session_id: str = ""
+    has_died: bool = False
+
+
+class _UsageQuery(wire.Wire, frozen=True):
+    by: Literal["session", "plan", "repository", "day"] = "session"
+    as_json: bool = False
+
+
+def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            await rawhttp.reply_json(send, 405, {"code": -1, "message": "Use POST."}, [(b"allow", b"POST")])
+        elif not callers.of(scope).may_act_as_agent:
+            await rawhttp.reply_json(send, 401, {"code": -1, "message": "This needs a token of this site."})
+        else:
+            with translation.override("en"):
+                await tasks.race(answer(scope, await rawhttp.body(receive), send), rawhttp.disconnected(receive))
+
+    return route
+
+
+async def _hook(scope: Scope, content: bytes, send: Send) -> None:
+    try:
+        payload = payloads.parse(content)
+    except UnicodeDecodeError:
+        logger.warning("A hook's input is not UTF-8, and was left out. Set the agent's shell to UTF-8.")
+        payload = {}
+    # Replaces characters that a database would refuse.
+    given = manager.parse_json(json.dumps(payload).encode())
+    event, query = manager.salvage(given, events.Payload), rawhttp.query(scope)
+    pid = rendering.number(query.get("pid", ""), 0)
+    if event and callers.of(scope).name != callers.THIS_MACHINE:
+        event, pid = msgspec.structs.replace(event, transcript_path=reports.ELSEWHERE), 0
+    hook = events.HookProcess(query.get("agent", ""), pid, query.get("surface", ""))
+    answer = await turns.answer(hook, event) if event else turns.HookOutput()
+    # ASCII only, so that no console code page can damage it.
+    body = json.dumps(answer.output).encode() if answer.output else b""
+    headers = [(site_access.DELIVERIES.encode(), " ".join(answer.handed).encode())]
+    headers.append((site_access.REQUEST.encode(), answer.request.encode()))
+    await rawhttp.reply(send, 200, body, b"application/json", headers)
+
+
+async def _wait(scope: Scope, content: bytes, send: Send) -> None:
+    try:
+        about = msgspec.convert(manager.parse_json(content), _Waiting)
+    except (manager.ManagerError, msgspec.ValidationError):
+        await rawhttp.reply_json(send, 400, {"code": -1, "message": "The body names no request and no session."})
+        return
+    answer: dict[str, object] = {}
+    if about.has_died:
+        await db.write(waiters.note_death, about.session_id)
+    elif about.request:
+        answer = await waiters.wait_for_answer(about.request)
+    elif about.session_id:
+        answer = await waiters.wait_for_message(about.session_id)
+    await rawhttp.reply_json(send, 200, answer)
+
+
+async def _received(scope: Scope, content: bytes, send: Send) -> None:
+    for prompt_id in cleaning.identifier(content.decode(errors="replace")).split()[:100]:
+        await db.write(messages.declare, prompt_id, arrived=True)
+    await rawhttp.reply_json(send, 200, {})
+
+
+async def _trade(scope: Scope, content: bytes, send: Send) -> None:
+    token = await db.write(callers.trade, callers.of(scope), callers.token_in(scope))
+    await rawhttp.reply_json(send, 200, {"token": token})
+
+
+async def _tool(scope: Scope, content: bytes, send: Send) -> None:
+    try:
+        call = msgspec.convert(manager.parse_json(content), Call)
+    except (manager.ManagerError, msgspec.ValidationError):
+        await rawhttp.reply_json(send, 400, {"code": -1, "message": "The body is not a tool call."})
+    else:
+        await rawhttp.reply_json(send, 200, await _run(call))
+
+
+async def _run(call: Call) -> tools.ToolResult:
+    # A client that names no session is the same one whenever it works in that folder.
+    session_id = cleaning.identifier(call.session_id) or f"mcp-{key_of(call.client, call.cwd)[:12]}"
+    if len(session_id) > wire.ID_LIMIT:
+        return tools.ToolResult(mistake=f"{schemas.SESSION} has at most {wire.ID_LIMIT} characters.")
+    kind = _CLIENTS.get(call.client, kinds.GENERIC)
+    session, is_new = await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), is_blank=False)
+    has_no_hooks = reports.is_ours(session) and not session.transcript
+    if has_no_hooks and reports.is_closed(session):
+        await db.write(reports.open_session, session)
+    if is_new:
+        title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"
+        await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), stored_title=title, is_named=True)
+    if is_new or call.name == "create_plan":  # The hook does not wait for this.
+        await turns.bind_new_session(session)
+    if call.name in schemas.TYPED:
+        result = await planning.run(session, call)
+        # What the agent edits next belongs to the step that it has just begun.
+        await recording.check(session_id, session.cwd)
+        return result
+    if call.name not in (each["name"] for each in schemas.FOR_MCP):
+        return tools.ToolResult(mistake=f"rabisite has no tool {call.name[:50]!r}.")
+    return await tools.run(None, msgspec.structs.replace(call, session_id=session_id))
+
+
+async def _usage(scope: Scope, content: bytes, send: Send) -> None:
+    """Only for this machine's own token, whose holder could read the database too."""
+    if callers.of(scope).name != callers.THIS_MACHINE:
+        await rawhttp.reply_json(send, 403, {"code": -1, "message": "Run `rabisite usage` on the site's machine."})
+        return
+    try:
+        asked = msgspec.json.decode(content, type=_UsageQuery)
+    except ValueError as error:
+        await rawhttp.reply_json(send, 400, {"code": -1, "message": str(error)})
+        return
+    await rawhttp.reply_json(send, 200, {"text": await report.text(asked.by, as_json=asked.as_json)})
+
+
+ROUTES = {
+    site_access.HOOK: _route(_hook),
+    site_access.RECEIVED: _route(_received),
+    site_access.WAIT: _route(_wait),
+    site_access.TOOL: _route(_tool),
+    site_access.TRADE: _route(_trade),
+    site_access.USAGE: _route(_usage),
+}
