@@ -81,6 +81,14 @@ class PlanDetailAdmin(ProblemAdmin):
     search_fields = ["plan__title", "plan__plan_id"]
 
 
+@admin.register(models.PlanRequest)
+class PlanRequestAdmin(ReadOnlyAdmin):
+    list_display = ["changed_at", "__str__", "kind", "plan_id", "state", "verdict"]
+    list_filter = ["state", "kind"]
+    search_fields = ["content", "plan_id"]
+    ordering = ["-pk"]
+
+
 @admin.register(models.Submission)
 class SubmissionAdmin(ProblemAdmin):
     list_display = ["started_at", "plan_id", "text", "state", "last_problem"]

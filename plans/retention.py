@@ -12,6 +12,7 @@ from plans.models import (
     Persona,
     PlanEdit,
     PlanKey,
+    PlanRequest,
     PlanSummary,
     Receipt,
     Snooze,
@@ -19,7 +20,7 @@ from plans.models import (
     Submission,
     Task,
 )
-from rabisite.sessions.models import Message, Request, Session
+from rabisite.sessions.models import Message, Session
 
 
 def expired(before: datetime) -> list[QuerySet[Any]]:
@@ -34,7 +35,7 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
         Stall.objects.filter(gone, since__lt=before),
         Submission.objects.filter(state__in=settled, started_at__lt=before),
         Message.objects.filter(gone, started_at__lt=before),
-        Request.objects.filter(gone, changed_at__lt=before),
+        PlanRequest.objects.filter(gone, changed_at__lt=before),
         ArchiveItem.objects.filter(is_finished | (gone & is_left), created_at__lt=before),
         ArchiveSession.objects.filter(is_left).exclude(session_id__in=ArchiveItem.objects.values("session_id")),
         Task.objects.without_work().filter(gone, created_at__lt=before).exclude(branch__removed_at__gte=before),

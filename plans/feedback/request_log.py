@@ -8,24 +8,22 @@ from django.utils import timezone
 
 from plans import topics
 from plans.feedback import requests
-from plans.models import PlanKey
+from plans.models import PlanKey, PlanRequest
 from rabisite.manager import decisions, wire
-from rabisite.runtime import live, quick_sql
-from rabisite.sessions.models import Request
+from rabisite.runtime import live
 
-State, Kind = Request.State, Request.Kind
+State, Kind = PlanRequest.State, PlanRequest.Kind
 
 
-def of(key: PlanKey) -> QuerySet[Request]:
-    return Request.objects.filter(**key._asdict()).order_by("pk")
+def of(key: PlanKey) -> QuerySet[PlanRequest]:
+    return PlanRequest.objects.filter(**key._asdict()).order_by("pk")
 
 
 @transaction.atomic
 def record(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
     """Bring the rows up to a plan that was just read."""
     present = {each.fingerprint: each for each in requests.of_plan(plan, feedback)}
-    rows = sorted(quick_sql.rows(Request, **key._asdict()), key=lambda each: each.pk)
-    stored = {each.fingerprint: each for each in rows}
+    stored = {each.fingerprint: each for each in of(key)}
     new = [each.ask for fingerprint, each in present.items() if fingerprint not in stored]
     for fingerprint, request in present.items():
         _save(key, stored.get(fingerprint, request), request.state, request.verdict, plan)
@@ -53,7 +51,7 @@ def acknowledge(key: PlanKey, fingerprint: str) -> None:
     _announce(key)
 
 
-def _ending_of(gone: Request, plan: wire.Plan, new: Sequence[decisions.Ask]) -> str:
+def _ending_of(gone: PlanRequest, plan: wire.Plan, new: Sequence[decisions.Ask]) -> str:
     """It was replaced if the plan still asks at its step, or if one of the `new` requests asks the same."""
     ask, step = gone.ask, plan.step(gone.ask.step_id)
     if ask.request is None:
@@ -64,7 +62,7 @@ def _ending_of(gone: Request, plan: wire.Plan, new: Sequence[decisions.Ask]) -> 
     return State.REPLACED if is_replaced else State.WITHDRAWN
 
 
-def _save(key: PlanKey, row: Request, state: str, verdict: str, plan: wire.Plan) -> None:
+def _save(key: PlanKey, row: PlanRequest, state: str, verdict: str, plan: wire.Plan) -> None:
     if row.pk and (row.state, row.verdict) == (state, verdict):
         return
     is_dropped_gate = row.kind == Kind.APPROVAL and row.is_unanswered and state == State.WITHDRAWN

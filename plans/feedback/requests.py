@@ -10,12 +10,12 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from plans.models import PlanRequest
 from rabisite import manager
 from rabisite.manager import decisions, wire
 from rabisite.manager.decisions import OWN_PREFIX, Ask, Verdict
-from rabisite.sessions.models import Request
 
-State, Kind = Request.State, Request.Kind
+State, Kind = PlanRequest.State, PlanRequest.Kind
 Thread = Sequence[wire.Feedback]  # newest first
 
 # Rabi keeps 100 characters of an id: enough for an approval and five questions.
@@ -60,11 +60,11 @@ def has_ended(plan: wire.Plan) -> bool:
     return plan.presentation.terminal or plan.presentation.role in ("completed", "closed")
 
 
-def of_plan(plan: wire.Plan, feedback: Thread) -> list[Request]:
+def of_plan(plan: wire.Plan, feedback: Thread) -> list[PlanRequest]:
     return [request for step in plan.steps for request in at_step(plan, step, feedback)]
 
 
-def at_step(plan: wire.Plan, step: wire.Step, feedback: Thread) -> list[Request]:
+def at_step(plan: wire.Plan, step: wire.Step, feedback: Thread) -> list[PlanRequest]:
     current = decisions.ask_of(plan)
     is_reached = current is not None and current.step_id == step.id
     ask = current if current and is_reached else decisions.ask_at(step)
@@ -86,16 +86,16 @@ def at_step(plan: wire.Plan, step: wire.Step, feedback: Thread) -> list[Request]
     return found
 
 
-def approval_at(plan: wire.Plan, step: wire.Step, feedback: Thread) -> Request | None:
+def approval_at(plan: wire.Plan, step: wire.Step, feedback: Thread) -> PlanRequest | None:
     """The step's approval request, unless it has none or the agent has cancelled it."""
     if _recorded(step) == "cancelled":
         return None
     return next((each for each in at_step(plan, step, feedback) if each.kind == Kind.APPROVAL), None)
 
 
-def unsaved(part: Ask) -> Request:
+def unsaved(part: Ask) -> PlanRequest:
     kind = Kind.APPROVAL if part.request else Kind.QUESTION
-    request = Request(fingerprint=fingerprint_of(part), kind=kind, content=wire.dump(part))
+    request = PlanRequest(fingerprint=fingerprint_of(part), kind=kind, content=wire.dump(part))
     request.ask = part
     return request
 
@@ -108,7 +108,7 @@ def _recorded(step: wire.Step) -> str:
     return step.approval_request.response_status if step.approval_request else ""
 
 
-def _settle_approval(request: Request, step: wire.Step, plan: wire.Plan, feedback: Thread) -> None:
+def _settle_approval(request: PlanRequest, step: wire.Step, plan: wire.Plan, feedback: Thread) -> None:
     """The user's answer counts first. On Rabi it is the agent that writes a verdict into the plan."""
     if (
         request.answer
@@ -133,7 +133,7 @@ def _is_asked_again(answer: wire.Feedback, plan: wire.Plan, feedback: Thread) ->
     return not decisions.approves(answer) or not is_untouched_since(plan, reply)
 
 
-def _is_rewritten(request: Request, step: wire.Step, feedback: Thread) -> bool:
+def _is_rewritten(request: PlanRequest, step: wire.Step, feedback: Thread) -> bool:
     """Whether the verdict that the plan records was given here, on another text."""
     decided = [each for each in feedback if decisions.split(each)[0]]
     latest = decisions.answer_to(step, decided)

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from plans.feedback import requests
 from plans.feedback.requests import Thread
+from plans.models import PlanRequest
 from rabisite.manager import decisions, wire
 from rabisite.manager.decisions import Ask, Verdict
-from rabisite.sessions.models import Request
 
 VERDICTS = {
     Verdict.APPROVED: _("Approved"),
@@ -21,7 +21,7 @@ VERDICTS = {
 @dataclass(frozen=True)
 class StepRequests:
     ask: Ask  # What the form shows: the approval, with the open questions or else all of them.
-    approval: Request | None
+    approval: PlanRequest | None
     open_questions: tuple[wire.Question, ...]
     answered_questions: tuple[wire.Question, ...]  # Those that the form leaves out.
     # It follows from the requests, never from the plan's status.
@@ -94,12 +94,12 @@ def standing_of(plan: wire.Plan, feedback: Thread) -> StepRequests | None:
     )
 
 
-def _is_answer_at(record: wire.Feedback, step: wire.Step, present: list[Request]) -> bool:
+def _is_answer_at(record: wire.Feedback, step: wire.Step, present: list[PlanRequest]) -> bool:
     is_on_step = (record.author, record.kind, record.step_id) == ("user", "approval_suggestion", step.id)
     return is_on_step or any(each.answer is record for each in present)
 
 
-def _waits_for_agent(answer: wire.Feedback, present: list[Request], plan: wire.Plan, feedback: Thread) -> bool:
+def _waits_for_agent(answer: wire.Feedback, present: list[PlanRequest], plan: wire.Plan, feedback: Thread) -> bool:
     if requests.reply_to(answer, feedback) or not any(each.answer is answer for each in present):
         return False
     if answer.delivery_status in ("pending", "failed", "withdrawn"):

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 
 from plans import config, topics
 from plans.lookup import naming, sessions
-from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanSummary, Receipt, Snooze, Stall, Task
+from plans.models import ArchiveItem, Listing, Need, PlanBinding, PlanRequest, PlanSummary, Receipt, Snooze, Stall, Task
 from plans.starting import holds
 from rabisite.manager import key_of, wire
 from rabisite.runtime import live, versions
@@ -202,7 +202,7 @@ def _of_records(source: str, now: datetime) -> Iterator[tuple[Item, None]]:
         found[Need.UNSTARTED, task.role_id, task.plan_id] = (task.claimed_at or task.created_at, why)
     for message in _stuck_messages(source, now):
         found[Need.UNDELIVERED, message.role_id, message.plan_id] = (message.started_at, "")
-    for gate in Request.objects.filter(source=source, needs_notice=True).order_by("pk"):
+    for gate in PlanRequest.objects.filter(source=source, needs_notice=True).order_by("pk"):
         found[Need.DROPPED, gate.role_id, gate.plan_id] = (gate.changed_at, str(gate))
     named = PlanSummary.objects.filter(
         source=source, role_id__in={key[1] for key in found}, plan_id__in={key[2] for key in found}

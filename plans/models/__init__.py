@@ -10,6 +10,7 @@ from plans.models.branches import Branch, Inclusion, Merge
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
 from plans.models.edits import PlanEdit
 from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
+from plans.models.requests import PlanRequest
 from plans.models.tasks import Task, TrustedRepository
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "PlanDetail",
     "PlanEdit",
     "PlanKey",
+    "PlanRequest",
     "PlanSummary",
     "Policy",
     "Receipt",

@@ -10,7 +10,7 @@ from plans.archive import display
 from plans.cache import history
 from plans.feedback import delivery, request_log
 from plans.feedback.standing import StepRequests, standing_of
-from plans.models import ArchiveItem, PlanDetail, PlanEdit, PlanSummary, Receipt, Stall, Submission
+from plans.models import ArchiveItem, PlanDetail, PlanEdit, PlanRequest, PlanSummary, Receipt, Stall, Submission
 from plans.panel import deliveries, step_marks, stopped_session, thread
 from plans.panel.addressee import Addressee
 from plans.panel.deliveries import Delivery
@@ -119,9 +119,7 @@ class PlanView:
         return next((each.delivery for each in self.thread if each.record is answer), None)
 
     @cached_property
-    def dropped_gates(self) -> list[host.Request]:
-        if not quick_sql.has_rows(host.Request, **self.row.key._asdict(), needs_notice=True):
-            return []
+    def dropped_gates(self) -> list[PlanRequest]:
         return list(request_log.of(self.row.key).filter(needs_notice=True))
 
     @property

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from plans.feedback import request_log, requests
-from plans.models import PlanKey, Submission
+from plans.models import PlanKey, PlanRequest, Submission
 from plans.panel import deliveries
 from plans.panel.deliveries import Delivery
 from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
 from rabisite.manager import config, decisions, wire
 from rabisite.sessions import catalogue
-from rabisite.sessions.models import Message, Request, Session
+from rabisite.sessions.models import Message, Session
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _names(feedback: Sequence[wire.Feedback]) -> dict[str, str]:
 
 def _approvals(key: PlanKey, feedback: Sequence[wire.Feedback]) -> dict[str, decisions.Ask]:
     covered = [fingerprint for record in feedback for fingerprint in requests.covered_by(record)]
-    rows = request_log.of(key).filter(kind=Request.Kind.APPROVAL, fingerprint__in=covered)
+    rows = request_log.of(key).filter(kind=PlanRequest.Kind.APPROVAL, fingerprint__in=covered)
     return {each.fingerprint: each.ask for each in rows}
 
 

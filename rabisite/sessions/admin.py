@@ -37,9 +37,9 @@ class MessageAdmin(ReadOnlyAdmin):
 
 @admin.register(Request)
 class RequestAdmin(ReadOnlyAdmin):
-    list_display = ["changed_at", "__str__", "kind", "plan_id", "state", "verdict"]
+    list_display = ["changed_at", "__str__", "kind", "session_id", "state", "verdict"]
     list_filter = ["state", "kind"]
-    search_fields = ["content", "plan_id"]
+    search_fields = ["content", "session_id"]
     ordering = ["-pk"]
 
 

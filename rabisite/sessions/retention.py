@@ -16,6 +16,6 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
     is_pointless = is_sent & ~Q(session_id__in=Session.objects.values("session_id"))
     messages = Message.objects.filter(is_void | is_pointless, started_at__lt=before, feedback_id="")
     silent = Session.objects.filter(updated_at__lt=before).exclude(host__agent_type="dsh")
-    asked = Request.objects.filter(changed_at__lt=before).exclude(session_id="")
+    asked = Request.objects.filter(changed_at__lt=before)
     turns = Turn.objects.filter(ended_at__lt=before)
     return [silent, asked, turns, messages.exclude(message_id__startswith=FEEDBACK_PREFIX)]

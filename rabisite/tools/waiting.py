@@ -6,12 +6,12 @@ from typing import Any
 
 from plans import config, topics
 from plans.feedback import delivery, requests, wording
-from plans.models import PlanKey
+from plans.models import PlanKey, PlanRequest
 from rabisite.manager import decisions
 from rabisite.runtime import live
 from rabisite.sessions import topics as host_topics
 from rabisite.sessions.inbox import Inbox
-from rabisite.sessions.models import Message, Request
+from rabisite.sessions.models import Message
 from rabisite.tools import tool_messages
 from rabisite.tools.requests import InvalidArguments
 from rabisite.tools.tool_messages import News, OpenPlan
@@ -34,7 +34,7 @@ _WITH_MORE = "Read what the user wrote afterwards first. Unless that says otherw
 _EDIT_TOLD_SECONDS = 3
 
 
-def decision_of(approval: Request) -> str:
+def decision_of(approval: PlanRequest) -> str:
     if approval.is_taken_back:
         return "pending"
     if approval.verdict:
@@ -42,7 +42,7 @@ def decision_of(approval: Request) -> str:
     return "answered" if approval.answer else "pending"
 
 
-def approval_in(opened: OpenPlan, step_id: str) -> Request | None:
+def approval_in(opened: OpenPlan, step_id: str) -> PlanRequest | None:
     """That of this step, for as long as the plan stands there."""
     step = opened.plan.step(step_id) if step_id == opened.plan.current_step_id else None
     return requests.approval_at(opened.plan, step, opened.feedback) if step else None

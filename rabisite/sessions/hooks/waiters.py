@@ -34,7 +34,7 @@ def next_call_by() -> datetime:
 
 
 async def wait_for_answer(request_id: str) -> Json:
-    row = Request.objects.filter(fingerprint=request_id, source="", channel=requests.HOOK)
+    row = Request.objects.filter(fingerprint=request_id, channel=requests.HOOK)
     request = await db.read(row.first)
     if request is None:
         return {}
