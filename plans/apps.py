@@ -9,7 +9,7 @@ class PlansConfig(AppConfig):
     def ready(self) -> None:
         from plans import retention as own_retention
         from plans import topics
-        from plans.advance import automation
+        from plans.advance import automation, receipts
         from plans.alerts import watch
         from plans.archive import delivery
         from plans.branches import upkeep
@@ -39,6 +39,7 @@ class PlansConfig(AppConfig):
         tasks.register("interrupted-feedback", sender.finish_interrupted, leased=True)
         steps.register(plan_steps.current)
         message_changed.connect(details.note_delivery)
+        message_changed.connect(receipts.note_change)
         editing = (
             f"plans.{verb}_{model}" for verb in ("view", "add", "change", "delete") for model in ("policy", "rule")
         )

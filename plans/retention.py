@@ -26,12 +26,12 @@ from rabisite.sessions.models import Message, Session
 def expired(before: datetime) -> list[QuerySet[Any]]:
     """A finished plan can be reopened, so its receipts go only when the plan itself is known to be gone."""
     gone = _is_gone()
-    is_void = Q(state=Receipt.State.REFUSED) | gone
     settled = (Submission.State.DONE, Submission.State.REFUSED, Submission.State.DISMISSED)
     is_finished = Q(state__in=(ArchiveItem.State.DONE, ArchiveItem.State.DISMISSED))
     is_left = ~Q(session_id__in=Session.objects.values("session_id"))
     return [
-        Receipt.objects.filter(is_void, is_open=False, counted_at__lt=before),
+        Receipt.objects.refused().filter(counted_at__lt=before),
+        Receipt.objects.filter(gone, is_open=False, counted_at__lt=before),
         Stall.objects.filter(gone, since__lt=before),
         Submission.objects.filter(state__in=settled, started_at__lt=before),
         Message.objects.filter(gone, started_at__lt=before),

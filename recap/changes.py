@@ -65,8 +65,8 @@ def still_true(session_id: str, listed: list[Change]) -> tuple[Change, ...]:
 
 def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
     sends = Receipt.objects.filter(session_id=session.session_id, counted_at__gt=absence.since)
-    sends = sends.exclude(receipt_id__startswith=Receipt.START_PREFIX)
-    endings = list(sends.filter(state=Receipt.State.ACCEPTED).values_list("ending", flat=True))
+    sends = sends.exclude(kind=Receipt.Kind.START)
+    endings = list(sends.accepted().values_list("ending", flat=True))
     failed = sum(each in Session.FAILURES for each in endings)
     if session.waits_since:
         yield _change("question", lambda: _("The agent waits for your answer."))

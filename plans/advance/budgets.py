@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from plans.advance.reasons import Reason
 from plans.models import Policy, Receipt, Rule
+from plans.models.advance import ReceiptQuerySet
 from rabisite.sessions.models import Spending, Turn
 from rabisite.sessions.usage import totals
 from rabisite.sessions.usage.totals import Total
@@ -37,14 +38,14 @@ class RuleSpending:
     stop: BudgetStop | None
 
 
-def costed(receipts: QuerySet[Receipt]) -> list[CostedSend]:
+def costed(receipts: ReceiptQuerySet) -> list[CostedSend]:
     """A prompt goes only to an idle session, so its turn is the first to begin while its receipt is open."""
     turns = Turn.objects.filter(
         session_id=OuterRef("session_id"),
         started_at__gte=OuterRef("created_at"),
         started_at__lte=Coalesce(OuterRef("ended_at"), "started_at"),
     )
-    sent = receipts.filter(state__in=(Receipt.State.ACCEPTED, Receipt.State.UNCERTAIN)).defer("prompt")
+    sent = receipts.sent().defer("prompt")
     found = sent.annotate(turn_id=Subquery(turns.order_by("number").values("pk")[:1])).order_by("counted_at")
     used = totals.by(Spending.objects.filter(span__turn__in=found.values("turn_id")), "span__turn")
     return [CostedSend(each, used.get(each.turn_id)) for each in found]

@@ -14,7 +14,7 @@ from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, Ledger, Limits
 from plans.cache import details, freshness
 from plans.models import Brake, Listing, PlanKey, PlanSummary, Policy, Receipt, Stall, Trigger
-from rabisite.runtime import db, quick_sql
+from rabisite.runtime import db
 from rabisite.sessions import catalogue
 
 PAGE_SIZE = 200
@@ -96,12 +96,14 @@ def judged_todos(policy: Policy, trigger: str, session_ids: Collection[str] | No
 
 def why_waiting(row: PlanSummary) -> Eligibility | None:
     """Why a rule that applies to this plan is not sending now, if that is for a limit or a switch."""
-    if not quick_sql.has_rows(Policy, source=row.source, role_id=row.role_id, enabled=True):
-        return None
     enabled = Policy.objects.filter(source=row.source, role_id=row.role_id, enabled=True)
+    if not enabled:
+        return None
     place = Listing.objects.filter(plan=row).values_list("task_workspace", flat=True)
     policy = next((each for each in enabled if each.places.intersection(place)), None)
-    found = [each.verdict for each in judged(policy, Trigger.CHANGE, [row.pk])] if policy else []
+    if policy is None:
+        return None
+    found = [each.verdict for each in judged(policy, Trigger.CHANGE, [row.pk])]
     return next((each for each in found if each.reason in _WAITS), None)
 
 
@@ -138,7 +140,8 @@ def ledger(key: PlanKey) -> Ledger:
 def ledgers(source: str, role_id: str, plan_ids: Collection[str]) -> dict[str, Ledger]:
     of_plans = Q(source=source, role_id=role_id, plan_id__in=plan_ids)
     receipts = defaultdict(list)
-    for receipt in Receipt.objects.filter(of_plans).defer("prompt").order_by():
+    rows = Receipt.objects.filter(of_plans).select_related("message")
+    for receipt in rows.defer("prompt", "message__body").order_by():
         receipts[receipt.plan_id].append(receipt)
     stalls = {stall.plan_id: stall for stall in Stall.objects.filter(of_plans)}
     return {each: Ledger(receipts[each], stalls.get(each)) for each in plan_ids}
@@ -149,22 +152,26 @@ def brake() -> Brake:
 
 
 def is_full() -> bool:
-    running = (
-        Receipt.objects.filter(is_open=True).exclude(state=Receipt.State.UNCERTAIN).exclude(trigger=Trigger.MANUAL)
-    )
-    return running.order_by().count() >= config.TURNS.get()
+    automatic = Receipt.objects.filter(is_open=True).exclude(trigger=Trigger.MANUAL)
+    running = automatic.exclude(pk__in=Receipt.objects.uncertain())
+    return running.count() >= config.TURNS.get()
 
 
 def limits(policy: Policy, now: datetime) -> Limits:
-    """The budget covers the last 24 hours, so that midnight does not bring a burst of sends."""
-    sent = Receipt.objects.filter(workspace=policy.workspace, is_dry=policy.dry_run, counted_at__gt=now - verdicts.DAY)
-    times = sent.exclude(state__in=(Receipt.State.REFUSED, Receipt.State.INHERITED)).values_list(
-        "counted_at", flat=True
-    )
-    oldest = list(times.order_by("-counted_at")[policy.daily_budget - 1 : policy.daily_budget])
     switch = brake()
-    back_at = min(oldest[0], now) + verdicts.DAY if oldest else None
+    back_at = budget_back_at(policy, now, is_dry=policy.dry_run)
     return Limits(switch.is_stopped, switch.is_paused, is_full(), back_at, budgets.stops(policy, now))
+
+
+def budget_back_at(policy: Policy, now: datetime, *, is_dry: bool) -> datetime | None:
+    """When a spent daily budget allows a send again. It covers 24 hours, so that midnight brings no burst."""
+    recent = Receipt.objects.filter(workspace=policy.workspace, counted_at__gt=now - verdicts.DAY)
+    counted = recent.filter(is_dry=True) if is_dry else recent.sent()
+    times = counted.order_by("-counted_at").values_list("counted_at", flat=True)
+    oldest = times[policy.daily_budget - 1 :].first()
+    if oldest is None:
+        return None
+    return min(oldest, now) + verdicts.DAY
 
 
 def _reserved(session_ids: Collection[str]) -> set[str]:

@@ -11,16 +11,13 @@ from plans.advance.verdicts import Case, Eligibility, PlannedSend
 from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
 from plans.models.advance import announce_change
 from rabisite.sessions import messages
-from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.models import Session
+from rabisite.sessions.models import Message, Session
 
 State = Receipt.State
 
 
 @transaction.atomic
-def claim(
-    case: Case, change: PlannedSend, policy: Policy, trigger: str, now: datetime, budget: timedelta
-) -> Receipt | Eligibility:
+def claim(case: Case, change: PlannedSend, policy: Policy, trigger: str, now: datetime) -> Receipt | Eligibility:
     """The right to send, or why not. The switch, budget, cooldown and limit are read under the same lock."""
     Brake.lock()  # Locking this row makes concurrent claims run one after another.
     current = Policy.objects.filter(pk=policy.pk, revision=policy.revision).first()
@@ -29,24 +26,35 @@ def claim(
     verdict = verdicts.permit(change, cases.ledger(case.key), current, cases.limits(current, now), trigger, now)
     if verdict.reason:
         return verdict
-    receipt = draft(case, change, current, now)
-    receipt.trigger, receipt.deadline = trigger, now + budget
-    receipt.state, receipt.is_open = (State.RECORDED, False) if receipt.is_dry else (State.SENDING, True)
+    receipt = draft(case, change, current, trigger, now)
     same = {name: getattr(receipt, name) for name in (*PlanKey._fields, "condition", "fingerprint", "is_dry")}
+    earlier = Receipt.objects.filter(**same)
+    # A refused receipt sent nothing, so it is reused for the next try.
+    if refused := earlier.refused().first():
+        receipt.pk, receipt.receipt_id = refused.pk, refused.receipt_id
     try:
-        with transaction.atomic():
-            # A refused receipt sent nothing, so it is reused for the next try.
-            if refused := Receipt.objects.filter(state=State.REFUSED, **same).first():
-                receipt.pk, receipt.receipt_id = refused.pk, refused.receipt_id
-            receipt.save()
+        if receipt.is_dry:
+            _record(receipt)
+        elif not open_with_message(receipt, case.summary.name):
+            return Eligibility(Reason.CONSUMED)
     except IntegrityError:
-        is_sent = Receipt.objects.filter(**same).exclude(state=State.REFUSED).exists()
+        is_sent = refused is None and earlier.exists()
         return Eligibility(Reason.CONSUMED if is_sent else Reason.RESERVED)
-    announce_change(case.key)
     return receipt
 
 
-def draft(case: Case, change: PlannedSend, policy: Policy, now: datetime) -> Receipt:
+@transaction.atomic
+def open_with_message(receipt: Receipt, plan_name: str) -> Message | None:
+    """Store the receipt and claim its message, both or neither. Only the caller may then send it."""
+    sender = {"type": "plan", "planName": plan_name, "planId": receipt.plan_id}
+    receipt.message = messages.claim_prompt(receipt.receipt_id, receipt.session_id, receipt.prompt, sender)
+    if receipt.message:
+        receipt.is_open = True
+        _record(receipt)
+    return receipt.message
+
+
+def draft(case: Case, change: PlannedSend, policy: Policy, trigger: str, now: datetime) -> Receipt:
     return Receipt(
         **case.key._asdict(),
         receipt_id=f"advance-{change.fingerprint[:12]}-{secrets.token_hex(6)}",
@@ -55,6 +63,7 @@ def draft(case: Case, change: PlannedSend, policy: Policy, now: datetime) -> Rec
         status=change.rule.status,
         condition=change.rule.condition,
         action=change.rule.action,
+        trigger=trigger,
         step_id=change.step_id,
         fingerprint=change.fingerprint,
         standing=change.standing,
@@ -62,24 +71,34 @@ def draft(case: Case, change: PlannedSend, policy: Policy, now: datetime) -> Rec
         is_dry=policy.dry_run,
         created_at=now,
         counted_at=now,
-        deadline=now,
     )
 
 
 @transaction.atomic
 def declare(key: PlanKey, receipt_id: str, *, arrived: bool) -> None:
     """A person has looked in the session, and says whether an uncertain prompt is there."""
-    for receipt in Receipt.objects.filter(**key._asdict(), receipt_id=receipt_id, state=State.UNCERTAIN):
+    if Receipt.objects.uncertain().filter(**key._asdict(), receipt_id=receipt_id).exists():
         messages.declare(receipt_id, arrived=arrived)
-        receipt.settle(State.ACCEPTED if arrived else State.REFUSED, None if arrived else AgentError(Fault.LOST))
+
+
+def note_change(message: Message, **unused: object) -> None:
+    """Runs in the transaction that changed the message, so a refusal frees the session at the same moment."""
+    if message.kind != Message.Kind.PROMPT:
+        return
+    rows = Receipt.objects.filter(message=message)
+    receipt = rows.defer("prompt").first()
+    if receipt is None:
+        return
+    if _is_unsent(receipt, message):
+        rows.update(is_open=False, ending="", ended_at=None)
+    announce_change(receipt.key)
 
 
 @transaction.atomic
 def close(receipt: Receipt, ending: str, standing: str | None, now: datetime) -> None:
     """Close the receipt after its turn. `standing` is the plan's progress afterwards, or None if unread."""
-    if not Receipt.objects.filter(pk=receipt.pk, state=State.ACCEPTED, is_open=True).update(
-        is_open=False, ending=ending, ended_at=now
-    ):
+    still_open = Receipt.objects.accepted().filter(pk=receipt.pk, is_open=True)
+    if not still_open.update(is_open=False, ending=ending, ended_at=now):
         return
     has_failed = ending in Session.FAILURES
     if has_failed or ending == "completed":
@@ -95,10 +114,22 @@ def close(receipt: Receipt, ending: str, standing: str | None, now: datetime) ->
 
 def correct_future_times(now: datetime) -> None:
     """After the clock was set back, move times that now lie in the future to the present."""
-    Receipt.objects.filter(counted_at__gt=now + timedelta(minutes=1)).update(
-        counted_at=now, deadline=now + messages.budget()
-    )
+    Receipt.objects.filter(counted_at__gt=now + timedelta(minutes=1)).update(counted_at=now)
     Stall.objects.filter(resumed_at__gt=now + timedelta(minutes=1)).update(resumed_at=now - timedelta(seconds=1))
+
+
+@transaction.atomic
+def _record(receipt: Receipt) -> None:
+    receipt.save()
+    announce_change(receipt.key)
+
+
+def _is_unsent(receipt: Receipt, message: Message) -> bool:
+    if not message.was_handed:
+        return message.is_void
+    # A rule's prompt that the agent took and then dropped stays sent, or the rule would undo a person's Stop.
+    # A task whose prompt was lost has not started, and only a person starts it again.
+    return receipt.is_a_start and message.state == Message.State.REFUSED
 
 
 def _is_stalled(receipt: Receipt) -> bool:

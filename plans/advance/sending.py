@@ -70,37 +70,22 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
     # The user's own words go first.
     if case.session_id in taken or (await db.read(inbox.of, case.session_id, key.source)).ready:
         return SendResult.skipped(key.plan_id, Eligibility(Reason.RESERVED))
-    budget = await db.read(messages.budget)
     change = verdict.change
-    receipt = await db.write(lambda: receipts.claim(case, change, policy, trigger, timezone.now(), budget))
+    receipt = await db.write(lambda: receipts.claim(case, change, policy, trigger, timezone.now()))
     if isinstance(receipt, Eligibility):
         return SendResult.skipped(key.plan_id, receipt)
-    if receipt.is_dry:
+    if receipt.message is None:
         return SendResult(key.plan_id, State.RECORDED, session_id=case.session_id)
-    source = {"type": "plan", "planName": case.summary.name, "planId": key.plan_id}
-    try:
-        message = await messages.send(
-            receipt.receipt_id, receipt.session_id, receipt.prompt, source, if_idle_until=receipt.deadline
-        )
-    except messages.IdInUse as earlier:
-        # An earlier attempt, which had been taken for dead, did send under this id.
-        message = earlier.message
-    state = await settle(receipt, message)
-    if state == State.REFUSED:
-        return SendResult(key.plan_id, "skipped", Reason.NOT_SENT, str(message.error))
-    detail = str(message.error) if state == State.UNCERTAIN else ""
-    return SendResult(key.plan_id, state, detail=detail, session_id=case.session_id)
+    await messages.send_prompt(receipt.message)
+    return _result_of(receipt, receipt.message)
 
 
-async def settle(receipt: Receipt, message: Message) -> str:
-    """Copy the state of the receipt's message to the receipt."""
-    if message.is_with_agent:
-        await db.write(receipt.settle, State.ACCEPTED)
-        return State.ACCEPTED
-    is_void = message.state in (Message.State.REFUSED, Message.State.WITHDRAWN)
-    state = State.REFUSED if is_void else State.UNCERTAIN
-    await db.write(receipt.settle, state, message.error)
-    return state
+def _result_of(receipt: Receipt, message: Message) -> SendResult:
+    if message.was_handed:
+        return SendResult(receipt.plan_id, State.ACCEPTED, session_id=receipt.session_id)
+    if message.is_void:
+        return SendResult(receipt.plan_id, "skipped", Reason.NOT_SENT, str(message.error))
+    return SendResult(receipt.plan_id, State.UNCERTAIN, detail=str(message.error), session_id=receipt.session_id)
 
 
 async def _judge_todos_afresh(policy: Policy, session_id: str, trigger: str) -> cases.Judged | Eligibility:

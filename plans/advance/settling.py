@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from plans import config
-from plans.advance import receipts, sending, todo_lists, verdicts
+from plans.advance import receipts, todo_lists, verdicts
 from plans.cache import details
 from plans.models import PlanKey, Receipt, Stall
 from rabisite import manager
 from rabisite.manager import ManagerError
 from rabisite.runtime import db
 from rabisite.sessions import catalogue, sessions, tracing
-from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.errors import AgentError
 from rabisite.sessions.models import Message, Session
 
 State = Receipt.State
@@ -23,14 +23,16 @@ _NEVER_TAKEN_UP = timedelta(minutes=1)
 
 async def run_once(session_id: str = "") -> bool:
     """Follow the open receipts of one session, or of all. Returns whether any is still open."""
-    rows = Receipt.objects.filter(is_open=True).defer("prompt").order_by()
-    found: list[Receipt] = await db.read(list, rows.filter(session_id=session_id) if session_id else rows)
+    rows = Receipt.objects.filter(is_open=True).select_related("message").defer("prompt").order_by()
+    if session_id:
+        rows = rows.filter(session_id=session_id)
+    found: list[Receipt] = await db.read(list, rows)
     for receipt in found:
         with contextlib.suppress(AgentError):
             if receipt.state == State.ACCEPTED:
                 await _follow_turn(receipt)
-            else:
-                await _find(receipt)
+            elif receipt.message and receipt.message.is_uncertain(timezone.now()):
+                await _find(receipt.message)
     return bool(found)
 
 
@@ -41,18 +43,10 @@ def release_moved() -> None:
             Stall.objects.filter(pk=stall.pk).release()
 
 
-async def _find(receipt: Receipt) -> None:
-    now = timezone.now()
-    message = await _message_of(receipt)
-    is_this_attempts = message is not None and message.started_at >= receipt.created_at
-    if message and (is_this_attempts or message.state != Message.State.REFUSED):
-        if message.is_uncertain(now):
-            await tracing.follow(message)
-        if message.state != Message.State.SENDING or message.is_uncertain(now):
-            await sending.settle(receipt, message)
-    elif now > receipt.deadline:
-        # The sender died before it queued the message, and its deadline has passed.
-        await db.write(receipt.settle, State.REFUSED, AgentError(Fault.INTERRUPTED))
+async def _find(message: Message) -> None:
+    await tracing.follow(message)
+    if message.state == Message.State.SENDING:  # Its sender has died, and the agent cannot say what arrived.
+        await db.write(message.move, Message.State.UNCERTAIN, [Message.State.SENDING])
 
 
 async def _follow_turn(receipt: Receipt) -> None:
@@ -75,19 +69,19 @@ async def _ending(receipt: Receipt, session: Session | None, now: datetime) -> s
         return "unknown"
     age = abs(now - receipt.created_at)
     if not session.host.driver.can_trace:  # All that can be known is whether the session is working.
-        is_old = age.total_seconds() >= config.seconds(config.POLL_INTERVAL)
-        return "unknown" if is_old and (await sessions.fresh(receipt.session_id)).state != Session.State.BUSY else ""
+        if age.total_seconds() < config.seconds(config.POLL_INTERVAL):
+            return ""
+        session = await sessions.fresh(receipt.session_id)
+        return "" if session.state == Session.State.BUSY else "unknown"
     is_working = session.state in (Session.State.BUSY, Session.State.WAITING)
     if is_working and not (session.ended_at and session.ended_at > receipt.created_at):
         return ""
-    message = await _message_of(receipt)
-    ending = await tracing.ending_of(message) if message else ""
+    if receipt.message and (ending := await tracing.ending_of(receipt.message)):
+        return ending
     # The prompt may still be in DSH's queue after a crash, and the user can remove it there.
-    return ending or ("interrupted" if not is_working and age > _NEVER_TAKEN_UP else "")
-
-
-async def _message_of(receipt: Receipt) -> Message | None:
-    return await db.read(Message.objects.filter(message_id=receipt.receipt_id).first)
+    if not is_working and age > _NEVER_TAKEN_UP:
+        return "interrupted"
+    return ""
 
 
 def _standing(key: PlanKey) -> str | None:
@@ -95,5 +89,9 @@ def _standing(key: PlanKey) -> str | None:
         session = catalogue.find(session_id)
         return verdicts.standing_of(todo_lists.summary_of(session), None) if session else None
     row = details.find(key)
-    whole = None if row is None or row.is_outdated else row.cached_detail.whole
-    return verdicts.standing_of(row.summary, whole) if row and (whole or not row.summary.is_terse) else None
+    if row is None:
+        return None
+    whole = None if row.is_outdated else row.cached_detail.whole
+    if whole is None and row.summary.is_terse:
+        return None
+    return verdicts.standing_of(row.summary, whole)

@@ -91,8 +91,8 @@ async def _present_changes(api: Api, policy: Policy, draft: Draft) -> list[tuple
 def _store(draft: Draft, sent: list[tuple[Case, PlannedSend]], who: str) -> None:
     policy, rows = draft.save(who), []
     for case, change in sent:
-        receipt = receipts.draft(case, change, policy, timezone.now())
-        receipt.state, receipt.trigger = Receipt.State.INHERITED, Trigger.MANUAL
+        receipt = receipts.draft(case, change, policy, Trigger.MANUAL, timezone.now())
+        receipt.kind = Receipt.Kind.INHERITED
         receipt.is_dry, receipt.prompt = False, ""
         rows.append(receipt)
     Receipt.objects.bulk_create(rows, ignore_conflicts=True)

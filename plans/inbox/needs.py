@@ -187,7 +187,7 @@ def _of_sessions(now: datetime) -> Iterator[tuple[Item, None]]:
 def _of_records(source: str, now: datetime) -> Iterator[tuple[Item, None]]:
     """For each plan, the latest of each kind of trouble that the site's own records hold."""
     stuck = ArchiveItem.objects.needing_a_person().filter(source=source, kind=ArchiveItem.Kind.ATTACHMENT)
-    doubts = Receipt.objects.filter(source=source, is_open=True, state=Receipt.State.UNCERTAIN).order_by()
+    doubts = Receipt.objects.uncertain().filter(source=source).order_by()
     stalls = Stall.objects.filter(source=source, is_holding=True)
     found = {
         (Need.STUCK, each.role_id, each.plan_id): (each.created_at, f"{each.label}: {each.reason}") for each in stuck

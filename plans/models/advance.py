@@ -2,10 +2,11 @@
 
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 from django.db import models, transaction
+from django.db.models import Q
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -16,8 +17,7 @@ from rabisite.access.models import Act
 from rabisite.manager import wire
 from rabisite.runtime import live, paths, preferences
 from rabisite.sessions import catalogue
-from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.models import Session
+from rabisite.sessions.models import Message, Session
 
 # The status of the rule for a session's own to-do list. No Manager has it.
 TODOS = "@todos"
@@ -136,8 +136,34 @@ class Rule(models.Model):
         return self.budget_usd is not None or self.budget_tokens is not None
 
 
+class ReceiptQuerySet(models.QuerySet["Receipt"]):
+    """The states of `Receipt.state`, for queries."""
+
+    def sent(self) -> Self:
+        """Those whose prompt has left or may have, which is what counts against a limit."""
+        return self.filter(Q(is_open=True) | ~Q(ending=""))
+
+    def accepted(self) -> Self:
+        return self.sent().filter(Q(is_open=False) | Q(message=None) | Q(message__was_handed=True))
+
+    def uncertain(self) -> Self:
+        return self.filter(is_open=True, message__was_handed=False, message__state=Message.State.UNCERTAIN)
+
+    def refused(self) -> Self:
+        return self.filter(is_open=False, ending="", is_dry=False).exclude(kind=Receipt.Kind.INHERITED)
+
+
 class Receipt(Sourced):
-    """Committed before its send. Its two constraints, and nothing in memory, are what prevent a second one."""
+    """Committed with its message, before the send. Its two constraints are what prevent a second one.
+
+    While it is open, its message says how the send stands. It is closed with an `ending` after
+    its turn, or without one if nothing was sent. So its outcome outlasts the message.
+    """
+
+    class Kind(models.TextChoices):
+        RULE = "rule"
+        START = "start"  # of a task
+        INHERITED = "inherited"  # Rabi's own advancement has sent this change.
 
     class State(models.TextChoices):
         SENDING = "sending", _("Sending")
@@ -147,35 +173,34 @@ class Receipt(Sourced):
         RECORDED = "recorded", _("Dry run")
         INHERITED = "inherited", _("Left to Rabi's own advancement")
 
-    START_PREFIX = "start-"
-
     receipt_id = models.CharField(_("id"), max_length=60, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.RULE, editable=False)
+    message = models.OneToOneField(Message, models.SET_NULL, null=True, related_name="+", editable=False)
     role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
     plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
     workspace = models.CharField(_("workspace"), max_length=1000)
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
-    # The rule as it was.
-    status = models.CharField(_("status"), max_length=100)
-    condition = models.CharField(_("Send when"), max_length=10, choices=Condition)
-    action = models.CharField(_("The agent may"), max_length=10, choices=Action)
+    status = models.CharField(_("status"), max_length=100)  # of the plan, whose rule's budget it counts against
     trigger = models.CharField(_("trigger"), max_length=10, choices=Trigger)
+    # The rule as it was, and the change that it was sent for. A start has none of these.
+    condition = models.CharField(_("Send when"), max_length=10, choices=Condition, blank=True)
+    action = models.CharField(_("The agent may"), max_length=10, choices=Action, blank=True)
     step_id = models.CharField(_("step id"), max_length=wire.ID_LIMIT, blank=True)
-    fingerprint = models.CharField(max_length=64, editable=False)  # of the change
+    # Null keeps a start out of `one_send_a_change`.
+    fingerprint = models.CharField(max_length=64, null=True, editable=False)  # noqa: DJ001
     standing = models.CharField(max_length=64, editable=False)  # of the plan's status, step and progress
     prompt = models.TextField(_("Prompt"))
     # Dry runs are counted apart, so that they use up no budget or cooldown.
     is_dry = models.BooleanField(_("Dry run"), default=False)
-    state = models.CharField(_("state"), max_length=10, choices=State)
     # From the claim until the turn is over, or until it is known that nothing was sent.
     is_open = models.BooleanField(_("open"), default=False)
-    fault = models.CharField(_("cause"), max_length=20, blank=True)
-    detail = models.TextField(_("detail"), blank=True)
     ending = models.CharField(_("turn ended"), max_length=30, blank=True)
     created_at = models.DateTimeField(_("time"))
     # What cooldowns and budgets count from: `created_at`, unless the clock has been set back past that.
     counted_at = models.DateTimeField(editable=False, db_index=True)
-    deadline = models.DateTimeField(editable=False)  # A sender that has not settled it by then has died.
     ended_at = models.DateTimeField(_("ended"), null=True, db_index=True)
+
+    objects = ReceiptQuerySet.as_manager()
 
     class Meta:
         ordering = ["-created_at"]
@@ -183,7 +208,7 @@ class Receipt(Sourced):
             models.UniqueConstraint(
                 fields=["source", "role_id", "plan_id", "condition", "fingerprint", "is_dry"], name="one_send_a_change"
             ),
-            models.UniqueConstraint(fields=["session_id"], condition=models.Q(is_open=True), name="one_open_a_session"),
+            models.UniqueConstraint(fields=["session_id"], condition=Q(is_open=True), name="one_open_a_session"),
         ]
         verbose_name = _("dispatch receipt")
         verbose_name_plural = _("dispatch receipts")
@@ -196,26 +221,33 @@ class Receipt(Sourced):
         return PlanKey(self.source, self.role_id, self.plan_id)
 
     @property
+    def state(self) -> "Receipt.State":
+        if self.kind == self.Kind.INHERITED:
+            return self.State.INHERITED
+        if self.is_dry:
+            return self.State.RECORDED
+        if not self.is_open:
+            return self.State.ACCEPTED if self.ending else self.State.REFUSED
+        # A message is dropped only once it is settled, and a refusal would have closed the receipt.
+        if self.message is None or self.message.was_handed:
+            return self.State.ACCEPTED
+        if self.message.state == Message.State.UNCERTAIN:
+            return self.State.UNCERTAIN
+        return self.State.SENDING
+
+    @property
     def reason(self) -> str:
-        return str(AgentError(Fault(self.fault), self.detail)) if self.fault else ""
+        if self.message and self.state in (self.State.REFUSED, self.State.UNCERTAIN):
+            return str(self.message.error)
+        return ""
 
     @property
     def is_a_start(self) -> bool:
-        """It began a task, and is no rule's."""
-        return self.receipt_id.startswith(self.START_PREFIX)
+        return self.kind == self.Kind.START
 
     @property
     def has_failed(self) -> bool:
         return self.ending in Session.FAILURES
-
-    @transaction.atomic
-    def settle(self, state: str, error: AgentError | None = None) -> None:
-        """Record what became of this attempt, unless that is already known."""
-        this_attempt = Receipt.objects.filter(pk=self.pk, created_at=self.created_at)
-        unsettled = this_attempt.filter(state__in=(self.State.SENDING, self.State.UNCERTAIN))
-        cause = {"fault": error.fault, "detail": error.detail} if error else {"fault": "", "detail": ""}
-        if unsettled.exclude(state=state).update(state=state, is_open=state != self.State.REFUSED, **cause):
-            announce_change(self.key)
 
 
 class StallQuerySet(models.QuerySet["Stall"]):

@@ -17,7 +17,6 @@ from plans.panel.deliveries import Delivery
 from plans.panel.query import PanelQuery
 from plans.panel.step_marks import StepMark
 from rabisite.manager import Problem, key_of, wire
-from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
 from rabisite.sessions import models as host
 
@@ -133,7 +132,7 @@ class PlanView:
 
     @cached_property
     def stall(self) -> Stall | None:
-        return quick_sql.first(Stall, **self.row.key._asdict(), is_holding=True)
+        return Stall.objects.filter(**self.row.key._asdict(), is_holding=True).first()
 
     @cached_property
     def waiting(self) -> Eligibility | None:
@@ -146,13 +145,12 @@ class PlanView:
 
     @cached_property
     def doubts(self) -> list[Receipt]:
-        return quick_sql.rows(Receipt, **self.row.key._asdict(), state=Receipt.State.UNCERTAIN.value)
+        return list(Receipt.objects.uncertain().filter(**self.row.key._asdict()).select_related("message"))
 
     @cached_property
     def receipts(self) -> list[Receipt]:
-        if not quick_sql.has_rows(Receipt, **self.row.key._asdict()):
-            return []
-        return list(Receipt.objects.filter(**self.row.key._asdict())[:_RECEIPTS])
+        rows = Receipt.objects.filter(**self.row.key._asdict()).select_related("message")
+        return list(rows[:_RECEIPTS])
 
     @cached_property
     def changes(self) -> dict[str, list[wire.Resource]]:

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from plans.advance import cases, verdicts
+from plans.advance import budgets, cases, verdicts
 from plans.advance.reasons import Reason
 from plans.cache import details
 from plans.feedback import requests
@@ -184,13 +184,11 @@ def _reasons_of_rules(task: Task, status: str, now: datetime) -> Iterator[Reason
         yield Reason.FAILING
     places = (task.repository_key, paths.workspace_identity(task.folder))
     for policy in Policy.objects.filter(source=task.source, workspace__in=places):
-        policy.dry_run = False  # A start is never dry, so it counts among the real sends.
-        limits = cases.limits(policy, now)
         if verdicts.quiet_until(policy, now):
             yield Reason.QUIET
-        if limits.budget_back_at:
+        if cases.budget_back_at(policy, now, is_dry=False):  # A start is real, even beside rules that run dry.
             yield Reason.BUDGET
-        if stop := limits.budget_stops.get(status):
+        if stop := budgets.stops(policy, now).get(status):
             yield stop.reason
     if cases.is_full():
         yield Reason.CAPACITY

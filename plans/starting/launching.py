@@ -11,11 +11,10 @@ from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from plans.advance import sending
+from plans.advance import receipts
 from plans.branches import making
 from plans.cache import details, directory
-from plans.models import Action, Brake, Condition, FormerBinding, Receipt, Task, Trigger
-from plans.models.advance import announce_change
+from plans.models import Brake, FormerBinding, Receipt, Task, Trigger
 from plans.starting import holds, planning
 from plans.starting.terms import Terms
 from plans.writing import service
@@ -31,7 +30,6 @@ from rabisite.sessions.runs import upkeep
 State = Task.State
 
 _STARTING_TAKES = timedelta(minutes=15)  # A large checkout is slow to make.
-_SENDING_TAKES = timedelta(minutes=2)
 
 
 @transaction.atomic
@@ -66,7 +64,7 @@ async def launch(task: Task) -> None:
 def fail(task: Task, problem: str) -> None:
     """No agent has its prompt."""
     if task.change(Q(attempt=task.attempt), state=State.FAILED, problem=problem):
-        _void_its_send(task)
+        upkeep.end_session(task.session_id)
 
 
 @transaction.atomic
@@ -76,7 +74,7 @@ def recover(now: datetime) -> None:
     for task in cut_off if leases.is_alone() else cut_off.filter(claimed_at__lt=now - _STARTING_TAKES):
         with translation.override(task.language):
             _settle_cut_off(task, _("rabisite stopped while it started this task.") if task.is_by_hand else "")
-    lost = Message.objects.filter(state=Message.State.REFUSED).values("message_id")
+    lost = Receipt.objects.filter(message__state=Message.State.REFUSED).values("receipt_id")
     for task in Task.objects.filter(state=State.STARTED, receipt_id__in=lost):
         with translation.override(task.language):
             fail(task, str(AgentError(Fault.LOST)))
@@ -84,21 +82,13 @@ def recover(now: datetime) -> None:
 
 def _settle_cut_off(task: Task, problem: str) -> None:
     """A prompt that may have left is never sent again. Without one, the queue can try anew."""
-    if Message.objects.filter(message_id=task.receipt_id).exists():
+    if Receipt.objects.filter(receipt_id=task.receipt_id).exists():
         task.change(state=State.STARTED)
     elif problem:
         fail(task, problem)
     else:
         task.change(state=State.QUEUED)
-        _void_its_send(task)
-
-
-def _void_its_send(task: Task) -> None:
-    for receipt in Receipt.objects.filter(receipt_id=task.receipt_id):
-        unsent = {"state": Receipt.State.REFUSED, "is_open": False, "fault": receipt.fault or Fault.LOST}
-        Receipt.objects.filter(pk=receipt.pk).update(**unsent)
-        announce_change(task.key)
-    upkeep.end_session(task.session_id)
+        upkeep.end_session(task.session_id)
 
 
 async def _launch(task: Task) -> None:
@@ -113,12 +103,9 @@ async def _launch(task: Task) -> None:
     session_id = await driver.create(task.agent, cwd, task.title)
     await planning.write(api, task)
     plan = await _bind(api, task, session_id, cwd)
-    receipt = await db.write(_write_receipt, task, plan, planning.prompt_for(task, plan, branch, unmerged))
-    sender = {"type": "plan", "planName": plan.name, "planId": plan.id}
-    message = await messages.send(
-        receipt.receipt_id, session_id, receipt.prompt, sender, if_idle_until=receipt.deadline
-    )
-    if await sending.settle(receipt, message) == Receipt.State.REFUSED:
+    message = await db.write(_claim_prompt, task, plan, planning.prompt_for(task, plan, branch, unmerged))
+    await messages.send_prompt(message)
+    if message.is_void:
         raise message.error
     await db.write(task.change, state=State.STARTED)
 
@@ -152,26 +139,24 @@ async def _bind(api: Api, task: Task, session_id: str, cwd: str) -> wire.Plan:
 
 
 @transaction.atomic
-def _write_receipt(task: Task, plan: wire.Plan, prompt: str) -> Receipt:
-    now, receipt_id = timezone.now(), Receipt.START_PREFIX + secrets.token_hex(10)
-    # Another process of the site may have taken this start for dead, and begun it again.
-    if not task.change(Q(state=State.STARTING, attempt=task.attempt), receipt_id=receipt_id):
-        raise AgentError(Fault.TOO_LATE)
-    announce_change(task.key)
-    return Receipt.objects.create(
+def _claim_prompt(task: Task, plan: wire.Plan, prompt: str) -> Message:
+    now = timezone.now()
+    receipt = Receipt(
         **task.key._asdict(),
-        receipt_id=receipt_id,
+        receipt_id=f"start-{secrets.token_hex(10)}",
+        kind=Receipt.Kind.START,
         workspace=task.repository_key,
         session_id=task.session_id,
         status=plan.status_key,
-        condition=Condition.CHANGED,
-        action=Action.CONTINUE,
         trigger=Trigger.MANUAL if task.is_by_hand else Trigger.QUEUE,
-        fingerprint=key_of("start", task.pk, task.attempt),
         prompt=prompt,
-        state=Receipt.State.SENDING,
-        is_open=True,
         created_at=now,
         counted_at=now,
-        deadline=now + _SENDING_TAKES,
     )
+    # Another process of the site may have taken this start for dead, and begun it again.
+    still_ours = Q(state=State.STARTING, attempt=task.attempt, receipt_id="")
+    if not task.change(still_ours, receipt_id=receipt.receipt_id):
+        raise AgentError(Fault.TOO_LATE)
+    message = receipts.open_with_message(receipt, plan.name)
+    assert message  # Its id is new.
+    return message

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_GET
 from plans.advance import budgets
 from plans.cache import freshness
 from plans.models import Receipt
-from plans.models.advance import TODOS
+from plans.models.advance import TODOS, ReceiptQuerySet
 from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.pages import day_chart, scopes
@@ -142,7 +142,7 @@ def _by_turn(rows: QuerySet[Spending], link: Link, is_owner: bool) -> UsageTable
     return UsageTable("turns", _("Latest turns"), found)
 
 
-def _by_rule(receipts: QuerySet[Receipt]) -> UsageTable:
+def _by_rule(receipts: ReceiptQuerySet) -> UsageTable:
     sums: dict[str, Total] = defaultdict(Total)
     for send in budgets.costed(receipts):
         if send.total:

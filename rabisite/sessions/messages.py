@@ -37,15 +37,23 @@ class IdInUse(Exception):
         self.message = message
 
 
-async def send(
-    message_id: str, session_id: str, body: str, sender: Mapping[str, str], *, if_idle_until: datetime | None = None
-) -> Message:
-    """Hand `body` over now, or refuse it. An id is sent again only if it provably never arrived.
+async def send(message_id: str, session_id: str, body: str, sender: Mapping[str, str]) -> Message:
+    """Hand `body` over now, or refuse it. An id is sent again only if it provably never arrived."""
+    return await tasks.finish(_send(_new(message_id, session_id, body, sender, may_resend=True)))
 
-    With `if_idle_until`, it is refused rather than wait behind a turn, or be sent after that time.
-    """
-    wanted = _new(message_id, session_id, body, sender, may_resend=if_idle_until is None)
-    return await tasks.finish(_send(wanted, if_idle_until))
+
+def claim_prompt(message_id: str, session_id: str, body: str, sender: Mapping[str, str]) -> Message | None:
+    """Take the right to send a prompt, in the caller's transaction. None if its id may have arrived already."""
+    with contextlib.suppress(IdInUse):
+        message, is_ours = _claim(_new(message_id, session_id, body, sender))
+        if is_ours:
+            return message
+    return None
+
+
+async def send_prompt(message: Message) -> None:
+    """Hand a claimed prompt over. It is refused rather than wait behind a turn, or leave after its deadline."""
+    await tasks.finish(_attempt(message, if_idle_until=message.deadline))
 
 
 @transaction.atomic
@@ -172,10 +180,10 @@ def _new(message_id: str, session_id: str, body: str, sender: Mapping[str, str],
     )
 
 
-async def _send(wanted: Message, if_idle_until: datetime | None) -> Message:
+async def _send(wanted: Message) -> Message:
     message, is_ours = await db.write(_claim, wanted)
     if is_ours:
-        await _attempt(message, if_idle_until=if_idle_until)
+        await _attempt(message)
     elif message.is_uncertain(timezone.now()):
         await tracing.follow(message)
     return message

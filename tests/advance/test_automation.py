@@ -86,7 +86,7 @@ def test_the_switch_is_read_when_the_send_is_claimed(world):
 
 def test_a_dry_run_records_once_and_uses_nothing_up(world):
     start(world, "p", dryRun=True)
-    until(lambda: world.sql("SELECT state FROM plans_receipt") == [("recorded",)])
+    until(lambda: world.sql("SELECT is_dry, message_id FROM plans_receipt") == [(True, None)])
     world.wait_out()
     world.rabi.announce("p")
     assert (world.settled(), len(world.sql("SELECT * FROM plans_receipt"))) == (0, 1)
@@ -237,7 +237,9 @@ def test_a_crash_in_mid_send_is_settled_from_the_transcript_and_start_up_checks_
     site = world.site = world.rules.site = start_site(manager_url=rabi.origin, **QUICK)
     until(lambda: home(world, "[data-need=uncertain]"))
     world.reconnect(bridge, token=token)
-    until(lambda: world.sql("SELECT state FROM plans_receipt WHERE plan_id = 'cut'") == [("accepted",)])
+    until(
+        lambda: world.sql("SELECT was_handed FROM host_message WHERE session_id = ?", world.sessions["cut"]) == [(1,)]
+    )
     if startup:
         until(lambda: world.sent("waiting"))
     assert (world.settled(), world.sent("cut")) == (startup, [])

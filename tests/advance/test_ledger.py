@@ -15,7 +15,9 @@ from plans.advance import cases, receipts, verdicts
 from plans.advance.verdicts import Case
 from plans.models import Brake, PlanKey, Policy, Receipt, Stall
 from rabisite.manager import wire
-from rabisite.sessions.models import Host, Session
+from rabisite.sessions import messages, tracing
+from rabisite.sessions.conversation import CANCELLED, REMOVED, Trace
+from rabisite.sessions.models import Host, Message, Session
 from tests.support import shapes
 
 State = Receipt.State
@@ -62,8 +64,8 @@ class Advancement(RuleBasedStateMachine):
         key = PlanKey("x", "Mika", plan_id)
         return Case(key, whole.summary(), whole, (), session, False, cases.ledger(key))
 
-    def receipts(self, **wanted):
-        return list(Receipt.objects.filter(**wanted).order_by("pk"))
+    def receipts(self, state=None, **wanted):
+        return [each for each in Receipt.objects.filter(**wanted).order_by("pk") if state in (None, each.state)]
 
     @rule(plan_id=PLANS, step=st.sampled_from(["do", "check"]), note=st.integers(0, 2))
     def a_plan_changes_perhaps_back(self, plan_id, step, note):
@@ -84,9 +86,9 @@ class Advancement(RuleBasedStateMachine):
     @rule(oldest=st.booleans())
     def a_sender_claims(self, oldest):
         case, change = self.judged.pop(0 if oldest else -1)
-        claimed = receipts.claim(case, change, self.policy, "change", self.now, timedelta(minutes=1))
+        claimed = receipts.claim(case, change, self.policy, "change", self.now)
         if isinstance(claimed, Receipt):
-            counted = Receipt.objects.exclude(state=State.REFUSED).filter(counted_at__gt=self.now - verdicts.DAY)
+            counted = Receipt.objects.sent().filter(counted_at__gt=self.now - verdicts.DAY)
             assert (self.is_stopped, counted.count() <= BUDGET) == (False, True)
             self.in_flight.append(claimed)
 
@@ -97,14 +99,14 @@ class Advancement(RuleBasedStateMachine):
         if fate in ("done", "reply lost"):
             self.received.append(receipt)
         self.faults += "lost" in fate
-        receipt.settle({"done": State.ACCEPTED, "refused": State.REFUSED}.get(fate, State.UNCERTAIN))
+        receipt.message.move({"done": "handed", "refused": "refused"}.get(fate, "uncertain"), ["sending"])
 
     @rule(had_sent=st.booleans())
     def the_site_crashes(self, had_sent):
         self.received += self.in_flight if had_sent else []
         self.faults += len(self.in_flight)
         for receipt in self.in_flight:
-            receipt.settle(State.UNCERTAIN)
+            receipt.message.move("uncertain", ["sending"])
         self.judged, self.in_flight = [], []
 
     @rule()
@@ -158,6 +160,53 @@ def test_each_constraint_alone_stops_a_sender_that_judged_before_the_first_one_c
     world.a_sender_claims(oldest=True)
     assert (len(world.receipts()), world.in_flight) == (1, [])
     world.teardown()
+
+
+@pytest.fixture
+def claimed(db):
+    """A world in which one sender has claimed a send, and a second has judged the same change."""
+    world = Advancement()
+    world.senders_judge("a", 2)
+    world.a_sender_claims(oldest=True)
+    yield world
+    world.teardown()
+
+
+def test_a_sender_that_loses_the_session_leaves_no_message(claimed):
+    claimed.senders_judge("b", 1)
+    claimed.a_sender_claims(oldest=False)
+    assert list(Message.objects.all()) == [Receipt.objects.get().message]
+
+
+def test_a_doubt_that_is_settled_on_the_message_frees_the_change_for_the_same_id(claimed):
+    claimed.a_send_ends("request lost")
+    first = Receipt.objects.uncertain().get()
+    messages.declare(first.receipt_id, arrived=False)
+    assert Receipt.objects.refused().get().reason == "The prompt did not reach the session."
+    claimed.the_clock_moves(2)
+    claimed.a_sender_claims(oldest=True)
+    assert Receipt.objects.get().state == State.SENDING
+    assert list(Message.objects.values_list("message_id", "attempt")) == [(first.receipt_id, 2)]
+
+
+@pytest.mark.parametrize("place", [CANCELLED, REMOVED])
+def test_a_rules_prompt_that_the_agent_took_and_dropped_is_not_sent_again(claimed, place):
+    claimed.a_send_ends("done")
+    tracing.record(Message.objects.get(), Trace(arrived=False, place=place))
+    assert Message.objects.get().is_void
+    claimed.turns_end("interrupted")
+    claimed.the_clock_moves(2)
+    claimed.a_sender_claims(oldest=True)
+    assert claimed.in_flight == []
+    assert Receipt.objects.accepted().get().ending == "interrupted"
+
+
+def test_a_start_whose_prompt_was_lost_reads_as_not_sent(claimed):
+    Receipt.objects.update(kind=Receipt.Kind.START)
+    claimed.a_send_ends("done")
+    claimed.turns_end("interrupted")
+    tracing.record(Message.objects.get(), Trace(arrived=False, place=CANCELLED))
+    assert Receipt.objects.get().state == State.REFUSED
 
 
 @given(

@@ -78,7 +78,7 @@ def test_a_stall_and_an_uncertain_send_are_told(hooked, world, hook):
     world.finish("stuck")
     world.host.answers["prompt"] = lambda asked: world.host.socket.close() or SILENCE
     world.plan("unsure")
-    until(lambda: world.sql("SELECT 1 FROM plans_receipt WHERE state = 'uncertain'"))
+    until(lambda: world.sql("SELECT 1 FROM host_message WHERE state = 'uncertain'"))
     let_pass(60)
     until(lambda: len(hook.heard) >= 2)
     assert {each.body["kind"]: each.body["title"] for each in hook.heard} == {

@@ -41,8 +41,8 @@ def test_a_three_step_plan_runs_to_its_approval_gate_with_nobody_typing(pair):
         == 201
     )
     until(lambda: "May I release?" in pair.site.page("/").text("[data-need=approval]"), 60)
-    done = [("one", "accepted", "completed"), ("two", "accepted", "completed")]
-    until(lambda: sql("SELECT step_id, state, ending FROM plans_receipt ORDER BY id") == done)
+    done = [("one", "completed"), ("two", "completed")]
+    until(lambda: sql("SELECT step_id, ending FROM plans_receipt ORDER BY id") == done)
     assert quiet(lambda: len(pair.model.heard("advancement rules"))) == 2
     sent = [
         each["source"].get("rpcId") for each in pair.dsh.events(its, "user/message") if each["source"]["kind"] == "user"

@@ -105,12 +105,15 @@ def test_old_pages_are_forgotten_but_the_last_keeps_the_session_opened():
 
 
 def test_it_counts_the_sends_since_the_user_left(session):
-    for number, (age, state, ending) in enumerate(
-        [(-9, "accepted", ""), (1, "accepted", "error"), (2, "accepted", ""), (3, "recorded", "")]
-    ):
-        times = dict.fromkeys(("created_at", "counted_at", "deadline"), later(age))
-        Receipt.objects.create(
-            receipt_id=number, fingerprint=number, session_id="s", state=state, ending=ending, **times
-        )
+    sends = [
+        (-9, {"ending": "completed"}),
+        (1, {"ending": "error"}),
+        (2, {"is_open": True}),
+        (3, {"is_dry": True}),
+        (4, {"ending": "completed", "kind": Receipt.Kind.START}),
+    ]
+    for number, (age, fields) in enumerate(sends):
+        times = dict.fromkeys(("created_at", "counted_at"), later(age))
+        Receipt.objects.create(receipt_id=number, fingerprint=number, session_id="s", **fields, **times)
     found = [each["text"]["en"] for each in changes.since(Absence(since=NOW), session)]
     assert found == ["Automatic turns that failed: 1", "Prompts sent by rule: 2"]

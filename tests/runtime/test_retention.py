@@ -57,19 +57,22 @@ def test_a_receipt_stays_while_it_could_prevent_a_send(persona, is_gone_kept):
     Persona.objects.update_or_create(source=source, role_id="Mika", defaults=whole | persona)
     cases = {
         "accepted": {},
-        "uncertain": {"state": "uncertain"},
-        "refused": {"state": "refused"},
-        "recently refused": {"state": "refused", "counted_at": timezone.now()},
+        "uncertain": {"ending": "", "is_open": True},
+        "dry": {"ending": "", "is_dry": True},
+        "inherited": {"ending": "", "kind": "inherited"},
+        "refused": {"ending": ""},
+        "recently refused": {"ending": "", "counted_at": timezone.now()},
         "gone": {"plan_id": "gone"},
         "gone but open": {"plan_id": "gone", "is_open": True},
         "another Manager's": {"plan_id": "gone", "source": "other"},
     }
     for name, fields in cases.items():
-        usual = {"source": source, "role_id": "Mika", "plan_id": "plan-0", "state": "accepted", "is_open": False}
+        usual = {"source": source, "role_id": "Mika", "plan_id": "plan-0", "ending": "completed", "is_open": False}
         Receipt.objects.create(
             receipt_id=name,
             fingerprint=name,
-            **usual | {"created_at": OLD, "counted_at": OLD, "deadline": OLD} | fields,
+            session_id=name,
+            **usual | {"created_at": OLD, "counted_at": OLD} | fields,
         )
     prune()
     dropped = set(cases) - set(Receipt.objects.values_list("receipt_id", flat=True))
@@ -88,6 +91,17 @@ def test_so_does_a_prompt_or_a_send_whose_fate_is_unknown():
     kept = set(Message.objects.values_list("message_id", flat=True))
     assert kept == {"here done", "here uncertain", "gone uncertain"}
     assert set(Submission.objects.values_list("state", flat=True)) == {"uncertain"}
+
+
+def test_a_receipt_keeps_its_outcome_when_its_message_goes():
+    for name, fields in {"ended": {"ending": "completed"}, "open": {"is_open": True}}.items():
+        message = Message.objects.create(
+            message_id=name, state="received", was_handed=True, started_at=OLD, deadline=OLD
+        )
+        Receipt.objects.create(receipt_id=name, message=message, created_at=OLD, counted_at=OLD, **fields)
+    prune()
+    assert not Message.objects.exists()
+    assert [each.state for each in Receipt.objects.all()] == ["accepted", "accepted"]
 
 
 def test_old_records_go_in_batches_and_each_plan_keeps_its_last_state():

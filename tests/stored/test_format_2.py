@@ -80,6 +80,14 @@ def test_what_the_owner_saved_stays_agreed_and_its_folder_trusted(desk):
     assert trusted == databases.sql(desk.site.folder, "SELECT DISTINCT agent, repository_key FROM plans_task")
 
 
+def test_its_receipts_point_at_their_messages_and_read_as_before(desk):
+    linked = "SELECT r.kind, m.state FROM plans_receipt r JOIN host_message m ON m.id = r.message_id"
+    assert databases.sql(desk.site.folder, linked) == [("start", "received")] * 7
+    history = desk.receipts(task(desk, "Open"))
+    assert "Sent · By hand · Turn completed" in history
+    assert "The start of the task" in history
+
+
 def test_its_sessions_keep_their_titles(desk):
     assert desk.conversation(task(desk, "Open")["sessionId"]).text(".named h2") == "Open"
 
@@ -104,6 +112,7 @@ def test_work_that_was_discarded_is_named_where_it_would_land(desk):
 
 def test_its_backup_is_restored_with_every_branch(tmp_path):
     run_command(tmp_path, "restore", STORED / "backup.zip").check_returncode()
+    assert databases.sql(tmp_path, "SELECT count(message_id) FROM plans_receipt WHERE kind = 'start'") == [(7,)]
     joined = "SELECT title, b.state, has_worktree FROM plans_branch b JOIN plans_task t ON t.id = task_id"
     assert {title: (state, bool(has_it)) for title, state, has_it in databases.sql(tmp_path, joined)} == {
         "Merged and removed": ("merged", False),

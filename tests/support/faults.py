@@ -93,7 +93,7 @@ class FaultRun:
             self.rabi.requests.clear()
             if self.outcome.duplicates:  # The run has failed, and a refused twin of a receipt would never be accepted.
                 return True
-            return not self.outcome.unsent and not self._sql("SELECT 1 FROM plans_receipt WHERE state != 'accepted'")
+            return not self.outcome.unsent and not self._sql("SELECT 1 FROM host_message WHERE NOT was_handed")
 
         until(is_over, 180)
 
@@ -113,13 +113,14 @@ class FaultRun:
 
     def _settle_as_a_person(self):
         """As the panel's buttons do, after a look at the receiver. Its sender is done, so nothing is on the way."""
-        for (receipt_id,) in self._sql("SELECT receipt_id FROM plans_receipt WHERE state = 'uncertain'"):
-            arrived, self.outcome.uncertain = receipt_id in self.outcome.ids, self.outcome.uncertain + 1
-            self._sql(
-                "UPDATE host_message SET state = ? WHERE message_id = ?", "handed" if arrived else "refused", receipt_id
-            )
-            sql = "UPDATE plans_receipt SET state = ?, is_open = ? WHERE receipt_id = ?"
-            self._sql(sql, "accepted" if arrived else "refused", arrived, receipt_id)
+        for pk, message_id in self._sql("SELECT id, message_id FROM host_message WHERE state = 'uncertain'"):
+            self.outcome.uncertain += 1
+            if message_id in self.outcome.ids:
+                self._sql("UPDATE host_message SET state = 'handed', was_handed = TRUE WHERE id = ?", pk)
+            else:
+                # The receipt goes first. It cannot be claimed again until its message is refused.
+                self._sql("UPDATE plans_receipt SET is_open = FALSE WHERE message_id = ?", pk)
+                self._sql("UPDATE host_message SET state = 'refused' WHERE id = ?", pk)
 
     def _kill(self):
         racer = self.racers.pop(self.random.randrange(2))

@@ -57,6 +57,9 @@ class Migration(migrations.Migration):
                 verbose_name="state",
             ),
         ),
+        migrations.AddField(
+            model_name="message", name="was_handed", field=models.BooleanField(default=False, editable=False)
+        ),
         migrations.AddConstraint(
             model_name="request",
             constraint=models.UniqueConstraint(fields=("fingerprint", "session_id"), name="one_agent_request"),

@@ -84,6 +84,8 @@ class Message(Send):
     place = models.CharField(max_length=20, choices=Place, blank=True, editable=False)
     fault = models.CharField(_("cause"), max_length=20, blank=True)
     detail = models.TextField(_("detail"), blank=True)
+    # An agent has taken it at some time, even if that agent has lost it since.
+    was_handed = models.BooleanField(default=False, editable=False)
     # Whether it goes again by itself if it provably never arrived. It does so once.
     may_resend = models.BooleanField(default=False, editable=False)
     language = models.CharField(max_length=10, blank=True, editable=False)  # of its writer
@@ -118,6 +120,8 @@ class Message(Send):
     @transaction.atomic
     def move(self, state: str, only_from: Collection[str], **fields: Any) -> bool:
         """A message that was replaced is withdrawn as soon as the site has it, however it came back."""
+        if state in self.WITH_AGENT:
+            fields["was_handed"] = True
         has_moved = super().move(state, only_from, **fields)
         if has_moved and self.is_replaced and self.state in (self.State.QUEUED, self.State.REFUSED):
             super().move(self.State.WITHDRAWN, [self.state], fault=Fault.REPLACED, detail="")
@@ -149,6 +153,11 @@ class Message(Send):
     def is_with_agent(self) -> bool:
         """The agent has taken it, which does not mean that its model has."""
         return self.state in self.WITH_AGENT
+
+    @property
+    def is_void(self) -> bool:
+        """The agent certainly does not have it, and it is not on its way."""
+        return self.state in (self.State.REFUSED, self.State.WITHDRAWN)
 
     @property
     def is_in_agents_queue(self) -> bool:
