@@ -127,14 +127,14 @@ class RuleAdmin(ReadOnlyAdmin):
 
 @admin.register(models.Receipt)
 class ReceiptAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "plan_id", "status", "trigger", "state_name", "ending", "receipt_id"]
+    list_display = ["created_at", "plan_id", "status", "trigger", "state", "ending", "receipt_id"]
     list_filter = ["message__state", "trigger", "ending", "is_open", "is_dry"]
     list_select_related = ["message"]
     search_fields = ["receipt_id", "plan_id", "session_id"]
-    readonly_fields = ["state_name", "cause"]
+    readonly_fields = ["state", "cause"]
 
     @admin.display(description=_("state"))
-    def state_name(self, receipt: models.Receipt) -> str:
+    def state(self, receipt: models.Receipt) -> str:
         return str(receipt.state.label)
 
     @admin.display(description=_("cause"))

@@ -13,7 +13,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from plans.advance import cases, receipts, verdicts
 from plans.advance.verdicts import Case
-from plans.models import Brake, PlanKey, Policy, Receipt, Stall
+from plans.models import Brake, PlanKey, Policy, Receipt, Stall, Task
+from plans.starting import holds
 from rabisite.manager import wire
 from rabisite.sessions import messages, tracing
 from rabisite.sessions.conversation import CANCELLED, REMOVED, Trace
@@ -207,6 +208,23 @@ def test_a_start_whose_prompt_was_lost_reads_as_not_sent(claimed):
     claimed.turns_end("interrupted")
     tracing.record(Message.objects.get(), Trace(arrived=False, place=CANCELLED))
     assert Receipt.objects.get().state == State.REFUSED
+
+
+def test_a_start_counts_against_the_daily_budget_even_where_rules_run_dry(claimed):
+    Policy.objects.update(daily_budget=1, dry_run=True)
+    task = Task(source="x", repository_key=shapes.WORKSPACE, folder=shapes.WORKSPACE)
+    Receipt.objects.update(kind=Receipt.Kind.START, fingerprint=None)
+    assert holds.by_limits(task, claimed.now) == holds.Hold("BUDGET")
+    claimed.a_send_ends("refused")
+    assert holds.by_limits(task, claimed.now) is None
+
+
+def test_admin_shows_a_receipts_state_and_cause(admin_client, claimed):
+    claimed.a_send_ends("request lost")
+    listed = admin_client.get("/admin/plans/receipt/", {"message__state__exact": "uncertain"})
+    assert '<td class="field-state">Uncertain</td>' in listed.text
+    opened = admin_client.get(f"/admin/plans/receipt/{Receipt.objects.get().pk}/change/")
+    assert "rabisite stopped before the agent answered." in opened.text
 
 
 @given(
