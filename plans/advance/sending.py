@@ -16,7 +16,6 @@ from rabisite.manager import ManagerError
 from rabisite.runtime import db, tasks
 from rabisite.sessions import inbox, messages, sessions
 from rabisite.sessions.errors import AgentError
-from rabisite.sessions.models import Message
 from rabisite.sessions.usage import counting
 
 State = Receipt.State
@@ -77,15 +76,12 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
     if receipt.message is None:
         return SendResult(key.plan_id, State.RECORDED, session_id=case.session_id)
     await messages.send_prompt(receipt.message)
-    return _result_of(receipt, receipt.message)
-
-
-def _result_of(receipt: Receipt, message: Message) -> SendResult:
-    if message.was_handed:
-        return SendResult(receipt.plan_id, State.ACCEPTED, session_id=receipt.session_id)
-    if message.is_void:
-        return SendResult(receipt.plan_id, "skipped", Reason.NOT_SENT, str(message.error))
-    return SendResult(receipt.plan_id, State.UNCERTAIN, detail=str(message.error), session_id=receipt.session_id)
+    if receipt.message.was_handed:
+        return SendResult(key.plan_id, State.ACCEPTED, session_id=case.session_id)
+    cause = str(receipt.message.error)
+    if receipt.message.is_void:
+        return SendResult(key.plan_id, "skipped", Reason.NOT_SENT, cause)
+    return SendResult(key.plan_id, State.UNCERTAIN, detail=cause, session_id=case.session_id)
 
 
 async def _judge_todos_afresh(policy: Policy, session_id: str, trigger: str) -> cases.Judged | Eligibility:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from plans import topics
-from plans.models.base import PlanKey, Sourced
+from plans.models.base import OfAPlan, PlanKey, Sourced
 from rabisite.access.callers import THIS_MACHINE
 from rabisite.access.models import Act
 from rabisite.manager import wire
@@ -153,7 +153,7 @@ class ReceiptQuerySet(models.QuerySet["Receipt"]):
         return self.filter(is_open=False, ending="", is_dry=False).exclude(kind=Receipt.Kind.INHERITED)
 
 
-class Receipt(Sourced):
+class Receipt(OfAPlan):
     """Committed with its message, before the send. Its two constraints are what prevent a second one.
 
     While it is open, its message says how the send stands. It is closed with an `ending` after
@@ -176,8 +176,6 @@ class Receipt(Sourced):
     receipt_id = models.CharField(_("id"), max_length=60, unique=True)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.RULE, editable=False)
     message = models.OneToOneField(Message, models.SET_NULL, null=True, related_name="+", editable=False)
-    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
-    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
     workspace = models.CharField(_("workspace"), max_length=1000)
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
     status = models.CharField(_("status"), max_length=100)  # of the plan, whose rule's budget it counts against
@@ -215,10 +213,6 @@ class Receipt(Sourced):
 
     def __str__(self) -> str:
         return self.receipt_id
-
-    @property
-    def key(self) -> PlanKey:
-        return PlanKey(self.source, self.role_id, self.plan_id)
 
     @property
     def state(self) -> "Receipt.State":
@@ -262,11 +256,9 @@ class StallQuerySet(models.QuerySet["Stall"]):
             announce_change(stall.key)
 
 
-class Stall(Sourced):
+class Stall(OfAPlan):
     """A plan that its sends did not change. It holds while the plan's `standing` is the same, or until resumed."""
 
-    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
-    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
     standing = models.CharField(max_length=64, editable=False)
     is_holding = models.BooleanField(_("holds"), default=True)
     after_failure = models.BooleanField(_("after a failed turn"), default=False)
@@ -284,10 +276,6 @@ class Stall(Sourced):
 
     def __str__(self) -> str:
         return self.plan_id
-
-    @property
-    def key(self) -> PlanKey:
-        return PlanKey(self.source, self.role_id, self.plan_id)
 
 
 class Brake(models.Model):

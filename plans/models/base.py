@@ -3,6 +3,8 @@ from typing import NamedTuple
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from rabisite.manager import wire
+
 
 class PlanKey(NamedTuple):
     source: str
@@ -15,3 +17,17 @@ class Sourced(models.Model):
 
     class Meta:
         abstract = True
+
+
+class OfAPlan(Sourced):
+    """It names its plan by id, so that it outlasts the cache."""
+
+    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
+    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def key(self) -> PlanKey:
+        return PlanKey(self.source, self.role_id, self.plan_id)

@@ -6,11 +6,11 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from plans.models.base import Sourced
+from plans.models.base import OfAPlan
 from rabisite.manager import decisions, wire
 
 
-class PlanRequest(Sourced):
+class PlanRequest(OfAPlan):
     """An approval or a question with a fixed content. Any change to that makes another request.
 
     The plan owns the truth. The rows keep what it forgets: the text that a decision
@@ -29,8 +29,6 @@ class PlanRequest(Sourced):
         REPLACED = "replaced", _("Replaced")
         WITHDRAWN = "withdrawn", _("Withdrawn")
 
-    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
-    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
     fingerprint = models.CharField(max_length=20, editable=False)  # of the content
     kind = models.CharField(_("kind"), max_length=20, choices=Kind)
     content = models.TextField(_("text"))  # an `Ask`, dumped

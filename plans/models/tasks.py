@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from plans import topics
-from plans.models.base import PlanKey, Sourced
+from plans.models.base import OfAPlan, PlanKey
 from rabisite.manager import wire
 from rabisite.runtime import live, paths
 
@@ -25,7 +25,7 @@ class TaskQuerySet(models.QuerySet["Task"]):
         return self.exclude(branch__has_worktree=True).exclude(branch__action__gt="")
 
 
-class Task(Sourced):
+class Task(OfAPlan):
     """Where and by whom a plan is to be carried out. Changing `state` from waiting is what claims its one start."""
 
     class State(models.TextChoices):
@@ -37,8 +37,6 @@ class Task(Sourced):
 
     WAITING = (State.KEPT, State.QUEUED, State.FAILED)
 
-    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
-    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
     title = models.TextField(_("title"))
     text = models.TextField(_("text"), blank=True)  # As it was typed. Empty for a plan that was written elsewhere.
     # Of the plan that `text` became. Once that has been edited, the agent is given the plan instead.
@@ -73,10 +71,6 @@ class Task(Sourced):
 
     def __str__(self) -> str:
         return self.title
-
-    @property
-    def key(self) -> PlanKey:
-        return PlanKey(self.source, self.role_id, self.plan_id)
 
     @property
     def awaited(self) -> list[PlanKey]:
