@@ -92,7 +92,7 @@ def trade(caller: Caller, token: str) -> str:
     if caller.name == THIS_MACHINE:
         return policy.agent_token()
     # It is the same every time, so that one install does not lock out another with the same token.
-    traded = hmac.new(token.encode(), b"rabisite.tools", "sha256").hexdigest()
+    traded = hmac.new(token.encode(), b"rabisite.agent", "sha256").hexdigest()
     Token.objects.filter(digest=caller.token_digest).update(agent_digest=digest_of(traded))
     return traded
 
