@@ -14,14 +14,15 @@ class PlansConfig(AppConfig):
         from plans.archive import delivery
         from plans.branches import upkeep
         from plans.cache import backfill, details, follower, placing, polling
-        from plans.feedback import sender
+        from plans.feedback import sending
         from plans.lookup import steps as plan_steps
         from plans.sidebar import badges, waiting
         from plans.starting import queueing
         from plans.writing import forks
         from rabisite.access import backends, roles
-        from rabisite.agents.dsh import link
+        from rabisite.agents import dsh
         from rabisite.runtime import live, retention, tasks
+        from rabisite.sessions import sender
         from rabisite.sessions.models import message_changed
         from rabisite.sessions.turns import steps
 
@@ -35,8 +36,8 @@ class PlansConfig(AppConfig):
         tasks.register("plan-forks", forks.run, leased=True)
         tasks.register("task-queue", queueing.run, leased=True)
         tasks.register("task-branches", upkeep.run, leased=True)
-        tasks.register("messages", sender.run, leased=True)
-        tasks.register("interrupted-feedback", sender.finish_interrupted, leased=True)
+        tasks.register("interrupted-feedback", sending.finish_interrupted, leased=True)
+        sender.plans = sending.Plans()
         steps.register(plan_steps.current)
         message_changed.connect(details.note_delivery)
         message_changed.connect(receipts.note_change)
@@ -54,9 +55,9 @@ class PlansConfig(AppConfig):
         roles.let_frames_use("/panel/", "/workspace/", "/advance/", "/ws/events/")
         retention.register(own_retention.expired)
         live.after_a_gap(topics.STATE, topics.RECEIPTS, topics.RELEASED)
-        link.run_while_connected(badges.post)
-        link.run_while_connected(badges.post_site)
-        link.run_while_connected(badges.end_looking)
-        link.run_while_connected(waiting.post)
-        link.on_event("looking", bool, badges.note_looking)
-        link.on_call("page.workspace", str, badges.is_routed)
+        dsh.run_while_connected(badges.post)
+        dsh.run_while_connected(badges.post_site)
+        dsh.run_while_connected(badges.end_looking)
+        dsh.run_while_connected(waiting.post)
+        dsh.on_event("looking", bool, badges.note_looking)
+        dsh.on_call("page.workspace", str, badges.is_routed)

@@ -14,12 +14,12 @@ from plans.routes import ROUTES
 from rabisite.access import proofs
 from rabisite.access.guard import Guard
 from rabisite.access.policy import BRIDGE_PATH, RECAP_PATH, Exposure
-from rabisite.agents.dsh.consumer import BridgeConsumer
+from rabisite.agents.dsh import BridgeConsumer
 from rabisite.builtin import events
 from rabisite.clients.proofs import PATH as PROOF_PATH
+from rabisite.pages import locating
 from rabisite.runtime import outages, rawhttp
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
-from rabisite.sessions import locate
 from rabisite.tools import routes as agent
 from recap import api as recap_api
 from recap import other_profiles
@@ -48,7 +48,7 @@ HTTP_ROUTES: dict[str, App] = {
     PROOF_PATH: proofs.route,
     events.PATH: _builtin_events,
     live_updates.PATH: _panel,
-    "/rabiroute/locate-agent": locate.route,
+    "/rabiroute/locate-agent": locating.route,
     RECAP_PATH: recap_api.route,
     other_profiles.PATH: other_profiles.route,
     **ROUTES,

@@ -17,6 +17,7 @@ DEBUG = False
 ALLOWED_HOSTS = ["*"]
 
 INSTALLED_APPS = [
+    "rabisite.agents",  # First, because the others ask which agents there are.
     "rabisite.pages",
     "rabisite.builtin",
     "rabisite.tools",

@@ -8,8 +8,7 @@ class RecapConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.access import roles
-        from rabisite.agents.dsh import link
-        from rabisite.agents.dsh.install import RECAP_PLUGIN, package
+        from rabisite.agents import dsh
         from rabisite.runtime import slots, tasks
         from recap import bridge_calls, other_profiles, schedule
 
@@ -19,10 +18,10 @@ class RecapConfig(AppConfig):
         slots.fill("panel.head", "recap/head.html")
         slots.fill("session.buttons", "recap/button.html")
         slots.fill("session.top", "recap/card.html")
-        package.extend(bridge_calls.at_install, replaces=RECAP_PLUGIN)
+        dsh.extend_package(bridge_calls.at_install, replaces=dsh.RECAP_PLUGIN)
         tasks.register("recaps", schedule.run, leased=True)
-        link.run_while_connected(bridge_calls.post)
-        link.on_call("page.presence", bridge_calls.Presence, bridge_calls.note_presence)
-        link.on_call("page.recap", bridge_calls.RecapCall, bridge_calls.start)
-        link.on_call("page.dismiss", bridge_calls.Dismissed, bridge_calls.dismiss)
-        link.on_call("recap", str, bridge_calls.answer_command)
+        dsh.run_while_connected(bridge_calls.post)
+        dsh.on_call("page.presence", bridge_calls.Presence, bridge_calls.note_presence)
+        dsh.on_call("page.recap", bridge_calls.RecapCall, bridge_calls.start)
+        dsh.on_call("page.dismiss", bridge_calls.Dismissed, bridge_calls.dismiss)
+        dsh.on_call("recap", str, bridge_calls.answer_command)

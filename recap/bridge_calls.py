@@ -7,7 +7,7 @@ from typing import Any
 from django.utils import timezone, translation
 
 from rabisite.access import audience
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import wire
 from rabisite.runtime import db, live, options, preferences
 from rabisite.sessions import catalogue

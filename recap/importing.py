@@ -11,6 +11,7 @@ from django.db import transaction
 from rabisite import manager
 from rabisite.manager import wire
 from rabisite.sessions import catalogue
+from rabisite.sessions.values import Milliseconds, moment
 from recap.models import Sidecar
 
 _FILE_LIMIT = 64 * 1024
@@ -19,7 +20,7 @@ _TEXT_LIMIT = 2000  # UTF-16 units, as the plugin counts
 
 class SidecarFile(wire.Wire, frozen=True):
     text: str
-    at: catalogue.Milliseconds
+    at: Milliseconds
     turn_seq: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None
 
 
@@ -72,7 +73,7 @@ def _read(path: Path) -> SidecarFile:
 
 @transaction.atomic
 def _store(session_id: str, file: SidecarFile) -> bool:
-    at = catalogue.moment(max(file.at, 1))
+    at = moment(max(file.at, 1))
     session = catalogue.find(session_id)
     if session and (session.is_in_turn or session.ended_seq not in (None, file.turn_seq)):
         return False

@@ -11,6 +11,7 @@ from django.utils import translation
 
 from rabisite import manager
 from rabisite.access import callers
+from rabisite.agents import dsh
 from rabisite.manager import wire
 from rabisite.runtime import db, preferences, rawhttp
 from rabisite.runtime.offloading import in_thread
@@ -59,7 +60,7 @@ async def route(scope: Scope, receive: Receive, send: Send) -> None:
 
 
 async def _write(call: CommandCall) -> str:
-    latest = folding.fold(call.excerpt.messages)[-config.MESSAGES.get() :]
+    latest = folding.fold(call.excerpt.messages, dsh.QUESTION_TOOL)[-config.MESSAGES.get() :]
     window = await in_thread(Window.of, msgspec.structs.replace(call.excerpt, messages=latest))
     if window.is_empty:
         raise RecapError(RecapFault.EMPTY)

@@ -7,8 +7,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from rabisite.agents.dsh import routing
-from rabisite.agents.dsh.driver import bridge_with_models
+from rabisite.agents.dsh import BridgeCaller, bridge_with_models
 from rabisite.sessions.conversation import ModelRoute
 from rabisite.sessions.models import Session
 from recap import answers, config, endpoint
@@ -76,7 +75,7 @@ async def _attempt(ask: Ask, question: RecapPrompt, tokens: int) -> str:
 
 
 async def _through_host(
-    bridge: routing.Bridge, session: Session, route: ModelRoute, question: RecapPrompt, tokens: int
+    bridge: BridgeCaller, session: Session, route: ModelRoute, question: RecapPrompt, tokens: int
 ) -> ModelAnswer:
     asked = model_call(session.session_id, route, question, tokens)
     return checked(await bridge.call("model", asked, ModelAnswer, config.TIMEOUT.get() / 1000 + 1))

@@ -6,7 +6,7 @@ class SpeechConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.access import roles
-        from rabisite.agents.dsh.install import AGENT_PLUGIN, package
+        from rabisite.agents import dsh
         from rabisite.runtime import slots
         from speech import routes
 
@@ -17,4 +17,4 @@ class SpeechConfig(AppConfig):
         slots.fill("panel.head", "speech/head.html")
         slots.fill("request.title", "speech/request_speaker.html")
         # Audio is larger than the bridge's frames, so the bridge passes these requests on over HTTP.
-        package.extend(lambda: ({"speech": list(routes.ROUTES)}, []), replaces=AGENT_PLUGIN)
+        dsh.extend_package(lambda: ({"speech": list(routes.ROUTES)}, []), replaces=dsh.AGENT_PLUGIN)

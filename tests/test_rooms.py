@@ -9,7 +9,6 @@ from tests.support.paths import ROOT
 
 SOURCE = [path for top in ("rabisite", "plans", "recap", "speech") for path in (ROOT / top).rglob("*.py")]
 TEMPLATES = list((ROOT / "templates").rglob("*.html"))
-SAMPLE_DRIVER = "rabisite/builtin/sample/driver.py"
 
 
 def files_with(pattern):
@@ -22,10 +21,7 @@ def files_with(pattern):
     [
         (r"\.(create_plan|patch_plan|send_feedback)\(|manager\.relay\(", ("plans/writing/service.py",)),
         (r"\bis_in_process\b", ("rabisite/manager/", "rabisite/builtin/")),
-        (
-            r"agent_type (==|!=|in|not in) |\b(Dsh|Hooks|Relayed)Driver\b",
-            ("rabisite/sessions/", "rabisite/agents/", SAMPLE_DRIVER),
-        ),
+        (r"agent_type (==|!=|in|not in) |agent\.key (==|!=) ", ("rabisite/agents/",)),
         (r"which\(\"git\"\)|\[\"git\", ", ("rabisite/machine/git.py",)),
         (r"{% load [^%]*\b(speech|recap)\b", ("templates/speech/", "templates/recap/", "templates/pages/")),
     ],
@@ -35,6 +31,12 @@ def test_it_is_done_only_in_its_own_room(pattern, places):
     found = files_with(pattern)
     assert found
     assert [name for name in found if not name.startswith(places)] == []
+
+
+def test_the_session_core_names_no_agent():
+    naming = files_with(r"(?i)claude|codex|\bdsh\b|opencode|\bacp\b")
+    assert naming
+    assert [name for name in naming if name.startswith("rabisite/sessions/")] == []
 
 
 def imports_in(path):

@@ -68,7 +68,7 @@ async def _ending(receipt: Receipt, session: Session | None, now: datetime) -> s
     if session is None:
         return "unknown"
     age = abs(now - receipt.created_at)
-    if not session.host.driver.can_trace:  # All that can be known is whether the session is working.
+    if not session.agent.can_trace:  # All that can be known is whether the session is working.
         if age.total_seconds() < config.seconds(config.POLL_INTERVAL):
             return ""
         session = await sessions.fresh(receipt.session_id)

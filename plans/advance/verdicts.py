@@ -241,7 +241,7 @@ def _was_interrupted(case: Case) -> bool:
     """Whoever pressed Esc in a terminal is about to type there. Open to-dos are no reason to undo a Stop anywhere."""
     if case.session is None or case.session.ending != "aborted" or case.session.reported != Session.State.IDLE:
         return False
-    return case.summary.status_key == TODOS or not case.session.host.driver.has_connection
+    return case.summary.status_key == TODOS or not case.session.agent.has_connection
 
 
 def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:

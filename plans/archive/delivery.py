@@ -19,7 +19,7 @@ from plans.models import ArchiveItem, PlanKey
 from plans.writing import service
 from rabisite import manager
 from rabisite.access.policy import MIB
-from rabisite.agents.dsh.driver import bridge_of
+from rabisite.agents.dsh import bridge_of
 from rabisite.manager import Api, Cause, Feature, FetchedPlan, ManagerError, NotFound, Outcome, limits, wire
 from rabisite.runtime import db, live, options
 from rabisite.sessions import catalogue, sessions
@@ -145,7 +145,7 @@ async def _write(
 async def _bytes_of(item: ArchiveItem) -> bytes | None:
     content, asked = b"", {"sessionId": item.session_id, "seq": item.seq, "index": item.index, "length": _PART}
     try:
-        bridge = bridge_of(await sessions.known(item.session_id))
+        bridge = await bridge_of(await sessions.known(item.session_id))
         while len(content) <= limits.FILE_SIZE:
             part = await bridge.call("attachment", asked | {"offset": len(content)}, bytes)
             content += part

@@ -18,14 +18,14 @@ from plans.cache import freshness
 from plans.cache.freshness import Freshness
 from plans.lookup import sessions
 from plans.models import ArchiveItem, ArchiveSession, PlanKey
-from rabisite.agents.dsh.driver import bridge_of
+from rabisite.agents.dsh import bridge_of
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db, paths
 from rabisite.sessions import catalogue
 from rabisite.sessions import sessions as host_sessions
-from rabisite.sessions.catalogue import Milliseconds, Number
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.models import Session
+from rabisite.sessions.values import Milliseconds, Number, moment
 
 State, Kind = ArchiveItem.State, ArchiveItem.Kind
 
@@ -125,7 +125,8 @@ async def _read_on(session: Session, after: int) -> None:
                 "after": after,
                 "since": session.host.created_at.timestamp() * 1000,
             }
-            batch = await bridge_of(session).call("resources", asked, _Batch)
+            bridge = await bridge_of(session)
+            batch = await bridge.call("resources", asked, _Batch)
         items = [item for found in batch.found if (item := _item(source, session, found))]
         after = batch.through if batch.through > after else session.resource_seq  # A crash has shortened the log.
         await db.write(_store, session.session_id, items, after)
@@ -141,7 +142,7 @@ def _store(session_id: str, items: list[ArchiveItem], through: int) -> None:
 def _item(source: str, session: Session, found: _Found) -> ArchiveItem | None:
     item = ArchiveItem(source=source, session_id=session.session_id, state=State.UNASSIGNED, seq=found.seq)
     item.item_id = f"dsh-{key_of(session.session_id, found.seq, found.at, found.index)}"
-    item.created_at = catalogue.moment(found.at) or timezone.now()
+    item.created_at = moment(found.at) or timezone.now()
     if not found.path:
         item.kind, item.index, item.size, item.mime_type = (
             Kind.ATTACHMENT,

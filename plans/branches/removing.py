@@ -126,7 +126,7 @@ def _losses(branch: Branch, found: Review | None, on_disk: list[Leftover]) -> Lo
 def _open_sessions(branch: Branch) -> list[Session]:
     """Those in a terminal or in DSH. The site's own end with the worktree."""
     there = catalogue.rows().filter(cwd__startswith=branch.worktree, reported=Session.State.IDLE).order_by("pk")
-    return [each for each in there if each.host.driver.has_window]
+    return [each for each in there if not each.is_run_by_site]
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from plans.cache import agents, backfill, details, directory, freshness
 from plans.cache.freshness import Freshness
 from plans.models import PlanKey, PlanSummary
 from rabisite import manager
-from rabisite.agents.relayed import threads
+from rabisite.agents import relayed
 from rabisite.manager import ManagerError
 from rabisite.runtime import db, live, tasks
 
@@ -53,7 +53,7 @@ def note_request() -> None:
 def note_list_request(state: Freshness) -> None:
     """Note a request for a list. While events keep the cache current, an unchanged one asks for nothing."""
     backfill.want()
-    threads.list_if_due()
+    relayed.list_if_due()
     if state.is_stale(timezone.now()) or not state.link.live:
         note_request()
 
@@ -82,7 +82,7 @@ def _due_in() -> float:
 async def _poll() -> None:
     global _polled_at
     _polled_at = time.monotonic()
-    threads.list_if_due()
+    relayed.list_if_due()
     api = await directory.refresh()
     live.publish(topics.WANTED)
     if _lists:

@@ -42,13 +42,13 @@ def recipient_id(plan: wire.Plan | wire.Summary) -> str:
 def recipient(plan: wire.Plan) -> Session | None:
     """The plan's session, if the site itself reaches it and so can see what its model gets."""
     session = catalogue.find(recipient_id(plan))
-    return session if session and session.host.driver.can_trace else None
+    return session if session and session.agent.can_trace else None
 
 
 def is_left_to_manager(plan: wire.Plan) -> bool:
     """Rabi delivers where the site cannot. It also keeps a plan's secretary informed, if it can wake the session."""
     session = recipient(plan)
-    return session is None or (bool(plan.secretary_binding) and session.host.driver.is_reached_by_managers)
+    return session is None or (bool(plan.secretary_binding) and session.agent.is_reached_by_managers)
 
 
 def sender_of(plan: wire.Plan) -> dict[str, str]:
@@ -87,7 +87,7 @@ def queue_messages(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedba
     replied = {each.id.removeprefix("response-") for each in feedback if each.id.startswith("response-")}
     for record in written:
         # No Manager reaches this session, so the site also delivers feedback written elsewhere.
-        is_ours_alone = session is not None and not session.host.driver.is_reached_by_managers
+        is_ours_alone = session is not None and not session.agent.is_reached_by_managers
         is_stuck = is_ours_alone and record.delivery_status in _UNDELIVERED
         if record.id in replied:
             if message := known.get(record.id):  # The agent has read it in the thread.

@@ -14,7 +14,7 @@ from rabisite.sessions.models import Message, Session
 
 def is_branch(session: Session | None, plan: wire.Plan | wire.Summary) -> bool:
     """Whether the session shows the plan only because it was branched from the plan's own."""
-    if not (session and plan.task_binding and session.host.driver.can_trace):
+    if not (session and plan.task_binding and session.agent.can_trace):
         return False
     return plan.task_binding.session_id in catalogue.origins_of(session)
 

@@ -14,7 +14,6 @@ from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
 from plans.lookup.workspaces import Workspace
-from rabisite.agents.dsh import hosts
 from rabisite.manager import wire
 from rabisite.runtime import paths
 from rabisite.sessions import catalogue
@@ -92,7 +91,7 @@ def search(
     source: str, workspace: Workspace | None, filters: Filters, also: Collection[int] = (), start: int | None = None
 ) -> SearchResults:
     """`also` are plans that match besides those in the index. Without `start`, the nearest page is used."""
-    known = hosts.known() if workspace else []
+    known = catalogue.complete_hosts() if workspace else []
     folders = _folders_of(workspace) if workspace else set()
     matching = _matching(source, filters, also)
     if workspace:
@@ -151,7 +150,7 @@ def _in_workspace(where: _Where, workspace: Workspace, folders: set[str]) -> _Wh
 
 def _with_a_session(where: _Where, folders: set[str], known: Sequence[Host]) -> _Where:
     """Plans whose session exists. A session of an unknown host cannot be checked, so it counts."""
-    kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
+    kinds, ids = {host.kind for host in known}, [host.pk for host in known]
     there = f"SELECT 1 FROM host_session s WHERE s.session_id = b.session_id AND {_exists(folders, ids)}"
     bound = "SELECT 1 FROM plans_planbinding b WHERE b.plan_id = plans_listing.plan_id"
     bound += f" AND b.workspace IN ({_marks(folders)})"
@@ -160,7 +159,7 @@ def _with_a_session(where: _Where, folders: set[str], known: Sequence[Host]) -> 
 
 
 def _gone(plans: Iterable[wire.Summary], folders: set[str], known: Sequence[Host]) -> set[str]:
-    kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
+    kinds, ids = {host.kind for host in known}, [host.pk for host in known]
     named = {each.session_id for plan in plans for each in plan.bindings.values() if each.kind in kinds}
     if not named:
         return set()

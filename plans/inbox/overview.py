@@ -160,6 +160,6 @@ def _task_sessions(source: str, found: Needs) -> dict[int, str]:
     pks = {each.plan_pk for each in found.waiting if each.plan_pk}
     if not pks:
         return {}
-    hosted = catalogue.rows().exclude(reported=catalogue.State.ENDED).values("session_id")
+    hosted = catalogue.rows().exclude(reported=Session.State.ENDED).values("session_id")
     bindings = PlanBinding.objects.filter(source=source, is_task=True, session_id__in=hosted)
     return {pk: session_id for pk, session_id in bindings.values_list("plan_id", "session_id") if pk in pks}

@@ -90,8 +90,8 @@ def _why_queued(message: Message, session: Session | None) -> str:
         return _("It is sent when the agent is back.")
     if session.reported == Session.State.ENDED:
         return _("It is sent when the session is resumed.")
-    if not session.can_be_woken and session.host.driver.has_connection:
-        return str(AgentError(session.host.driver.refusal))
+    if not session.can_be_woken and session.agent.has_connection:
+        return str(AgentError(session.agent.refusal))
     if not session.can_be_woken:
         return _("The session takes it when it next stops or is prompted.")
     if not messages.is_due(message, session):
@@ -101,7 +101,7 @@ def _why_queued(message: Message, session: Session | None) -> str:
 
 def _of_handed(message: Message, session: Session | None) -> tuple[str, str, tuple[str, ...]]:
     is_connected = session is not None and session.host.is_connected
-    run = ("run",) if session and is_connected and session.host.driver.has_queue else ()
+    run = ("run",) if session and is_connected and session.agent.has_queue else ()
     if message.place == Place.STOPPED:
         return _("Queued"), _("The session was stopped, and left it in its queue."), run
     if message.place == Place.UNANSWERED:

@@ -124,7 +124,7 @@ class PlanView:
     @property
     def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState, host.Session | None]]:
         """Each bound session with its state as the Manager reports it, and as its own host does."""
-        direct = {key: each for key, each in self.hosted.items() if each.host.driver.can_trace}
+        direct = {key: each for key, each in self.hosted.items() if each.agent.can_trace}
         return [
             (kind, each, getattr(self.detail.agents, f"{kind}_agent"), direct.get(each.session_id))
             for kind, each in self.plan.bindings.items()

@@ -25,7 +25,7 @@ def of(session: Session | None, messages: Collection[Message]) -> StoppedSession
     if session is None or session.can_be_woken or session.state in (Session.State.BUSY, Session.State.WAITING):
         return None
     count = sum(each.state == Message.State.QUEUED or each.is_stranded for each in messages)
-    has_hooks = bool(session.host.driver.resume_arguments(session))
+    has_hooks = bool(session.resume_arguments)
     if count or (has_hooks and at_stop.has_prompt(session)):
         return StoppedSession(count, resume_command(session), has_hooks, has_lost_its_folder(session))
     return None
@@ -38,7 +38,7 @@ def resume_command(session: Session) -> str:
 
 def command_for(session: Session) -> str:
     """It opens the session in a terminal, and is written for the shell of the machine that its folder is on."""
-    arguments = session.host.driver.resume_arguments(session)
+    arguments = session.resume_arguments
     if not arguments or has_lost_its_folder(session):
         return ""
     *command, session_id = arguments
@@ -53,7 +53,7 @@ def command_for(session: Session) -> str:
 
 def has_lost_its_folder(session: Session) -> bool:
     """As the session of a task does when its worktree is removed."""
-    is_here = session.host.driver.works_here(session) and os.path.isabs(session.cwd)  # noqa: PTH117 - It never raises.
+    is_here = session.works_here and os.path.isabs(session.cwd)  # noqa: PTH117 - It never raises.
     return is_here and not os.path.isdir(session.cwd)  # noqa: PTH112
 
 

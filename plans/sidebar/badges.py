@@ -13,7 +13,7 @@ from plans.cache.freshness import Freshness
 from plans.lookup import naming, sessions, workspaces
 from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.sidebar import board_sync
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
 from rabisite.runtime.preferences import in_both

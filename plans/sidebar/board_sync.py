@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from plans import config, topics
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.runtime import db, live, options
 from rabisite.sessions import catalogue
 

@@ -15,7 +15,7 @@ from plans.inbox.needs import Item
 from plans.lookup import sessions
 from plans.models import Need
 from rabisite.access import audience
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.runtime import db, live
 from rabisite.runtime.preferences import in_both
 from rabisite.sessions import catalogue

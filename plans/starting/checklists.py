@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rabisite.runtime import cleaning
-from rabisite.sessions.hooks import prompts
+from rabisite.sessions import titles
 
 # Spaces, bullets and brackets may be those of a Chinese keyboard.
 _ITEM = re.compile(r"\s*(?:(?:[-*+•－＊＋]|\d{1,3}[.)．）、])\s*)?[\[［【]\s?([xXｘＸ✓]?)\s?[\]］】](?![(:])(.*)")
@@ -38,6 +38,6 @@ def read(text: str) -> TaskOutline:
             prose.append(line)
     goal = "\n".join(prose).strip()
     first_line = goal.partition("\n")[0] or (steps[0].text if steps else "")
-    title = prompts.shortened(first_line.lstrip("# ") if _HEADING.match(first_line) else first_line)
-    title = title or prompts.shortened(goal)
+    title = titles.shortened(first_line.lstrip("# ") if _HEADING.match(first_line) else first_line)
+    title = title or titles.shortened(goal)
     return TaskOutline(title, goal or title, steps or [ChecklistItem(title)])

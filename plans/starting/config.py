@@ -2,7 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from rabisite.runtime import options
 from rabisite.runtime.options import Between, Option
-from rabisite.sessions.runs import programs
+from rabisite.sessions import programs
 
 SESSIONS = Option(
     "sessions_per_repository",
@@ -13,5 +13,4 @@ SESSIONS = Option(
     owner_only=True,
 )
 
-_PROGRAMS = [programs.CLAUDE_COMMAND, programs.CODEX_COMMAND, programs.ACP_COMMANDS]
-options.register(options.Section("tasks", _("Tasks"), [SESSIONS, *_PROGRAMS], order=14))
+options.register(options.Section("tasks", _("Tasks"), [SESSIONS, *programs.options()], order=14))

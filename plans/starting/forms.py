@@ -26,8 +26,8 @@ from rabisite.manager import key_of
 from rabisite.runtime import cleaning, paths
 from rabisite.sessions import drivers
 from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.local import commands
 from rabisite.sessions.models import Session
-from rabisite.sessions.runs import programs
 
 NOW, QUEUE, LATER = "now", "queue", "later"
 TEXT_LIMIT, STEP_LIMIT = 8000, 100
@@ -101,9 +101,9 @@ class TaskForm(forms.Form):
         raise ValidationError(gettext("Enter the folder's full path."))
 
     def clean_agent(self) -> str:
-        name = programs.key_for(self.cleaned_data["agent"] or self.initial["agent"])
+        name = commands.key_for(self.cleaned_data["agent"] or self.initial["agent"])
         for offer in drivers.offers():
-            if name in (offer.key, programs.key_for(offer.name), programs.key_for(offer.name).replace(" ", "-")):
+            if name in (offer.key, commands.key_for(offer.name), commands.key_for(offer.name).replace(" ", "-")):
                 return offer.key
         if not self.offers:
             raise ValidationError(gettext("No agent was found on this machine."))

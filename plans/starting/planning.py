@@ -11,7 +11,7 @@ from plans.writing import service
 from rabisite import manager
 from rabisite.manager import Api, key_of, wire
 from rabisite.runtime import db
-from rabisite.sessions.hooks import prompts
+from rabisite.sessions import titles
 
 
 async def write(api: Api, task: Task) -> None:
@@ -20,7 +20,7 @@ async def write(api: Api, task: Task) -> None:
         return
     outline = checklists.read(task.text)
     author = await service.author_for(api, task.role_id)
-    body = author.plan(outline.title, outline.goal, [prompts.shortened(each.text) for each in outline.steps])
+    body = author.plan(outline.title, outline.goal, [titles.shortened(each.text) for each in outline.steps])
     for step, item in zip(body["steps"], outline.steps, strict=True):
         if step["title"] != item.text:
             step["detail"] = "\n\n".join(filter(None, [item.text, step.get("detail")]))

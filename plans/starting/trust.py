@@ -3,14 +3,15 @@
 from plans.models import TrustedRepository
 from rabisite.machine import repositories
 from rabisite.runtime import paths
-from rabisite.sessions.runs import trust
+from rabisite.sessions import local_agents
 
 
 def must_ask(agent: str, folder: str) -> bool:
     repository = repositories.of(folder).repository
     if TrustedRepository.objects.filter(agent=agent, repository_key=paths.workspace_identity(repository)).exists():
         return False
-    return trust.would_ask(agent, folder, repository)
+    found = local_agents.named(agent)
+    return bool(found and found.would_ask_for_trust(folder, repository))
 
 
 def remember(agent: str, repository_key: str) -> None:

@@ -82,7 +82,7 @@ def with_token(token: str) -> Caller | None:
     if found.digest != digest and found.role == Role.VIEWER:
         return None  # Lowering a token to viewer also disables the agent's token that was made from it.
     role = Role(found.role) if found.digest == digest else Role.AGENT
-    return Caller(f"{found.name} (token)", role, found.digest, is_program=True)
+    return Caller(f"{found.name} (token)", role, found.digest, is_program=True, token_name=found.name)
 
 
 def trade(caller: Caller, token: str) -> str:

@@ -26,6 +26,7 @@ class Caller:
     token_digest: str = ""  # of a revocable token
     is_program: bool = False
     is_owner: bool = False
+    token_name: str = ""
     frame_key: str = field(default="", repr=False)  # of a page that its host has signed in
 
     @property

@@ -14,13 +14,13 @@ class BuiltinConfig(AppConfig):
         from rabisite.builtin.api.in_process import InProcessTransport
         from rabisite.builtin.models import Persona
         from rabisite.builtin.retention import expired
-        from rabisite.builtin.sample.driver import SampleDriver
+        from rabisite.builtin.sample.agent import Sample
         from rabisite.runtime import retention, slots
-        from rabisite.sessions import drivers
+        from rabisite.sessions import agents
         from rabisite.sessions.models import message_changed
 
         manager.serve_in_process(InProcessTransport())
-        drivers.register(SampleDriver())
+        agents.register(Sample())
         message_changed.connect(delivery.note_change)
         post_delete.connect(store.delete_rules, Persona)
         retention.register(expired)

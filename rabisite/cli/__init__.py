@@ -244,36 +244,31 @@ def install_bridge(
     if profile != "web" and (autostart or url):
         raise click.UsageError("--profile goes with neither --autostart nor --url.")
     startup.set_up(may_be_broken=remove)
-    from rabisite.agents.dsh.install import remote_site
-    from rabisite.agents.dsh.install.profile import locate
+    from rabisite.agents import dsh
     from rabisite.cli import bridge
+    from rabisite.sessions.connecting import remote_site
 
-    home = locate(dsh_home or "")
+    home = dsh.locate_home(dsh_home or "")
     if profile != "web":
-        bridge.switch_command(home, profile, on=not remove)
+        click.echo("\n".join(dsh.switch_command(home, profile, on=not remove)))
     elif remove:
-        bridge.remove(home)
+        click.echo("\n".join(dsh.remove_bridge(home)))
     else:
         bridge.add(home, autostart=autostart, disable_reference=disable_reference, site=remote_site.checked(url, token))
 
 
 @main.command("install-agent")
 @data_dir
-@click.argument("agent", type=click.Choice(["claude", "codex"], case_sensitive=False))
+@click.argument("agent")
 @_flag("--remove", is_flag=True, help="Take them out again.")
 @site_url
 @site_token
 def install_agent(agent: str, remove: bool, url: str | None, token: str | None) -> None:
-    """Add rabisite's hooks and MCP server to Claude Code or Codex."""
+    """Add rabisite's hooks and MCP server to AGENT, such as claude or codex."""
     startup.set_up(may_be_broken=remove)
-    from rabisite.agents.dsh.install import remote_site
     from rabisite.cli import agents
-    from rabisite.sessions.hooks.kinds import KINDS
 
-    if remove:
-        agents.remove(KINDS[agent], KINDS[agent].home())
-    else:
-        agents.add(KINDS[agent], remote_site.checked(url, token))
+    agents.run(agent, remove=remove, url=url, token=token)
 
 
 @main.command()
@@ -378,11 +373,11 @@ def recap(context: click.Context, session: str) -> None:
 def import_recaps(folder: str) -> None:
     """Take over the recaps of the dsh-session-recap plugin, from FOLDER or from their usual place."""
     startup.set_up()
-    from rabisite.agents.dsh.install import profile
+    from rabisite.agents import dsh
     from rabisite.cli import recaps
     from recap import importing
 
-    recaps.take_over(_path(folder) if folder.strip() else importing.usual_folder(profile.locate("")))
+    recaps.take_over(_path(folder) if folder.strip() else importing.usual_folder(dsh.locate_home()))
 
 
 @main.command("install-speech")

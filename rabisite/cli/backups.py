@@ -20,10 +20,10 @@ from plans import models as plans
 from plans.cache import index
 from plans.models import Brake
 from rabisite.access.models import PushSubscription, SignInLink
-from rabisite.agents.dsh.install import package
+from rabisite.agents import dsh
 from rabisite.builtin.models import Event
 from rabisite.cli import startup
-from rabisite.runtime import backup_file, daily_backups, database_copy, leases, outages
+from rabisite.runtime import backup_file, daily_backups, database_copy, leases, outages, own_program
 from rabisite.runtime.backup_file import DATABASE, FORMAT, MANIFEST
 from rabisite.runtime.datadir import StartError
 from rabisite.runtime.models import Lease
@@ -49,7 +49,7 @@ def advice() -> str:
     """Which command brings the data back."""
     if not (daily := daily_backups.newest_first()):
         return f"There is no daily backup in {daily_backups.folder()}. Run `rabisite restore FILE` with your own."
-    commands = [package.typed("restore", str(each)) for each in daily]
+    commands = [own_program.typed("restore", str(each)) for each in daily]
     return "\n  ".join(["Stop rabisite, and run one of these. The first has the newest daily backup:", *commands])
 
 
@@ -66,7 +66,8 @@ def restore(file: Path) -> None:
             _keep_what_is_there()
             database_copy.copy(alias, "default", _LEFT_OUT)
             index.clear()
-            Host.objects.update(instance="", cursor=0, connected_until=None)  # So that each lists its sessions again.
+            Host.objects.update(connected_until=None)
+            dsh.forget_progress()
             has_queue = plans.Task.objects.filter(state=plans.Task.State.QUEUED).exists()  # It may have run since.
             sends_unasked = has_queue or plans.Policy.objects.filter(enabled=True).exists()
             if sends_unasked:

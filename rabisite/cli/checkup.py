@@ -7,7 +7,7 @@ from rabisite.cli import running_site, startup
 from rabisite.manager import Finding, config
 from rabisite.runtime import daily_backups, db, health, outages
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions import checkup
+from rabisite.sessions import connecting
 
 
 async def run() -> list[Finding]:
@@ -28,4 +28,4 @@ async def run() -> list[Finding]:
         await manager.close_pool()
     if absence := await running_site.absence():
         found.append(Finding("warning", absence))
-    return findings + found + await db.read(checkup.findings)
+    return findings + found + await db.read(connecting.findings)

@@ -2,23 +2,21 @@
 
 import asyncio
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 
 from rabisite import manager
 from rabisite.access import policy
-from rabisite.agents.dsh import frames
-from rabisite.agents.dsh.install.profile import replace_file
+from rabisite.agents import dsh
 from rabisite.clients import site_access
-from rabisite.runtime import address, tasks
+from rabisite.runtime import address, files, tasks
 
 
 def begin(host: str, port: int) -> None:
     """Tell hooks and commands where the site is, and start the background jobs on the current event loop."""
-    _share(settings.DATA_DIR / site_access.TOKEN_FILE, policy.agent_token())
-    _share(frames.secret_file(), frames.secret())
+    files.share(settings.DATA_DIR / site_access.TOKEN_FILE, policy.agent_token())
+    dsh.share_secret()
     address.announce(host, port)
     tasks.register("address", address.keep_current, leased=True)
     tasks.start()
@@ -30,9 +28,3 @@ async def end(requests: Collection[asyncio.Future[Any]]) -> None:
         request.cancel()
     await asyncio.gather(*requests, return_exceptions=True)
     await manager.close_pool()
-
-
-def _share(file: Path, secret: str) -> None:
-    """A file that is right is left alone, because writing it again would fail on a full disk."""
-    if not (file.exists() and file.read_bytes() == secret.encode()):
-        replace_file(file, secret.encode(), 0o600)

@@ -23,10 +23,11 @@ from twisted.internet import defer
 from twisted.web.http import HTTPChannel
 
 from rabisite.access import policy, signin
-from rabisite.agents.dsh.link import FRAME_LIMIT
+from rabisite.agents.dsh import FRAME_LIMIT
 from rabisite.cli import lifetime
 from rabisite.runtime import address, cleaning, db, leases, logs, outages
 from rabisite.runtime.datadir import StartError
+from rabisite.sessions import connecting
 
 # daphne has no option for the three faults that this file works around; each is named where it is patched.
 # Twisted hangs up on an address of over 16 KiB, so the page could not say that a search is too long.
@@ -89,7 +90,7 @@ class _Site(Server):  # type: ignore[misc]
         gc.freeze()  # What was imported is here to stay; full collections need not walk it.
         gc.set_threshold(_COLLECT_EVERY)
         click.echo(f"rabisite is running at {address.public() or address.own()} (Ctrl+C stops it).")
-        threading.Thread(target=_offer_a_link, kwargs={"open_browser": self.open_browser}, daemon=True).start()
+        threading.Thread(target=_greet, kwargs={"open_browser": self.open_browser}, daemon=True).start()
 
 
 def run(host: str, port: int, *, open_browser: bool, waits: bool = False) -> None:
@@ -108,6 +109,13 @@ def run(host: str, port: int, *, open_browser: bool, waits: bool = False) -> Non
         return
     if site.failure:
         raise _cannot_listen(host, port, site.failure)
+
+
+def _greet(*, open_browser: bool) -> None:
+    _offer_a_link(open_browser=open_browser)
+    with contextlib.suppress(Error):  # The pages and `rabisite doctor` say what is wrong with the database.
+        for line in db.write_and_wait(lambda: list(connecting.bring_up_to_date())):
+            click.echo(line)
 
 
 def _offer_a_link(*, open_browser: bool) -> None:

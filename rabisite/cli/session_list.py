@@ -10,11 +10,11 @@ from django.utils import timezone
 from plans.cache import freshness
 from plans.inbox.overview import Overview, SessionRow
 from rabisite.access import audience
-from rabisite.agents.dsh import hosts
+from rabisite.agents import dsh
 from rabisite.cli import running_site
 from rabisite.runtime import leases, tables
-from rabisite.sessions.hooks import watcher
 from rabisite.sessions.listing import Group
+from rabisite.sessions.terminals import watcher
 
 
 @audience.of(is_owner=True)
@@ -22,12 +22,12 @@ def show(*, as_json: bool) -> None:
     if asyncio.run(running_site.absence()):  # Nothing has kept the list true.
         asyncio.run(watcher.look_at_all())
         if leases.is_alone():
-            hosts.forget_lost_connections()
+            dsh.forget_lost_connections()
     rows = Overview(freshness.read().source, timezone.now()).unarchived()
     if as_json:
         click.echo(json.dumps(list(map(_as_json, rows)), ensure_ascii=False, indent=2))
     elif not rows:
-        click.echo("There are no sessions yet. `rabisite install-agent` connects Claude Code or Codex.")
+        click.echo("There are no sessions yet. `rabisite install-agent` connects an agent.")
     else:
         _print_table(rows)
 

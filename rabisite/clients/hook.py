@@ -16,9 +16,10 @@ def main(arguments: list[str]) -> None:
     try:
         agent = flags.get("--agent") or os.environ.get("RABISITE_AGENT", "")
         data_dir, content = flags.get("--data-dir", ""), sys.stdin.buffer.read(_TOO_LARGE)
+        surface = flags.get("--surface") or _surface()
         if flags.get("--job") != "wake":
-            _pass_on(data_dir, agent.strip().lower(), content)
-        elif _surface() == site_access.TERMINAL:  # A headless run could not exit while this waits.
+            _pass_on(data_dir, agent.strip().lower(), content, surface)
+        elif surface == site_access.TERMINAL:  # A headless run could not exit while this waits.
             from rabisite.clients import waiting
 
             status = waiting.for_message(data_dir, content)
@@ -35,7 +36,7 @@ def _surface() -> str:
     return site_access.TERMINAL if entry == "cli" else ""
 
 
-def _pass_on(data_dir: str, agent: str, content: bytes) -> None:
+def _pass_on(data_dir: str, agent: str, content: bytes, surface: str = "") -> None:
     site = site_access.site(data_dir)
     if len(content) > _LARGE:
         from rabisite.clients import payloads
@@ -43,9 +44,9 @@ def _pass_on(data_dir: str, agent: str, content: bytes) -> None:
         content = payloads.shortened(content)
     is_stop = b'"Stop"' in content.replace(b"\0", b"")  # Without its zero bytes, UTF-16 reads as ASCII.
     seconds = _STOP_SECONDS if is_stop else _ANSWER_SECONDS
-    if not agent.isalpha():  # It goes into the request line unquoted.
-        agent = ""
-    path = f"{site_access.HOOK}?agent={agent}&pid={os.getpid()}&surface={_surface()}"
+    # They go into the request line unquoted.
+    agent, surface = ("".join(filter(str.isalpha, each)) for each in (agent, surface))
+    path = f"{site_access.HOOK}?agent={agent}&pid={os.getpid()}&surface={surface}"
     headers, body = posting.post(*site, path, content, seconds)
     if request := headers.get(site_access.REQUEST):
         from rabisite.clients import waiting

@@ -46,7 +46,7 @@ async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types
     named.append(os.environ.get("CLAUDE_CODE_SESSION_ID") if client == "claude-code" else "")
     session_id = next((each for each in named if each and isinstance(each, str)), "")
     call = {"name": params.name, "arguments": arguments, "sessionId": session_id, "callId": uuid.uuid4().hex}
-    answer = await _ask(call | {"cwd": str(Path.cwd()), "client": client, "takesImages": True})
+    answer = await _ask(call | {"cwd": str(Path.cwd()), "client": client})
     text = answer.get("mistake") or answer.get("text", "")
     content: list[types.ContentBlock] = [types.TextContent(text=text)]
     content += [types.ImageContent(data=each["data"], mime_type=each["mediaType"]) for each in answer.get("images", ())]

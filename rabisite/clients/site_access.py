@@ -10,6 +10,7 @@ DELIVERIES = "x-rabisite-deliveries"  # the ids of the prompts in an answer, whi
 REQUEST = "x-rabisite-request"  # the request whose answer the hook should wait for
 WAIT, WAIT_SECONDS = "/agent/wait", 25  # Proxies hang up on a request that is silent for much longer.
 SESSION_VARIABLE = "RABISITE_SESSION"  # tells `rabisite mcp` its session, where the agent does not
+SESSION_ARGUMENT = "session_id"  # does the same for one tool call
 WAITERS_FOLDER = "waiters"
 TERMINAL, HEADLESS = "terminal", "headless"
 

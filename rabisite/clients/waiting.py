@@ -13,6 +13,7 @@ from typing import Any
 from rabisite.clients import payloads, posting, site_access
 
 _WAKE = 2  # Claude Code starts a turn with what such a hook wrote to stderr.
+_STOP = 3  # for an agent that stops by hook
 _PAUSE_SECONDS = 2
 _RESTART_TAKES = 60
 
@@ -56,6 +57,8 @@ def for_message(data_dir: str, content: bytes) -> int:
 def _wait_for_message(data_dir: str, session_id: str) -> int:
     while (answer := _ask(data_dir, {"sessionId": session_id})) is None or answer.get("again"):
         pass
+    if answer.get("stop"):
+        return _STOP
     if not answer.get("text"):
         return 0
     sys.stderr.buffer.write(answer["text"].encode())

@@ -6,6 +6,8 @@ class PagesConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.access import roles
+        from rabisite.agents import dsh
+        from rabisite.pages import locating
         from rabisite.runtime import slots
 
         roles.require(roles.Role.VIEWER, "/settings/appearance/")
@@ -15,3 +17,4 @@ class PagesConfig(AppConfig):
         slots.fill("panel.head", "pages/work_head.html")
         slots.fill("panel.work", "pages/work.html")
         slots.fill("approval.buttons", "pages/changes_so_far.html")
+        dsh.on_call("page.locate", locating.LocateCall, locating.for_host)

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from rabisite.access import callers
 from rabisite.runtime import db, preferences, rendering
 from rabisite.runtime.datadir import StartError
-from rabisite.sessions import checkup, connecting
+from rabisite.sessions import connecting
 
 
 @require_POST
@@ -17,10 +17,10 @@ async def connect(request: HttpRequest) -> HttpResponse:
     if not callers.is_owner(request):
         return rendering.posted(_("Only the owner can change this."), 403)
     try:
-        await db.write(connecting.change, request.POST.get("agent", ""), request.POST.get("do", ""))
+        await db.write(connecting.change, *(request.POST.get(name, "") for name in ("agent", "home", "do")))
     except StartError as error:
         return rendering.posted(str(error))
     if rendering.is_fragment(request):
-        findings = await db.read(checkup.findings) if request.POST.get("findings") else None
+        findings = await db.read(connecting.findings) if request.POST.get("findings") else None
         return await rendering.render(request, "pages/found_agents.html", {"hosts": findings})
     return redirect(preferences.of(request).link(reverse("home")))

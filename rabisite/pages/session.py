@@ -10,9 +10,9 @@ from django.views.decorators.http import require_GET, require_POST
 from plans.panel import views as panel_views
 from rabisite.access import callers
 from rabisite.manager import key_of, wire
-from rabisite.pages import session_controls
+from rabisite.pages import locating, session_controls
 from rabisite.runtime import cleaning, db, rendering
-from rabisite.sessions import catalogue, locate, message_cards, topics, transcripts
+from rabisite.sessions import catalogue, message_cards, topics, transcripts
 from rabisite.sessions.conversation import Entry, TranscriptPage
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.models import Session
@@ -57,7 +57,9 @@ async def session(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 async def locate_agent(request: HttpRequest) -> HttpResponse:
-    result = await locate.locate(locate.LocateCall(request.POST.get("adapter", ""), request.POST.get("threadId", "")))
+    result = await locating.locate(
+        locating.LocateCall(request.POST.get("adapter", ""), request.POST.get("threadId", ""))
+    )
     return await rendering.render(request, "pages/located.html", {"result": result})
 
 

@@ -38,9 +38,8 @@ class SessionControls:
 
     @property
     def takes_replies(self) -> bool:
-        host = self.session.host
         is_open = self.session.state not in (Session.State.ENDED, Session.State.ARCHIVED, Session.State.UNKNOWN)
-        return (is_open and host.driver.reports_state(host)) or handover.can_resume(self.session)
+        return (is_open and self.session.agent.reports_state) or handover.can_resume(self.session)
 
     @property
     def resume_command(self) -> str:
@@ -49,7 +48,7 @@ class SessionControls:
     @property
     def takeover_command(self) -> str:
         """For a session that the site runs."""
-        if self.session.host.driver.has_window or self.resume_command:
+        if not self.session.is_run_by_site or self.resume_command:
             return ""
         return stopped_session.command_for(self.session)
 

@@ -11,13 +11,13 @@ from django.views.decorators.http import require_GET, require_POST
 
 from rabisite import __version__, manager
 from rabisite.access import callers
-from rabisite.agents.dsh import hosts
+from rabisite.agents import dsh
 from rabisite.manager import config
 from rabisite.manager.diagnosis import Finding, start_host
 from rabisite.pages import devices
 from rabisite.pages.settings_forms import SectionForm
 from rabisite.runtime import db, options, preferences, rendering
-from rabisite.sessions import checkup
+from rabisite.sessions import connecting
 
 _YEAR = 365 * 24 * 3600
 
@@ -103,8 +103,8 @@ async def _page(request: HttpRequest, is_owner: bool, status: int = 200, **resul
     context = await db.read(devices.context_of, request) | {
         "forms": [each for each in forms if not each.section.is_for_rabi_or_dsh],
         "outside_forms": [each for each in forms if each.section.is_for_rabi_or_dsh],
-        "has_rabi_or_dsh": config.target().relays_sessions or await db.read(hosts.bridges().exists),
-        "hosts": await db.read(checkup.findings) if is_owner else None,
+        "has_rabi_or_dsh": config.target().relays_sessions or await db.read(dsh.has_bridges),
+        "hosts": await db.read(connecting.findings) if is_owner else None,
         "chosen_language": request.COOKIES.get(django_settings.LANGUAGE_COOKIE_NAME, ""),
         "version": __version__,
     }

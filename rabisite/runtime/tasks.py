@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Hashable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -12,6 +12,8 @@ from django.db import Error
 from django.utils import timezone
 
 from rabisite.runtime import db, leases, live
+from rabisite.runtime.racing import cancel_all
+from rabisite.runtime.racing import race as race
 
 T = TypeVar("T")
 Job = Callable[[], Coroutine[Any, Any, None]]
@@ -50,7 +52,7 @@ async def stop() -> None:
     """Give writes in flight a moment to finish, then cancel everything."""
     if _finishing:
         await asyncio.wait(_finishing, timeout=_GRACE_SECONDS)
-    await _cancel(list(_running))
+    await cancel_all(list(_running))
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -89,26 +91,6 @@ class Shared(Generic[T]):
     def _forget(self, key: Hashable, task: asyncio.Task[T]) -> None:
         if self._tasks.get(key) is task:
             del self._tasks[key]
-
-
-async def race(*contenders: Awaitable[Any]) -> None:
-    """Run until the first of them ends or fails, and cancel the rest."""
-    started = [asyncio.ensure_future(contender) for contender in contenders]
-    try:
-        done, _ = await asyncio.wait(started, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        await _cancel(started)
-    for task in done:
-        task.result()
-
-
-async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
-    """Cancel again and again until they end, because a library can swallow one cancellation."""
-    ended = asyncio.gather(*tasks, return_exceptions=True)
-    while not ended.done():
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait([ended], timeout=1)
 
 
 async def _supervise(name: str, job: Job) -> None:

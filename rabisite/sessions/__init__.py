@@ -1,1 +1,1 @@
-"""Agent hosts: their sessions, transcripts and prompts, and the bridge plugin that connects DSH."""
+"""Machines, sessions, turns, requests, messages, changes and usage, whichever agent is behind them."""

@@ -2,12 +2,29 @@ from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
 from rabisite.runtime.admin import ReadOnlyAdmin
-from rabisite.sessions.models import Bookmark, Host, Message, ModelReply, Request, Run, Session, Span, Spending, Turn
+from rabisite.sessions.models import (
+    Bookmark,
+    Host,
+    Machine,
+    Message,
+    ModelReply,
+    Request,
+    Run,
+    Session,
+    Span,
+    Spending,
+    Turn,
+)
+
+
+@admin.register(Machine)
+class MachineAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "is_here"]
 
 
 @admin.register(Host)
 class HostAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "agent_type", "connected", "origins", "bridge_version", "objection"]
+    list_display = ["__str__", "agent_type", "machine", "connected"]
 
     @admin.display(description=_("connected"), boolean=True)
     def connected(self, host: Host) -> bool:

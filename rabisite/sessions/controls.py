@@ -9,7 +9,7 @@ from django.utils import timezone, translation
 from rabisite.access.models import Act
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db, live, tasks
-from rabisite.sessions import messages, requests, sessions, topics
+from rabisite.sessions import drivers, messages, requests, sessions, topics
 from rabisite.sessions.asks import AgentAnswer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Request, Session
@@ -30,7 +30,7 @@ async def _answer(request: Request, given: AgentAnswer, who: str) -> None:
     await db.write(_claim, request, given)
     ours = Request.objects.filter(pk=request.pk, state=State.SENDING)
     try:
-        await session.host.driver.answer(session, request)
+        await drivers.of(session).answer(session, request)
     except AgentError as error:
         # If it did arrive after all, the agent's next report closes the request.
         state = State.ELSEWHERE if error.fault == Fault.ANSWERED else State.OPEN
@@ -67,7 +67,7 @@ async def stop(session_id: str, turn: str) -> bool:
     session = await sessions.fresh(session_id)
     if not session.is_in_turn or turn != turn_of(session):
         return False
-    await session.host.driver.stop(session)
+    await drivers.of(session).stop(session)
     with contextlib.suppress(AgentError):
         await sessions.fresh(session_id)
     return True
@@ -80,7 +80,7 @@ def turn_of(session: Session) -> str:
 def dismiss_failure(session: Session, turn: str) -> None:
     if turn == turn_of(session):
         Session.objects.filter(pk=session.pk).update(dismissed_at=session.ended_at or timezone.now())
-        live.publish(topics.session(session.session_id), topics.transcript(session.session_id))
+        live.publish(*topics.all_of(session.session_id))
 
 
 def archive(rows: QuerySet[Session], *, is_wanted: bool = True) -> None:

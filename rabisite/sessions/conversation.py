@@ -6,10 +6,10 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from rabisite.manager import wire
-from rabisite.sessions import catalogue
-from rabisite.sessions.catalogue import Milliseconds, Number
+from rabisite.sessions.values import Milliseconds, Number, moment
 
-# Places that a `Trace` can name, beside those of `Message.Place`.
+# Where a `Trace` can find a message, beside the other places of `Message.Place`.
+QUEUE, CONVERSATION = "queue", "conversation"
 MODEL, CANCELLED, REMOVED, ABSENT = "model", "cancelled", "removed", "absent"
 
 OUTPUT_LIMIT = 600  # characters that are shown of a tool's result
@@ -18,7 +18,6 @@ CALLS_LIMIT = 500  # on one page
 _SUBJECT_LIMIT = 500
 # The argument that says most about a call, under the names that the agents' tools give it.
 _SUBJECTS = ("command", "cmd", "file_path", "notebook_path", "pattern", "path", "url", "query", "description", "input")
-_ASKING_TOOLS = ("AskUserQuestion", "request_user_input", "ask_user_question")
 
 
 class CallResult(wire.Wire, frozen=True):
@@ -38,15 +37,18 @@ class ToolCall(wire.Wire, frozen=True):
         """Its command or its file."""
         named = [self.arguments.get(name) for name in _SUBJECTS]
         for value in (*named, *self.arguments.values()):
-            if value and isinstance(value, str | list):
-                text = value if isinstance(value, str) else " ".join(map(str, value))
-                return text if len(text) <= _SUBJECT_LIMIT else text[:_SUBJECT_LIMIT] + "…"
+            if isinstance(value, list):
+                value = " ".join(map(str, value))
+            if isinstance(value, str) and len(value) > _SUBJECT_LIMIT:
+                return value[:_SUBJECT_LIMIT] + "…"
+            if isinstance(value, str) and value:
+                return value
         return ""
 
     @property
     def questions(self) -> list[dict[str, Any]]:
         asked = self.arguments.get("questions")
-        if self.name not in _ASKING_TOOLS or not isinstance(asked, list):
+        if not isinstance(asked, list):
             return []
         return [each for each in asked if isinstance(each, dict) and isinstance(each.get("question"), str)]
 
@@ -60,7 +62,6 @@ class Entry(wire.Wire, frozen=True):
     text: str = ""
     is_cut: bool = False
     calls: tuple[ToolCall, ...] = ()
-    tools: tuple[str, ...] = ()  # An older bridge sends only the names of the calls.
     files: tuple[str, ...] = ()
     prompt_id: str = ""
     ending: str = ""
@@ -81,7 +82,7 @@ class Entry(wire.Wire, frozen=True):
 
     @property
     def time(self) -> datetime | None:
-        return catalogue.moment(self.at)
+        return moment(self.at)
 
     def with_text(self, text: str) -> "Entry":
         return replace(self, text=text, is_cut=len(text) < len(self.text))
@@ -109,6 +110,5 @@ class Excerpt(wire.Wire, frozen=True):
 class Trace(wire.Wire, frozen=True):
     """What became of a message."""
 
-    arrived: bool
+    place: str
     ending: str = ""  # of the turn that took it up, once that is over
-    place: str = ""  # An older bridge does not say.

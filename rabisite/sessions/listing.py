@@ -37,9 +37,9 @@ NEWEST_FIRST = (F("updated_at").desc(nulls_last=True), "session_id")
 def grouped(now: datetime, asking: Collection[str] = ()) -> QuerySet[Any]:
     """Each with its `group`. The sessions in `asking` are blocked by a request of their plan's."""
     hosts = list(Host.objects.all())
-    inside = Q(host__in=[each.pk for each in hosts if each.driver.has_connection])
-    gone = [each.pk for each in hosts if each.driver.ends_with_connection and not each.is_connected]
-    unseen = [each.pk for each in hosts if not (each.is_connected and each.driver.reports_state(each))]
+    inside = Q(host__in=[each.pk for each in hosts if each.agent.has_connection])
+    gone = [each.pk for each in hosts if each.agent.ends_with_connection and not each.is_connected]
+    unseen = [each.pk for each in hosts if not (each.is_connected and each.agent.reports_state)]
     is_left = inside & Q(reported=State.IDLE) & (Q(updated_at__lt=now - _LEFT_ALONE) | Q(updated_at=None))
     is_over = Q(reported=State.ENDED) | Q(host__in=gone) | (is_left & ~Q(session_id__in=asking))
     is_unknown = Q(host__in=unseen) | Q(reported=State.UNKNOWN) | (~inside & _is_unheard(now))
@@ -54,7 +54,7 @@ def grouped(now: datetime, asking: Collection[str] = ()) -> QuerySet[Any]:
     )
     # An empty session is worth a row only while a terminal has it open.
     has_content = Q(is_blank=False) | (~inside & ~Q(reported=State.ENDED))
-    in_use = [each.pk for each in hosts if each.is_in_use]
+    in_use = [each.pk for each in hosts if each.target in Host.targets_in_use()]
     rows = Session.objects.filter(has_content, host__in=in_use).exclude(reported=State.ARCHIVED)
     return rows.annotate(group=group)
 
@@ -86,6 +86,8 @@ def needing_the_user() -> list[Session]:
 
 def _is_unheard(now: datetime) -> Q:
     """`Session.is_unheard`, as a condition."""
-    was_listening = Q(listening_until__isnull=False, listening_until__gt=F("updated_at"))
+    was_listening = Q(whereabouts__listening_until__isnull=False, whereabouts__listening_until__gt=F("updated_at"))
     is_silent = Q(reported__in=(State.BUSY, State.WAITING), updated_at__lt=now - SILENCE)
-    return ((was_listening & Q(listening_until__lt=now)) | (~was_listening & is_silent)) & Q(process={})
+    has_hung_up = was_listening & Q(whereabouts__listening_until__lt=now)
+    is_unwatched = Q(whereabouts__process={}) | Q(whereabouts=None)
+    return (has_hung_up | (~was_listening & is_silent)) & is_unwatched

@@ -7,7 +7,6 @@ from django.utils import timezone, translation
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from rabisite.agents.dsh.link import BridgeLink
 from rabisite.manager import wire
 from rabisite.manager.decisions import HEADLINES, Verdict
 from rabisite.runtime import preferences
@@ -16,11 +15,6 @@ from rabisite.sessions.models import Message
 
 # How a decision's message begins, in any language: a line that quotes the step, and then the verdict's fixed line.
 _DECISION = re.compile(r'[^\n"]*("(?:[^"\\\n]|\\["\\nrtbf]|\\u[0-9a-f]{4})*")[^\n"]*\n\n([^\n]+)')
-
-
-class CardCall(wire.Wire, frozen=True):
-    text: str
-    language: str = ""
 
 
 class MessageCard(wire.Wire, frozen=True, omit_defaults=False):
@@ -119,8 +113,3 @@ def for_a_terminal(message: Message) -> str:
     if message.sender.get("type") == "plan":
         return envelopes.write_plain(headline_for_its_writer(message), message.text, message.delivery_id)
     return envelopes.write(message.sender, message.text, message.delivery_id, timezone.now())
-
-
-async def for_host(link: BridgeLink, asked: CardCall) -> MessageCard | None:
-    with translation.override(preferences.language_of(asked.language) or "en"):
-        return card(asked.text)

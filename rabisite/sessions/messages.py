@@ -12,10 +12,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from rabisite import manager
-from rabisite.agents.dsh import link
-from rabisite.agents.relayed import threads
 from rabisite.runtime import db, leases, tasks
-from rabisite.sessions import sessions, tracing
+from rabisite.sessions import drivers, sessions, tracing
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Session
 
@@ -116,7 +114,7 @@ async def recall(message: Message) -> None:
     """Take a replaced message out of its agent's queue, where the agent allows that."""
     with contextlib.suppress(AgentError):
         session = await sessions.known(message.session_id)
-        await session.host.driver.recall(session, message)
+        await drivers.of(session).recall(session, message)
         await tracing.follow(message)
 
 
@@ -140,19 +138,19 @@ def is_due(message: Message, session: Session) -> bool:
     """Whether a queued message should leave now. A reply stays here during a turn, where it can be withdrawn."""
     if not (session.can_be_woken and session.host.is_connected):
         return False
-    return not session.is_in_turn or (session.host.driver.has_queue and message.kind != Message.Kind.REPLY)
+    return not session.is_in_turn or (session.agent.has_queue and message.kind != Message.Kind.REPLY)
 
 
 async def run_now(message: Message) -> None:
     """Wake the session in which a message is stranded."""
     session = await sessions.known(message.session_id)
-    await session.host.driver.run(session, message)
+    await drivers.of(session).run(session, message)
     await tracing.follow(message)
 
 
 def budget() -> timedelta:
     """The longest that a send can take: finding the session, and then the call."""
-    seconds = manager.config.budgets().operation if threads.is_in_use() else link.CALL_SECONDS
+    seconds = max(each.call_seconds() for each in drivers.every())
     return 2 * timedelta(seconds=seconds) + _MARGIN
 
 
@@ -221,14 +219,13 @@ async def _attempt(message: Message, *, may_wait: bool = False, if_idle_until: d
     except AgentError as error:
         await _fail(message, error, is_uncertain=False, may_wait=may_wait)
         return
-    driver = session.host.driver
     try:
-        await driver.send(session, message, if_idle=bool(if_idle_until))
+        await drivers.of(session).send(session, message, if_idle=bool(if_idle_until))
     except AgentError as error:
         await _fail(message, error, is_uncertain=error.is_uncertain, may_wait=may_wait)
         return
     # A message that cannot be traced is never sent again, so its text need not be kept.
-    await _settle(message, State.HANDED, body=message.body if driver.can_trace else "")
+    await _settle(message, State.HANDED, body=message.body if session.agent.can_trace else "")
 
 
 async def _fit_session(message: Message, if_idle_until: datetime | None) -> Session:

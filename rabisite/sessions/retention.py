@@ -3,6 +3,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from rabisite.sessions import local_agents
 from rabisite.sessions.models import Message, Request, Session, Turn
 
 # The ids of messages that carry feedback. Each stays for as long as its plan, whose thread shows what became of it.
@@ -15,7 +16,8 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
     is_sent = Q(state__in=Message.WITH_AGENT)
     is_pointless = is_sent & ~Q(session_id__in=Session.objects.values("session_id"))
     messages = Message.objects.filter(is_void | is_pointless, started_at__lt=before, feedback_id="")
-    silent = Session.objects.filter(updated_at__lt=before).exclude(host__agent_type="dsh")
+    # A host with a connection says itself which sessions it still has.
+    silent = Session.objects.filter(updated_at__lt=before, host__agent_type__in=local_agents.keys())
     asked = Request.objects.filter(changed_at__lt=before)
     turns = Turn.objects.filter(ended_at__lt=before)
     return [silent, asked, turns, messages.exclude(message_id__startswith=FEEDBACK_PREFIX)]

@@ -20,17 +20,17 @@ async def known(session_id: str) -> Session:
 async def fresh(session_id: str) -> Session:
     """The session as it is now."""
     if stored := await db.read(catalogue.find, session_id):
-        await stored.host.driver.refresh(stored)
+        await drivers.of(stored).refresh(stored)
     return await known(session_id)
 
 
 async def rename(session_id: str, title: str) -> Session:
     session = await known(session_id)
-    await session.host.driver.rename(session, title)
+    await drivers.of(session).rename(session, title)
     return await known(session_id)
 
 
 async def show(session_id: str) -> Session:
     session = await known(session_id)
-    await session.host.driver.show(session)
+    await drivers.of(session).show(session)
     return session

@@ -1,6 +1,6 @@
 """An agent's own to-do list. The site shows it as a plan, and never changes it. Pure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,31 +50,6 @@ def from_items(items: Any) -> Stored:
             status = item.get("status") if item.get("status") in (DONE, CURRENT) else OPEN
             found.append({"id": str(item.get("id", place))[:40], "title": title, "status": str(status)})
     return _latest(found)
-
-
-def after_tool(stored: Stored, tool: str, given: Mapping[str, Any], result: Any) -> Stored:
-    """The list after one of the agent's tool calls."""
-    match tool, result:
-        case "TodoWrite", _:
-            return from_items(given.get("todos"))
-        case "update_plan", "Plan updated" | None:
-            return from_items(given.get("plan"))
-        case "TaskCreate", {"task": {"id": task_id}}:
-            if all(each["id"] != str(task_id) for each in stored):
-                return from_items([*stored, {**given, "id": task_id}])
-        case "TaskUpdate", {"success": False}:
-            pass
-        case "TaskUpdate", _:
-            return from_items(list(_updated(stored, given)))
-    return stored
-
-
-def _updated(stored: Stored, change: Mapping[str, Any]) -> Iterable[dict[str, Any]]:
-    for each in stored:
-        if each["id"] != str(change.get("taskId")):
-            yield each
-        elif change.get("status") != "deleted":
-            yield each | {name: change[name] for name in ("subject", "status") if name in change}
 
 
 def _title_in(item: Mapping[str, Any]) -> str:

@@ -19,6 +19,11 @@ def transcript(session_id: str) -> Topic:
     return ("transcript", session_id)
 
 
+def all_of(session_id: str) -> tuple[Topic, Topic]:
+    """For both the lists and the session's own page."""
+    return session(session_id), transcript(session_id)
+
+
 def message(session_id: str) -> Topic:
     """A message for the session was queued, or has moved on."""
     return ("message", session_id)

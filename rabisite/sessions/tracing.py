@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from rabisite.manager import wire
 from rabisite.runtime import db
-from rabisite.sessions import sessions
+from rabisite.sessions import drivers, sessions
 from rabisite.sessions.conversation import ABSENT, CANCELLED, MODEL, REMOVED, Trace
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message
@@ -23,17 +23,17 @@ async def follow(message: Message) -> None:
 
 async def trace(message: Message) -> Trace:
     session = await sessions.known(message.session_id)
-    return await session.host.driver.trace(session, message)
+    return await drivers.of(session).trace(session, message)
 
 
 async def ending_of(message: Message) -> str:
     """How the turn that took the message up has ended. Empty while it has not."""
     session = await sessions.known(message.session_id)
-    return await session.host.driver.ending_of(session, message)
+    return await drivers.of(session).ending_of(session, message)
 
 
 def record(message: Message, found: Trace) -> None:
-    place = found.place or _place_by_an_older_bridge(found)
+    place = found.place
     as_it_was = [message.state]
     if place == MODEL:
         message.move(State.RECEIVED, as_it_was, body="", place="", fault="", detail="")
@@ -59,10 +59,3 @@ def _record_loss(message: Message, place: str) -> None:
 def _next_id(message: Message) -> str:
     suffix = f"-{message.attempt + 1}"
     return message.message_id[: wire.ID_LIMIT - len(suffix)] + suffix
-
-
-def _place_by_an_older_bridge(found: Trace) -> str:
-    """It says "arrived" of a message that was cancelled too, so only a completed turn proves anything."""
-    if not found.arrived:
-        return ABSENT
-    return MODEL if found.ending == "completed" else ""

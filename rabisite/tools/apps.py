@@ -10,8 +10,7 @@ class ToolsConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.access import backends, roles
-        from rabisite.agents.dsh import link
-        from rabisite.agents.dsh.install import AGENT_PLUGIN, package
+        from rabisite.agents import dsh
         from rabisite.runtime import retention
         from rabisite.tools import context, dsh_config, hooks, records, required, resources, skills, tools
         from rabisite.tools.models import RequiredPersona
@@ -19,17 +18,17 @@ class ToolsConfig(AppConfig):
         roles.let_agents_use(
             "/agent/hook", "/agent/received", "/agent/token", "/agent/tool", "/agent/usage", "/agent/wait"
         )
-        package.extend(dsh_config.at_install, replaces=AGENT_PLUGIN)
+        dsh.extend_package(dsh_config.at_install, replaces=dsh.AGENT_PLUGIN)
         retention.register(records.expired)
         backends.grant_to_admins(*(f"agent.{verb}_requiredpersona" for verb in ("view", "add", "change", "delete")))
         for signal in (post_save, post_delete):
             signal.connect(required.announce, RequiredPersona)
-        link.run_while_connected(dsh_config.post)
-        link.run_while_connected(context.post)
-        link.run_while_connected(required.post)
-        link.on_event("prompted", str, context.note_prompt)
-        link.on_call("tool", tools.Invocation, tools.run)
-        link.on_call("hook", hooks.HookEvent, hooks.run)
-        link.on_call("gate", resources.Attempt, resources.gate)
-        link.on_call("skills", str, skills.for_host)
-        link.on_call("skill", skills.SkillCall, skills.load_for_host)
+        dsh.run_while_connected(dsh_config.post)
+        dsh.run_while_connected(context.post)
+        dsh.run_while_connected(required.post)
+        dsh.on_event("prompted", str, context.note_prompt)
+        dsh.on_call("tool", tools.Invocation, tools.run)
+        dsh.on_call("hook", hooks.HookEvent, hooks.run)
+        dsh.on_call("gate", resources.Attempt, resources.gate)
+        dsh.on_call("skills", str, skills.for_host)
+        dsh.on_call("skill", skills.SkillCall, skills.load_for_host)

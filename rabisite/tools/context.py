@@ -12,7 +12,7 @@ from plans.lookup import sessions
 from plans.lookup.sessions import BoundPlan
 from plans.models import ArchiveItem, PlanBinding
 from plans.sidebar import board_sync
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db
 from rabisite.tools import config

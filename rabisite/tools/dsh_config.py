@@ -8,8 +8,7 @@ from typing import Any
 from plans import topics
 from plans.archive import config as archive
 from rabisite import manager
-from rabisite.agents.dsh.install.package import NAME, Row
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import PACKAGE_NAME, BridgeLink, Row
 from rabisite.manager import Feature, ManagerError
 from rabisite.runtime import live, options
 from rabisite.tools import config, context, hooks, schemas
@@ -100,7 +99,7 @@ def _policy(features: Set[Feature] | None) -> dict[str, Any]:
 
 def _mode(mode: str, name: str, order: int, *more: Row) -> Row:
     persona = _dsh_plugin("persona") | {"config": {"prefix": f"{_text(mode)}\n\n{_text('delegation')}"}}
-    guard = {"id": "rabisite-mode", "name": f"{NAME}/mode", "config": {"allow": MODES[mode]}}
+    guard = {"id": "rabisite-mode", "name": f"{PACKAGE_NAME}/mode", "config": {"allow": MODES[mode]}}
     preset = {"id": mode, "name": name, "order": order, "plugins": [persona, guard, *more]}
     return {"id": f"rabisite-{mode}", "name": "@deepseek-ai/dsh-agent-preset", "config": preset}
 

@@ -9,8 +9,8 @@ from plans.feedback import delivery
 from plans.models import PlanKey
 from rabisite.runtime import db
 from rabisite.sessions import inbox, messages
-from rabisite.sessions.hooks.replies import HookReply
 from rabisite.sessions.models import Message
+from rabisite.sessions.terminals.replies import HookReply
 from rabisite.tools import bound
 
 _READING_SECONDS = 1  # A slow Manager must not keep back what is queued already.

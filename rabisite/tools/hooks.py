@@ -10,7 +10,7 @@ from django.utils import timezone
 from msgspec import Meta
 
 from rabisite import manager
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import Cause, ManagerError, wire
 from rabisite.runtime import db
 from rabisite.tools import breaker, config, records, required

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from rabisite.manager import wire
+from rabisite.sessions.models import Session
 
 
 class HookRecord(models.Model):
@@ -57,3 +58,14 @@ class RequiredPersona(models.Model):
 
     def __str__(self) -> str:
         return f"{self.session_id}: {self.role_id}"
+
+
+class Briefing(models.Model):
+    """What a session's model was last told of its plans."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True)
+    context_key = models.CharField(max_length=64, blank=True)  # of the plan context in a hook's answer
+    shown_steps = models.JSONField(default=dict)  # By plan: the steps as the tools last numbered them.
+
+    def __str__(self) -> str:
+        return str(self.session)

@@ -4,6 +4,8 @@ from django.db import transaction
 
 from rabisite.manager import key_of, wire
 from rabisite.sessions.models import Session
+from rabisite.tools import briefing
+from rabisite.tools.models import Briefing
 from rabisite.tools.requests import InvalidArguments
 
 _PLANS_KEPT = 20
@@ -59,7 +61,7 @@ def _described(step: wire.Step, *, is_whole: bool) -> str:
 
 
 def _shown(session: Session) -> dict[str, list[str]]:
-    return Session.objects.filter(pk=session.pk).values_list("shown_steps", flat=True).first() or {}
+    return dict(briefing.of(session).shown_steps)
 
 
 @transaction.atomic
@@ -67,7 +69,7 @@ def _store(session: Session, key: str, steps: list[str]) -> None:
     shown = _shown(session)
     if shown.get(key) != steps:
         others = [each for each in shown.items() if each[0] != key][-_PLANS_KEPT:]
-        Session.objects.filter(pk=session.pk).update(shown_steps=dict([*others, (key, steps)]))
+        Briefing.objects.update_or_create(session=session, defaults={"shown_steps": dict([*others, (key, steps)])})
 
 
 def _identity(step: wire.Step) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
-from django.utils import timezone
 
 from plans.cache import freshness
 from plans.feedback import delivery, requests
@@ -16,8 +15,7 @@ from plans.writing import service
 from rabisite import manager
 from rabisite.manager import Api, FetchedPlan, ManagerError, key_of, wire
 from rabisite.runtime import address, db
-from rabisite.sessions import inbox
-from rabisite.sessions.hooks import reports
+from rabisite.sessions import events, inbox, writer
 from rabisite.sessions.inbox import Inbox
 from rabisite.sessions.models import Session
 from rabisite.tools import bound, numbering, schemas, tool_messages, tools, waiting
@@ -140,7 +138,6 @@ class PlanTools:
             opened,
             room,
             at_least_one=at_least_one,
-            with_pictures=self.call.takes_images,
         )
 
     async def _report(self, key: PlanKey, step: wire.Step, note: str) -> str:
@@ -210,7 +207,7 @@ async def run(session: Session, call: tools.Invocation) -> tools.ToolResult:
         given = {key: value for key, value in dict(call.arguments or {}).items() if value is not None}
         kind = schemas.TYPED[call.name][0]
         asked = msgspec.convert(with_lists(given, "steps", "files", "commands"), kind, strict=False)
-        await db.write(reports.note_tool_call, session, timezone.now())
+        await db.write(writer.apply, session, events.Spoke())
         api = await manager.open_api(to_write=True)
         work = PlanTools(session, api.for_agent(session.session_id), call)
         return tools.ToolResult(wire.dump(await _tried(work, asked)), images=work.news.pictures.shown)

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from rabisite import manager
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import key_of
 from rabisite.runtime import db, live
 from rabisite.tools.models import RequiredPersona

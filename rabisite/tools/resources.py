@@ -10,7 +10,7 @@ from plans.cache import freshness
 from plans.lookup import sessions
 from plans.models import ArchiveItem, PlanKey
 from rabisite import manager
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import ManagerError, key_of, wire
 from rabisite.runtime import db, paths
 from rabisite.tools.requests import InvalidArguments, with_lists

@@ -2,27 +2,27 @@
 
 import json
 import logging
-from collections.abc import Awaitable, Callable
-from typing import Literal
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Literal
 
 import msgspec
-from django.utils import timezone, translation
+from django.utils import translation
 
 from rabisite import manager
 from rabisite.access import callers
+from rabisite.access.roles import Caller
 from rabisite.clients import payloads, site_access
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, paths, rawhttp, rendering, tasks
 from rabisite.runtime.rawhttp import App, Receive, Scope, Send
-from rabisite.sessions import messages
-from rabisite.sessions.hooks import events, kinds, reports, waiters
+from rabisite.sessions import local_agents, messages
+from rabisite.sessions.local.agent import HookCall, HookOutput
+from rabisite.sessions.terminals import hooks, waiters
 from rabisite.sessions.turns import recording
 from rabisite.sessions.usage import report
 from rabisite.tools import planning, schemas, tools, turns
 
 logger = logging.getLogger(__name__)
-
-_CLIENTS = {"claude-code": kinds.CLAUDE.key, "codex-mcp-client": kinds.CODEX.key}
 
 
 class Call(tools.Invocation, frozen=True):
@@ -61,17 +61,24 @@ async def _hook(scope: Scope, content: bytes, send: Send) -> None:
         payload = {}
     # Replaces characters that a database would refuse.
     given = manager.parse_json(json.dumps(payload).encode())
-    event, query = manager.salvage(given, events.Payload), rawhttp.query(scope)
-    pid = rendering.number(query.get("pid", ""), 0)
-    if event and callers.of(scope).name != callers.THIS_MACHINE:
-        event, pid = msgspec.structs.replace(event, transcript_path=reports.ELSEWHERE), 0
-    hook = events.HookProcess(query.get("agent", ""), pid, query.get("surface", ""))
-    answer = await turns.answer(hook, event) if event else turns.HookOutput()
+    answer = await _answer_hook(given, rawhttp.query(scope), callers.of(scope))
     # ASCII only, so that no console code page can damage it.
     body = json.dumps(answer.output).encode() if answer.output else b""
     headers = [(site_access.DELIVERIES.encode(), " ".join(answer.handed).encode())]
     headers.append((site_access.REQUEST.encode(), answer.request.encode()))
     await rawhttp.reply(send, 200, body, b"application/json", headers)
+
+
+async def _answer_hook(given: dict[str, Any], query: Mapping[str, str], caller: Caller) -> HookOutput:
+    agent = local_agents.named(query.get("agent", ""))
+    agent = agent or next(each for each in reversed(local_agents.every()) if each.is_its_hook(given))
+    call = agent.read_hook(given, query.get("surface", ""))
+    if not isinstance(call, HookCall):
+        return call
+    pid = 0
+    if caller.name == callers.THIS_MACHINE:
+        pid = rendering.number(query.get("pid", ""), 0)
+    return await turns.answer(agent, caller, call, pid)
 
 
 async def _wait(scope: Scope, content: bytes, send: Send) -> None:
@@ -107,22 +114,17 @@ async def _tool(scope: Scope, content: bytes, send: Send) -> None:
     except (manager.ManagerError, msgspec.ValidationError):
         await rawhttp.reply_json(send, 400, {"code": -1, "message": "The body is not a tool call."})
     else:
-        await rawhttp.reply_json(send, 200, await _run(call))
+        await rawhttp.reply_json(send, 200, await _run(call, callers.of(scope)))
 
 
-async def _run(call: Call) -> tools.ToolResult:
+async def _run(call: Call, caller: Caller) -> tools.ToolResult:
     # A client that names no session is the same one whenever it works in that folder.
     session_id = cleaning.identifier(call.session_id) or f"mcp-{key_of(call.client, call.cwd)[:12]}"
     if len(session_id) > wire.ID_LIMIT:
         return tools.ToolResult(mistake=f"{schemas.SESSION} has at most {wire.ID_LIMIT} characters.")
-    kind = _CLIENTS.get(call.client, kinds.GENERIC)
-    session, is_new = await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), is_blank=False)
-    has_no_hooks = reports.is_ours(session) and not session.transcript
-    if has_no_hooks and reports.is_closed(session):
-        await db.write(reports.open_session, session)
-    if is_new:
-        title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"
-        await db.write(reports.note, kind, session_id, call.cwd, timezone.now(), stored_title=title, is_named=True)
+    agent = next(each for each in reversed(local_agents.every()) if each.is_its_tool_call(call.client))
+    title = f"{call.client[:40] or 'MCP'} · {paths.workspace_name(call.cwd)}"
+    session, is_new = await db.write(hooks.note_tool_call, agent, caller, session_id, call.cwd, title)
     if is_new or call.name == "create_plan":  # The hook does not wait for this.
         await turns.bind_new_session(session)
     if call.name in schemas.TYPED:

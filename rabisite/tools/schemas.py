@@ -5,6 +5,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from rabisite.clients import site_access
+
 THREADS, SEND, API = "rabiroute_agent_threads", "rabiroute_agent_send", "rabiroute_manager_api"
 RESOURCES = "rabiroute_plan_resources"
 
@@ -82,7 +84,7 @@ HOW_TO_PLAN = (
     "create_plan, and then update_step as each step is finished. Before a step that they should decide on, call "
     "ask_approval and then wait_for_decision. Only the user approves."
 )
-SESSION = "session_id"
+SESSION = site_access.SESSION_ARGUMENT
 LONGEST_WAIT = 600  # seconds
 
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable
 from typing import TypeVar
 
 from rabisite import manager
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import Api, Cause, ManagerError, NotFound, wire
 from rabisite.runtime import paths, tasks
 from rabisite.sessions.errors import AgentError, Fault

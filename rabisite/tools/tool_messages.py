@@ -74,21 +74,19 @@ async def look(session_id: str, source: str, opened: OpenPlan | None) -> Inbox:
     return await db.read(inbox.of, session_id, source)
 
 
-async def take(
-    session_id: str, waiting: Inbox, opened: OpenPlan | None, room: int, *, at_least_one: bool, with_pictures: bool
-) -> News:
+async def take(session_id: str, waiting: Inbox, opened: OpenPlan | None, room: int, *, at_least_one: bool) -> News:
     """Take the first of the `waiting` messages, as far as they fit into `room` bytes."""
-    earlier = await db.read(_lacking_pictures, session_id) if with_pictures else []
+    earlier = await db.read(_lacking_pictures, session_id)
     chosen: list[tuple[Message, Json]] = []
     count = sum(len(each.picture_files) for each in earlier)
     for message in waiting.ready:
         entry = _entry_for(message, opened)
         room -= size_of(entry) + _BYTES_OF_AN_ID
-        count += len(message.picture_files) if with_pictures else 0
+        count += len(message.picture_files)
         if count > pictures.AT_ONCE or (room < 0 and (chosen or not at_least_one)):
             break
         chosen.append((message, entry))
-    showing = [*earlier, *(message for message, _entry in chosen if message.showing and with_pictures)]
+    showing = [*earlier, *(message for message, _entry in chosen if message.showing)]
     loaded = {each.pk: await files.pictures_of(each, pictures.ROOM // len(showing)) for each in showing}
     news = await db.write(_hand_over, earlier, chosen, loaded) if chosen or earlier else News()
     if len(news.taken) < len(waiting.ready):

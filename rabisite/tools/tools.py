@@ -6,7 +6,7 @@ from typing import Any
 
 from plans.writing import service
 from rabisite import manager
-from rabisite.agents.dsh.link import BridgeLink
+from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import ManagerError, Relayed, RelayRequest, Reply, wire
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
@@ -31,7 +31,6 @@ class Invocation(wire.Wire, frozen=True):
     cwd: str = ""
     call_id: str = ""
     arguments: Any = None
-    takes_images: bool = False  # Any other caller gets them as base64 in the text.
 
 
 class ToolResult(wire.Wire, frozen=True):
@@ -59,7 +58,7 @@ async def run(bridge: BridgeLink | None, call: Invocation) -> ToolResult:
     if has_changed and bridge:
         await context.post_now(bridge, call.session_id)
     found: list[Picture] = []
-    if call.takes_images and relayed.outcome.reply:
+    if relayed.outcome.reply:
         reply, found = await in_thread(images.taken_from, relayed.outcome.reply)
         relayed = replace(relayed, outcome=replace(relayed.outcome, reply=reply))
     return ToolResult(wire.dump(result_of(request, relayed)), images=tuple(found))

@@ -61,7 +61,9 @@ class Advancement(RuleBasedStateMachine):
         whole = msgspec.convert(
             shapes.detail(plan | {"taskBinding": shapes.binding(SESSIONS[plan_id])}, "newer"), wire.Plan
         )
-        session = Session(host=Host(connected_until=datetime.max.replace(tzinfo=UTC)), workspace=shapes.WORKSPACE)
+        session = Session(
+            host=Host(agent_type="dsh", connected_until=datetime.max.replace(tzinfo=UTC)), workspace=shapes.WORKSPACE
+        )
         key = PlanKey("x", "Mika", plan_id)
         return Case(key, whole.summary(), whole, (), session, False, cases.ledger(key))
 
@@ -193,7 +195,7 @@ def test_a_doubt_that_is_settled_on_the_message_frees_the_change_for_the_same_id
 @pytest.mark.parametrize("place", [CANCELLED, REMOVED])
 def test_a_rules_prompt_that_the_agent_took_and_dropped_is_not_sent_again(claimed, place):
     claimed.a_send_ends("done")
-    tracing.record(Message.objects.get(), Trace(arrived=False, place=place))
+    tracing.record(Message.objects.get(), Trace(place))
     assert Message.objects.get().is_void
     claimed.turns_end("interrupted")
     claimed.the_clock_moves(2)
@@ -206,7 +208,7 @@ def test_a_start_whose_prompt_was_lost_reads_as_not_sent(claimed):
     Receipt.objects.update(kind=Receipt.Kind.START)
     claimed.a_send_ends("done")
     claimed.turns_end("interrupted")
-    tracing.record(Message.objects.get(), Trace(arrived=False, place=CANCELLED))
+    tracing.record(Message.objects.get(), Trace(CANCELLED))
     assert Receipt.objects.get().state == State.REFUSED
 
 

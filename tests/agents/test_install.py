@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from rabisite.agents.dsh.install import package
+from rabisite.runtime import own_program
 from tests.support import databases
 from tests.support.commands import call_command, run_command
 
@@ -130,7 +130,7 @@ def hook_commands(home, agent):
 @pytest.mark.parametrize("status", [None, 1, 2], ids=["deleted", "broken", "waking"])
 def test_only_a_hook_that_wakes_ever_fails(data, home, tmp_path, monkeypatch, agent, status):
     program = tmp_path / "rabisite"
-    monkeypatch.setattr(package, "program", lambda: [str(program)])
+    monkeypatch.setattr(own_program, "words", lambda: [str(program)])
     call_command(data, "install-agent", agent).check_returncode()
     if status:
         program.write_text(f"#!/bin/sh\nexit {status}\n", encoding="utf-8")

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rabisite.agents.dsh.install import package
+from rabisite.agents.shared.settings_file import SettingsFile
+from rabisite.runtime import own_program
 from rabisite.runtime.datadir import StartError
-from rabisite.sessions.hooks.settings_file import SettingsFile
 
 OURS = {"command": "C:\\my 目录\\rabisite.exe", "args": ["mcp"]}
 TOP = ['model = "m"  # the best', "tui.theme = 'dark'", 'note = """\n[mcp_servers.rabisite]\n"""', "limit = 1_000"]
@@ -95,7 +95,7 @@ def test_a_command_runs_in_each_shell_whatever_its_folder_is_called(tmp_path, fo
     program.parent.mkdir()
     program.write_text('#!/bin/sh\nprintf "%s|" "$@"\n', encoding="utf-8")
     program.chmod(0o755)
-    command = package.quoted(str(program), "hook", "--data-dir", str(program.parent))
+    command = own_program.quoted(str(program), "hook", "--data-dir", str(program.parent))
     assert command.startswith("/")  # PowerShell would print a command that begins with a quote.
     for shell in filter(shutil.which, ("sh", "bash", "pwsh")):
         said = subprocess.run([shell, "-c", command], capture_output=True, encoding="utf-8")

@@ -1,21 +1,22 @@
-"""Reading the agents' own files, and the state that follows. No site runs."""
+"""Reading the agents' own files. No site runs."""
 
 import json
 import os
 import time
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rabisite.agents.claude import facts as claude_facts
+from rabisite.agents.claude import permissions, prompts, terminals, todo_tools
+from rabisite.agents.codex import facts as codex_facts
+from rabisite.agents.codex import processes as codex_processes
 from rabisite.manager import wire
-from rabisite.sessions import todos
-from rabisite.sessions.hooks import claude_files, codex_files, codex_processes, permissions, prompts, sightings
-from rabisite.sessions.hooks.sightings import Activity, Sighting, TranscriptFacts
-from rabisite.sessions.models import Session
+from rabisite.sessions import titles, todos
+from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.sightings import TranscriptFacts
 
-NOW = datetime(2026, 1, 1, tzinfo=UTC)
 KEYS = ["type", "message", "content", "payload", "name", "input", "id", "item", "role", "text", "timestamp", "error"]
 KEYS += ["questions", "question", "options", "label", "plan", "todos", "status", "rules", "destination", "arguments"]
 WORDS = ["user", "assistant", "tool_use", "tool_result", "task_complete", "function_call", "item_completed", "Plan"]
@@ -33,7 +34,6 @@ JSON = st.recursive(
         ("<ide_opened_file>The user opened a.py</ide_opened_file>\r\nFix  it", "Fix it"),
         ("<ide_selection>x</ide_selection><system-reminder>y</system-reminder>修复", "修复"),
         ("<ide_opened_file>cut off", ""),
-        ("# Context from my IDE setup:\n\n## Open tabs:\n- a.py\n\n## My request for Codex:\nFix it", "Fix it"),
         (
             "<command-message>triage</command-message><command-name>/triage</command-name><command-args>a</command-args>",
             "/triage a",
@@ -43,10 +43,10 @@ JSON = st.recursive(
     ],
 )
 def test_a_title_is_what_the_user_typed(prompt, title):
-    assert prompts.title_of(prompt) == title
+    assert titles.of_session(prompts.typed_in(prompt)) == title
 
 
-@given(st.lists(JSON, max_size=6), st.sampled_from([claude_files, codex_files]))
+@given(st.lists(JSON, max_size=6), st.sampled_from([claude_facts, codex_facts]))
 def test_no_transcript_breaks_a_reader(tmp_path_factory, records, reader):
     file = tmp_path_factory.getbasetemp() / "any.jsonl"
     file.write_text("\n".join(map(json.dumps, records)) + '\n{"half', encoding="utf-8")
@@ -66,24 +66,6 @@ def test_any_hook_input_gives_a_request_that_can_be_stored_and_hides_no_argument
         assert [each.name for each in ask.arguments] == list(given_input)
 
 
-@given(
-    st.sampled_from(["idle", "busy", "waiting", "ended"]),
-    st.sampled_from([None, *Activity]),
-    st.integers(0, 10),
-    st.none() | st.integers(0, 10),
-)
-def test_a_fresh_hook_beats_an_older_sighting_and_no_wrong_state_outlasts_the_grace(reported, activity, hook_age, age):
-    since = None if age is None else NOW - timedelta(seconds=age)
-    state = sightings.state_after(
-        reported, NOW - timedelta(seconds=hook_age), Sighting(TranscriptFacts(), activity, since), NOW
-    )
-    right = {"gone": ["ended"], "in turn": ["busy", "waiting"], None: [reported]}.get(activity, [activity])
-    if hook_age >= sightings.GRACE.total_seconds():
-        assert state in right
-    elif age is None or age >= hook_age:
-        assert state == reported
-
-
 @pytest.mark.parametrize(
     ("listed", "activity"),
     [
@@ -101,8 +83,8 @@ def test_claude_codes_list_of_terminals_is_believed_only_for_live_processes(tmp_
     (tmp_path / "sessions").mkdir()
     entry = {"pid": os.getpid(), "sessionId": "s", "startedAt": time.time() * 1000} | listed
     (tmp_path / "sessions" / "1.json").write_text(json.dumps(entry), encoding="utf-8")
-    session = Session(session_id="s", transcript=str(tmp_path / "projects" / "p" / "s.jsonl"))
-    assert claude_files.sight(session, TranscriptFacts(), claude_files.terminals_in(tmp_path)).activity == activity
+    session = LocalSession(session_id="s", transcript=str(tmp_path / "projects" / "p" / "s.jsonl"))
+    assert terminals.sight(session, TranscriptFacts(), terminals.listed_in(tmp_path)).activity == activity
 
 
 def test_a_process_that_windows_will_not_name_does_not_stop_the_watching(tmp_path, monkeypatch):
@@ -113,7 +95,7 @@ def test_a_process_that_windows_will_not_name_does_not_stop_the_watching(tmp_pat
     (tmp_path / "sessions").mkdir()
     entry = {"pid": os.getpid(), "sessionId": "s", "startedAt": time.time() * 1000}
     (tmp_path / "sessions" / "1.json").write_text(json.dumps(entry), encoding="utf-8")
-    assert claude_files.terminals_in(tmp_path) == []
+    assert terminals.listed_in(tmp_path) == []
     assert codex_processes.holders() == {}
 
 
@@ -121,15 +103,15 @@ def test_the_users_name_for_a_session_beats_the_models(tmp_path):
     rows = [{"type": "custom-title", "customTitle": "Mine"}, {"type": "ai-title", "aiTitle": "The model's"}]
     for kept, name in ((rows, "Mine"), (rows[1:], "The model's")):
         (tmp_path / "s.jsonl").write_text("\n".join(map(json.dumps, kept)), encoding="utf-8")
-        assert claude_files.read(str(tmp_path / "s.jsonl")).name == name
+        assert claude_facts.read(str(tmp_path / "s.jsonl")).name == name
 
 
 def test_tasks_are_made_changed_and_deleted_by_their_ids():
     stored = []
     for number, subject in ((1, "Dig"), (2, "Plant"), (2, "Reported twice"), (3, "Water")):
-        stored = todos.after_tool(stored, "TaskCreate", {"subject": subject}, {"task": {"id": str(number)}})
+        stored = todo_tools.after("TaskCreate", {"subject": subject}, {"task": {"id": str(number)}}, stored)
     for change in ({"taskId": "1", "status": "completed"}, {"taskId": "2", "status": "deleted"}, {"taskId": "9"}):
-        stored = todos.after_tool(stored, "TaskUpdate", change, {"success": True})
+        stored = todo_tools.after("TaskUpdate", change, {"success": True}, stored)
     assert [(each.title, each.is_done) for each in todos.load(stored)] == [("Dig", True), ("Water", False)]
 
 

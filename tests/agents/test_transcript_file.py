@@ -7,9 +7,11 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rabisite.agents.claude.transcripts import TRANSCRIPTS as CLAUDE
+from rabisite.agents.codex.transcripts import TRANSCRIPTS as CODEX
 from rabisite.sessions import folding
 from rabisite.sessions.errors import AgentError
-from rabisite.sessions.hooks import transcript_file, transcript_lines
+from rabisite.sessions.local.session import LocalSession
 
 KEYS = st.sampled_from(["type", "message", "content", "payload", "role", "text", "name", "isMeta"])
 WORDS = st.sampled_from(["user", "assistant", "response_item", "message", "text", "compacted", True, 1, None])
@@ -29,42 +31,52 @@ def codex(role, text):
 
 def written(folder, *lines, end=""):
     (folder / "t.jsonl").write_text("".join(f"{json.dumps(each)}\r\n" for each in lines) + end, encoding="utf-8")
-    return str(folder / "t.jsonl")
+    return LocalSession(transcript=str(folder / "t.jsonl"))
 
 
-def test_it_keeps_what_was_said_and_skips_the_rest(tmp_path):
-    path = written(
+def test_it_keeps_what_was_said_to_claude_code_and_skips_the_rest(tmp_path):
+    session = written(
         tmp_path,
         claude("user", "So far.", isCompactSummary=True),
-        codex("user", "<environment_context>x</environment_context>"),
-        codex("developer", "Context."),
-        codex("user", "<b>Fix</b> it."),
+        claude("user", "<b>Fix</b> it."),
         claude("user", [{"type": "tool_result", "content": "Output"}]),
         claude("user", "<command-name>/clear</command-name>"),
         claude("assistant", "A subagent.", isSidechain=True),
         {"type": "something-new"},
         claude("assistant", [{"type": "thinking", "thinking": "Hm"}, {"type": "tool_use", "name": "Bash"}]),
-        codex("user", '<hook_prompt hook_run_id="1">[消息源]\nA &lt; B</hook_prompt>'),
         end='{"type": "user", "message": {"content": "Cut of',
     )
-    found = transcript_file.excerpt(path, 80, 1000)
-    said = [("user", "<b>Fix</b> it."), ("assistant", ["Bash"]), ("user", "[消息源]\nA < B")]
-    assert [(each.role, each.text or each.tool_names) for each in found.messages] == said
-    assert (found.summary, found.typed) == ("So far.", ("<b>Fix</b> it.",))
+    found = CLAUDE.excerpt(session, 80, 1000)
+    assert [each.text or each.tool_names for each in found.messages] == ["<b>Fix</b> it.", ["Bash"]]
+    assert found.summary == "So far."
+
+
+def test_it_keeps_what_was_said_to_codex_and_skips_the_rest(tmp_path):
+    session = written(
+        tmp_path,
+        codex("user", "<environment_context>x</environment_context>"),
+        codex("developer", "Context."),
+        codex("user", "<b>Fix</b> it."),
+        codex("user", "# Context from my IDE setup:\n\n- a.py\n\n## My request for Codex:\nAnd this."),
+        codex("user", '<hook_prompt hook_run_id="1">[消息源]\nA &lt; B</hook_prompt>'),
+    )
+    found = CODEX.excerpt(session, 80, 1000)
+    assert [each.text for each in found.messages] == ["<b>Fix</b> it.", "And this.", "[消息源]\nA < B"]
+    assert found.typed == ("<b>Fix</b> it.", "And this.")
 
 
 @given(st.lists(st.integers(0, 200_000), max_size=8), st.integers(1, 4))
 def test_pages_together_hold_every_message_once(tmp_path, lengths, size):
-    path = written(tmp_path, *(claude("user", f"{number} {'x' * length}") for number, length in enumerate(lengths)))
-    pages = [transcript_file.page(path, None, size, 1)]
+    session = written(tmp_path, *(claude("user", f"{number} {'x' * length}") for number, length in enumerate(lengths)))
+    pages = [CLAUDE.page(session, None, size, 1)]
     while pages[0].earlier:
-        pages.insert(0, transcript_file.page(path, pages[0].earlier, size, 1))
+        pages.insert(0, CLAUDE.page(session, pages[0].earlier, size, 1))
     assert [each.text for page in pages for each in page.entries] == [str(each) for each in range(len(lengths))]
 
 
-@given(VALUES)
-def test_any_record_is_text_or_nothing(record):
-    assert isinstance((transcript_lines.said_in(record) or {}).get("text", ""), str)
+@given(VALUES.filter(lambda value: isinstance(value, dict)), st.sampled_from([CLAUDE, CODEX]))
+def test_any_record_is_text_or_nothing(record, reader):
+    assert isinstance((reader.said_in(record) or {}).get("text", ""), str)
 
 
 def test_only_a_transcript_is_opened(tmp_path):
@@ -72,11 +84,11 @@ def test_only_a_transcript_is_opened(tmp_path):
     (tmp_path / "key.pem").write_text("secret", encoding="utf-8")
     for name in ("missing.jsonl", "folder.jsonl", "key.pem", "\0.jsonl"):
         with pytest.raises(AgentError, match="cannot be read"):
-            transcript_file.excerpt(str(tmp_path / name), 1, 1000)
+            CLAUDE.excerpt(LocalSession(transcript=str(tmp_path / name)), 1, 1000)
 
 
-def said(path, size=30):
-    entries = folding.fold(transcript_file.page(path, None, size, 1000).entries)
+def said(session, reader=CLAUDE):
+    entries = folding.fold(reader.page(session, None, 30, 1000).entries, "")
     return [each.text or [call.subject for call in each.calls] for each in entries]
 
 
@@ -101,7 +113,7 @@ def result(number, **more):
     ],
 )
 def test_a_prompt_is_shown_as_it_was_typed(tmp_path, stored, shown):
-    assert said(written(tmp_path, claude("user", stored), codex("user", stored))) == [shown, shown]
+    assert said(written(tmp_path, claude("user", stored))) == [shown]
 
 
 def test_a_run_of_calls_is_one_entry_and_does_not_push_the_request_out(tmp_path):
@@ -111,12 +123,12 @@ def test_a_run_of_calls_is_one_entry_and_does_not_push_the_request_out(tmp_path)
             claude("assistant", [call(number, f"ls {number}")]),
             claude("user", result(number, is_error=number == 3)),
         ]
-    path = written(tmp_path, *rows[:-1])
-    request, run = folding.fold(transcript_file.page(path, None, 1, 1000).entries)
+    session = written(tmp_path, *rows[:-1])
+    request, run = folding.fold(CLAUDE.page(session, None, 1, 1000).entries, "")
     assert request.text == "The request"
     assert (len(run.calls), run.failed_calls) == (32, 1)
     assert run.calls[-1].result is None
-    assert transcript_file.excerpt(path, 1, 1000).messages[0].text == "The request"
+    assert CLAUDE.excerpt(session, 1, 1000).messages[0].text == "The request"
 
 
 @given(st.lists(st.integers(0, 3), max_size=10), st.integers(1, 4))
@@ -135,10 +147,10 @@ def test_rewound_turns_are_on_no_page_and_parallel_calls_stay(tmp_path, rewinds,
             claude("assistant", f"reply {turn}", uuid=f"reply {turn}", parentUuid=f"end a {turn}"),
         ]
         standing.append(turn)
-    path = written(tmp_path, *rows)
-    pages = [transcript_file.page(path, None, size, 100)]
+    session = written(tmp_path, *rows)
+    pages = [CLAUDE.page(session, None, size, 100)]
     while pages[0].earlier:
-        pages.insert(0, transcript_file.page(path, pages[0].earlier, size, 100))
+        pages.insert(0, CLAUDE.page(session, pages[0].earlier, size, 100))
     found = [each.text or each.calls[0].result.output for page in pages for each in page.entries]
     assert found == [text for turn in standing for text in (f"ask {turn}", "Output", "Output", f"reply {turn}")]
 
@@ -148,8 +160,8 @@ def test_an_older_codexs_rollback_takes_its_turns_away(tmp_path):
         return {"type": "event_msg", "payload": {"type": kind} | more}
 
     turns = [[event("task_started"), codex("user", text)] for text in ("kept", "wrong", "right")]
-    path = written(tmp_path, *turns[0], *turns[1], event("thread_rolled_back", num_turns=1), *turns[2])
-    assert said(path) == ["kept", "right"]
+    session = written(tmp_path, *turns[0], *turns[1], event("thread_rolled_back", num_turns=1), *turns[2])
+    assert said(session, CODEX) == ["kept", "right"]
 
 
 def test_a_rollout_is_followed_into_the_archive_and_read_compressed(tmp_path):
@@ -157,4 +169,4 @@ def test_a_rollout_is_followed_into_the_archive_and_read_compressed(tmp_path):
     (tmp_path / "archived_sessions").mkdir()
     packed = zstandard.compress(json.dumps(codex("user", "Still here")).encode() + b"\n")
     (tmp_path / "archived_sessions" / f"{name}.zst").write_bytes(packed)
-    assert said(str(tmp_path / "sessions/2026/12/01" / name)) == ["Still here"]
+    assert said(LocalSession(transcript=str(tmp_path / "sessions/2026/12/01" / name)), CODEX) == ["Still here"]

@@ -137,9 +137,9 @@ def wait_for_hook(prompt):
 def test_a_prompt_passes_through_the_queue_and_the_conversation_to_the_model(host, held_hook):
     its = host.busy_session()
     absent = host.site.call("trace", sessionId=its, promptId="unknown")
-    assert absent == {"arrived": False, "ending": "", "place": "absent"}
+    assert absent == {"ending": "", "place": "absent"}
     prompt = Prompt(host, its)
-    assert prompt.call("trace") == {"arrived": True, "ending": "", "place": "queue"}
+    assert prompt.call("trace") == {"ending": "", "place": "queue"}
     prompt.call("run")
 
     answer = threading.Event()
@@ -154,7 +154,7 @@ def test_a_prompt_passes_through_the_queue_and_the_conversation_to_the_model(hos
 
     answer.set()
     host.wait_until_idle(its)
-    assert prompt.call("trace") == {"arrived": True, "ending": "completed", "place": "model"}
+    assert prompt.call("trace") == {"ending": "completed", "place": "model"}
     prompt.call("run")
     host.wait_until_idle(its)
     assert len(host.model.requests) == 2
@@ -166,7 +166,7 @@ def test_a_removed_prompt_is_reported_and_its_id_can_be_used_again(host):
     seq = host.site.reports[its]["seq"]
     prompt.change_in_queue("remove")
     until(lambda: host.site.reports[its]["seq"] > seq)
-    assert prompt.call("trace") == {"arrived": False, "ending": "", "place": "removed"}
+    assert prompt.call("trace") == {"ending": "", "place": "removed"}
     prompt.call("run")
     host.model.released.set()
     host.wait_until_idle(its)
@@ -208,14 +208,14 @@ def test_output_before_a_broken_stream_proves_that_the_model_has_it(host):
     host.model.play(broken, REFUSAL)
     prompt = Prompt(host, host.dsh.session())
     host.wait_until_idle(prompt.session_id)
-    assert prompt.call("trace") == {"arrived": True, "ending": "error", "place": "model"}
+    assert prompt.call("trace") == {"ending": "error", "place": "model"}
 
 
 def test_prompts_left_by_stop_run_in_their_order(host):
     its = host.busy_session()
     first, second = Prompt(host, its), Prompt(host, its)
     host.stop_turn(its)
-    assert first.call("trace") == {"arrived": True, "ending": "", "place": "stopped"}
+    assert first.call("trace") == {"ending": "", "place": "stopped"}
     host.model.play()
     first.assert_runs_once()
     assert second.place == "model"
@@ -228,7 +228,7 @@ def test_a_prompt_stopped_before_the_model_answers_can_be_run(host):
     prompt = Prompt(host, host.dsh.session())
     until(lambda: prompt.copies)
     host.stop_turn(prompt.session_id)
-    assert prompt.call("trace") == {"arrived": True, "ending": "aborted", "place": "unanswered"}
+    assert prompt.call("trace") == {"ending": "aborted", "place": "unanswered"}
     host.model.play()
     prompt.assert_runs_once()
     assert host.model.requests[-1].body["messages"] == host.model.requests[0].body["messages"]
@@ -268,7 +268,7 @@ def test_a_shutdown_cancels_what_waits_but_not_what_the_user_removed(host, held_
     host.model.play()
     host.start()
 
-    assert queued.call("trace") == {"arrived": False, "ending": "", "place": "cancelled"}
+    assert queued.call("trace") == {"ending": "", "place": "cancelled"}
     assert stopped.place == "cancelled"
     assert removed.place == "removed"
     # The shutdown also ends the hook, so the turn may get as far as logging its prompt.
@@ -294,7 +294,7 @@ def test_after_a_crash_what_was_waiting_or_unanswered_can_be_run(host):
     host.start()
 
     assert queued.place == "stopped"
-    assert unanswered.call("trace") == {"arrived": True, "ending": "interrupted", "place": "unanswered"}
+    assert unanswered.call("trace") == {"ending": "interrupted", "place": "unanswered"}
     assert answered.place == "model"
     queued.assert_runs_once()
     unanswered.assert_runs_once()

@@ -91,6 +91,6 @@ def test_the_host_is_told_of_requests_and_of_what_was_not_delivered(plan, host):
         return [(each["kind"], each["branches"]) for each in host.boards["page.waiting"].get("requests", [])]
 
     until(lambda: waiting() == [("approval", ["branch"])])
-    host.answers["trace"] = lambda asked: {"arrived": False, "place": "removed"}
+    host.answers["trace"] = lambda asked: {"place": "removed"}
     plan.answer(verdict="approved")
     until(lambda: waiting() == [("undelivered", [])])

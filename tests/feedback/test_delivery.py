@@ -79,16 +79,6 @@ def test_one_that_is_withdrawn_here_is_never_sent(plan, dsh):
     assert dsh.heard("Never mind.") == 0
 
 
-def test_an_older_bridge_proves_a_delivery_only_by_a_completed_turn(plan, dsh):
-    dsh.bridge.answers["trace"] = lambda asked: {"arrived": True}
-    plan.comment("Go on.")
-    until(lambda: dsh.bridge.asked("trace"))
-    plan.delivery_becomes("Handed over")
-    dsh.bridge.answers["trace"] = lambda asked: {"arrived": True, "ending": "completed"}
-    dsh.run_turn()
-    plan.delivery_becomes("Delivered")
-
-
 def test_its_first_line_is_offered_in_both_languages(plan, dsh, queued):
     [asked] = dsh.bridge.asked("prompt")
     assert asked["headline"] == {

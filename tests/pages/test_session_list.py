@@ -7,8 +7,9 @@ import pytest
 from django.utils import timezone
 
 from rabisite.sessions import listing
-from rabisite.sessions.models import Host, Session
+from rabisite.sessions.models import Session, Whereabouts
 from tests.support.bridge import report
+from tests.support.hosts import new_host
 from tests.support.waiting import until
 
 
@@ -37,8 +38,10 @@ def groups(page):
 )
 def test_the_list_and_the_session_agree_on_what_is_known(fields, hours_ago, group):
     now = timezone.now()
-    times = {name: now - timedelta(hours=hours) for name, hours in hours_ago.items()}
-    session = Session.objects.create(host=Host.objects.create(agent_type="claude"), session_id="s", **fields, **times)
+    values = fields | {name: now - timedelta(hours=hours) for name, hours in hours_ago.items()}
+    where = {name: values.pop(name) for name in ("process", "listening_until") if name in values}
+    session = Session.objects.create(host=new_host(agent_type="claude"), session_id="s", **values)
+    Whereabouts.objects.create(session=session, **where)
     assert listing.grouped(now).get().group == group
     assert (session.state == "unknown") == (group == "unknown")
 

@@ -31,11 +31,11 @@ def test_it_goes_straight_to_the_session(edit, host, rabi):
 
 
 def test_the_thread_shows_it_until_the_model_has_it(edit, wired, host):
-    host.answers["trace"] = lambda asked: {"arrived": True, "place": "stopped"}
+    host.answers["trace"] = lambda asked: {"place": "stopped"}
     edit("p", "s")
     page = until(lambda: "Run it now" in (page := wired.drawn("s")).text("#thread") and page)
     assert "A better title" in page.text("#thread .prose")
-    host.answers |= {"run": lambda asked: True, "trace": lambda asked: {"arrived": True, "place": "model"}}
+    host.answers |= {"run": lambda asked: True, "trace": lambda asked: {"place": "model"}}
     wired.submit(page, "#thread form.delivery", do="run")
     until(lambda: wired.drawn("s").all("#thread li") == [])
 

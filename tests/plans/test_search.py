@@ -17,8 +17,9 @@ from plans.lookup.workspaces import Workspace
 from plans.models import Stall
 from rabisite.runtime import cleaning
 from rabisite.sessions import listing
-from rabisite.sessions.models import Host, Session
+from rabisite.sessions.models import Session
 from tests.support import shapes
+from tests.support.hosts import new_host
 from tests.support.searching import TITLES, fill
 
 pytestmark = pytest.mark.django_db
@@ -82,7 +83,7 @@ def test_a_tag_is_matched_whole_as_plain_text():
 
 @pytest.mark.parametrize("is_host_listed", [False, True])
 def test_a_workspace_has_the_plans_of_its_own_worktrees(is_host_listed):
-    host = Host.objects.create(agent_type="dsh", listed=is_host_listed)
+    host = new_host(agent_type="dsh", listed=is_host_listed)
     for name, folder, repository, is_worktree in [
         ("checkout", "/shop", "/shop", False),
         ("worktree", "/trees/shop-1", "/shop", True),

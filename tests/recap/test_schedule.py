@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plans.models import Receipt
-from rabisite.sessions.models import Host, Session
+from rabisite.sessions.models import Session
 from recap import changes, presence, schedule, sidecars
 from recap.errors import RecapError, RecapFault
 from recap.models import Absence, Page
 from recap.presence import PresenceReport
+from tests.support.hosts import new_host
 
 pytestmark = pytest.mark.django_db
 
@@ -27,7 +28,7 @@ def later(seconds):
 
 @pytest.fixture
 def session():
-    host = Host.objects.create(connected_until=later(10**6))
+    host = new_host(connected_until=later(10**6))
     ended = {"ending": "completed", "ended_at": later(-3600), "ended_seq": 7}
     return Session.objects.create(host=host, session_id="s", turns=3, **ended)
 

@@ -10,7 +10,8 @@ from rabisite.access.models import Act
 from rabisite.builtin import sample
 from rabisite.builtin.models import HistoryRecord, Plan
 from rabisite.runtime import retention
-from rabisite.sessions.models import Host, Message, Session
+from rabisite.sessions.models import Message, Session
+from tests.support.hosts import new_host
 from tests.support.searching import fill
 
 pytestmark = pytest.mark.django_db
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.django_db
 OLD = timezone.now() - timedelta(days=366)
 WITHOUT_A_RULE = {
     "made by people, and theirs to delete": "builtin.Persona builtin.Route builtin.Skill builtin.Status builtin.Plan "
-    "builtin.Feedback builtin.File plans.Policy plans.Rule host.Host access.Token auth.User auth.Group "
+    "builtin.Feedback builtin.File plans.Policy plans.Rule host.Host host.Machine access.Token auth.User auth.Group "
     "agent.RequiredPersona plans.TrustedRepository",
     "of a fixed size": "builtin.Identity plans.Brake runtime.Setting runtime.Lease auth.Permission "
     "contenttypes.ContentType",
@@ -27,7 +28,7 @@ WITHOUT_A_RULE = {
     "pruned by the task that writes them": "recap.Sidecar recap.Page recap.Absence plans.Alert",
     "deleted when its process ends": "host.Run",
     "deleted with the row that they belong to": "plans.SentFile host.Span access.PushSubscription "
-    "plans.Branch plans.Merge plans.Inclusion",
+    "plans.Branch plans.Merge plans.Inclusion host.Whereabouts agents.Bridge agent.Briefing",
     "the only record of what was spent, once an agent drops its transcripts": "host.ModelReply host.Spending "
     "host.Bookmark",
     "never written": "axes.AccessFailureLog axes.AccessAttemptExpiration axes.AccessLog",
@@ -80,7 +81,7 @@ def test_a_receipt_stays_while_it_could_prevent_a_send(persona, is_gone_kept):
 
 
 def test_so_does_a_prompt_or_a_send_whose_fate_is_unknown():
-    Session.objects.create(host=Host.objects.create(), session_id="here", updated_at=OLD)
+    Session.objects.create(host=new_host(), session_id="here", updated_at=OLD)
     for session, state in ((each, state) for each in ("here", "gone") for state in ("done", "uncertain", "refused")):
         its = "received" if state == "done" else state
         Message.objects.create(

@@ -1,4 +1,4 @@
-"""One set of rules for every driver. A new kind of agent adds a stand-in to `AGENTS`."""
+"""One set of rules for every agent. A new one adds a stand-in to `STAND_INS`."""
 
 import asyncio
 import contextlib
@@ -12,11 +12,13 @@ from django.utils import timezone
 from rabisite import manager
 from rabisite.agents.dsh.link import BridgeLink, Frame
 from rabisite.runtime import db, live, tasks
-from rabisite.sessions import catalogue, drivers, messages, models, sessions, topics, tracing, transcripts
+from rabisite.sessions import agents, events, messages, models, sessions, topics, tracing, transcripts, writer
 from rabisite.sessions.errors import AgentError
-from rabisite.sessions.hooks import replies, reports
-from rabisite.sessions.models import Host, Message
-from rabisite.sessions.runs import protocols, records
+from rabisite.sessions.local import clients
+from rabisite.sessions.models import Message
+from rabisite.sessions.runs import records
+from rabisite.sessions.terminals import replies
+from tests.support.hosts import hear, new_host
 from tests.support.standin import StandIn
 from tests.support.tasks import StandInAgent
 from tests.support.waiting import until
@@ -49,8 +51,8 @@ class Dsh(Agent):
 
     @contextlib.asynccontextmanager
     async def running(self):
-        host = await db.write(Host.objects.create, home="dsh", connected_until=timezone.now() + timedelta(hours=1))
-        await db.write(catalogue.store, host.pk, [catalogue.Report(id=SESSION, running=True)])
+        host = await db.write(new_host, home="dsh", connected_until=timezone.now() + timedelta(hours=1))
+        await db.write(writer.store, host, [events.Report(id=SESSION, running=True)])
         self.link = BridgeLink(host.pk, self.answer)
         self.link.open()
         with contextlib.closing(self.link):
@@ -62,21 +64,26 @@ class Dsh(Agent):
             self.received.append(call["data"]["text"])
         answers = {
             "prompt": True,
-            "trace": {"arrived": True, "place": "model" if self.has_answered else "queue"},
+            "trace": {"place": "model" if self.has_answered else "queue"},
             "transcript": {"entries": [{"seq": 1, "role": "user", "text": each} for each in self.received]},
         }
         self.link.receive(Frame(id=call["id"], data=answers[call["call"]]))
 
 
-class ClaudeCode(Agent):
+class Terminal(Agent):
+    """An agent that takes messages in a hook's answer. A subclass writes its transcript."""
+
+    key = ""
+
     @contextlib.asynccontextmanager
     async def running(self):
-        self.transcript = self.folder / "s.jsonl"
-        self.transcript.touch()
-        known = {"transcript": str(self.transcript)}
-        session, _ = await db.write(reports.note, "claude", SESSION, "/work", timezone.now(), **known)
-        await db.write(reports.begin_turn, session)
+        self.transcript = self.new_transcript()
+        await db.write(hear, self.key, SESSION, events.TurnBegan(), self.transcript)
         yield self
+
+    def new_transcript(self):
+        (self.folder / "s.jsonl").touch()
+        return self.folder / "s.jsonl"
 
     async def take(self, sending):
         task = asyncio.ensure_future(sending)
@@ -84,7 +91,7 @@ class ClaudeCode(Agent):
         async def wait():
             await task
 
-        with replies.opened(SESSION, len) as reply:
+        with replies.opened(SESSION, bool) as reply:
             await reply.admit(wait())
         for delivery_id, text in reply.messages.items():
             self.received.append(text)
@@ -94,11 +101,26 @@ class ClaudeCode(Agent):
         return await task
 
     async def let_the_model_answer(self):
-        self.write("assistant", [{"type": "text", "text": "Done."}])
+        self.write("assistant", "Done.")
 
-    def write(self, role, content):
+    def add_line(self, record):
         with self.transcript.open("a", encoding="utf-8") as file:
-            print(json.dumps({"type": role, "message": {"role": role, "content": content}}), file=file)
+            print(json.dumps(record), file=file)
+
+
+class ClaudeCode(Terminal):
+    key = "claude"
+
+    def write(self, role, text):
+        self.add_line({"type": role, "message": {"role": role, "content": text}})
+
+
+class Codex(Terminal):
+    key = "codex"
+
+    def write(self, role, text):
+        content = [{"type": "input_text", "text": text}]
+        self.add_line({"type": "response_item", "payload": {"type": "message", "role": role, "content": content}})
 
 
 class Relayed(Agent):
@@ -115,14 +137,15 @@ class Relayed(Agent):
             self.received.append(request.body["prompt"])
 
 
-class Run(Agent):
+class Acp(Agent):
     @contextlib.asynccontextmanager
     async def running(self):
         self.agent = StandInAgent(self.folder)
         self.monkeypatch.setenv("RABISITE_ACP_AGENTS", f"A: {self.agent.command('mute')}")
-        session = await db.write(records.new_session, "a", str(self.folder), "")
-        await db.write(reports.change, session, session_id=SESSION, updated_at=timezone.now())
-        self.monkeypatch.setattr(protocols, "folder", lambda: self.folder)
+        session = await db.write(records.new_session, agents.named("acp"), "a", str(self.folder), "")
+        await db.write(writer.apply, session, events.Opened(), session_id=SESSION)
+        await db.write(writer.locate, session, is_run_by_site=True)
+        self.monkeypatch.setattr(clients, "folder", lambda: self.folder)
         yield self
         self.agent.release("spoken")
         await tasks.stop()
@@ -142,23 +165,19 @@ class Run(Agent):
             await asyncio.sleep(0.05)
 
 
-AGENTS = {"DshDriver": Dsh, "HooksDriver": ClaudeCode, "RelayedDriver": Relayed, "RunDriver": Run}
+STAND_INS = {"acp": Acp, "claude": ClaudeCode, "codex": Codex, "dsh": Dsh, "relayed": Relayed}
+# The site can send nothing to an MCP client, and no agent is behind the sample.
+KEYS = [each.key for each in agents.every() if each.key not in ("mcp", "sample")]
 
 
-# The sample's driver has no agent to count at.
-DRIVERS = [
-    each for each in drivers.every() if type(each).__module__.startswith(("rabisite.sessions.", "rabisite.agents."))
-]
-
-
-@pytest.fixture(params=DRIVERS, ids=lambda driver: type(driver).__name__)
-def driver(request):
-    return request.param
+@pytest.fixture(params=KEYS)
+def kind(request):
+    return agents.named(request.param)
 
 
 @pytest.fixture
-async def agent(driver, tmp_path, monkeypatch, transactional_db):
-    async with AGENTS[type(driver).__name__](tmp_path, monkeypatch).running() as running:
+async def agent(kind, tmp_path, monkeypatch, transactional_db):
+    async with STAND_INS[kind.key](tmp_path, monkeypatch).running() as running:
         yield running
 
 
@@ -166,9 +185,8 @@ def send():
     return messages.send("message-one", SESSION, WORDS, SENDER)
 
 
-async def test_one_driver_alone_drives_the_host(agent, driver):
-    session = await sessions.known(SESSION)
-    assert [each for each in drivers.every() if each.drives(session.host)] == [driver]
+async def test_its_session_is_known_as_that_agents(agent, kind):
+    assert (await sessions.known(SESSION)).agent is kind
 
 
 async def test_a_message_arrives_whole_with_its_id_and_only_once(agent):
@@ -179,37 +197,37 @@ async def test_a_message_arrives_whole_with_its_id_and_only_once(agent):
     assert "message-one" in text
 
 
-async def test_only_a_driver_that_can_wake_reaches_a_session_that_has_not_called(agent, driver):
-    can_wake = driver.can_wake(await sessions.known(SESSION))
+async def test_only_a_session_that_can_be_woken_is_reached_without_having_called(agent):
+    can_wake = (await sessions.known(SESSION)).can_be_woken
     assert (await send()).state == ("handed" if can_wake else "refused")
     assert await asyncio.to_thread(lambda: len(agent.received)) == (1 if can_wake else 0)
 
 
-async def test_a_message_is_received_only_once_the_model_is_seen_to_have_it(agent, driver):
+async def test_a_message_is_received_only_once_the_model_is_seen_to_have_it(agent, kind):
     message = await agent.take(send())
     await tracing.follow(message)
     assert (await db.read(Message.objects.get)).state == "handed"
     await agent.let_the_model_answer()
     await tracing.follow(message)
-    assert (await db.read(Message.objects.get)).state == ("received" if driver.can_trace else "handed")
+    assert (await db.read(Message.objects.get)).state == ("received" if kind.can_trace else "handed")
 
 
-async def test_the_transcript_is_read_or_refused_as_the_driver_says(agent, driver):
+async def test_the_transcript_is_read_or_refused_as_the_agent_says(agent, kind):
     await agent.take(send())
-    if driver.can_read_transcript:
+    if kind.can_read_transcript:
         [entry] = (await transcripts.read(SESSION)).entries
         assert WORDS in entry.text
     else:
         with pytest.raises(AgentError) as refused:
             await transcripts.read(SESSION)
-        assert refused.value.fault == driver.refusal
+        assert refused.value.fault == kind.refusal
 
 
 async def test_a_session_that_is_no_longer_heard_from_does_not_read_as_working(agent):
     await agent.take(send())
     session = await sessions.known(SESSION)
     assert session.state == "busy"
-    if session.listening_until:
-        session.listening_until = timezone.now() - timedelta(minutes=1)
+    if session.where.listening_until:
+        session.where.listening_until = timezone.now() - timedelta(minutes=1)
     session.updated_at = session.host.connected_until = timezone.now() - timedelta(days=1)
     assert session.state == "unknown"

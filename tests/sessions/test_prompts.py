@@ -20,15 +20,15 @@ def test_one_id_is_delivered_once_however_often_it_is_sent(bridged, bridge):
     assert send(bridged, its, delivery_id, prompt="Something else").status_code == 409
 
 
-@pytest.mark.parametrize(("arrived", "sends"), [(True, 1), (False, 2)])
-def test_a_host_that_dies_in_mid_call_leaves_it_uncertain_until_its_transcript_tells(bridged, bridge, arrived, sends):
+@pytest.mark.parametrize(("place", "sends"), [("queue", 1), ("absent", 2)])
+def test_a_host_that_dies_in_mid_call_leaves_it_uncertain_until_its_transcript_tells(bridged, bridge, place, sends):
     first, delivery_id = bridge(report(its := session_id())), unique("d")
     first.answers["prompt"] = lambda data: first.socket.close() or SILENCE
     for _ in range(2):
         answer = send(bridged, its, delivery_id)
         assert (answer.status_code, answer.json()["commitState"]) == (400, "unknown")
     second = bridge(report(its), greet=False)
-    second.answers["trace"] = lambda data: {"arrived": arrived}
+    second.answers["trace"] = lambda data: {"place": place}
     second.send(event="hello", data=second.hello)
     until(lambda: second.asked("trace") and send(bridged, its, delivery_id).status_code == 202)
     assert len(first.asked("prompt") + second.asked("prompt")) == sends

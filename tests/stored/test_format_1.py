@@ -1,19 +1,16 @@
 """Data that cfbfd7f wrote, with feedback in every state of delivery, and the bridge that it installed."""
 
 import lzma
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from rabisite.access.callers import digest_of
-from rabisite.agents.dsh.install import copies
 from tests.support import databases
 from tests.support.agent import Agent
 from tests.support.commands import run_command
 from tests.support.hooked import Hooked
 from tests.support.inboxes import Inboxes
-from tests.support.pair import Pair
 from tests.support.served import ServedSite
 from tests.support.site import QUICK
 from tests.support.waiting import until
@@ -80,21 +77,3 @@ def test_answers_and_approvals_still_count_and_an_open_request_can_be_answered(u
     with Agent(upgraded.origin, "default") as agent:
         for plan_id in ("approved", "asking"):
             assert agent.patch(plan_id, currentStepId="check").status_code == 200
-
-
-@pytest.mark.dsh
-def test_its_bridge_still_delivers(data):
-    with Pair(data.parent) as pair:
-        pair.start_site()
-        pair.install()
-        with tarfile.open(STORED / "bridge.tar.xz") as archive:
-            for file in archive:
-                (copies(pair.dsh.home)[1] / file.name).write_bytes(archive.extractfile(file).read())
-        pair.dsh.start().wait_for("connected")
-        its = pair.unbound_session("Old bridge")
-        pair.plan(its, gated=True)
-        pair.site.submit(pair.site.drawn(its), "#ask form", verdict="approved")
-        until(lambda: pair.site.drawn(its).text("#thread .delivery") == "Delivered")
-        [request] = pair.model.heard("Decision: approved")
-        assert "You approved" not in request.said  # Only a later bridge writes that line.
-        pair.assert_quiet()

@@ -68,4 +68,7 @@ class World:
         return True
 
     def _trace(self, asked):
-        return {"arrived": asked["promptId"] in self.endings, "ending": self.endings.get(asked["promptId"], "")}
+        ending = self.endings.get(asked["promptId"])
+        if ending is None:
+            return {"place": "absent"}
+        return {"place": "model" if ending else "conversation", "ending": ending}

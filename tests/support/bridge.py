@@ -41,7 +41,7 @@ class Bridge:
         self.sessions = {each["id"]: each for each in reports}
         self.calls, self.boards, self.since = [], defaultdict(dict), None
         self.answers = {"ping": lambda data: True, "prompt": lambda data: True, "session": self._session}
-        self.answers["trace"] = lambda data: {"arrived": True, "place": "model"}
+        self.answers["trace"] = lambda data: {"place": "model"}
         self.answers["excerpt"] = lambda data: {"messages": []}
         self.answers["usageLogs"] = lambda data: []
         self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello

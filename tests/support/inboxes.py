@@ -74,7 +74,7 @@ class Inboxes:
     def _trace(self, asked):
         with self.lock:
             place = self.places.get(asked["promptId"], "absent")
-        return {"arrived": place not in ("absent", "cancelled", "removed"), "place": place}
+        return {"place": place}
 
     def _recall(self, asked):
         with self.lock:

@@ -55,7 +55,7 @@ class Listener:
 
     def _call(self, name, arguments):
         call = {"name": name, "arguments": arguments, "sessionId": self.hooked.id, "callId": uuid.uuid4().hex}
-        call |= {"cwd": self.hooked.cwd, "client": "claude-code", "takesImages": True}
+        call |= {"cwd": self.hooked.cwd, "client": "claude-code"}
         site = self.hooked.site
         return site.http.post(site_access.TOOL, json=call, headers=site.agent_headers()).json()
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from plans.starting import checklists
 from plans.starting.forms import find_circle
-from rabisite.sessions.runs import programs
+from rabisite.agents.acp.agent import Acp
 
 
 @pytest.mark.parametrize(
@@ -48,14 +48,14 @@ def test_any_text_gives_a_titled_plan_that_has_all_its_words(text):
     ],
 )
 def test_it_reads_an_agents_command(line, key, words):
-    [program] = programs.acp_programs(f"\ufeff\r\n {line} \r\n")
+    [program] = Acp().commands(f"\ufeff\r\n {line} \r\n")
     assert (program.key, program.words) == (key, words)
 
 
 @pytest.mark.parametrize(("text", "words"), [('a "b', "not closed"), ("A: x\na: y", "Two agents"), ('""', "Enter a")])
 def test_it_names_the_mistake_in_a_command(text, words):
     with pytest.raises(ValidationError, match=words):
-        programs.acp_programs(text)
+        Acp().commands(text)
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=15))

@@ -10,10 +10,11 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rabisite.agents.claude import tokens
 from rabisite.clients.usage import from_the_site
-from rabisite.sessions.usage import prices, scanning
-from rabisite.sessions.usage.replies import UsedTokens
-from rabisite.sessions.usage.scanning import FileToRead
+from rabisite.sessions.local.replies import UsedTokens
+from rabisite.sessions.local.scanning import FileToRead
+from rabisite.sessions.usage import prices
 from rabisite.sessions.usage.totals import Total
 from tests.support import databases
 from tests.support.commands import call_command, run_command
@@ -126,7 +127,7 @@ def test_reading_in_two_parts_finds_what_one_reading_does(tmp_path, rows, share)
     file, found, position, state = tmp_path / "s.jsonl", {}, 0, ""
     for end in (int(len(content) * share), len(content)):
         file.write_bytes(content[:end])
-        read = scanning.read(FileToRead(str(file), "", 0, position, state))
+        read = tokens.read(FileToRead(str(file), "", 0, position, state))
         found |= {each.key: each.output for each in read.replies}
         position, state = read.position, read.state
     assert sorted(found.values()) == sorted(dict(rows).values())

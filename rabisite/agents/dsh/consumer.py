@@ -7,17 +7,16 @@ import logging
 from autobahn.exception import Disconnected
 
 from rabisite import manager
-from rabisite.agents.dsh import hosts, link, routing
+from rabisite.agents.dsh import hosts, link, reports, routing
 from rabisite.agents.dsh.link import BridgeLink, Frame, Malformed
+from rabisite.agents.dsh.models import Bridge
 from rabisite.runtime import db, rawhttp, tasks
 from rabisite.runtime.sockets import LeanConsumer
-from rabisite.sessions import catalogue
 from rabisite.sessions.errors import AgentError
-from rabisite.sessions.models import Host
 
 logger = logging.getLogger(__name__)
 
-Objection = Host.Objection
+Objection = Bridge.Objection
 
 # daphne cannot send a reason with a close code, so the bridge holds the texts for these.
 WRONG_TOKEN, RESTART = 4401, 4500
@@ -29,19 +28,19 @@ _consumers: dict[int, "BridgeConsumer"] = {}
 
 
 class BridgeConsumer(LeanConsumer):
-    host: Host | None = None
+    bridge: Bridge | None = None
     link: BridgeLink | None = None
     _serving: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
         token = (rawhttp.header(dict(self.scope), b"authorization") or "").removeprefix("Bearer ")
-        self.host = await db.write(hosts.admitted_by, token)
+        self.bridge = await db.write(hosts.admitted_by, token)
         await self.accept()  # Accept first, because a refused handshake cannot carry a close code.
-        if self.host is None:
+        if self.bridge is None:
             await self.close(WRONG_TOKEN)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        if self.host is None:
+        if self.bridge is None:
             return
         body = text_data.encode() if text_data else bytes_data or b""
         if len(body) > link.FRAME_LIMIT:
@@ -52,7 +51,7 @@ class BridgeConsumer(LeanConsumer):
             if self.link:
                 self.link.receive(frame)
             else:
-                await self._greet(self.host, frame)
+                await self._greet(self.bridge, frame)
         except (Malformed, manager.ManagerError):
             await self._object(Objection.MALFORMED)
 
@@ -62,9 +61,9 @@ class BridgeConsumer(LeanConsumer):
             self.link.close()
             del _consumers[self.link.host_id]
             tasks.spawn(db.write(hosts.disconnect, self.link.host_id))
-        self.host = self.link = None
+        self.bridge = self.link = None
 
-    async def _greet(self, host: Host, frame: Frame) -> None:
+    async def _greet(self, bridge: Bridge, frame: Frame) -> None:
         if frame.event != "hello" or not isinstance(frame.data, dict):
             raise Malformed
         if frame.data.get("protocol") != link.PROTOCOL:
@@ -72,18 +71,18 @@ class BridgeConsumer(LeanConsumer):
             return
         hello = link.typed(frame.data, hosts.Hello)
         async with _admission:
-            if rival := _consumers.get(host.pk):
+            if rival := _consumers.get(bridge.pk):
                 if await rival.is_alive():
                     await self._object(Objection.SECOND)
                     return
                 await rival.hang_up(RESTART)
-            elif await _is_alive_elsewhere(host):
+            elif await _is_alive_elsewhere(bridge):
                 await self._object(Objection.SECOND)
                 return
-            since = await db.write(hosts.connect, host.pk, hello)
-            self.link, _consumers[host.pk] = BridgeLink(host.pk, self._write), self
+            since = await db.write(hosts.connect, bridge.pk, hello)
+            self.link, _consumers[bridge.pk] = BridgeLink(bridge.pk, self._write), self
             self.link.open()
-            self._serving = tasks.spawn(self._serve(self.link, host.token_digest, since))
+            self._serving = tasks.spawn(self._serve(self.link, bridge.token_digest, since))
 
     async def is_alive(self) -> bool:
         """After sleep or a lost network, a dead connection still looks open."""
@@ -100,7 +99,7 @@ class BridgeConsumer(LeanConsumer):
     async def _serve(self, opened: BridgeLink, digest: str, since: int) -> None:
         code = WRONG_TOKEN
         try:
-            unsure = [] if since else await db.read(catalogue.in_mid_turn, opened.host_id)
+            unsure = [] if since else await db.read(reports.in_mid_turn, opened.host_id)
             await opened.tell("welcome", {"since": since, "unsure": unsure})
             await tasks.race(opened.run(), _beat(opened, digest))
         except Exception as error:
@@ -110,8 +109,8 @@ class BridgeConsumer(LeanConsumer):
         tasks.spawn(self.hang_up(code))
 
     async def _object(self, objection: Objection) -> None:
-        if self.host:
-            await db.write(hosts.note_objection, self.host.pk, objection)
+        if self.bridge:
+            await db.write(hosts.note_objection, self.bridge.pk, objection)
         await self.hang_up(CLOSE_CODES[objection])
 
     async def _write(self, text: str) -> None:
@@ -119,9 +118,9 @@ class BridgeConsumer(LeanConsumer):
             await self.send(text)
 
 
-async def _is_alive_elsewhere(host: Host) -> bool:
+async def _is_alive_elsewhere(bridge: Bridge) -> bool:
     try:
-        return await routing.to(host).call("ping", None, bool, _PROBE_SECONDS)
+        return await routing.to(bridge).call("ping", None, bool, _PROBE_SECONDS)
     except AgentError:
         return False
 

@@ -12,8 +12,8 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from rabisite.access import tickets
 from rabisite.access.roles import Caller, Role
 from rabisite.agents.dsh.link import BridgeLink
-from rabisite.runtime import db, quick_sql
-from rabisite.sessions.models import Host
+from rabisite.agents.dsh.models import Bridge
+from rabisite.runtime import db, files
 
 _PREFIX = "frame"
 
@@ -26,11 +26,15 @@ def secret() -> str:
     return salted_hmac("rabisite.frames", "secret", algorithm="sha256").hexdigest()
 
 
+def share_secret() -> None:
+    files.share(secret_file(), secret())
+
+
 async def sign_in(bridge: BridgeLink, shown: str) -> dict[str, str] | None:
     """A key for a page that is open, and a ticket that opens one."""
     if not constant_time_compare(shown, secret()):
         return None
-    key = _key_of(await db.read(Host.objects.get, pk=bridge.host_id))
+    key = _key_of(await db.read(Bridge.objects.get, pk=bridge.host_id))
     return {"key": key, "ticket": await tickets.issue(key)}
 
 
@@ -39,13 +43,13 @@ def holder_of(key: str) -> Caller | None:
     number = rest.partition(".")[0]
     if not (prefix == _PREFIX and number.isdecimal() and len(number) < 18):
         return None
-    host = quick_sql.first(Host, id=int(number))
-    if not (host and host.is_connected and constant_time_compare(key, _key_of(host))):
+    bridge = Bridge.objects.filter(pk=int(number)).first()
+    if not (bridge and bridge.host.is_connected and constant_time_compare(key, _key_of(bridge))):
         return None
     return Caller("DSH", Role.ADMIN, frame_key=key)  # The workspace's dialog edits rules, which needs an admin.
 
 
-def _key_of(host: Host) -> str:
+def _key_of(bridge: Bridge) -> str:
     """It changes when either side restarts. An open frame shows it to whatever takes the port of a stopped site."""
-    connection = f"{host.pk} {host.token_digest} {host.instance} {host.process}"
-    return f"{_PREFIX}.{host.pk}.{salted_hmac('rabisite.frames', connection, algorithm='sha256').hexdigest()}"
+    connection = f"{bridge.pk} {bridge.token_digest} {bridge.instance} {bridge.process}"
+    return f"{_PREFIX}.{bridge.pk}.{salted_hmac('rabisite.frames', connection, algorithm='sha256').hexdigest()}"

@@ -7,6 +7,8 @@ from rabisite.manager import wire
 from rabisite.sessions import asks
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, Argument
 
+QUESTION_TOOL = "ask_user_question"
+
 
 class BridgeRequest(wire.Wire, frozen=True):
     id: wire.Id

@@ -2,8 +2,9 @@
 
 from rabisite.agents.dsh.link import BridgeLink
 from rabisite.manager import wire
+from rabisite.sessions import titles
 from rabisite.sessions.models import Span
-from rabisite.sessions.turns import recording, titles
+from rabisite.sessions.turns import recording
 from rabisite.sessions.turns.recording import TurnStart
 
 

@@ -9,11 +9,11 @@ from rabisite.agents.dsh.link import BridgeLink
 from rabisite.manager import wire
 from rabisite.runtime import db, tasks
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions.catalogue import Milliseconds, Number
 from rabisite.sessions.errors import AgentError
+from rabisite.sessions.local.replies import Count, UsedTokens, key_for
 from rabisite.sessions.models import Bookmark
 from rabisite.sessions.usage import ledger, prices
-from rabisite.sessions.usage.replies import Count, UsedTokens, key_for
+from rabisite.sessions.values import Milliseconds, Number
 
 _LOADING_SECONDS = 120
 _PREFIX = "dsh:"
@@ -45,7 +45,7 @@ async def receive(_bridge: BridgeLink, log: BridgeLog) -> None:
 
 async def catch_up(bridge: BridgeLink) -> None:
     await bridge.listed.wait()
-    with contextlib.suppress(AgentError):  # An older bridge has no such call.
+    with contextlib.suppress(AgentError):  # The next connection tries again.
         logs = await bridge.call("usageLogs", None, list[BridgeLog], _LOADING_SECONDS)
         counted = await db.read(_positions) if logs else {}
         for log in logs:

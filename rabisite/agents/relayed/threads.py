@@ -8,14 +8,15 @@ from django.db import transaction
 from django.utils import timezone
 
 from rabisite import manager
-from rabisite.agents.dsh import hosts
 from rabisite.manager import ManagerError, wire
 from rabisite.runtime import db, live, tasks
-from rabisite.sessions import catalogue, topics
+from rabisite.sessions import hosts, topics, writer
 from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.events import Report
 from rabisite.sessions.models import Host
 
-ADAPTER = "dsh"
+KEY = "relayed"
+ADAPTER = "dsh"  # the Manager's name for the agent, which is also the key of the one that has a bridge
 LIST_SECONDS = 30
 
 _BELIEVED = timedelta(seconds=3 * LIST_SECONDS)
@@ -34,7 +35,7 @@ def list_if_due() -> None:
 
 
 def is_in_use() -> bool:
-    return manager.config.target().relays_sessions and not hosts.bridges().filter(listed=True).exists()
+    return manager.config.target().relays_sessions and not Host.objects.filter(agent_type=ADAPTER, listed=True).exists()
 
 
 async def refresh(session_id: str) -> None:
@@ -71,18 +72,18 @@ async def _list() -> None:
 def _store(target: str, threads: list[wire.Thread], *, whole: bool) -> None:
     if not is_in_use():
         return
-    host, _ = Host.objects.get_or_create(target=target)
+    host, _ = Host.objects.get_or_create(machine=hosts.this_machine(), agent_type=KEY, target=target)
     if not host.is_connected:
         live.publish_on_commit([topics.HOSTS])
     Host.objects.filter(pk=host.pk).update(connected_until=timezone.now() + _BELIEVED)
-    catalogue.store(host.pk, [_report(each) for each in threads])
+    writer.store(host, [_report(each) for each in threads])
     if whole:
-        catalogue.keep_only(host.pk, [each.id for each in threads])
+        writer.keep_only(host, [each.id for each in threads])
 
 
-def _report(thread: wire.Thread) -> catalogue.Report:
+def _report(thread: wire.Thread) -> Report:
     updated = manager.moment(thread.updated_at)
-    return catalogue.Report(
+    return Report(
         id=thread.id,
         title=thread.title,
         cwd=thread.cwd,

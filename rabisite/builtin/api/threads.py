@@ -9,7 +9,7 @@ from django.utils import timezone
 from msgspec import Meta
 
 from rabisite.access import audience, callers
-from rabisite.agents.dsh.driver import create_session
+from rabisite.agents.dsh import create_session
 from rabisite.builtin import documents, rules
 from rabisite.builtin.api import protocol
 from rabisite.builtin.errors import KeyReused, Refusal

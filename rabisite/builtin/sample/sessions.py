@@ -5,11 +5,10 @@ from typing import Any
 
 import msgspec
 
-from rabisite.builtin.sample.driver import KIND
-from rabisite.runtime import live, paths
-from rabisite.sessions import requests, todos, topics
+from rabisite.builtin.sample.agent import KIND
+from rabisite.runtime import live
+from rabisite.sessions import agents, events, hosts, requests, todos, topics, writer
 from rabisite.sessions.asks import AgentAsk
-from rabisite.sessions.hooks import reports
 from rabisite.sessions.models import Host, Message, Request, Session
 
 _FOR_GOOD = timedelta(days=36_500)
@@ -30,17 +29,18 @@ def remove() -> None:
 
 
 def _add(given: dict[str, Any], now: datetime) -> None:
-    connected = {"connected_until": now + _FOR_GOOD}
-    host = Host.objects.get_or_create(agent_type=KIND, home=given["agent"], defaults=connected)[0]
-    at, folder = now - timedelta(minutes=given["minutesAgo"]), given["repository"]
-    row = Session(host=host, session_id=given["id"], branch=given["branch"], updated_at=at)
-    row.stored_title, row.is_named = given["title"], True
-    row.cwd, row.repository = folder, folder
-    row.workspace = row.repository_key = paths.workspace_identity(folder)
-    row.stored_todos = todos.from_items(given.get("todos"))
+    host = hosts.of(agents.named(KIND), hosts.this_machine(), variant=given["agent"])
+    Host.objects.filter(pk=host.pk).update(connected_until=now + _FOR_GOOD)
+    at = now - timedelta(minutes=given["minutesAgo"])
+    session = Session(host=host, session_id=given["id"], stored_title=given["title"], is_named=True)
+    details = writer.place_of(given["repository"], is_here=False) | {"branch": given["branch"]}
+    writer.apply(session, events.TurnBegan(), at, stored_todos=todos.from_items(given.get("todos")), **details)
     if "lastWords" in given:
         ending = "error" if "error" in given else "completed"
-        reports.change(row, **reports.turn_ended(row, ending, at, given.get("error", ""), given["lastWords"]))
-    reports.set_state(row, given["state"])
+        writer.apply(session, events.TurnEnded(ending, given.get("error", ""), given["lastWords"]), at)
     if "ask" in given:
-        requests.note(row.session_id, "sample", msgspec.convert(given["ask"], AgentAsk), at, channel=requests.DIRECT)
+        asked = events.Asked(msgspec.convert(given["ask"], AgentAsk))
+        writer.apply(session, asked, at)
+        requests.note(session.session_id, "sample", asked.ask, at, channel=requests.DIRECT)
+    if given["state"] == Session.State.ENDED:
+        writer.apply(session, events.Closed(), at)

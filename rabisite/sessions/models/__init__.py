@@ -1,13 +1,15 @@
+from rabisite.sessions.models.hosts import Host, Machine
 from rabisite.sessions.models.messages import Message, message_changed
 from rabisite.sessions.models.requests import Request
 from rabisite.sessions.models.runs import Run
-from rabisite.sessions.models.sessions import Host, Session
+from rabisite.sessions.models.sessions import Session, Whereabouts
 from rabisite.sessions.models.turns import Span, Turn
 from rabisite.sessions.models.usage import Bookmark, ModelReply, Spending
 
 __all__ = [
     "Bookmark",
     "Host",
+    "Machine",
     "Message",
     "ModelReply",
     "Request",
@@ -16,5 +18,6 @@ __all__ = [
     "Span",
     "Spending",
     "Turn",
+    "Whereabouts",
     "message_changed",
 ]

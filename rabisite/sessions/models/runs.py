@@ -16,7 +16,9 @@ RUN_BELIEVED = timedelta(seconds=30)
 class RunQuerySet(models.QuerySet["Run"]):
     def orphaned(self, now: datetime) -> Self:
         others = self.exclude(holder=leases.PROCESS)
-        return others if leases.is_alone() else others.filter(alive_until__lt=now)
+        if leases.is_alone():
+            return others
+        return others.filter(alive_until__lt=now)
 
 
 class Run(models.Model):
@@ -27,7 +29,6 @@ class Run(models.Model):
     holder = models.CharField(max_length=64, editable=False)  # the site's process
     alive_until = models.DateTimeField(editable=False)
     pid = models.IntegerField(null=True)  # of the agent
-    is_stopping = models.BooleanField(default=False, editable=False)
 
     objects = RunQuerySet.as_manager()
 

@@ -1,16 +1,20 @@
-"""Hosts, and the catalogue of their sessions."""
+"""The catalogue of sessions."""
 
+from dataclasses import fields
 from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from rabisite import manager
 from rabisite.access import audience
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, paths
-from rabisite.sessions import drivers, todos
+from rabisite.sessions import states, todos
+from rabisite.sessions.agents import Agent
+from rabisite.sessions.local.agent import LocalAgent
+from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.models.hosts import Host
 from rabisite.sessions.todos import TodoList
 
 SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
@@ -18,81 +22,16 @@ SILENCE = timedelta(hours=3)  # An agent that was killed never says that its tur
 _ID_SHOWN = 6
 
 
-class Host(models.Model):
-    """A source of sessions: a DSH with the bridge, a DSH relayed by the Manager `target`, or another agent."""
-
-    class Objection(models.TextChoices):
-        PROTOCOL = "protocol", _("The bridge is of another version. Run `rabisite install-bridge`, then restart DSH.")
-        SECOND = "second", _("A second DSH with the same DSH_HOME tried to connect, and was refused.")
-        MALFORMED = "malformed", _("The bridge sent a malformed message, and was disconnected.")
-        TOO_LARGE = "too_large", _("The bridge sent an oversized message, and was disconnected.")
-
-    agent_type = models.CharField(_("kind"), max_length=20, default="dsh")
-    home = models.TextField(_("folder"), blank=True)
-    token_digest = models.CharField(max_length=64, blank=True, editable=False)
-    target = models.TextField(_("Manager"), blank=True)
-    origins = models.TextField(_("addresses"), blank=True)  # separated by spaces
-    bridge_version = models.CharField(_("bridge version"), max_length=100, blank=True)
-    executable = models.TextField(_("program"), blank=True)
-    # One run of the bridge, and how far its changes have been stored. Together they say what was missed.
-    instance = models.CharField(max_length=100, blank=True, editable=False)
-    cursor = models.BigIntegerField(default=0, editable=False)
-    listed = models.BooleanField(_("sessions read"), default=False)
-    connected_until = models.DateTimeField(null=True, editable=False)
-    process = models.CharField(max_length=64, blank=True, editable=False)  # of the site, that it is connected to
-    created_at = models.DateTimeField(_("created"), default=timezone.now)
-    objection = models.CharField(_("last refusal"), max_length=20, choices=Objection, blank=True)
-
-    class Meta:
-        ordering = ["pk"]
-        constraints = [models.UniqueConstraint(fields=["agent_type", "home", "target"], name="one_host")]
-        verbose_name = _("host")
-        verbose_name_plural = _("hosts")
-
-    def __str__(self) -> str:
-        return self.home or self.target or self.agent_type
-
-    @property
-    def is_elsewhere(self) -> bool:
-        """It is on another machine, and known by the name of its token."""
-        return self.home.endswith(" (token)")
-
-    @property
-    def driver(self) -> drivers.Driver:
-        return drivers.of(self)
-
-    @property
-    def is_in_use(self) -> bool:
-        """One that another Manager than the current one relayed is not."""
-        return self.target in ("", manager.config.target().key)
-
-    @property
-    def kind(self) -> str:
-        return self.driver.kind_of(self)
-
-    @property
-    def agent_name(self) -> str:
-        return self.driver.name_of(self)
-
-    @property
-    def is_connected(self) -> bool:
-        # Its sessions call in by themselves, so there is no connection to lose.
-        if not self.driver.has_connection:
-            return True
-        return bool(self.connected_until and self.connected_until > timezone.now())
+class SessionManager(models.Manager["Session"]):
+    def get_queryset(self) -> models.QuerySet["Session"]:
+        """With all that its properties need, since async code cannot fetch that later."""
+        return super().get_queryset().select_related("host__machine", "whereabouts")
 
 
 class Session(models.Model):
-    """What a host last said of a session. The conversation itself stays with the host."""
+    """What its agent last said of a session. The conversation itself stays with the agent."""
 
-    class State(models.TextChoices):
-        IDLE = "idle", _("Your turn")
-        BUSY = "busy", _("Working")
-        WAITING = "waiting", _("Blocked on you")
-        ENDED = "ended", _("Ended")
-        ARCHIVED = "archived", _("Archived")
-        UNKNOWN = "unknown", _("State unknown")
-
+    State = states.State
     FAILURES = ("error", "interrupted")
 
     host = models.ForeignKey(Host, models.CASCADE, related_name="sessions", verbose_name=_("host"))
@@ -115,12 +54,8 @@ class Session(models.Model):
     # The last event with an attachment or a changed file.
     resource_seq = models.BigIntegerField(default=-1, editable=False, db_index=True)
     updated_at = models.DateTimeField(_("updated"), null=True)
-    # Of an agent with hooks: its transcript's file, and the plan context that it was last given.
-    transcript = models.TextField(blank=True, editable=False)
-    context_key = models.CharField(max_length=64, blank=True, editable=False)
+    state_at = models.DateTimeField(null=True, editable=False)  # when `reported` was last set
     spoke_at = models.DateTimeField(null=True, editable=False)  # when its model last ended a turn or called a tool
-    # By plan: the steps as the tools last numbered them for the model.
-    shown_steps = models.JSONField(default=dict, editable=False)
 
     repository = models.TextField(_("repository"), blank=True)  # the main checkout; outside git, `cwd`
     repository_key = models.TextField(blank=True, editable=False)  # in normal form
@@ -135,13 +70,7 @@ class Session(models.Model):
     dismissed_at = models.DateTimeField(null=True, editable=False)
     archived_at = models.DateTimeField(null=True, editable=False)
 
-    # Of an agent with hooks, on this machine: its process, and how much of its transcript has been seen.
-    process = models.JSONField(default=dict, editable=False)
-    transcript_size = models.BigIntegerField(default=-1, editable=False)
-    state_at = models.DateTimeField(null=True, editable=False)  # when `reported` was last set
-    listening_until = models.DateTimeField(null=True, editable=False)  # while a hook waits to wake it, or a run lives
-    # Of an ACP agent, which knows the session by an id of its own.
-    agent_session_id = models.TextField(blank=True, editable=False)
+    objects = SessionManager()
 
     class Meta:
         indexes = [
@@ -154,10 +83,48 @@ class Session(models.Model):
     def __str__(self) -> str:
         return self.title or self.session_id
 
+    def reload(self) -> None:
+        self.refresh_from_db(from_queryset=Session.objects.all())
+
+    @property
+    def agent(self) -> Agent:
+        return self.host.agent
+
+    @property
+    def status(self) -> states.Status:
+        return states.Status(*(getattr(self, each.name) for each in fields(states.Status)))
+
+    @property
+    def where(self) -> "Whereabouts":
+        """An unsaved one for a session that has none."""
+        return getattr(self, "whereabouts", None) or Whereabouts(session=self)
+
+    @property
+    def local(self) -> LocalSession:
+        where = self.where
+        known = (where.transcript, self.cwd, where.process, where.agent_session_id)
+        return LocalSession(self.session_id, *known, self.status, self.stored_todos)
+
+    @property
+    def is_run_by_site(self) -> bool:
+        """Any other can also be answered in a window of its own."""
+        return self.where.is_run_by_site
+
+    @property
+    def is_in_terminal(self) -> bool:
+        """Only for such a session may a hook speak."""
+        return isinstance(self.agent, LocalAgent) and not self.is_run_by_site
+
+    @property
+    def works_here(self) -> bool:
+        return self.host.is_here and self.agent.has_folders
+
     @property
     def title(self) -> str:
         """As the present audience may see it."""
-        return self.stored_title if audience.is_owner() else self.public_title
+        if audience.is_owner():
+            return self.stored_title
+        return self.public_title
 
     @property
     def public_title(self) -> str:
@@ -171,32 +138,41 @@ class Session(models.Model):
         return self.title != self.stored_title
 
     @property
-    def state(self) -> "Session.State":
-        if self.is_unheard:
+    def state(self) -> states.State:
+        is_away = not self.host.is_connected and self.reported != self.State.ARCHIVED
+        if is_away or self.is_unheard:
             return self.State.UNKNOWN
-        if self.host.is_connected or self.reported == self.State.ARCHIVED:
-            return self.State(self.reported)
-        return self.State.UNKNOWN
+        return self.State(self.reported)
 
     @property
     def is_unheard(self) -> bool:
         """Nothing watches its process, and it has been silent for too long to be believed."""
-        if self.host.driver.has_connection or self.process or not self.updated_at or self.reported == self.State.ENDED:
+        if self.agent.has_connection or self.where.process or self.reported == self.State.ENDED:
             return False
-        now = timezone.now()
+        if not self.updated_at:
+            return False
+        now, until = timezone.now(), self.where.listening_until
         # A waiting hook calls again at once, unless its machine has gone to sleep.
-        if self.listening_until and self.updated_at < self.listening_until:
-            return self.listening_until < now
+        if until and self.updated_at < until:
+            return until < now
         return self.is_in_turn and now - self.updated_at > SILENCE
 
     @property
     def is_in_turn(self) -> bool:
-        return self.reported in (self.State.BUSY, self.State.WAITING)
+        return self.reported in states.IN_TURN
+
+    def has_spoken_since(self, moment: datetime) -> bool:
+        return self.spoke_at is not None and self.spoke_at > moment
+
+    def has_ended_since(self, moment: datetime) -> bool:
+        return self.ended_at is not None and self.ended_at > moment
 
     @property
     def waits_since(self) -> datetime | None:
         """A turn that waits for the user stands still, as a session does between turns."""
-        return self.asked_at if self.reported == self.State.WAITING else None
+        if self.reported == self.State.WAITING:
+            return self.asked_at
+        return None
 
     @property
     def is_at_rest(self) -> bool:
@@ -209,21 +185,45 @@ class Session(models.Model):
 
     @property
     def can_be_woken(self) -> bool:
-        return self.host.driver.can_wake(self)
+        """Whether the site can start a turn. Otherwise a message waits until the session calls in."""
+        if not isinstance(self.agent, LocalAgent):
+            return self.agent.wakes_over_connection
+        if self.reported == self.State.ENDED:
+            return False
+        return self.is_run_by_site or self.where.is_listening or self.agent.can_wake(self.local)
 
     @property
     def can_be_stopped(self) -> bool:
-        return self.state in (self.State.BUSY, self.State.WAITING) and self.host.driver.can_stop(self)
+        if self.state not in states.IN_TURN:
+            return False
+        if not isinstance(self.agent, LocalAgent):
+            return self.agent.stops_over_connection
+        is_by_hook = self.agent.stops_by_hook and self.where.is_listening
+        return self.is_run_by_site or is_by_hook or self.agent.can_stop(self.local)
+
+    @property
+    def resume_arguments(self) -> list[str]:
+        """The command with which a person opens it again in a terminal, if any. It ends with the id."""
+        if not (isinstance(self.agent, LocalAgent) and self.agent.resume_command):
+            return []
+        # An id that begins with a dash would be read as an option.
+        if self.session_id.startswith("-") or not (self.where.has_hooks or self.is_run_by_site):
+            return []
+        return [*self.agent.resume_command, self.session_id]
 
     @property
     def places(self) -> set[str]:
         """The workspaces whose rules may apply to it. A worktree belongs to its repository."""
-        return {self.workspace, self.repository_key} if self.is_worktree else {self.workspace}
+        if self.is_worktree:
+            return {self.workspace, self.repository_key}
+        return {self.workspace}
 
     @property
     def plans_from(self) -> str:
         """The session whose plans a fork shares until they are its own."""
-        return "" if self.has_inherited else self.forked_from
+        if self.has_inherited:
+            return ""
+        return self.forked_from
 
     @property
     def repository_name(self) -> str:
@@ -238,3 +238,25 @@ class Session(models.Model):
         titles = [each["title"] for each in self.stored_todos]
         lines = (" ".join([self.repository_name, self.branch, *titles]), self.stored_title)
         return "\n".join(" ".join(cleaning.words_of(line)) for line in lines)
+
+
+class Whereabouts(models.Model):
+    """Where a session of a `LocalAgent` is on its machine, and how the site reaches it."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="whereabouts")
+    is_run_by_site = models.BooleanField(default=False)
+    has_hooks = models.BooleanField(default=False)  # More is known of it than its tool calls.
+    # Only on this machine, so that a caller on another cannot make the site read a file on this one.
+    transcript = models.TextField(blank=True)
+    transcript_size = models.BigIntegerField(default=-1)  # when it was last looked at
+    process = models.JSONField(default=dict)
+    agent_session_id = models.TextField(blank=True)  # if the agent knows it by an id of its own
+    listening_until = models.DateTimeField(null=True)  # while a hook waits to wake it, or a run lives
+    is_stopping = models.BooleanField(default=False)  # Whichever of those two listens is to stop its turn.
+
+    def __str__(self) -> str:
+        return self.transcript
+
+    @property
+    def is_listening(self) -> bool:
+        return self.listening_until is not None and self.listening_until > timezone.now()

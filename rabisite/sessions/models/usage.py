@@ -57,7 +57,7 @@ class Spending(Tokens):
 class Bookmark(models.Model):
     """How far a transcript has been counted."""
 
-    name = models.TextField(primary_key=True)  # A file's path, or a session's id in DSH.
+    name = models.TextField(primary_key=True)  # A file's path, or the id of a log that a host reads out.
     version = models.TextField()  # The file's size and time. While that is the same, there is nothing new.
     position = models.BigIntegerField()
     state = models.TextField(blank=True)  # What its reader must remember of the part before.

@@ -1,58 +1,63 @@
-"""Moving a session of Claude Code or Codex between a terminal and the site. Only one of them may run it."""
+"""Moving a session between a terminal and the site. Only one of them may run it."""
 
 from collections.abc import Collection
 from pathlib import Path
 
 from django.db import transaction
-from django.utils import timezone
 
-from rabisite.sessions import catalogue
-from rabisite.sessions.hooks import claude_files, codex_processes, reports
-from rabisite.sessions.hooks.kinds import CLAUDE, CODEX, KINDS
+from rabisite.runtime import db
+from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue, events, local_agents, programs, writer
+from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.models import Run, Session
-from rabisite.sessions.runs import programs, records
 
 
 def can_resume(session: Session) -> bool:
     """Whether the site could run the next turn of a session that has ended."""
     if session.reported != Session.State.ENDED or session.is_blank or session.session_id.startswith("-"):
         return False
-    if session.host.agent_type not in (records.HOST_TYPE, *KINDS):
+    if not isinstance(session.agent, LocalAgent):
         return False
-    program = programs.find(session.host.kind)
-    return bool(program and program.executable and _is_here(session))
+    command = programs.find(session.agent, session.host.kind)
+    return bool(command and command.executable and _has_its_files(session))
 
 
 @transaction.atomic
 def to_the_site(session_id: str) -> None:
     session = catalogue.find(session_id)
     if session and can_resume(session):
-        host = records.host_for(session.host.kind)
-        reports.set_state(session, Session.State.IDLE, host=host, process={}, updated_at=timezone.now())
+        writer.locate(session, is_run_by_site=True, process={})
+        writer.apply(session, events.Opened())
 
 
 @transaction.atomic
-def to_a_terminal(session_id: str, seq: int) -> bool:
+def to_a_terminal(session: Session, seq: int) -> bool:
     """Returns whether it moved. What was seen of it at `seq` may have been the site's own run, which moves nothing."""
-    session = catalogue.find(session_id)
-    if session is None or session.host.agent_type != records.HOST_TYPE or session.host.kind not in KINDS:
+    if not (session.is_run_by_site and session.resume_arguments):
         return False
-    if session.seq != seq or Run.objects.filter(session_id=session_id).exists():
+    session.reload()
+    if session.seq != seq or Run.objects.filter(session_id=session.session_id).exists():
         return False
-    reports.set_state(session, Session.State.IDLE, host=reports.host_of(session.host.kind))
+    writer.locate(session, is_run_by_site=False, has_hooks=True)
+    writer.apply(session, events.Opened())
     return True
 
 
-def in_terminals(sessions: Collection[Session]) -> list[Session]:
-    """Those that another process has open. It needs no hooks, which the user may not have installed."""
-    homes = {claude_files.home_of(each.transcript) for each in sessions if each.host.kind == CLAUDE.key}
-    listed = {each.session_id for home in filter(None, homes) for each in claude_files.terminals_in(home)}
-    held = codex_processes.holders() if any(each.host.kind == CODEX.key for each in sessions) else {}
-    return [each for each in sessions if each.session_id in listed or Path(each.transcript).name in held]
+async def give_up_those_in_terminals(sessions: Collection[Session]) -> bool:
+    """Returns whether any moved. It needs no hooks, which the user may not have installed."""
+    moved = []
+    for agent in local_agents.every():
+        own = [each for each in sessions if each.agent is agent and agent.resume_command]
+        if not own:
+            continue
+        for session, seen in zip(own, await in_thread(agent.sight, [each.local for each in own]), strict=True):
+            if seen.process:
+                moved.append(await db.write(to_a_terminal, session, session.seq))
+    return any(moved)
 
 
-def _is_here(session: Session) -> bool:
+def _has_its_files(session: Session) -> bool:
     try:
-        return bool(session.cwd) and Path(session.cwd).is_dir() and Path(session.transcript).is_file()
+        return bool(session.cwd) and Path(session.cwd).is_dir() and Path(session.where.transcript).is_file()
     except (OSError, ValueError):
         return False

@@ -6,32 +6,28 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from rabisite.machine import repositories
-from rabisite.runtime import leases, live, paths
-from rabisite.sessions import catalogue, requests, topics
-from rabisite.sessions.asks import AgentAnswer
+from rabisite.runtime import leases, live
+from rabisite.sessions import catalogue, events, hosts, requests, topics, writer
 from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.hooks import reports
-from rabisite.sessions.models import Host, Request, Run, Session
+from rabisite.sessions.local.agent import LocalAgent
+from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.models import Request, Run, Session, Whereabouts
 from rabisite.sessions.models.runs import RUN_BELIEVED
-from rabisite.sessions.runs.protocols import TurnResult
-
-HOST_TYPE = "run"
 
 
-def host_for(key: str) -> Host:
-    """One for each agent, whose key stands in place of a folder."""
-    return Host.objects.get_or_create(agent_type=HOST_TYPE, home=key)[0]
-
-
-def new_session(key: str, cwd: str, title: str) -> Session:
-    """Unsaved, and without an id."""
-    place = repositories.of(cwd).columns | {"cwd": cwd, "workspace": paths.workspace_identity(cwd)}
-    return Session(host=host_for(key), stored_title=title, is_named=True, is_blank=True, **place)
+def new_session(agent: LocalAgent, key: str, cwd: str, title: str) -> Session:
+    """Unsaved, and without an id. `key` is that of one of the agent's commands."""
+    home, variant = None, ""
+    if agent.installation:
+        home = agent.installation.usual_home()
+    if key != agent.key:
+        variant = key
+    host = hosts.of(agent, hosts.this_machine(), home, variant)
+    return Session(host=host, stored_title=title, is_named=True, is_blank=True, **writer.place_of(cwd))
 
 
 def claim(session_id: str) -> Run:
-    """Codex names a new session only later, so until then the mark stands in for its id."""
+    """An agent may name a new session only later. Until then the mark stands in for its id."""
     mark = uuid.uuid4().hex
     try:
         with transaction.atomic():
@@ -46,37 +42,24 @@ def claim(session_id: str) -> Run:
 
 
 @transaction.atomic
-def note_opened(run: Run, session: Session, pid: int | None) -> None:
-    run.session_id = session.session_id
+def note_opened(run: Run, session: Session, opened: LocalSession, pid: int | None) -> None:
+    run.session_id = session.session_id = opened.session_id
     Run.objects.filter(pk=run.pk).update(session_id=run.session_id, pid=pid)
     if session.pk is None:
-        # Claude Code's own hook may have reported it a moment ago, as a session in a terminal.
+        # The agent's own hook may have reported it a moment ago, as a session in a terminal.
         Session.objects.filter(session_id=session.session_id, is_blank=True).delete()
-        reports.change(session, updated_at=timezone.now(), state_at=timezone.now())
-    else:
-        update(session, agent_session_id=session.agent_session_id)
+    writer.apply(session, events.Opened())
+    known = {"transcript": opened.transcript, "agent_session_id": opened.agent_session_id}
+    writer.locate(session, is_run_by_site=True, is_stopping=False, **known)
 
 
 @transaction.atomic
-def begin_turn(session: Session, text: str) -> None:
-    if row := catalogue.find(session.session_id):
-        reports.begin_turn(row, text)
-        reports.change(row, updated_at=timezone.now(), listening_until=timezone.now() + RUN_BELIEVED)
-
-
-@transaction.atomic
-def update(session: Session, **changes: Any) -> None:
-    """The runner's copy of the row is old by now, so only these fields and the transcript are written."""
-    if row := catalogue.find(session.session_id):
-        reports.change(row, transcript=session.transcript, updated_at=timezone.now(), **changes)
-
-
-@transaction.atomic
-def note_reply(session: Session) -> None:
-    now = timezone.now()
-    row = Session.objects.filter(session_id=session.session_id)
-    row.update(transcript=session.transcript, spoke_at=now, updated_at=now)
-    live.publish_on_commit([topics.transcript(session.session_id)])
+def report(opened: LocalSession, event: events.Event, **details: Any) -> None:
+    if session := catalogue.find(opened.session_id):
+        writer.apply_to_fresh(session, event, timezone.now(), details)
+        writer.locate(session, transcript=opened.transcript)
+        if isinstance(event, events.TurnBegan):
+            writer.locate(session, listening_until=timezone.now() + RUN_BELIEVED)
 
 
 @transaction.atomic
@@ -85,43 +68,22 @@ def renew(run: Run) -> bool:
     until = timezone.now() + RUN_BELIEVED
     if not Run.objects.filter(pk=run.pk).update(alive_until=until):
         return False
-    Session.objects.filter(session_id=run.session_id).exclude(listening_until=None).update(listening_until=until)
+    where = Whereabouts.objects.filter(session__session_id=run.session_id)
+    where.exclude(listening_until=None).update(listening_until=until)
     return True
 
 
 @transaction.atomic
-def take_answer(request: Request) -> AgentAnswer | None:
-    row = Request.objects.filter(pk=request.pk, state=Request.State.SENDING)
-    answered = row.first()
-    if answered is None:
-        return None
-    requests.move(row, Request.State.ANSWERED)
-    _go_on(request.session_id)
-    return answered.agent_answer
-
-
-@transaction.atomic
-def withdraw(request: Request) -> None:
-    if requests.move(Request.objects.waiting().filter(pk=request.pk), Request.State.WITHDRAWN):
-        _go_on(request.session_id)
-
-
-@transaction.atomic
-def finish(run: Run, result: TurnResult, transcript: str = "") -> None:
+def finish(run: Run, end: events.TurnEnded, transcript: str) -> None:
     """Its process is gone."""
-    if not Run.objects.filter(pk=run.pk).delete()[0]:
+    was_running = Run.objects.filter(pk=run.pk).delete()[0]
+    session = catalogue.find(run.session_id)
+    if not (was_running and session):
         return
-    row, now = catalogue.find(run.session_id), timezone.now()
-    if row is None:
-        return
-    requests.move(Request.objects.waiting_in(row.session_id), Request.State.WITHDRAWN)
-    if row.is_in_turn:
-        reports.end_turn(row, result.ending, now, result.code, result.last_words)
-    elif row.is_blank:  # It never had a turn, so there is nothing to resume.
-        reports.set_state(row, Session.State.ENDED)
-    reports.change(row, listening_until=None, updated_at=now, transcript=transcript or row.transcript)
-
-
-def _go_on(session_id: str) -> None:
-    if row := catalogue.find(session_id):
-        reports.go_on(row)
+    requests.move(Request.objects.waiting_in(session.session_id), Request.State.WITHDRAWN)
+    if session.is_in_turn:
+        writer.apply(session, end)
+    elif session.is_blank:  # It never had a turn, so there is nothing to resume.
+        writer.apply(session, events.Closed())
+    writer.locate(session, listening_until=None, is_stopping=False, transcript=transcript or session.where.transcript)
+    live.publish_on_commit(topics.all_of(session.session_id))  # A message may have waited for the process to go.

@@ -2,26 +2,24 @@
 
 import asyncio
 import contextlib
+import time
 import uuid
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from django.db import Error
-from django.utils import timezone
 
 from rabisite.runtime import db, live, tasks
-from rabisite.sessions import messages, requests, todos, topics
+from rabisite.sessions import answers, events, local_agents, messages, programs, requests, titles, todos, topics, writer
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
 from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.hooks import reports
-from rabisite.sessions.hooks.kinds import CLAUDE, CODEX
-from rabisite.sessions.models import Message, Request, Run, Session
+from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.local.agent import LocalAgent
+from rabisite.sessions.local.process import MARK, AgentProcess
+from rabisite.sessions.models import Message, Request, Run, Session, Whereabouts
 from rabisite.sessions.models.runs import RUN_BELIEVED
-from rabisite.sessions.runs import programs, records
-from rabisite.sessions.runs.claude import ClaudeClient
-from rabisite.sessions.runs.process import MARK, AgentProcess
-from rabisite.sessions.runs.protocols import AgentClient, TurnListener, TurnResult
-from rabisite.sessions.turns import recording, titles
+from rabisite.sessions.runs import records
+from rabisite.sessions.turns import recording
 from rabisite.sessions.turns.recording import TurnStart
 
 _OPENING_SECONDS = 90
@@ -29,16 +27,19 @@ _PROMPT_SECONDS = 120  # A new session waits this long for its first prompt.
 _STOPPING_SECONDS = 5  # Then an agent that has not stopped is killed.
 _LOOK_SECONDS = 2
 _RETRY_SECONDS = 2
+_REPLY_SECONDS = 0.5  # An agent may report every few letters.
 
 # Those of new sessions, which most agents forget unless the same process gives them a turn.
 _unprompted: dict[str, "Runner"] = {}
 
 
 class Runner:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._client = _client_for(session, self)
-        self._result = TurnResult("interrupted")
+    def __init__(self, agent: LocalAgent, row: Session) -> None:
+        self._agent, self._row = agent, row
+        self._session = row.local  # The client fills it in.
+        self._client = agent.client(self._session, self)
+        self._spoke_at = float("-inf")
+        self._result = TurnEnded("interrupted")
         self._is_prompted, self._has_failed = asyncio.Event(), False
 
     async def check(self) -> None:
@@ -54,7 +55,8 @@ class Runner:
             self._start_process(self._run.mark)
             async with self._opening():
                 await tasks.race(self._open_session(), self._renew())
-                await db.write(records.note_opened, self._run, self._session, self._client.process.agent_pid)
+                pid = self._client.process.agent_pid
+                await db.write(records.note_opened, self._run, self._row, self._session, pid)
         except Exception:
             await db.write(Run.objects.filter(pk=self._run.pk).delete)
             raise
@@ -63,54 +65,55 @@ class Runner:
     async def prompt(self, text: str) -> None:
         session = self._session
         try:
-            await db.write(records.begin_turn, session, text)
+            await db.write(records.report, session, events.TurnBegan(text))
             await recording.begin(session.session_id, session.cwd, TurnStart(titles.of_turn(text), session.cwd))
             async with asyncio.timeout(_OPENING_SECONDS):
                 await self._client.prompt(text)
         except Exception as error:
-            self._result, self._has_failed = TurnResult("error", await self._cause_of(error)), True
-            raise error if isinstance(error, AgentError) else AgentError(Fault.GONE) from None
+            self._result, self._has_failed = TurnEnded("error", await self._cause_of(error)), True
+            if isinstance(error, AgentError):
+                raise
+            raise AgentError(Fault.GONE) from None
         finally:
             self._is_prompted.set()
 
     async def ask(self, asked: AgentAsk) -> AgentAnswer:
         await self.note_reply()
-        row = await db.read(Session.objects.get, session_id=self._session.session_id)
-        with live.Subscription(topics.session(row.session_id)) as notices:
-            request = await db.write(reports.ask, row, asked, "", timezone.now(), channel=requests.DIRECT)
-            answered = Request.objects.filter(pk=request.pk, state=Request.State.SENDING)
-            try:
-                while True:
-                    await notices.take(_LOOK_SECONDS)
-                    if await db.read(answered.exists) and (answer := await db.write(records.take_answer, request)):
-                        return answer
-            except asyncio.CancelledError:
-                tasks.spawn(db.write(records.withdraw, request))
-                raise
+        request = await db.write(writer.ask, self._row, events.Asked(asked), channel=requests.DIRECT)
+        try:
+            # Without an answer it was closed, and the end of the turn is about to cancel this.
+            return await answers.wait_for(request) or await asyncio.Future[AgentAnswer]()
+        except asyncio.CancelledError:
+            row = Request.objects.waiting().filter(pk=request.pk)
+            tasks.spawn(db.write(answers.end, request.session_id, row, Request.State.WITHDRAWN))
+            raise
 
     async def note_reply(self) -> None:
-        now, before = timezone.now(), self._session.spoke_at
-        if before is None or abs(now - before).total_seconds() > 0.5:  # ACP reports every few letters.
-            self._session.spoke_at = now
-            await db.write(records.note_reply, self._session)
+        if time.monotonic() - self._spoke_at > _REPLY_SECONDS:
+            self._spoke_at = time.monotonic()
+            await db.write(records.report, self._session, events.Spoke())
 
     async def note_todos(self, stored: todos.Stored) -> None:
-        if stored != self._session.stored_todos:
-            self._session.stored_todos = stored
-            await db.write(records.update, self._session, stored_todos=stored)
+        if stored != self._session.todos:
+            self._session.todos = stored
+            await db.write(records.report, self._session, events.Heard(), stored_todos=stored)
 
     async def queue_reply(self, text: str) -> None:
         message_id, session_id = f"reply-{uuid.uuid4().hex[:16]}", self._session.session_id
         await db.write(messages.queue, message_id, session_id, text, {"type": "user"}, kind=Message.Kind.REPLY)
 
     def _start_process(self, mark: str) -> None:
-        program = programs.find(self._session.host.home)
-        if program is None:
-            raise AgentError(Fault.NO_PROGRAM, self._session.host.home)
+        command = programs.find(self._agent, self._row.host.kind)
+        if command is None:
+            raise AgentError(Fault.NO_PROGRAM, self._row.host.kind)
         if not Path(self._session.cwd).is_dir():
             raise AgentError(Fault.NO_FOLDER, self._session.cwd)
-        command = [*program.command(), *self._client.arguments()]
-        self._client.process = AgentProcess(command, self._session.cwd, self._client.variables() | {MARK: mark})
+        self._client.process = AgentProcess(
+            [*command.to_run(), *self._client.arguments()],
+            self._session.cwd,
+            self._client.variables() | {MARK: mark},
+            withheld=[name for agent in local_agents.every() for name in agent.own_variables],
+        )
 
     @contextlib.asynccontextmanager
     async def _opening(self) -> AsyncIterator[None]:
@@ -148,18 +151,18 @@ class Runner:
             if not self._has_failed:
                 await tasks.race(self._wait_for_result(), self._stop_when_asked())
         except Exception as error:
-            self._result = TurnResult("error", await self._cause_of(error))
+            self._result = TurnEnded("error", await self._cause_of(error))
         await self._client.close()
 
     async def _wait_for_result(self) -> None:
         self._result = await self._client.result()
 
     async def _stop_when_asked(self) -> None:
-        stopping = Run.objects.filter(pk=self._run.pk, is_stopping=True)
+        stopping = Whereabouts.objects.filter(session=self._row, is_stopping=True)
         with live.Subscription(topics.session(self._session.session_id)) as notices:
             while not await db.read(stopping.exists):
                 await notices.take(_LOOK_SECONDS)
-        self._result = TurnResult("aborted")
+        self._result = TurnEnded("aborted")
         with contextlib.suppress(TimeoutError, AgentError, ConnectionError):
             async with asyncio.timeout(_STOPPING_SECONDS):
                 await self._client.interrupt()
@@ -188,27 +191,16 @@ class Runner:
         return await self._client.process.complaint() or type(error).__name__
 
 
-async def create(key: str, cwd: str, title: str) -> str:
-    session = await db.write(records.new_session, key, cwd, title)
-    runner = Runner(session)
+async def create(agent: LocalAgent, session: Session) -> str:
+    runner = Runner(agent, session)
     await runner.open()
     _unprompted[session.session_id] = runner
     return session.session_id
 
 
-async def start_turn(session: Session, text: str) -> None:
+async def start_turn(agent: LocalAgent, session: Session, text: str) -> None:
     runner = _unprompted.pop(session.session_id, None)
     if runner is None:
-        runner = Runner(session)
+        runner = Runner(agent, session)
         await runner.open()
     await runner.prompt(text)
-
-
-def _client_for(session: Session, listener: TurnListener) -> AgentClient:
-    if session.host.home == CLAUDE.key:
-        return ClaudeClient(session, listener)
-    # These two load pydantic, which a site that never runs them should not carry.
-    from rabisite.sessions.runs.acp_agent import AcpClient
-    from rabisite.sessions.runs.codex import CodexClient
-
-    return CodexClient(session, listener) if session.host.home == CODEX.key else AcpClient(session, listener)

@@ -33,7 +33,7 @@ async def _follow_notices() -> None:
 
 
 async def _look_regularly() -> None:
-    """A session that works without a turn on record began while the site was down, or has an older bridge."""
+    """A session that works without a turn on record began while the site was down."""
     unrecorded: set[str] = set()
     while True:
         recorded = await db.read(_open)
@@ -61,4 +61,4 @@ def _open() -> set[str]:
 
 def _working() -> set[str]:
     busy = catalogue.rows().filter(reported=Session.State.BUSY)
-    return {each.session_id for each in busy if each.state == Session.State.BUSY and each.host.driver.works_here(each)}
+    return {each.session_id for each in busy if each.state == Session.State.BUSY and each.works_here}

@@ -114,7 +114,7 @@ def _taken_at_its_stop(span: Span, session: Session | None) -> Snapshot | None:
 
 def _folder_of(session: Session, cwd: str) -> tuple[str, str]:
     """The agent may have gone into a worktree of its repository."""
-    if not session.host.driver.works_here(session):
+    if not session.works_here:
         return session.cwd, Obstacle.ELSEWHERE
     is_in_its_repository = bool(cwd) and repositories.of(cwd).repository == session.repository
     top = repositories.top_of(cwd if is_in_its_repository else session.cwd)

@@ -1,4 +1,4 @@
-"""Keeping up with the transcripts of Claude Code and Codex. Only what a file has gained is read."""
+"""Keeping up with the transcripts on this machine. Only what a file has gained is read."""
 
 import asyncio
 import contextlib
@@ -6,23 +6,23 @@ import multiprocessing
 import re
 import stat
 from collections import deque
-from collections.abc import AsyncGenerator, Collection, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
 import msgspec
-from django.db.models import F, Q
 
 from rabisite.access.policy import MIB
 from rabisite.machine import repositories
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions import topics
-from rabisite.sessions.hooks import kinds, reports, rollouts
-from rabisite.sessions.models import Bookmark, Host, Session
-from rabisite.sessions.usage import ledger, prices, scanning
-from rabisite.sessions.usage.scanning import FileRead, FileToRead
+from rabisite.sessions import hosts, local_agents, topics
+from rabisite.sessions.local import scanning
+from rabisite.sessions.local.agent import LocalAgent
+from rabisite.sessions.local.scanning import FileRead, FileToRead
+from rabisite.sessions.models import Bookmark, Whereabouts
+from rabisite.sessions.usage import ledger, prices
 
 _PAUSE_SECONDS, _SEARCH_SECONDS = 1, 30
 _BATCH_BYTES, _BATCH_FILES = 16 * MIB, 200  # One batch holds the database's write lock for some milliseconds.
@@ -40,13 +40,16 @@ async def run() -> None:
 
 async def count_all() -> None:
     async with _searching:
-        homes, transcripts = await db.read(_homes), await db.read(_transcripts, None)
-        await _count(await in_thread(lambda: {*_files_in(homes), *_files_of(transcripts)}))
+        for agent in local_agents.every():
+            homes = await db.read(_homes, agent)
+            await _count(agent, homes, await db.read(_transcripts_outside, agent, homes))
 
 
 async def count(session_ids: Collection[str]) -> None:
-    if session_ids and (transcripts := await db.read(_transcripts, session_ids)):
-        await _count(await in_thread(lambda: set(_files_of(transcripts))))
+    known = Whereabouts.objects.filter(session__session_id__in=session_ids).exclude(transcript="")
+    found: list[tuple[str, str]] = await db.read(list, known.values_list("session__host__agent_type", "transcript"))
+    for agent in local_agents.every():
+        await _count(agent, [], [transcript for key, transcript in found if key == agent.key])
 
 
 def is_catching_up() -> bool:
@@ -68,18 +71,21 @@ async def _follow_sessions() -> None:
             await asyncio.sleep(_PAUSE_SECONDS)
 
 
-async def _count(paths: Collection[Path]) -> None:
-    paths = [each for each in paths if not _UNSTORABLE.search(str(each))]
+async def _count(agent: LocalAgent, homes: list[str], transcripts: list[str]) -> None:
+    read = type(agent).read_tokens
+    if not (read and (homes or transcripts)):
+        return
+    paths = await in_thread(_files_of, agent, homes, transcripts)
     bookmarks = await db.read(_bookmarks, paths)
     files = await in_thread(_grown, paths, bookmarks)
     size = sum(each.size for each in files)
     if size <= _BACKLOG:
         for batch in _batches(files):
-            await _store(await in_thread(scanning.read_all, batch))
+            await _store(await in_thread(scanning.read_all, read, batch))
         return
     _backlog["bytes"] += size
     try:
-        async with contextlib.aclosing(_read_in_other_processes(files)) as readings:
+        async with contextlib.aclosing(_read_in_other_processes(read, files)) as readings:
             async for packed in readings:
                 await _store(packed)
     finally:
@@ -87,13 +93,15 @@ async def _count(paths: Collection[Path]) -> None:
         live.publish(topics.spending(""))
 
 
-async def _read_in_other_processes(files: list[FileToRead]) -> AsyncGenerator[bytes, None]:
+async def _read_in_other_processes(
+    read: Callable[[FileToRead], FileRead], files: list[FileToRead]
+) -> AsyncGenerator[bytes, None]:
     """In order, and only a few batches ahead of the database."""
     pool = ProcessPoolExecutor(_WORKERS, multiprocessing.get_context("spawn"), scanning.prepare_worker)
     started: deque[asyncio.Future[bytes]] = deque()
     try:
         for batch in _batches(files):
-            started.append(asyncio.wrap_future(pool.submit(scanning.read_all, batch)))
+            started.append(asyncio.wrap_future(pool.submit(scanning.read_all, read, batch)))
             if len(started) > 8 * _WORKERS:
                 yield await started.popleft()
         while started:
@@ -115,37 +123,29 @@ def _unpacked(packed: bytes) -> tuple[list[ledger.PricedReply], list[Bookmark], 
     return ledger.priced(reply for each in files for reply in each.replies), bookmarks, places
 
 
-def _homes() -> list[tuple[str, str]]:
-    return list(Host.objects.filter(agent_type__in=kinds.KINDS).exclude(home="").values_list("agent_type", "home"))
+def _homes(agent: LocalAgent) -> list[str]:
+    return list(hosts.installed().filter(agent_type=agent.key).values_list("home", flat=True))
 
 
-def _transcripts(session_ids: Collection[str] | None) -> list[str]:
-    """Of these sessions, or else of all that are outside their agent's known folder."""
-    rows = Session.objects.exclude(transcript__in=("", reports.ELSEWHERE))
-    if session_ids is None:
-        rows = rows.exclude(~Q(host__home=""), transcript__startswith=F("host__home"))
-    else:
-        rows = rows.filter(session_id__in=session_ids)
-    return list(rows.values_list("transcript", flat=True))
+def _transcripts_outside(agent: LocalAgent, homes: list[str]) -> list[str]:
+    rows = Whereabouts.objects.filter(session__host__agent_type=agent.key).exclude(transcript="")
+    return list(rows.exclude(session__host__home__in=homes).values_list("transcript", flat=True))
 
 
 def _bookmarks(paths: Collection[Path]) -> dict[str, tuple[str, int, str]]:
-    rows = Bookmark.objects.all() if len(paths) > _BATCH_FILES else Bookmark.objects.filter(name__in=map(str, paths))
+    rows = Bookmark.objects.all()
+    if len(paths) <= _BATCH_FILES:
+        rows = rows.filter(name__in=map(str, paths))
     return {each[0]: each[1:] for each in rows.values_list("name", "version", "position", "state")}
 
 
-def _files_in(homes: Iterable[tuple[str, str]]) -> Iterator[Path]:
-    for kind, home in homes:
-        yield from (
-            Path(home, "projects").rglob("*.jsonl") if kind == kinds.CLAUDE.key else rollouts.files_in(Path(home))
-        )
-
-
-def _files_of(transcripts: Iterable[str]) -> Iterator[Path]:
-    for path in map(Path, transcripts):
-        if path.suffix == ".jsonl":
-            yield path
-            yield from (path.with_suffix("") / "subagents").rglob("*.jsonl")
+def _files_of(agent: LocalAgent, homes: list[str], transcripts: list[str]) -> list[Path]:
+    found: set[Path] = set()
+    for home in homes:
+        found.update(agent.token_files_in(Path(home)))
+    for transcript in transcripts:
+        found.update(agent.token_files_of(Path(transcript)))
+    return [each for each in found if not _UNSTORABLE.search(str(each))]
 
 
 def _grown(paths: Iterable[Path], bookmarks: dict[str, tuple[str, int, str]]) -> list[FileToRead]:

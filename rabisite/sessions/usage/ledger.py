@@ -12,9 +12,9 @@ from django.db import connection, transaction
 from rabisite.manager import wire
 from rabisite.runtime import live
 from rabisite.sessions import topics
+from rabisite.sessions.local.replies import UsedTokens
 from rabisite.sessions.models import Bookmark, Session, Span, Spending
 from rabisite.sessions.usage import prices
-from rabisite.sessions.usage.replies import UsedTokens
 
 PricedReply = tuple[Any, ...]
 

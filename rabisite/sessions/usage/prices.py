@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from importlib import metadata
 from typing import TYPE_CHECKING
 
-from rabisite.sessions.usage.replies import UsedTokens
+from rabisite.sessions.local.replies import UsedTokens
 
 if TYPE_CHECKING:  # Loading it takes half a second, which waits until there is something to price.
     from genai_prices.types import ModelInfo, ModelPrice

@@ -30,7 +30,7 @@ def _text(by: str, as_json: bool) -> str:
         return tables.as_text([heading, *lines], figures=range(1, len(heading)))
     if by == "plan":
         return "No tokens have been used on a plan while rabisite was running."
-    return "No tokens have been counted yet. `rabisite install-agent` connects Claude Code or Codex."
+    return "No tokens have been counted yet. `rabisite install-agent` connects an agent."
 
 
 def _as_json(name: str, total: Total) -> dict[str, Any]:

@@ -11,9 +11,10 @@ from django.db import Error
 
 from rabisite.agents.dsh import hosts
 from rabisite.agents.dsh.install import package
-from rabisite.agents.dsh.install.profile import Profile, replace_file
-from rabisite.agents.dsh.install.remote_site import Site
+from rabisite.agents.dsh.install.profile import Profile
 from rabisite.runtime.datadir import StartError
+from rabisite.runtime.files import plain_errors, replace_file
+from rabisite.sessions.connecting.remote_site import Site
 
 AGENT_PLUGIN, RECAP_PLUGIN = "dsh-rabiroute-agent", "@dsh-external/dsh-session-recap"
 # The plugins whose work rabisite does.
@@ -32,13 +33,7 @@ class Installed:
     needs_restart: bool
     disabled: list[str]
     kept: list[str]
-    old_profile: Path | None
-
-
-@dataclass(frozen=True)
-class Removed:
-    restored: list[str]  # the plugins that are switched on again
-    old_profile: Path | None
+    remarks: list[str]  # for a terminal
 
 
 def record_file(home: Path) -> Path:
@@ -57,7 +52,9 @@ def copies(home: Path) -> tuple[Path, Path]:
     return home / package.NAME, home / "profiles" / "web" / "node_modules" / package.NAME
 
 
-def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool], site: Site | None = None) -> Installed:
+def add_bridge(
+    home: Path, *, autostart: bool, may_disable: Callable[[str], bool], site: Site | None = None
+) -> Installed:
     with plain_errors(home):
         profile, record = Profile.read(home), read_record(home)
         was_active = package.NAME in profile.bundles
@@ -69,8 +66,8 @@ def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool], 
         )
         changed = [_write_package(folder, files) for folder in copies(home)]
         if site:
-            hosts.forget(str(home))
-        token = site.token if site else hosts.enrol(str(home), record.token)
+            hosts.forget(home)
+        token = site.token if site else hosts.enrol(home, record.token)
         record = Record(token, tuple(dict.fromkeys([*record.disabled, *disabled])))
         replace_file(record_file(home), msgspec.json.encode(record), 0o600)
         for name in disabled:
@@ -78,11 +75,11 @@ def install(home: Path, *, autostart: bool, may_disable: Callable[[str], bool], 
         profile.depend_on(package.NAME, f"file:../../{package.NAME}")
         profile.switch(package.NAME, on=True)
         old_profile = profile.save()
-    return Installed(was_active and any(changed), disabled, kept, old_profile)
+    return Installed(was_active and any(changed), disabled, kept, _about(old_profile))
 
 
-def remove(home: Path) -> Removed | None:
-    """None if the bridge was not there."""
+def remove_bridge(home: Path) -> Iterator[str]:
+    """Returns what was done, for a terminal."""
     old_profile = None
     with plain_errors(home):
         profile, record = Profile.read(home), read_record(home)
@@ -101,16 +98,14 @@ def remove(home: Path) -> Removed | None:
         record_file(home).unlink(missing_ok=True)
         (home / f"{package.NAME}-cancelled.txt").unlink(missing_ok=True)  # The bridge writes it while DSH stops.
     with contextlib.suppress(Error):  # The bridge is out, whatever has become of the database.
-        hosts.forget(str(home))
-    return Removed(restored, old_profile) if was_there else None
-
-
-def other_profile(home: Path, name: str) -> Profile:
-    """Only DSH knows which bundles a profile needs, so it must exist already."""
-    names = sorted(each.parent.name for each in home.glob("profiles/*/package.json"))
-    if name not in names:
-        raise StartError(f"{home} has no profile {name!r}. It has: {', '.join(names) or 'none'}. Start it once first.")
-    return Profile.read(home, name)
+        hosts.forget(home)
+    if not was_there:
+        yield f"There is no bridge in {home}."
+        return
+    yield f"The bridge is removed from {home}."
+    yield from _about(old_profile)
+    yield f"Warning: sessions in the modes {' and '.join(package.modes())} need it, and cannot be resumed without it."
+    yield from (f"{name} is switched on again." for name in restored)
 
 
 def profiles_with_command(home: Path) -> list[str]:
@@ -131,9 +126,14 @@ def is_current(home: Path) -> bool:
     return False
 
 
-def switch_command(profile: Profile, *, on: bool) -> Path | None:
-    """Put `/recap` into the profile, or take it out. Returns where its old `package.json` is kept."""
-    name = package.COMMAND_NAME
+def switch_command(home: Path, profile_name: str, *, on: bool) -> Iterator[str]:
+    """Put `/recap` into a profile, or take it out. Returns what was done, for a terminal."""
+    # Only DSH knows which bundles a profile needs, so it must exist already.
+    names = sorted(each.parent.name for each in home.glob("profiles/*/package.json"))
+    if profile_name not in names:
+        known = ", ".join(names) or "none"
+        raise StartError(f"{home} has no profile {profile_name!r}. It has: {known}. Start it once first.")
+    name, profile = package.COMMAND_NAME, Profile.read(home, profile_name)
     with plain_errors(profile.folder):
         if on and RECAP_PLUGIN in profile.bundles:
             raise StartError(f"This profile has {RECAP_PLUGIN}, whose /recap would collide with ours. Remove it first.")
@@ -144,7 +144,15 @@ def switch_command(profile: Profile, *, on: bool) -> Path | None:
                 _delete(folder)
         profile.depend_on(name, f"file:./{name}" if on else None)
         profile.switch(name, on=on)
-        return profile.save()
+        old_profile = profile.save()
+    yield f"/recap is {'installed in' if on else 'removed from'} the profile {profile_name}. Restart that DSH."
+    yield from _about(old_profile)
+
+
+def _about(old_profile: Path | None) -> list[str]:
+    if old_profile is None:
+        return []
+    return [f"The profile's package.json as it was is kept at {old_profile}."]
 
 
 def _write_package(folder: Path, files: Mapping[str, bytes]) -> bool:
@@ -164,11 +172,3 @@ def _delete(folder: Path) -> None:
         folder.unlink()
     elif folder.exists():
         shutil.rmtree(folder)
-
-
-@contextlib.contextmanager
-def plain_errors(home: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StartError(f"Cannot change {error.filename or home} ({error.strerror or error}).") from None

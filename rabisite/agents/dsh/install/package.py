@@ -2,9 +2,6 @@
 
 import hashlib
 import json
-import os
-import re
-import shlex
 import sys
 from collections.abc import Callable, Collection
 from functools import cache
@@ -17,7 +14,8 @@ from django.conf import settings
 from rabisite import __version__
 from rabisite.agents.dsh import frames, link
 from rabisite.clients import site_access
-from rabisite.runtime import address, datadir
+from rabisite.runtime import address
+from rabisite.runtime.own_program import typed
 
 NAME = "rabisite-bridge"
 COMMAND_NAME = "rabisite-recap"
@@ -39,6 +37,11 @@ def version() -> str:
     """It differs whenever installing again would give the host other code."""
     content = repr([sorted(_shipped().items()), [addition() for _, addition in _additions]])
     return f"{__version__}+{hashlib.sha256(content.encode()).hexdigest()[:10]}"
+
+
+def modes() -> list[str]:
+    """Those that the bridge adds to DSH."""
+    return [mode for _, addition in _additions for mode in addition()[0].get("agent", {}).get("modes", ())]
 
 
 def files(home: Path, record: Path, *, autostart: bool, beside: Collection[str], origin: str) -> dict[str, bytes]:
@@ -84,34 +87,6 @@ def _described(manifest: Row, rows: list[Row]) -> dict[str, bytes]:
     return {name: json.dumps(value, indent=2, ensure_ascii=False).encode() for name, value in written.items()}
 
 
-def program() -> list[str]:
-    """This installation's `rabisite`, whatever folder it is run in."""
-    script = Path(sys.executable).with_name("rabisite.exe" if os.name == "nt" else "rabisite")
-    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "rabisite"]
-
-
-def quoted(*words: str) -> str:
-    """A command that sh, cmd and PowerShell all run. The first word is a full path."""
-    program, *arguments = words
-    if _is_plain(program):
-        return " ".join([program, *map(_quoted_word, arguments)])
-    # PowerShell takes a command that begins with a quote for a text, so the path's root stays outside.
-    root = re.match(r"(?:[A-Za-z]:)?[\\/]*", program)
-    start = root.end() if root else 0
-    return " ".join([program[:start] + _quoted_word(program[start:]), *map(_quoted_word, arguments)])
-
-
-def _is_plain(word: str) -> bool:
-    return bool(re.fullmatch(r"[\w:./-]+", word.replace(os.sep, "/"), re.ASCII))
-
-
-def _quoted_word(word: str) -> str:
-    if _is_plain(word):
-        return word
-    # Only double quotes work in cmd, but inside them the other two would expand these.
-    return shlex.quote(word) if re.search(r'[$`"!\\]', word.replace(os.sep, "/")) else f'"{word}"'
-
-
 def _shipped() -> dict[str, bytes]:
     own = {each.relative_to(_SOURCE).as_posix(): each.read_bytes() for each in _SOURCE.rglob("*") if each.is_file()}
     return own | {f"ui/{each.name}": each.read_bytes() for each in _SHARED.iterdir()}
@@ -120,9 +95,3 @@ def _shipped() -> dict[str, bytes]:
 def _port() -> list[str]:
     port = urlsplit(address.own()).port
     return [] if port == address.DEFAULT_PORT else ["--port", str(port)]
-
-
-def typed(*arguments: str) -> str:
-    """A command of this installation, on this data folder, as a person would type it."""
-    folder = [] if datadir.usual() == settings.DATA_DIR else ["--data-dir", str(settings.DATA_DIR)]
-    return quoted(*program(), *arguments, *folder)

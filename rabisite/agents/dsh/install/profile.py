@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
-from django.utils import timezone
-
 from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
+from rabisite.runtime.files import replace_file, replace_keeping_a_copy
 
 # What DSH itself writes at its first start.
 _NEW = {
@@ -26,30 +24,6 @@ def locate(given: str = "") -> Path:
     """The home that DSH would use, unless one is given."""
     chosen = cleaning.path(given) or cleaning.path(os.environ.get("DSH_HOME", "")) or "~/.dsh"
     return Path(chosen).expanduser().resolve()
-
-
-def replace_file(file: Path, content: bytes, mode: int = 0o644) -> None:
-    """Replace a file atomically, because a running host watches it."""
-    draft = file.with_name(f".{file.name}.new")
-    draft.unlink(missing_ok=True)
-    draft.touch(mode=mode)
-    draft.write_bytes(content)
-    draft.replace(file)
-
-
-def replace_keeping_a_copy(file: Path, content: bytes) -> Path | None:
-    """Write another program's file. Returns where the old one is kept, if there was one."""
-    file = file.resolve()  # It may be a link into the user's dotfiles.
-    if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(file, content, 0o600)
-        return None
-    # In the data folder, and for the owner only, because such a file may hold keys.
-    copy = Path(settings.DATA_DIR, "replaced", f"{timezone.now():%Y%m%d-%H%M%S-%f}-{file.name.lstrip('.')}")
-    copy.parent.mkdir(exist_ok=True)
-    replace_file(copy, file.read_bytes(), 0o600)
-    replace_file(file, content, file.stat().st_mode & 0o777)
-    return copy
 
 
 @dataclass

@@ -24,7 +24,7 @@ export function offerTools(ctx, { link, given, policy }) {
       ...tool,
       output: { schema: RESULT, render: (_arguments, { text, images }) => [{ type: "text", text }, ...images.map((attachment) => ({ type: "image", attachment }))] },
       async execute(args, { agent, callId, signal }) {
-        const call = { name: tool.name, arguments: args, callId, sessionId: agent?.id, cwd: agent?.session.header.cwd, takesImages: true };
+        const call = { name: tool.name, arguments: args, callId, sessionId: agent?.id, cwd: agent?.session.header.cwd };
         const answer = await link.call("tool", call, { signal, timeoutMs: policy().toolMs }).catch((error) => {
           throw new Error(`${error.message} ${error.wasSent ? UNCERTAIN : "Nothing was sent."}`);
         });

@@ -111,7 +111,7 @@ export function answerPrompts(ctx, link, { sessions, cancellations, language }) 
   link.answer("trace", inTurn(async ({ sessionId, promptId }) => {
     const { prompt, place } = await locate(sessionId, promptId);
     const arrived = place !== "absent" && !GONE.includes(place);
-    return { arrived, ending: arrived ? prompt.ending : "", place };
+    return { ending: arrived ? prompt.ending : "", place };
   }));
 
   link.answer("run", inTurn(async ({ sessionId, promptId }) => {

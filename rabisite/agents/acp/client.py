@@ -1,0 +1,65 @@
+"""Running such an agent, and writing down what it says."""
+
+import contextlib
+import uuid
+
+from rabisite.agents.acp import transcripts
+from rabisite.agents.shared.acp_client import AcpClient
+from rabisite.agents.shared.records import blocks_in, text_at
+from rabisite.clients import site_access
+from rabisite.runtime.offloading import in_thread
+from rabisite.sessions.conversation import OUTPUT_LIMIT
+from rabisite.sessions.errors import AgentError
+from rabisite.sessions.local import clients
+from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.values import Json
+
+_RETOLD_MESSAGES, _RETOLD_LENGTH = 40, 12_000
+_RETELLING = "Earlier in this conversation, which you may not have:"
+
+
+class RecordingClient(AcpClient):
+    def __init__(self, session: LocalSession, listener: clients.TurnListener) -> None:
+        super().__init__(session, listener)
+        # The agent's own ids need not be unique, and its tools must know this one before the session exists.
+        session.session_id = session.session_id or f"acp-{uuid.uuid4()}"
+        session.transcript = str(clients.folder() / f"{session.session_id}.jsonl")
+
+    def tool_servers(self) -> list[Json]:
+        variables = [{"name": site_access.SESSION_VARIABLE, "value": self.session.session_id}]
+        return [clients.tool_server() | {"name": clients.TOOL_SERVER, "env": variables}]
+
+    async def prompt(self, text: str, earlier: str = "") -> None:
+        missed = await in_thread(self._missed)
+        self._add("user", {"type": "text", "text": text})
+        await super().prompt(text, missed)
+
+    def note_words(self, text: str) -> None:
+        self._add("assistant", {"type": "text", "text": text})
+
+    def note_call(self, call: Json, *, is_new: bool) -> None:
+        call_id = text_at(call, "toolCallId")
+        if is_new:
+            use = {"type": "tool_use", "id": call_id, "name": text_at(call, "title"), "input": call.get("rawInput")}
+            self._add("assistant", use)
+        if call.get("status") in ("completed", "failed"):
+            output = "\n".join(text_at(each.get("content"), "text") for each in blocks_in(call.get("content")))
+            result = {"content": output[:OUTPUT_LIMIT], "is_error": call["status"] == "failed"}
+            self._add("user", {"type": "tool_result", "tool_use_id": call_id, **result})
+
+    def _add(self, role: str, block: Json) -> None:
+        transcripts.add(self.session.transcript, role, block)
+
+    def _missed(self) -> str:
+        """What the agent may lack: prompts that it never answered, or everything if it cannot resume a session."""
+        said: list[str] = []
+        with contextlib.suppress(AgentError):
+            page = transcripts.AcpTranscripts().page(self.session, None, _RETOLD_MESSAGES, _RETOLD_LENGTH)
+            for entry in page.entries:
+                if entry.role == "assistant" and self.remembers:
+                    said.clear()
+                elif entry.text:
+                    said.append(f"{entry.role}: {entry.text}")
+        if not said:
+            return ""
+        return "\n\n".join([_RETELLING, *said])

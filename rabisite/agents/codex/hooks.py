@@ -1,0 +1,40 @@
+"""Codex's hooks as the site's events. Pure."""
+
+from rabisite.agents.codex.settings import QUESTION_TOOL
+from rabisite.agents.codex.transcripts import typed_in
+from rabisite.agents.shared import command_hooks
+from rabisite.agents.shared.command_hooks import Payload
+from rabisite.sessions import asks, events, todos
+from rabisite.sessions.asks import AgentAsk
+from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
+from rabisite.sessions.values import Json
+
+
+def read(given: Json, surface: str) -> HookCall | HookOutput:
+    if payload := Payload.of(given):
+        return payload.as_call(_event_in(payload))
+    return HookOutput()
+
+
+def _event_in(payload: Payload) -> events.Event | ToolEnded | None:
+    name, tool, given = payload.hook_event_name, payload.tool_name, payload.tool_input
+    call_key = command_hooks.call_key(tool, None if tool == QUESTION_TOOL else given)
+    if name == "UserPromptSubmit":
+        return events.TurnBegan(typed_in(payload.prompt))
+    if name == "Interrupt":
+        return payload.ending("aborted")
+    if name == "PermissionRequest" or (name, tool) == ("PreToolUse", QUESTION_TOOL):
+        return events.Asked(_ask_of(tool, given), call_key=call_key, is_a_subagents=bool(payload.agent_id))
+    if name != "PostToolUse":
+        return None
+    if tool == "update_plan" and payload.tool_response in ("Plan updated", None):
+        return ToolEnded(call_key, lambda before: todos.from_items((given or {}).get("plan")))
+    return ToolEnded(call_key)
+
+
+def _ask_of(tool: str, given: Json | None) -> AgentAsk:
+    if given is None:  # The hook leaves out an input that is too large.
+        return AgentAsk("permission", tool, is_partial=True)
+    if tool == QUESTION_TOOL:
+        return asks.of_questions(given.get("questions"))
+    return AgentAsk("permission", tool, arguments=asks.arguments_of(given))

@@ -1,0 +1,1 @@
+"""Any other client of `rabisite mcp`. The site knows only its tool calls."""

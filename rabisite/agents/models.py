@@ -1,0 +1,3 @@
+from rabisite.agents.dsh.models import Bridge
+
+__all__ = ["Bridge"]

@@ -1,0 +1,82 @@
+"""What every headless protocol must offer, and what it may report."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Protocol
+
+from django.conf import settings
+
+from rabisite.runtime import own_program
+from rabisite.sessions import todos
+from rabisite.sessions.asks import AgentAnswer, AgentAsk
+from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.local.process import AgentProcess
+from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.values import Json
+
+TOOL_SERVER = "rabisite"
+
+
+class TurnListener(Protocol):
+    async def ask(self, asked: AgentAsk) -> AgentAnswer:
+        """Wait for a person. Cancelling this withdraws the request."""
+
+    async def note_reply(self) -> None:
+        """The model has said something, so it has the prompt."""
+
+    async def note_todos(self, stored: todos.Stored) -> None: ...
+
+    async def queue_reply(self, text: str) -> None:
+        """The user's words, for when this turn has ended."""
+
+
+class AgentClient(ABC):
+    """Speaks to one process. It fills in the session's `session_id`, `agent_session_id` and `transcript`.
+
+    Its methods raise `ConnectionError` once the process is gone.
+    """
+
+    process: AgentProcess
+
+    def __init__(self, session: LocalSession, listener: TurnListener) -> None:
+        self.session, self.listener = session, listener
+
+    def arguments(self) -> list[str]:
+        return []
+
+    def variables(self) -> dict[str, str]:
+        return {}
+
+    @abstractmethod
+    async def greet(self) -> None:
+        """It starts no session. `Fault.SIGNED_OUT` says that the agent could not run one."""
+
+    @abstractmethod
+    async def open_session(self) -> None:
+        """A new one, or the one that `session` names."""
+
+    @abstractmethod
+    async def prompt(self, text: str) -> None:
+        """Return once the agent has it."""
+
+    @abstractmethod
+    async def result(self) -> TurnEnded:
+        """Wait for the end of the turn."""
+
+    @abstractmethod
+    async def interrupt(self) -> None: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+
+def tool_server() -> Json:
+    """The plan tools. Each run is given them, so that nothing needs to be installed in the agent."""
+    program, *arguments = own_program.words()
+    return {"command": program, "args": [*arguments, "mcp", "--data-dir", str(settings.DATA_DIR)]}
+
+
+def folder() -> Path:
+    found = Path(settings.DATA_DIR, "runs")
+    found.mkdir(exist_ok=True)
+    return found

@@ -1,0 +1,192 @@
+"""The one writer of a session's row. Its state is whatever `states.after` says."""
+
+import uuid
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from rabisite.machine import repositories
+from rabisite.runtime import live, paths
+from rabisite.sessions import events, requests, states, titles, todos, topics
+from rabisite.sessions.asks import AgentAsk
+from rabisite.sessions.events import Report
+from rabisite.sessions.models import Host, Request, Session
+from rabisite.sessions.states import State, Status
+
+Columns = dict[str, Any]
+
+_BATCH = 500
+_SEARCHED = {"stored_title", "stored_todos", "repository", "cwd", "branch"}
+# These leave the session's requests alone.
+_QUIET = (events.Heard, events.CalledTool, events.Spoke)
+
+
+@transaction.atomic
+def apply(session: Session, event: events.Event, now: datetime | None = None, **details: Any) -> None:
+    """Store what follows from an event, and any `details`. The session is read afresh, and changed in place."""
+    if session.pk:
+        session.reload()
+    apply_to_fresh(session, event, now or timezone.now(), details)
+
+
+def apply_to_fresh(session: Session, event: events.Event, now: datetime, details: Columns) -> None:
+    """For a session that was read in this very transaction."""
+    waiting = []
+    if not isinstance(event, _QUIET):
+        waiting = list(Request.objects.waiting_in(session.session_id))
+    lasting = [each for each in waiting if _outlasts(each, event)]
+    before = session.status
+    status = states.after(before, event, now, is_held=bool(lasting))
+    if isinstance(event, events.TurnBegan):
+        Request.objects.filter(session_id=session.session_id, needs_notice=True).update(needs_notice=False)
+        details = details | {"stored_title": session.stored_title or titles.of_session(event.text)}
+    _save(session, vars(status) | details)
+    has_entered = (status.reported, status.state_at) != (before.reported, before.state_at)
+    if status.reported != State.WAITING:
+        _close(waiting, status)
+    elif has_entered and lasting:
+        _close([each for each in waiting if each not in lasting], status)
+    if has_entered and not status.is_in_turn:
+        _after_a_turn(session)
+
+
+@transaction.atomic
+def ask(session: Session, asked: events.Asked, **fields: Any) -> Request:
+    now = timezone.now()
+    apply(session, asked, now)
+    fields |= {"call_key": asked.call_key, "is_a_subagents": asked.is_a_subagents}
+    return requests.note(session.session_id, asked.name or uuid.uuid4().hex, asked.ask, now, **fields)
+
+
+def describe(session: Session, **details: Any) -> None:
+    """Change what is no part of its state, such as its title."""
+    _save(session, details)
+
+
+def locate(session: Session, **fields: Any) -> None:
+    """Change its `Whereabouts`."""
+    where = session.where
+    changed = _assign(where, fields)
+    if changed or where._state.adding:
+        _store(where, changed)
+        _announce(session, changed)
+
+
+def place_of(cwd: str, *, is_here: bool = True) -> Columns:
+    """The columns that say where a session works."""
+    checkout = repositories.Checkout(cwd)
+    if is_here:
+        checkout = repositories.of(cwd)
+    return checkout.columns | {"cwd": cwd, "workspace": paths.workspace_identity(cwd)}
+
+
+@transaction.atomic
+def store(host: Host, reports: Collection[Report], asked: Mapping[str, Mapping[str, AgentAsk]] | None = None) -> None:
+    """Store a host's own account of some sessions. `asked` has all that each of them waits for, by name."""
+    now, place = timezone.now(), cache(place_of)
+    known = Session.objects.in_bulk([each.id for each in reports], field_name="session_id")
+    were_waiting = set(Request.objects.waiting().values_list("session_id", flat=True))
+    added = []
+    for report in {each.id: each for each in reports}.values():
+        session = known.get(report.id)
+        if session and not _may_speak_for(host, session):
+            continue
+        status = states.after(Status(), report, now)
+        columns = vars(status) | _details_in(report) | place(report.cwd, is_here=host.is_here) | {"host": host}
+        if session:
+            _save(session, columns, may_announce_later=False)
+        else:
+            added.append(Session(session_id=report.id, **columns))
+            added[-1].search_text = added[-1].words_to_find()
+        asks = (asked or {}).get(report.id, {})
+        if asks or report.id in were_waiting:
+            requests.keep_only(report.id, asks, requests.DIRECT, now)
+    Session.objects.bulk_create(added)
+    live.publish_on_commit(notice for each in added for notice in topics.all_of(each.session_id))
+
+
+@transaction.atomic
+def keep_only(host: Host, session_ids: Collection[str]) -> None:
+    """Delete the sessions that are missing from a host's complete list."""
+    gone = list(set(host.sessions.values_list("session_id", flat=True)) - set(session_ids))
+    for start in range(0, len(gone), _BATCH):
+        host.sessions.filter(session_id__in=gone[start : start + _BATCH]).delete()
+    live.publish_on_commit(map(topics.session, gone))
+    if Host.objects.filter(pk=host.pk, listed=False).update(listed=True):
+        live.publish_on_commit([topics.HOSTS])
+
+
+def _may_speak_for(host: Host, session: Session) -> bool:
+    """Any agent's token can connect. By naming a session of this machine, it would get that one's messages."""
+    return host.is_here or not session.host.is_here or bool(session.host.target)
+
+
+def _details_in(report: Report) -> Columns:
+    return {
+        "stored_title": titles.one_line(report.title),
+        "is_named": report.named and not report.forked_from,  # A fork is named after its origin's title.
+        "stored_todos": todos.from_items(report.todos),
+        "forked_from": report.forked_from,
+        "resource_seq": report.resource_seq,
+    }
+
+
+def _outlasts(request: Request, event: events.Event) -> bool:
+    """A subagent in the background goes on waiting for its answer, whatever the main turn does."""
+    return request.is_a_subagents or isinstance(event, events.WentOn | events.Asked)
+
+
+def _close(waiting: list[Request], status: Status) -> None:
+    if not waiting:
+        return
+    rows = Request.objects.filter(pk__in=[each.pk for each in waiting])
+    if status.reported == State.ENDED:
+        requests.close(rows, Request.State.WITHDRAWN)
+    else:
+        requests.close(rows, Request.State.ELSEWHERE)
+
+
+def _after_a_turn(session: Session) -> None:
+    # A call that never ran must not take the end of a later one.
+    Request.objects.filter(session_id=session.session_id, has_run=False).update(has_run=True)
+    if session.reported == State.ENDED and session.where.listening_until:
+        locate(session, listening_until=None)
+
+
+def _save(session: Session, columns: Columns, *, may_announce_later: bool = True) -> None:
+    changed = _assign(session, columns)
+    if not (changed or session._state.adding):
+        return
+    if changed & _SEARCHED:
+        changed |= _assign(session, {"search_text": session.words_to_find()})
+    is_sign_of_life = may_announce_later and changed == {"updated_at"} and not session._state.adding
+    _store(session, changed)
+    if is_sign_of_life:  # Redrawing pages at once would hold up the hook that brought it.
+        transaction.on_commit(lambda: live.publish_soon(*topics.all_of(session.session_id)))
+    else:
+        _announce(session, changed)
+
+
+def _assign(row: Any, columns: Columns) -> set[str]:
+    changed = {name for name, value in columns.items() if getattr(row, name) != value}
+    for name in changed:
+        setattr(row, name, columns[name])
+    return changed
+
+
+def _store(row: Any, changed: set[str]) -> None:
+    if row._state.adding:
+        row.save(force_insert=True)
+    else:
+        type(row).objects.filter(pk=row.pk).update(**{name: getattr(row, name) for name in changed})
+
+
+def _announce(session: Session, changed: set[str]) -> None:
+    live.publish_on_commit([topics.transcript(session.session_id)])
+    # These change with every line of a conversation, and no list shows them.
+    if not (changed in ({"seq"}, {"transcript_size"}) or changed == {"spoke_at", "updated_at"}):
+        live.publish_on_commit([topics.session(session.session_id)])
