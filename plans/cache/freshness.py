@@ -11,7 +11,7 @@ from plans import config, topics
 from plans.models import Link, Persona
 from rabisite import manager
 from rabisite.manager import Problem
-from rabisite.runtime import live, quick_sql
+from rabisite.runtime import live
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ class Freshness:
 
 def read() -> Freshness:
     target = manager.config.target().key
-    link = quick_sql.first(Link, target=target) or Link(target=target)
-    personas = sorted(quick_sql.rows(Persona, source=link.source), key=lambda each: (each.position, each.role_id))
+    link = Link.objects.filter(target=target).first() or Link(target=target)
+    personas = Persona.objects.filter(source=link.source)
     return Freshness(link, {persona.role_id: persona for persona in personas})
 
 

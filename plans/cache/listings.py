@@ -6,7 +6,7 @@ from plans.cache import index
 from plans.feedback.standing import standing_of
 from plans.models import Listing, Need, PlanBinding, PlanDetail, PlanSummary
 from rabisite.manager import wire
-from rabisite.runtime import paths, quick_sql
+from rabisite.runtime import paths
 
 TAG_SEPARATOR = "\n"
 
@@ -15,8 +15,8 @@ _SHOWN = [field.attname for field in Listing._meta.concrete_fields if not field.
 
 def save(rows: Sequence[PlanSummary]) -> bool:
     """Make the listings and the index follow these rows, and return whether any listing changed."""
-    known = {each.pk: each for each in quick_sql.rows_among(Listing, "plan_id", [row.pk for row in rows])}
-    details = {each.plan_id: each for each in quick_sql.rows_among(PlanDetail, "plan_id", known)}
+    known = Listing.objects.in_bulk([row.pk for row in rows])
+    details = {each.plan_id: each for each in PlanDetail.objects.filter(plan__in=known)}
     unread = PlanDetail()
     fresh = [listing_of(row, details.get(row.pk, unread)) for row in rows]
     _place_by_session(fresh)
@@ -25,10 +25,10 @@ def save(rows: Sequence[PlanSummary]) -> bool:
         for each in fresh
         if each.pk not in known or any(getattr(each, name) != getattr(known[each.pk], name) for name in _SHOWN)
     ]
-    quick_sql.insert(Listing, [each for each in changed if each.pk not in known])
+    Listing.objects.bulk_create([each for each in changed if each.pk not in known])
     for listing in changed:
         if listing.pk in known:
-            quick_sql.update(listing, *_SHOWN)
+            listing.save(update_fields=_SHOWN)
     index.put({row.pk: _tokens(row.summary, listing) for row, listing in zip(rows, fresh, strict=True)})
     return bool(changed)
 

@@ -11,7 +11,7 @@ from plans.cache import index, listings, placing
 from plans.feedback import delivery
 from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
 from rabisite.manager import wire
-from rabisite.runtime import live, paths, quick_sql
+from rabisite.runtime import live, paths
 
 _BATCH = 500
 _WRITTEN = ("body", "read_at", "changed_at", "title", "status", "is_current", "updated_at")
@@ -21,7 +21,7 @@ _WRITTEN = ("body", "read_at", "changed_at", "title", "status", "is_current", "u
 def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at: datetime) -> set[str]:
     """Store the rows that differ, and return their ids."""
     incoming = {summary.id: summary for summary in summaries}
-    stored = quick_sql.rows_among(PlanSummary, "plan_id", incoming, source=source, role_id=role_id)
+    stored = PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=incoming)
     known = {row.plan_id: row for row in stored}
     added, altered, notices = [], [], []
     now = timezone.now()
@@ -40,14 +40,14 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
         notices += _notices(role_id, summary)
         row.body, row.summary, row.read_at, row.changed_at = body, summary, read_at, now
         _fill_columns(row, summary)
-    _insert(source, role_id, added)
+    PlanSummary.objects.bulk_create(added)
     for row in altered:
-        quick_sql.update(row, *_WRITTEN)
+        row.save(update_fields=_WRITTEN)
     if altered:
         PlanBinding.objects.filter(plan__in=altered).delete()
     bindings = [binding for row in added + altered for binding in _bindings(row)]
     placing.fill_in(bindings)
-    quick_sql.insert(PlanBinding, bindings)
+    PlanBinding.objects.bulk_create(bindings)
     if notices:
         listings.save(added + altered)
         delivery.follow_bindings(source, role_id, [row.summary for row in added + altered])
@@ -88,15 +88,6 @@ def empty(source: str) -> None:
         model.objects.filter(source=source).delete()
     Link.objects.filter(source=source).update(listed=False, routes_read=False)
     live.publish_on_commit([topics.STATE, topics.WANTED])
-
-
-def _insert(source: str, role_id: str, added: Sequence[PlanSummary]) -> None:
-    if added:
-        quick_sql.insert(PlanSummary, added)
-        stored = PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=[each.plan_id for each in added])
-        pks = dict(stored.values_list("plan_id", "pk"))
-        for row in added:
-            row.pk = pks[row.plan_id]
 
 
 def _fill_columns(row: PlanSummary, summary: wire.Summary) -> None:

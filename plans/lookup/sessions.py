@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 
-from django.db import connection
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
@@ -13,7 +12,6 @@ from plans.cache.freshness import Freshness
 from plans.lookup import naming
 from plans.models import FormerBinding, PlanBinding, SessionBinding
 from rabisite.manager import wire
-from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
 from rabisite.sessions import models as host
 from rabisite.sessions.todos import TodoList
@@ -96,19 +94,11 @@ class SessionPlans:
 
 
 def one(source: str, session_id: str) -> SessionPlans:
-    # Raw SQL, because every look-up of a panel runs this.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT role_id, workspace FROM plans_sessionbinding WHERE source = %s AND session_id = %s",
-            [source, session_id],
-        )
-        role_id, cwd = cursor.fetchone() or ("", "")
-        cursor.execute(
-            "SELECT role_id, body FROM plans_plansummary"
-            " WHERE id IN (SELECT plan_id FROM plans_planbinding WHERE source = %s AND session_id = %s)",
-            [source, session_id],
-        )
-        plans = [BoundPlan(role, wire.load(body, wire.Summary)) for role, body in cursor.fetchall()]
+    persona = SessionBinding.objects.filter(source=source, session_id=session_id)
+    role_id, cwd = persona.values_list("role_id", "workspace").first() or ("", "")
+    bindings = PlanBinding.objects.filter(source=source, session_id=session_id)
+    stored = bindings.values_list("plan__role_id", "plan__body")
+    plans = [BoundPlan(role, wire.load(body, wire.Summary)) for role, body in stored]
     return SessionPlans(session_id, role_id, _ordered(plans), cwd)
 
 
@@ -155,7 +145,7 @@ def branches_with_plans(source: str, session_id: str) -> list[host.Session]:
 def described(source: str, session_id: str) -> SessionPlans:
     """`one`, with all that its host and its former plans say of it."""
     found = one(source, session_id)
-    if quick_sql.has_rows(host.Session, session_id=session_id):
+    if host.Session.objects.filter(session_id=session_id).exists():
         found = with_hosts(source, {session_id: found})[session_id]
     if found.plans:
         return found

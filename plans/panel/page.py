@@ -17,7 +17,6 @@ from plans.panel.plan_view import PlanView
 from plans.panel.query import PanelQuery
 from rabisite import manager
 from rabisite.manager import wire
-from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
 from rabisite.sessions import models as host
 
@@ -117,11 +116,8 @@ def load(query: PanelQuery) -> Panel:
     hosted = catalogue.among(set(bound) - {session.id}) | ({session.id: session.hosted} if session.hosted else {})
     if row is None:
         return Panel(query, state, session, None)
-    unconfirmed, files = [], []
-    if quick_sql.has_rows(Submission, **row.key._asdict()):
-        unconfirmed = [each for each in Submission.objects.of_plan(row.key).unsettled() if each.is_uncertain(now)]
-    if quick_sql.has_rows(ArchiveItem, source=row.source) or quick_sql.has_rows(ArchiveItem, session_id=session.id):
-        files = list(ArchiveItem.objects.for_panel(row.key, session.id))
+    unconfirmed = [each for each in Submission.objects.of_plan(row.key).unsettled() if each.is_uncertain(now)]
+    files = list(ArchiveItem.objects.for_panel(row.key, session.id))
     bound_sessions = {key: hosted[key] for key in bound if key in hosted}
     to = addressee.of(row.summary, session.id, hosted)
     return Panel(query, state, session, PlanView(row, unconfirmed, now, bound_sessions, files, query, to))
@@ -156,7 +152,7 @@ def _choose(query: PanelQuery, state: Freshness, session: SessionPlans) -> PlanS
 def _just_set_aside(source: str, session: SessionPlans) -> tuple[str, str] | None:
     """A plan that a person has paused or ended stays in sight with its Undo, until the session has a new one."""
     others = {(each.role_id, each.plan.id) for each in session.plans if not each.plan.is_current}
-    if not (others and quick_sql.has_rows(PlanEdit, source=source)):
+    if not others:
         return None
     edits = PlanEdit.objects.filter(source=source, at__gt=timezone.now() - PlanEdit.UNDO_OFFERED).order_by("-pk")
     for role_id, plan_id, at in edits.values_list("role_id", "plan_id", "at"):

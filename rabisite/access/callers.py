@@ -11,13 +11,14 @@ from django.contrib import auth
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.handlers.asgi import ASGIRequest
+from django.db.models import Q
 from django.http import HttpRequest, parse_cookie
 from django.utils.crypto import constant_time_compare
 
 from rabisite.access import policy
 from rabisite.access.models import Token
 from rabisite.access.roles import GROUPS, Caller, Role
-from rabisite.runtime import db, quick_sql, rawhttp
+from rabisite.runtime import db, rawhttp
 from rabisite.runtime.rawhttp import Scope
 
 KEY = "rabisite.caller"  # under which the guard leaves the caller in the scope
@@ -76,7 +77,7 @@ async def identify(scope: Scope, frame_key: str = "") -> Caller | None:
 
 def with_token(token: str) -> Caller | None:
     digest = digest_of(token)
-    found = quick_sql.first(Token, digest=digest) or quick_sql.first(Token, agent_digest=digest)
+    found = Token.objects.filter(Q(digest=digest) | Q(agent_digest=digest)).first()
     if found is None:
         return None
     if found.digest != digest and found.role == Role.VIEWER:

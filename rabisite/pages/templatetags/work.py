@@ -9,7 +9,6 @@ from rabisite.manager import wire
 from rabisite.pages import day_chart
 from rabisite.pages.day_chart import DayChart
 from rabisite.pages.scopes import WorkScope
-from rabisite.runtime import quick_sql
 from rabisite.sessions import topics
 from rabisite.sessions.models import Span, Spending, Turn
 from rabisite.sessions.usage import totals
@@ -37,12 +36,10 @@ class WorkSummary:
 @register.simple_tag
 def work_summary(session_id: str, plan: PlanSummary | None) -> WorkSummary:
     """The chart is the plan's, or else the session's."""
-    wanted = (
-        [WorkScope(session_id, plan.role_id, plan.plan_id)]
-        if plan and quick_sql.has_rows(Span, plan_id=plan.plan_id)
-        else []
-    )
-    if session_id and any(quick_sql.has_rows(each, session_id=session_id) for each in (Turn, Spending)):
+    wanted = []
+    if plan and Span.objects.filter(plan_id=plan.plan_id).exists():
+        wanted.append(WorkScope(session_id, plan.role_id, plan.plan_id))
+    if session_id and any(each.objects.filter(session_id=session_id).exists() for each in (Turn, Spending)):
         wanted.append(WorkScope(session_id))
     lines, chart = [], None
     for scope in wanted:
