@@ -5,6 +5,11 @@ from plans.branches import views as branches
 from plans.editing.views import edit
 from plans.finder.views import workspace
 from plans.panel import actions, attachments, views
+from plans.routes.advance import plan_advance
+from plans.routes.events import plan_events
+from plans.routes.panel import plan_panel
+from plans.routes.statuses import plan_statuses
+from plans.routes.workspace import workspace_plans
 from plans.starting import views as tasks
 
 urlpatterns = [
@@ -32,4 +37,9 @@ urlpatterns = [
     path("panel/detach/", actions.detach, name="panel-detach"),
     path("panel/candidates/", actions.candidates, name="panel-candidates"),
     path("panel/attachment/", attachments.attachment, name="panel-attachment"),
+    path("rabiroute/plan-advance", plan_advance),
+    path("rabiroute/plan-events", plan_events),
+    path("rabiroute/plan-panel", plan_panel),
+    path("rabiroute/plan-statuses", plan_statuses),
+    path("rabiroute/workspace-plans", workspace_plans),
 ]

@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 import msgspec
-from django.http import QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from rabisite.runtime import db, rawhttp
-from rabisite.runtime.rawhttp import App, Headers, Receive, Scope, Send
+from rabisite.runtime import db, rawhttp, replies
+from rabisite.runtime.rawhttp import App, Headers, Scope
 from rabisite.sessions import catalogue
 from recap import config, generation, presence, sidecars
 from recap.errors import RecapError
@@ -34,35 +34,31 @@ def screen(scope: Scope) -> App | None:
     return _refusal(403, msgspec.json.encode({"error": "forbidden origin"}))
 
 
-async def route(scope: Scope, receive: Receive, send: Send) -> None:
-    status, value = await _answer(scope["method"], rawhttp.query(scope))
-    if value is None:
-        await rawhttp.reply(send, status, b"", b"application/json")
-    else:
-        await rawhttp.reply_json(send, status, value)
-
-
 def _refusal(status: int, body: bytes, headers: Headers = ()) -> App:
     return lambda scope, receive, send: rawhttp.reply(send, status, body, b"application/json", [*headers, _NOSNIFF])
 
 
-async def _answer(method: str, query: QueryDict) -> tuple[int, Any]:
+@replies.in_english
+async def route(request: HttpRequest) -> HttpResponse:
+    query = request.GET
     session_id = query.get("sessionId", "")
     if not 0 < len(session_id) <= _ID_LIMIT:
-        return 400, {"error": "sessionId is required"}
-    if method != "POST":
-        return 200, {"recap": await db.read(_recap, session_id), "manualRequestTimeoutMs": config.PATIENCE.get()}
+        return replies.json({"error": "sessionId is required"}, 400)
+    if request.method != "POST":
+        recap = await db.read(_recap, session_id)
+        return replies.json({"recap": recap, "manualRequestTimeoutMs": config.PATIENCE.get()})
     if not await db.read(catalogue.find, session_id):
-        return 404, {"error": "session not found"}
+        return replies.json({"error": "session not found"}, 404)
     if query.get("action") == "generate":
-        failure = await _generate(session_id)
-        return (409, {"error": f"Recap failed: {failure}"}) if failure else (200, {"ok": True})
+        if failure := await _generate(session_id):
+            return replies.json({"error": f"Recap failed: {failure}"}, 409)
+        return replies.json({"ok": True})
     try:
         report = presence.PresenceReport.of(query.get("presence", ""), query.get("clientId", ""), query.get("seq", "0"))
     except presence.Mistake as mistake:
-        return 400, {"error": str(mistake)}
+        return replies.json({"error": str(mistake)}, 400)
     await db.write(presence.note, session_id, report, timezone.now())
-    return 204, None
+    return HttpResponse(status=204, content_type="application/json")
 
 
 async def _generate(session_id: str) -> RecapError | None:

@@ -7,14 +7,14 @@ everything again, with that model's answer added.
 from typing import Any
 
 import msgspec
+from django.http import HttpRequest, HttpResponse
 from django.utils import translation
 
 from rabisite import manager
 from rabisite.access import callers
 from rabisite.manager import wire
-from rabisite.runtime import db, preferences, rawhttp
+from rabisite.runtime import db, preferences, replies
 from rabisite.runtime.offloading import in_thread
-from rabisite.runtime.rawhttp import Receive, Scope, Send
 from rabisite.sessions import folding
 from rabisite.sessions.conversation import Excerpt
 from recap import config, digests, endpoint, wording, writing
@@ -38,16 +38,14 @@ class _ModelNeeded(Exception):
         self.call = call
 
 
-async def route(scope: Scope, receive: Receive, send: Send) -> None:
+async def route(request: HttpRequest) -> HttpResponse:
     """Only for this machine's own token, since it may spend the owner's model."""
-    if callers.of(scope).name != callers.THIS_MACHINE:
-        await rawhttp.reply_json(send, 403, {"code": -1, "message": "This needs the data folder's own token."})
-        return
+    if callers.of_request(request).name != callers.THIS_MACHINE:
+        return replies.failure(403, "This needs the data folder's own token.")
     try:
-        call = msgspec.convert(manager.parse_json(await rawhttp.body(receive)), CommandCall)
+        call = msgspec.convert(manager.parse_json(request.body), CommandCall)
     except (manager.ManagerError, msgspec.ValidationError) as error:
-        await rawhttp.reply_json(send, 400, {"code": -1, "message": str(error)})
-        return
+        return replies.failure(400, str(error))
     with translation.override(preferences.language_of(call.language) or "en"):
         try:
             result: dict[str, Any] = {"ok": True, "text": await _write(call)}
@@ -55,7 +53,7 @@ async def route(scope: Scope, receive: Receive, send: Send) -> None:
             result = {"modelCall": needed.call, "timeoutMs": config.TIMEOUT.get()}
         except RecapError as failure:
             result = {"ok": False, "text": str(failure)}
-    await rawhttp.reply_json(send, 200, result)
+    return replies.json(result)
 
 
 async def _write(call: CommandCall) -> str:

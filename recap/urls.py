@@ -1,6 +1,6 @@
 from django.urls import path
 
-from recap import views
+from recap import api, other_profiles, views
 
 urlpatterns = [
     path("recap/presence/", views.note_presence, name="recap-presence"),
@@ -8,4 +8,6 @@ urlpatterns = [
     path("recap/dismiss/", views.dismiss, name="recap-dismiss"),
     path("recap/read/", views.mark_read, name="recap-read"),
     path("recap/text/", views.text, name="recap-text"),
+    path("api/dsh-session-recap", api.route),
+    path("agent/recap", other_profiles.route),
 ]

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
 from django.utils import translation
 
 from rabisite import manager
 from rabisite.access import policy
-from rabisite.runtime import preferences, rawhttp, tasks
+from rabisite.runtime import preferences, rawhttp, replies, tasks
 from rabisite.runtime.offloading import in_thread
-from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+from rabisite.runtime.rawhttp import App, Scope
 from speech import config, pieces, reading, service, validation
 from speech.service import SpeechError
 
@@ -40,36 +41,33 @@ class SpeechRoute:
             return None
         if (rawhttp.header(scope, b"content-type") or "").partition(";")[0].strip().lower() != "application/json":
             return _refusal(415, "Send application/json.")
-        with _in_language_of(scope):
-            return _refusal(413, str(self.too_large())) if length.isdecimal() and int(length) > self.limit else None
+        if length.isdecimal() and int(length) > self.limit:
+            with _in_language_of(rawhttp.header(scope, b"accept-language") or ""):
+                return _refusal(413, str(self.too_large()))
+        return None
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        content = await rawhttp.body(receive)
-        await tasks.race(self._answer(scope, content, send), rawhttp.disconnected(receive))
-
-    async def _answer(self, scope: Scope, content: bytes, send: Send) -> None:
-        with _in_language_of(scope):
+    async def view(self, request: HttpRequest) -> HttpResponse:
+        with _in_language_of(request.headers.get("Accept-Language", "")):
             try:
-                status, result = await self._result(scope, content)
+                status, result = await tasks.stoppable(self._result(request))
             except SpeechError as failure:
                 status, result = 200, _shape(failure)
         if isinstance(result, bytes):
-            await rawhttp.reply(send, status, result, b"audio/wav")
-        else:
-            await rawhttp.reply_json(send, status, {"ok": True} | result)
+            return HttpResponse(result, content_type="audio/wav")
+        return replies.json({"ok": True} | result, status)
 
-    async def _result(self, scope: Scope, content: bytes) -> tuple[int, Json | bytes]:
-        if self.get and scope["method"] == "GET":
+    async def _result(self, request: HttpRequest) -> tuple[int, Json | bytes]:
+        if self.get and request.method == "GET":
             return 200, await self.get()
-        if len(content) > self.limit:
+        if len(request.body) > self.limit:
             return 413, _shape(self.too_large())
         try:
-            body = manager.parse_json(content.decode().encode())
+            body = manager.parse_json(request.body.decode().encode())
         except (manager.ManagerError, UnicodeError):
             body = None
         if not isinstance(body, dict):
             return 400, _shape(SpeechError("bad-request", "The body must be one JSON object in UTF-8."))
-        return 200, await self.post(body, _language_of(scope))
+        return 200, await self.post(body, _first_language(request.headers.get("Accept-Language", "")))
 
 
 async def _speak(body: Json, language: str) -> bytes:
@@ -90,16 +88,16 @@ async def _listen(body: Json, language: str) -> Json:
     return {"text": await service.transcribe(audio, media_type, session_id, language, automatic=is_automatic)}
 
 
-def _language_of(scope: Scope) -> str:
-    """The first that the request names, or an empty text."""
+def _first_language(accepted: str) -> str:
+    """Empty if the Accept-Language header names none."""
     try:
-        return config.language_code((rawhttp.header(scope, b"accept-language") or "").split(",")[0].split(";")[0])
+        return config.language_code(accepted.split(",")[0].split(";")[0])
     except ValidationError:
         return ""
 
 
-def _in_language_of(scope: Scope) -> translation.override:
-    return translation.override(preferences.language_of(_language_of(scope)) or "en")
+def _in_language_of(accepted: str) -> translation.override:
+    return translation.override(preferences.language_of(_first_language(accepted)) or "en")
 
 
 def _shape(failure: SpeechError) -> Json:

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from django.urls import get_resolver
+from django.urls import URLPattern, URLResolver, get_resolver
+from django.urls.resolvers import RoutePattern
 
 from rabisite import asgi, cli
 from rabisite.builtin.api.operations import OPERATIONS
@@ -49,10 +50,11 @@ def test_the_page_for_those_who_move_names_only_settings_that_exist():
 
 
 def test_every_route_is_there():
-    included = (
-        each for resolver in get_resolver().url_patterns if not resolver.app_name for each in resolver.url_patterns
-    )
-    paths = [f"/{each.pattern}" for each in included if each.name] + [*asgi.HTTP_ROUTES, *asgi.SOCKET_ROUTES]
+    rooms = [each for each in get_resolver().url_patterns if isinstance(each, URLResolver) and not each.app_name]
+    patterns = [*get_resolver().url_patterns, *(each for room in rooms for each in room.url_patterns)]
+    # The built-in Manager's patterns are regular expressions, so its operations stand for them.
+    plain = [each for each in patterns if isinstance(each, URLPattern) and isinstance(each.pattern, RoutePattern)]
+    paths = [f"/{each.pattern}" for each in plain] + [*asgi.SOCKET_ROUTES]
     text = page("routes.md") + page("builtin-manager.md")
     assert [
         path for path in paths + [each.path for each in OPERATIONS] if f"`{path.partition('<')[0]}" not in text

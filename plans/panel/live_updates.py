@@ -4,10 +4,8 @@ Its request has no session and no user, so nothing that only one person may see 
 """
 
 import asyncio
-import io
 
-from django.core.handlers.asgi import ASGIRequest
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils import timezone, translation
 from django.utils.text import compress_string
@@ -18,7 +16,7 @@ from plans.panel.query import PanelQuery
 from rabisite.access import audience, callers
 from rabisite.runtime import db, fragments, preferences, rawhttp
 from rabisite.runtime.fragments import Drawing
-from rabisite.runtime.rawhttp import Receive, Scope, Send
+from rabisite.runtime.rawhttp import Scope
 
 PATH = "/panel/"
 
@@ -28,21 +26,20 @@ _DRAWING = asyncio.Semaphore(2)
 
 def is_asked_for(scope: Scope) -> bool:
     is_update = scope["method"] == "GET" and rawhttp.header(scope, b"hx-request") == "true"
-    query = scope["query_string"]
-    is_plain = query.isascii() and b"reload=" not in query
-    return is_update and is_plain and not rawhttp.header(scope, b"hx-history-restore-request")
+    is_reload = b"reload=" in scope["query_string"]
+    return is_update and not is_reload and not rawhttp.header(scope, b"hx-history-restore-request")
 
 
-async def route(scope: Scope, receive: Receive, send: Send) -> None:
-    request = ASGIRequest(scope, io.BytesIO())
-    query, caller = PanelQuery.of(request), callers.of(scope)
+async def fragment(request: HttpRequest) -> HttpResponse:
+    query, caller = PanelQuery.of(request), callers.of_request(request)
     reader = (preferences.of(request), preferences.zone(request).key, caller.name, caller.role, caller.is_owner)
     polling.note_request()
     body = await fragments.get((query, *reader), lambda: views.catch_up(query), lambda: _in_turn(request, query))
-    headers = []
+    response = HttpResponse(body, status=400 if query.is_too_long else 200)
     if "gzip" in request.headers.get("Accept-Encoding", ""):
-        body, headers = compress_string(body, max_random_bytes=_PADDING_BYTES), [(b"content-encoding", b"gzip")]
-    await rawhttp.reply(send, 400 if query.is_too_long else 200, body, b"text/html; charset=utf-8", headers)
+        response.content = compress_string(body, max_random_bytes=_PADDING_BYTES)
+        response["Content-Encoding"] = "gzip"
+    return response
 
 
 async def _in_turn(request: HttpRequest, query: PanelQuery) -> Drawing:

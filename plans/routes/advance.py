@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import msgspec
+from django.http import HttpRequest, HttpResponse
 from msgspec import Meta
 
 from plans.advance import cases, drafts, policies, sending
@@ -14,8 +15,7 @@ from plans.models import Policy, Trigger
 from rabisite import manager
 from rabisite.access import callers
 from rabisite.manager import ManagerError, Problem, wire
-from rabisite.runtime import db, rawhttp
-from rabisite.runtime.rawhttp import Receive, Scope, Send
+from rabisite.runtime import db, replies, tasks
 
 Json = dict[str, Any]
 PlanIds = Annotated[list[Annotated[str, Meta(max_length=wire.ID_LIMIT)]], Meta(max_length=cases.PAGE_SIZE)]
@@ -38,22 +38,21 @@ class _Run(wire.Wire, frozen=True):
     expected: dict[str, str]
 
 
-async def plan_advance(scope: Scope, receive: Receive, send: Send) -> None:
+@replies.in_english
+async def plan_advance(request: HttpRequest) -> HttpResponse:
     """As in the plugin, every failure is a 400."""
     try:
-        await rawhttp.reply_json(send, 200, {"code": 0, "data": await _answer(scope, await rawhttp.body(receive))})
+        return replies.json({"code": 0, "data": await _answer(request)})
     except (InvalidRules, policies.Unrouted, msgspec.ValidationError, ManagerError) as error:
-        await rawhttp.reply_json(send, 400, {"code": -1, "message": str(error)})
+        return replies.failure(400, str(error))
     except OutdatedRules:
-        await rawhttp.reply_json(
-            send, 400, {"code": -1, "message": "revision: the rules have been saved since. Read them again."}
-        )
+        return replies.failure(400, "revision: the rules have been saved since. Read them again.")
 
 
-async def _answer(scope: Scope, body: bytes) -> Json:
-    query = rawhttp.query(scope)
+async def _answer(request: HttpRequest) -> Json:
+    query = request.GET
     action = query.get("action", "").strip().lower()
-    if action not in _ACTIONS.get(scope["method"], ()):
+    if action not in _ACTIONS.get(str(request.method), ()):
         raise InvalidRules("Use GET with action=settings, or POST with action=settings, check or run.")
     state = await db.read(freshness.read)
     polling.note_list_request(state)
@@ -64,18 +63,19 @@ async def _answer(scope: Scope, body: bytes) -> Json:
     if not is_answerable(state):
         await blocking_reads.for_first_answer(is_answerable)
     policy, _role_ids = await db.read(policies.find, query.get("cwd", ""), query.get("roleId", ""))
-    given = manager.parse_json(body.strip() or b"{}")
+    given = manager.parse_json(request.body.strip() or b"{}")
     if action == "check":
         return await _check(policy, msgspec.convert(given, _Check))
     if action == "run":
         asked = msgspec.convert(given, _Run)
-        results = await sending.send_chosen(policy, {each: asked.expected.get(each, "") for each in asked.plan_ids})
+        previews = {each: asked.expected.get(each, "") for each in asked.plan_ids}
+        results = await tasks.finish(sending.send_chosen(policy, previews))
         return {"items": list(map(_result, results))}
     problem = await policies.refresh_from_manager(policy)
-    if scope["method"] == "GET":
+    if request.method == "GET":
         return await db.read(_settings, policy) | {"runtimeErrors": _errors(problem, policy)}
     wanted = msgspec.convert(given, _Settings)
-    who = callers.of(scope).name
+    who = callers.of_request(request).name
     return await db.write(lambda: _settings(Draft.of_json(policy, wanted.policy, str(wanted.revision)).save(who)))
 
 

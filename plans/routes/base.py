@@ -1,25 +1,26 @@
 from collections.abc import Awaitable, Callable
 from functools import wraps
 
-from rabisite.runtime import rawhttp
-from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+from django.http import HttpRequest, HttpResponse
+
+from rabisite.runtime import replies
 
 
 class Unavailable(Exception):
     """Answered as 503 with the message, which is how the plugin reports any failure, bad input too."""
 
 
-def json_get(read: Callable[[Scope], Awaitable[object]]) -> App:
+def json_get(read: Callable[[HttpRequest], Awaitable[object]]) -> replies.View:
     """Serve what `read` returns as `{code: 0, data}`, to GET only."""
 
+    @replies.in_english
     @wraps(read)
-    async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] != "GET":
-            await rawhttp.reply_json(send, 405, {"code": -1, "message": "Use GET."}, [(b"allow", b"GET")])
-            return
+    async def view(request: HttpRequest) -> HttpResponse:
+        if request.method != "GET":
+            return replies.wrong_method("GET")
         try:
-            await rawhttp.reply_json(send, 200, {"code": 0, "data": await read(scope)})
+            return replies.json({"code": 0, "data": await read(request)})
         except Unavailable as error:
-            await rawhttp.reply_json(send, 503, {"code": -1, "message": str(error)})
+            return replies.failure(503, str(error))
 
-    return route
+    return view

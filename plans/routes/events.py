@@ -1,9 +1,12 @@
 """`/rabiroute/plan-events`: changes as server-sent events, each sent once the cache has it."""
 
+from collections.abc import AsyncIterator
+
+from django.http import HttpRequest, HttpResponseBase, HttpResponseNotAllowed
+
 from plans import topics
 from plans.cache import freshness, polling
-from rabisite.runtime import db, live, rawhttp, tasks
-from rabisite.runtime.rawhttp import Receive, Scope, Send
+from rabisite.runtime import db, live, replies
 
 _KEEPALIVE_SECONDS = 15
 _NAMED_AT_MOST = 100  # More changes than this at once are sent as one "recheck everything".
@@ -11,32 +14,30 @@ _NAMED_AT_MOST = 100  # More changes than this at once are sent as one "recheck 
 _STREAM_LIMIT = 1024 * 1024
 
 
-async def plan_events(scope: Scope, receive: Receive, send: Send) -> None:
-    if scope["method"] != "GET":
-        await rawhttp.reply(send, 405, b"", b"text/plain", [(b"allow", b"GET")])
-        return
-    await rawhttp.start_events(send)
+async def plan_events(request: HttpRequest) -> HttpResponseBase:
+    if request.method != "GET":
+        return HttpResponseNotAllowed(["GET"], content_type="text/plain")
+    return replies.events(_changes())
+
+
+async def _changes() -> AsyncIterator[bytes]:
+    yield replies.RETRY
     watched = (topics.ANY_PLAN, topics.ANY_CATALOGUE, topics.READY, topics.STATE)
-    with live.Subscription(*watched) as changes, polling.looking():
-        await tasks.race(_relay(changes, send), rawhttp.disconnected(receive))
-    await send({"type": "http.response.body"})
-
-
-async def _relay(changes: live.Subscription, send: Send) -> None:
     changed, sent = [topics.STATE, topics.READY], 0
-    while sent < _STREAM_LIMIT:
-        if topics.STATE in changed and (await db.read(freshness.read)).unreachable:
-            return
-        body = _frames([topic for topic in changed if topic != topics.STATE])
-        await rawhttp.send_part(send, body)
-        sent += len(body)
-        changed = await changes.take(_KEEPALIVE_SECONDS)
+    with live.Subscription(*watched) as changes, polling.looking():
+        while sent < _STREAM_LIMIT:
+            if topics.STATE in changed and (await db.read(freshness.read)).unreachable:
+                return
+            body = _frames([topic for topic in changed if topic != topics.STATE])
+            yield body
+            sent += len(body)
+            changed = await changes.take(_KEEPALIVE_SECONDS)
 
 
 def _frames(changed: list[live.Topic]) -> bytes:
     if len(changed) > _NAMED_AT_MOST:
         changed = [topics.READY]
-    return b"".join(rawhttp.event("changed", _data(topic)) for topic in changed) or rawhttp.KEEPALIVE
+    return b"".join(replies.event("changed", _data(topic)) for topic in changed) or replies.KEEPALIVE
 
 
 def _data(topic: live.Topic) -> dict[str, str]:

@@ -1,8 +1,10 @@
 """`/rabiroute/plan-panel`: the address of the panel for a session, or why it has none."""
 
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlencode
 
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest
 from django.utils import timezone
 
 from plans.cache import blocking_reads, freshness, polling
@@ -19,8 +21,8 @@ _answered: dict[tuple[str, str], None] = {}
 
 
 @json_get
-async def plan_panel(scope: rawhttp.Scope) -> dict[str, Any]:
-    session_id = cleaning.identifier(rawhttp.query(scope).get("sessionId", ""))
+async def plan_panel(request: HttpRequest) -> dict[str, Any]:
+    session_id = cleaning.identifier(request.GET.get("sessionId", ""))
     if not session_id:
         return _unavailable("no-session") | {"stale": False}
     state, session = await db.read(_load, session_id)
@@ -33,7 +35,8 @@ async def plan_panel(scope: rawhttp.Scope) -> dict[str, Any]:
             _remember(state.source, session_id)
     else:
         polling.note_request()
-    return resolve(state, session, rawhttp.origin(scope)) | {"stale": state.is_stale(timezone.now())}
+    origin = rawhttp.origin(cast(ASGIRequest, request).scope)
+    return resolve(state, session, origin) | {"stale": state.is_stale(timezone.now())}
 
 
 def _load(session_id: str) -> tuple[Freshness, SessionPlans]:

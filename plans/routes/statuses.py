@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from django.http import HttpRequest
 from django.utils import timezone
 
 from plans import config
@@ -11,11 +12,11 @@ from plans.lookup import sessions
 from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.models import Link
 from plans.routes.base import json_get
-from rabisite.runtime import db, rawhttp
+from rabisite.runtime import db
 
 
 @json_get
-async def plan_statuses(scope: rawhttp.Scope) -> dict[str, Any]:
+async def plan_statuses(request: HttpRequest) -> dict[str, Any]:
     polling.note_request()
     return await db.read(_snapshot)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from plans import config
 from plans.cache import blocking_reads, freshness, polling
@@ -14,14 +14,14 @@ from plans.finder.search import Row, SearchResults, StatusFacet
 from plans.lookup import workspaces
 from plans.routes.base import Unavailable, json_get
 from rabisite.manager import wire
-from rabisite.runtime import cleaning, db, paths, rawhttp
+from rabisite.runtime import cleaning, db, paths
 
 _CACHE_MAX_PAGES = 32  # Advice to the plugin's client, which keeps pages of its own.
 
 
 @json_get
-async def workspace_plans(scope: rawhttp.Scope) -> dict[str, Any]:
-    query = rawhttp.query(scope)
+async def workspace_plans(request: HttpRequest) -> dict[str, Any]:
+    query = request.GET
     path, action = cleaning.path(query.get("cwd", "")), query.get("action", "").strip().lower()
     if not paths.workspace_identity(path):
         raise Unavailable("cwd must be an absolute path.")

@@ -6,7 +6,7 @@ from django.utils.decorators import async_only_middleware
 from django.utils.translation import gettext as _
 
 from rabisite.access import callers, devices, policy
-from rabisite.runtime import db, preferences
+from rabisite.runtime import db, preferences, replies
 from rabisite.runtime.middleware import Handler
 
 _REPLACEMENT = "\ufffd"
@@ -17,7 +17,8 @@ def utf8_forms(get_response: Handler) -> Handler:
     """Refuse a form in another encoding, which Django would silently turn into replacement marks."""
 
     async def handle(request: HttpRequest) -> HttpResponseBase:
-        is_form = request.method == "POST" and not policy.is_manager_path(request.path)
+        is_for_programs = request.path.startswith(replies.PROGRAM_PATHS) or policy.is_manager_path(request.path)
+        is_form = request.method == "POST" and not is_for_programs
         if is_form and not await db.read(_is_utf8, request):
             message = _("The form is not UTF-8 text, so nothing was changed.")
             return HttpResponse(message, status=400, content_type="text/plain; charset=utf-8")

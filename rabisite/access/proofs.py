@@ -3,11 +3,12 @@
 import hmac
 from collections.abc import Callable, Iterable
 
+from django.http import HttpRequest, HttpResponse
+
 from rabisite.access import callers, policy
 from rabisite.access.models import Token
 from rabisite.clients import proofs
-from rabisite.runtime import address, db, rawhttp
-from rabisite.runtime.rawhttp import Receive, Scope, Send
+from rabisite.runtime import address, db, replies
 
 _more_digests: list[Callable[[], Iterable[str]]] = []
 
@@ -17,9 +18,8 @@ def add_installed_tokens(digests: Callable[[], Iterable[str]]) -> None:
     _more_digests.append(digests)
 
 
-async def route(scope: Scope, receive: Receive, send: Send) -> None:
-    query = rawhttp.query(scope)
-    nonce, origin, claim = (query.get(name, "") for name in ("nonce", "origin", "claim"))
+async def prove(request: HttpRequest) -> HttpResponse:
+    nonce, origin, claim = (request.GET.get(name, "") for name in ("nonce", "origin", "claim"))
 
     def claimed_among(digests: Iterable[str]) -> str:
         for digest in filter(None, digests):
@@ -33,10 +33,9 @@ async def route(scope: Scope, receive: Receive, send: Send) -> None:
         found = claimed_among(map(callers.digest_of, (policy.agent_token(), policy.command_token())))
         found = found or claimed_among(await db.read(_installed_here))
     found = found or claimed_among(await db.read(_given_out))
-    if found:
-        await rawhttp.reply(send, 200, proofs.signature(found, proofs.SITE, nonce, origin).encode(), b"text/plain")
-    else:
-        await rawhttp.reply_json(send, 403, {"code": -1, "message": "This site does not know that token."})
+    if not found:
+        return replies.failure(403, "This site does not know that token.")
+    return HttpResponse(proofs.signature(found, proofs.SITE, nonce, origin), content_type="text/plain")
 
 
 def _installed_here() -> list[str]:

@@ -1,13 +1,13 @@
 """The event stream, fed from a table so that a change made by another process is announced too."""
 
-import contextlib
 import time
 from collections.abc import AsyncGenerator
 
+from django.http import HttpRequest, StreamingHttpResponse
+
 from rabisite.builtin.models import Event
 from rabisite.manager import config
-from rabisite.runtime import db, live, rawhttp, tasks
-from rabisite.runtime.rawhttp import Receive, Scope, Send
+from rabisite.runtime import db, live, replies
 
 PATH = "/api/events"
 
@@ -32,7 +32,7 @@ def latest_id() -> int:
 
 async def frames_after(last_id: int) -> AsyncGenerator[bytes]:
     """Ends when the site is switched to another Manager."""
-    yield rawhttp.event("ready", {})
+    yield replies.event("ready", {})
     spoke_at = time.monotonic()
     with live.Subscription(_WRITTEN) as written:
         while config.target().is_in_process:
@@ -41,17 +41,15 @@ async def frames_after(last_id: int) -> AsyncGenerator[bytes]:
                 last_id = events[-1].pk
             if events or time.monotonic() - spoke_at >= _KEEPALIVE_SECONDS:
                 spoke_at = time.monotonic()
-                yield b"".join(rawhttp.event(event.name, event.data) for event in events) or rawhttp.KEEPALIVE
+                yield b"".join(replies.event(event.name, event.data) for event in events) or replies.KEEPALIVE
             if len(events) < _BATCH:
                 await written.take(_LOOK_SECONDS)
 
 
-async def stream(scope: Scope, receive: Receive, send: Send) -> None:
-    async def relay(last_id: int) -> None:
-        await rawhttp.start_events(send)
-        async with contextlib.aclosing(frames_after(last_id)) as frames:
-            async for frame in frames:
-                await rawhttp.send_part(send, frame)
+async def stream(request: HttpRequest) -> StreamingHttpResponse:
+    async def frames(last_id: int) -> AsyncGenerator[bytes]:
+        yield replies.RETRY
+        async for frame in frames_after(last_id):
+            yield frame
 
-    await tasks.race(relay(await db.read(latest_id)), rawhttp.disconnected(receive))
-    await send({"type": "http.response.body"})
+    return replies.events(frames(await db.read(latest_id)))

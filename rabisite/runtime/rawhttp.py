@@ -1,6 +1,4 @@
-"""Answering straight on ASGI, for the guard, event streams and the JSON routes that hosts call most."""
-
-# In one run, a small JSON look-up took 4 ms this way, and 13 ms as a Django view behind its middleware.
+"""Reading a request and refusing it straight on ASGI, for the guard, which stands in front of Django."""
 
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from typing import Any
@@ -14,8 +12,6 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Scope, Receive, Send], Awaitable[None]]
 Headers = Iterable[tuple[bytes, bytes]]
-
-KEEPALIVE = b": keepalive\n\n"
 
 
 def header(scope: Scope, name: bytes) -> str | None:
@@ -43,37 +39,5 @@ async def reply(send: Send, status: int, body: bytes, content_type: bytes, heade
     await send({"type": "http.response.body", "body": body})
 
 
-async def reply_json(send: Send, status: int, value: object, headers: Headers = ()) -> None:
-    await reply(send, status, msgspec.json.encode(value), b"application/json", headers)
-
-
-async def body(receive: Receive) -> bytes:
-    """The whole of it. The guard has already held it to the limit."""
-    parts = [await receive()]
-    while parts[-1].get("more_body"):
-        parts.append(await receive())
-    return b"".join(part.get("body", b"") for part in parts)
-
-
-async def disconnected(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
-
-
-async def start_events(send: Send) -> None:
-    """Begin a stream of server-sent events."""
-    headers = [
-        (b"content-type", b"text/event-stream"),
-        (b"cache-control", b"no-store, no-transform"),
-        (b"x-accel-buffering", b"no"),
-    ]
-    await send({"type": "http.response.start", "status": 200, "headers": headers})
-    await send_part(send, b"retry: 3000\n\n")
-
-
-async def send_part(send: Send, body: bytes) -> None:
-    await send({"type": "http.response.body", "body": body, "more_body": True})
-
-
-def event(name: str, data: object) -> bytes:
-    return b"event: %s\ndata: %s\n\n" % (name.encode(), msgspec.json.encode(data))
+async def reply_json(send: Send, status: int, value: object) -> None:
+    await reply(send, status, msgspec.json.encode(value), b"application/json")

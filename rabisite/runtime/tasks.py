@@ -102,6 +102,13 @@ async def race(*contenders: Awaitable[Any]) -> None:
         task.result()
 
 
+async def stoppable(work: Awaitable[T]) -> T:
+    """Await `work`, which surely ends if the caller is cancelled. Django cancels a view only once."""
+    task = asyncio.ensure_future(work)
+    await race(task)
+    return task.result()
+
+
 async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
     """Cancel again and again until they end, because a library can swallow one cancellation."""
     ended = asyncio.gather(*tasks, return_exceptions=True)

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse
 from django.utils import translation
 from django.utils.translation import gettext as _
 
 from rabisite import manager
 from rabisite.agents.dsh.link import BridgeLink
 from rabisite.manager import ManagerError, wire
-from rabisite.runtime import cleaning, preferences, rawhttp, tasks
-from rabisite.runtime.rawhttp import Receive, Scope, Send
+from rabisite.runtime import cleaning, preferences, replies, tasks
 
 _ADAPTERS = ("codex", "dsh")
 _BODY_LIMIT = 64 * 1024
@@ -50,11 +50,11 @@ async def for_host(link: BridgeLink, wanted: LocateCall) -> dict[str, Any]:
         return await locate(wanted)
 
 
-async def route(scope: Scope, receive: Receive, send: Send) -> None:
-    if scope["method"] != "POST":
-        await rawhttp.reply_json(send, 405, {"code": -1, "message": "Use POST."}, [(b"allow", b"POST")])
-        return
-    body, query = await rawhttp.body(receive), rawhttp.query(scope)
+@replies.in_english
+async def route(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return replies.wrong_method("POST")
+    body, query = request.body, request.GET
     try:
         given = manager.parse_json(body.strip() or b"{}") if len(body) <= _BODY_LIMIT else None
     except ManagerError:
@@ -64,7 +64,7 @@ async def route(scope: Scope, receive: Receive, send: Send) -> None:
         data = await locate(LocateCall(*(value if isinstance(value, str) else "" for value in values)))
     else:
         data = _failure("bad-request", "The body must be one JSON object of at most 64 KiB.")
-    await rawhttp.reply_json(send, 200, {"code": 0, "data": data})
+    return replies.json({"code": 0, "data": data})
 
 
 def _failure(reason: str, message: str, **more: bool) -> dict[str, Any]:

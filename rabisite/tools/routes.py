@@ -2,18 +2,18 @@
 
 import json
 import logging
-from collections.abc import Awaitable, Callable
-from typing import Literal
+from typing import Literal, cast
 
 import msgspec
-from django.utils import timezone, translation
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils import timezone
 
 from rabisite import manager
 from rabisite.access import callers
 from rabisite.clients import payloads, site_access
 from rabisite.manager import key_of, wire
-from rabisite.runtime import cleaning, db, paths, rawhttp, rendering, tasks
-from rabisite.runtime.rawhttp import App, Receive, Scope, Send
+from rabisite.runtime import cleaning, db, paths, rendering, replies, tasks
 from rabisite.sessions import messages
 from rabisite.sessions.hooks import events, kinds, reports, waiters
 from rabisite.sessions.turns import recording
@@ -40,46 +40,43 @@ class _UsageQuery(wire.Wire, frozen=True):
     as_json: bool = False
 
 
-def _route(answer: Callable[[Scope, bytes, Send], Awaitable[None]]) -> App:
-    async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] != "POST":
-            await rawhttp.reply_json(send, 405, {"code": -1, "message": "Use POST."}, [(b"allow", b"POST")])
-        elif not callers.of(scope).may_act_as_agent:
-            await rawhttp.reply_json(send, 401, {"code": -1, "message": "This needs a token of this site."})
-        else:
-            with translation.override("en"):
-                await tasks.race(answer(scope, await rawhttp.body(receive), send), rawhttp.disconnected(receive))
+def _route(answer: replies.View) -> replies.View:
+    @replies.in_english
+    async def view(request: HttpRequest) -> HttpResponseBase:
+        if request.method != "POST":
+            return replies.wrong_method("POST")
+        if not callers.of_request(request).may_act_as_agent:
+            return replies.failure(401, "This needs a token of this site.")
+        return await tasks.stoppable(answer(request))
 
-    return route
+    return view
 
 
-async def _hook(scope: Scope, content: bytes, send: Send) -> None:
+async def _hook(request: HttpRequest) -> HttpResponse:
     try:
-        payload = payloads.parse(content)
+        payload = payloads.parse(request.body)
     except UnicodeDecodeError:
         logger.warning("A hook's input is not UTF-8, and was left out. Set the agent's shell to UTF-8.")
         payload = {}
     # Replaces characters that a database would refuse.
     given = manager.parse_json(json.dumps(payload).encode())
-    event, query = manager.salvage(given, events.Payload), rawhttp.query(scope)
+    event, query = manager.salvage(given, events.Payload), request.GET
     pid = rendering.number(query.get("pid", ""), 0)
-    if event and callers.of(scope).name != callers.THIS_MACHINE:
+    if event and callers.of_request(request).name != callers.THIS_MACHINE:
         event, pid = msgspec.structs.replace(event, transcript_path=reports.ELSEWHERE), 0
     hook = events.HookProcess(query.get("agent", ""), pid, query.get("surface", ""))
     answer = await turns.answer(hook, event) if event else turns.HookOutput()
     # ASCII only, so that no console code page can damage it.
     body = json.dumps(answer.output).encode() if answer.output else b""
-    headers = [(site_access.DELIVERIES.encode(), " ".join(answer.handed).encode())]
-    headers.append((site_access.REQUEST.encode(), answer.request.encode()))
-    await rawhttp.reply(send, 200, body, b"application/json", headers)
+    headers = {site_access.DELIVERIES: " ".join(answer.handed), site_access.REQUEST: answer.request}
+    return HttpResponse(body, content_type="application/json", headers=headers)
 
 
-async def _wait(scope: Scope, content: bytes, send: Send) -> None:
+async def _wait(request: HttpRequest) -> HttpResponse:
     try:
-        about = msgspec.convert(manager.parse_json(content), _Waiting)
+        about = msgspec.convert(manager.parse_json(request.body), _Waiting)
     except (manager.ManagerError, msgspec.ValidationError):
-        await rawhttp.reply_json(send, 400, {"code": -1, "message": "The body names no request and no session."})
-        return
+        return replies.failure(400, "The body names no request and no session.")
     answer: dict[str, object] = {}
     if about.has_died:
         await db.write(waiters.note_death, about.session_id)
@@ -87,27 +84,27 @@ async def _wait(scope: Scope, content: bytes, send: Send) -> None:
         answer = await waiters.wait_for_answer(about.request)
     elif about.session_id:
         answer = await waiters.wait_for_message(about.session_id)
-    await rawhttp.reply_json(send, 200, answer)
+    return replies.json(answer)
 
 
-async def _received(scope: Scope, content: bytes, send: Send) -> None:
-    for prompt_id in cleaning.identifier(content.decode(errors="replace")).split()[:100]:
+async def _received(request: HttpRequest) -> HttpResponse:
+    for prompt_id in cleaning.identifier(request.body.decode(errors="replace")).split()[:100]:
         await db.write(messages.declare, prompt_id, arrived=True)
-    await rawhttp.reply_json(send, 200, {})
+    return replies.json({})
 
 
-async def _trade(scope: Scope, content: bytes, send: Send) -> None:
-    token = await db.write(callers.trade, callers.of(scope), callers.token_in(scope))
-    await rawhttp.reply_json(send, 200, {"token": token})
+async def _trade(request: HttpRequest) -> HttpResponse:
+    given = callers.token_in(cast(ASGIRequest, request).scope)
+    token = await db.write(callers.trade, callers.of_request(request), given)
+    return replies.json({"token": token})
 
 
-async def _tool(scope: Scope, content: bytes, send: Send) -> None:
+async def _tool(request: HttpRequest) -> HttpResponse:
     try:
-        call = msgspec.convert(manager.parse_json(content), Call)
+        call = msgspec.convert(manager.parse_json(request.body), Call)
     except (manager.ManagerError, msgspec.ValidationError):
-        await rawhttp.reply_json(send, 400, {"code": -1, "message": "The body is not a tool call."})
-    else:
-        await rawhttp.reply_json(send, 200, await _run(call))
+        return replies.failure(400, "The body is not a tool call.")
+    return replies.json(await _run(call))
 
 
 async def _run(call: Call) -> tools.ToolResult:
@@ -135,17 +132,15 @@ async def _run(call: Call) -> tools.ToolResult:
     return await tools.run(None, msgspec.structs.replace(call, session_id=session_id))
 
 
-async def _usage(scope: Scope, content: bytes, send: Send) -> None:
+async def _usage(request: HttpRequest) -> HttpResponse:
     """Only for this machine's own token, whose holder could read the database too."""
-    if callers.of(scope).name != callers.THIS_MACHINE:
-        await rawhttp.reply_json(send, 403, {"code": -1, "message": "Run `rabisite usage` on the site's machine."})
-        return
+    if callers.of_request(request).name != callers.THIS_MACHINE:
+        return replies.failure(403, "Run `rabisite usage` on the site's machine.")
     try:
-        asked = msgspec.json.decode(content, type=_UsageQuery)
+        asked = msgspec.json.decode(request.body, type=_UsageQuery)
     except ValueError as error:
-        await rawhttp.reply_json(send, 400, {"code": -1, "message": str(error)})
-        return
-    await rawhttp.reply_json(send, 200, {"text": await report.text(asked.by, as_json=asked.as_json)})
+        return replies.failure(400, str(error))
+    return replies.json({"text": await report.text(asked.by, as_json=asked.as_json)})
 
 
 ROUTES = {

@@ -20,7 +20,7 @@ OUTSIDE_ADMIN = {path for path in PATHS if not path.startswith("/admin/")} - OPE
 
 def test_the_walk_finds_real_routes_of_every_kind():
     assert {"/", "/panel/answer/", "/admin/plans/policy/1/change/", "/api/roles/1/plans/1", "/api/events"} < set(PATHS)
-    assert all(resolve(path) for path in set(PATHS) - set(asgi.HTTP_ROUTES))
+    assert all(resolve(path) for path in PATHS)
 
 
 @pytest.mark.parametrize("method", ["GET", "POST", "PUT", "PATCH", "DELETE"])

@@ -165,7 +165,7 @@ def test_in_development_a_change_to_code_a_template_or_a_static_file_shows_witho
     try:
         assert site.http.get("/static/runtime/site.js").headers["cache-control"] == "max-age=0, public"
         for file, old, new, path in [
-            ("rabisite/asgi.py", 'b"ok', 'b"changed', "/healthz"),
+            ("rabisite/urls.py", '"ok', '"changed', "/healthz"),
             ("templates/404.html", "<h1>", "<h1>changed", "/nowhere/"),
             ("static/runtime/theme.css", ":root", "/* changed */ :root", "/static/runtime/theme.css"),
         ]:

@@ -5,7 +5,7 @@ import re
 from django.urls import URLResolver, get_resolver
 from django.utils.regex_helper import normalize
 
-from rabisite import asgi
+from rabisite.builtin import events
 
 OPEN = {"/healthz", "/sign-in/", "/admin/login/", "/agent/proof"}
 
@@ -16,7 +16,7 @@ def walk(patterns, above="/"):
         yield from walk(each.url_patterns, path) if isinstance(each, URLResolver) else [path]
 
 
-PATHS = sorted({*walk(get_resolver().url_patterns), *asgi.HTTP_ROUTES})
+PATHS = sorted({*walk(get_resolver().url_patterns), events.PATH})
 
 
 def ask(site, method, path):

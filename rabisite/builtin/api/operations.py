@@ -111,7 +111,7 @@ def _help(request: HttpRequest) -> HttpResponse:
 OPERATIONS = [
     Operation("meta", "GET", "/meta", directory.meta, "Identity and health."),
     Operation("help", "GET", "/api/agent/help", _help, "This list. Filter it by operationId, method or path."),
-    # rabisite.asgi serves the stream: through Django it would hold a thread.
+    # rabisite.asgi serves the stream, so that the guard can end it.
     Operation("events", "GET", "/api/events", None, "Server-sent events, such as plan_changed."),
     Operation("personas.list", "GET", "/api/personas", directory.personas, "Personas, which own plans."),
     Operation("routes.list", "GET", "/api/gateways", directory.routes, "Routes, each with its workspace."),
