@@ -79,8 +79,11 @@ class Freshness:
 
 def read() -> Freshness:
     target = manager.config.target().key
-    link = Link.objects.filter(target=target).first() or Link(target=target)
-    personas = Persona.objects.filter(source=link.source)
+    # Written in SQL, because each hook runs these five times, and would miss its target with the ORM building them.
+    links = Link.objects.raw("SELECT * FROM plans_link WHERE target = %s", [target])
+    link = next(iter(links), None) or Link(target=target)
+    sql = "SELECT * FROM plans_persona WHERE source = %s ORDER BY position, role_id"
+    personas = Persona.objects.raw(sql, [link.source])
     return Freshness(link, {persona.role_id: persona for persona in personas})
 
 

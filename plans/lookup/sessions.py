@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 
+from django.db import connection
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
@@ -94,11 +95,19 @@ class SessionPlans:
 
 
 def one(source: str, session_id: str) -> SessionPlans:
-    persona = SessionBinding.objects.filter(source=source, session_id=session_id)
-    role_id, cwd = persona.values_list("role_id", "workspace").first() or ("", "")
-    bindings = PlanBinding.objects.filter(source=source, session_id=session_id)
-    stored = bindings.values_list("plan__role_id", "plan__body")
-    plans = [BoundPlan(role, wire.load(body, wire.Summary)) for role, body in stored]
+    # Written in SQL, because `plan-panel` would miss its target with the ORM building these.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT role_id, workspace FROM plans_sessionbinding WHERE source = %s AND session_id = %s",
+            [source, session_id],
+        )
+        role_id, cwd = cursor.fetchone() or ("", "")
+        cursor.execute(
+            "SELECT role_id, body FROM plans_plansummary"
+            " WHERE id IN (SELECT plan_id FROM plans_planbinding WHERE source = %s AND session_id = %s)",
+            [source, session_id],
+        )
+        plans = [BoundPlan(role, wire.load(body, wire.Summary)) for role, body in cursor.fetchall()]
     return SessionPlans(session_id, role_id, _ordered(plans), cwd)
 
 
