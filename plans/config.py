@@ -38,13 +38,6 @@ POLL_INTERVAL = Option(
     _("Poll interval (ms)"),
     _("How often open pages ask for what sends no events, such as persona bindings."),
 )
-DETAIL_RATE = Option(
-    "detail_reads_per_second",
-    4,
-    Between(1, 100),
-    _("Details read per second"),
-    _("How fast open lists fill in what summaries lack, such as progress and questions."),
-)
 SNOOZE = Option("snooze_minutes", 240, Between(1, 20_160), _("Snooze (minutes)"))
 PATIENCE = Option(
     "answer_patience_minutes",
@@ -54,7 +47,7 @@ PATIENCE = Option(
     _("An answered request returns to the list if the agent has not reacted by then."),
 )
 
-_CACHE = [CACHE_AGE, SCAN_BUDGET, PAGE_BUDGET, EVENT_DELAY, POLL_INTERVAL, DETAIL_RATE]
+_CACHE = [CACHE_AGE, SCAN_BUDGET, PAGE_BUDGET, EVENT_DELAY, POLL_INTERVAL]
 options.register(options.Section("needs", _("What needs you"), [SNOOZE, PATIENCE], order=15))
 options.register(options.Section("cache", _("Plan cache"), _CACHE, order=30, is_for_rabi_or_dsh=True))
 

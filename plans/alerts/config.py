@@ -26,10 +26,6 @@ FORMAT = Option(
 LANGUAGE = Option(
     "webhook_language", "en", OneOf({"en": "English", "zh": "简体中文"}), _("Written in"), owner_only=True
 )
-TIMEOUT = Option(
-    "webhook_timeout_ms", 10_000, options.Between(100, 60_000), _("Time for one attempt (ms)"), owner_only=True
-)
+TIMEOUT_SECONDS = 10  # for one attempt
 
-options.register(
-    options.Section("webhook", _("Webhook"), [URL, FORMAT, LANGUAGE, TIMEOUT], 15, lead="plans/webhook.html")
-)
+options.register(options.Section("webhook", _("Webhook"), [URL, FORMAT, LANGUAGE], 15, lead="plans/webhook.html"))

@@ -109,6 +109,6 @@ def _claim(key: str, item: needs.Item, now: datetime, *, is_push: bool) -> bool:
         return False
     pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(alert.attempts, 20))
     alert.attempts, alert.tried_at = alert.attempts + 1, now
-    alert.due_at = now + timedelta(milliseconds=config.TIMEOUT.get()) + pause
+    alert.due_at = now + timedelta(seconds=config.TIMEOUT_SECONDS) + pause
     alert.save()
     return True

@@ -24,7 +24,7 @@ class WebhookMessage:
 async def send(message: WebhookMessage) -> str:
     """Why it failed, without the address, which is a secret. Empty if the webhook took it."""
     try:
-        async with asyncio.timeout(config.TIMEOUT.get() / 1000), await outbound.client_for(config.URL.get()) as client:
+        async with asyncio.timeout(config.TIMEOUT_SECONDS), await outbound.client_for(config.URL.get()) as client:
             request = _request(message, config.FORMAT.get())
             request["headers"] = {"Idempotency-Key": message.id, **request.get("headers", {})}
             async with client.stream("POST", config.URL.get(), **request) as response:

@@ -19,6 +19,7 @@ from rabisite.runtime import db, live
 # If summaries include progress, details are read for only this many of the latest plans.
 LATEST = 200
 
+_READS_PER_SECOND = 4
 _LINGER_SECONDS = 3  # How long to keep reading after the last viewer was seen, on top of the poll interval.
 _RETRY_AFTER = timedelta(minutes=1)
 _BATCH = 20
@@ -53,7 +54,7 @@ async def run() -> None:
             if batch:
                 await asyncio.shield(details.refresh(batch.pop(0)))
                 notices.put(topics.STATE)  # Go on, even if this read changed nothing.
-            await asyncio.sleep(1 / config.DETAIL_RATE.get())
+            await asyncio.sleep(1 / _READS_PER_SECOND)
 
 
 def next_to_read() -> list[PlanKey]:

@@ -19,7 +19,6 @@ HOOK_DEADLINE = Option(
     _("Hook deadline (ms)"),
     _("After a timeout, that session's hooks are skipped until the Manager answers again."),
 )
-HOOK_DAYS = Option("hook_record_days", 14, Between(1, 365), _("Keep records (days)"))
 CONTEXT = Option("plan_context_enabled", True, switch, _("Show each session its plans"))
 CONTEXT_PLANS = Option("plan_context_max_plans", 16, Between(1, 64), _("Plans at most"))
 CONTEXT_TEXT = Option("plan_context_text_limit", 300, Between(20, 2000), _("Characters in a field"))
@@ -27,9 +26,7 @@ SKILLS = Option("workspace_skills_enabled", True, switch, _("Offer the skills of
 SKILL_CACHE = Option("workspace_skill_cache_ms", 30_000, Between(100, 3_600_000), _("Keep the list (ms)"))
 
 options.register(options.Section("tools", _("Agent tools"), [ENFORCE], order=16, is_for_rabi_or_dsh=True))
-options.register(
-    options.Section("hooks", _("Hooks"), [HOOKS, HOOK_DEADLINE, HOOK_DAYS], order=16, is_for_rabi_or_dsh=True)
-)
+options.register(options.Section("hooks", _("Hooks"), [HOOKS, HOOK_DEADLINE], order=16, is_for_rabi_or_dsh=True))
 options.register(options.Section("context", _("Plan context"), [CONTEXT, CONTEXT_PLANS, CONTEXT_TEXT], order=16))
 options.register(
     options.Section("skills", _("Workspace skills"), [SKILLS, SKILL_CACHE], order=16, is_for_rabi_or_dsh=True)

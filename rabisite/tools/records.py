@@ -8,9 +8,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from rabisite.runtime import db, tasks
-from rabisite.tools import config
 from rabisite.tools.models import HookRecord
 
+_KEPT_FOR = timedelta(days=14)
 KEPT_AT_MOST = 200_000
 
 _GATHER_SECONDS = 0.5
@@ -27,7 +27,7 @@ def add(record: HookRecord) -> None:
 def expired(before: datetime) -> list[QuerySet[Any]]:
     """Hook records are numerous, so they have a shorter retention than other records."""
     newest = HookRecord.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
-    is_old = Q(at__lt=timezone.now() - timedelta(days=config.HOOK_DAYS.get()))
+    is_old = Q(at__lt=timezone.now() - _KEPT_FOR)
     return [HookRecord.objects.filter(is_old | Q(pk__lte=newest - KEPT_AT_MOST))]
 
 

@@ -88,7 +88,6 @@ def test_a_stall_and_an_uncertain_send_are_told(hooked, world, hook):
 
 
 def test_one_that_hangs_holds_nothing_up_and_loses_nothing(hooked, rabi, hook):
-    hooked.set("webhook", webhook_timeout_ms=500)
     released = threading.Event()
     hook.answer = lambda: wait_for(released) and HANG_UP
     rabi.put_gated("p", "s")

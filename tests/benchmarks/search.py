@@ -56,7 +56,7 @@ def against_rabi(report, origin, workspace, persona="Mika"):
     filters = {"limit": 20, "detail": "summary", "query": NEEDLE, "status": "进行中", "tag": "team1", "view": "current"}
     rabi, path = Client(origin), f"/api/roles/{persona}/plans?{urlencode(filters)}"
     # Otherwise the site would spend the run reading 20,000 details from the Manager that is being timed.
-    with running(origin, detail_reads_per_second=1) as site:
+    with running(origin) as site:
         total, jobs = jobs_for(site, workspace, "进行中")
         assert rabi.json(path)["data"]["total"] == total
         times = medians(30, rabi=lambda n: rabi.json(path), **jobs)
@@ -73,7 +73,7 @@ def against_its_own_size(report):
             rabi = stack.enter_context(filled(count, sessions=30))
             for number in range(count):
                 rabi.change(f"p{number}", announce=False, **fields_of(number, count))
-            site = stack.enter_context(running(rabi.origin, detail_reads_per_second=1))
+            site = stack.enter_context(running(rabi.origin))
             jobs |= {f"{name} {count}": job for name, job in jobs_for(site, shapes.WORKSPACE, "执行中")[1].items()}
         times = medians(60, **jobs)
         for name in ("JSON", "page"):

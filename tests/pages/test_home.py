@@ -151,11 +151,11 @@ def test_details_are_read_at_a_bounded_rate_only_for_current_bound_plans_and_a_v
     def read():
         return [each.path.rpartition("/")[2] for each in rabi.plan_reads() if "/plans/" in each.path]
 
-    site.connect(rabi, detail_reads_per_second=10)
+    site.connect(rabi)
     assert quiet(lambda: len(read())) == 0
     started = time.monotonic()
     until(lambda: site.page("/") and len(read()) >= 60, 60)
-    assert time.monotonic() - started >= 5.9
+    assert time.monotonic() - started >= 59 / 4
     assert (quiet(lambda: len(read())), set(read())) == (60, {f"p{number}" for number in range(60)})
 
 

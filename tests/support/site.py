@@ -12,9 +12,8 @@ from tests.support.reaching import AS_ADMIN, TOKEN, client_of, socket_to
 from tests.support.shapes import WORKSPACE
 from tests.support.waiting import until
 
-QUICK = {"poll_interval_ms": 200, "event_delay_ms": 30, "detail_reads_per_second": 50}
+QUICK = {"poll_interval_ms": 200, "event_delay_ms": 30}
 CACHE = ("cache_age_ms", "scan_timeout_ms", "scan_max_pages", "event_delay_ms", "poll_interval_ms")
-CACHE += ("detail_reads_per_second",)
 BUDGETS = ("request_timeout_ms", "read_timeout_ms", "host_timeout_ms")
 
 
