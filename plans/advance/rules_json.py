@@ -52,9 +52,11 @@ def policy_in(content: bytes) -> Any:
     if len(content) > FILE_LIMIT:
         raise InvalidRules(_("The file is larger than 1 MB."))
     try:
-        value = json.loads(content, object_pairs_hook=_without_repeats)  # It knows a BOM, and UTF-16.
+        value = json.loads(content.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
         # JSON can hold half of a surrogate pair, which a database refuses.
         json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeDecodeError:
+        raise InvalidRules(_("The file is not UTF-8 text. Save it as UTF-8, and try again.")) from None
     except (ValueError, RecursionError) as error:
         raise InvalidRules(_("The file is not valid JSON: %(error)s") % {"error": error}) from None
     if not (isinstance(value, dict) and "policy" in value):

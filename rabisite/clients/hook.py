@@ -41,7 +41,7 @@ def _pass_on(data_dir: str, agent: str, content: bytes) -> None:
         from rabisite.clients import payloads
 
         content = payloads.shortened(content)
-    is_stop = b'"Stop"' in content.replace(b"\0", b"")  # Without its zero bytes, UTF-16 reads as ASCII.
+    is_stop = b'"Stop"' in content
     seconds = _STOP_SECONDS if is_stop else _ANSWER_SECONDS
     if not agent.isalpha():  # It goes into the request line unquoted.
         agent = ""

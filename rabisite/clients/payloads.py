@@ -7,11 +7,10 @@ _TEXT_LIMIT = 4000
 
 
 def parse(content: bytes) -> dict[str, Any]:
-    """Empty unless it is a JSON object. Raises `UnicodeDecodeError` for bytes that are not Unicode text."""
+    """Empty unless it is a JSON object. Raises `UnicodeDecodeError` for bytes that are not UTF-8."""
+    text = content.decode("utf-8-sig")
     try:
-        found = json.loads(content)
-    except UnicodeDecodeError:
-        raise
+        found = json.loads(text)
     except (ValueError, RecursionError):
         return {}
     return found if isinstance(found, dict) else {}

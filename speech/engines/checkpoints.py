@@ -30,7 +30,7 @@ class Weights:
 
 
 def convert(source: Path, target: Path) -> None:
-    shape, generation = (json.loads((source / name).read_bytes()) for name in FILES[:2])
+    shape, generation = (json.loads((source / name).read_text(encoding="utf-8-sig")) for name in FILES[:2])
     sizes = [shape[f"{side}_{what}"] for side in ("encoder", "decoder") for what in ("layers", "attention_heads")]
     spec = WhisperSpec(*sizes)
     with safe_open(source / WEIGHTS, "np") as file:

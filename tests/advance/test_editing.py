@@ -182,10 +182,9 @@ def test_rules_that_are_deleted_and_made_again_in_admin_never_reuse_a_revision(w
     [
         bytes,
         lambda content: b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n"),
-        lambda content: content.decode().encode("utf-16"),
         lambda content: content.replace(b'n": 1', b'n": "1"').replace(b"continue", " Ｃontinue".encode()),
     ],
-    ids=["plain", "BOM and CRLF", "UTF-16", "retyped"],
+    ids=["plain", "BOM and CRLF", "retyped"],
 )
 def test_an_export_imports_the_same_but_never_turns_automation_on(world, as_saved):
     world.rules.save({"执行中": {"prompt": "继续\n下一步"}}, enabled=True, quietFrom="22:00", quietUntil="06:00")
@@ -212,7 +211,8 @@ def test_an_export_imports_the_same_but_never_turns_automation_on(world, as_save
         ({}, "rules"),
         (b'{"rules": {"a": {}, "a": {}}}', "a is given twice"),
         (b'{"rules": ', "not valid JSON"),
-        ('{"rules": {"执行中": {}}}'.encode("gbk"), "not valid JSON"),
+        ('{"rules": {"执行中": {}}}'.encode("gbk"), "not UTF-8"),
+        ('{"rules": {}}'.encode("utf-16"), "not UTF-8"),
         (b" " * 1_000_001, "larger than 1 MB"),
     ],
     ids=lambda value: str(value)[-30:],

@@ -224,18 +224,18 @@ def test_the_transcript_reaches_the_session_page_and_the_recap(its):
     )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.served
-def test_a_payload_in_another_encoding_is_read(its, encoding):
+def test_a_payload_with_a_byte_order_mark_is_read(its):
     payload = json.dumps(its.payload("UserPromptSubmit", prompt="修复登录页面"), ensure_ascii=False) + "\r\n"
-    run_hook(its.site.folder, payload.encode(encoding))
+    run_hook(its.site.folder, payload.encode("utf-8-sig"))
     assert its.site.panel(its.id, as_owner=True).text("#bar .cut") == "修复登录页面"
 
 
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
 @pytest.mark.served
-def test_a_payload_in_a_code_page_is_named_in_the_log(its):
+def test_a_payload_in_another_encoding_is_named_in_the_log(its, encoding):
     payload = json.dumps(its.payload("UserPromptSubmit", prompt="修复登录页面"), ensure_ascii=False)
-    assert run_hook(its.site.folder, payload.encode("gbk")) == {}
+    assert run_hook(its.site.folder, payload.encode(encoding)) == {}
     assert "A hook's input is not UTF-8" in its.site.errors()
 
 
@@ -248,6 +248,7 @@ def test_no_payload_fails_a_turn(its):
     ]
     for content in (b"", b"\xff\x00", b"[]", b"[" * 100_000, *(json.dumps(each).encode() for each in odd)):
         assert run_hook(its.site.folder, content, "--agent", "?") == {}
+    assert "A hook's input is not UTF-8" in its.site.errors()
     its.hook("UserPromptSubmit", prompt="Huge " + "x" * 20_000_000)
     assert state_of(its) == "Working"
 
@@ -260,9 +261,8 @@ def test_it_returns_when_the_site_never_ran_is_down_or_does_not_answer(tmp_path)
     assert run_hook(tmp_path, payload) == {}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_a_stop_waits_longer_for_its_answer(tmp_path, encoding):
-    payload = '{"session_id": "s", "hook_event_name": "Stop"}'.encode(encoding)
+def test_a_stop_waits_longer_for_its_answer(tmp_path):
+    payload = b'{"session_id": "s", "hook_event_name": "Stop"}'
     with bare_site(tmp_path) as slow, ThreadPoolExecutor() as pool:
         answer = pool.submit(run_hook, tmp_path, payload)
         with slow.accept()[0] as connection:
