@@ -69,8 +69,7 @@ function restore() {
   const place = document.querySelector("#editor:not([data-js-restored])");
   if (!place) return;
   place.dataset.jsRestored = "";
-  const draft = read(keyOf(place));
-  const fields = draft?.fields ?? draft; // An earlier release stored the fields alone.
+  const fields = read(keyOf(place))?.fields;
   if (!Array.isArray(fields)) return;
   const values = { ...Object.fromEntries(fields), step: fields.filter(([name]) => name === "step").map(([, id]) => id), do: "draw" };
   htmx.ajax("POST", place.dataset.address, { source: place, target: place, values });
