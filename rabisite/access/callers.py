@@ -54,7 +54,7 @@ def is_owner(request: HttpRequest) -> bool:
     return of_request(request).is_owner
 
 
-def token_in(scope: Scope) -> str:
+def token_in(scope: Mapping[str, Any]) -> str:
     offered: list[str] = scope.get("subprotocols") or []
     if len(offered) == 2 and offered[0] == SOCKET_PROTOCOL:  # A browser's WebSocket can send no other header.
         return offered[1]

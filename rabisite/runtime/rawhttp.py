@@ -1,6 +1,6 @@
 """Reading a request and refusing it straight on ASGI, for the guard, which stands in front of Django."""
 
-from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, MutableMapping
 from typing import Any
 
 import msgspec
@@ -14,7 +14,7 @@ App = Callable[[Scope, Receive, Send], Awaitable[None]]
 Headers = Iterable[tuple[bytes, bytes]]
 
 
-def header(scope: Scope, name: bytes) -> str | None:
+def header(scope: Mapping[str, Any], name: bytes) -> str | None:
     """A header's value. A repeated one is joined, and so equals no single valid value."""
     values = [value for key, value in scope["headers"] if key == name]
     return b",".join(values).decode("latin-1") if values else None
@@ -24,7 +24,7 @@ def query(scope: Scope) -> QueryDict:
     return QueryDict(scope["query_string"])
 
 
-def origin(scope: Scope) -> str:
+def origin(scope: Mapping[str, Any]) -> str:
     """The site's origin as this request names it. The guard puts it there once it has checked it."""
     return str(scope["rabisite.origin"])
 

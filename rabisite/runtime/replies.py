@@ -1,13 +1,14 @@
 """Answers for programs: JSON, and server-sent events."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from functools import wraps
+from typing import Any
 
 import msgspec
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils import translation
 
-View = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
+View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponseBase]]
 
 PROGRAM_PATHS = ("/api/", "/rabiroute/", "/agent/")
 RETRY = b"retry: 3000\n\n"  # A stream of events begins with this.
