@@ -19,8 +19,7 @@ async def refresh(api: Api, plans: Iterable[tuple[str, str]]) -> None:
     for role_id, plan_id in plans:
         by_role[role_id].append(plan_id)
     for role_id, plan_ids in by_role.items():
-        for start in range(0, len(plan_ids), _PER_REQUEST):
-            asked = plan_ids[start : start + _PER_REQUEST]
+        for asked in db.batches(plan_ids, _PER_REQUEST):
             found: list[wire.PlanAgents] = []
             with contextlib.suppress(ManagerError):  # Then their state is unknown, and shown so.
                 found = await api.agents(role_id, asked)

@@ -11,9 +11,8 @@ from plans.cache import index, listings, placing
 from plans.feedback import delivery
 from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
 from rabisite.manager import wire
-from rabisite.runtime import live, paths
+from rabisite.runtime import db, live, paths
 
-_BATCH = 500
 _WRITTEN = ("body", "read_at", "changed_at", "title", "status", "is_current", "updated_at")
 
 
@@ -58,9 +57,9 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
 @transaction.atomic
 def remove(source: str, role_id: str, plan_ids: Collection[str], read_at: datetime) -> bool:
     """Drop plans that were not there at `read_at`, unless a later read has found them."""
-    ids, removed = list(plan_ids), False
-    for start in range(0, len(ids), _BATCH):
-        rows = PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=ids[start : start + _BATCH])
+    removed = False
+    for batch in db.batches(list(plan_ids)):
+        rows = PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=batch)
         rows = rows.exclude(read_at__gt=read_at, read_at__lte=timezone.now())
         live.publish_on_commit(notice for row in rows for notice in _notices(role_id, row.summary))
         index.drop(row.pk for row in rows)

@@ -15,14 +15,13 @@ from plans.inbox.needs import Item, Needs
 from plans.lookup import sessions
 from plans.lookup.sessions import SessionPlans
 from plans.models import Need, PlanBinding, SessionBinding
-from rabisite.runtime import paths, versions
+from rabisite.runtime import db, paths, versions
 from rabisite.sessions import catalogue, listing
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Session
 
 _PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
 _KEPT_IDS = 200
-_AT_ONCE = 400
 _KNOWN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING)
 
 
@@ -86,8 +85,7 @@ class Overview:
         for each in self._all_without_a_host():
             found.setdefault(each, Group.UNKNOWN)
         chosen = sorted(found.items(), key=lambda pair: groups.index(pair[1]))
-        parts = (chosen[start : start + _AT_ONCE] for start in range(0, len(chosen), _AT_ONCE))
-        return [row for part in parts for row in self._described(part)]
+        return [row for part in db.batches(chosen) for row in self._described(part)]
 
     def needs_without_a_row(self, rows: Sequence[SessionRow]) -> list[Item]:
         """These must stay in sight although their session has ended, is on another page, or was never there."""

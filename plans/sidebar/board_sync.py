@@ -11,8 +11,6 @@ from rabisite.sessions import catalogue
 
 Read = Callable[[Collection[str]], Mapping[str, Any]]
 
-_AT_ONCE = 400
-
 
 async def follow(bridge: BridgeLink, board: str, read: Read) -> None:
     await bridge.listed.wait()
@@ -22,7 +20,7 @@ async def follow(bridge: BridgeLink, board: str, read: Read) -> None:
             await update(bridge, board, read, named)
             await asyncio.sleep(config.seconds(config.EVENT_DELAY))
             received = await changes.take()
-            is_few = len(received) <= _AT_ONCE and all(topic[:1] == topics.ANY_SESSION for topic in received)
+            is_few = len(received) <= db.BATCH_SIZE and all(topic[:1] == topics.ANY_SESSION for topic in received)
             named = {topic[1] for topic in received} if is_few else None
 
 
@@ -37,6 +35,6 @@ def _rows(host_id: int, read: Read, named: Collection[str] | None) -> dict[str, 
         named = {*named, *(each.session_id for each in catalogue.branches_of(named))}
     ids = catalogue.ids_of(host_id, named)
     rows = dict.fromkeys(named or ())
-    for start in range(0, len(ids), _AT_ONCE):
-        rows |= read(ids[start : start + _AT_ONCE])
+    for batch in db.batches(ids):
+        rows |= read(batch)
     return rows

@@ -43,8 +43,8 @@ def _requests(host_id: int) -> tuple[list[Json], datetime | None]:
     asking = [each for each in found.waiting if each.kind in needs.REQUESTS or each.kind == Need.UNDELIVERED]
     ours: list[Item] = []
     # A request's session is known only once it is described. Other hosts' requests must not crowd these out.
-    for start in range(0, len(asking), needs.SHOWN_ON_REQUEST):
-        items = needs.described(source, asking[start : start + needs.SHOWN_ON_REQUEST])
+    for batch in db.batches(asking, needs.SHOWN_ON_REQUEST):
+        items = needs.described(source, batch)
         own = set(catalogue.ids_of(host_id, [each.query["sessionId"] for each in items]))
         ours += [each for each in items if each.query["sessionId"] in own]
         if len(ours) >= needs.SHOWN_ON_REQUEST:

@@ -3,7 +3,7 @@
 import contextvars
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import ParamSpec, TypeVar
 
@@ -22,6 +22,12 @@ _writers = ThreadPoolExecutor(1, thread_name_prefix="rabisite-write")
 _thread = threading.local()
 _TRUSTED_SECONDS = 0.5
 _QUEUE_SECONDS = 20
+BATCH_SIZE = 400  # A query may have only so many parameters.
+
+
+def batches(items: Sequence[T], size: int = BATCH_SIZE) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
 
 
 async def read(work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
