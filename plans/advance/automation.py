@@ -22,7 +22,6 @@ DUE_SECONDS = 60
 _SOON = (Reason.CAPACITY, Reason.RESERVED, Reason.CHANGED)
 _LATER = (Reason.UNREAD, Reason.NOT_SENT, Reason.NO_SESSION, Reason.RABI)
 _LATER_BY = timedelta(minutes=1)
-_AT_ONCE = 400
 
 
 @dataclass
@@ -95,12 +94,10 @@ def triggered_plans(policy: Policy, received: Collection[live.Topic], is_due: bo
         found.append((Trigger.DUE, _ids(timed.filter(due_at__lte=timezone.now()))))
     if policy.events:
         session_ids = [topic[1] for topic in received if topic[:1] == topics.ANY_SESSION]
-        for start in range(0, len(session_ids), _AT_ONCE):
-            bound = PlanBinding.objects.filter(
-                source=policy.source, session_id__in=session_ids[start : start + _AT_ONCE]
-            )
+        for batch in db.batches(session_ids):
+            bound = PlanBinding.objects.filter(source=policy.source, session_id__in=batch)
             found.append((Trigger.IDLE, _ids(ruled.filter(pk__in=bound.values("plan_id")))))
-            found.append((Trigger.IDLE, _todo_lists(policy, session_ids[start : start + _AT_ONCE])))
+            found.append((Trigger.IDLE, _todo_lists(policy, batch)))
         changed = (topic for topic in received if topic[:1] in (topics.ANY_PLAN, topics.ANY_RECHECK))
         found.append((Trigger.CHANGE, [plan_id for _, role_id, plan_id in changed if role_id == policy.role_id]))
     return found
