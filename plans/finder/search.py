@@ -1,7 +1,4 @@
-"""Answering the finder from the cache, in a few queries however many plans there are.
-
-They run on every keystroke, and the ORM would take longer to build them than SQLite takes to run them.
-"""
+"""Answering the finder from the cache, in a few queries however many plans there are."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -9,39 +6,31 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.db import connection
+from django.db.models import Count, Exists, F, Min, OuterRef, Q, QuerySet, Window
+from django.db.models.functions import Collate, RowNumber
 
 from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
 from plans.lookup.workspaces import Workspace
+from plans.models import Listing, PlanBinding, PlanSummary
 from rabisite.agents.dsh import hosts
 from rabisite.manager import wire
 from rabisite.runtime import paths
 from rabisite.sessions import catalogue
-from rabisite.sessions.models import Host
+from rabisite.sessions.models import Host, Session
 
 PAGE_SIZE = 20
 
-_NEWEST = "updated_at DESC NULLS LAST"
-_ORDERS = {
-    "status": f"rank, {_NEWEST}",
-    "updated": f"{_NEWEST}, rank",
-    "importance": f"importance, rank, {_NEWEST}",
-    "urgency": f"urgency, rank, {_NEWEST}",
+_NEWEST = F("updated_at").desc(nulls_last=True)
+_ORDERS: dict[str, list[Any]] = {
+    "status": ["rank", _NEWEST],
+    "updated": [_NEWEST, "rank"],
+    "importance": ["importance", "rank", _NEWEST],
+    "urgency": ["urgency", "rank", _NEWEST],
 }
 _VIEW_COLUMNS = {view: f"in_{view}" for view in VIEWS if view}
-_ROW_COLUMNS = "plan_id, role_id, step_title, done_steps, steps"
-
-
-@dataclass(frozen=True)
-class _Where:
-    """A condition on the listings. Whatever a user typed is in `params`, never in `sql`."""
-
-    sql: str
-    params: tuple[object, ...] = ()
-
-    def also(self, sql: str, *params: object) -> "_Where":
-        return _Where(f"{self.sql} AND ({sql})", (*self.params, *params))
+_ROW_COLUMNS = ("plan_id", "role_id", "step_title", "done_steps", "steps")
 
 
 @dataclass(frozen=True)
@@ -96,7 +85,8 @@ def search(
     folders = _folders_of(workspace) if workspace else set()
     matching = _matching(source, filters, also)
     if workspace:
-        matching = _in_workspace(matching, workspace, folders)
+        is_here = Q(task_workspace__in=folders) | Q(secretary_workspace__in=folders)
+        matching = matching.filter(is_here, role_id__in=workspace.role_ids)
     if known:
         matching = _with_a_session(matching, folders, known)
     views, statuses, tags = _count(matching, filters)
@@ -105,7 +95,7 @@ def search(
         start = min(filters.page - 1, max(0, total - 1) // PAGE_SIZE) * PAGE_SIZE
     listed = _listed(_narrowed(matching, filters), filters, start) if total else []
     wanted = {*(each[0] for each in listed), *(status.sample for status in statuses)}
-    bodies = _fetch(f"SELECT id, body FROM plans_plansummary WHERE id IN ({_marks(wanted)})", *wanted)
+    bodies = PlanSummary.objects.filter(pk__in=wanted).values_list("pk", "body")
     plans = {pk: wire.load(body, wire.Summary) for pk, body in bodies}
     gone = _gone(plans.values(), folders, known)
     rows = [
@@ -119,93 +109,72 @@ def search(
     return SearchResults(rows, total, start, views, statuses, tags)
 
 
-def _fetch(sql: str, *params: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, params)
-        return list(cursor.fetchall())
-
-
-def _marks(values: Collection[object]) -> str:
-    return ", ".join(["%s"] * len(values)) or "NULL"
-
-
 def _folders_of(workspace: Workspace) -> set[str]:
     """A worktree belongs to its repository."""
     return {workspace.identity, *catalogue.worktrees_of(workspace.identity)}
 
 
-def _matching(source: str, filters: Filters, also: Collection[int]) -> _Where:
-    where = _Where("FALSE") if filters.is_refused else _Where("source = %s", (source,))
+def _matching(source: str, filters: Filters, also: Collection[int]) -> QuerySet[Listing]:
+    if filters.is_refused:
+        return Listing.objects.none()
+    listings = Listing.objects.filter(source=source)
     if filters.words:
-        in_index = index.matching(filters.words)
-        others = f" OR plan_id IN ({', '.join(str(int(pk)) for pk in also)})" if also else ""
-        where = where.also(f"plan_id IN ({in_index.sql}){others}", *in_index.params)
-    return where
+        return listings.filter(Q(pk__in=index.matching(filters.words)) | Q(pk__in=also))
+    return listings
 
 
-def _in_workspace(where: _Where, workspace: Workspace, folders: set[str]) -> _Where:
-    marks = _marks(folders)
-    where = where.also(f"task_workspace IN ({marks}) OR secretary_workspace IN ({marks})", *folders, *folders)
-    return where.also(f"role_id IN ({_marks(workspace.role_ids)})", *workspace.role_ids)
-
-
-def _with_a_session(where: _Where, folders: set[str], known: Sequence[Host]) -> _Where:
+def _with_a_session(listings: QuerySet[Listing], folders: set[str], known: Sequence[Host]) -> QuerySet[Listing]:
     """Plans whose session exists. A session of an unknown host cannot be checked, so it counts."""
-    kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
-    there = f"SELECT 1 FROM host_session s WHERE s.session_id = b.session_id AND {_exists(folders, ids)}"
-    bound = "SELECT 1 FROM plans_planbinding b WHERE b.plan_id = plans_listing.plan_id"
-    bound += f" AND b.workspace IN ({_marks(folders)})"
-    sql = f"EXISTS ({bound} AND (b.agent_type NOT IN ({_marks(kinds)}) OR EXISTS ({there})))"
-    return where.also(sql, *folders, *kinds, *folders, *ids)
+    is_unknown = ~Q(agent_type__in={host.agent_type for host in known})
+    is_there = Exists(_existing(folders, known).filter(session_id=OuterRef("session_id")))
+    bindings = PlanBinding.objects.filter(is_unknown | is_there, plan_id=OuterRef("pk"), workspace__in=folders)
+    return listings.filter(Exists(bindings))
 
 
 def _gone(plans: Iterable[wire.Summary], folders: set[str], known: Sequence[Host]) -> set[str]:
-    kinds, ids = {host.agent_type for host in known}, [host.pk for host in known]
+    kinds = {host.agent_type for host in known}
     named = {each.session_id for plan in plans for each in plan.bindings.values() if each.kind in kinds}
     if not named:
         return set()
-    sql = f"SELECT session_id FROM host_session s WHERE session_id IN ({_marks(named)}) AND {_exists(folders, ids)}"
-    return named - {each for (each,) in _fetch(sql, *named, *folders, *ids)}
+    there = _existing(folders, known).filter(session_id__in=named)
+    return named - set(there.values_list("session_id", flat=True))
 
 
-def _exists(folders: set[str], host_ids: Sequence[int]) -> str:
+def _existing(folders: set[str], known: Sequence[Host]) -> QuerySet[Session]:
     """As the host's own list has it: in this workspace, and with at least one turn."""
-    return f"s.workspace IN ({_marks(folders)}) AND NOT s.is_blank AND s.host_id IN ({_marks(host_ids)})"
+    return Session.objects.filter(workspace__in=folders, is_blank=False, host__in=known)
 
 
-def _narrowed(where: _Where, filters: Filters) -> _Where:
+def _narrowed(listings: QuerySet[Listing], filters: Filters) -> QuerySet[Listing]:
     if filters.view:
-        where = where.also(_VIEW_COLUMNS[filters.view])
+        listings = listings.filter(**{_VIEW_COLUMNS[filters.view]: True})
     if filters.statuses:
-        where = where.also(f"status IN ({_marks(filters.statuses)})", *filters.statuses)
-    if filters.tags:
-        keys = (connection.ops.prep_for_like_query(tag.casefold()) for tag in filters.tags)
-        patterns = [f"%{TAG_SEPARATOR}{key}{TAG_SEPARATOR}%" for key in keys]
-        where = where.also(" OR ".join([r"tag_keys LIKE %s ESCAPE '\'"] * len(patterns)), *patterns)
-    return where
+        listings = listings.filter(status__in=filters.statuses)
+    has_a_tag = Q()
+    for tag in filters.tags:
+        has_a_tag |= Q(tag_keys__contains=f"{TAG_SEPARATOR}{tag.casefold()}{TAG_SEPARATOR}")
+    return listings.filter(has_a_tag)
 
 
-def _listed(where: _Where, filters: Filters, start: int) -> list[Any]:
-    by_bytes = "" if connection.vendor == "sqlite" else ' COLLATE "C"'
-    order = f"ORDER BY {_ORDERS[filters.sort]}, role_id{by_bytes}, order_id{by_bytes}"
+def _listed(listings: QuerySet[Listing], filters: Filters, start: int) -> list[Any]:
+    by_bytes = "BINARY" if connection.vendor == "sqlite" else "C"
+    order = [*_ORDERS[filters.sort], Collate("role_id", by_bytes), Collate("order_id", by_bytes)]
     if filters.layout == "board":  # The head of every column.
-        placed = f"SELECT {_ROW_COLUMNS}, ROW_NUMBER() OVER (PARTITION BY status {order}) AS place FROM plans_listing"
-        sql = f"SELECT {_ROW_COLUMNS} FROM ({placed} WHERE {where.sql}) AS placed WHERE place <= %s ORDER BY place"
-        return _fetch(sql, *where.params, PAGE_SIZE)
-    sql = f"SELECT {_ROW_COLUMNS} FROM plans_listing WHERE {where.sql} {order} LIMIT %s OFFSET %s"
-    return _fetch(sql, *where.params, PAGE_SIZE, start)
+        placed = listings.annotate(place=Window(RowNumber(), partition_by="status", order_by=order))
+        return list(placed.filter(place__lte=PAGE_SIZE).order_by("place").values_list(*_ROW_COLUMNS))
+    return list(listings.order_by(*order).values_list(*_ROW_COLUMNS)[start : start + PAGE_SIZE])
 
 
-def _count(where: _Where, filters: Filters) -> tuple[dict[str, int], list[StatusFacet], list[Tag]]:
+def _count(listings: QuerySet[Listing], filters: Filters) -> tuple[dict[str, int], list[StatusFacet], list[Tag]]:
     """Every count, from one pass that groups the plans by all that can be filtered on."""
-    keys = f"status, tags, {', '.join(_VIEW_COLUMNS.values())}"
-    sql = f"SELECT {keys}, COUNT(*), MIN(rank), MIN(plan_id) FROM plans_listing WHERE {where.sql} GROUP BY {keys}"
+    keys = listings.values_list("status", "tags", *_VIEW_COLUMNS.values())
+    groups = keys.annotate(Count("pk"), Min("rank"), Min("pk"))
     views = dict.fromkeys(VIEWS, 0)
     statuses = {key: StatusFacet(key) for key in filters.statuses}
     spelling: dict[str, str] = {}
     tags: Counter[str] = Counter()
     wanted_tags = {tag.casefold() for tag in filters.tags}
-    for key, joined, *flags, count, rank, sample in sorted(_fetch(sql, *where.params)):
+    for key, joined, *flags, count, rank, sample in sorted(groups):
         its_views = [view for view, has in zip(VIEWS, (True, *flags), strict=True) if has]
         for view in its_views:
             views[view] += count

@@ -44,7 +44,7 @@ def _requests(host_id: int) -> tuple[list[Json], datetime | None]:
     ours: list[Item] = []
     # A request's session is known only once it is described. Other hosts' requests must not crowd these out.
     for batch in db.batches(asking, needs.SHOWN_ON_REQUEST):
-        items = needs.described(source, batch)
+        items = needs.described(source, list(batch))
         own = set(catalogue.ids_of(host_id, [each.query["sessionId"] for each in items]))
         ours += [each for each in items if each.query["sessionId"] in own]
         if len(ours) >= needs.SHOWN_ON_REQUEST:

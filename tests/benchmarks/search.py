@@ -55,7 +55,6 @@ def jobs_for(site, workspace, status):
 def against_rabi(report, origin, workspace, persona="Mika"):
     filters = {"limit": 20, "detail": "summary", "query": NEEDLE, "status": "进行中", "tag": "team1", "view": "current"}
     rabi, path = Client(origin), f"/api/roles/{persona}/plans?{urlencode(filters)}"
-    # Otherwise the site would spend the run reading 20,000 details from the Manager that is being timed.
     with running(origin) as site:
         total, jobs = jobs_for(site, workspace, "进行中")
         assert rabi.json(path)["data"]["total"] == total
