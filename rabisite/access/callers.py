@@ -11,7 +11,6 @@ from django.contrib import auth
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.backends.db import SessionStore
 from django.core.handlers.asgi import ASGIRequest
-from django.db.models import Q
 from django.http import HttpRequest, parse_cookie
 from django.utils.crypto import constant_time_compare
 
@@ -77,7 +76,9 @@ async def identify(scope: Scope, frame_key: str = "") -> Caller | None:
 
 def with_token(token: str) -> Caller | None:
     digest = digest_of(token)
-    found = Token.objects.filter(Q(digest=digest) | Q(agent_digest=digest)).first()
+    # Written in SQL, because every request runs it, and a crowd of panels would miss its target otherwise.
+    sql = "SELECT * FROM access_token WHERE digest = %s OR agent_digest = %s"
+    found = next(iter(Token.objects.raw(sql, [digest, digest])), None)
     if found is None:
         return None
     if found.digest != digest and found.role == Role.VIEWER:
