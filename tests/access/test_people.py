@@ -1,5 +1,6 @@
 """Passwords, roles, tokens, and who is recorded."""
 
+import itertools
 import json
 
 import pytest
@@ -118,6 +119,16 @@ def test_revoking_ends_requests_at_once_and_open_sockets_soon(locked):
                 socket.recv(60)
     assert host.closed_with() >= 4000
     host.close()
+
+
+@pytest.mark.parametrize("path", ["/rabiroute/plan-events", "/api/events"])
+def test_revoking_ends_a_stream_of_events(builtin, path):
+    token = builtin.new_token("reader")
+    with builtin.http.stream("GET", path, headers=bearer(token), timeout=60) as stream:
+        lines = stream.iter_lines()
+        assert next(lines) == "retry: 3000"
+        call_command(builtin.folder, "token", "reader", "--revoke").check_returncode()
+        assert len(list(itertools.islice(lines, 50))) < 50
 
 
 @pytest.mark.parametrize(

@@ -138,3 +138,10 @@ def test_events_follow_the_cache_and_end_with_the_manager(site, rabi):
         rabi.go_down()
         assert list(frames) == []
     until(lambda: site.resolve("s")["stale"])
+
+
+def test_a_json_body_is_not_taken_for_a_form_and_is_answered_in_english(builtin):
+    # Read as a form, "%de" would be a byte that is not UTF-8.
+    body, headers = {"threadId": "100%de"}, {"Accept-Language": "zh-CN"}
+    answer = builtin.http.post("/rabiroute/locate-agent", json=body, headers=headers)
+    assert answer.json()["data"]["message"] == "The message does not say which kind of agent sent it."
