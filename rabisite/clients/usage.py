@@ -20,6 +20,6 @@ def from_the_site(arguments: list[str]) -> str | None:
     try:
         site = site_access.site(flags.get("--data-dir", ""))
         _headers, body = posting.post(*site, site_access.USAGE, json.dumps(asked).encode(), _SECONDS)
-        return str(json.loads(body)["text"])
+        return str(json.loads(body.decode())["text"])
     except (OSError, ValueError, LookupError):
         return None

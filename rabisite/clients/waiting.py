@@ -82,7 +82,8 @@ def _ask(data_dir: str, about: dict[str, str]) -> dict[str, Any] | None:
     """None, after a pause, if the site did not answer. Its address is read each time, since a restart may change it."""
     try:
         site, seconds = site_access.site(data_dir), site_access.WAIT_SECONDS + 10
-        return dict(json.loads(posting.post(*site, site_access.WAIT, json.dumps(about).encode(), seconds)[1]))
+        _headers, body = posting.post(*site, site_access.WAIT, json.dumps(about).encode(), seconds)
+        return dict(json.loads(body.decode()))
     except (OSError, ValueError, LookupError):
         time.sleep(_PAUSE_SECONDS)
         return None
