@@ -10,7 +10,7 @@ from plans import topics
 from plans.feedback import requests
 from plans.models import PlanKey
 from rabisite.manager import decisions, wire
-from rabisite.runtime import live, quick_sql
+from rabisite.runtime import live
 from rabisite.sessions.models import Request
 
 State, Kind = Request.State, Request.Kind
@@ -24,7 +24,7 @@ def of(key: PlanKey) -> QuerySet[Request]:
 def record(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
     """Bring the rows up to a plan that was just read."""
     present = {each.fingerprint: each for each in requests.of_plan(plan, feedback)}
-    rows = sorted(quick_sql.rows(Request, **key._asdict()), key=lambda each: each.pk)
+    rows = list(of(key))
     stored = {each.fingerprint: each for each in rows}
     new = [each.ask for fingerprint, each in present.items() if fingerprint not in stored]
     for fingerprint, request in present.items():

@@ -17,7 +17,6 @@ from plans.panel.deliveries import Delivery
 from plans.panel.query import PanelQuery
 from plans.panel.step_marks import StepMark
 from rabisite.manager import Problem, key_of, wire
-from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
 from rabisite.sessions import models as host
 
@@ -120,8 +119,6 @@ class PlanView:
 
     @cached_property
     def dropped_gates(self) -> list[host.Request]:
-        if not quick_sql.has_rows(host.Request, **self.row.key._asdict(), needs_notice=True):
-            return []
         return list(request_log.of(self.row.key).filter(needs_notice=True))
 
     @property
@@ -135,7 +132,7 @@ class PlanView:
 
     @cached_property
     def stall(self) -> Stall | None:
-        return quick_sql.first(Stall, **self.row.key._asdict(), is_holding=True)
+        return Stall.objects.filter(**self.row.key._asdict(), is_holding=True).first()
 
     @cached_property
     def waiting(self) -> Eligibility | None:
@@ -148,12 +145,10 @@ class PlanView:
 
     @cached_property
     def doubts(self) -> list[Receipt]:
-        return quick_sql.rows(Receipt, **self.row.key._asdict(), state=Receipt.State.UNCERTAIN.value)
+        return list(Receipt.objects.filter(**self.row.key._asdict(), state=Receipt.State.UNCERTAIN))
 
     @cached_property
     def receipts(self) -> list[Receipt]:
-        if not quick_sql.has_rows(Receipt, **self.row.key._asdict()):
-            return []
         return list(Receipt.objects.filter(**self.row.key._asdict())[:_RECEIPTS])
 
     @cached_property

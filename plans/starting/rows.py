@@ -12,7 +12,6 @@ from plans.models import Branch, Merge, PlanKey, PlanSummary, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from plans.starting.terms import Terms, has_changed
-from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue, drivers
 from rabisite.sessions.models import Session
 
@@ -129,11 +128,11 @@ def unfinished(source: str, repository_key: str = "") -> list[TaskRow]:
 
 def waiting(source: str) -> dict[tuple[str, str], str]:
     """By persona and plan, the state of each task that has not started."""
-    tasks = quick_sql.rows_among(Task, "state", Task.WAITING, source=source)
+    tasks = Task.objects.filter(state__in=Task.WAITING, source=source)
     return {(each.role_id, each.plan_id): each.get_state_display() for each in tasks}
 
 
 def at(key: PlanKey) -> TaskRow | None:
-    if not quick_sql.has_rows(Task, **key._asdict()):
+    if not Task.objects.at(key).exists():
         return None
     return next(iter(of(Task.objects.at(key))), None)

@@ -12,7 +12,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from rabisite.access import tickets
 from rabisite.access.roles import Caller, Role
 from rabisite.agents.dsh.link import BridgeLink
-from rabisite.runtime import db, quick_sql
+from rabisite.runtime import db
 from rabisite.sessions.models import Host
 
 _PREFIX = "frame"
@@ -39,7 +39,7 @@ def holder_of(key: str) -> Caller | None:
     number = rest.partition(".")[0]
     if not (prefix == _PREFIX and number.isdecimal() and len(number) < 18):
         return None
-    host = quick_sql.first(Host, id=int(number))
+    host = Host.objects.filter(pk=int(number)).first()
     if not (host and host.is_connected and constant_time_compare(key, _key_of(host))):
         return None
     return Caller("DSH", Role.ADMIN, frame_key=key)  # The workspace's dialog edits rules, which needs an admin.

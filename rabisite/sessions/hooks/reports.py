@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from rabisite.machine import repositories
-from rabisite.runtime import live, paths, quick_sql
+from rabisite.runtime import live, paths
 from rabisite.sessions import catalogue, envelopes, requests, todos, topics
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.hooks import kinds, prompts
@@ -53,7 +53,7 @@ def note(kind: str, session_id: str, cwd: str, now: datetime, **changes: Any) ->
 
 def _note_sign_of_life(row: Session, now: datetime) -> None:
     row.updated_at = now
-    quick_sql.update(row, "updated_at")
+    row.save(update_fields=["updated_at"])
     transaction.on_commit(lambda: live.publish_soon(topics.session(row.session_id), topics.transcript(row.session_id)))
 
 
