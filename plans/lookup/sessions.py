@@ -13,7 +13,6 @@ from plans.cache.freshness import Freshness
 from plans.lookup import naming
 from plans.models import FormerBinding, PlanBinding, SessionBinding
 from rabisite.manager import wire
-from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
 from rabisite.sessions import models as host
 from rabisite.sessions.todos import TodoList
@@ -96,7 +95,7 @@ class SessionPlans:
 
 
 def one(source: str, session_id: str) -> SessionPlans:
-    # Raw SQL, because every look-up of a panel runs this.
+    # Written in SQL, because `plan-panel` would miss its target with the ORM building these.
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT role_id, workspace FROM plans_sessionbinding WHERE source = %s AND session_id = %s",
@@ -155,7 +154,7 @@ def branches_with_plans(source: str, session_id: str) -> list[host.Session]:
 def described(source: str, session_id: str) -> SessionPlans:
     """`one`, with all that its host and its former plans say of it."""
     found = one(source, session_id)
-    if quick_sql.has_rows(host.Session, session_id=session_id):
+    if host.Session.objects.filter(session_id=session_id).exists():
         found = with_hosts(source, {session_id: found})[session_id]
     if found.plans:
         return found

@@ -17,7 +17,7 @@ from django.utils.crypto import constant_time_compare
 from rabisite.access import policy
 from rabisite.access.models import Token
 from rabisite.access.roles import GROUPS, Caller, Role
-from rabisite.runtime import db, quick_sql, rawhttp
+from rabisite.runtime import db, rawhttp
 from rabisite.runtime.rawhttp import Scope
 
 KEY = "rabisite.caller"  # under which the guard leaves the caller in the scope
@@ -53,7 +53,7 @@ def is_owner(request: HttpRequest) -> bool:
     return of_request(request).is_owner
 
 
-def token_in(scope: Scope) -> str:
+def token_in(scope: Mapping[str, Any]) -> str:
     offered: list[str] = scope.get("subprotocols") or []
     if len(offered) == 2 and offered[0] == SOCKET_PROTOCOL:  # A browser's WebSocket can send no other header.
         return offered[1]
@@ -76,7 +76,9 @@ async def identify(scope: Scope, frame_key: str = "") -> Caller | None:
 
 def with_token(token: str) -> Caller | None:
     digest = digest_of(token)
-    found = quick_sql.first(Token, digest=digest) or quick_sql.first(Token, agent_digest=digest)
+    # Written in SQL, because every request runs it, and a crowd of panels would miss its target otherwise.
+    sql = "SELECT * FROM access_token WHERE digest = %s OR agent_digest = %s"
+    found = next(iter(Token.objects.raw(sql, [digest, digest])), None)
     if found is None:
         return None
     if found.digest != digest and found.role == Role.VIEWER:

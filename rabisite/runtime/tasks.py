@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import logging
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -124,3 +124,10 @@ async def _under_lease() -> None:
             with contextlib.suppress(RuntimeError, Error):  # The threads are gone when the interpreter exits.
                 await db.write(leases.release, _LEASE, leases.PROCESS)
     _interrupted = True
+
+
+async def stoppable(work: Awaitable[T]) -> T:
+    """Await `work`, which surely ends if the caller is cancelled. Django cancels a view only once."""
+    task = asyncio.ensure_future(work)
+    await race(task)
+    return task.result()
