@@ -84,7 +84,8 @@ class Session(models.Model):
         return self.title or self.session_id
 
     def reload(self) -> None:
-        self.refresh_from_db(from_queryset=Session.objects.all())
+        """`refresh_from_db` would drop its whereabouts."""
+        vars(self).update(vars(Session.objects.get(pk=self.pk)))
 
     @property
     def agent(self) -> Agent:
