@@ -114,7 +114,7 @@ def run(host: str, port: int, *, open_browser: bool, waits: bool = False) -> Non
 def _greet(*, open_browser: bool) -> None:
     _offer_a_link(open_browser=open_browser)
     with contextlib.suppress(Error):  # The pages and `rabisite doctor` say what is wrong with the database.
-        for line in db.write_and_wait(lambda: list(connecting.bring_up_to_date())):
+        for line in db.write_and_wait(connecting.bring_up_to_date):
             click.echo(line)
 
 

@@ -96,12 +96,14 @@ class Envelope:
 
 def parse(text: str) -> Envelope | None:
     start = _START.match(text)
-    end = _HEADER_END[start[1]].search(text, start.end()) if start else None
+    end = start and _HEADER_END[start[1]].search(text, start.end())
     if not (start and end):
         return None
     try:
         lines = re.split(_BREAK, text[start.end() : end.start()])
-        fields = _fields(lines if start[1] == MARK else list(map(_item, lines)))
+        if start[1] == _HEADING:
+            lines = [_item(each) for each in lines]
+        fields = _fields(lines)
         kind = _KINDS.get(fields.pop("type", ""), "")
         sent_at, delivery_id = fields.pop("sentAt", ""), fields.pop("deliveryId", "")
         if not _is_complete(kind, fields):
@@ -182,7 +184,9 @@ def _fields(lines: list[str]) -> dict[str, str]:
     fields = {}
     for line in lines:
         match = _FIELD.fullmatch(line)
-        key, value = (_KEYS.get(match[1].strip(" ")), match[2].strip(" ")) if match else (None, "")
+        if match is None:
+            raise _Ambiguous
+        key, value = _KEYS.get(match[1].strip(" ")), match[2].strip(" ")
         if key is None or key in fields or not _is_value(value):
             raise _Ambiguous
         fields[key] = value

@@ -76,7 +76,9 @@ def headline(message: Message) -> dict[str, str]:
     """The line that stands for a message in the host's queue, in each language."""
     sender = message.sender
     name = sender.get("planName") or sender.get("sessionName") or sender.get("eventName", "")
-    verdict, step = _decision_in(message.body) if message.kind == Message.Kind.DECISION else (None, "")
+    verdict, step = None, ""
+    if message.kind == Message.Kind.DECISION:
+        verdict, step = _decision_in(message.body)
     values = {"name": Truncator(" ".join((step or name).split())).chars(60, truncate="…")}
 
     def text() -> str:

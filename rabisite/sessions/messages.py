@@ -239,10 +239,11 @@ async def _fit_session(message: Message, if_idle_until: datetime | None) -> Sess
 
 
 async def _fail(message: Message, error: AgentError, *, is_uncertain: bool, may_wait: bool) -> None:
-    state = State.UNCERTAIN if is_uncertain else State.REFUSED
+    state, place = State.REFUSED, ""
     if may_wait and error.fault in _PASSING:
         state = State.QUEUED
-    place = message.place if state == State.UNCERTAIN else ""
+    elif is_uncertain:
+        state, place = State.UNCERTAIN, message.place
     await _settle(message, state, fault=error.fault, detail=error.detail, place=place)
 
 

@@ -58,9 +58,10 @@ def _open_messages() -> dict[str, list[Message]]:
 
 async def _next_notices(notices: live.Subscription, work: dict[str, list[Message]]) -> list[live.Topic]:
     """The notices that concern a message, or none if it is time to look anyway."""
-    since = timezone.now() - _RECENT
-    is_recent = any(each.started_at > since for waiting in work.values() for each in waiting)
-    look_at = time.monotonic() + (_SOON_SECONDS if is_recent else _LATER_SECONDS)
+    since, seconds = timezone.now() - _RECENT, _LATER_SECONDS
+    if any(each.started_at > since for waiting in work.values() for each in waiting):
+        seconds = _SOON_SECONDS
+    look_at = time.monotonic() + seconds
     while received := await notices.take(max(0, look_at - time.monotonic()) if work else None):
         if relevant := [each for each in received if each[0] != topics.ANY_TRANSCRIPT[0] or each[1] in work]:
             return relevant

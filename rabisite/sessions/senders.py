@@ -16,8 +16,9 @@ def of_session(session_id: str, claimed: Any) -> dict[str, str]:
         source["sessionName"] = session.stored_title
     elif said.get("sessionId") != session_id or "sessionName" not in said:
         source["sessionName"] = (session and session.public_title) or session_id
-    source["agentAdapter"] = session.host.kind if session else said.get("agentAdapter", _UNNAMED)
-    return source
+    if session:
+        source["agentAdapter"] = session.host.kind
+    return {"agentAdapter": _UNNAMED} | source
 
 
 def of_token(name: str, claimed: Any) -> dict[str, str]:

@@ -44,10 +44,14 @@ def load(stored: Stored) -> TodoList:
 
 def from_items(items: Any) -> Stored:
     """A whole list, in any agent's spelling."""
+    if not isinstance(items, list):
+        return []
     found = []
-    for place, item in enumerate(items if isinstance(items, list) else [], 1):
+    for place, item in enumerate(items, 1):
         if isinstance(item, dict) and (title := _title_in(item)):
-            status = item.get("status") if item.get("status") in (DONE, CURRENT) else OPEN
+            status = item.get("status")
+            if status not in (DONE, CURRENT):
+                status = OPEN
             found.append({"id": str(item.get("id", place))[:40], "title": title, "status": str(status)})
     return _latest(found)
 

@@ -50,8 +50,11 @@ def record(message: Message, found: Trace) -> None:
 def _record_loss(message: Message, place: str) -> None:
     # Only feedback is resent by the site. Other senders were told of the doubt, and decide themselves.
     was_promised = message.state == State.HANDED or bool(message.feedback_id)
-    state = State.QUEUED if message.may_resend and was_promised else State.REFUSED
-    delivery_id = _next_id(message) if place == CANCELLED else message.delivery_id
+    state, delivery_id = State.REFUSED, message.delivery_id
+    if message.may_resend and was_promised:
+        state = State.QUEUED
+    if place == CANCELLED:  # The agent would drop a repeat of that id.
+        delivery_id = _next_id(message)
     fields = {"may_resend": False, "place": "", "fault": Fault.LOST, "detail": "", "delivery_id": delivery_id}
     message.move(state, [message.state], **fields)
 

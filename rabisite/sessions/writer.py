@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from rabisite.machine import repositories
-from rabisite.runtime import live, paths
+from rabisite.runtime import db, live, paths
 from rabisite.sessions import events, requests, states, titles, todos, topics
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.events import Report
@@ -19,7 +19,6 @@ from rabisite.sessions.states import State, Status
 
 Columns = dict[str, Any]
 
-_BATCH = 500
 _SEARCHED = {"stored_title", "stored_todos", "repository", "cwd", "branch"}
 # These leave the session's requests alone.
 _QUIET = (events.Heard, events.CalledTool, events.Spoke)
@@ -113,8 +112,8 @@ def store(host: Host, reports: Collection[Report], asked: Mapping[str, Mapping[s
 def keep_only(host: Host, session_ids: Collection[str]) -> None:
     """Delete the sessions that are missing from a host's complete list."""
     gone = list(set(host.sessions.values_list("session_id", flat=True)) - set(session_ids))
-    for start in range(0, len(gone), _BATCH):
-        host.sessions.filter(session_id__in=gone[start : start + _BATCH]).delete()
+    for batch in db.batches(gone):
+        host.sessions.filter(session_id__in=batch).delete()
     live.publish_on_commit(map(topics.session, gone))
     if Host.objects.filter(pk=host.pk, listed=False).update(listed=True):
         live.publish_on_commit([topics.HOSTS])

@@ -10,9 +10,9 @@ _PLANS = 8
 def plans_of(session_id: str) -> list[PlanSummary]:
     """The current ones first, and of those the latest. A fork without any shares those of its origin."""
     found = _bound_to(session_id)
-    session = None if found else catalogue.find(session_id)
-    for origin in catalogue.origins_of(session) if session else ():
-        found = found or _bound_to(origin)
+    if not found and (session := catalogue.find(session_id)):
+        for origin in catalogue.origins_of(session):
+            found = found or _bound_to(origin)
     return found
 
 

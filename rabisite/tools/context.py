@@ -63,8 +63,9 @@ def read(session_ids: Collection[str], at_most: int = 0) -> dict[str, Json | Non
 def snapshot(session_id: str, plans: Sequence[BoundPlan], total: int, text_limit: int) -> Json:
     """Each value is JSON on one line, so no title can start a line of its own."""
     lines = list(map(partial(_line, limit=text_limit), sorted(plans, key=lambda each: (each.role_id, each.plan.id))))
-    rest = [f"Not shown: {total - len(lines)} more."] if total > len(lines) else []
-    text = "\n".join([_HEADING, f"Session: {session_id}", f"Plans: {total}", *map(_one_line, lines), *rest])
+    text = "\n".join([_HEADING, f"Session: {session_id}", f"Plans: {total}", *map(_one_line, lines)])
+    if total > len(lines):
+        text += f"\nNot shown: {total - len(lines)} more."
     essence = [{name: value for name, value in line.items() if name not in _NOT_A_CHANGE} for line in lines]
     return {"key": key_of(essence, total, text_limit), "text": text}
 
@@ -95,7 +96,7 @@ def _one_line(value: object) -> str:
 
 
 def _persona(role_id: str) -> str:
-    return f"This session is bound to the Rabi persona with roleId {_one_line(role_id)}." if role_id else ""
+    return role_id and f"This session is bound to the Rabi persona with roleId {_one_line(role_id)}."
 
 
 def _resources(count: int) -> str:

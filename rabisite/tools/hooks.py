@@ -54,9 +54,11 @@ async def run(bridge: BridgeLink | None, event: HookEvent) -> Effect:
     record.tool_name, record.call_id = (str(event.details.get(name, ""))[:100] for name in ("toolName", "toolUseId"))
     record.outcome = Outcome.CANCELLED
     try:
-        persona = await db.read(required.find, event.session_id) if bridge else None
+        persona = bridge and await db.read(required.find, event.session_id)
         effect, reply = await _send_to_manager(event, record)
-        return await _held_to(persona, event, effect, reply, record) if persona else effect
+        if persona:
+            return await _held_to(persona, event, effect, reply, record)
+        return effect
     finally:
         record.duration_ms = round((time.monotonic() - started) * 1000)
         records.add(record)
@@ -75,9 +77,12 @@ async def _send_to_manager(event: HookEvent, record: HookRecord) -> tuple[Effect
         result = manager.Outcome("uncertain" if record.is_uncertain else "refused", manager.Problem(Cause.TIMEOUT))
     except ManagerError as error:
         result = manager.Outcome("refused", error.problem)
-    record.is_uncertain, record.status_code = result.state == "uncertain", result.reply.status if result.reply else 0
+    record.is_uncertain = result.state == "uncertain"
+    if result.reply:
+        record.status_code = result.reply.status
     if result.problem or result.reply is None:
-        record.outcome, record.cause = Outcome.FAILED, result.problem.cause if result.problem else ""
+        record.outcome = Outcome.FAILED
+        record.cause = result.problem.cause if result.problem else ""
         if record.cause in (Cause.TIMEOUT, Cause.HOST_SLOW):
             breaker.trip(event.session_id)
         return Effect(is_unheard=result.state == "refused" and result.reply is None), result.reply
@@ -118,10 +123,12 @@ def interpret(event: HookEvent, data: Any) -> tuple[Effect, str]:
             ), Outcome.CONTINUED
         case "Stop", _ if context:
             return Effect(continuation=context), Outcome.CONTINUED
-    deliveries = data.get("completionDeliveries")
-    results = [*(deliveries if isinstance(deliveries, list) else ()), *map(data.get, _FOLLOW_UPS)]
-    has_failed = any(isinstance(each, dict) and each.get("status") == "failed" for each in results)
-    return Effect(context=context), Outcome.FAILED if has_failed else Outcome.PASSED
+    results = [data.get(name) for name in _FOLLOW_UPS]
+    if isinstance(deliveries := data.get("completionDeliveries"), list):
+        results += deliveries
+    if any(isinstance(each, dict) and each.get("status") == "failed" for each in results):
+        return Effect(context=context), Outcome.FAILED
+    return Effect(context=context), Outcome.PASSED
 
 
 def payload(event: HookEvent) -> Json:
@@ -148,4 +155,6 @@ def _shortened(value: Any, longest: int) -> Any:
 
 
 def _text(value: Any) -> str:
-    return value[:_CONTEXT_LIMIT] if isinstance(value, str) and value.strip() else ""
+    if isinstance(value, str) and value.strip():
+        return value[:_CONTEXT_LIMIT]
+    return ""

@@ -128,17 +128,10 @@ class PlanTools:
             for step in result.get("steps", ()):
                 step.pop("approval", None)
             result["next"] = self.news.more
-        written = {"feedback": self.news.entries} if self.news.taken else {}
-        return written | self.news.receipts | result
+        return waiting.written("feedback", self.news.entries) | self.news.receipts | result
 
     async def _take(self, found: Inbox, opened: OpenPlan | None, room: int, *, at_least_one: bool) -> None:
-        self.news = await tool_messages.take(
-            self.session.session_id,
-            found,
-            opened,
-            room,
-            at_least_one=at_least_one,
-        )
+        self.news = await tool_messages.take(self.session.session_id, found, opened, room, at_least_one=at_least_one)
 
     async def _report(self, key: PlanKey, step: wire.Step, note: str) -> str:
         """Returns what became of the note."""
@@ -149,14 +142,17 @@ class PlanTools:
             problem = (await service.add_feedback(self.api, key.role_id, fresh, body, body["feedbackId"])).problem
         except ManagerError as error:
             problem = error.problem
-        return f"The step was updated, but its note may be lost: {problem}" if problem else "It is in the feedback."
+        if problem:
+            return f"The step was updated, but its note may be lost: {problem}"
+        return "It is in the feedback."
 
     async def _find(self, asked: schemas.OfPlan, *, to_write: bool) -> PlanSummary:
         rows = await db.read(bound.plans_of, self.session.session_id)
         found = [row for row in rows if asked.plan_id.strip() in ("", row.plan_id)]
+        if not rows:
+            raise InvalidArguments(await self._instead_of_a_plan())
         if not found:
-            known = ", ".join(row.plan_id for row in rows)
-            raise InvalidArguments(f"This session's plans are {known}." if rows else await self._instead_of_a_plan())
+            raise InvalidArguments(f"This session's plans are {', '.join(row.plan_id for row in rows)}.")
         if to_write and len(current := [row.plan_id for row in found if row.is_current]) > 1:
             raise InvalidArguments(f"This session has several current plans. Give plan_id: {', '.join(current)}.")
         return found[0]
@@ -247,7 +243,9 @@ async def _read(api: Api, key: PlanKey) -> tuple[FetchedPlan, list[wire.Feedback
     """The thread is read last, so that it holds the words of any verdict that the plan shows."""
     fresh = await api.plan(key.role_id, key.plan_id)
     feedback = await api.feedback(key.role_id, key.plan_id)
-    return fresh, await db.read(delivery.with_deliveries, key, feedback) if feedback else []
+    if feedback:
+        feedback = await db.read(delivery.with_deliveries, key, feedback)
+    return fresh, feedback
 
 
 def _refuse_if_set_aside(plan: wire.Plan) -> None:

@@ -74,7 +74,9 @@ def for_any(arguments: Any) -> RelayRequest:
         raise InvalidArguments(
             f"{method} takes no body. Leave {bodies[0]} out, and put parameters in the path's query."
         )
-    return _request(method, path, headers, *([bodies[0], given[bodies[0]]] if bodies else []))
+    if bodies:
+        return _request(method, path, headers, bodies[0], given[bodies[0]])
+    return _request(method, path, headers)
 
 
 def threads_call_in(request: RelayRequest) -> dict[str, Any] | None:
@@ -130,9 +132,8 @@ def _request(method: str, path: str, headers: dict[str, str], field: str = "", t
     only_asks = (
         method == "POST" and path == THREADS and isinstance(value, dict) and value.get("action") in ("list", "read")
     )
-    return RelayRequest(
-        method, path, method not in ("GET", "HEAD", "OPTIONS") and not only_asks, headers, body if field else None
-    )
+    is_write = method not in ("GET", "HEAD", "OPTIONS") and not only_asks
+    return RelayRequest(method, path, is_write, headers, body if field else None)
 
 
 def _strings(arguments: Any, required: list[str], optional: list[str] | None = None) -> dict[str, str]:
@@ -143,10 +144,10 @@ def _strings(arguments: Any, required: list[str], optional: list[str] | None = N
     for name, value in given.items():
         if name not in allowed:
             raise InvalidArguments(f"There is no argument {name[:50]!r}. Use {', '.join(allowed)}.")
+        if not isinstance(value, str) and name.endswith("Json"):
+            raise InvalidArguments(f"{name} must be a string. Serialise the JSON first.")
         if not isinstance(value, str):
-            raise InvalidArguments(
-                f"{name} must be a string." + (" Serialise the JSON first." if name.endswith("Json") else "")
-            )
+            raise InvalidArguments(f"{name} must be a string.")
     for name in required:
         if name not in given:
             raise InvalidArguments(f"{name} is required.")
@@ -214,5 +215,6 @@ def _with_message_source(body: dict[str, Any]) -> dict[str, Any]:
 
 
 def _word(holder: Any, name: str) -> str:
-    value = holder.get(name) if isinstance(holder, Mapping) else None
-    return value.strip() if isinstance(value, str) else ""
+    if isinstance(holder, Mapping) and isinstance(value := holder.get(name), str):
+        return value.strip()
+    return ""

@@ -85,7 +85,9 @@ async def _record(session_id: str, cwd: str, call_id: str, asked: _ResourcesCall
     role_id, plan_id = asked.role_id or target.role_id, asked.plan_id or target.plan_id
     if not (role_id and plan_id):
         raise InvalidArguments("This session is not on exactly one current plan. Use select first.")
-    step_id = asked.step_id or (target.step_id if (role_id, plan_id) == (target.role_id, target.plan_id) else "")
+    step_id = asked.step_id
+    if (role_id, plan_id) == (target.role_id, target.plan_id):
+        step_id = step_id or target.step_id
     key = await _verified(session_id, role_id, plan_id, step_id)
     item = ArchiveItem(**key._asdict(), step_id=step_id, session_id=session_id, kind=ArchiveItem.Kind.CHANGES)
     item.item_id, item.resources = f"dsh-{key_of(session_id, call_id, changes)}", wire.dump(changes)

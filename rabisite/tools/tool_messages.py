@@ -99,7 +99,7 @@ async def take(session_id: str, waiting: Inbox, opened: OpenPlan | None, room: i
 def history(opened: OpenPlan, news: News, room: int) -> list[Json]:
     """The latest of the thread, oldest first, without what the model is still to get or is not to get at all."""
     taken = {message.pk for message, _entry in news.taken}
-    known = delivery.messages_of(opened.key) if opened.feedback else {}
+    known = delivery.messages_of(opened.key)
     found: list[Json] = []
     for record in opened.feedback[:_HISTORY]:
         message = known.get(record.id)
@@ -129,7 +129,9 @@ def _hand_over(earlier: list[Message], chosen: list[tuple[Message, Json]], loade
     for message, entry in chosen:
         if not messages.note_handed(message):  # It has gone another way, and the later ones must follow it.
             break
-        news.taken.append((message, entry | ({"late": message.lateness} if message.is_late else {})))
+        if message.is_late:
+            entry["late"] = message.lateness
+        news.taken.append((message, entry))
     news.carriers = [*map(messages.for_pictures_of, earlier), *(each for each, _entry in news.taken)]
     for message in news.carriers:
         if its := loaded.get(message.pictures_of_id or message.pk):
@@ -139,7 +141,7 @@ def _hand_over(earlier: list[Message], chosen: list[tuple[Message, Json]], loade
 
 
 def _entry_for(message: Message, opened: OpenPlan | None) -> Json:
-    record = opened.record_of(message) if opened else None
+    record = opened and opened.record_of(message)
     if not (opened and record):
         about = {"about_the_plan": name} if (name := message.sender.get("planName")) else {}
         return {"from": "user", **about, "text": message.body}

@@ -81,21 +81,21 @@ def _from_its_session(request: RelayRequest) -> RelayRequest:
 def result_of(request: RelayRequest, relayed: Relayed) -> Json:
     outcome, reply = relayed.outcome, relayed.outcome.reply
     is_uncertain = outcome.state == "uncertain"
-    result: Json = {
-        "statusCode": reply.status if reply else 0,
-        "ok": outcome.state == "done",
-        "body": _body_of(reply) if reply else "{}",
-        "headers": dict(reply.headers) if reply else {},
-        "etag": reply.headers.get("etag", "") if reply else "",
-        "uncertain": is_uncertain,
-    }
+    result: Json = {"statusCode": 0, "ok": outcome.state == "done", "body": "{}", "headers": {}, "etag": ""}
+    result["uncertain"] = is_uncertain
+    if reply:
+        result |= {"statusCode": reply.status, "body": _body_of(reply)}
+        result |= {"headers": dict(reply.headers), "etag": reply.headers.get("etag", "")}
     if relayed.connection:
         result["identity"] = relayed.connection.identity.described
     if is_uncertain:
         result["error"] = {"kind": "write_outcome_uncertain", "message": f"{outcome.problem} {_UNCERTAIN}"}
     elif outcome.problem:
-        unanswered = "request_failed" if relayed.connection else "connection_not_ready"
-        kind = "manager_rejected" if reply else unanswered
+        kind = "connection_not_ready"
+        if reply:
+            kind = "manager_rejected"
+        elif relayed.connection:
+            kind = "request_failed"
         result["error"] = {"kind": kind, "message": str(outcome.problem)}
     if (size := len(result["body"].encode())) > REPLY_LIMIT:
         done = "The request succeeded: do not repeat it. " if request.is_write and result["ok"] else ""

@@ -44,8 +44,9 @@ def decision_of(approval: PlanRequest) -> str:
 
 def approval_in(opened: OpenPlan, step_id: str) -> PlanRequest | None:
     """That of this step, for as long as the plan stands there."""
-    step = opened.plan.step(step_id) if step_id == opened.plan.current_step_id else None
-    return requests.approval_at(opened.plan, step, opened.feedback) if step else None
+    if step_id == opened.plan.current_step_id and (step := opened.plan.step(step_id)):
+        return requests.approval_at(opened.plan, step, opened.feedback)
+    return None
 
 
 async def until_news(
@@ -78,13 +79,15 @@ def result_of(session_id: str, opened: OpenPlan, step_id: str, news: News) -> Js
     approval = approval_in(opened, step_id)
     if news.more or approval is None:
         decision = "pending" if news.more else "withdrawn"
-        return _written("feedback", news.entries) | {"decision": decision, "next": news.more or AFTER[decision]}
+        return written("feedback", news.entries) | {"decision": decision, "next": news.more or AFTER[decision]}
     decision = decision_of(approval)
-    message = delivery.messages_of(opened.key).get(approval.answer.id) if approval.answer else None
+    message, note = None, ""
+    if approval.answer:
+        message = delivery.messages_of(opened.key).get(approval.answer.id)
     before, own, after = _around(message, news)
-    # A note that has come another way is not heard twice.
-    note = decisions.split(approval.answer)[1] if approval.answer and (own or message is None) else ""
-    result = _written("feedback", before) | {"decision": decision, "note": note}
+    if approval.answer and (own or message is None):  # A note that has come another way is not heard twice.
+        note = decisions.split(approval.answer)[1]
+    result = written("feedback", before) | {"decision": decision, "note": note}
     if decision != "pending":
         result["covers"] = own.get("covers") or wording.covered_text(approval.ask)
     result |= {name: own[name] for name in ("files", "to_open") if name in own}
@@ -93,7 +96,9 @@ def result_of(session_id: str, opened: OpenPlan, step_id: str, news: News) -> Js
         advice = _SET_ASIDE
     if message and message.session_id != session_id:
         advice = _ELSEWHERE
-    return result | _written("afterwards", after) | {"next": _WITH_MORE + advice if after else advice}
+    if after:
+        advice = _WITH_MORE + advice
+    return result | written("afterwards", after) | {"next": advice}
 
 
 def _around(decision: Message | None, news: News) -> tuple[list[Json], Json, list[Json]]:
@@ -105,5 +110,5 @@ def _around(decision: Message | None, news: News) -> tuple[list[Json], Json, lis
     return before, own, [entry for message, entry in news.taken if message.pk > decision.pk]
 
 
-def _written(name: str, entries: list[Json]) -> Json:
+def written(name: str, entries: list[Json]) -> Json:
     return {name: entries} if entries else {}

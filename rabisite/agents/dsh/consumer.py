@@ -42,7 +42,7 @@ class BridgeConsumer(LeanConsumer):
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         if self.bridge is None:
             return
-        body = text_data.encode() if text_data else bytes_data or b""
+        body = bytes_data or (text_data or "").encode()
         if len(body) > link.FRAME_LIMIT:
             await self._object(Objection.TOO_LARGE)
             return

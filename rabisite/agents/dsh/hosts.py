@@ -173,6 +173,8 @@ def _merged(stored: str, *reported: str) -> str:
             parts = urlsplit(cleaning.origin(text))
         except ValidationError:
             continue
-        names = _THIS_MACHINE[:2] if parts.hostname in _THIS_MACHINE else filter(None, [parts.hostname])
-        found += [cleaning.join_origin(parts.scheme, name, parts.port) for name in names]
+        names = [parts.hostname]
+        if parts.hostname in _THIS_MACHINE:
+            names = ["127.0.0.1", "localhost"]
+        found += [cleaning.join_origin(parts.scheme, name, parts.port) for name in names if name]
     return " ".join(list(dict.fromkeys(found))[:_ORIGINS_KEPT])

@@ -1,7 +1,7 @@
 """Connecting DSH from a page, and keeping its bridge up to date."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from django.utils.translation import gettext as _
@@ -34,10 +34,11 @@ class BridgeInstaller(Installer):
         """It switches none of DSH's other plugins off, since it cannot ask."""
         install.add_bridge(home, autostart=install.has_autostart(home), may_disable=lambda name: False)
 
-    def disconnect(self, home: Path) -> Iterator[str]:
-        yield from install.remove_bridge(home)
+    def disconnect(self, home: Path) -> list[str]:
+        said = install.remove_bridge(home)
         for name in install.profiles_with_command(home):
-            yield from install.switch_command(home, name, on=False)
+            said += install.switch_command(home, name, on=False)
+        return said
 
     def bring_up_to_date(self, host: Host) -> str:
         home = Path(host.home)
@@ -47,7 +48,7 @@ class BridgeInstaller(Installer):
             return ""
         self.connect(home)
         for name in install.profiles_with_command(home):
-            list(install.switch_command(home, name, on=True))
+            install.switch_command(home, name, on=True)
         return f"The bridge is now up to date in {home}. If DSH is running, restart it and reload its page."
 
     def findings(self) -> Iterable[Finding]:

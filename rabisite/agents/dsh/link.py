@@ -20,7 +20,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from rabisite.access.policy import MIB
-from rabisite.runtime import tasks
+from rabisite.runtime import db, tasks
 from rabisite.sessions.errors import AgentError, Fault
 
 T = TypeVar("T")
@@ -155,9 +155,10 @@ class BridgeLink:
             async with asyncio.timeout(seconds):
                 await self._write({"call": name, "id": number, "data": data})
                 frame = await answer
+            if frame.error and frame.error.code in _FAULTS:
+                raise AgentError(_FAULTS[frame.error.code])
             if frame.error:
-                fault = _FAULTS.get(frame.error.code)
-                raise AgentError(fault) if fault else AgentError(Fault.REFUSED, frame.error.message)
+                raise AgentError(Fault.REFUSED, frame.error.message)
             return typed(frame.data, kind)
         except TimeoutError:
             raise AgentError(Fault.TIMEOUT) from None
@@ -187,15 +188,16 @@ class BridgeLink:
     async def post(self, board: str, rows: Mapping[str, Any], *, whole: bool = False) -> None:
         """Change the rows of a board that differ. None removes one; `whole` removes all that are not given."""
         is_new, held = board not in self._boards, self._boards[board]
-        rows = {**dict.fromkeys(held), **rows} if whole else rows
+        if whole:
+            rows = {**dict.fromkeys(held), **rows}
         changed = [(key, value) for key, value in rows.items() if held.get(key) != value]
         for key, value in changed:
             if value is None:
                 del held[key]
             else:
                 held[key] = value
-        for start in range(0, len(changed), _BOARD_ROWS):
-            await self.tell("board", {"name": board, "rows": dict(changed[start : start + _BOARD_ROWS])})
+        for batch in db.batches(changed, _BOARD_ROWS):
+            await self.tell("board", {"name": board, "rows": dict(batch)})
         if whole and is_new:  # The bridge may still hold rows from an earlier connection.
             await self.tell("board", {"name": board, "rows": {}, "only": list(held)})
 

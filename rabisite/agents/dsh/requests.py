@@ -61,4 +61,6 @@ def _arguments(text: str) -> tuple[Argument, ...]:
         wire.dump(given)  # Half of a surrogate pair cannot be stored, so then the text is shown with its escapes.
     except (ValueError, RecursionError):
         given = None
-    return asks.arguments_of(given) if isinstance(given, dict) else (Argument("arguments", text),)
+    if isinstance(given, dict):
+        return asks.arguments_of(given)
+    return (Argument("arguments", text),)

@@ -47,7 +47,7 @@ async def catch_up(bridge: BridgeLink) -> None:
     await bridge.listed.wait()
     with contextlib.suppress(AgentError):  # The next connection tries again.
         logs = await bridge.call("usageLogs", None, list[BridgeLog], _LOADING_SECONDS)
-        counted = await db.read(_positions) if logs else {}
+        counted = await db.read(_positions)
         for log in logs:
             if (position := counted.get(_PREFIX + log.id, -1)) < log.seq or log.seq < 0:
                 await _read_after(bridge, log, position)

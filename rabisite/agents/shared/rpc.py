@@ -12,7 +12,7 @@ from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.clients import AgentClient
 from rabisite.sessions.values import Json
 
-_AUTH_REQUIRED = -32000
+_FAULTS = {-32000: Fault.SIGNED_OUT}
 
 
 class RpcClient(AgentClient):
@@ -36,7 +36,7 @@ class RpcClient(AgentClient):
         try:
             result = await self.connection.send_request(method, params)
         except RequestError as error:
-            raise AgentError(Fault.SIGNED_OUT if error.code == _AUTH_REQUIRED else Fault.REFUSED, str(error)) from None
+            raise AgentError(_FAULTS.get(error.code, Fault.REFUSED), str(error)) from None
         finally:
             await self.catch_up()
         return as_object(result)

@@ -50,7 +50,9 @@ class SettingsFile:
         raise self.mistake("is spelt in a way that rabisite cannot edit without touching your other settings")
 
     def _parse(self, text: str) -> Any:
-        return tomllib.loads(text) if self._is_toml else json.loads(text.strip() or "{}")
+        if self._is_toml:
+            return tomllib.loads(text)
+        return json.loads(text.strip() or "{}")
 
     def _without_empty_table(self, root: Table) -> Table:
         return {name: value for name, value in root.items() if name != self._name or value}

@@ -118,7 +118,8 @@ class TranscriptFiles(Transcripts, ABC):
             # An agent may first write a summary as if it were the model's reply.
             is_summary = later.role == "summary" and entry.text and later.text.endswith(entry.text)
             later = entry
-            yield offset, None if is_summary and entry.role == "assistant" else entry
+            if not (is_summary and entry.role == "assistant"):
+                yield offset, entry
 
 
 def excerpt_of(last_first: Iterable[Entry], size: int, room: int) -> Excerpt:

@@ -50,20 +50,22 @@ def change(key: str, home: str, action: str) -> None:
     if key not in every() or Path(home) not in homes_of(key):
         raise StartError(_("No agent was found on this machine."))
     if action == "disconnect":
-        list(every()[key].disconnect(Path(home)))
+        every()[key].disconnect(Path(home))
     else:
         every()[key].connect(Path(home))
 
 
-def bring_up_to_date() -> Iterator[str]:
+def bring_up_to_date() -> list[str]:
     """When the site starts. Returns what its user must know."""
+    lines = []
     for host in hosts.installed():
         try:
             said = every()[host.agent_type].bring_up_to_date(host)
         except StartError as error:
             said = str(error)
         if said:
-            yield f"{host.agent_name}: {said}"
+            lines.append(f"{host.agent_name}: {said}")
+    return lines
 
 
 def findings() -> list[Finding]:

@@ -41,7 +41,7 @@ class Installer(ABC):
         """It also repairs."""
 
     @abstractmethod
-    def disconnect(self, home: Path) -> Iterable[str]:
+    def disconnect(self, home: Path) -> list[str]:
         """Returns what was done, for a terminal. It works without a database too."""
 
     @abstractmethod

@@ -42,7 +42,7 @@ class LocalInstaller(Installer):
         """For the same site as before."""
         self._install(home, _own_folder(self.installation.read(home)) or settings.DATA_DIR)
 
-    def connect_to(self, home: Path, site: Site | None) -> Iterator[str]:
+    def connect_to(self, home: Path, site: Site | None) -> list[str]:
         """Without a `site`, to this one. Returns what was done, for a terminal."""
         before = self.installation.read(home)
         folder = Path(settings.DATA_DIR)
@@ -55,13 +55,13 @@ class LocalInstaller(Installer):
         copies = self._install(home, folder)
         if before.site_folder != folder:
             _drop_foreign_folder(before)
-        yield f"rabisite is in {' and '.join(map(str, self.installation.files_of(home)))}."
-        yield from _about(copies)
+        changed = " and ".join(map(str, self.installation.files_of(home)))
+        said = [f"rabisite is in {changed}.", *_about(copies)]
         if site and site.remark:
-            yield site.remark
-        yield f"{self.installation.first_step()} You can follow and answer it on the site's home page."
+            said.append(site.remark)
+        return [*said, f"{self.installation.first_step()} You can follow and answer it on the site's home page."]
 
-    def disconnect(self, home: Path) -> Iterator[str]:
+    def disconnect(self, home: Path) -> list[str]:
         """Its sessions stay in the catalogue."""
         with files.plain_errors(home):
             before = self.installation.read(home)
@@ -70,10 +70,8 @@ class LocalInstaller(Installer):
         with contextlib.suppress(Error):  # The hooks are out, whatever has become of the database.
             hosts.installed().filter(agent_type=self.agent.key, home=str(home)).update(is_installed=False)
         if was_there:
-            yield f"rabisite is removed from {self.agent.name}, in {home}."
-        else:
-            yield f"{self.agent.name} has nothing of rabisite, in {home}."
-        yield from _about(copies)
+            return [f"rabisite is removed from {self.agent.name}, in {home}.", *_about(copies)]
+        return [f"{self.agent.name} has nothing of rabisite in {home}."]
 
     def bring_up_to_date(self, host: Host) -> str:
         """What the user has changed since this release installed it is left as it is."""

@@ -173,17 +173,15 @@ class Message(Send):
         """In the words of a Manager's feedback."""
         if self.state == self.State.RECEIVED:
             return "delivered"
-        return "failed" if self.state in (self.State.REFUSED, self.State.WITHDRAWN) else "pending"
+        if self.is_void:
+            return "failed"
+        return "pending"
 
     def is_stuck(self, session: Session | None, now: datetime) -> bool:
         """Whether it will not reach the model until a person does something."""
         if self.state == self.State.REFUSED or self.is_uncertain(now) or self.is_stranded:
             return True
-        is_waiting = self.state == self.State.QUEUED or (self.state, self.place) == (
-            self.State.HANDED,
-            self.Place.QUEUE,
-        )
-        if not is_waiting:
+        if not (self.state == self.State.QUEUED or self.is_in_agents_queue):
             return False
         if session is None or not session.host.is_connected:
             return True

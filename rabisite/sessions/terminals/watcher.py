@@ -63,8 +63,8 @@ def _watched() -> list[LocalAgent]:
 
 async def _search(agent: LocalAgent) -> None:
     found = await discovery.changed(agent)
-    for start in range(0, len(found), _FOUND_AT_ONCE):
-        added = [await db.write(discovery.add, agent, each) for each in found[start : start + _FOUND_AT_ONCE]]
+    for batch in db.batches(found, _FOUND_AT_ONCE):
+        added = [await db.write(discovery.add, agent, each) for each in batch]
         await _look(agent, [each for each in added if each])
 
 

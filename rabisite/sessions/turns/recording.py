@@ -97,7 +97,9 @@ def _standing(session_id: str) -> tuple[Session | None, Span | None, SpanStep]:
         .select_related("turn")
         .first()
     )
-    return session, span, steps.of(session, span) if session else SpanStep()
+    if session is None:
+        return None, span, SpanStep()
+    return session, span, steps.of(session, span)
 
 
 def _has_ended(turn: Turn, session: Session) -> bool:
@@ -109,16 +111,20 @@ def _taken_at_its_stop(span: Span, session: Session | None) -> Snapshot | None:
     snapshot = _at_stops.pop(span.turn.session_id, None)
     if not (snapshot and session and session.ending == "completed" and session.ended_at):
         return None
-    return snapshot if span.started_at < snapshot.at and session.ended_at - snapshot.at < _PROMPTLY else None
+    if span.started_at < snapshot.at and session.ended_at - snapshot.at < _PROMPTLY:
+        return snapshot
+    return None
 
 
 def _folder_of(session: Session, cwd: str) -> tuple[str, str]:
     """The agent may have gone into a worktree of its repository."""
     if not session.works_here:
         return session.cwd, Obstacle.ELSEWHERE
-    is_in_its_repository = bool(cwd) and repositories.of(cwd).repository == session.repository
-    top = repositories.top_of(cwd if is_in_its_repository else session.cwd)
-    return (str(top), "") if top else (session.cwd, Obstacle.NO_REPOSITORY)
+    if not cwd or repositories.of(cwd).repository != session.repository:
+        cwd = session.cwd
+    if top := repositories.top_of(cwd):
+        return str(top), ""
+    return session.cwd, Obstacle.NO_REPOSITORY
 
 
 async def _snapshot(folder: str, obstacle: str, asked_at: float) -> Snapshot:
@@ -134,7 +140,9 @@ async def _snapshot(folder: str, obstacle: str, asked_at: float) -> Snapshot:
 
 def _begin_turn(session: Session, start: TurnStart, step: SpanStep, folder: str, snapshot: Snapshot) -> None:
     earlier = Turn.objects.filter(session_id=session.session_id)
-    before, doubt = snapshot.tree, Doubt.LATE if snapshot.is_late or start.doubt == Doubt.LATE else ""
+    before, doubt = snapshot.tree, ""
+    if snapshot.is_late or start.doubt == Doubt.LATE:
+        doubt = Doubt.LATE
     if start.doubt == Doubt.BACKGROUND:  # What changed since the last turn is the work that now reports back.
         last = Span.objects.filter(turn__in=earlier, folder=folder).order_by("pk").last()
         if last and last.after and before and last.after != before:

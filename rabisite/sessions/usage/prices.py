@@ -70,7 +70,9 @@ def _price_list(model: str, slot: int) -> PriceList | None:
         thresholds = sorted({tier.start for each in vars(price).values() for tier in getattr(each, "tiers", ())})
         _lists[id(price)] = PriceList(thresholds, [_rates(price, above + 1000) for above in (0, *thresholds)])
     listed = _lists[id(price)]
-    return listed if any(each.input or each.output for each in listed.rates) else None  # No price is not a price of 0.
+    if any(each.input or each.output for each in listed.rates):
+        return listed
+    return None  # A model without a price is not free.
 
 
 @lru_cache(maxsize=256)

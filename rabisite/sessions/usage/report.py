@@ -18,7 +18,9 @@ async def text(by: str, *, as_json: bool) -> str:
 
 
 def _text(by: str, as_json: bool) -> str:
-    rows = Spending.objects.filter(span__plan_id__gt="") if by == "plan" else Spending.objects.all()
+    rows = Spending.objects.all()
+    if by == "plan":
+        rows = rows.filter(span__plan_id__gt="")
     sums = {str(key): total for key, total in totals.by(rows, GROUPS[by]).items()}
     if by == "day":
         sums = dict(sorted(sums.items()))
@@ -40,7 +42,7 @@ def _as_json(name: str, total: Total) -> dict[str, Any]:
         "outputTokens": total.output,
         "cacheReadTokens": total.cache_read,
         "cacheWriteTokens": total.cache_write,
-        "costUsd": None if total.cost is None else round(total.cost, 8),
+        "costUsd": total.cost and round(total.cost, 8),
     }
 
 

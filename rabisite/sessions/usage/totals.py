@@ -47,8 +47,12 @@ class Total:
         """Empty where no token has a price."""
         if self.unpriced == self.tokens:
             return ""
-        amount = f"${self.known_cost:,.2f}" if self.known_cost >= 0.01 else f"${max(self.known_cost, 0.0001):.4f}"
-        return f"≥ {amount}" if self.unpriced else amount
+        amount = f"${self.known_cost:,.2f}"
+        if self.known_cost < 0.01:
+            amount = f"${max(self.known_cost, 0.0001):.4f}"
+        if self.unpriced:
+            return f"≥ {amount}"
+        return amount
 
 
 def of(rows: QuerySet[Spending]) -> Total:
@@ -64,7 +68,7 @@ def by(rows: QuerySet[Spending], *fields: str, limit: int | None = None) -> dict
 
 
 def of_sessions(session_ids: Collection[str]) -> dict[str, Total]:
-    return by(Spending.objects.filter(session_id__in=session_ids), "session_id") if session_ids else {}
+    return by(Spending.objects.filter(session_id__in=session_ids), "session_id")
 
 
 def today() -> date:

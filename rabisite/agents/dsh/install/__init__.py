@@ -67,7 +67,9 @@ def add_bridge(
         changed = [_write_package(folder, files) for folder in copies(home)]
         if site:
             hosts.forget(home)
-        token = site.token if site else hosts.enrol(home, record.token)
+            token = site.token
+        else:
+            token = hosts.enrol(home, record.token)
         record = Record(token, tuple(dict.fromkeys([*record.disabled, *disabled])))
         replace_file(record_file(home), msgspec.json.encode(record), 0o600)
         for name in disabled:
@@ -78,7 +80,7 @@ def add_bridge(
     return Installed(was_active and any(changed), disabled, kept, _about(old_profile))
 
 
-def remove_bridge(home: Path) -> Iterator[str]:
+def remove_bridge(home: Path) -> list[str]:
     """Returns what was done, for a terminal."""
     old_profile = None
     with plain_errors(home):
@@ -100,12 +102,13 @@ def remove_bridge(home: Path) -> Iterator[str]:
     with contextlib.suppress(Error):  # The bridge is out, whatever has become of the database.
         hosts.forget(home)
     if not was_there:
-        yield f"There is no bridge in {home}."
-        return
-    yield f"The bridge is removed from {home}."
-    yield from _about(old_profile)
-    yield f"Warning: sessions in the modes {' and '.join(package.modes())} need it, and cannot be resumed without it."
-    yield from (f"{name} is switched on again." for name in restored)
+        return [f"There is no bridge in {home}."]
+    return [
+        f"The bridge is removed from {home}.",
+        *_about(old_profile),
+        f"Warning: sessions in the modes {' and '.join(package.modes())} need it, and cannot be resumed without it.",
+        *(f"{name} is switched on again." for name in restored),
+    ]
 
 
 def profiles_with_command(home: Path) -> list[str]:
@@ -126,7 +129,7 @@ def is_current(home: Path) -> bool:
     return False
 
 
-def switch_command(home: Path, profile_name: str, *, on: bool) -> Iterator[str]:
+def switch_command(home: Path, profile_name: str, *, on: bool) -> list[str]:
     """Put `/recap` into a profile, or take it out. Returns what was done, for a terminal."""
     # Only DSH knows which bundles a profile needs, so it must exist already.
     names = sorted(each.parent.name for each in home.glob("profiles/*/package.json"))
@@ -145,8 +148,8 @@ def switch_command(home: Path, profile_name: str, *, on: bool) -> Iterator[str]:
         profile.depend_on(name, f"file:./{name}" if on else None)
         profile.switch(name, on=on)
         old_profile = profile.save()
-    yield f"/recap is {'installed in' if on else 'removed from'} the profile {profile_name}. Restart that DSH."
-    yield from _about(old_profile)
+    done = "installed in" if on else "removed from"
+    return [f"/recap is {done} the profile {profile_name}. Restart that DSH.", *_about(old_profile)]
 
 
 def _about(old_profile: Path | None) -> list[str]:
