@@ -8,8 +8,12 @@ import tomllib
 import pytest
 
 from rabisite.runtime import own_program
+from rabisite.sessions import connecting
+from rabisite.sessions.models import Host
 from tests.support import databases
 from tests.support.commands import call_command, run_command
+from tests.support.served import ServedSite
+from tests.support.waiting import until
 
 THEIRS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "notify 完成"}]}]}, "model": "m"}
 TOML = '# Mine\nmodel = "m"  # the best\n\n[mcp_servers.other]\ncommand = "other"\n'
@@ -91,20 +95,60 @@ def test_the_doctor_checks_the_hooks_and_the_server(data, home, monkeypatch):
     assert "failed  Codex: Its hooks are missing" in said
 
 
-@pytest.mark.parametrize("agent", FILES)
-def test_hooks_of_the_last_release_pass_and_keep_their_places_when_it_is_installed_again(data, home, agent):
-    call_command(data, "install-agent", agent)
-    file = home / FILES[agent][0]
-    events = ["SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"]
-    events += ["StopFailure", "Notification", "PreToolUse"] if agent == "claude" else ["Interrupt"]
-    old = {event: parsed(file)["hooks"][event][:1] for event in events}
-    file.write_text(json.dumps({"hooks": old}), encoding="utf-8")
-    checked = call_command(data, "doctor")
-    assert checked.returncode == 0
-    assert "Installing again" in checked.stdout
-    call_command(data, "install-agent", agent)
-    assert {event: parsed(file)["hooks"][event][:1] for event in events} == old
-    assert "Installing again" not in call_command(data, "doctor").stdout
+def start_says(data):
+    site = ServedSite(data)
+    try:
+        return until(lambda: "Codex: " in site.log() and site.log())
+    finally:
+        site.stop()
+
+
+@pytest.mark.served
+def test_the_site_updates_what_an_earlier_release_installed_but_not_what_the_user_changed_since(data, home):
+    for agent in FILES:
+        call_command(data, "install-agent", agent)
+    files = [home / FILES[agent][0] for agent in FILES]
+    current = [parsed(each) for each in files]
+    for file in files:
+        first = {event: groups[:1] for event, groups in parsed(file)["hooks"].items() if "Tool" not in event}
+        file.write_text(json.dumps({"hooks": first}).replace(" ; exit 0", ""), encoding="utf-8")
+    databases.sql(data, "UPDATE host_host SET edition = ''")
+    assert "out of date" in call_command(data, "doctor").stdout
+    assert "trust the hooks" in start_says(data)
+    assert [parsed(each) for each in files] == current
+
+    del current[1]["hooks"]["Stop"]
+    files[1].write_text(json.dumps(current[1]), encoding="utf-8")
+    assert "install-agent codex" in start_says(data)
+    assert parsed(files[1]) == current[1]
+
+
+@pytest.mark.parametrize("fate", ["taken out", "another site's"])
+def test_hooks_that_are_not_this_sites_are_never_updated(db, home, fate):
+    connecting.every()["codex"].connect(home / ".codex")
+    file = home / FILES["codex"][0]
+    others = file.read_text(encoding="utf-8").replace("--data-dir ", "--data-dir /other")
+    file.write_text("{}" if fate == "taken out" else others, encoding="utf-8")
+    Host.objects.update(edition="")
+    before = file.read_bytes()
+    [said] = connecting.bring_up_to_date()
+    assert "install-agent codex" in said
+    assert file.read_bytes() == before
+
+
+def test_a_second_config_folder_is_connected_beside_the_first_and_each_goes_alone(home, start_site, monkeypatch):
+    site, work = start_site(), home / ".claude-work"
+    call_command(site.folder, "install-agent", "claude").check_returncode()
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(work))
+    call_command(site.folder, "install-agent", "claude").check_returncode()
+    said = call_command(site.folder, "doctor").stdout
+    assert said.count("Its MCP server is installed") == 2
+    page, rows = site.page("/settings/", as_owner=True), ".found-agents > [data-agent=claude]"
+    assert page.texts(f"{rows} code") == [str(home / ".claude"), str(work)]
+    page = site.submit(page, f"{rows} [data-key=disconnect]", as_owner=True)
+    assert page.texts(f"{rows} code") == [str(work)]
+    assert parsed(home / FILES["claude"][0]) == {}
+    assert "Stop" in parsed(work / "settings.json")["hooks"]
 
 
 def test_dotted_keys_keep_their_settings_and_the_old_file_is_kept(data, home):
@@ -171,7 +215,7 @@ def test_uninstalling_finds_another_folder_and_goes_on_past_broken_settings(data
 @pytest.mark.parametrize("agent", ["claude", "codex", "dsh"])
 def test_settings_says_what_the_files_say_and_repairs_and_disconnects(home, start_site, agent):
     (home / ".dsh").mkdir()
-    site, row = start_site(), f".found-agents > [data-key={agent}]"
+    site, row = start_site(), f".found-agents > [data-agent={agent}]"
     file = home / (FILES[agent][0] if agent in FILES else ".dsh/rabisite-bridge.json")
 
     def press(action):

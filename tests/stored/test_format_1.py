@@ -1,11 +1,14 @@
 """Data that cfbfd7f wrote, with feedback in every state of delivery, and the bridge that it installed."""
 
 import lzma
+import tarfile
 from pathlib import Path
 
 import pytest
 
 from rabisite.access.callers import digest_of
+from rabisite.agents.dsh.install import copies
+from rabisite.sessions import connecting
 from tests.support import databases
 from tests.support.agent import Agent
 from tests.support.commands import run_command
@@ -77,3 +80,16 @@ def test_answers_and_approvals_still_count_and_an_open_request_can_be_answered(u
     with Agent(upgraded.origin, "default") as agent:
         for plan_id in ("approved", "asking"):
             assert agent.patch(plan_id, currentStepId="check").status_code == 200
+
+
+def test_its_bridge_is_replaced_when_the_site_starts(db, tmp_path):
+    connecting.every()["dsh"].connect(tmp_path)
+    folder = copies(tmp_path)[1]
+    current = {file: file.read_bytes() for file in folder.rglob("*.js")}
+    with tarfile.open(STORED / "bridge.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    (folder / "package.json").write_text('{"version": "0.1.0+earlier"}', encoding="utf-8")
+    [said] = connecting.bring_up_to_date()
+    assert "restart it" in said
+    assert {file: file.read_bytes() for file in folder.rglob("*.js")} == current
+    assert connecting.bring_up_to_date() == []

@@ -1,4 +1,4 @@
-"""Requests and receipts in every state that the former tables could hold, which no stored release has."""
+"""Requests, receipts and hosts in every state that the former tables could hold, which no stored release has."""
 
 import subprocess
 import sys
@@ -33,6 +33,19 @@ RECEIPTS = {
     "start-lost": ({"state": "refused", "fault": "lost", "ending": "aborted"}, "refused", ["refused", LOST, False]),
 }
 
+CLAUDE = {"agent_type": "claude", "home": "/home/you/.claude"}
+# By id: the host's fields, the session's, and then its kind, its machine, and whether the site runs it.
+SESSIONS = {
+    "terminal": (CLAUDE, {"transcript": "/t.jsonl", "context_key": "told"}, ["claude", "This machine", False]),
+    "remote": (CLAUDE, {"transcript": "(on another machine)"}, ["claude", "Another machine", False]),
+    "run": ({"agent_type": "run", "home": "claude"}, {}, ["claude", "This machine", True]),
+    "acp": ({"agent_type": "run", "home": "goose"}, {"agent_session_id": "7"}, ["goose", "This machine", True]),
+    "bridged": ({"home": "/home/you/.dsh", "token_digest": "here"}, {}, ["dsh", "This machine", False]),
+    "far": ({"home": "laptop (token)", "token_digest": "there"}, {}, ["dsh", "laptop", False]),
+    "relayed": ({"target": "url:rabi"}, {}, ["dsh", "This machine", False]),
+    "sample": ({"agent_type": "sample", "home": "Codex"}, {}, ["sample", "This machine", False]),
+}
+
 
 def upgrade():
     """Runs in a process of its own, on an empty database."""
@@ -45,6 +58,7 @@ def upgrade():
     call_command("migrate", verbosity=0)
     check_requests()
     check_receipts()
+    check_hosts()
 
 
 def write_former_rows(apps):
@@ -62,6 +76,9 @@ def write_former_rows(apps):
                 message_id=name, state=state, started_at=THEN, deadline=THEN
             )
     apps.get_model("plans", "Task").objects.create(state="starting", receipt_id="start-cut-off")
+    for name, (host, session, _reading) in SESSIONS.items():
+        host = apps.get_model("host", "Host").objects.get_or_create(**host)[0]
+        apps.get_model("host", "Session").objects.create(host=host, session_id=name, **session)
 
 
 def check_requests():
@@ -87,8 +104,25 @@ def check_receipts():
     assert Task.objects.get().receipt_id == ""
 
 
+def check_hosts():
+    from rabisite.agents.models import Bridge
+    from rabisite.sessions import hosts
+    from rabisite.sessions.models import Session
+
+    found = Session.objects.in_bulk(field_name="session_id")
+    for name, (_host, _session, reading) in SESSIONS.items():
+        assert [found[name].host.kind, str(found[name].host.machine), found[name].is_run_by_site] == reading, name
+    assert found["terminal"].local.transcript == "/t.jsonl"
+    assert found["terminal"].briefing.context_key == "told"
+    assert found["remote"].local.transcript == ""
+    assert found["acp"].local.agent_session_id == "7"
+    assert found["sample"].host.agent_name == "Codex (sample)"
+    assert [each.home for each in hosts.installed()] == ["/home/you/.claude", "/home/you/.dsh"]
+    assert [each.token_digest for each in Bridge.objects.all()] == ["here", "there"]
+
+
 @pytest.mark.served
-def test_requests_are_moved_and_receipts_read_as_before(tmp_path):
+def test_moved_rows_read_as_before(tmp_path):
     if databases.ON_POSTGRES:
         databases.put_on(databases.postgres(), tmp_path, is_migrated=False)
     command = [sys.executable, "-m", __name__]

@@ -1,7 +1,6 @@
 """The agents that are on this machine: connecting them, checking them, and keeping them up to date."""
 
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from django.db import Error

@@ -128,7 +128,7 @@ class LocalInstaller(Installer):
         elif installed.is_switched_off:
             yield "failed", _("Its own settings switch all hooks off.")
         elif installed.has_tools and not installed.is_current:
-            yield "failed", " ".join([_("What rabisite put into its settings is missing or out of date."), again])
+            yield "warning", " ".join([_("What rabisite put into its settings is missing or out of date."), again])
         elif installed.site_folder != settings.DATA_DIR:
             yield "ok", _("Its hooks are installed, for a site on another machine.")
         elif sessions := host.sessions.filter(whereabouts__has_hooks=True).count():
