@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from rabisite.runtime import db, live
-from rabisite.sessions import catalogue, events, requests, topics, writer
+from rabisite.sessions import catalogue, events, requests, states, topics, writer
 from rabisite.sessions.asks import AgentAnswer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Request, Session, Whereabouts
@@ -61,9 +61,12 @@ async def order_stop(session: Session, seconds: float) -> None:
     row = Whereabouts.objects.filter(session=session)
     await db.write(row.update, is_stopping=True)
     live.publish(topics.session(session.session_id))
-    if not await is_gone_soon(row.filter(is_stopping=True), topics.session(session.session_id), seconds):
+    unheeded = row.filter(is_stopping=True, session__reported__in=states.IN_TURN)
+    try:
+        if not await is_gone_soon(unheeded, topics.session(session.session_id), seconds):
+            raise AgentError(Fault.TIMEOUT)
+    finally:
         await db.write(row.update, is_stopping=False)  # It must not stop a later turn.
-        raise AgentError(Fault.TIMEOUT)
 
 
 async def is_gone_soon(rows: QuerySet[Any], topic: live.Topic, seconds: float) -> bool:

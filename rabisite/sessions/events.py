@@ -44,6 +44,10 @@ class CalledTool:
     """It has called one of the site's tools."""
 
 
+class Worked:
+    """One of its tool calls has ended."""
+
+
 class Spoke:
     """The model has answered, so it has the messages that were handed over before."""
 
@@ -105,6 +109,7 @@ Event = (
     | TurnEnded
     | FoundIdle
     | CalledTool
+    | Worked
     | Spoke
     | Asked
     | WentOn

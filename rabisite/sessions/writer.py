@@ -21,7 +21,7 @@ Columns = dict[str, Any]
 
 _SEARCHED = {"stored_title", "stored_todos", "repository", "cwd", "branch"}
 # These leave the session's requests alone.
-_QUIET = (events.Heard, events.CalledTool, events.Spoke)
+_QUIET = (events.Heard, events.CalledTool, events.Worked, events.Spoke, events.Lost)
 
 
 @transaction.atomic
@@ -43,7 +43,10 @@ def apply_to_fresh(session: Session, event: events.Event, now: datetime, details
     if isinstance(event, events.TurnBegan):
         Request.objects.filter(session_id=session.session_id, needs_notice=True).update(needs_notice=False)
         details = details | {"stored_title": session.stored_title or titles.of_session(event.text)}
-    _save(session, vars(status) | details)
+    if isinstance(event, events.Worked | events.Spoke):  # These come with every line of a conversation.
+        _save(session, vars(status) | details, unlisted={"updated_at", "spoke_at"})
+    else:
+        _save(session, vars(status) | details, may_wait=True)
     has_entered = (status.reported, status.state_at) != (before.reported, before.state_at)
     if status.reported != State.WAITING:
         _close(waiting, status)
@@ -72,7 +75,7 @@ def locate(session: Session, **fields: Any) -> None:
     changed = _assign(where, fields)
     if changed or where._state.adding:
         _store(where, changed)
-        _announce(session, changed)
+        _announce(session, is_listed=changed != {"transcript_size"})
 
 
 def place_of(cwd: str, *, is_here: bool = True) -> Columns:
@@ -97,7 +100,7 @@ def store(host: Host, reports: Collection[Report], asked: Mapping[str, Mapping[s
         status = states.after(Status(), report, now)
         columns = vars(status) | _details_in(report) | place(report.cwd, is_here=host.is_here) | {"host": host}
         if session:
-            _save(session, columns, may_announce_later=False)
+            _save(session, columns, unlisted={"seq"})
         else:
             added.append(Session(session_id=report.id, **columns))
             added[-1].search_text = added[-1].words_to_find()
@@ -156,18 +159,17 @@ def _after_a_turn(session: Session) -> None:
         locate(session, listening_until=None)
 
 
-def _save(session: Session, columns: Columns, *, may_announce_later: bool = True) -> None:
-    changed = _assign(session, columns)
-    if not (changed or session._state.adding):
-        return
+def _save(session: Session, columns: Columns, unlisted: Collection[str] = (), *, may_wait: bool = False) -> None:
+    """Lists are not told of a change in the `unlisted` columns. With `may_wait`, they are told of a new time later."""
+    changed, is_new = _assign(session, columns), session.pk is None
     if changed & _SEARCHED:
         changed |= _assign(session, {"search_text": session.words_to_find()})
-    is_sign_of_life = may_announce_later and changed == {"updated_at"} and not session._state.adding
-    _store(session, changed)
-    if is_sign_of_life:  # Redrawing pages at once would hold up the hook that brought it.
+    if changed or is_new:
+        _store(session, changed)
+    if may_wait and changed == {"updated_at"} and not is_new:  # Redrawing at once would hold up the hook.
         transaction.on_commit(lambda: live.publish_soon(*topics.all_of(session.session_id)))
-    else:
-        _announce(session, changed)
+    elif changed:
+        _announce(session, is_listed=bool(changed.difference(unlisted)))
 
 
 def _assign(row: Any, columns: Columns) -> set[str]:
@@ -184,8 +186,7 @@ def _store(row: Any, changed: set[str]) -> None:
         type(row).objects.filter(pk=row.pk).update(**{name: getattr(row, name) for name in changed})
 
 
-def _announce(session: Session, changed: set[str]) -> None:
+def _announce(session: Session, *, is_listed: bool) -> None:
     live.publish_on_commit([topics.transcript(session.session_id)])
-    # These change with every line of a conversation, and no list shows them.
-    if not (changed in ({"seq"}, {"transcript_size"}) or changed == {"spoke_at", "updated_at"}):
+    if is_listed:
         live.publish_on_commit([topics.session(session.session_id)])

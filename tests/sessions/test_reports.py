@@ -5,6 +5,8 @@ import pytest
 from rabisite.access.roles import Caller, Role
 from rabisite.runtime import db, live
 from rabisite.sessions import catalogue, events, topics
+from rabisite.sessions.local.agent import ToolEnded
+from rabisite.sessions.terminals import hooks
 from tests.support.hosts import hear
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -43,3 +45,12 @@ def test_another_machine_is_named_by_its_token_and_can_name_no_file_here(tmp_pat
     assert not session.works_here
     assert session.local.transcript == ""
     assert session.resume_arguments == ["claude", "--resume", "s"]
+
+
+async def test_the_end_of_a_tool_call_redraws_no_list(monkeypatch):
+    await db.write(hear, "claude", "s", events.TurnBegan())
+    told = []
+    monkeypatch.setattr(live, "publish_on_commit", told.extend)
+    monkeypatch.setattr(live, "publish_soon", lambda *given: told.extend(given))
+    await db.write(hooks.note_end, "s", ToolEnded("call"))
+    assert told == [topics.transcript("s")]

@@ -14,7 +14,7 @@ from rabisite.sessions.states import Status
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 ASKED, COMPLETED = events.Asked(AgentAsk("permission")), events.TurnEnded("completed")
 HOOKS = [events.Heard(), events.Opened(), events.TurnBegan(), COMPLETED, events.TurnEnded("error"), ASKED]
-HOOKS += [events.FoundIdle(), events.CalledTool(), events.Spoke(), events.WentOn(), events.Closed()]
+HOOKS += [events.FoundIdle(), events.CalledTool(), events.Worked(), events.Spoke(), events.WentOn(), events.Closed()]
 SIGHTINGS = [Sighting(TranscriptFacts(), activity) for activity in (None, *Activity)]
 
 

@@ -12,7 +12,7 @@ from rabisite.sessions.sightings import Sighting, TranscriptFacts
 
 def is_news(session: Session, seen: Sighting, now: datetime) -> bool:
     """Most looks find nothing new, and should not take the database's write lock."""
-    if states.after(session.status, seen, now) != session.status:
+    if states.after(session.status, seen, now).reported != session.reported:
         return True
     pairs = [
         (seen.process, session.where.process),

@@ -96,7 +96,7 @@ def note_end(session_id: str, ended: ToolEnded | AnsweredThere) -> None:
     if ended.call_key and (request := same.order_by("pk").first()):
         own.filter(pk=request.pk).update(has_run=True)
         answers.end(session_id, own.filter(pk=request.pk, state=State.OPEN), State.ELSEWHERE)
-    writer.apply(session, events.Heard(), stored_todos=ended.todos_after(session.stored_todos))
+    writer.apply(session, events.Worked(), stored_todos=ended.todos_after(session.stored_todos))
 
 
 def _event_in(call: HookCall) -> events.Event:
@@ -116,6 +116,8 @@ def _apply(session: Session, event: events.Event, cwd: str) -> None:
 
 
 def _has_moved(session: Session, caller: Caller, transcript: str) -> bool:
+    if not session.agent.reports_state:  # Its tool calls did not say which agent it is.
+        return True
     if caller.name != callers.THIS_MACHINE:
         return session.host.machine != hosts.machine_of(caller)
     return not session.host.is_here or transcript not in ("", session.where.transcript)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import multiprocessing
+import os
 import re
 import stat
 from collections import deque
@@ -129,7 +130,9 @@ def _homes(agent: LocalAgent) -> list[str]:
 
 def _transcripts_outside(agent: LocalAgent, homes: list[str]) -> list[str]:
     rows = Whereabouts.objects.filter(session__host__agent_type=agent.key).exclude(transcript="")
-    return list(rows.exclude(session__host__home__in=homes).values_list("transcript", flat=True))
+    for home in homes:
+        rows = rows.exclude(transcript__startswith=home + os.sep)
+    return list(rows.values_list("transcript", flat=True))
 
 
 def _bookmarks(paths: Collection[Path]) -> dict[str, tuple[str, int, str]]:
