@@ -14,6 +14,7 @@ from rabisite.sessions.models import (
     Span,
     Spending,
     Turn,
+    Whereabouts,
 )
 
 
@@ -77,6 +78,11 @@ class SpanAdmin(ReadOnlyAdmin):
 class TokensAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"]
     search_fields = ["session_id"]
+
+
+@admin.register(Whereabouts)
+class WhereaboutsAdmin(ReadOnlyAdmin):
+    list_display = ["session", "transcript", "is_run_by_site"]
 
 
 @admin.register(Bookmark)

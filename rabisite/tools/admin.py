@@ -1,7 +1,9 @@
 from django.contrib import admin
 
 from rabisite.runtime.admin import ModelAdmin, ReadOnlyAdmin
-from rabisite.tools.models import HookRecord, RequiredPersona
+from rabisite.tools.models import Briefing, HookRecord, RequiredPersona
+
+admin.site.register(Briefing, ReadOnlyAdmin)
 
 
 @admin.register(HookRecord)

@@ -67,5 +67,9 @@ class Briefing(models.Model):
     context_key = models.CharField(max_length=64, blank=True)  # of the plan context in a hook's answer
     shown_steps = models.JSONField(default=dict)  # By plan: the steps as the tools last numbered them.
 
+    class Meta:
+        verbose_name = _("briefing")
+        verbose_name_plural = _("briefings")
+
     def __str__(self) -> str:
         return str(self.session)

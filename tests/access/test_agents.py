@@ -191,7 +191,7 @@ def test_the_installers_keep_only_an_agents_token(site, migrated, tmp_path, monk
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
     there = ("--url", site.origin, f"--token={site.operators_token}")
     assert "in its place" in call_command(data, "install-agent", "claude", *there).stdout
-    assert (data / "site-of-claude" / "token").read_text(encoding="utf-8") == site.agents_tokens["traded"]
+    assert next(data.glob("site-of-claude*/token")).read_text(encoding="utf-8") == site.agents_tokens["traded"]
     named = site.agents_tokens["named"]
     assert install(data, tmp_path / "dsh", "--url", site.origin, f"--token={named}") == named
     assert install(data, tmp_path / "dsh", *there) == site.agents_tokens["traded"]

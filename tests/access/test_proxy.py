@@ -68,7 +68,7 @@ def test_agents_on_another_machine_reach_it_with_a_token(proxied, tmp_path, monk
     assert token not in (tmp_path / "claude" / "settings.json").read_text(encoding="utf-8")
     (transcript := tmp_path / "private.jsonl").write_text('{"type": "user", "message": {"content": "Hush"}}\n', "utf-8")
     event = {"session_id": "far", "cwd": "/work", "hook_event_name": "SessionStart", "transcript_path": str(transcript)}
-    assert "far" in str(run_hook(theirs / "site-of-claude", json.dumps(event).encode()))
+    assert "far" in str(run_hook(next(theirs.glob("site-of-claude*")), json.dumps(event).encode()))
     assert "private" not in str(databases.sql(proxied.folder, "SELECT * FROM host_session"))
 
 

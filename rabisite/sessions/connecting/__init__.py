@@ -46,12 +46,13 @@ def homes_of(key: str) -> list[Path]:
 
 def change(key: str, home: str, action: str) -> None:
     """Connect, repair or disconnect a row of `found`. A `StartError` says why not."""
-    if key not in every() or Path(home) not in homes_of(key):
+    homes = [each for each in homes_of(key) if home in ("", str(each))] if key in every() else []
+    if not homes:
         raise StartError(_("No agent was found on this machine."))
     if action == "disconnect":
-        every()[key].disconnect(Path(home))
+        every()[key].disconnect(homes[0])
     else:
-        every()[key].connect(Path(home))
+        every()[key].connect(homes[0])
 
 
 def bring_up_to_date() -> list[str]:

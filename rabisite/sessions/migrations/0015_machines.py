@@ -43,6 +43,7 @@ class Migration(migrations.Migration):
                 ("listening_until", models.DateTimeField(null=True)),
                 ("is_stopping", models.BooleanField(default=False)),
             ],
+            options={"verbose_name": "whereabouts of a session", "verbose_name_plural": "whereabouts of a session"},
         ),
         migrations.RemoveConstraint("host", "one_host"),
         migrations.AddField(

@@ -255,6 +255,9 @@ class Whereabouts(models.Model):
     listening_until = models.DateTimeField(null=True)  # while a hook waits to wake it, or a run lives
     is_stopping = models.BooleanField(default=False)  # Whichever of those two listens is to stop its turn.
 
+    class Meta:
+        verbose_name = verbose_name_plural = _("whereabouts of a session")
+
     def __str__(self) -> str:
         return self.transcript
 

@@ -21,5 +21,6 @@ class Migration(migrations.Migration):
                 ("context_key", models.CharField(blank=True, max_length=64)),
                 ("shown_steps", models.JSONField(default=dict)),
             ],
+            options={"verbose_name": "briefing", "verbose_name_plural": "briefings"},
         ),
     ]
