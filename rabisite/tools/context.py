@@ -100,4 +100,6 @@ def _persona(role_id: str) -> str:
 
 
 def _resources(count: int) -> str:
-    return f"Files that await a plan: {count}. Assign them with rabiroute_plan_resources." if count else ""
+    if not count:
+        return ""
+    return f"Files that await a plan: {count}. Assign them with rabiroute_plan_resources."

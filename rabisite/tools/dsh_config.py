@@ -73,7 +73,8 @@ async def post(bridge: BridgeLink) -> None:
     with live.Subscription(options.CHANGED, topics.READY, topics.STATE) as changes:
         received = [options.CHANGED]
         while True:
-            features = None if options.CHANGED in received else features
+            if options.CHANGED in received:
+                features = None
             await bridge.post("agent", {"policy": _policy(features)})
             if features is None or topics.READY in received:
                 with contextlib.suppress(ManagerError):
@@ -83,18 +84,24 @@ async def post(bridge: BridgeLink) -> None:
 
 
 def _policy(features: Set[Feature] | None) -> dict[str, Any]:
-    # The built-in Manager acts only on a session's start, so the other hooks are not sent.
-    stages = hooks.STAGES if manager.config.target().has_agent_hooks else hooks.STAGES[:1]
-    return {
+    policy: dict[str, Any] = {
         "guidance": guidance(features or frozenset()),
-        "shellRule": _SHELL_RULE if config.ENFORCE.get() else None,
-        "hooks": stages if config.HOOKS.get() else [],
         "hookMs": config.HOOK_DEADLINE.get() + _MARGIN_MS,
         "toolMs": manager.config.OPERATION.get() + 5 * _MARGIN_MS,
-        "skillMs": config.SKILL_CACHE.get() if config.SKILLS.get() else 0,
         "hasGate": archive.ENABLED.get() and archive.NEEDS_STEP.get(),
-        "cleared": context.CLEARED if config.CONTEXT.get() else "",
     }
+    policy |= {"shellRule": None, "hooks": [], "skillMs": 0, "cleared": ""}  # Each of these can be switched off.
+    if config.ENFORCE.get():
+        policy["shellRule"] = _SHELL_RULE
+    if config.HOOKS.get() and manager.config.target().has_agent_hooks:
+        policy["hooks"] = hooks.STAGES
+    elif config.HOOKS.get():  # The built-in Manager acts only on a session's start.
+        policy["hooks"] = hooks.STAGES[:1]
+    if config.SKILLS.get():
+        policy["skillMs"] = config.SKILL_CACHE.get()
+    if config.CONTEXT.get():
+        policy["cleared"] = context.CLEARED
+    return policy
 
 
 def _mode(mode: str, name: str, order: int, *more: Row) -> Row:

@@ -56,8 +56,9 @@ def _by_name(plan: wire.Plan, word: str) -> wire.Step:
 
 
 def _described(step: wire.Step, *, is_whole: bool) -> str:
-    title = wire.dump(step.title)
-    return f"{title} ({wire.dump(step.detail)})" if is_whole and step.detail else title
+    if is_whole and step.detail:
+        return f"{wire.dump(step.title)} ({wire.dump(step.detail)})"
+    return wire.dump(step.title)
 
 
 def _shown(session: Session) -> dict[str, list[str]]:

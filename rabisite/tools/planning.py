@@ -187,9 +187,11 @@ class PlanTools:
         await db.write(numbering.remember, self.session, role_id, plan)
         steps = []
         for number, step in enumerate(plan.steps, 1):
-            state = "in_progress" if step.id == plan.current_step_id else "to_do"
+            state = "to_do"
             if step.done:
                 state = "done"
+            elif step.id == plan.current_step_id:
+                state = "in_progress"
             approval = requests.approval_at(plan, step, feedback)
             more = {"note": step.detail, "approval": approval and waiting.decision_of(approval)}
             steps.append({"step": number, "title": step.title, "status": state} | {k: v for k, v in more.items() if v})
@@ -259,15 +261,20 @@ def _refuse_if_set_aside(plan: wire.Plan) -> None:
 
 def _approval_on_the_way(plan: wire.Plan, target: wire.Step, feedback: list[wire.Feedback], *, is_done: bool) -> str:
     """Refuse to leave, pass or finish a step that lacks its approval. Returns the current step's id, if it has one."""
-    place = plan.steps.index(target)
-    passed = plan.steps[: place + 1] if is_done else plan.steps[:place]
+    passed = list(plan.steps[: plan.steps.index(target)])
+    if is_done:
+        passed.append(target)
     approved = ""
     for step in plan.steps:
+        if step.done:
+            continue
         is_current = step.id == plan.current_step_id
-        approval = None if step.done else requests.approval_at(plan, step, feedback)
+        approval = requests.approval_at(plan, step, feedback)
         if approval and (is_current or step in passed) and not approval.lets_agent_go_on:
             decision = waiting.decision_of(approval)
-            advice = waiting.AFTER[decision] if is_current else "Go to that step first, and wait for the decision."
+            advice = "Go to that step first, and wait for the decision."
+            if is_current:
+                advice = waiting.AFTER[decision]
             raise InvalidArguments(f"The plan must pass {step.title!r}, which is not approved ({decision}). {advice}")
         if approval and is_current and step.approval_request:
             approved = step.id

@@ -109,10 +109,10 @@ def checked_path(text: str) -> str:
 
 
 def _decoded(part: str) -> str | None:
-    try:
-        return None if _BROKEN_ESCAPE.search(part) else unquote(part, errors="strict")
-    except UnicodeDecodeError:
-        return None
+    with contextlib.suppress(UnicodeDecodeError):
+        if not _BROKEN_ESCAPE.search(part):
+            return unquote(part, errors="strict")
+    return None
 
 
 def _request(method: str, path: str, headers: dict[str, str], field: str = "", text: str = "") -> RelayRequest:

@@ -59,7 +59,9 @@ async def act(session_id: str, cwd: str, call_id: str, arguments: Any) -> Json:
 
 async def gate(bridge: BridgeLink, attempt: Attempt) -> str:
     """Why the tool must wait, or an empty text."""
-    return await db.read(_objection, attempt) if config.ENABLED.get() and config.NEEDS_STEP.get() else ""
+    if config.ENABLED.get() and config.NEEDS_STEP.get():
+        return await db.read(_objection, attempt)
+    return ""
 
 
 async def _select(session_id: str, asked: _ResourcesCall) -> None:
@@ -112,9 +114,9 @@ async def _verified(session_id: str, role_id: str, plan_id: str, step_id: str) -
 def _state(session_id: str) -> Json:
     state = freshness.read()
     choice = destinations.choice_of(state.source, session_id)
-    selected = (
-        {"selected": {"roleId": choice.role_id, "planId": choice.plan_id, "stepId": choice.step_id}} if choice else {}
-    )
+    selected = {}
+    if choice:
+        selected["selected"] = {"roleId": choice.role_id, "planId": choice.plan_id, "stepId": choice.step_id}
     items = ArchiveItem.objects.open().filter(source=state.source, session_id=session_id)
     pending = [_described(item) for item in items[:100]]
     return {"failure": str(state.problem or ""), **selected, "pending": pending}

@@ -88,7 +88,9 @@ async def _active(api: Api, role_id: str, skill_id: str) -> wire.Skill | None:
         skill = await api.skill(role_id, skill_id)
     except NotFound:
         return None
-    return skill if (skill.id, skill.status) == (skill_id, "active") else None
+    if skill.id == skill_id and skill.status == "active":
+        return skill
+    return None
 
 
 def _describe(role_id: str, skill: wire.Skill) -> str:

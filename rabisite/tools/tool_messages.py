@@ -88,7 +88,9 @@ async def take(session_id: str, waiting: Inbox, opened: OpenPlan | None, room: i
         chosen.append((message, entry))
     showing = [*earlier, *(message for message, _entry in chosen if message.showing)]
     loaded = {each.pk: await files.pictures_of(each, pictures.ROOM // len(showing)) for each in showing}
-    news = await db.write(_hand_over, earlier, chosen, loaded) if chosen or earlier else News()
+    news = News()
+    if chosen or earlier:
+        news = await db.write(_hand_over, earlier, chosen, loaded)
     if len(news.taken) < len(waiting.ready):
         news.more = _MORE
     elif waiting.is_held_up:
@@ -143,8 +145,8 @@ def _hand_over(earlier: list[Message], chosen: list[tuple[Message, Json]], loade
 def _entry_for(message: Message, opened: OpenPlan | None) -> Json:
     record = opened and opened.record_of(message)
     if not (opened and record):
-        about = {"about_the_plan": name} if (name := message.sender.get("planName")) else {}
-        return {"from": "user", **about, "text": message.body}
+        said = {"from": "user", "about_the_plan": message.sender.get("planName"), "text": message.body}
+        return {name: text for name, text in said.items() if text}
     more = {"covers": wording.scope(opened.plan, record), "to_open": wording.other_files(opened.key, record)}
     return _said(record) | {name: text for name, text in more.items() if text}
 

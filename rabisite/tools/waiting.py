@@ -77,9 +77,10 @@ async def until_news(
 def result_of(session_id: str, opened: OpenPlan, step_id: str, news: News) -> Json:
     """Its keys are in the order in which things happened."""
     approval = approval_in(opened, step_id)
-    if news.more or approval is None:
-        decision = "pending" if news.more else "withdrawn"
-        return written("feedback", news.entries) | {"decision": decision, "next": news.more or AFTER[decision]}
+    if news.more:
+        return written("feedback", news.entries) | {"decision": "pending", "next": news.more}
+    if approval is None:
+        return written("feedback", news.entries) | {"decision": "withdrawn", "next": AFTER["withdrawn"]}
     decision = decision_of(approval)
     message, note = None, ""
     if approval.answer:
