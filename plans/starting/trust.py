@@ -3,15 +3,17 @@
 from plans.models import TrustedRepository
 from rabisite.machine import repositories
 from rabisite.runtime import paths
-from rabisite.sessions import local_agents
+from rabisite.sessions import local_agents, programs
 
 
 def must_ask(agent: str, folder: str) -> bool:
     repository = repositories.of(folder).repository
     if TrustedRepository.objects.filter(agent=agent, repository_key=paths.workspace_identity(repository)).exists():
         return False
-    found = local_agents.named(agent)
-    return bool(found and found.would_ask_for_trust(folder, repository))
+    for each in local_agents.every():
+        if command := programs.find(each, agent):
+            return command.needs_trust or each.would_ask_for_trust(folder, repository)
+    return False
 
 
 def remember(agent: str, repository_key: str) -> None:

@@ -48,7 +48,7 @@ def test_any_text_gives_a_titled_plan_that_has_all_its_words(text):
     ],
 )
 def test_it_reads_an_agents_command(line, key, words):
-    [program] = Acp().commands(f"\ufeff\r\n {line} \r\n")
+    program = Acp().commands(f"\ufeff\r\n {line} \r\n")[0]
     assert (program.key, program.words) == (key, words)
 
 

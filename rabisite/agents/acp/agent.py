@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from rabisite.agents.acp import known, tokens
 from rabisite.agents.acp.transcripts import AcpTranscripts
 from rabisite.runtime import cleaning
 from rabisite.sessions import agents
@@ -21,6 +22,7 @@ _NAMED = re.compile(r"(\w[\w.-]*(?: \w[\w.-]*)*) *(?:[:=]\s|[：＝])\s*(.+)")
 class Acp(LocalAgent):
     key, name = "acp", "ACP"
     transcripts = AcpTranscripts()
+    read_tokens = tokens.read
     command_setting = CommandSetting(
         "acp_agents",
         "",
@@ -36,7 +38,8 @@ class Acp(LocalAgent):
             if command.key in found:
                 raise ValidationError(gettext("Two agents are called “%(name)s”.") % {"name": command.name})
             found[command.key] = command
-        return list(found.values())
+        lines = list(found.values())
+        return [*lines, *known.beside(lines)]
 
     def client(self, session: LocalSession, listener: TurnListener) -> AgentClient:
         from rabisite.agents.acp.client import RecordingClient  # It loads pydantic, which is large.

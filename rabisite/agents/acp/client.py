@@ -2,10 +2,12 @@
 
 import contextlib
 import uuid
+from typing import Any
 
 from rabisite.agents.acp import transcripts
+from rabisite.agents.acp.meter import Meter
 from rabisite.agents.shared.acp_client import AcpClient
-from rabisite.agents.shared.records import blocks_in, text_at
+from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.clients import site_access
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions.conversation import OUTPUT_LIMIT
@@ -24,6 +26,18 @@ class RecordingClient(AcpClient):
         # The agent's own ids need not be unique, and its tools must know this one before the session exists.
         session.session_id = session.session_id or f"acp-{uuid.uuid4()}"
         session.transcript = str(clients.folder() / f"{session.session_id}.jsonl")
+        self._meter = Meter(session)
+
+    async def call(self, method: str, **params: Any) -> Json:
+        result = await super().call(method, **params)
+        self._meter.note_result(method, result)
+        return result
+
+    async def on_notice(self, method: str, params: Json) -> None:
+        # Before the turn, an agent that loads a session repeats its tokens too.
+        if method == "session/update" and self._turn:
+            self._meter.note_update(object_at(params, "update"))
+        await super().on_notice(method, params)
 
     def tool_servers(self) -> list[Json]:
         variables = [{"name": site_access.SESSION_VARIABLE, "value": self.session.session_id}]

@@ -13,7 +13,11 @@ from rabisite.sessions.values import Json
 
 
 def add(path: str, role: str, block: Json) -> None:
-    row = {"type": role, "timestamp": timezone.now().isoformat(), "message": {"role": role, "content": [block]}}
+    add_row(path, {"type": role, "message": {"role": role, "content": [block]}})
+
+
+def add_row(path: str, row: Json) -> None:
+    row = row | {"timestamp": timezone.now().isoformat()}
     with Path(path).open("a", encoding="utf-8") as file:
         print(wire.dump(row), file=file)
 

@@ -31,6 +31,8 @@ class Command:
     key: str  # by which a task names it
     name: str
     words: tuple[str, ...]
+    is_offered: bool = True  # for new tasks
+    needs_trust: bool = False  # in every repository, whatever the agent's own settings say
 
     @classmethod
     def parse(cls, key: str, name: str, typed: str) -> "Command":

@@ -17,7 +17,8 @@ _STOP_SECONDS = 20
 
 class RunDriver(LocalDriver):
     def offers(self) -> list[AgentOffer]:
-        return [AgentOffer(each.key, each.name, bool(each.executable)) for each in programs.of(self.agent)]
+        offered = [each for each in programs.of(self.agent) if each.is_offered]
+        return [AgentOffer(each.key, each.name, bool(each.executable)) for each in offered]
 
     async def check(self, key: str, cwd: str) -> None:
         await runner.Runner(self.agent, await db.write(records.new_session, self.agent, key, cwd, "")).check()
