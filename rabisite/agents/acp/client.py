@@ -4,11 +4,13 @@ import contextlib
 import uuid
 from typing import Any
 
-from rabisite.agents.acp import transcripts
+from rabisite.agents.acp import known, transcripts
 from rabisite.agents.acp.meter import Meter
 from rabisite.agents.shared.acp_client import AcpClient
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.clients import site_access
+from rabisite.manager import wire
+from rabisite.runtime.files import replace_file
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions.conversation import OUTPUT_LIMIT
 from rabisite.sessions.errors import AgentError
@@ -18,6 +20,7 @@ from rabisite.sessions.values import Json
 
 _RETOLD_MESSAGES, _RETOLD_LENGTH = 40, 12_000
 _RETELLING = "Earlier in this conversation, which you may not have:"
+_SESSION = "RABISITE_RUN_SESSION"  # With it, one file of tool servers serves every session.
 
 
 class RecordingClient(AcpClient):
@@ -27,6 +30,21 @@ class RecordingClient(AcpClient):
         session.session_id = session.session_id or f"acp-{uuid.uuid4()}"
         session.transcript = str(clients.folder() / f"{session.session_id}.jsonl")
         self._meter = Meter(session)
+
+    def arguments(self) -> list[str]:
+        """Copilot CLI ignores a tool server that the protocol gives it, unless that speaks HTTP."""
+        if not known.COPILOT.is_run_by(self.command):
+            return []
+        variables = {site_access.SESSION_VARIABLE: "${" + _SESSION + "}"}
+        server = clients.tool_server() | {"env": variables, "tools": ["*"]}
+        file = clients.folder() / "copilot-tools.json"  # JSON does not survive Windows' launchers.
+        replace_file(file, wire.dump({"mcpServers": {clients.TOOL_SERVER: server}}).encode())
+        return [f"--additional-mcp-config=@{file}"]
+
+    def variables(self) -> dict[str, str]:
+        if not known.COPILOT.is_run_by(self.command):
+            return {}
+        return {_SESSION: self.session.session_id}
 
     async def call(self, method: str, **params: Any) -> Json:
         result = await super().call(method, **params)

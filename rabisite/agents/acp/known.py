@@ -25,15 +25,18 @@ class KnownCommand(Command):
         return _find(self.words[0], os.environ.get("PATH"), time.monotonic() // _LOOK_SECONDS)
 
     def is_replaced_by(self, line: Command) -> bool:
-        if line.key.replace("-", " ") == key_for(self.name):
-            return True
+        has_its_name = line.key.replace("-", " ") == key_for(self.name)
+        return has_its_name or self.is_run_by(line)
+
+    def is_run_by(self, line: Command) -> bool:
         if PureWindowsPath(line.words[0]).stem.lower() == self.words[0]:
             return True
         return any(self.package in (word, word.rpartition("@")[0]) for word in line.words)
 
 
+COPILOT = KnownCommand("copilot", "Copilot CLI", ("copilot", "--acp"), package="@github/copilot")
 COMMANDS = (
-    KnownCommand("copilot", "Copilot CLI", ("copilot", "--acp"), package="@github/copilot"),
+    COPILOT,
     KnownCommand("gemini", "Gemini CLI", ("gemini", "--acp"), package="@google/gemini-cli"),
     KnownCommand("kimi", "Kimi", ("kimi", "acp"), package="@moonshot-ai/kimi-code"),
     KnownCommand("qwen", "Qwen Code", ("qwen", "--acp"), package="@qwen-code/qwen-code"),

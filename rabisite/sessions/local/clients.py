@@ -10,6 +10,7 @@ from rabisite.runtime import own_program
 from rabisite.sessions import todos
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
 from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.local.commands import Command
 from rabisite.sessions.local.process import AgentProcess
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.values import Json
@@ -36,6 +37,7 @@ class AgentClient(ABC):
     Its methods raise `ConnectionError` once the process is gone.
     """
 
+    command: Command
     process: AgentProcess
 
     def __init__(self, session: LocalSession, listener: TurnListener) -> None:

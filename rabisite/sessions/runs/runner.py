@@ -108,6 +108,7 @@ class Runner:
             raise AgentError(Fault.NO_PROGRAM, self._row.host.kind)
         if not Path(self._session.cwd).is_dir():
             raise AgentError(Fault.NO_FOLDER, self._session.cwd)
+        self._client.command = command
         self._client.process = AgentProcess(
             [*command.to_run(), *self._client.arguments()],
             self._session.cwd,
