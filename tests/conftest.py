@@ -1,10 +1,13 @@
 import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import databases, extras
+from tests.support.environment import path_without
 from tests.support.paths import RECORDINGS
 
 pytest_plugins = ["tests.support.browser", "tests.support.engines", "tests.support.site_fixtures"]
@@ -30,6 +33,10 @@ def pytest_configure(config):
         del os.environ[name]
     # The tests start the program hundreds of times, and each start would compile all of it again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # A site offers these wherever it finds them, and no test may start the developer's own.
+    scratch = tempfile.TemporaryDirectory(prefix="rabisite-path-")
+    config.add_cleanup(scratch.cleanup)
+    os.environ["PATH"] = path_without(("copilot", "gemini", "kimi", "qwen"), Path(scratch.name))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -11,6 +11,7 @@ import uuid
 from pathlib import Path
 
 LOG, FLAGS = Path(sys.argv[1]), sys.argv[2:]
+USAGE = {"inputTokens": 2100, "outputTokens": 40, "cachedReadTokens": 2000, "totalTokens": 2140}
 server = {}
 sys.stdin.reconfigure(encoding="utf-8")
 
@@ -97,11 +98,14 @@ for frame in map(json.loads, sys.stdin):
             while "slow" in FLAGS and not LOG.with_name("opened").exists():
                 time.sleep(0.05)
             [server] = params["mcpServers"]
-            update("agent_message_chunk", content={"type": "text", "text": "Replayed."})
+            update("agent_message_chunk", content={"type": "text", "text": "Replayed."}, _meta={"usage": USAGE})
             say(id=frame["id"], result={"sessionId": "1"})
         case "session/prompt":
             *retold, text = [each["text"] for each in params["prompt"]]
-            note(prompt=text, retold="".join(retold), variables=sorted(os.environ))
+            note(prompt=text, retold="".join(retold), variables=sorted(os.environ), flags=FLAGS)
             while "mute" in FLAGS and not LOG.with_name("spoken").exists():
                 time.sleep(0.05)
-            say(id=frame["id"], result={"stopReason": obey(text)})
+            result = {"stopReason": obey(text)}
+            if "counting" in FLAGS:
+                result["usage"] = USAGE
+            say(id=frame["id"], result=result)

@@ -1,6 +1,9 @@
 """The variables with which the product runs in a test."""
 
+import contextlib
 import os
+import shutil
+from pathlib import Path
 
 from tests.support.databases import url_of
 from tests.support.paths import ROOT
@@ -16,3 +19,20 @@ def environment(folder, **variables):
     # No test may start the developer's own agents.
     absent = {f"RABISITE_{name}_COMMAND": f"no-{name.lower()}-in-tests" for name in ("CLAUDE", "CODEX")}
     return absent | inherited | own | {"PYTHONFAULTHANDLER": "1"} | settings  # A crash then shows in the log.
+
+
+def path_without(programs, scratch):
+    """PATH, where a folder that has one of these gives way to links to the rest of it."""
+    folders = []
+    for number, folder in enumerate(os.get_exec_path()):
+        if not any(shutil.which(each, path=folder) for each in programs):
+            folders.append(folder)
+            continue
+        links = scratch / str(number)
+        links.mkdir()
+        folders.append(str(links))
+        for file in Path(folder).absolute().iterdir():
+            if file.stem not in programs:
+                with contextlib.suppress(OSError):  # Windows may allow no links. There it is npm's own folder.
+                    (links / file.name).symlink_to(file)
+    return os.pathsep.join(folders)
