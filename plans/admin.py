@@ -9,7 +9,7 @@ from plans import models
 from plans.advance import admin as _advancement  # noqa: F401 - It registers its own.
 from plans.cache import store
 from rabisite.manager import Problem
-from rabisite.runtime.admin import ReadOnlyAdmin
+from rabisite.runtime.admin import ReadOnlyAdmin, read_only
 
 
 class ProblemAdmin(ReadOnlyAdmin):
@@ -42,51 +42,10 @@ class CachedPersonaAdmin(ProblemAdmin):
     list_filter = ["source"]
 
 
-@admin.register(models.SessionBinding)
-class CachedSessionBindingAdmin(ReadOnlyAdmin):
-    list_display = ["session_id", "role_id", "workspace", "source"]
-    list_filter = ["source", "role_id"]
-    search_fields = ["session_id", "workspace"]
-
-
-@admin.register(models.PlanSummary)
-class PlanSummaryAdmin(ReadOnlyAdmin):
-    list_display = ["title", "status", "role_id", "is_current", "updated_at"]
-    list_filter = ["source", "role_id", "status", "is_current"]
-    search_fields = ["title", "plan_id"]
-    ordering = ["-updated_at"]
-
-
-@admin.register(models.Listing)
-class ListingAdmin(ReadOnlyAdmin):
-    list_display = ["plan", "status", "step_title", "due_at", "need"]
-    list_filter = ["need", "in_current"]
-    search_fields = ["plan__title"]
-
-
-@admin.register(models.Snooze)
-class SnoozeAdmin(ReadOnlyAdmin):
-    list_display = ["key", "until", "source"]
-
-
-@admin.register(models.PlanBinding)
-class PlanBindingAdmin(ReadOnlyAdmin):
-    list_display = ["session_id", "plan", "is_task", "workspace"]
-    search_fields = ["session_id", "plan__title"]
-
-
 @admin.register(models.PlanDetail)
 class PlanDetailAdmin(ProblemAdmin):
     list_display = ["plan", "read_at", "last_problem"]
     search_fields = ["plan__title", "plan__plan_id"]
-
-
-@admin.register(models.PlanRequest)
-class PlanRequestAdmin(ReadOnlyAdmin):
-    list_display = ["changed_at", "__str__", "kind", "plan_id", "state", "verdict"]
-    list_filter = ["state", "kind"]
-    search_fields = ["content", "plan_id"]
-    ordering = ["-pk"]
 
 
 @admin.register(models.Submission)
@@ -106,68 +65,71 @@ class SentFileAdmin(ReadOnlyAdmin):
         return models.SentFile.objects.select_related("submission").defer("content")
 
 
-@admin.register(models.ArchiveItem)
-class ArchiveItemAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "__str__", "kind", "plan_id", "step_id", "state", "obstacle"]
-    list_filter = ["state", "kind", "obstacle"]
-    search_fields = ["name", "resources", "plan_id", "session_id"]
-    ordering = ["-pk"]
-
-
-@admin.register(models.ArchiveSession)
-class ArchiveSessionAdmin(ReadOnlyAdmin):
-    list_display = ["session_id", "role_id", "plan_id", "step_id"]
-    search_fields = ["session_id", "plan_id"]
-
-
-@admin.register(models.Alert)
-class AlertAdmin(ReadOnlyAdmin):
-    list_display = ["tried_at", "kind", "sent_at", "attempts", "problem"]
-
-
-@admin.register(models.FormerBinding)
-class FormerBindingAdmin(ReadOnlyAdmin):
-    list_display = ["session_id", "source", "saved_at"]
-    search_fields = ["session_id"]
-
-
-@admin.register(models.PlanEdit)
-class PlanEditAdmin(ReadOnlyAdmin):
-    list_display = ["at", "plan_id", "who"]
-    search_fields = ["plan_id", "who"]
-
-
-@admin.register(models.Task)
-class TaskAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "title", "agent", "folder", "state"]
-    list_filter = ["state"]
-    search_fields = ["title", "plan_id", "session_id"]
-
-
-@admin.register(models.TrustedRepository)
-class TrustedRepositoryAdmin(ReadOnlyAdmin):
-    list_display = ["repository_key", "agent"]
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """The next task there then asks again."""
-        return request.user.has_perm("plans.delete_trustedrepository")
-
-
-@admin.register(models.Branch)
-class BranchAdmin(ReadOnlyAdmin):
-    list_display = ["name", "target", "state", "worktree"]
-    list_filter = ["state"]
-    search_fields = ["name", "task__title"]
-
-
-@admin.register(models.Inclusion)
-class InclusionAdmin(ReadOnlyAdmin):
-    list_display = ["branch", "source", "commit"]
-    search_fields = ["branch__name", "source__name"]
-
-
-@admin.register(models.Merge)
-class MergeAdmin(ReadOnlyAdmin):
-    list_display = ["at", "branch", "target", "state", "commit"]
-    list_filter = ["state"]
-    search_fields = ["branch__name", "commit"]
+read_only(
+    models.SessionBinding,
+    list_display=["session_id", "role_id", "workspace", "source"],
+    list_filter=["source", "role_id"],
+    search_fields=["session_id", "workspace"],
+)
+read_only(
+    models.PlanSummary,
+    list_display=["title", "status", "role_id", "is_current", "updated_at"],
+    list_filter=["source", "role_id", "status", "is_current"],
+    search_fields=["title", "plan_id"],
+    ordering=["-updated_at"],
+)
+read_only(
+    models.Listing,
+    list_display=["plan", "status", "step_title", "due_at", "need"],
+    list_filter=["need", "in_current"],
+    search_fields=["plan__title"],
+)
+read_only(models.Snooze, list_display=["key", "until", "source"])
+read_only(
+    models.PlanBinding,
+    list_display=["session_id", "plan", "is_task", "workspace"],
+    search_fields=["session_id", "plan__title"],
+)
+read_only(
+    models.PlanRequest,
+    list_display=["changed_at", "__str__", "kind", "plan_id", "state", "verdict"],
+    list_filter=["state", "kind"],
+    search_fields=["content", "plan_id"],
+    ordering=["-pk"],
+)
+read_only(
+    models.ArchiveItem,
+    list_display=["created_at", "__str__", "kind", "plan_id", "step_id", "state", "obstacle"],
+    list_filter=["state", "kind", "obstacle"],
+    search_fields=["name", "resources", "plan_id", "session_id"],
+    ordering=["-pk"],
+)
+read_only(
+    models.ArchiveSession,
+    list_display=["session_id", "role_id", "plan_id", "step_id"],
+    search_fields=["session_id", "plan_id"],
+)
+read_only(models.Alert, list_display=["tried_at", "kind", "sent_at", "attempts", "problem"])
+read_only(models.FormerBinding, list_display=["session_id", "source", "saved_at"], search_fields=["session_id"])
+read_only(models.PlanEdit, list_display=["at", "plan_id", "who"], search_fields=["plan_id", "who"])
+read_only(
+    models.Task,
+    list_display=["created_at", "title", "agent", "folder", "state"],
+    list_filter=["state"],
+    search_fields=["title", "plan_id", "session_id"],
+)
+read_only(
+    models.Branch,
+    list_display=["name", "target", "state", "worktree"],
+    list_filter=["state"],
+    search_fields=["name", "task__title"],
+)
+read_only(models.Inclusion, list_display=["branch", "source", "commit"], search_fields=["branch__name", "source__name"])
+read_only(
+    models.Merge,
+    list_display=["at", "branch", "target", "state", "commit"],
+    list_filter=["state"],
+    search_fields=["branch__name", "commit"],
+)
+# After one is deleted, the next task there asks again.
+read_only(models.TrustedRepository, list_display=["repository_key", "agent"], allows=["delete"])

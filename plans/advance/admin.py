@@ -16,7 +16,7 @@ from plans.advance.forms import POLICY_FIELDS, PolicyForm, RuleForm
 from plans.advance.rules_json import RULE_LIMIT, InvalidRules
 from rabisite.manager import wire
 from rabisite.runtime import merging
-from rabisite.runtime.admin import ModelAdmin, ReadOnlyAdmin
+from rabisite.runtime.admin import ModelAdmin, ReadOnlyAdmin, read_only
 
 
 class RuleAdminForm(RuleForm):
@@ -142,11 +142,5 @@ class ReceiptAdmin(ReadOnlyAdmin):
         return receipt.reason
 
 
-@admin.register(models.Stall)
-class StallAdmin(ReadOnlyAdmin):
-    list_display = ["plan_id", "role_id", "is_holding", "since", "resumed_at"]
-
-
-@admin.register(models.Brake)
-class BrakeAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "is_stopped", "is_paused", "failures"]
+read_only(models.Stall, list_display=["plan_id", "role_id", "is_holding", "since", "resumed_at"])
+read_only(models.Brake, list_display=["__str__", "is_stopped", "is_paused", "failures"])

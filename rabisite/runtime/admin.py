@@ -1,7 +1,8 @@
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -20,14 +21,21 @@ else:
 class ReadOnlyAdmin(ModelAdmin):
     """For rows that the site writes itself: caches and records."""
 
+    allows: Container[str] = ()  # "change" or "delete", for those who have that permission
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+        return "change" in self.allows and super().has_change_permission(request, obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+        return "delete" in self.allows and super().has_delete_permission(request, obj)
+
+
+def read_only(model: type[Model], **attributes: Any) -> None:
+    """Register a model whose admin needs only attributes, such as `list_display`."""
+    admin.site.register(model, ReadOnlyAdmin, **attributes)
 
 
 class SettingForm(MergingForm):
@@ -38,7 +46,8 @@ class SettingForm(MergingForm):
 
 
 @admin.register(Setting)
-class SettingAdmin(ModelAdmin):
+class SettingAdmin(ReadOnlyAdmin):
+    allows = ["change"]
     form = SettingForm
     list_display = ["name", "meaning", "value", "changed_at"]
     readonly_fields = ["name", "meaning", "changed_at"]
@@ -53,16 +62,8 @@ class SettingAdmin(ModelAdmin):
         secrets = [name for name, option in options.registered().items() if option.field == "secret"]
         return super().get_queryset(request).exclude(name__in=secrets)
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
-
     def save_model(self, request: HttpRequest, obj: Setting, form: Any, change: bool) -> None:
         options.save({obj.name: obj.value})
 
 
-@admin.register(Lease)
-class LeaseAdmin(ReadOnlyAdmin):
-    list_display = ["name", "holder", "expires_at"]
+read_only(Lease, list_display=["name", "holder", "expires_at"])

@@ -12,14 +12,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from rabisite.builtin import models
-from rabisite.runtime.admin import ReadOnlyAdmin
-
-
-@admin.register(models.Feedback)
-class FeedbackAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "plan", "author", "kind", "text"]
-    list_filter = ["author", "kind"]
-    search_fields = ["text", "plan__title"]
+from rabisite.runtime.admin import ReadOnlyAdmin, read_only
 
 
 @admin.register(models.File)
@@ -41,27 +34,19 @@ class FileAdmin(ReadOnlyAdmin):
         return format_html('<a href="{}">{}</a>', quote(address), _("Download"))
 
 
-@admin.register(models.HistoryRecord)
-class HistoryRecordAdmin(ReadOnlyAdmin):
-    list_display = ["recorded_at", "plan", "kind"]
-    list_filter = ["kind"]
-    search_fields = ["plan__title"]
-    ordering = ["-pk"]
-
-
-@admin.register(models.StoredReply)
-class StoredReplyAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "key", "path", "status"]
-    search_fields = ["key", "path"]
-
-
-@admin.register(models.Event)
-class EventAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "name", "data"]
-    list_filter = ["name"]
-
-
-@admin.register(models.Identity)
-class IdentityAdmin(ReadOnlyAdmin):
-    list_display = ["guid"]
-    readonly_fields = ["guid"]
+read_only(
+    models.Feedback,
+    list_display=["created_at", "plan", "author", "kind", "text"],
+    list_filter=["author", "kind"],
+    search_fields=["text", "plan__title"],
+)
+read_only(
+    models.HistoryRecord,
+    list_display=["recorded_at", "plan", "kind"],
+    list_filter=["kind"],
+    search_fields=["plan__title"],
+    ordering=["-pk"],
+)
+read_only(models.StoredReply, list_display=["created_at", "key", "path", "status"], search_fields=["key", "path"])
+read_only(models.Event, list_display=["created_at", "name", "data"], list_filter=["name"])
+read_only(models.Identity, list_display=["guid"], readonly_fields=["guid"])
