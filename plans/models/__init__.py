@@ -12,37 +12,3 @@ from plans.models.edits import PlanEdit
 from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
 from plans.models.requests import PlanRequest
 from plans.models.tasks import Task, TrustedRepository
-
-__all__ = [
-    "Action",
-    "Alert",
-    "ArchiveItem",
-    "ArchiveSession",
-    "Brake",
-    "Branch",
-    "Condition",
-    "FormerBinding",
-    "Inclusion",
-    "Link",
-    "Listing",
-    "Merge",
-    "Need",
-    "Persona",
-    "PlanBinding",
-    "PlanDetail",
-    "PlanEdit",
-    "PlanKey",
-    "PlanRequest",
-    "PlanSummary",
-    "Policy",
-    "Receipt",
-    "Rule",
-    "SentFile",
-    "SessionBinding",
-    "Snooze",
-    "Stall",
-    "Submission",
-    "Task",
-    "Trigger",
-    "TrustedRepository",
-]
