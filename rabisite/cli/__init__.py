@@ -36,6 +36,8 @@ host_executable = _flag(
 )
 public_url = _flag("--public-url", metavar="ORIGIN", expose_value=False, help="The site's address behind a proxy.")
 require_sign_in = _flag("--require-sign-in", is_flag=True, expose_value=False, help="Sign-in is always required.")
+listen_on = _flag("--host", default="127.0.0.1", show_default=True, help="Where to listen.")
+as_json = _flag("--json", is_flag=True, help="Print a list for programs.")
 site_url = _flag("--url", metavar="ORIGIN", help="Connect to a site on another machine.")
 site_token = _flag("--token", help="A token of that site, from `rabisite token NAME --role agent`.")
 
@@ -73,10 +75,14 @@ def main(context: click.Context) -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
 
 
-@main.command()
-@_flag("--host", default="127.0.0.1", show_default=True, help="Where to listen.")
+def command(**settings: Any) -> Callable[[Callable[..., None]], click.Command]:
+    """A subcommand. Each one takes --data-dir."""
+    return lambda run: main.command(**settings)(data_dir(run))
+
+
+@command()
+@listen_on
 @_flag("--port", type=click.IntRange(0, 65535), default=8791, show_default=True, help="0 takes any free port.")
-@data_dir
 @manager_url
 @host_executable
 @public_url
@@ -84,14 +90,13 @@ def main(context: click.Context) -> None:
 @_flag("--no-browser", is_flag=True, help="Print the sign-in link without opening it.")
 @_flag("--reload", is_flag=True, help="For development: restart when code, a template or a static file changes.")
 @_flag("--at-login", is_flag=True, help="For `autostart`: open no browser, and wait while another site has the data.")
-@click.pass_context
-def serve(context: click.Context, host: str, port: int, no_browser: bool, reload: bool, at_login: bool) -> None:
+def serve(host: str, port: int, no_browser: bool, reload: bool, at_login: bool) -> None:
     """Run the site."""
     if at_login:
         from rabisite.cli.at_login import prepare_start
 
         prepare_start()
-    startup.prefer_flag(context, "manager_url", "host_executable")
+    startup.prefer_flag("manager_url", "host_executable")
     startup.set_up()
     if reload:
         from rabisite.cli import reloading
@@ -103,10 +108,9 @@ def serve(context: click.Context, host: str, port: int, no_browser: bool, reload
         server.run(host, port, open_browser=not (no_browser or at_login), waits=at_login)
 
 
-@main.command()
-@_flag("--host", default="127.0.0.1", show_default=True, help="Where to listen.")
+@command()
+@listen_on
 @_flag("--port", type=click.IntRange(1, 65535), default=8791, show_default=True)
-@data_dir
 @public_url
 @require_sign_in
 @_flag("--remove", is_flag=True, help="No longer start it at log-in.")
@@ -121,8 +125,7 @@ def autostart(host: str, port: int, remove: bool) -> None:
         autostarting.add(host, port)
 
 
-@main.command()
-@data_dir
+@command()
 @public_url
 @_flag("--user", metavar="NAME", help="Sign in this user, in place of the owner.")
 @_flag("--role", type=_USER_ROLES, help="Give the user this role, and make them if they are new.")
@@ -137,8 +140,7 @@ def login(user: str | None, role: str | None) -> None:
     click.echo(signin.new_link(people.user_named(user, role) if user else None))
 
 
-@main.command()
-@data_dir
+@command()
 @click.argument("name")
 @_flag("--role", type=_TOKEN_ROLES, default="operator", show_default=True, help="What its holder may do.")
 @_flag("--revoke", is_flag=True, help="End the token of that name.")
@@ -153,8 +155,7 @@ def token(name: str, role: str, revoke: bool) -> None:
         people.make_token(name, role)
 
 
-@main.command()
-@data_dir
+@command()
 @click.argument("file")
 def backup(file: str) -> None:
     """Write everything that rabisite keeps to FILE. The site may be running."""
@@ -165,8 +166,7 @@ def backup(file: str) -> None:
     click.echo(f"Wrote {_path(file)}.")
 
 
-@main.command()
-@data_dir
+@command()
 @click.argument("file", default="")
 def restore(file: str) -> None:
     """Replace everything that rabisite keeps with the backup FILE, while it is stopped. Alone, list the daily ones."""
@@ -178,25 +178,22 @@ def restore(file: str) -> None:
     backups.restore(_path(file))
 
 
-@main.command()
-@data_dir
+@command()
 @manager_url
 @host_executable
-@click.pass_context
-def doctor(context: click.Context) -> None:
+def doctor() -> None:
     """Test the connections to the Manager and to DSH, and name the cause of a failure."""
-    startup.prefer_flag(context, "manager_url", "host_executable")
+    startup.prefer_flag("manager_url", "host_executable")
     startup.set_up()
     from rabisite.cli import checkup
 
     findings = asyncio.run(checkup.run())
     for finding in findings:
         click.echo(f"{finding.state:<8}{finding.text}")
-    context.exit(any(finding.state == "failed" for finding in findings))
+    sys.exit(any(finding.state == "failed" for finding in findings))
 
 
-@main.command()
-@data_dir
+@command()
 @_flag("--remove", is_flag=True, help="Take the sample out again.")
 @_flag("--language", type=click.Choice(["en", "zh"], case_sensitive=False), default="en", show_default=True)
 def demo(remove: bool, language: str) -> None:
@@ -219,8 +216,7 @@ def demo(remove: bool, language: str) -> None:
     click.echo(f"{done} `rabisite demo --remove` takes it out again.")
 
 
-@main.command("install-bridge")
-@data_dir
+@command()
 @_flag("--dsh-home", metavar="DIR", help="DSH's folder. The default is DSH_HOME, else ~/.dsh.")
 @_flag("--profile", metavar="NAME", default="web", help="Put only /recap into this other profile of DSH.")
 @_flag("--autostart", is_flag=True, help="Have DSH start rabisite.")
@@ -257,8 +253,7 @@ def install_bridge(
         bridge.add(home, autostart=autostart, disable_reference=disable_reference, site=remote_site.checked(url, token))
 
 
-@main.command("install-agent")
-@data_dir
+@command()
 @click.argument("agent")
 @_flag("--remove", is_flag=True, help="Take them out again.")
 @site_url
@@ -271,19 +266,16 @@ def install_agent(agent: str, remove: bool, url: str | None, token: str | None) 
     agents.run(agent, remove=remove, url=url, token=token)
 
 
-@main.command()
-@data_dir
-@click.pass_context
-def uninstall(context: click.Context) -> None:
+@command()
+def uninstall() -> None:
     """Take rabisite out of every agent and out of the log-in. The data folder stays."""
     startup.set_up(may_be_broken=True)
     from rabisite.cli import uninstalling
 
-    context.exit(not uninstalling.run())
+    sys.exit(not uninstalling.run())
 
 
-@main.command()
-@data_dir
+@command()
 def mcp() -> None:
     """Serve the plan tools to an MCP client, over stdio."""
     from rabisite.clients import mcp_server
@@ -291,8 +283,7 @@ def mcp() -> None:
     mcp_server.serve()
 
 
-@main.command()
-@data_dir
+@command()
 @_flag("--agent", default="", metavar="claude|codex", help="Whose event it is. The default is a guess.")
 @_flag("--job", default="", metavar="wake", help="Wait for a message that wakes the session.")
 def hook(agent: str, job: str) -> None:
@@ -302,8 +293,7 @@ def hook(agent: str, job: str) -> None:
     hook.main(["--agent", agent, "--job", job])
 
 
-@main.command(context_settings={"ignore_unknown_options": True})  # The task may begin with a dash.
-@data_dir
+@command(context_settings={"ignore_unknown_options": True})  # The task may begin with a dash.
 @_flag("--agent", default="", metavar="NAME", help="claude, codex, dsh, or one from Settings. The default is the last.")
 @_flag("--in", default=".", metavar="DIR", help="The repository. The default is the current folder.")
 @_flag("--worktree", is_flag=True, help="Give it a git worktree and a branch of its own.")
@@ -325,9 +315,8 @@ def start(task: str, **flags: Any) -> None:
     click.echo(new_task.send(task, _path(flags.pop("in")), **flags))
 
 
-@main.command()
-@data_dir
-@_flag("--json", is_flag=True, help="Print a list for programs.")
+@command()
+@as_json
 def sessions(json: bool) -> None:
     """List every session with its state, as the home page does."""
     startup.set_up()
@@ -336,39 +325,33 @@ def sessions(json: bool) -> None:
     session_list.show(as_json=json)
 
 
-@main.command()
-@data_dir
+@command()
 @_flag(
     "--by",
     type=click.Choice(["session", "plan", "repository", "day"], case_sensitive=False),
     default="session",
     help="What each line sums. The default is session.",
 )
-@_flag("--json", is_flag=True, help="Print a list for programs.")
+@as_json
 def usage(by: str, json: bool) -> None:
     """Print the tokens that sessions have used, and an estimate of their cost."""
     startup.set_up()
-    import asyncio
-
     from rabisite.sessions.usage import report
 
     click.echo(asyncio.run(report.text(by, as_json=json)))
 
 
-@main.command()
-@data_dir
+@command()
 @click.argument("session")
-@click.pass_context
-def recap(context: click.Context, session: str) -> None:
+def recap(session: str) -> None:
     """Print a recap of SESSION. The site must be running."""
     startup.set_up()
     from rabisite.cli import recaps
 
-    context.exit(not recaps.show(session))
+    sys.exit(not recaps.show(session))
 
 
-@main.command("import-recaps")
-@data_dir
+@command()
 @click.argument("folder", default="")
 def import_recaps(folder: str) -> None:
     """Take over the recaps of the dsh-session-recap plugin, from FOLDER or from their usual place."""
@@ -380,27 +363,25 @@ def import_recaps(folder: str) -> None:
     recaps.take_over(_path(folder) if folder.strip() else importing.usual_folder(dsh.locate_home()))
 
 
-@main.command("install-speech")
-@data_dir
-@click.pass_context
-def install_speech(context: click.Context) -> None:
+@command()
+def install_speech() -> None:
     """Download the voices and the Whisper model that the settings name."""
     startup.set_up()
     from rabisite.cli import speech
 
-    context.exit(not speech.install())
+    sys.exit(not speech.install())
 
 
 def manage() -> None:
     """`manage.py`. Commands that do not manage the schema themselves find it up to date."""
     from django.core.management import execute_from_command_line
 
-    command = sys.argv[1] if len(sys.argv) > 1 else "help"
-    if command == "runserver":  # Django's own would serve without the guard, the sockets and the tasks.
+    name = sys.argv[1] if len(sys.argv) > 1 else "help"
+    if name == "runserver":  # Django's own would serve without the guard, the sockets and the tasks.
         host, _, port = next((each for each in sys.argv[2:] if not each.startswith("-")), "").rpartition(":")
         main(["serve", *(["--host", host] if host else []), *(["--port", port] if port else [])])
     try:
-        startup.set_up(migrate="migrat" not in command and command not in ("help", "check", "makemessages"))
+        startup.set_up(migrate="migrat" not in name and name not in ("help", "check", "makemessages"))
     except StartError as error:
         sys.exit(f"Error: {error}")
     execute_from_command_line()

@@ -46,7 +46,7 @@ def prepare_start() -> None:
     """For `serve --at-login`. While another site has the data folder, it waits, and has not yet loaded Django."""
     folder = datadir.prepare()
     with contextlib.suppress(FileNotFoundError):
-        os.environ.update(json.loads((folder / _VARIABLES_FILE).read_bytes()))
+        os.environ.update(json.loads((folder / _VARIABLES_FILE).read_text(encoding="utf-8-sig")))
     with FileLock(folder / "serve.lock").acquire(poll_interval=1):
         pass
 

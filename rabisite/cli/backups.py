@@ -82,7 +82,7 @@ def _is_backup(file: Path) -> bool:
         contextlib.suppress(zipfile.BadZipFile, KeyError, ValueError, TypeError, zlib.error),
         zipfile.ZipFile(file) as archive,
     ):
-        return bool(json.loads(archive.read(MANIFEST))["format"] == FORMAT["format"])
+        return bool(json.loads(archive.read(MANIFEST).decode("utf-8-sig"))["format"] == FORMAT["format"])
     return False
 
 
@@ -91,7 +91,7 @@ def _unpacked(file: Path, folder: Path) -> Path:
         raise StartError(f"{file} is cut off, or is no backup of rabisite. Nothing was changed.")
     try:
         with zipfile.ZipFile(file) as archive:
-            if json.loads(archive.read(MANIFEST)).get("version") != FORMAT["version"]:
+            if json.loads(archive.read(MANIFEST).decode("utf-8-sig")).get("version") != FORMAT["version"]:
                 raise StartError(f"{file} is from a newer rabisite. Upgrade this one. Nothing was changed.")
             with archive.open(DATABASE) as packed, (folder / DATABASE).open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)

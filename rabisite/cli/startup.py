@@ -18,8 +18,9 @@ from rabisite.runtime.datadir import StartError
 _MIGRATION_LOCK = 0x6D69_6772
 
 
-def prefer_flag(context: click.Context, *rivals: str) -> None:
+def prefer_flag(*rivals: str) -> None:
     """Of options that each choose the Manager, one given as a flag beats one from the environment."""
+    context = click.get_current_context()
     flagged = {name for name in rivals if context.get_parameter_source(name) is ParameterSource.COMMANDLINE}
     if len(flagged) > 1:
         raise click.UsageError("Give --manager-url or --host-executable, not both.")
