@@ -1,14 +1,12 @@
 """What the site's own pages and its command post."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from plans.cache import freshness
 from rabisite.manager import wire
-from rabisite.runtime import cleaning, db, preferences, rendering
+from rabisite.runtime import cleaning, db, rendering
 from rabisite.sessions import catalogue
 from recap import away, generation, plain, presence, sidecars
 from recap.errors import RecapError, RecapFault
@@ -19,9 +17,9 @@ async def note_presence(request: HttpRequest) -> HttpResponse:
     try:
         report = presence.PresenceReport.of(*(request.GET.get(name, "") for name in ("presence", "clientId", "seq")))
     except presence.Mistake as mistake:
-        return _message(str(mistake), 400)
+        return rendering.plain_text(str(mistake), 400)
     if not await db.read(catalogue.find, _session_id(request)):
-        return _message(str(RecapError(RecapFault.UNKNOWN)), 404)
+        return rendering.plain_text(str(RecapError(RecapFault.UNKNOWN)), 404)
     await db.write(presence.note, _session_id(request), report, timezone.now())
     return HttpResponse(status=204)
 
@@ -31,7 +29,7 @@ async def generate(request: HttpRequest) -> HttpResponse:
     try:
         await generation.ask(_session_id(request))
     except RecapError as failure:
-        return _message(str(failure), 409)
+        return rendering.plain_text(str(failure), 409)
     return _done(request, "panel", sessionId=_session_id(request))
 
 
@@ -57,11 +55,7 @@ def _session_id(request: HttpRequest) -> str:
     return cleaning.identifier(request.GET.get("sessionId", ""))[: wire.ID_LIMIT + 1]
 
 
-def _message(text: str, status: int) -> HttpResponse:
-    return HttpResponse(text, status=status, content_type="text/plain; charset=utf-8")
-
-
 def _done(request: HttpRequest, page: str, **query: str) -> HttpResponse:
     if rendering.is_fragment(request):
         return HttpResponse(headers={"HX-Trigger": "refresh"})
-    return redirect(preferences.of(request).link(reverse(page), **query))
+    return rendering.redirect_to(request, page, **query)

@@ -1,12 +1,10 @@
 """The two dialogs, "Edit the rules" and "Check the rules". Each is a page too."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from functools import wraps
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
@@ -19,13 +17,12 @@ from plans.cache import freshness
 from plans.models import Brake, Policy, Rule, Trigger
 from plans.models.advance import TODOS
 from rabisite.access import callers
-from rabisite.runtime import cleaning, db, paths, preferences, rendering, tasks
+from rabisite.runtime import cleaning, db, paths, preferences, rendering, replies, tasks
 
 Context = dict[str, Any]
-View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]
 
 
-def _with_policy(view: Callable[[HttpRequest, Policy, Context], Awaitable[HttpResponse]]) -> View:
+def _with_policy(view: Callable[[HttpRequest, Policy, Context], Awaitable[HttpResponse]]) -> replies.View:
     @wraps(view)
     async def found(request: HttpRequest) -> HttpResponse:
         try:
@@ -33,7 +30,7 @@ def _with_policy(view: Callable[[HttpRequest, Policy, Context], Awaitable[HttpRe
                 policies.find, request.GET.get("path", "")[:1000], request.GET.get("roleId", "")
             )
         except policies.Unrouted as error:
-            return HttpResponse(str(error), status=404, content_type="text/plain; charset=utf-8")
+            return rendering.plain_text(str(error), 404)
         if not policy.pk:
             policy.time_zone = preferences.zone(request).key
         here = preferences.of(request).link("", path=policy.path, roleId=policy.role_id)
@@ -168,7 +165,7 @@ async def brake(request: HttpRequest) -> HttpResponse:
     who = callers.of_request(request).name
     await db.write(Brake.switch, stop=request.POST.get("do") != "resume", now=timezone.now(), who=who)
     if not rendering.is_fragment(request):
-        return redirect(preferences.of(request).link(reverse("home")))
+        return rendering.redirect_to(request, "home")
     return await rendering.render(request, "plans/advance/brake.html", {"brake": await db.read(cases.brake)})
 
 

@@ -5,15 +5,20 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import translation
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from plans.branches import claims, deciding, forms, merging, removing
+from plans.branches import claims, deciding, merging, removing
+from plans.branches.merging import Order
+from plans.branches.shown import Shown
 from plans.models import Branch, Task
 from plans.starting.views import key_in, refuse_all_but_the_owner
 from rabisite.access import callers
 from rabisite.machine.conflicts import Side
-from rabisite.runtime import db, preferences, rendering, tasks
+from rabisite.machine.landing import Wish
+from rabisite.runtime import cleaning, db, preferences, rendering, tasks
 
+_MESSAGE_LIMIT = 10_000
 _PATIENCE_SECONDS = 5  # Hooks can take minutes. The page then follows the merge live.
 
 
@@ -53,7 +58,7 @@ async def _carry_out(branch: Branch | None, posted: QueryDict) -> None:
         raise claims.has_changed()
     match action:
         case "merge":
-            await merging.merge(branch, forms.order_in(posted, branch.task.title))
+            await merging.merge(branch, _order_in(posted, branch.task.title))
         case "target":
             await deciding.aim_at(branch, posted.get("target", ""))
         case "choose" if posted.get("side") in list(Side):
@@ -61,7 +66,7 @@ async def _carry_out(branch: Branch | None, posted: QueryDict) -> None:
         case "afresh":
             await deciding.start_afresh(branch)
         case "resolve":
-            await deciding.hand_over(branch, forms.shown_in(posted))
+            await deciding.hand_over(branch, _shown_in(posted))
         case "remove":
             await removing.remove(branch, posted.get("version", ""))
         case "discard":
@@ -69,4 +74,23 @@ async def _carry_out(branch: Branch | None, posted: QueryDict) -> None:
         case "restore":
             await removing.restore(branch)
         case _other:
-            raise forms.incomplete()
+            raise cleaning.incomplete_form()
+
+
+def _order_in(posted: QueryDict, title: str) -> Order:
+    message = cleaning.prose(posted.get("message", ""))
+    if not cleaning.trimmed(message):
+        raise ValidationError(_("Write a commit message."))
+    if len(message) > _MESSAGE_LIMIT:
+        raise ValidationError(_("A commit message has at most %(limit)s characters.") % {"limit": _MESSAGE_LIMIT})
+    if posted.get("method") not in ("squash", "commit"):
+        raise cleaning.incomplete_form()
+    wish = Wish(title, message, is_squash=posted["method"] == "squash", is_verified="unverified" not in posted)
+    return Order(_shown_in(posted), wish, frozenset(posted.getlist("accepted")))
+
+
+def _shown_in(posted: QueryDict) -> Shown:
+    shown = Shown.parse(posted.get("shown", ""))
+    if shown is None:
+        raise cleaning.incomplete_form()
+    return shown

@@ -26,7 +26,7 @@ def read(posted: QueryDict) -> tuple[Outline, Outline]:
         }
         return base, msgspec.convert(mine, Outline)
     except ValueError:
-        raise ValidationError(_("The form is incomplete. Reload the page and try again.")) from None
+        raise cleaning.incomplete_form() from None
 
 
 def without_blank_steps(base: Outline, mine: Outline) -> Outline:
@@ -82,5 +82,5 @@ def _line(posted: QueryDict, name: str, before: str) -> str:
 
 def _text(posted: QueryDict, name: str, before: str) -> str:
     """A browser changes line ends, which is no edit: it would make an approval lapse."""
-    typed = cleaning.lines(posted.get(name, "").replace("\0", ""))
+    typed = cleaning.prose(posted.get(name, ""))
     return before if typed == cleaning.lines(before) else typed

@@ -6,7 +6,6 @@ from dataclasses import replace
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import get_language
-from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import trigger_client_event
 
@@ -61,7 +60,7 @@ def _wanted(request: HttpRequest, plan: PlanKey, action: str, who: str) -> Wante
         return WantedEdit(plan, *forms.read(posted), posted.get("nonce", ""), who, posted.get("accepted", ""), undone)
     row = details.find(plan)
     if action != "open" or row is None or row.cached_detail.whole is None:
-        raise ValidationError(_("The form is incomplete. Reload the page and try again."))
+        raise cleaning.incomplete_form()
     outline = outlines.of(row.cached_detail.whole)
     return WantedEdit(plan, outline, outline, secrets.token_hex(8), who)
 

@@ -1,15 +1,12 @@
 """The panel's forms. Each answers with the panel as it is afterwards, and a notice."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
@@ -26,20 +23,19 @@ from plans.panel.notices import Notice
 from plans.panel.query import PanelQuery
 from rabisite.access import callers
 from rabisite.manager import wire
-from rabisite.runtime import cleaning, db, preferences, rendering, tasks
+from rabisite.runtime import cleaning, db, preferences, rendering, replies, tasks
 from rabisite.sessions import messages
 from rabisite.sessions.errors import AgentError
 
-Action = Callable[[HttpRequest, PlanKey], Awaitable[Notice]]
-View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]
+Action = Callable[[HttpRequest, PlanKey], Awaitable[Notice | None]]  # None means that it is done.
 
 _CANDIDATES = 8
 
 
-def _action(form: str) -> Callable[[Action], View]:
+def _action(form: str) -> Callable[[Action], replies.View]:
     """Make a view of an action on the plan that the form names. `form` says where its notice goes."""
 
-    def decorate(act: Action) -> View:
+    def decorate(act: Action) -> replies.View:
         @require_POST
         @wraps(act)
         async def view(request: HttpRequest) -> HttpResponse:
@@ -48,11 +44,11 @@ def _action(form: str) -> Callable[[Action], View]:
             try:
                 if not plan.source or query.is_too_long or max(map(len, plan[1:])) > wire.ID_LIMIT:
                     raise _incomplete()
-                notice = await act(request, plan)
+                notice = await act(request, plan) or notices.DONE
             except ValidationError as error:
                 notice = Notice("invalid", error.messages[0])
             if notice.kind == "done" and not rendering.is_fragment(request):
-                return redirect(preferences.of(request).link(reverse("panel"), **query.parameters))
+                return rendering.redirect_to(request, "panel", **query.parameters)
             if request.GET.get("brief") and rendering.is_fragment(request):  # The form is in a row of a list.
                 return rendering.posted(notice.message, notice.status)
             if form != "binding":
@@ -117,19 +113,17 @@ async def _have_manager_deliver(plan: PlanKey, feedback_id: str, failed_at: str)
 
 
 @_action("thread")
-async def acknowledge(request: HttpRequest, plan: PlanKey) -> Notice:
+async def acknowledge(request: HttpRequest, plan: PlanKey) -> None:
     await db.write(request_log.acknowledge, plan, _posted(request, "request"))
-    return notices.DONE
 
 
 @_action("thread")
-async def dismiss(request: HttpRequest, plan: PlanKey) -> Notice:
+async def dismiss(request: HttpRequest, plan: PlanKey) -> None:
     await db.write(Submission.objects.of_plan(plan).dismiss, _posted(request, "key"), timezone.now())
-    return notices.DONE
 
 
 @_action("thread")
-async def archive(request: HttpRequest, plan: PlanKey) -> Notice:
+async def archive(request: HttpRequest, plan: PlanKey) -> None:
     items = ArchiveItem.objects.filter(source=plan.source, item_id=_posted(request, "item"))
     match _posted(request, "do"):
         case "assign":
@@ -140,11 +134,10 @@ async def archive(request: HttpRequest, plan: PlanKey) -> Notice:
             await db.write(items.dismiss)
         case _other:
             raise _incomplete()
-    return notices.DONE
 
 
 @_action("thread")
-async def advance(request: HttpRequest, plan: PlanKey) -> Notice:
+async def advance(request: HttpRequest, plan: PlanKey) -> None:
     match _posted(request, "do"):
         case "resume":
             await db.write(Stall.objects.filter(**plan._asdict()).resume, timezone.now())
@@ -152,7 +145,6 @@ async def advance(request: HttpRequest, plan: PlanKey) -> Notice:
             await db.write(receipts.declare, plan, _posted(request, "receipt"), arrived=found == "arrived")
         case _other:
             raise _incomplete()
-    return notices.DONE
 
 
 @_action("binding")

@@ -54,7 +54,7 @@ async def attachment(request: HttpRequest) -> HttpResponse:
         if as_preview:
             return await rendering.render(request, "plans/panel/preview.html", {"problem": text})
         status = error.status if isinstance(error, Rejected) and error.status in (404, 416) else _FAILED_DEPENDENCY
-        return HttpResponse(text, status=status, content_type="text/plain; charset=utf-8")
+        return rendering.plain_text(text, status)
     if as_preview:
         return await rendering.render(request, "plans/panel/preview.html", _preview(reply.body))
     response = _as_file(found, reply.body)

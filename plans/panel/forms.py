@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from plans.feedback import requests
@@ -58,7 +58,7 @@ class AnswerForm:
 
 
 def comment(request: HttpRequest) -> CommentForm:
-    text = _text(request.POST, "text")
+    text = cleaning.prose(request.POST.get("text", ""))
     if not text:
         raise ValidationError(_("Write a comment first. Files cannot be sent without one."))
     _check_length(text)
@@ -74,10 +74,20 @@ def reply(request: HttpRequest) -> AnswerForm:
     except (msgspec.DecodeError, ValueError):
         raise ValidationError(_("The form is incomplete. Reload the panel and answer again.")) from None
     answers = {
-        question.id: Answer(tuple(data.getlist(f"choice:{question.id}")), _text(data, f"text:{question.id}"))
+        question.id: Answer(
+            tuple(data.getlist(f"choice:{question.id}")), cleaning.prose(data.get(f"text:{question.id}", ""))
+        )
         for question in seen.questions
     }
-    return AnswerForm(seen, data.get("after", ""), verdict, _text(data, "text"), _files(request), answers, _to(request))
+    return AnswerForm(
+        seen,
+        data.get("after", ""),
+        verdict,
+        cleaning.prose(data.get("text", "")),
+        _files(request),
+        answers,
+        _to(request),
+    )
 
 
 def check_reply(reply: AnswerForm) -> None:
@@ -97,10 +107,6 @@ def check_reply(reply: AnswerForm) -> None:
 
 def _to(request: HttpRequest) -> str:
     return cleaning.identifier(request.POST.get("to", ""))[: wire.ID_LIMIT]
-
-
-def _text(data: QueryDict, name: str) -> str:
-    return cleaning.lines(data.get(name, "").replace("\0", ""))
 
 
 def _check_length(text: str) -> None:

@@ -53,9 +53,7 @@ async def change(request: HttpRequest) -> HttpResponse:
         await tasks.finish(_change(key, request.POST, translation.get_language()))
     except ValidationError as error:
         return rendering.posted(error.messages[0])
-    if rendering.is_fragment(request):
-        return rendering.posted()
-    return redirect(preferences.of(request).link(reverse("task"), roleId=key.role_id, planId=key.plan_id))
+    return rendering.done(request, "task", roleId=key.role_id, planId=key.plan_id)
 
 
 async def _read_afresh(key: PlanKey) -> PlanSummary | None:
@@ -86,7 +84,7 @@ async def _change(key: PlanKey, posted: QueryDict, language: str | None) -> None
                 await db.write(Task.objects.without_work().filter(pk=task.pk, state__in=Task.WAITING).delete)
                 await db.write(task.announce)
             case _other:
-                raise ValidationError(_("The form is incomplete. Reload the page and try again."))
+                raise cleaning.incomplete_form()
 
 
 async def _move(task: Task, state: str) -> None:

@@ -1,12 +1,12 @@
 from urllib.parse import unquote_to_bytes
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.utils.decorators import async_only_middleware
 from django.utils.translation import gettext as _
 
 from rabisite.access import callers, devices, policy
-from rabisite.runtime import db, preferences, replies
+from rabisite.runtime import db, preferences, rendering, replies
 from rabisite.runtime.middleware import Handler
 
 _REPLACEMENT = "\ufffd"
@@ -20,8 +20,7 @@ def utf8_forms(get_response: Handler) -> Handler:
         is_for_programs = request.path.startswith(replies.PROGRAM_PATHS) or policy.is_manager_path(request.path)
         is_form = request.method == "POST" and not is_for_programs
         if is_form and not await db.read(_is_utf8, request):
-            message = _("The form is not UTF-8 text, so nothing was changed.")
-            return HttpResponse(message, status=400, content_type="text/plain; charset=utf-8")
+            return rendering.plain_text(_("The form is not UTF-8 text, so nothing was changed."), 400)
         return await get_response(request)
 
     return handle

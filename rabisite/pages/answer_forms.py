@@ -19,7 +19,7 @@ def answer(ask: AgentAsk, posted: QueryDict) -> AgentAnswer:
     if ask.kind == "question":
         given = tuple(_question(each, place, posted) for place, each in enumerate(ask.questions))
         return AgentAnswer("allow", answers=given)
-    text = _within_limit("\n\n".join(filter(None, [*_line_notes(ask, posted), _text(posted, "text")])))
+    text = _within_limit("\n\n".join(filter(None, [*_line_notes(ask, posted), cleaning.prose(posted.get("text", ""))])))
     button = posted.get("do", "")
     if button == asks.DENY:
         if ask.kind == "review" and not text:
@@ -27,14 +27,14 @@ def answer(ask: AgentAsk, posted: QueryDict) -> AgentAnswer:
         return AgentAnswer("deny", text=text)
     choices = {f"always:{place}": place for place in range(len(ask.choices))}
     if button != asks.ALLOW and button not in choices:
-        raise incomplete()
+        raise cleaning.incomplete_form()
     if text:
         raise ValidationError(_("The agent gets a note only with a refusal. Remove yours, or use the other button."))
     return AgentAnswer("allow", choices.get(button))
 
 
 def reply(posted: QueryDict) -> str:
-    if text := _within_limit(_text(posted, "text")):
+    if text := _within_limit(cleaning.prose(posted.get("text", ""))):
         return text
     raise ValidationError(_("Write something first."))
 
@@ -43,13 +43,13 @@ def notes_on_changes(posted: QueryDict) -> str:
     """One message. `static/pages/changes.js` writes each note's file, line and code into its field's name."""
     notes = []
     for name in posted:
-        if name.startswith("line:") and (note := _text(posted, name)):
+        if name.startswith("line:") and (note := cleaning.prose(posted.get(name, ""))):
             try:
                 path, number, is_removed, code = msgspec.json.decode(
                     name[len("line:") :], type=tuple[str, int, bool, str]
                 )
             except ValueError:
-                raise incomplete() from None
+                raise cleaning.incomplete_form() from None
             place = (
                 _("%(place)s, a line that you removed") % {"place": f"{path}:{number}"}
                 if is_removed
@@ -58,34 +58,28 @@ def notes_on_changes(posted: QueryDict) -> str:
             notes.append(f"{place}\n> {code[:_QUOTE_LIMIT]}\n{note}".replace("\0", ""))
     if not notes:
         return reply(posted)
-    return _within_limit("\n\n".join(filter(None, [_("Notes on your changes:"), *notes, _text(posted, "text")])))
-
-
-def incomplete() -> ValidationError:
-    return ValidationError(_("The form is incomplete. Reload the page and try again."))
+    return _within_limit(
+        "\n\n".join(filter(None, [_("Notes on your changes:"), *notes, cleaning.prose(posted.get("text", ""))]))
+    )
 
 
 def _question(question: AgentQuestion, place: int, posted: QueryDict) -> QuestionAnswer:
-    chosen, text = posted.getlist(f"choice:{place}"), _within_limit(_text(posted, f"text:{place}"))
+    chosen, text = posted.getlist(f"choice:{place}"), _within_limit(cleaning.prose(posted.get(f"text:{place}", "")))
     selected = tuple(each.label for number, each in enumerate(question.options) if str(number) in chosen)
     if not (selected or text):
         raise ValidationError(_("Answer every question."))
     if len(selected) > 1 and not question.multi_select:
-        raise incomplete()
+        raise cleaning.incomplete_form()
     return QuestionAnswer(selected, text)
 
 
 def _line_notes(ask: AgentAsk, posted: QueryDict) -> list[str]:
     notes = []
     for number, line in enumerate(ask.lines[:NOTED_LINES], 1):
-        if note := _text(posted, f"line:{number}"):
+        if note := cleaning.prose(posted.get(f"line:{number}", "")):
             heading = _("On line %(number)s of the plan:") % {"number": number}
             notes.append(f"{heading}\n> {line[:_QUOTE_LIMIT]}\n{note}")
     return notes
-
-
-def _text(posted: QueryDict, name: str) -> str:
-    return cleaning.lines(posted.get(name, "").replace("\0", ""))
 
 
 def _within_limit(text: str) -> str:

@@ -68,7 +68,7 @@ def _change(request: HttpRequest) -> HttpResponse:
         case "unsubscribe":
             PushSubscription.objects.filter(session_id=session_key).delete()
         case _other:
-            raise ValidationError(_("The form is incomplete. Reload the page and try again."))
+            raise cleaning.incomplete_form()
     return render(request, "pages/devices.html", context_of(request) | more)
 
 

@@ -3,11 +3,9 @@
 from datetime import datetime
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from django.views.decorators.http import require_GET, require_POST
 
 from plans import topics
@@ -26,7 +24,7 @@ from rabisite.builtin.errors import Refusal
 from rabisite.manager import wire
 from rabisite.pages import session_list
 from rabisite.pages.session_list import ListQuery, SessionList
-from rabisite.runtime import db, preferences, rendering
+from rabisite.runtime import cleaning, db, preferences, rendering
 from rabisite.sessions.topics import ANY_MESSAGE, ANY_SPENDING
 from recap import away
 from recap.topics import ANY_CARD
@@ -48,13 +46,12 @@ async def home(request: HttpRequest) -> HttpResponse:
 async def snooze(request: HttpRequest) -> HttpResponse:
     source, key, version = (request.POST.get(name, "") for name in ("source", "key", "version"))
     if not (source and key.isalnum() and max(len(key), len(version)) <= 64 and len(source) <= 400):
-        message = _("The form is incomplete. Reload the page and try again.")
-        return HttpResponseBadRequest(message, content_type="text/plain; charset=utf-8")
+        return rendering.plain_text(cleaning.incomplete_form().messages[0], 400)
     if request.POST.get("wake"):
         await db.write(needs.wake, source, key)
     else:
         await db.write(needs.snooze, source, key, version, timezone.now())
-    return rendering.posted() if rendering.is_fragment(request) else await _back(request)
+    return rendering.done(request, "home")
 
 
 @require_POST
@@ -63,13 +60,9 @@ async def change_sample(request: HttpRequest) -> HttpResponse:
         await db.write(sample.remove if request.POST.get("remove") else sample.load)
     except Refusal as refusal:
         return await _draw(request, str(refusal))
-    return await _back(request)
-
-
-async def _back(request: HttpRequest) -> HttpResponse:
     if rendering.is_fragment(request):
         return await _draw(request)
-    return redirect(preferences.of(request).link(reverse("home")))
+    return rendering.redirect_to(request, "home")
 
 
 async def _draw(request: HttpRequest, refusal: str = "") -> HttpResponse:

@@ -1,13 +1,10 @@
 """The forms of a session's row. They run code on the owner's machine, so they need the owner."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from functools import wraps
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -15,7 +12,7 @@ from django.views.decorators.http import require_POST
 from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.pages import answer_forms
-from rabisite.runtime import cleaning, db, paths, preferences, rendering
+from rabisite.runtime import cleaning, db, paths, rendering, replies
 from rabisite.sessions import catalogue, controls, listing, messages, requests
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.listing import Group
@@ -23,10 +20,9 @@ from rabisite.sessions.models import Message, Session
 from recap import absences
 
 Action = Callable[[HttpRequest], Awaitable[None]]
-View = Callable[[HttpRequest], Coroutine[Any, Any, HttpResponse]]
 
 
-def _owners_action(act: Action) -> View:
+def _owners_action(act: Action) -> replies.View:
     @require_POST
     @wraps(act)
     async def view(request: HttpRequest) -> HttpResponse:
@@ -39,9 +35,7 @@ def _owners_action(act: Action) -> View:
         except AgentError as error:
             outcome = _("It is not known whether this arrived.") if error.is_uncertain else _("Nothing was sent.")
             return _refuse(request, f"{outcome} {error}", 409)
-        if rendering.is_fragment(request):
-            return rendering.posted()
-        return redirect(preferences.of(request).link(reverse("home")))
+        return rendering.done(request, "home")
 
     return view
 
@@ -75,9 +69,9 @@ async def send_notes(request: HttpRequest) -> None:
 
 async def _send(request: HttpRequest, session: Session, text: str) -> None:
     if not _posted(request, "nonce"):
-        raise answer_forms.incomplete()
+        raise cleaning.incomplete_form()
     await db.write(controls.reply, session, text, _posted(request, "nonce"))
-    await _mark_read(session)
+    await db.write(absences.begin, session.session_id, timezone.now())
 
 
 @_owners_action
@@ -85,11 +79,11 @@ async def change_message(request: HttpRequest) -> None:
     own = Message.objects.filter(session_id=_posted(request, "sessionId"), message_id=_posted(request, "message"))
     message, action = await db.read(own.first), _posted(request, "do")
     if message is None:
-        raise answer_forms.incomplete()
+        raise cleaning.incomplete_form()
     # A late second click does nothing. A withdrawal holds for whichever attempt still waits.
     is_current = action == "withdraw" or str(message.attempt) == _posted(request, "attempt")
     if is_current and not await messages.act_on(message, action):
-        raise answer_forms.incomplete()
+        raise cleaning.incomplete_form()
     if action == "withdraw" and message.state != Message.State.WITHDRAWN:
         raise ValidationError(_("It is too late to withdraw it: it has left for the agent."))
 
@@ -113,7 +107,7 @@ async def change(request: HttpRequest) -> None:
         case "archive" | "restore":
             await db.write(controls.archive, Session.objects.filter(pk=session.pk), is_wanted=action == "archive")
         case _other:
-            raise answer_forms.incomplete()
+            raise cleaning.incomplete_form()
 
 
 def _archive_ended(repository: str) -> None:
@@ -127,10 +121,6 @@ async def _session(request: HttpRequest) -> Session:
     if session := await db.read(catalogue.find, _posted(request, "sessionId")):
         return session
     raise AgentError(Fault.NOT_FOUND)
-
-
-async def _mark_read(session: Session) -> None:
-    await db.write(absences.begin, session.session_id, timezone.now())
 
 
 def _posted(request: HttpRequest, name: str) -> str:

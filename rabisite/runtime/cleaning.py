@@ -84,6 +84,15 @@ def lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").strip()
 
 
+def prose(text: str) -> str:
+    """What was typed into a form's text box, without the NUL that a database would refuse."""
+    return lines(text.replace("\0", ""))
+
+
+def incomplete_form() -> ValidationError:
+    return ValidationError(_("The form is incomplete. Reload the page and try again."))
+
+
 def words_of(text: str) -> list[str]:
     """Split a text into search words, ignoring letter case and full-width forms."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split()

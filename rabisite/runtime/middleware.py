@@ -12,7 +12,7 @@ from django.utils.decorators import async_only_middleware
 from django.utils.deprecation import MiddlewareMixin
 from whitenoise.middleware import WhiteNoiseMiddleware
 
-from rabisite.runtime import outages, replies
+from rabisite.runtime import outages, rendering, replies
 from rabisite.runtime import preferences as visitor
 from rabisite.runtime.offloading import in_thread
 
@@ -79,5 +79,5 @@ class OutageMiddleware(MiddlewareMixin):
             logger.error("A request failed.", exc_info=error)
             if request.path.startswith(replies.PROGRAM_PATHS):  # A program must know whether to try again.
                 return JsonResponse({"code": -1, "message": outage, "commitState": "unknown"}, status=503)
-            return HttpResponse(outage, status=503, content_type="text/plain; charset=utf-8")
+            return rendering.plain_text(outage, 503)
         return None

@@ -3,10 +3,12 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.shortcuts import render as render_now
+from django.urls import reverse
 from django_htmx.http import trigger_client_event
 
-from rabisite.runtime import db
+from rabisite.runtime import db, preferences
 
 
 async def render(
@@ -16,11 +18,25 @@ async def render(
     return await db.read(render_now, request, template, context, status=status)
 
 
+def plain_text(message: str, status: int) -> HttpResponse:
+    return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
+
+
+def redirect_to(request: HttpRequest, route: str, **query: Any) -> HttpResponse:
+    """It keeps the page's language, theme and embedding."""
+    return redirect(preferences.of(request).link(reverse(route), **query))
+
+
+def done(request: HttpRequest, route: str, **query: Any) -> HttpResponse:
+    """The answer to a form that has worked. Without scripts, the browser goes on to `route`."""
+    return posted() if is_fragment(request) else redirect_to(request, route, **query)
+
+
 def posted(refusal: str = "", status: int = 409) -> HttpResponse:
     """The answer to a form that stays as it is. The page shows a refusal as a message, and then redraws itself."""
     response = HttpResponse()
     if refusal:
-        response = HttpResponse(refusal, status=max(status, 400), content_type="text/plain; charset=utf-8")
+        response = plain_text(refusal, max(status, 400))
     trigger_client_event(response, "posted", {"result": "refused" if refusal else "done"})
     return trigger_client_event(response, "refresh")
 
