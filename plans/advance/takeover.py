@@ -35,7 +35,7 @@ async def take_over(policy: Policy, revision: str, who: str) -> None:
         outcome = await api.set_advancement(
             policy.role_id, policy.workspace, theirs["policy"] | {"enabled": False}, theirs.get("revision")
         )
-        await policies.ask_rabi(api.within(api.connection.budgets.operation), policy)
+        await policies.ask_rabi(api.renewed(), policy)
     except ManagerError as error:
         raise InvalidRules(str(error.problem)) from None
     if policy.rabi_advances:
@@ -45,9 +45,7 @@ async def take_over(policy: Policy, revision: str, who: str) -> None:
     unsent: set[str] = set()
     with contextlib.suppress(ManagerError):  # Then every present change counts as sent.
         session_ids = sorted({case.session_id for case, _change in changes})
-        verdicts_there = await api.within(api.connection.budgets.operation).advancement_verdicts(
-            policy.role_id, policy.workspace, session_ids
-        )
+        verdicts_there = await api.renewed().advancement_verdicts(policy.role_id, policy.workspace, session_ids)
         unsent = {plan_id for plan_id, reason in verdicts_there.items() if reason in ("", *_NOT_SENT_YET)}
     await db.write(_store, draft, [each for each in changes if each[0].key.plan_id not in unsent], who)
 
@@ -79,7 +77,7 @@ async def _present_changes(api: Api, policy: Policy, draft: Draft) -> list[tuple
     found = []
     for pk in pks:
         for stale in await db.read(cases.load, policy, [pk], timezone.now()):
-            await details.read(api.within(api.connection.budgets.operation), stale.key)
+            await details.read(api.renewed(), stale.key)
         for case in await db.read(cases.load, policy, [pk], timezone.now(), True):
             rule = rules.get(case.summary.status_key)
             if rule and isinstance(change := verdicts.change_of(case, policy, rule, timezone.now()), PlannedSend):

@@ -213,7 +213,7 @@ def quiet_until(policy: Policy, now: datetime) -> datetime | None:
 
 def _about_the_plan(case: Case, policy: Policy, rule: Rule | None, trigger: str) -> Reason | None:
     presentation = case.summary.presentation
-    if presentation.terminal or presentation.role in ("completed", "closed") or "archived" in presentation.views:
+    if case.summary.has_ended or "archived" in presentation.views:
         return Reason.TERMINAL
     if case.summary.activation_status not in ("", _ACTIVE):  # The newer Manager keeps this apart from the status.
         return Reason.TERMINAL

@@ -1,7 +1,5 @@
 """The prompt that a rule sends, and the rules that a newcomer can start from. Pure."""
 
-from urllib.parse import quote
-
 from django.utils import translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -57,7 +55,6 @@ def prompt(
     with translation.override(preferences.language_in(rule.prompt)):
         status = policy.statuses.get(plan.status_key) if not plan.presentation.meaning else None
         meaning = plan.presentation.meaning or (status.meaning if status else "")
-        path = f"/api/roles/{quote(key.role_id, safe='')}/plans/{quote(key.plan_id, safe='')}"
         facts = [
             _("Plan: %(title)s (planId %(plan)s, roleId %(role)s)")
             % {"title": _quoted(plan.name), "plan": _quoted(key.plan_id), "role": _quoted(key.role_id)},
@@ -70,26 +67,20 @@ def prompt(
             if feedback
             else "",
         ]
-        parts = [
-            _("This is an automatic message from one of the user's advancement rules."),
-            "\n".join(line.strip() for line in facts if line),
-            rule.prompt,
-            " ".join([_limits(rule.action), _("This message approves nothing: stop at any step that needs approval.")]),
-            _("Before you act, read the plan again: GET %(path)s. Afterwards, update it.") % {"path": path},
-        ]
-    return "\n\n".join(parts)
+        ending = _("Before you act, read the plan again: GET %(path)s. Afterwards, update it.") % {"path": key.api_path}
+        return _framed(rule, [line.strip() for line in facts if line], ending)
 
 
 def todos_prompt(todos: TodoList, rule: Rule) -> str:
     with translation.override(preferences.language_in(rule.prompt)):
         listed = [f"- {_quoted(each.title, 150)}" for each in todos.open[:_TODOS_NAMED]]
-        parts = [
-            _("This is an automatic message from one of the user's advancement rules."),
-            "\n".join([_("Open to-dos: %(number)s") % {"number": len(todos.open)}, *listed]),
-            rule.prompt,
-            " ".join([_limits(rule.action), _("This message approves nothing: stop at any step that needs approval.")]),
-        ]
-    return "\n\n".join(parts)
+        return _framed(rule, [_("Open to-dos: %(number)s") % {"number": len(todos.open)}, *listed])
+
+
+def _framed(rule: Rule, facts: list[str], *ending: str) -> str:
+    opening = _("This is an automatic message from one of the user's advancement rules.")
+    limits = " ".join([_limits(rule.action), _("This message approves nothing: stop at any step that needs approval.")])
+    return "\n\n".join([opening, "\n".join(facts), rule.prompt, limits, *ending])
 
 
 def _limits(action: str) -> str:

@@ -24,7 +24,7 @@ def choice_of(source: str, session_id: str) -> ArchiveSession | None:
 
 def target_of(source: str, session_id: str) -> Destination:
     """Where changed files go: the selected plan if it is current, else the session's only current plan."""
-    current = [(each.role_id, each.plan.id) for each in sessions.one(source, session_id).current]
+    current = [each.ids for each in sessions.one(source, session_id).current]
     choice = choice_of(source, session_id)
     if choice and (choice.role_id, choice.plan_id) in current:
         return Destination(choice.role_id, choice.plan_id, choice.step_id)

@@ -1,7 +1,6 @@
 """Following the configured Manager: deciding when the cache needs a round of reading, and running it."""
 
 import asyncio
-import contextlib
 import time
 
 from django.utils import timezone
@@ -59,7 +58,7 @@ class Follower:
     async def _work(self) -> None:
         await db.write(freshness.update_link, self.target, activity=Link.Activity.SCAN, **self.stream.state)
         # A scan that starts once the stream is open misses nothing, and need not be repeated.
-        await _wait(self.stream.tried, _OPENING_SECONDS)
+        await tasks.wait_for_event(self.stream.tried, _OPENING_SECONDS)
         await self._run(CacheSync(self._take_events() | {ManagerEvent("unknown")}, retry_scans=True))
         while True:
             self.wake.clear()
@@ -67,7 +66,7 @@ class Follower:
                 await self._run(planned)
                 continue
             due = min(filter(None, [self.pacer.due, self.repair.due()]), default=None)
-            await _wait(self.wake, None if due is None else due - time.monotonic())
+            await tasks.wait_for_event(self.wake, None if due is None else due - time.monotonic())
 
     async def _next_sync(self) -> CacheSync | None:
         now = time.monotonic()
@@ -120,9 +119,3 @@ class Follower:
             self.repair.reset()
         elif planned.retry_scans or not self.repair.failures:
             self.repair.fail(now)
-
-
-async def _wait(event: asyncio.Event, seconds: float | None) -> None:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

@@ -70,9 +70,7 @@ async def keep_fresh() -> None:
         elif _pages and _never_asked:
             await _ask_about_new_plans()
         else:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(min(_due_in(), 5) if _pages else None):
-                    await _arrival.wait()
+            await tasks.wait_for_event(_arrival, min(_due_in(), 5) if _pages else None)
 
 
 def _due_in() -> float:

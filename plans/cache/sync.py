@@ -104,7 +104,7 @@ class CacheSync:
             self.found_changes |= bool(found)
             for plan_id in unexplained if len(unexplained) <= READ_SINGLY else ():
                 key = PlanKey(persona.source, persona.role_id, plan_id)
-                self.found_changes |= await details.check(self._renewed(api), key)
+                self.found_changes |= await details.check(api.renewed(), key)
         if persona.wants_scan and may_scan:
             await db.write(freshness.update_link, api.connection.target.key, activity=Link.Activity.SCAN)
             self.found_changes |= await scan.scan(api, persona)
@@ -123,7 +123,7 @@ class CacheSync:
         read = []
         for key in opened:
             try:
-                self.found_changes |= await details.read(self._renewed(api), key)
+                self.found_changes |= await details.read(api.renewed(), key)
                 read.append(key)
             except ManagerError:
                 await db.write(store.mark_changed, [key])
@@ -138,7 +138,3 @@ class CacheSync:
         live.publish(*(topics.recheck(role, plan) for role, plans in self._named("feedback").items() for plan in plans))
         if self._named("open", "unknown"):
             live.publish(topics.READY)
-
-    @staticmethod
-    def _renewed(api: Api) -> Api:
-        return api.within(api.connection.budgets.operation)

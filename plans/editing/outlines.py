@@ -65,7 +65,7 @@ def merge(base: Outline, mine: Outline, theirs: Outline, accepted: str = "") -> 
     form = {"base": merging.begin(values(base)).base, "accepted": accepted}
     merged = merging.merge(form, values(mine), values(theirs))
     steps = {key: step[0] if key in clashing else step for key, step in merged.values["steps"].items()}
-    order = _woven(_woven(merged.values["order"], list(theirs.steps)), list(mine.steps))
+    order = woven(woven(merged.values["order"], list(theirs.steps)), list(mine.steps))
     ordered = {key: steps[key] for key in order if key in steps}
     return msgspec.convert(merged.values | {"steps": ordered}, Outline), merged
 
@@ -134,13 +134,13 @@ def _clash(base: OutlineStep, mine: OutlineStep, theirs: OutlineStep) -> bool:
     return has_new_request and base.asks and not mine.asks
 
 
-def _woven(order: Sequence[str], side: Sequence[str]) -> list[str]:
+def woven(order: Sequence[str], side: Sequence[str]) -> list[str]:
     """`order`, with each further step of `side` behind the one that it follows there."""
-    woven = list(order)
+    keys = list(order)
     for place, key in enumerate(side):
-        if key not in woven:
-            woven.insert(woven.index(side[place - 1]) + 1 if place else 0, key)
-    return woven
+        if key not in keys:
+            keys.insert(keys.index(side[place - 1]) + 1 if place else 0, key)
+    return keys
 
 
 def _standing_of(plan: wire.Plan) -> Standing:

@@ -56,10 +56,6 @@ def later_verdicts(record: wire.Feedback, feedback: Thread) -> set[Verdict]:
     return {verdict for each in later if each.step_id == record.step_id and (verdict := decisions.split(each)[0])}
 
 
-def has_ended(plan: wire.Plan) -> bool:
-    return plan.presentation.terminal or plan.presentation.role in ("completed", "closed")
-
-
 def of_plan(plan: wire.Plan, feedback: Thread) -> list[PlanRequest]:
     return [request for step in plan.steps for request in at_step(plan, step, feedback)]
 
@@ -78,7 +74,7 @@ def at_step(plan: wire.Plan, step: wire.Step, feedback: Thread) -> list[PlanRequ
             request.state = State.ANSWERED if request.answer.id.startswith(OWN_PREFIX) else State.ELSEWHERE
         elif request.verdict:
             request.state = State.ELSEWHERE
-        elif step.done or has_ended(plan) or (part.request and _recorded(step) == "cancelled"):
+        elif step.done or plan.has_ended or (part.request and _recorded(step) == "cancelled"):
             request.state = State.WITHDRAWN
         else:
             request.state = State.OPEN if is_reached else State.AHEAD

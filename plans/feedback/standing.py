@@ -88,7 +88,7 @@ def standing_of(plan: wire.Plan, feedback: Thread) -> StepRequests | None:
         approval=approval,
         open_questions=open_questions,
         answered_questions=tuple(each for each in ask.questions if each not in shown),
-        can_answer=not (step.done or requests.has_ended(plan) or is_incomplete),
+        can_answer=not (step.done or plan.has_ended or is_incomplete),
         answer=None if is_asking else waiting,
         after=answers[0].id if answers else plan.created_at,
     )

@@ -12,6 +12,7 @@ from django.db.models.functions import Collate, RowNumber
 from plans.cache import index
 from plans.cache.listings import TAG_SEPARATOR
 from plans.finder.filters import VIEWS, Filters
+from plans.lookup.sessions import BoundPlan
 from plans.lookup.workspaces import Workspace
 from plans.models import Listing, PlanBinding, PlanSummary
 from rabisite.manager import wire
@@ -33,13 +34,8 @@ _ROW_COLUMNS = ("plan_id", "role_id", "step_title", "done_steps", "steps")
 
 
 @dataclass(frozen=True)
-class Row:
-    role_id: str
-    plan: wire.Summary
-    step_title: str
-    done_steps: int | None
-    steps: int | None
-    sessions: list[wire.Binding]
+class Row(BoundPlan):
+    sessions: Sequence[wire.Binding] = ()
 
 
 @dataclass

@@ -31,6 +31,10 @@ class BoundPlan:
     done_steps: int | None = None
     steps: int | None = None
 
+    @property
+    def ids(self) -> tuple[str, str]:
+        return self.role_id, self.plan.id
+
 
 @dataclass(frozen=True)
 class SessionPlans:
@@ -181,6 +185,6 @@ def with_plans(source: str) -> Iterator[SessionPlans]:
 
 
 def _ordered(plans: list[BoundPlan]) -> list[BoundPlan]:
-    plans.sort(key=lambda each: (each.role_id, each.plan.id))
+    plans.sort(key=lambda each: each.ids)
     plans.sort(key=lambda each: each.plan.updated_at, reverse=True)
     return sorted(plans, key=lambda each: (not each.plan.is_current, each.plan.presentation.rank))

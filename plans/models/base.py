@@ -1,4 +1,5 @@
 from typing import NamedTuple
+from urllib.parse import quote
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -11,6 +12,10 @@ class PlanKey(NamedTuple):
     role_id: str
     plan_id: str
 
+    @property
+    def api_path(self) -> str:
+        return f"/api/roles/{quote(self.role_id, safe='')}/plans/{quote(self.plan_id, safe='')}"
+
 
 class Sourced(models.Model):
     source = models.CharField(_("source"), max_length=400)
@@ -20,7 +25,7 @@ class Sourced(models.Model):
 
 
 class OfAPlan(Sourced):
-    """It names its plan by id, so that it outlasts the cache."""
+    """It names its plan by id, and so needs no other row of the cache."""
 
     role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
     plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)

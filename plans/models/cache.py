@@ -6,7 +6,7 @@ from typing import Self
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from plans.models.base import PlanKey, Sourced
+from plans.models.base import OfAPlan, PlanKey, Sourced
 from rabisite.manager import wire
 
 
@@ -86,9 +86,7 @@ class PlanSummaryQuerySet(models.QuerySet["PlanSummary"]):
         return self.filter(**key._asdict())
 
 
-class PlanSummary(Sourced):
-    role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
-    plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)
+class PlanSummary(OfAPlan):
     title = models.TextField(_("title"))
     status = models.TextField(_("status"))
     is_current = models.BooleanField(_("current"))
@@ -108,10 +106,6 @@ class PlanSummary(Sourced):
 
     def __str__(self) -> str:
         return self.title
-
-    @property
-    def key(self) -> PlanKey:
-        return PlanKey(self.source, self.role_id, self.plan_id)
 
     @cached_property
     def summary(self) -> wire.Summary:

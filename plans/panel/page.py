@@ -32,22 +32,17 @@ class Panel:
     nonce: str = field(default_factory=lambda: secrets.token_hex(12))
 
     @cached_property
-    def _rest(self) -> tuple[list[BoundPlan], list[BoundPlan]]:
-        drawn = self.shown.row.key[1:] if self.shown else None
-        current = {(each.role_id, each.plan.id) for each in self.session.current}
-        rest = [each for each in self.session.plans if (each.role_id, each.plan.id) != drawn]
-        return (
-            [each for each in rest if (each.role_id, each.plan.id) in current],
-            [each for each in rest if (each.role_id, each.plan.id) not in current],
-        )
-
-    @property
     def current(self) -> list[BoundPlan]:
-        return self._rest[0]
+        return [each for each in self.session.current if each.ids != self._shown_ids]
 
-    @property
+    @cached_property
     def others(self) -> list[BoundPlan]:
-        return self._rest[1]
+        elsewhere = {self._shown_ids, *(each.ids for each in self.current)}
+        return [each for each in self.session.plans if each.ids not in elsewhere]
+
+    @cached_property
+    def _shown_ids(self) -> tuple[str, str] | None:
+        return self.shown.row.key[1:] if self.shown else None
 
     @property
     def asking_elsewhere(self) -> BoundPlan | None:
@@ -102,7 +97,7 @@ class Panel:
 
     @property
     def watched(self) -> str:
-        plan = self.shown.row.key[1:] if self.shown else self.query.named
+        plan = self._shown_ids or self.query.named
         found = [topics.plan(*plan), topics.detail(*plan)] if plan else []
         named = {self.query.session_id[: wire.ID_LIMIT], *(self.shown.hosted if self.shown else ())}
         return wire.dump([*found, topics.RELEASED, *map(topics.session, sorted(named))])
@@ -135,7 +130,7 @@ def chosen(query: PanelQuery) -> tuple[Freshness, PlanSummary | None]:
 
 
 def _choose(query: PanelQuery, state: Freshness, session: SessionPlans) -> PlanSummary | None:
-    current = [(each.role_id, each.plan.id) for each in session.current]
+    current = [each.ids for each in session.current]
     if query.named:
         role_id, plan_id = query.named
         roles = [role_id] if role_id else list(state.personas)
@@ -151,7 +146,7 @@ def _choose(query: PanelQuery, state: Freshness, session: SessionPlans) -> PlanS
 
 def _just_set_aside(source: str, session: SessionPlans) -> tuple[str, str] | None:
     """A plan that a person has paused or ended stays in sight with its Undo, until the session has a new one."""
-    others = {(each.role_id, each.plan.id) for each in session.plans if not each.plan.is_current}
+    others = {each.ids for each in session.plans if not each.plan.is_current}
     if not others:
         return None
     edits = PlanEdit.objects.filter(source=source, at__gt=timezone.now() - PlanEdit.UNDO_OFFERED).order_by("-pk")

@@ -102,7 +102,7 @@ def _by_its_own_plan(task: Task) -> Hold | None:
     plan = row.summary
     if plan.task_binding and plan.task_binding.session_id != task.session_id:
         return Hold(HoldKind.TAKEN)
-    if plan.presentation.terminal or plan.presentation.role in ("completed", "closed"):
+    if plan.has_ended:
         return Hold(Reason.TERMINAL.name)
     if plan.is_set_aside:
         return Hold(Reason.PAUSED.name)

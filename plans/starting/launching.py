@@ -51,10 +51,8 @@ async def launch(task: Task) -> None:
             await _launch(task)
         except ValidationError as error:
             await db.write(fail, task, error.messages[0])
-        except AgentError as error:
+        except (AgentError, ManagerError) as error:
             await db.write(fail, task, str(error))
-        except ManagerError as error:
-            await db.write(fail, task, str(error.problem))
         except Exception as error:
             await db.write(_settle_cut_off, task, type(error).__name__)
             raise

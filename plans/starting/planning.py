@@ -45,7 +45,7 @@ async def finish(task: Task) -> bool:
         fresh = await api.plan(task.role_id, task.plan_id)
     except manager.NotFound:
         return True
-    if fresh.plan.presentation.terminal or fresh.plan.presentation.role in ("completed", "closed"):
+    if fresh.plan.has_ended:
         return True
     author = await service.author_for(api, task.role_id)
     # A plan cannot be completed past a step that is not approved, so that one is closed.

@@ -35,9 +35,7 @@ async def run_once() -> bool:
     """Start the oldest task that nothing holds. Returns whether any was queued."""
     await db.write(launching.recover, timezone.now())
     state = await db.read(freshness.read)
-    queued = await db.read(
-        lambda: list(Task.objects.filter(source=state.source, state=Task.State.QUEUED).order_by("pk"))
-    )
+    queued = await db.read(list, Task.objects.filter(source=state.source, state=Task.State.QUEUED).order_by("pk"))
     if queued:
         polling.note_list_request(state)  # An older Manager announces no changes.
         await _start_first(queued)
@@ -48,7 +46,7 @@ async def _start_first(queued: list[Task]) -> None:
     """A slot may come free in the middle of a look, so a task starts only if it is first in two looks running."""
     first = None
     for _look in range(3):
-        free = await _free_among(queued)
+        free = [each for each in queued if await _is_free(each)]
         if not free:
             return
         if free[0] is first:
@@ -58,10 +56,6 @@ async def _start_first(queued: list[Task]) -> None:
         first = free[0]
         if not await _has_reread(first):
             return
-
-
-async def _free_among(queued: list[Task]) -> list[Task]:
-    return [each for each in queued if await _is_free(each)]
 
 
 async def _is_free(task: Task) -> bool:

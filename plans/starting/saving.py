@@ -25,10 +25,8 @@ async def save(form: TaskForm, wanted: Task) -> Task:
     with translation.override(wanted.language):  # It runs in a task of its own, which lacks the request's language.
         try:
             return await _save(form, wanted)
-        except AgentError as error:
+        except (AgentError, manager.ManagerError) as error:
             raise ValidationError(str(error)) from None
-        except manager.ManagerError as error:
-            raise ValidationError(str(error.problem)) from None
 
 
 async def start(task: Task) -> None:

@@ -56,8 +56,7 @@ class Terms:
         """The owner reads the same words that the agent gets."""
         steps = []
         for step in self.outline.steps.values():
-            title = outlines.SKIPPED + step.title if step.state == "skipped" else step.title
-            steps.append(f"- [{' ' if step.state == 'open' else 'x'}] {title}")
+            steps.append(f"- [{' ' if step.state == 'open' else 'x'}] {step.stored_title}")
             steps += [f"  {line}" for line in step.detail.splitlines()]
             if step.asks and step.state == "open":
                 steps.append("  " + _("Do not begin this step until the user has approved it."))

@@ -13,7 +13,6 @@ from plans.alerts import watch
 from plans.cache.freshness import Freshness
 from plans.cache.history import FieldChange
 from plans.feedback.standing import VERDICTS
-from plans.finder.search import Row
 from plans.lookup import naming
 from plans.lookup.sessions import BoundPlan, SessionPlans
 from plans.panel import attachments
@@ -109,7 +108,7 @@ def todos_badge(todos: TodoList) -> str:
 
 
 @register.simple_tag
-def progress(row: BoundPlan | Row | None) -> str:
+def progress(row: BoundPlan | None) -> str:
     if row is None or row.done_steps is None or not row.steps:
         return ""
     return format_html('<span class="figure">{}/{}</span>', row.done_steps, row.steps)

@@ -92,6 +92,10 @@ class Api:
         """The same checked connection with a new deadline, for work that has a budget of its own."""
         return Api(replace(self.connection, deadline=time.monotonic() + seconds))
 
+    def renewed(self) -> "Api":
+        """The same checked connection, with the whole budget of an operation again."""
+        return self.within(self.connection.budgets.operation)
+
     def for_agent(self, session_id: str) -> "Api":
         return Api(self.connection.for_agent(session_id))
 

@@ -7,7 +7,6 @@ connection to itself, and a client whose request did not end normally is closed 
 
 import asyncio
 import contextlib
-import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -19,6 +18,7 @@ import httpx
 from rabisite.access import policy
 
 _KEPT = 8
+_certificates = cache(httpx.create_ssl_context)  # Loading them is nearly all that a client costs.
 
 
 @dataclass
@@ -55,15 +55,9 @@ async def close_pool() -> None:
     await asyncio.gather(*pool.closing, *(client.aclose() for client in pool.idle))
 
 
-@cache
-def _certificates() -> ssl.SSLContext:
-    """Loading them is nearly all that a client costs."""
-    return httpx.create_ssl_context(trust_env=False)
-
-
 def _new_client() -> httpx.AsyncClient:
     return httpx.AsyncClient(
-        verify=_certificates(),
+        verify=_certificates(trust_env=False),
         trust_env=False,  # HTTP_PROXY would apply to loopback too.
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         headers={"Accept-Encoding": "identity", policy.MARK_HEADER: "manager"},

@@ -76,6 +76,13 @@ async def wait_briefly(task: asyncio.Task[Any], seconds: float) -> None:
     await asyncio.wait([task], timeout=seconds)
 
 
+async def wait_for_event(event: asyncio.Event, seconds: float | None) -> None:
+    """Until it is set, or the time is up."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+
+
 class Shared(Generic[T]):
     """At most one running task for each key, however many callers ask for it."""
 

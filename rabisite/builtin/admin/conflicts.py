@@ -6,6 +6,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext as _
 
+from plans.editing import outlines
 from rabisite.runtime import cleaning, merging
 from rabisite.runtime.forms import fill, texts_of
 
@@ -50,11 +51,7 @@ def merged_data(typed: Any, stored: Any) -> tuple[QueryDict, merging.Merge]:
 def _order(first_drawn: list[str], mine: list[str], theirs: list[str]) -> list[str]:
     """The user's order if they moved a step, else the stored one. The other side's new steps keep their neighbours."""
     has_moved = [each for each in mine if each in first_drawn] != [each for each in first_drawn if each in mine]
-    order, other = (mine[:], theirs) if has_moved else (theirs[:], mine)
-    for place, step_id in enumerate(other):
-        if step_id not in order:
-            order.insert(order.index(other[place - 1]) + 1 if place else 0, step_id)
-    return order
+    return outlines.woven(mine, theirs) if has_moved else outlines.woven(theirs, mine)
 
 
 def _position(place: int, step: forms.BaseForm) -> float:

@@ -193,6 +193,10 @@ class Common(Wire, frozen=True):
         return moment(self.due_at)
 
     @property
+    def has_ended(self) -> bool:
+        return self.presentation.terminal or self.presentation.role in ("completed", "closed")
+
+    @property
     def is_set_aside(self) -> bool:
         """Paused, in discussion, closed or archived: no step is to be worked on."""
         if "archived" in self.presentation.views:
