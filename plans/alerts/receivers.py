@@ -1,20 +1,23 @@
 """Who is told of what needs the user: the webhook, and each browser that has asked for push."""
 
+import asyncio
+import html
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlencode
 
+import httpx
 from django.urls import reverse
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
-from plans.alerts import config, webhook
-from plans.alerts.webhook import WebhookMessage
+from plans.alerts import config
 from plans.inbox import needs
 from plans.models import Need
 from rabisite.access import push
 from rabisite.access.models import PushSubscription
 from rabisite.manager import key_of
-from rabisite.runtime import address, preferences
+from rabisite.runtime import address, outbound, preferences
 
 HEADINGS = {
     Need.STALLED: _("A plan has stalled"),
@@ -35,10 +38,21 @@ class WebhookReceiver:
         return key_of(source, item.key, item.version)
 
     async def send(self, source: str, item: needs.Item) -> str:
-        """Returns why it failed."""
+        """Why it failed, without the address, which is a secret. Empty if the webhook took it."""
         heading, title, path = _words_for(item, config.LANGUAGE.get())
         url = (address.public() or address.own()) + path
-        return await webhook.send(WebhookMessage(self.key_for(source, item), item.kind.value, heading, title, url))
+        key = self.key_for(source, item)
+        request = _webhook_request({"id": key, "kind": item.kind.value, "heading": heading, "title": title, "url": url})
+        request["headers"] = {"Idempotency-Key": key, **request.get("headers", {})}
+        try:
+            async with (
+                asyncio.timeout(config.TIMEOUT_SECONDS),
+                await outbound.client_for(config.URL.get()) as client,
+                client.stream("POST", config.URL.get(), **request) as response,
+            ):
+                return "" if response.is_success else f"HTTP {response.status_code}"
+        except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
+            return type(error).__name__
 
 
 @dataclass(frozen=True)
@@ -74,3 +88,13 @@ def _words_for(item: needs.Item, language: str) -> tuple[str, str, str]:
     with translation.override(preferences.language_of(language)):
         heading = str(HEADINGS.get(item.kind) or item.heading)
     return heading, " ".join(item.title[:_TITLE_LIMIT].split()), f"{reverse(item.route)}?{urlencode(item.query)}"
+
+
+def _webhook_request(message: dict[str, str]) -> dict[str, Any]:
+    line, url = f"{message['heading']}: {message['title']}", message["url"]
+    match config.FORMAT.get():
+        case "ntfy":
+            return {"content": f"{line}\n{url}".encode(), "headers": {"Title": "rabisite", "Click": url}}
+        case "slack":  # Escaped, a title can neither ping a channel nor disguise a link.
+            return {"json": {"text": f"<{html.escape(url, quote=False)}|{html.escape(line, quote=False)}>"}}
+    return {"json": message}

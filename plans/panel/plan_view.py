@@ -1,12 +1,13 @@
 """The plan that a panel draws in full, worked out from the cache."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
 from plans.advance import cases
 from plans.advance.verdicts import Eligibility
-from plans.archive import display
 from plans.cache import history
 from plans.feedback import delivery, request_log
 from plans.feedback.standing import StepRequests, standing_of
@@ -154,7 +155,7 @@ class PlanView:
 
     @cached_property
     def changes(self) -> dict[str, list[wire.Resource]]:
-        return display.changes_by_step(self.whole, self.archived) if self.whole else {}
+        return _changes_by_step(self.whole, self.archived) if self.whole else {}
 
     @property
     def steps(self) -> list[tuple[wire.Step, StepMark, list[wire.Resource], bool]]:
@@ -175,7 +176,9 @@ class PlanView:
 
     @property
     def unarchived(self) -> list[ArchiveItem]:
-        return display.unfinished(self.archived)
+        """Attachments on their way or stuck, and anything that awaits a plan."""
+        still_open = (each for each in self.archived if each.state in ArchiveItem.OPEN)
+        return [each for each in still_open if each.kind == ArchiveItem.Kind.ATTACHMENT or not each.plan_id]
 
     @property
     def task_session(self) -> host.Session | None:
@@ -193,3 +196,19 @@ class PlanView:
     @property
     def history(self) -> history.History | None:
         return history.of(self.detail)
+
+
+def _changes_by_step(plan: wire.Plan, items: Sequence[ArchiveItem]) -> dict[str, list[wire.Resource]]:
+    """The Manager's records and the site's own, with one entry for each file. Under "" are those of no step."""
+    records = {each.id: (step.id, each.resources) for step in plan.steps for each in step.resource_records}
+    for item in (each for each in items if each.kind == ArchiveItem.Kind.CHANGES and each.plan_id):
+        records.setdefault(item.item_id, (item.step_id if plan.step(item.step_id) else "", tuple(item.changes)))
+    found: defaultdict[str, dict[str, wire.Resource]] = defaultdict(dict)
+    for step_id, resources in records.values():
+        for each in resources:
+            # A file that the step added and then edited is still one that it added.
+            earlier = found[step_id].get(each.path)
+            found[step_id][each.path] = (
+                earlier if earlier and (earlier.change, each.change) == ("added", "modified") else each
+            )
+    return {step_id: list(by_id.values()) for step_id, by_id in found.items()}
