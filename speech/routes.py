@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
@@ -13,10 +12,9 @@ from rabisite.access import policy
 from rabisite.runtime import preferences, rawhttp, replies, tasks
 from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.rawhttp import App, Scope
+from rabisite.runtime.strings import Json
 from speech import config, pieces, reading, service, validation
 from speech.service import SpeechError
-
-Json = dict[str, Any]
 
 _TEXT_BODY_LIMIT = 64 * 1024
 _MARKDOWN_BODY_LIMIT = 192 * 1024  # Code is never read, so it does not count against the limit on a text.

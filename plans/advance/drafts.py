@@ -18,8 +18,7 @@ from plans.models import Condition, Policy, Rule
 from rabisite.access.models import Act
 from rabisite.manager import wire
 from rabisite.runtime import live, merging
-
-Json = dict[str, Any]
+from rabisite.runtime.strings import Json
 
 FORMAT = "rabisite-advance-rules"
 

@@ -10,9 +10,9 @@ from msgspec import UNSET, Meta, UnsetType
 from plans.advance.forms import POLICY_FIELDS
 from rabisite.manager import wire
 from rabisite.runtime import cleaning
+from rabisite.runtime.strings import Json
 
 T = TypeVar("T")
-Json = dict[str, Any]
 
 RULE_LIMIT = 100
 FILE_LIMIT = 1_000_000

@@ -9,8 +9,7 @@ from django.utils.translation import gettext as _
 from plans.editing import outlines
 from plans.editing.outlines import Outline, OutlineStep
 from rabisite.manager import Author, FetchedPlan
-
-Json = dict[str, Any]
+from rabisite.runtime.strings import Json
 
 _AT_A_GATE = ("approval", "approved")
 

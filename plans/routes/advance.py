@@ -16,8 +16,8 @@ from rabisite import manager
 from rabisite.access import callers
 from rabisite.manager import ManagerError, Problem, wire
 from rabisite.runtime import db, replies, tasks
+from rabisite.runtime.strings import Json
 
-Json = dict[str, Any]
 PlanIds = Annotated[list[Annotated[str, Meta(max_length=wire.ID_LIMIT)]], Meta(max_length=cases.PAGE_SIZE)]
 
 _ACTIONS = {"GET": ["settings"], "POST": ["settings", "check", "run"]}

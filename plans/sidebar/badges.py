@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 from collections.abc import Collection
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -17,10 +16,9 @@ from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import key_of, wire
 from rabisite.runtime import address, db, live
 from rabisite.runtime.preferences import in_both
+from rabisite.runtime.strings import Json
 from rabisite.sessions.models import Session
 from rabisite.sessions.todos import TodoList
-
-Json = dict[str, Any]
 
 _IN_A_CARD = 4
 

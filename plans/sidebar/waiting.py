@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from datetime import datetime
-from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -18,10 +17,9 @@ from rabisite.access import audience
 from rabisite.agents.dsh import BridgeLink
 from rabisite.runtime import db, live
 from rabisite.runtime.preferences import in_both
+from rabisite.runtime.strings import Json
 from rabisite.sessions import catalogue
 from rabisite.sessions import topics as host_topics
-
-Json = dict[str, Any]
 
 _TOPICS = (topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.STATE, topics.HOSTS, host_topics.ANY_MESSAGE)
 

@@ -1,7 +1,6 @@
 """Rows in the shapes of the newer Manager."""
 
 import re
-from typing import Any
 
 import msgspec
 
@@ -10,9 +9,8 @@ from rabisite.builtin import catalogue, documents, gate, rules
 from rabisite.builtin.documents import Document
 from rabisite.builtin.models import Feedback, Persona, Plan, Route, SessionBinding, Skill, Status, StatusRole
 from rabisite.manager import wire
+from rabisite.runtime.strings import Json
 from rabisite.sessions.models import Message
-
-Json = dict[str, Any]
 
 _GREY = ("#8795a1", "#eef1f4", "#687786")
 _LEVELS = [

@@ -3,13 +3,11 @@
 import copy
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from typing import Any
 
 from rabisite.manager.api import FetchedPlan
 from rabisite.manager.features import Feature
 from rabisite.manager.wire.approval import NOT_STATED
-
-Json = dict[str, Any]
+from rabisite.runtime.strings import Json
 
 _GOAL_LIMIT = 80
 _WAITING, _RUNNING, _DONE = "未开始", "进行中", "已完成"

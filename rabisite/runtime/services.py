@@ -4,12 +4,10 @@ import hashlib
 import importlib.util
 import os
 from pathlib import Path
-from typing import Any
 
 from rabisite.runtime import cleaning, extras
 from rabisite.runtime.datadir import StartError
-
-Json = dict[str, Any]
+from rabisite.runtime.strings import Json
 
 IN_MEMORY = "channels.layers.InMemoryChannelLayer"
 

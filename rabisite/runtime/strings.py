@@ -1,7 +1,9 @@
-"""The texts inside JSON values."""
+"""JSON values, and the texts inside them."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
+
+Json = dict[str, Any]
 
 
 def within(value: Any, skip: Callable[[str], bool]) -> Iterator[str]:

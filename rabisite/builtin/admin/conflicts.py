@@ -9,8 +9,7 @@ from django.utils.translation import gettext as _
 from plans.editing import outlines
 from rabisite.runtime import cleaning, merging
 from rabisite.runtime.forms import fill, texts_of
-
-Json = dict[str, Any]
+from rabisite.runtime.strings import Json
 
 _NOT_TEXTS = ("id", "persona", "kept", "uploads", "carried", "ORDER", "DELETE")
 

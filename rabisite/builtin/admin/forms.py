@@ -21,8 +21,7 @@ from rabisite.builtin.errors import Refusal
 from rabisite.builtin.models import Persona, Plan, is_id
 from rabisite.runtime import merging
 from rabisite.runtime.forms import ModelForm
-
-Json = dict[str, Any]
+from rabisite.runtime.strings import Json
 
 # Fields are named as in the plan's JSON, and a dot leads into an object.
 _SEPARATOR = "."

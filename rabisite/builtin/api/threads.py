@@ -15,11 +15,11 @@ from rabisite.builtin.api import protocol
 from rabisite.builtin.errors import KeyReused, Refusal
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, paths, tasks
+from rabisite.runtime.strings import Json
 from rabisite.sessions import catalogue, envelopes, messages, senders, sessions
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.models import Message, Session
 
-Json = dict[str, Any]
 Id = Annotated[str, Meta(max_length=wire.ID_LIMIT)]
 
 FIELDS = {
