@@ -4,6 +4,7 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from plans.feedback.wording import api_path_of
 from plans.models import Action, Condition, PlanKey, Policy, Rule
 from rabisite.manager import wire
 from rabisite.runtime import preferences
@@ -67,8 +68,8 @@ def prompt(
             if feedback
             else "",
         ]
-        ending = _("Before you act, read the plan again: GET %(path)s. Afterwards, update it.") % {"path": key.api_path}
-        return _framed(rule, [line.strip() for line in facts if line], ending)
+        ending = _("Before you act, read the plan again: GET %(path)s. Afterwards, update it.")
+        return _framed(rule, [line.strip() for line in facts if line], ending % {"path": api_path_of(key)})
 
 
 def todos_prompt(todos: TodoList, rule: Rule) -> str:

@@ -3,6 +3,8 @@
 The user's words are whole. All else is cut as far as it takes for the longest comment to fit into one hook.
 """
 
+from urllib.parse import quote
+
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
@@ -26,7 +28,7 @@ def message(key: PlanKey, plan: wire.Plan, record: wire.Feedback) -> str:
     how = _(
         "Read the plan again (GET %(path)s on the Manager, or read_plan), act on this within what it allows, and keep "
         'the plan updated. To reply, POST to its /feedback with kind "%(kind)s" and feedbackId "response-%(id)s".'
-    ) % {"path": key.api_path, "kind": kind, "id": record.id}
+    ) % {"path": api_path_of(key), "kind": kind, "id": record.id}
     parts = [heading, record.text, scope(plan, record), _files(record), how]
     return "\n\n".join(filter(None, parts))
 
@@ -70,7 +72,12 @@ def other_files(key: PlanKey, record: wire.Feedback) -> str:
     """Where a tool's caller finds the files that are no pictures."""
     if len(files.pictures_in(record)) == len(record.attachments):
         return ""
-    return f"GET {key.api_path}/feedback gives each file's `path`, or its id for {key.api_path}/attachments/<id>."
+    path = api_path_of(key)
+    return f"GET {path}/feedback gives each file's `path`, or its id for {path}/attachments/<id>."
+
+
+def api_path_of(key: PlanKey) -> str:
+    return f"/api/roles/{quote(key.role_id, safe='')}/plans/{quote(key.plan_id, safe='')}"
 
 
 def _files(record: wire.Feedback) -> str:

@@ -1,5 +1,4 @@
 from typing import NamedTuple
-from urllib.parse import quote
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -11,10 +10,6 @@ class PlanKey(NamedTuple):
     source: str
     role_id: str
     plan_id: str
-
-    @property
-    def api_path(self) -> str:
-        return f"/api/roles/{quote(self.role_id, safe='')}/plans/{quote(self.plan_id, safe='')}"
 
 
 class Sourced(models.Model):
