@@ -78,7 +78,7 @@ async def _carry_out(branch: Branch | None, posted: QueryDict) -> None:
 
 
 def _order_in(posted: QueryDict, title: str) -> Order:
-    message = cleaning.prose(posted.get("message", ""))
+    message = cleaning.prose(posted, "message")
     if not cleaning.trimmed(message):
         raise ValidationError(_("Write a commit message."))
     if len(message) > _MESSAGE_LIMIT:

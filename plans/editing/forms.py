@@ -82,5 +82,5 @@ def _line(posted: QueryDict, name: str, before: str) -> str:
 
 def _text(posted: QueryDict, name: str, before: str) -> str:
     """A browser changes line ends, which is no edit: it would make an approval lapse."""
-    typed = cleaning.prose(posted.get(name, ""))
+    typed = cleaning.prose(posted, name)
     return before if typed == cleaning.lines(before) else typed

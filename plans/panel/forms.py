@@ -58,7 +58,7 @@ class AnswerForm:
 
 
 def comment(request: HttpRequest) -> CommentForm:
-    text = cleaning.prose(request.POST.get("text", ""))
+    text = cleaning.prose(request.POST, "text")
     if not text:
         raise ValidationError(_("Write a comment first. Files cannot be sent without one."))
     _check_length(text)
@@ -74,20 +74,11 @@ def reply(request: HttpRequest) -> AnswerForm:
     except (msgspec.DecodeError, ValueError):
         raise ValidationError(_("The form is incomplete. Reload the panel and answer again.")) from None
     answers = {
-        question.id: Answer(
-            tuple(data.getlist(f"choice:{question.id}")), cleaning.prose(data.get(f"text:{question.id}", ""))
-        )
+        question.id: Answer(tuple(data.getlist(f"choice:{question.id}")), cleaning.prose(data, f"text:{question.id}"))
         for question in seen.questions
     }
-    return AnswerForm(
-        seen,
-        data.get("after", ""),
-        verdict,
-        cleaning.prose(data.get("text", "")),
-        _files(request),
-        answers,
-        _to(request),
-    )
+    note = cleaning.prose(data, "text")
+    return AnswerForm(seen, data.get("after", ""), verdict, note, _files(request), answers, _to(request))
 
 
 def check_reply(reply: AnswerForm) -> None:

@@ -19,7 +19,7 @@ def answer(ask: AgentAsk, posted: QueryDict) -> AgentAnswer:
     if ask.kind == "question":
         given = tuple(_question(each, place, posted) for place, each in enumerate(ask.questions))
         return AgentAnswer("allow", answers=given)
-    text = _within_limit("\n\n".join(filter(None, [*_line_notes(ask, posted), cleaning.prose(posted.get("text", ""))])))
+    text = _within_limit("\n\n".join(filter(None, [*_line_notes(ask, posted), cleaning.prose(posted, "text")])))
     button = posted.get("do", "")
     if button == asks.DENY:
         if ask.kind == "review" and not text:
@@ -34,7 +34,7 @@ def answer(ask: AgentAsk, posted: QueryDict) -> AgentAnswer:
 
 
 def reply(posted: QueryDict) -> str:
-    if text := _within_limit(cleaning.prose(posted.get("text", ""))):
+    if text := _within_limit(cleaning.prose(posted, "text")):
         return text
     raise ValidationError(_("Write something first."))
 
@@ -43,7 +43,7 @@ def notes_on_changes(posted: QueryDict) -> str:
     """One message. `static/pages/changes.js` writes each note's file, line and code into its field's name."""
     notes = []
     for name in posted:
-        if name.startswith("line:") and (note := cleaning.prose(posted.get(name, ""))):
+        if name.startswith("line:") and (note := cleaning.prose(posted, name)):
             try:
                 path, number, is_removed, code = msgspec.json.decode(
                     name[len("line:") :], type=tuple[str, int, bool, str]
@@ -58,13 +58,12 @@ def notes_on_changes(posted: QueryDict) -> str:
             notes.append(f"{place}\n> {code[:_QUOTE_LIMIT]}\n{note}".replace("\0", ""))
     if not notes:
         return reply(posted)
-    return _within_limit(
-        "\n\n".join(filter(None, [_("Notes on your changes:"), *notes, cleaning.prose(posted.get("text", ""))]))
-    )
+    parts = [_("Notes on your changes:"), *notes, cleaning.prose(posted, "text")]
+    return _within_limit("\n\n".join(filter(None, parts)))
 
 
 def _question(question: AgentQuestion, place: int, posted: QueryDict) -> QuestionAnswer:
-    chosen, text = posted.getlist(f"choice:{place}"), _within_limit(cleaning.prose(posted.get(f"text:{place}", "")))
+    chosen, text = posted.getlist(f"choice:{place}"), _within_limit(cleaning.prose(posted, f"text:{place}"))
     selected = tuple(each.label for number, each in enumerate(question.options) if str(number) in chosen)
     if not (selected or text):
         raise ValidationError(_("Answer every question."))
@@ -76,7 +75,7 @@ def _question(question: AgentQuestion, place: int, posted: QueryDict) -> Questio
 def _line_notes(ask: AgentAsk, posted: QueryDict) -> list[str]:
     notes = []
     for number, line in enumerate(ask.lines[:NOTED_LINES], 1):
-        if note := cleaning.prose(posted.get(f"line:{number}", "")):
+        if note := cleaning.prose(posted, f"line:{number}"):
             heading = _("On line %(number)s of the plan:") % {"number": number}
             notes.append(f"{heading}\n> {line[:_QUOTE_LIMIT]}\n{note}")
     return notes

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
@@ -84,9 +86,9 @@ def lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").strip()
 
 
-def prose(text: str) -> str:
+def prose(posted: Mapping[str, Any], name: str) -> str:
     """What was typed into a form's text box, without the NUL that a database would refuse."""
-    return lines(text.replace("\0", ""))
+    return lines(posted.get(name, "").replace("\0", ""))
 
 
 def incomplete_form() -> ValidationError:
