@@ -20,7 +20,7 @@ class Sourced(models.Model):
 
 
 class OfAPlan(Sourced):
-    """It names its plan by id, so that it outlasts the cache."""
+    """It names its plan by id, and so needs no other row of the cache."""
 
     role_id = models.CharField(_("persona id"), max_length=wire.ID_LIMIT)
     plan_id = models.CharField(_("plan id"), max_length=wire.ID_LIMIT)

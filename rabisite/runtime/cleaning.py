@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
@@ -82,6 +84,15 @@ def origins(text: str) -> str:
 def lines(text: str) -> str:
     """Trimmed text with one kind of line break."""
     return text.replace("\r\n", "\n").replace("\r", "\n").removeprefix("\ufeff").strip()
+
+
+def prose(posted: Mapping[str, Any], name: str) -> str:
+    """What was typed into a form's text box, without the NUL that a database would refuse."""
+    return lines(posted.get(name, "").replace("\0", ""))
+
+
+def incomplete_form() -> ValidationError:
+    return ValidationError(_("The form is incomplete. Reload the page and try again."))
 
 
 def words_of(text: str) -> list[str]:
