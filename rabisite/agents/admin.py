@@ -1,9 +1,4 @@
-from django.contrib import admin
-
 from rabisite.agents.models import Bridge
-from rabisite.runtime.admin import ReadOnlyAdmin
+from rabisite.runtime.admin import read_only
 
-
-@admin.register(Bridge)
-class BridgeAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "origins", "version", "objection"]
+read_only(Bridge, list_display=["__str__", "origins", "version", "objection"])

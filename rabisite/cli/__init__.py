@@ -172,9 +172,10 @@ def restore(file: str) -> None:
     """Replace everything that rabisite keeps with the backup FILE, while it is stopped. Alone, list the daily ones."""
     startup.set_up(migrate=False)
     from rabisite.cli import backups
+    from rabisite.runtime import daily_backups
 
     if not file.strip():
-        raise StartError(f"Name a backup. {backups.advice()}")
+        raise StartError(f"Name a backup. {daily_backups.advice()}")
     backups.restore(_path(file))
 
 

@@ -23,7 +23,7 @@ from rabisite.access.models import PushSubscription, SignInLink
 from rabisite.agents import dsh
 from rabisite.builtin.models import Event
 from rabisite.cli import startup
-from rabisite.runtime import backup_file, daily_backups, database_copy, leases, outages, own_program
+from rabisite.runtime import backup_file, daily_backups, database_copy, leases, outages
 from rabisite.runtime.backup_file import DATABASE, FORMAT, MANIFEST
 from rabisite.runtime.datadir import StartError
 from rabisite.runtime.models import Lease
@@ -43,14 +43,6 @@ def write(file: Path) -> None:
                 database_copy.migrate(alias, str(file))
                 database_copy.copy("default", alias, _LEFT_OUT)
             backup_file.pack(database, file)
-
-
-def advice() -> str:
-    """Which command brings the data back."""
-    if not (daily := daily_backups.newest_first()):
-        return f"There is no daily backup in {daily_backups.folder()}. Run `rabisite restore FILE` with your own."
-    commands = [own_program.typed("restore", str(each)) for each in daily]
-    return "\n  ".join(["Stop rabisite, and run one of these. The first has the newest daily backup:", *commands])
 
 
 def restore(file: Path) -> None:
@@ -148,6 +140,6 @@ def _plain_errors(failure: str) -> Iterator[None]:
         yield
     except (OSError, DatabaseError) as error:
         if outages.is_damage(error):
-            raise StartError(f"{failure}: the database is damaged. {advice()}") from None
+            raise StartError(f"{failure}: the database is damaged. {daily_backups.advice()}") from None
         cause = "the disk is full" if outages.is_full_disk(error) else getattr(error, "strerror", None) or error
         raise StartError(f"{failure} ({cause}).") from None

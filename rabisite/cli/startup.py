@@ -48,9 +48,9 @@ def set_up(*, migrate: bool = True, may_be_broken: bool = False) -> None:
 
 
 def damaged() -> StartError:
-    from rabisite.cli import backups
+    from rabisite.runtime import daily_backups
 
-    return StartError(f"The database is damaged. {backups.advice()}")
+    return StartError(f"The database is damaged. {daily_backups.advice()}")
 
 
 def open_database() -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.runtime import backup_file, options, outages, services
+from rabisite.runtime import backup_file, options, outages, own_program, services
 from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.options import Between, Option
 
@@ -87,3 +87,11 @@ def _copy(source: Path, copy: Path) -> None:
         database.execute("PRAGMA secure_delete = ON")
         for table in _SIGN_INS:
             database.execute(f"DELETE FROM {table}")
+
+
+def advice() -> str:
+    """Which command brings the data back."""
+    if not (daily := newest_first()):
+        return f"There is no daily backup in {folder()}. Run `rabisite restore FILE` with your own."
+    commands = [own_program.typed("restore", str(each)) for each in daily]
+    return "\n  ".join(["Stop rabisite, and run one of these. The first has the newest daily backup:", *commands])

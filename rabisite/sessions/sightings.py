@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from rabisite.runtime.strings import Json
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.todos import Stored
-from rabisite.sessions.values import Json
 
 
 class Activity(StrEnum):

@@ -1,11 +1,10 @@
 """Small types that reports of every agent share. Pure."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta
 
-Json = dict[str, Any]
 Number = Annotated[int, Meta(ge=-1, le=2**53)]
 Milliseconds = Annotated[float, Meta(ge=0, le=32e12)]
 

@@ -1,9 +1,9 @@
 from django.contrib import admin
 
-from rabisite.runtime.admin import ModelAdmin, ReadOnlyAdmin
+from rabisite.runtime.admin import ModelAdmin, ReadOnlyAdmin, read_only
 from rabisite.tools.models import Briefing, HookRecord, RequiredPersona
 
-admin.site.register(Briefing, ReadOnlyAdmin)
+read_only(Briefing)
 
 
 @admin.register(HookRecord)

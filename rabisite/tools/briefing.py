@@ -1,9 +1,9 @@
 """The plan context in a hook's answer. It stays in the conversation, so it is repeated only after a change."""
 
 from rabisite.manager import key_of, wire
+from rabisite.runtime.strings import Json
 from rabisite.sessions.models import Session
 from rabisite.sessions.terminals.replies import HookReply
-from rabisite.sessions.values import Json
 from rabisite.tools import config, schemas
 from rabisite.tools import context as plan_context
 from rabisite.tools.models import Briefing

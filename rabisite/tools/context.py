@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
 from urllib.parse import quote
 
 from django.db.models import Count
@@ -15,9 +14,8 @@ from plans.sidebar import board_sync
 from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db
+from rabisite.runtime.strings import Json
 from rabisite.tools import config
-
-Json = dict[str, Any]
 
 BOARD = "context"
 CLEARED = "[Rabi plan context]\nNo plan is bound to this session any more. Disregard the earlier plan context."

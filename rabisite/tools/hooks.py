@@ -13,11 +13,11 @@ from rabisite import manager
 from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import Cause, ManagerError, wire
 from rabisite.runtime import db
+from rabisite.runtime.strings import Json
 from rabisite.tools import breaker, config, records, required
 from rabisite.tools.models import HookRecord, RequiredPersona
 
 Outcome = HookRecord.Outcome
-Json = dict[str, Any]
 
 STAGES = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
 BODY_LIMIT = 256 * 1024  # the Manager's
@@ -54,7 +54,9 @@ async def run(bridge: BridgeLink | None, event: HookEvent) -> Effect:
     record.tool_name, record.call_id = (str(event.details.get(name, ""))[:100] for name in ("toolName", "toolUseId"))
     record.outcome = Outcome.CANCELLED
     try:
-        persona = bridge and await db.read(required.find, event.session_id)
+        persona = None
+        if bridge:
+            persona = await db.read(required.find, event.session_id)
         effect, reply = await _send_to_manager(event, record)
         if persona:
             return await _held_to(persona, event, effect, reply, record)

@@ -2,7 +2,6 @@
 
 import contextlib
 from dataclasses import dataclass, field
-from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
@@ -15,14 +14,13 @@ from plans.writing import service
 from rabisite import manager
 from rabisite.manager import Api, FetchedPlan, ManagerError, key_of, wire
 from rabisite.runtime import address, db
+from rabisite.runtime.strings import Json
 from rabisite.sessions import events, inbox, writer
 from rabisite.sessions.inbox import Inbox
 from rabisite.sessions.models import Session
 from rabisite.tools import bound, numbering, schemas, tool_messages, tools, waiting
 from rabisite.tools.requests import InvalidArguments, with_lists
 from rabisite.tools.tool_messages import RESULT_BYTES, News, OpenPlan, size_of
-
-Json = dict[str, Any]
 
 _TRIES = 5
 _STEP_ALIASES = {"completed": "done", "complete": "done", "in progress": "in_progress", "started": "in_progress"}

@@ -13,9 +13,9 @@ from rabisite import manager
 from rabisite.agents.dsh import BridgeLink
 from rabisite.manager import ManagerError, key_of, wire
 from rabisite.runtime import db, paths
+from rabisite.runtime.strings import Json
 from rabisite.tools.requests import InvalidArguments, with_lists
 
-Json = dict[str, Any]
 Id = Annotated[str, Meta(max_length=wire.ID_LIMIT)]
 
 _WRITERS = ("write", "edit", "bash", "pwsh", "powershell", "terminal", "terminal_open", "terminal_send")
@@ -87,7 +87,7 @@ async def _record(session_id: str, cwd: str, call_id: str, asked: _ResourcesCall
     role_id, plan_id = asked.role_id or target.role_id, asked.plan_id or target.plan_id
     if not (role_id and plan_id):
         raise InvalidArguments("This session is not on exactly one current plan. Use select first.")
-    step_id = asked.step_id
+    step_id = asked.step_id or ""
     if (role_id, plan_id) == (target.role_id, target.plan_id):
         step_id = step_id or target.step_id
     key = await _verified(session_id, role_id, plan_id, step_id)

@@ -14,12 +14,12 @@ from rabisite.access.roles import Caller
 from rabisite.clients import payloads, site_access
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, paths, rendering, replies, tasks
+from rabisite.runtime.strings import Json
 from rabisite.sessions import local_agents, messages
 from rabisite.sessions.local.agent import HookCall, HookOutput
 from rabisite.sessions.terminals import hooks, waiters
 from rabisite.sessions.turns import recording
 from rabisite.sessions.usage import report
-from rabisite.sessions.values import Json
 from rabisite.tools import planning, schemas, tools, turns
 
 logger = logging.getLogger(__name__)

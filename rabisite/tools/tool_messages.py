@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.db import transaction
 
@@ -11,11 +10,10 @@ from plans.models import PlanKey
 from rabisite.manager import wire
 from rabisite.runtime import db, pictures
 from rabisite.runtime.pictures import Pictures
+from rabisite.runtime.strings import Json
 from rabisite.sessions import inbox, messages
 from rabisite.sessions.inbox import Inbox
 from rabisite.sessions.models import Message
-
-Json = dict[str, Any]
 
 RESULT_BYTES = 9000  # Codex cuts the middle out of a longer result.
 

@@ -11,13 +11,12 @@ from rabisite.manager import ManagerError, Relayed, RelayRequest, Reply, wire
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.pictures import Picture
+from rabisite.runtime.strings import Json
 from rabisite.sessions import senders
 from rabisite.sessions.turns import recording
 from rabisite.tools import context, images, requests, resources
 from rabisite.tools.requests import InvalidArguments
 from rabisite.tools.schemas import API, RESOURCES, SEND, THREADS
-
-Json = dict[str, Any]
 
 REPLY_LIMIT = 512 * 1024
 

@@ -2,21 +2,19 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 from plans import config, topics
 from plans.feedback import delivery, requests, wording
 from plans.models import PlanKey, PlanRequest
 from rabisite.manager import decisions
 from rabisite.runtime import live
+from rabisite.runtime.strings import Json
 from rabisite.sessions import topics as host_topics
 from rabisite.sessions.inbox import Inbox
 from rabisite.sessions.models import Message
 from rabisite.tools import tool_messages
 from rabisite.tools.requests import InvalidArguments
 from rabisite.tools.tool_messages import News, OpenPlan
-
-Json = dict[str, Any]
 
 AFTER = {
     "approved": "Go on with the step.",

@@ -12,11 +12,11 @@ from rabisite.clients import site_access
 from rabisite.manager import wire
 from rabisite.runtime.files import replace_file
 from rabisite.runtime.offloading import in_thread
+from rabisite.runtime.strings import Json
 from rabisite.sessions.conversation import OUTPUT_LIMIT
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.local import clients
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.values import Json
 
 _RETOLD_MESSAGES, _RETOLD_LENGTH = 40, 12_000
 _RETELLING = "Earlier in this conversation, which you may not have:"

@@ -11,9 +11,9 @@ import msgspec
 from rabisite.agents.acp import transcripts
 from rabisite.agents.acp.tokens import Report
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
+from rabisite.runtime.strings import Json
 from rabisite.sessions import agents
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.values import Json
 
 _AROUND_A_MODEL = re.compile(r"^\$runtime\|.*\||\([\w-]+\)$")  # Qwen Code says `$runtime|openai|gpt-5(openai)`.
 

@@ -8,8 +8,8 @@ from django.utils import timezone
 from rabisite.agents.shared.records import Said, blocks_in, content_of, from_the_site, object_at, text_at
 from rabisite.agents.shared.transcript_file import TranscriptFiles
 from rabisite.manager import wire
+from rabisite.runtime.strings import Json
 from rabisite.sessions.conversation import CallResult, ToolCall
-from rabisite.sessions.values import Json
 
 
 def add(path: str, role: str, block: Json) -> None:

@@ -11,11 +11,11 @@ from rabisite.agents.claude.transcripts import TRANSCRIPTS
 from rabisite.agents.shared import command_hooks, transcript_file
 from rabisite.machine import repositories
 from rabisite.runtime import paths
+from rabisite.runtime.strings import Json
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.commands import CommandSetting
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import FoundTranscript, Sighting, TranscriptFacts
-from rabisite.sessions.values import Json
 
 
 class ClaudeCode(LocalAgent):

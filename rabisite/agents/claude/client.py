@@ -11,12 +11,12 @@ from rabisite.agents.claude.transcripts import TRANSCRIPTS
 from rabisite.agents.shared.records import blocks_in, content_of, text_at
 from rabisite.manager import wire
 from rabisite.runtime.files import replace_file
+from rabisite.runtime.strings import Json
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local import clients
 from rabisite.sessions.local.clients import TOOL_SERVER, AgentClient, TurnListener
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.values import Json
 
 _HEADLESS = ("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json")
 

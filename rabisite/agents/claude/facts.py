@@ -9,9 +9,9 @@ from rabisite.agents.shared import transcript_bytes
 from rabisite.agents.shared.prompts import title_in
 from rabisite.agents.shared.records import blocks_in, content_of, object_at, text_at, text_of, texts_in, time_of
 from rabisite.agents.shared.transcript_bytes import Transcript
+from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.sightings import CallEnd, TranscriptFacts, TurnEnd
-from rabisite.sessions.values import Json
 
 _REACH = 512 * 1024
 

@@ -8,9 +8,9 @@ from rabisite.agents.claude import permissions, prompts, todo_tools
 from rabisite.agents.shared import command_hooks
 from rabisite.agents.shared.command_hooks import Payload
 from rabisite.clients import site_access
+from rabisite.runtime.strings import Json
 from rabisite.sessions import envelopes, events
 from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
-from rabisite.sessions.values import Json
 
 _SHOWN_LIMIT = 1000
 

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from rabisite.agents.shared import command_hooks
 from rabisite.agents.shared.records import text_at
+from rabisite.runtime.strings import Json
 from rabisite.sessions import asks
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
-from rabisite.sessions.values import Json
 
 QUESTION_TOOL, PLAN_TOOL = "AskUserQuestion", "ExitPlanMode"
 # These change only the session's own plan, and cannot approve it. So Claude Code need not ask about each.

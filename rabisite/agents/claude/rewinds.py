@@ -8,7 +8,7 @@ from typing import Any
 
 from rabisite.agents.shared.records import blocks_in, content_of
 from rabisite.agents.shared.transcript_file import Row
-from rabisite.sessions.values import Json
+from rabisite.runtime.strings import Json
 
 
 def without_old_branches(rows: Iterable[Row]) -> Iterator[Row]:

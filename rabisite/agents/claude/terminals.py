@@ -12,10 +12,11 @@ from rabisite.agents.claude.facts import home_of
 from rabisite.agents.shared.records import object_in
 from rabisite.clients import processes
 from rabisite.manager import wire
+from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import Activity, Sighting, TranscriptFacts, TurnEnd
-from rabisite.sessions.values import Json, Milliseconds, moment
+from rabisite.sessions.values import Milliseconds, moment
 
 _FILE_LIMIT = 256 * 1024
 _CLOCK_SLACK_SECONDS = 60

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.todos import Stored
-from rabisite.sessions.values import Json
 
 
 def after(tool: str, given: Json, result: Any, stored: Stored) -> Stored:

@@ -15,8 +15,8 @@ from rabisite.agents.shared.records import (
     texts_in,
 )
 from rabisite.agents.shared.transcript_file import Row, TranscriptFiles
+from rabisite.runtime.strings import Json
 from rabisite.sessions.conversation import OUTPUT_LIMIT, CallResult, ToolCall
-from rabisite.sessions.values import Json
 
 _HOOK = "Stop hook feedback:\n"
 

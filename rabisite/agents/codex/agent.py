@@ -10,12 +10,12 @@ from rabisite.agents.codex.transcripts import TRANSCRIPTS
 from rabisite.agents.shared import command_hooks, transcript_file
 from rabisite.agents.shared.records import text_at
 from rabisite.runtime import paths
+from rabisite.runtime.strings import Json
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.clients import AgentClient, TurnListener
 from rabisite.sessions.local.commands import CommandSetting
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import FoundTranscript, Sighting, TranscriptFacts
-from rabisite.sessions.values import Json
 
 
 class Codex(LocalAgent):

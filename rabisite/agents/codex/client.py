@@ -9,6 +9,7 @@ from rabisite.agents.codex.settings import SETTINGS
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.agents.shared.rpc import RpcClient
 from rabisite.runtime.racing import race
+from rabisite.runtime.strings import Json
 from rabisite.sessions import asks, todos
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.errors import AgentError, Fault
@@ -16,7 +17,6 @@ from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local import clients
 from rabisite.sessions.local.clients import TOOL_SERVER, TurnListener
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.values import Json
 
 _ENDINGS = {"completed": "completed", "interrupted": "aborted"}
 _ASKING = ("item/tool/requestUserInput", "item/commandExecution/requestApproval", "item/fileChange/requestApproval")

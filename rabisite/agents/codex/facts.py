@@ -12,10 +12,10 @@ from rabisite.agents.shared import transcript_bytes, transcript_file
 from rabisite.agents.shared.prompts import title_in
 from rabisite.agents.shared.records import object_at, text_at, time_of
 from rabisite.agents.shared.transcript_bytes import MIB, Transcript
+from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.sightings import TranscriptFacts, TurnEnd
-from rabisite.sessions.values import Json
 
 _REACH = MIB // 2
 

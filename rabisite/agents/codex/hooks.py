@@ -4,10 +4,10 @@ from rabisite.agents.codex.settings import QUESTION_TOOL
 from rabisite.agents.codex.transcripts import typed_in
 from rabisite.agents.shared import command_hooks
 from rabisite.agents.shared.command_hooks import Payload
+from rabisite.runtime.strings import Json
 from rabisite.sessions import asks, events, todos
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
-from rabisite.sessions.values import Json
 
 
 def read(given: Json, surface: str) -> HookCall | HookOutput:

@@ -7,10 +7,10 @@ from typing import Any
 from rabisite.agents.codex.tool_calls import arguments_of
 from rabisite.agents.shared.records import text_at
 from rabisite.manager import key_of
+from rabisite.runtime.strings import Json
 from rabisite.sessions import asks
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
 from rabisite.sessions.sightings import TranscriptFacts
-from rabisite.sessions.values import Json
 
 # Bookkeeping, or drawn in another place.
 _NOT_ARGUMENTS = {

@@ -15,8 +15,8 @@ from typing import Any
 from rabisite import __version__, manager
 from rabisite.manager import wire
 from rabisite.runtime.offloading import in_thread
+from rabisite.runtime.strings import Json
 from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.values import Json
 
 _SOCKET = "app-server-control/app-server-control.sock"
 _VISIT_SECONDS = 8

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from rabisite.agents.shared.records import object_in, text_at
+from rabisite.runtime.strings import Json
 from rabisite.sessions.conversation import OUTPUT_LIMIT, CallResult
-from rabisite.sessions.values import Json
 
 CALLS = ("function_call", "custom_tool_call")
 RESULTS = ("function_call_output", "custom_tool_call_output")

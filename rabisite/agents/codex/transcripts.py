@@ -10,11 +10,11 @@ from rabisite.agents.shared import prompts
 from rabisite.agents.shared.records import Said, blocks_in, from_the_site, object_at, text_at, text_of, texts_in
 from rabisite.agents.shared.transcript_bytes import Transcript
 from rabisite.agents.shared.transcript_file import Row, TranscriptFiles
+from rabisite.runtime.strings import Json
 from rabisite.sessions.conversation import CallResult, ToolCall
-from rabisite.sessions.values import Json
 
 _PREAMBLE = prompts.preamble_of(
-    "environment_context|user_instructions|turn_aborted|hook_prompt|subagent_notification|user_shell_command"
+    r"ide_\w+|environment_context|user_instructions|turn_aborted|hook_prompt|subagent_notification|user_shell_command"
 )
 _EDITOR, _REQUEST = "# Context from my IDE setup", "## My request for Codex:"
 _HOOK = re.compile(r"<hook_prompt[^>]*>(.*)</hook_prompt>", re.DOTALL)

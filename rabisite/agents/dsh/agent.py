@@ -11,13 +11,13 @@ from rabisite.agents.dsh.installer import BridgeInstaller
 from rabisite.agents.dsh.models import KEY, Bridge
 from rabisite.manager import wire
 from rabisite.runtime import db, peers, preferences, tasks
+from rabisite.runtime.strings import Json
 from rabisite.sessions import envelopes, message_cards
 from rabisite.sessions.agents import Agent
 from rabisite.sessions.conversation import Excerpt, Trace, TranscriptPage
 from rabisite.sessions.drivers import AgentOffer, Driver
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Request, Session
-from rabisite.sessions.values import Json
 
 T = TypeVar("T")
 

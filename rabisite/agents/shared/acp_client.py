@@ -8,13 +8,13 @@ from acp import PROTOCOL_VERSION
 from rabisite import __version__
 from rabisite.agents.shared.records import blocks_in, text_at
 from rabisite.agents.shared.rpc import RpcClient
+from rabisite.runtime.strings import Json
 from rabisite.sessions import asks, todos
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local.clients import TurnListener
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.values import Json
 
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 _THE_MODELS = ("agent_message_chunk", "agent_thought_chunk", "tool_call")

@@ -6,9 +6,9 @@ from typing import Any
 from rabisite import manager
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning
+from rabisite.runtime.strings import Json
 from rabisite.sessions import events
 from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
-from rabisite.sessions.values import Json
 
 TEXT_LIMIT = 9800  # They cut a hook's text at about 10,000.
 

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from rabisite import manager
+from rabisite.runtime.strings import Json
 from rabisite.sessions import envelopes
-from rabisite.sessions.values import Json
 
 Said = dict[str, Any]  # the fields of a `conversation.Entry`
 

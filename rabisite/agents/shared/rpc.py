@@ -8,9 +8,9 @@ from acp import RequestError
 from acp.connection import Connection
 
 from rabisite.agents.shared.records import as_object
+from rabisite.runtime.strings import Json
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.clients import AgentClient
-from rabisite.sessions.values import Json
 
 _FAULTS = {-32000: Fault.SIGNED_OUT}
 

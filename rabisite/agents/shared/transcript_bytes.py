@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO
 
 from rabisite.agents.shared.records import object_in
+from rabisite.runtime.strings import Json
 from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.values import Json
 
 MIB = 1024 * 1024
 REACH = 16 * MIB  # how far back one read looks

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from rabisite.agents.shared import transcript_bytes
 from rabisite.agents.shared.records import Said, object_in, time_of
 from rabisite.agents.shared.transcript_bytes import Transcript
+from rabisite.runtime.strings import Json
 from rabisite.sessions import envelopes
 from rabisite.sessions.conversation import (
     ABSENT,
@@ -28,7 +29,6 @@ from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.agent import Transcripts
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import FoundTranscript, TranscriptFacts
-from rabisite.sessions.values import Json
 
 Row = tuple[int, Json]  # a line's offset, and what it holds
 

@@ -12,6 +12,7 @@ from typing import ClassVar
 import psutil
 
 from rabisite.clients import processes
+from rabisite.runtime.strings import Json
 from rabisite.sessions import events
 from rabisite.sessions.agents import Agent
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
@@ -24,7 +25,6 @@ from rabisite.sessions.local.scanning import FileRead, FileToRead
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import FoundTranscript, Sighting, TranscriptFacts
 from rabisite.sessions.todos import Stored
-from rabisite.sessions.values import Json
 
 
 @dataclass(frozen=True)

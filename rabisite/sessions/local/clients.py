@@ -7,13 +7,13 @@ from typing import Protocol
 from django.conf import settings
 
 from rabisite.runtime import own_program
+from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local.commands import Command
 from rabisite.sessions.local.process import AgentProcess
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.values import Json
 
 TOOL_SERVER = "rabisite"
 

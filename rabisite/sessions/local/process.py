@@ -20,8 +20,8 @@ from rabisite import manager
 from rabisite.clients import keeper, processes
 from rabisite.manager import wire
 from rabisite.runtime.offloading import in_thread
+from rabisite.runtime.strings import Json
 from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.values import Json
 
 # In the agent's environment. It proves that a process with a recorded id is still that run's.
 MARK = "RABISITE_RUN"

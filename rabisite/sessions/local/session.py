@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from rabisite.runtime.strings import Json
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.states import Status
 from rabisite.sessions.todos import Stored
-from rabisite.sessions.values import Json
 
 
 @dataclass

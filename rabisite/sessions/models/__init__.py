@@ -5,19 +5,3 @@ from rabisite.sessions.models.runs import Run
 from rabisite.sessions.models.sessions import Session, Whereabouts
 from rabisite.sessions.models.turns import Span, Turn
 from rabisite.sessions.models.usage import Bookmark, ModelReply, Spending
-
-__all__ = [
-    "Bookmark",
-    "Host",
-    "Machine",
-    "Message",
-    "ModelReply",
-    "Request",
-    "Run",
-    "Session",
-    "Span",
-    "Spending",
-    "Turn",
-    "Whereabouts",
-    "message_changed",
-]

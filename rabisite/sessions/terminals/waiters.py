@@ -15,10 +15,10 @@ from django.utils import timezone
 
 from rabisite.clients import site_access
 from rabisite.runtime import db, live, tasks
+from rabisite.runtime.strings import Json
 from rabisite.sessions import answers, catalogue, events, local_agents, message_cards, requests, topics, writer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Request, Session, Whereabouts
-from rabisite.sessions.values import Json
 
 AGAIN: Json = {"again": True}
 
