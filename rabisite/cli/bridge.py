@@ -45,5 +45,5 @@ def add(home: Path, *, autostart: bool, disable_reference: bool, site: Site | No
         click.echo("If DSH is running, it loads the bridge by itself: reload its page.")
     if not site:
         click.echo("DSH starts rabisite." if autostart else "Keep `rabisite serve` running beside DSH.")
-    for finding in dsh.build_findings():
+    for finding in dsh.build_findings(home):
         click.echo(finding.text)

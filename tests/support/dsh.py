@@ -12,7 +12,7 @@ import httpx
 from tests.support.paths import ROOT
 from tests.support.waiting import until
 
-REPAIR = ROOT / "rabisite" / "agents" / "dsh" / "install" / "repair-0.2.1rc2.yml"
+REPAIR = ROOT / "rabisite" / "agents" / "dsh" / "bridge" / "repair-0.2.1rc2.yml"
 # The first needs a download. The others would add to what is sent to DeepSeek.
 OFF = ("office-to-pdf", "session-log-deepseek", "plugin-package-inventory-deepseek")
 

@@ -16,28 +16,25 @@ from rabisite.runtime import own_program
 from rabisite.runtime.datadir import StartError
 from rabisite.sessions.models import Host
 
-REPAIR = Path(install.__file__).with_name("repair-0.2.1rc2.yml")
-
+_REPAIR = "repair-0.2.1rc2.yml"  # It is installed with the bridge, where its path outlasts an upgrade.
 _BROKEN_BUILD = "deepseek_harness_runtime_bin-0.2.1rc2.dist-info"
 
 
 def findings() -> Iterator[Finding]:
-    bridges = list(Bridge.objects.all())
-    for bridge in bridges:
+    for bridge in Bridge.objects.all():
         yield from (Finding(state, f"{bridge.host}: {text}") for state, text in _of_bridge(bridge))
-    if bridges:  # Whoever has not connected DSH needs no advice on starting it.
-        yield from build_findings(*(each.executable for each in bridges))
+        if bridge.host.is_here:
+            yield from build_findings(Path(bridge.host.home), bridge.executable)
 
 
-def build_findings(*executables: str) -> list[Finding]:
+def build_findings(home: Path, executable: str = "") -> list[Finding]:
     """Recognises the build by its package, beside a bridged host's program, `dsh` on PATH, or rabisite."""
-    programs = [*executables, shutil.which("dsh"), str(Path(sys.prefix, "bin"))]
+    programs = [executable, shutil.which("dsh"), str(Path(sys.prefix, "bin"))]
     if not any(map(_is_broken_build, filter(None, programs))):
         return []
     text = _("DSH's PyPI build 0.2.1rc2 shows only “Failed to load plugins” unless it is started so: %(command)s")
-    return [
-        Finding("warning", text % {"command": own_program.quoted("dsh", "--profile", "web", "--patch", str(REPAIR))})
-    ]
+    command = own_program.quoted("dsh", "--profile", "web", "--patch", str(install.copies(home)[0] / _REPAIR))
+    return [Finding("warning", text % {"command": command})]
 
 
 def fault_of_bridge(host: Host) -> str:
