@@ -145,7 +145,7 @@ def test_a_second_config_folder_is_connected_beside_the_first_and_each_goes_alon
     assert said.count("Its MCP server is installed") == 2
     page, rows = site.page("/settings/", as_owner=True), ".found-agents > [data-agent=claude]"
     assert page.texts(f"{rows} code") == [str(home / ".claude"), str(work)]
-    page = site.submit(page, f"{rows} [data-key=disconnect]", as_owner=True)
+    page = site.submit(page, f"{rows}:first-child [data-key=disconnect]", as_owner=True)
     assert page.texts(f"{rows} code") == [str(work)]
     assert parsed(home / FILES["claude"][0]) == {}
     assert "Stop" in parsed(work / "settings.json")["hooks"]

@@ -40,10 +40,10 @@ def test_the_owner_connects_an_agent_that_was_found_and_sees_its_first_session(h
     site = start_site()
     page = until(lambda: (now := site.page("/", as_owner=True)).all("#found-agents") and now)
     assert "Codex" not in page.text("#found-agents")
-    named = page.texts("[data-key=claude] code")
+    named = page.texts("[data-agent=claude] code")
     assert str(home) not in site.page("/").source
     assert site.http.post("/connect/", data={"agent": "claude"}).status_code == 403
-    assert "Connected" in site.submit(page, "[data-key=claude] form", as_owner=True, agent="claude").text("li")
+    assert "Connected" in site.submit(page, "[data-agent=claude] form", as_owner=True, agent="claude").text("li")
     assert sorted(map(str, (home / "claude").iterdir())) == sorted(named)
     assert "Codex" not in call_command(site.folder, "doctor").stdout
     hook(site, hook_event_name="UserPromptSubmit", prompt="Prune the trees")
@@ -61,7 +61,7 @@ def test_a_broken_settings_file_is_named_and_left_alone(home, start_site):
 def test_dsh_is_connected_in_the_files_that_the_page_names(home, start_site):
     (home / "dsh").mkdir()
     site = start_site()
-    named = site.page("/settings/", as_owner=True).texts("[data-key=dsh] code")
+    named = site.page("/settings/", as_owner=True).texts("[data-agent=dsh] code")
     site.owner.post("/connect/", data={"agent": "dsh"})
     written = [str(each) for each in (home / "dsh").rglob("*") if each.is_file()]
     assert written

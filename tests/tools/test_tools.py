@@ -1,6 +1,5 @@
 """Tool calls, from a bridge through the running site to a Manager."""
 
-import base64
 import json
 
 import pytest
@@ -57,7 +56,7 @@ def test_any_method_path_and_body_go_as_given_with_the_verified_identity(host, r
     [
         (b"", "application/json", {}),
         ("你好".encode(), "text/markdown", {"text": "你好"}),
-        (b"\x89PNG", "image/png", {"contentType": "image/png", "contentBase64": base64.b64encode(b"\x89PNG").decode()}),
+        (b"\x89ZIP", "application/zip", {"contentType": "application/zip", "contentBase64": "iVpJUA=="}),
     ],
 )
 def test_a_reply_that_is_not_json_is_wrapped(host, rabi, content, kind, body):
