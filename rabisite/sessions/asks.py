@@ -24,7 +24,7 @@ class AlwaysChoice(wire.Wire, frozen=True):
     kind: Literal["rule", "folder", "edits", "session"]
     value: Any  # It goes back to the agent as it came.
     text: str = ""
-    scope: Literal["", "session", "project", "user"] = ""
+    scope: Literal["", "process", "session", "project", "user"] = ""
 
 
 class AgentOption(wire.Wire, frozen=True):

@@ -25,7 +25,13 @@ _CHOICES = {
     "edits": _("Allow, and accept all edits"),
     "session": _("Allow for this session"),
 }
-_SCOPES = {"session": _("in this session"), "project": _("in this project"), "user": _("everywhere"), "": ""}
+_SCOPES = {
+    "": "",
+    "process": _("until the agent quits"),
+    "session": _("in this session"),
+    "project": _("in this project"),
+    "user": _("everywhere"),
+}
 
 
 @register.filter
