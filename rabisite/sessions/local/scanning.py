@@ -30,7 +30,7 @@ class FileRead(msgspec.Struct):
     version: str
     position: int
     state: str
-    cwd: str
+    folders: dict[str, str]  # by session
     replies: list[UsedTokens]
 
 
@@ -72,7 +72,10 @@ def read_lines(wanted: FileToRead, file: IO[bytes], reader: LineReader) -> FileR
                 if used and used.is_countable:
                     replies[used.key] = used  # A reply's last row has its whole count.
     state = msgspec.json.encode(reader).decode()
-    return FileRead(wanted.path, wanted.version, position, state, reader.cwd, list(replies.values()))
+    found = list(replies.values())
+    # Earlier replies may be a fork's copies, whose own session worked elsewhere.
+    folders = {last.session_id: reader.cwd for last in found[-1:]}
+    return FileRead(wanted.path, wanted.version, position, state, folders, found)
 
 
 def prepare_worker() -> None:

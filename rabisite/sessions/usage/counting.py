@@ -118,7 +118,7 @@ async def _store(packed: bytes) -> None:
 def _unpacked(packed: bytes) -> tuple[list[ledger.PricedReply], list[Bookmark], dict[str, str]]:
     files = msgspec.msgpack.decode(packed, type=list[FileRead])
     checkout_of = cache(repositories.of)
-    folders = {each.replies[-1].session_id: each.cwd.replace("\0", "") for each in files if each.replies}
+    folders = {session_id: cwd.replace("\0", "") for each in files for session_id, cwd in each.folders.items()}
     places = {session_id: checkout_of(folder).repository for session_id, folder in folders.items()}
     bookmarks = [Bookmark(each.path, each.version, each.position, each.state) for each in files]
     return ledger.priced(reply for each in files for reply in each.replies), bookmarks, places
