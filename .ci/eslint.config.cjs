@@ -9,6 +9,7 @@ module.exports = [
   { files: [`${bridge}/*.js`, `${bridge}/{host,agent}/*.js`], ignores: [`${bridge}/client.js`], rules, languageOptions: { globals: globals.nodeBuiltin } },
   { files: [`${bridge}/client.js`], rules, languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: [`${bridge}/ui/*.js`], rules, languageOptions: { globals: globals.browser } },
+  { files: ["rabisite/agents/*/plugin/*.js"], rules, languageOptions: { globals: globals.nodeBuiltin } },
   { files: ["static/**/*.js"], rules, languageOptions: { globals: { ...globals.browser, htmx: "readonly" } } },
   { files: ["static/service-worker.js"], languageOptions: { globals: globals.serviceworker } },
   { files: ["static/shared/tap.js"], languageOptions: { globals: globals.audioWorklet } },

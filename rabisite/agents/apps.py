@@ -6,6 +6,7 @@ AGENTS = [
     "rabisite.agents.mcp.agent.McpClient",
     "rabisite.agents.claude.agent.ClaudeCode",
     "rabisite.agents.codex.agent.Codex",
+    "rabisite.agents.opencode.agent.OpenCode",
     "rabisite.agents.dsh.agent.Dsh",
     "rabisite.agents.acp.agent.Acp",
     "rabisite.agents.relayed.agent.Relayed",

@@ -19,6 +19,7 @@ from rabisite.sessions.models import Message
 from rabisite.sessions.runs import records
 from rabisite.sessions.terminals import replies
 from tests.support.hosts import hear, new_host
+from tests.support.opencode_store import Store
 from tests.support.standin import StandIn
 from tests.support.tasks import StandInAgent
 from tests.support.waiting import until
@@ -123,6 +124,18 @@ class Codex(Terminal):
         self.add_line({"type": "response_item", "payload": {"type": "message", "role": role, "content": content}})
 
 
+class OpenCode(Terminal):
+    key = "opencode"
+
+    def new_transcript(self):
+        self.store = Store(self.folder / "opencode.db")
+        self.store.add_session(SESSION)
+        return self.store.path
+
+    def write(self, role, text):
+        {"user": self.store.prompt, "assistant": self.store.reply}[role](SESSION, text)
+
+
 class Relayed(Agent):
     @contextlib.asynccontextmanager
     async def running(self):
@@ -165,7 +178,7 @@ class Acp(Agent):
             await asyncio.sleep(0.05)
 
 
-STAND_INS = {"acp": Acp, "claude": ClaudeCode, "codex": Codex, "dsh": Dsh, "relayed": Relayed}
+STAND_INS = {"acp": Acp, "claude": ClaudeCode, "codex": Codex, "dsh": Dsh, "opencode": OpenCode, "relayed": Relayed}
 # The site can send nothing to an MCP client, and no agent is behind the sample.
 KEYS = [each.key for each in agents.every() if each.key not in ("mcp", "sample")]
 

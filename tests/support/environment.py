@@ -17,7 +17,7 @@ def environment(folder, **variables):
     inherited = {name: value for name, value in inherited.items() if not name.startswith("CLAUDE_CODE_")}
     own = {"RABISITE_DATA_DIR": str(folder), "RABISITE_DATABASE_URL": url_of(folder), "PYTHONPATH": str(ROOT)}
     # No test may start the developer's own agents.
-    absent = {f"RABISITE_{name}_COMMAND": f"no-{name.lower()}-in-tests" for name in ("CLAUDE", "CODEX")}
+    absent = {f"RABISITE_{name}_COMMAND": f"no-{name.lower()}-in-tests" for name in ("CLAUDE", "CODEX", "OPENCODE")}
     return absent | inherited | own | {"PYTHONFAULTHANDLER": "1"} | settings  # A crash then shows in the log.
 
 

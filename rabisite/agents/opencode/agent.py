@@ -1,0 +1,55 @@
+from collections.abc import Iterable
+from pathlib import Path
+
+from django.utils.translation import gettext_lazy as _
+
+from rabisite.agents.opencode import database, facts, hooks, notes, permissions, tokens
+from rabisite.agents.opencode.client import OpenCodeClient
+from rabisite.agents.opencode.plugin_file import PluginFile
+from rabisite.agents.opencode.transcripts import QUESTION_TOOL, StoredConversations
+from rabisite.sessions.local.agent import LocalAgent
+from rabisite.sessions.local.commands import CommandSetting
+from rabisite.sessions.sightings import FoundTranscript
+
+_PLUGIN_FILE = PluginFile()
+
+
+class OpenCode(LocalAgent):
+    """A session's `transcript` is the database that holds it, among all the others."""
+
+    key, name = "opencode", "OpenCode"
+    question_tool = QUESTION_TOOL
+    transcripts = StoredConversations()
+    installation = _PLUGIN_FILE
+    resume_command = ("opencode", "--session")
+    command_setting = CommandSetting("opencode_command", "opencode", _("OpenCode's command"))
+    stops_by_hook = True
+
+    read_hook = staticmethod(hooks.read)
+    hook_output = staticmethod(hooks.output_for)
+    answer_output = staticmethod(permissions.call_for)
+    facts_of = staticmethod(facts.of)
+    sight = staticmethod(facts.sight)
+    client = staticmethod(OpenCodeClient)
+    read_tokens = tokens.read
+
+    def is_its_tool_call(self, client: str) -> bool:
+        return client == "opencode"
+
+    def home_of(self, transcript: str) -> Path | None:
+        """Its data lies outside its config folder, and does not say which that is."""
+        if Path(transcript) == database.usual_path():
+            return _PLUGIN_FILE.usual_home()
+        return None
+
+    def transcripts_in(self, home: Path) -> Iterable[FoundTranscript]:
+        return facts.sessions_in(database.usual_path())
+
+    def open_in(self, home: Path) -> Iterable[str]:
+        return notes.open_sessions(database.usual_path())
+
+    def token_files_in(self, home: Path) -> Iterable[Path]:
+        return tokens.files_of(database.usual_path())
+
+    def token_files_of(self, transcript: Path) -> Iterable[Path]:
+        return tokens.files_of(transcript)

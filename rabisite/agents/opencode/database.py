@@ -1,0 +1,133 @@
+"""OpenCode's one SQLite file, read without ever writing to it.
+
+The file also holds the user's keys. Only sessions, messages and to-dos are selected.
+"""
+
+import contextlib
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from rabisite.agents.opencode.rows import Message, MessageInfo, Part
+
+Row = TypeVar("Row")
+
+_LOCK_SECONDS = 2
+# JavaScript writes a whole character as it is. Only half of one is escaped like this.
+_HALF_A_CHARACTER = re.compile(r"(?<!\\)((?:\\\\)*)\\ud[89a-f][0-9a-f]{2}")
+
+_SESSIONS = """
+    SELECT id, directory, title, time_created, coalesce(parent_id, ''),
+        coalesce(json_extract(revert, '$.messageID'), ''), time_updated
+    FROM session
+"""
+
+
+class Unreadable(OSError):
+    """The file is missing, locked, or not what this code knows."""
+
+
+@dataclass(frozen=True)
+class SessionRow:
+    id: str
+    directory: str
+    title: str
+    created: int  # All times are milliseconds since 1970.
+    parent_id: str  # of a subagent
+    undone_from: str  # the first message that /undo has taken back
+    updated: int
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def session(self, session_id: str) -> SessionRow | None:
+        found = self._execute(f"{_SESSIONS} WHERE id = ?", [session_id]).fetchone()
+        if found is None:
+            return None
+        return SessionRow(*found)
+
+    def top_of(self, session: SessionRow) -> SessionRow:
+        """The user's own session, which is this one unless it is a subagent's."""
+        seen = {session.id}
+        while (parent := self.session(session.parent_id)) and parent.id not in seen:
+            seen.add(parent.id)
+            session = parent
+        return session
+
+    def sessions_since(self, updated: int) -> list[SessionRow]:
+        found = self._execute(f"{_SESSIONS} WHERE time_updated > ?", [updated])
+        return [SessionRow(*each) for each in found]
+
+    def todos(self, session_id: str) -> list[dict[str, str]]:
+        query = """
+            SELECT content, status FROM todo
+            WHERE session_id = ? AND status != 'cancelled' ORDER BY position
+        """
+        found = self._execute(query, [session_id])
+        return [{"content": content, "status": status} for content, status in found]
+
+    def message_ids(self, session: SessionRow, *, with_undone: bool = False) -> list[str]:
+        """Oldest first."""
+        query = "SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id"
+        ids = [each for [each] in self._execute(query, [session.id])]
+        if session.undone_from in ids and not with_undone:
+            return ids[: ids.index(session.undone_from)]
+        return ids
+
+    def message(self, message_id: str) -> Message:
+        query = "SELECT data, time_updated FROM message WHERE id = ?"
+        data, updated = self._execute(query, [message_id]).fetchone()
+        query = "SELECT data, time_updated FROM part WHERE message_id = ? ORDER BY id"
+        parts = []
+        for part, part_updated in self._execute(query, [message_id]):
+            parts.append(_decoded(part, Part))
+            updated = max(updated, part_updated)
+        return Message(_decoded(data, MessageInfo), tuple(parts), updated)
+
+    def replies_since(self, session: SessionRow, updated: int) -> dict[str, MessageInfo]:
+        """A fork's copies keep their old times, and are left out."""
+        query = """
+            SELECT id, data FROM message
+            WHERE session_id = ? AND time_created >= ? AND time_updated >= ?
+        """
+        found = self._execute(query, [session.id, session.created, updated])
+        infos = {key: _decoded(data, MessageInfo) for key, data in found}
+        return {key: info for key, info in infos.items() if info.role == "assistant"}
+
+    def messages_with(self, session_id: str, text: str) -> set[str]:
+        query = "SELECT message_id FROM part WHERE session_id = ? AND instr(data, ?)"
+        return {each for [each] in self._execute(query, [session_id, text])}
+
+
+def usual_path() -> Path:
+    """OpenCode follows the XDG variables on every system, Windows included."""
+    data_home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
+    return Path(data_home, "opencode", os.environ.get("OPENCODE_DB") or "opencode.db")
+
+
+@contextlib.contextmanager
+def opened(path: str) -> Iterator[Database]:
+    """All reads in the block see one moment. Any failure is `Unreadable`."""
+    try:
+        address = f"{Path(path).as_uri()}?mode=ro"
+        connection = sqlite3.connect(address, uri=True, timeout=_LOCK_SECONDS)
+        with contextlib.closing(connection):
+            connection.execute("BEGIN")
+            yield Database(connection)
+    except (sqlite3.Error, msgspec.DecodeError, ValueError) as error:
+        raise Unreadable from error
+
+
+def _decoded(data: str, kind: type[Row]) -> Row:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except msgspec.DecodeError:  # OpenCode cuts long output anywhere.
+        return msgspec.json.decode(_HALF_A_CHARACTER.sub(r"\1?", data), type=kind)

@@ -1,0 +1,98 @@
+"""What OpenCode's database and the plugin's notes say of a session."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from rabisite.agents.opencode import database, notes, rows
+from rabisite.agents.opencode.database import Database, SessionRow
+from rabisite.agents.opencode.rows import Message
+from rabisite.sessions import titles, todos
+from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.sightings import (
+    Activity,
+    CallEnd,
+    FoundTranscript,
+    Sighting,
+    TranscriptFacts,
+    TurnEnd,
+)
+from rabisite.sessions.values import moment
+
+# A session has such a name until the model has given it one.
+_PLACEHOLDER = re.compile(r"(New|Child) session - \d{4}-[\d:.TZ-]+")
+
+
+def sessions_in(path: Path) -> list[FoundTranscript]:
+    try:
+        with database.opened(str(path)) as stored:
+            found = stored.sessions_since(0)
+    except database.Unreadable:
+        return []
+    return [
+        FoundTranscript(each.id, str(path), each.updated, each.updated / 1000) for each in found if not each.parent_id
+    ]
+
+
+def of(session: LocalSession) -> TranscriptFacts:
+    with contextlib.suppress(OSError), database.opened(session.transcript) as stored:
+        if row := stored.session(session.session_id):
+            return _facts_of(stored, row)
+    return TranscriptFacts()
+
+
+def sight(sessions: Sequence[LocalSession]) -> list[Sighting]:
+    open_sessions = cache(notes.open_sessions)
+    found = []
+    for session in sessions:
+        if not session.transcript:  # Only its tools have called.
+            found.append(Sighting(TranscriptFacts()))
+            continue
+        # The notes come first. A turn that they call over has its end in the database.
+        held = open_sessions(Path(session.transcript)).get(session.session_id)
+        found.append(_sighting(of(session), held))
+    return found
+
+
+def _sighting(facts: TranscriptFacts, held: notes.OpenSession | None) -> Sighting:
+    if held is None:
+        return Sighting(facts, Activity.GONE)
+    for each in held.note.ended:
+        if at := moment(each.at):
+            facts.call_ends.append(CallEnd(each.id, at, was_decided_in_terminal=True))
+    since = moment(held.note.since)
+    return Sighting(facts, held.note.activity, since, process=held.process)
+
+
+def _facts_of(stored: Database, row: SessionRow) -> TranscriptFacts:
+    facts = TranscriptFacts(
+        size=row.updated,
+        cwd=row.directory,
+        is_subagent=bool(row.parent_id),
+        todos=todos.from_items(stored.todos(row.id)),
+    )
+    if not _PLACEHOLDER.fullmatch(row.title):
+        facts.name = row.title
+    ids = stored.message_ids(row)
+    if not ids:
+        return facts
+    facts.first_prompt = titles.of_turn(stored.message(ids[0]).text)
+    last = stored.message(ids[-1])
+    facts.size = max(row.updated, last.updated)
+    if last.info.prompt_id in ids:
+        prompt = stored.message(last.info.prompt_id)
+        facts.turn_began_at = moment(prompt.info.time.created)
+    facts.turn_end = _end_at(last)
+    if last.is_the_models:
+        facts.last_words = last.text
+    return facts
+
+
+def _end_at(last: Message) -> TurnEnd | None:
+    """Between two calls of the model this reads as aborted, but only an idle session's counts."""
+    if not last.info.time.completed:
+        return None
+    kind, code = rows.ending_of(last.info.finish, last.info.error.name)
+    return TurnEnd(kind, moment(last.info.time.completed), code)

@@ -1,0 +1,167 @@
+// One open session: it reports what happens, and carries out what the site sends.
+
+import { DATABASE } from "./notes.js";
+import { pause, pauseAfter } from "./pauses.js";
+import { Requests } from "./requests.js";
+
+// Exit statuses of the hook that waits.
+const WAKE = 2;
+const STOP = 3;
+
+const PROMPT_MILLISECONDS = 4000; // A site that hangs holds up a prompt no longer.
+const START_MILLISECONDS = 5000;
+const WORDS_LIMIT = 8000;
+
+export class Session {
+  /** The name of the error that is ending the turn. */
+  error;
+  #phase = "idle"; // or "prompted", and then "working"
+  #since = Date.now();
+  #briefing;
+  #calls = new Map();
+  #reports = Promise.resolve();
+  #closing = new AbortController();
+
+  constructor(row, api, hook, save) {
+    this.id = row.id;
+    this.cwd = row.directory;
+    this.api = api;
+    this.hook = hook;
+    this.save = save;
+    this.requests = new Requests(this);
+    if (hook.isSilent) return;
+    this.open().then(() => this.#listen());
+  }
+
+  /** The site answers with all that a model must know, which waits for the next prompt. */
+  async open() {
+    this.#briefing = (await this.report({ event: "Open" })).text ?? this.#briefing;
+  }
+
+  get isIdle() {
+    return this.#phase === "idle" && this.requests.isEmpty;
+  }
+
+  /** What `Notes` keeps of it. */
+  get note() {
+    let activity = "busy";
+    if (this.isIdle) activity = "idle";
+    if (!this.requests.isEmpty) activity = "waiting";
+    return { id: this.id, activity, since: this.#since, ended: this.requests.ended };
+  }
+
+  /** The site's answer, such as the plan, goes to the model as a part that is not shown. */
+  async prompt(parts) {
+    if (this.#phase === "idle") this.#enter("prompted");
+    const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+    const text = typed.map((part) => part.text).join("\n");
+    const reported = this.report({ event: "Prompt", text: text.slice(0, WORDS_LIMIT) });
+    const answer = await Promise.race([reported, pause(PROMPT_MILLISECONDS)]);
+    this.#expectWork().catch(() => {});
+    for (const each of [this.#briefing, answer?.text]) {
+      if (each) addUnshown(parts, each);
+    }
+    this.#briefing = undefined;
+  }
+
+  noteWork() {
+    this.error = undefined; // It has got over that, as by compacting.
+    // A `!` command or /compact starts without a prompt.
+    if (this.#phase === "idle") this.report({ event: "Prompt" });
+    if (this.#phase !== "working") this.#enter("working");
+  }
+
+  noteIdle() {
+    if (this.#phase !== "working") return; // OpenCode may say so twice.
+    this.#enter("idle");
+    this.#calls.clear();
+    if (this.hook.isSilent) return;
+    this.report(this.#ending()).then(({ text }) => text && this.#wake(text));
+  }
+
+  /** A permission names its call, but leaves out most of the arguments. */
+  noteCall(callID, args) {
+    this.#calls.set(callID, args);
+  }
+
+  argumentsOf(callID) {
+    return this.#calls.get(callID);
+  }
+
+  noteChange() {
+    this.#since = Date.now();
+    this.save();
+  }
+
+  close() {
+    this.#closing.abort();
+    this.requests.close();
+    this.report({ event: "Close" });
+  }
+
+  /** One at a time, so that the site hears them in order. `event` may be a promise. */
+  report(event) {
+    this.#reports = this.#reports.then(async () => (await this.run(await event)).output);
+    return this.#reports;
+  }
+
+  afterReports() {
+    return this.#reports;
+  }
+
+  run(event, options) {
+    const about = { session_id: this.id, cwd: this.cwd, database: DATABASE };
+    return this.hook.run({ ...about, ...event }, options);
+  }
+
+  #enter(phase) {
+    this.#phase = phase;
+    this.noteChange();
+  }
+
+  /** A prompt may only be stored, or be refused, and no event says so. */
+  async #expectWork() {
+    const since = this.#since;
+    await pause(START_MILLISECONDS);
+    if (this.#phase === "prompted" && this.#since === since) this.#enter("idle");
+  }
+
+  async #ending() {
+    const { error } = this;
+    const last = await this.api.lastMessage(this.id).catch(() => undefined);
+    const said = last?.parts.filter((part) => part.type === "text") ?? [];
+    const ending = { event: "Stop", error, finish: last?.info.finish };
+    if (last?.info.role !== "assistant" || last.info.summary) return ending;
+    const text = said.map((part) => part.text).join("\n\n");
+    return { ...ending, text: text.slice(-WORDS_LIMIT) };
+  }
+
+  async #listen() {
+    const options = { flags: ["--job", "wake"], signal: this.#closing.signal };
+    let failures = 0;
+    while (!options.signal.aborted) {
+      const { status, text } = await this.run({}, options);
+      if (status === WAKE) this.#wake(text);
+      else if (status === STOP) this.#stop().catch(() => {});
+      else await pauseAfter(++failures);
+    }
+  }
+
+  /** If this fails, the site finds the message missing from the conversation. */
+  #wake(text) {
+    this.api.prompt(this.id, text).catch(() => {});
+  }
+
+  /** An abort alone would leave the dialog open. */
+  async #stop() {
+    await this.requests.dismissAll();
+    await this.api.abort(this.id);
+  }
+}
+
+function addUnshown(parts, text) {
+  const { id, messageID, sessionID } = parts.at(-1);
+  // Parts are ordered by their ids.
+  const place = { id: `${id}r`, messageID, sessionID };
+  parts.push({ ...place, type: "text", text, synthetic: true });
+}
