@@ -285,7 +285,7 @@ def mcp() -> None:
 
 
 @command()
-@_flag("--agent", default="", metavar="claude|codex", help="Whose event it is. The default is a guess.")
+@_flag("--agent", default="", metavar="NAME", help="Whose event it is. The default is a guess.")
 @_flag("--job", default="", metavar="wake", help="Wait for a message that wakes the session.")
 def hook(agent: str, job: str) -> None:
     """Answer an agent's command hook. `install-agent` sets this up."""
@@ -295,7 +295,7 @@ def hook(agent: str, job: str) -> None:
 
 
 @command(context_settings={"ignore_unknown_options": True})  # The task may begin with a dash.
-@_flag("--agent", default="", metavar="NAME", help="claude, codex, dsh, or one from Settings. The default is the last.")
+@_flag("--agent", default="", metavar="NAME", help="Such as claude, codex or dsh. The default is the last.")
 @_flag("--in", default=".", metavar="DIR", help="The repository. The default is the current folder.")
 @_flag("--worktree", is_flag=True, help="Give it a git worktree and a branch of its own.")
 @_flag(

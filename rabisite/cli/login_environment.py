@@ -14,6 +14,7 @@ from rabisite.runtime.options import Option
 # Those that say where agents are, and whom they talk to. Only what is known to be no secret is kept.
 _KEPT = re.compile(
     r"PATH|LANG|LC_ALL|TZ|CLAUDE_CONFIG_DIR|CODEX_HOME|DSH_HOME|XDG_(CONFIG|DATA|CACHE|STATE)_HOME"
+    r"|OPENCODE_(DB|CONFIG|CONFIG_DIR)"
     r"|(HTTP|HTTPS|ALL|NO)_PROXY|NODE_USE_(ENV_PROXY|SYSTEM_CA)"
     r"|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL|AWS)_CA_BUNDLE|NODE_EXTRA_CA_CERTS|GIT_SSL_CA(INFO|PATH)|CODEX_CA_CERTIFICATE"
     r"|CLAUDE_CODE_(USE_\w+|SKIP_\w+_AUTH|CLIENT_(CERT|KEY)|CERT_STORE|\w+_MODEL|DISABLE_\w+)|DISABLE_TELEMETRY"

@@ -174,6 +174,10 @@ class LocalAgent(Agent):
     def client(self, session: LocalSession, listener: TurnListener) -> AgentClient:
         raise AgentError(Fault.NO_PROGRAM, self.name)
 
+    def may_be_open_unseen(self, session: LocalSession) -> bool:
+        """Whether a terminal that `sight` cannot look into may have it. The site then does not resume it."""
+        return False
+
     def transcript_of(self, session: LocalSession) -> str:
         """For a run whose site died before it saw where that is."""
         return session.transcript

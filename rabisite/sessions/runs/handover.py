@@ -19,7 +19,9 @@ def can_resume(session: Session) -> bool:
     if not isinstance(session.agent, LocalAgent):
         return False
     command = programs.find(session.agent, session.host.kind)
-    return bool(command and command.executable and _has_its_files(session))
+    if not (command and command.executable and _has_its_files(session)):
+        return False
+    return session.is_run_by_site or not session.agent.may_be_open_unseen(session.local)
 
 
 @transaction.atomic
