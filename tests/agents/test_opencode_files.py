@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -151,3 +153,18 @@ def test_a_plugin_of_the_same_name_that_the_user_wrote_is_left_alone(data, plugi
     assert "was not written by rabisite" in call_command(data, "install-agent", "opencode").stderr
     assert "nothing of rabisite" in call_command(data, "install-agent", "opencode", "--remove").stdout
     assert plugin.read_text(encoding="utf-8") == "// Mine"
+
+
+@pytest.mark.skipif(not shutil.which("sleep"), reason="There is no `sleep` to stand in for OpenCode.")
+@pytest.mark.parametrize("terminal", ["without the plugin", "with the plugin", "in another folder", "the site's run"])
+def test_a_session_is_not_resumed_beside_a_terminal_that_may_have_it(store, tmp_path, terminal):
+    program = shutil.copy(shutil.which("sleep"), tmp_path / "opencode")
+    cwd = tmp_path.parent if terminal == "in another folder" else tmp_path
+    variables = {"RABISITE_RUN": "mark"} if terminal == "the site's run" else {}
+    with subprocess.Popen([program, "60"], cwd=cwd, env=variables) as process:
+        if terminal == "with the plugin":
+            notes.folder_beside(store.path).mkdir()
+            (notes.folder_beside(store.path) / f"{process.pid}-a.json").touch()
+        may_be_open = AGENT.may_be_open_unseen(LocalSession("s", str(store.path), str(tmp_path)))
+        process.kill()
+    assert may_be_open == (terminal == "without the plugin")

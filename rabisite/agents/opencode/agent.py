@@ -9,6 +9,7 @@ from rabisite.agents.opencode.plugin_file import PluginFile
 from rabisite.agents.opencode.transcripts import QUESTION_TOOL, StoredConversations
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.commands import CommandSetting
+from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import FoundTranscript
 
 _PLUGIN_FILE = PluginFile()
@@ -47,6 +48,9 @@ class OpenCode(LocalAgent):
 
     def open_in(self, home: Path) -> Iterable[str]:
         return notes.open_sessions(database.usual_path())
+
+    def may_be_open_unseen(self, session: LocalSession) -> bool:
+        return notes.has_unseen_terminal(Path(session.transcript), session.cwd)
 
     def token_files_in(self, home: Path) -> Iterable[Path]:
         return tokens.files_of(database.usual_path())

@@ -1,16 +1,21 @@
 """The files in which the plugin says what each open session does. See `plugin/notes.js`."""
 
 import contextlib
+import time
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 import psutil
 
 from rabisite.clients import processes
+from rabisite.runtime import paths
+from rabisite.sessions.local.process import MARK
 from rabisite.sessions.sightings import Activity
 from rabisite.sessions.values import Milliseconds
 
+_LOOK_SECONDS = 1
 _BY_URGENCY = (Activity.GONE, Activity.IDLE, Activity.IN_TURN, Activity.BUSY, Activity.WAITING)
 
 
@@ -51,10 +56,33 @@ def open_sessions(database: Path) -> dict[str, OpenSession]:
     return {each.note.id: each for each in found}
 
 
+def has_unseen_terminal(database: Path, cwd: str) -> bool:
+    """Whether an OpenCode without the plugin works in this folder. It may have any of its sessions."""
+    period = time.monotonic() // _LOOK_SECONDS
+    return paths.workspace_identity(cwd) in _folders_of_the_unseen(database, period)
+
+
+@lru_cache(maxsize=4)  # A page asks for each ended session.
+def _folders_of_the_unseen(database: Path, _period: float) -> set[str]:
+    noted = {file.name.partition("-")[0] for file in folder_beside(database).glob("*.json")}
+    found = set()
+    for process in psutil.process_iter():
+        with contextlib.suppress(*processes.UNSEEN):
+            if not _is_opencode(process) or str(process.pid) in noted or MARK in process.environ():
+                continue
+            found.add(paths.workspace_identity(process.cwd()))
+    return found
+
+
+def _is_opencode(process: psutil.Process) -> bool:
+    return "opencode" in process.name().lower()
+
+
 def _read(file: Path) -> list[OpenSession]:
     """A killed process leaves its file, and another program may have its id by now."""
     written = msgspec.json.decode(file.read_bytes(), type=_File)
-    process = processes.describe(psutil.Process(written.pid))
-    if "opencode" not in process["name"].lower() or not processes.find(process):
+    process = psutil.Process(written.pid)
+    known = processes.describe(process)
+    if not (_is_opencode(process) and processes.find(known)):
         return []
-    return [OpenSession(each, process) for each in written.sessions]
+    return [OpenSession(each, known) for each in written.sessions]

@@ -23,7 +23,8 @@ export function start({ client, directory }, { program, dataDir }) {
   const isTerminal = !isMainThread || process.argv.includes("--mini");
   // A script must not wait for rabisite, so it only leaves its notes.
   const hook = isTerminal ? new Hook(program, dataDir) : SILENT;
-  const sessions = new Sessions(new Api(client), hook, new Notes(), directory);
+  const notes = new Notes();
+  const sessions = new Sessions(new Api(client), hook, notes, directory);
   const stopWatching = onShown(harmless((id) => sessions.show(id)));
 
   return {
@@ -53,6 +54,7 @@ export function start({ client, directory }, { program, dataDir }) {
     dispose: harmless(() => {
       stopWatching();
       sessions.close();
+      notes.close();
     }),
   };
 }

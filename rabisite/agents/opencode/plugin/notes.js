@@ -19,15 +19,22 @@ export class Notes {
   // One process loads the plugin once for each folder that it works in.
   #file = path.join(FOLDER, `${process.pid}-${randomUUID()}.json`);
   #retry;
+  #isClosed = false;
 
   constructor() {
     removeThoseOfTheDead();
+    this.write([]); // Even an empty file shows that this process has the plugin.
+  }
+
+  close() {
+    this.#isClosed = true;
+    this.write([]);
   }
 
   write(sessions) {
     clearTimeout(this.#retry);
     try {
-      if (sessions.length === 0) return fs.rmSync(this.#file, { force: true });
+      if (this.#isClosed) return fs.rmSync(this.#file, { force: true });
       const draft = `${this.#file}.new`;
       fs.mkdirSync(FOLDER, { recursive: true });
       fs.writeFileSync(draft, JSON.stringify({ pid: process.pid, sessions }));
