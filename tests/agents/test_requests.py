@@ -215,7 +215,7 @@ def test_a_comment_wakes_it_in_its_writers_language_and_never_through_the_stop(i
     assert "[消息源]" not in text
 
 
-def test_a_reply_to_hooks_of_the_last_release_goes_with_the_next_prompt(its):
+def test_a_reply_to_a_session_that_cannot_be_woken_goes_with_the_next_prompt(its):
     its.hook("Stop")
     submit(its, its.row(), ".reply", text="Later, then.")
     assert "when it next stops or is prompted" in its.row().text(".outgoing")
