@@ -14,7 +14,7 @@ from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, Ledger, Limits
 from plans.cache import details, freshness
 from plans.models import Brake, Listing, PlanKey, PlanSummary, Policy, Receipt, Stall, Trigger
-from rabisite.runtime import db
+from rabisite.runtime import db, quick_sql
 from rabisite.sessions import catalogue
 
 PAGE_SIZE = 200
@@ -96,7 +96,7 @@ def judged_todos(policy: Policy, trigger: str, session_ids: Collection[str] | No
 
 def why_waiting(row: PlanSummary) -> Eligibility | None:
     """Why a rule that applies to this plan is not sending now, if that is for a limit or a switch."""
-    enabled = Policy.objects.filter(source=row.source, role_id=row.role_id, enabled=True)
+    enabled = quick_sql.rows(Policy, source=row.source, role_id=row.role_id, enabled=True)
     if not enabled:
         return None
     place = Listing.objects.filter(plan=row).values_list("task_workspace", flat=True)

@@ -12,7 +12,7 @@ from plans.cache import batches, listings, store
 from plans.feedback import delivery, request_log
 from plans.models import Link, PlanDetail, PlanKey, PlanSummary, Submission
 from rabisite.manager import Api, ManagerError, NotFound, Problem, wire
-from rabisite.runtime import db, live, tasks
+from rabisite.runtime import db, live, quick_sql, tasks
 from rabisite.sessions.models import Message
 
 _RETRY_AFTER = timedelta(seconds=3)
@@ -24,7 +24,10 @@ _reads: tasks.Shared[Problem | None] = tasks.Shared()
 
 def find(key: PlanKey) -> PlanSummary | None:
     """With its detail."""
-    return PlanSummary.objects.at(key).select_related("detail").first()
+    row = quick_sql.first(PlanSummary, **key._asdict())
+    if row:
+        row.cached_detail = quick_sql.first(PlanDetail, plan_id=row.pk) or PlanDetail()
+    return row
 
 
 def is_due(row: PlanSummary, link: Link, now: datetime) -> bool:
@@ -150,7 +153,7 @@ def _store(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback] | No
         delivery.queue_messages(key, plan, feedback)
         feedback = delivery.with_deliveries(key, feedback)
         detail.feedback_body, detail.read_at, detail.problem = wire.dump(feedback), started, ""
-    detail.save(update_fields=["body", "feedback_body", "read_at", "problem"])
+    quick_sql.update(detail, "body", "feedback_body", "read_at", "problem")
     changed = shown != (detail.body, detail.feedback_body, detail.problem)
     if changed:
         live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
@@ -167,7 +170,7 @@ def _summary_after_reading(key: PlanKey, plan: wire.Plan, started: datetime) -> 
     assert row
     # This read already includes that change, so it must not outdate the detail.
     row.changed_at = max(before.changed_at, started) if before else started
-    row.save(update_fields=["changed_at"])
+    quick_sql.update(row, "changed_at")
     return row
 
 

@@ -11,7 +11,7 @@ from plans import config, topics
 from plans.models import Link, Persona
 from rabisite import manager
 from rabisite.manager import Problem
-from rabisite.runtime import live
+from rabisite.runtime import live, quick_sql
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,8 @@ class Freshness:
 
 def read() -> Freshness:
     target = manager.config.target().key
-    # Written in SQL, because each hook runs these five times, and would miss its target with the ORM building them.
-    links = Link.objects.raw("SELECT * FROM plans_link WHERE target = %s", [target])
-    link = next(iter(links), None) or Link(target=target)
-    sql = "SELECT * FROM plans_persona WHERE source = %s ORDER BY position, role_id"
-    personas = Persona.objects.raw(sql, [link.source])
+    link = quick_sql.first(Link, target=target) or Link(target=target)
+    personas = sorted(quick_sql.rows(Persona, source=link.source), key=lambda each: (each.position, each.role_id))
     return Freshness(link, {persona.role_id: persona for persona in personas})
 
 

@@ -12,7 +12,7 @@ from plans.cache import batches, details
 from plans.models import PlanDetail, PlanKey, PlanSummary
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, Problem, key_of, wire
-from rabisite.runtime import db, live, tasks
+from rabisite.runtime import db, live, quick_sql, tasks
 
 SHOWN = 100
 
@@ -88,7 +88,7 @@ def _store(key: PlanKey, version: str, history: History) -> None:
         if history.problem:
             history = msgspec.structs.replace(of(detail) or History(), problem=history.problem)
         detail.history_body, detail.history_of = wire.dump(history), version
-        detail.save(update_fields=["history_body", "history_of"])
+        quick_sql.update(detail, "history_body", "history_of")
         live.publish_on_commit([topics.detail(key.role_id, key.plan_id)])
 
 

@@ -6,7 +6,7 @@ from plans.cache import index
 from plans.feedback.standing import standing_of
 from plans.models import Listing, Need, PlanBinding, PlanDetail, PlanSummary
 from rabisite.manager import wire
-from rabisite.runtime import paths
+from rabisite.runtime import paths, quick_sql
 
 TAG_SEPARATOR = "\n"
 
@@ -15,8 +15,8 @@ _SHOWN = [field.attname for field in Listing._meta.concrete_fields if not field.
 
 def save(rows: Sequence[PlanSummary]) -> bool:
     """Make the listings and the index follow these rows, and return whether any listing changed."""
-    known = Listing.objects.in_bulk([row.pk for row in rows])
-    details = {each.plan_id: each for each in PlanDetail.objects.filter(plan__in=known)}
+    known = {each.pk: each for each in quick_sql.rows_among(Listing, "plan_id", [row.pk for row in rows])}
+    details = {each.plan_id: each for each in quick_sql.rows_among(PlanDetail, "plan_id", known)}
     unread = PlanDetail()
     fresh = [listing_of(row, details.get(row.pk, unread)) for row in rows]
     _place_by_session(fresh)
@@ -28,7 +28,7 @@ def save(rows: Sequence[PlanSummary]) -> bool:
     Listing.objects.bulk_create([each for each in changed if each.pk not in known])
     for listing in changed:
         if listing.pk in known:
-            listing.save(update_fields=_SHOWN)
+            quick_sql.update(listing, *_SHOWN)
     index.put({row.pk: _tokens(row.summary, listing) for row, listing in zip(rows, fresh, strict=True)})
     return bool(changed)
 

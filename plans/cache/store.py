@@ -11,7 +11,7 @@ from plans.cache import index, listings, placing
 from plans.feedback import delivery
 from plans.models import Link, Persona, PlanBinding, PlanKey, PlanSummary, SessionBinding
 from rabisite.manager import wire
-from rabisite.runtime import db, live, paths
+from rabisite.runtime import db, live, paths, quick_sql
 
 _WRITTEN = ("body", "read_at", "changed_at", "title", "status", "is_current", "updated_at")
 
@@ -20,7 +20,7 @@ _WRITTEN = ("body", "read_at", "changed_at", "title", "status", "is_current", "u
 def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at: datetime) -> set[str]:
     """Store the rows that differ, and return their ids."""
     incoming = {summary.id: summary for summary in summaries}
-    stored = PlanSummary.objects.of_persona(source, role_id).filter(plan_id__in=incoming)
+    stored = quick_sql.rows_among(PlanSummary, "plan_id", incoming, source=source, role_id=role_id)
     known = {row.plan_id: row for row in stored}
     added, altered, notices = [], [], []
     now = timezone.now()
@@ -41,7 +41,7 @@ def merge(source: str, role_id: str, summaries: Sequence[wire.Summary], read_at:
         _fill_columns(row, summary)
     PlanSummary.objects.bulk_create(added)
     for row in altered:
-        row.save(update_fields=_WRITTEN)
+        quick_sql.update(row, *_WRITTEN)
     if altered:
         PlanBinding.objects.filter(plan__in=altered).delete()
     bindings = [binding for row in added + altered for binding in _bindings(row)]

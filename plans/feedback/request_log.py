@@ -10,7 +10,7 @@ from plans import topics
 from plans.feedback import requests
 from plans.models import PlanKey, PlanRequest
 from rabisite.manager import decisions, wire
-from rabisite.runtime import live
+from rabisite.runtime import live, quick_sql
 
 State, Kind = PlanRequest.State, PlanRequest.Kind
 
@@ -23,7 +23,7 @@ def of(key: PlanKey) -> QuerySet[PlanRequest]:
 def record(key: PlanKey, plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> None:
     """Bring the rows up to a plan that was just read."""
     present = {each.fingerprint: each for each in requests.of_plan(plan, feedback)}
-    stored = {each.fingerprint: each for each in of(key)}
+    stored = {each.fingerprint: each for each in quick_sql.rows(PlanRequest, **key._asdict())}
     new = [each.ask for fingerprint, each in present.items() if fingerprint not in stored]
     for fingerprint, request in present.items():
         _save(key, stored.get(fingerprint, request), request.state, request.verdict, plan)

@@ -13,6 +13,7 @@ from plans.cache.freshness import Freshness
 from plans.lookup import naming
 from plans.models import FormerBinding, PlanBinding, SessionBinding
 from rabisite.manager import wire
+from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
 from rabisite.sessions import models as host
 from rabisite.sessions.todos import TodoList
@@ -158,7 +159,7 @@ def branches_with_plans(source: str, session_id: str) -> list[host.Session]:
 def described(source: str, session_id: str) -> SessionPlans:
     """`one`, with all that its host and its former plans say of it."""
     found = one(source, session_id)
-    if host.Session.objects.filter(session_id=session_id).exists():
+    if quick_sql.has_rows(host.Session, session_id=session_id):
         found = with_hosts(source, {session_id: found})[session_id]
     if found.plans:
         return found

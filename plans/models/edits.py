@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from plans.models.base import PlanKey, Sourced
 from rabisite.manager import wire
+from rabisite.runtime import quick_sql
 
 
 class PlanEdit(Sourced):
@@ -38,6 +39,8 @@ class PlanEdit(Sourced):
 
     @classmethod
     def latest_of(cls, plan: PlanKey) -> Self | None:
+        if not quick_sql.has_rows(cls, **plan._asdict()):
+            return None
         return cls.objects.filter(**plan._asdict()).defer("before", "after", "former_plan").order_by("pk").last()
 
     def is_recent(self, now: datetime) -> bool:

@@ -17,6 +17,7 @@ from plans.panel.plan_view import PlanView
 from plans.panel.query import PanelQuery
 from rabisite import manager
 from rabisite.manager import wire
+from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
 from rabisite.sessions import models as host
 
@@ -111,8 +112,11 @@ def load(query: PanelQuery) -> Panel:
     hosted = catalogue.among(set(bound) - {session.id}) | ({session.id: session.hosted} if session.hosted else {})
     if row is None:
         return Panel(query, state, session, None)
-    unconfirmed = [each for each in Submission.objects.of_plan(row.key).unsettled() if each.is_uncertain(now)]
-    files = list(ArchiveItem.objects.for_panel(row.key, session.id))
+    unconfirmed, files = [], []
+    if quick_sql.has_rows(Submission, **row.key._asdict()):
+        unconfirmed = [each for each in Submission.objects.of_plan(row.key).unsettled() if each.is_uncertain(now)]
+    if quick_sql.has_rows(ArchiveItem, source=row.source) or quick_sql.has_rows(ArchiveItem, session_id=session.id):
+        files = list(ArchiveItem.objects.for_panel(row.key, session.id))
     bound_sessions = {key: hosted[key] for key in bound if key in hosted}
     to = addressee.of(row.summary, session.id, hosted)
     return Panel(query, state, session, PlanView(row, unconfirmed, now, bound_sessions, files, query, to))

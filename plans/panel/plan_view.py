@@ -18,6 +18,7 @@ from plans.panel.deliveries import Delivery
 from plans.panel.query import PanelQuery
 from plans.panel.step_marks import StepMark
 from rabisite.manager import Problem, key_of, wire
+from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
 from rabisite.sessions import models as host
 
@@ -120,6 +121,8 @@ class PlanView:
 
     @cached_property
     def dropped_gates(self) -> list[PlanRequest]:
+        if not quick_sql.has_rows(PlanRequest, **self.row.key._asdict(), needs_notice=True):
+            return []
         return list(request_log.of(self.row.key).filter(needs_notice=True))
 
     @property
@@ -133,7 +136,7 @@ class PlanView:
 
     @cached_property
     def stall(self) -> Stall | None:
-        return Stall.objects.filter(**self.row.key._asdict(), is_holding=True).first()
+        return quick_sql.first(Stall, **self.row.key._asdict(), is_holding=True)
 
     @cached_property
     def waiting(self) -> Eligibility | None:
@@ -146,10 +149,14 @@ class PlanView:
 
     @cached_property
     def doubts(self) -> list[Receipt]:
+        if not self.receipts:
+            return []
         return list(Receipt.objects.uncertain().filter(**self.row.key._asdict()).select_related("message"))
 
     @cached_property
     def receipts(self) -> list[Receipt]:
+        if not quick_sql.has_rows(Receipt, **self.row.key._asdict()):
+            return []
         rows = Receipt.objects.filter(**self.row.key._asdict()).select_related("message")
         return list(rows[:_RECEIPTS])
 

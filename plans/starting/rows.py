@@ -12,6 +12,7 @@ from plans.models import Branch, Merge, PlanKey, PlanSummary, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from plans.starting.terms import Terms, has_changed
+from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue, drivers
 from rabisite.sessions.models import Session
 
@@ -133,7 +134,6 @@ def waiting(source: str) -> dict[tuple[str, str], str]:
 
 
 def at(key: PlanKey) -> TaskRow | None:
-    tasks = Task.objects.at(key)
-    if not tasks.exists():  # Most plans have none, and their panels are spared the larger queries.
+    if not quick_sql.has_rows(Task, **key._asdict()):
         return None
-    return next(iter(of(tasks)), None)
+    return next(iter(of(Task.objects.at(key))), None)

@@ -17,7 +17,7 @@ from django.utils.crypto import constant_time_compare
 from rabisite.access import policy
 from rabisite.access.models import Token
 from rabisite.access.roles import GROUPS, Caller, Role
-from rabisite.runtime import db, rawhttp
+from rabisite.runtime import db, quick_sql, rawhttp
 from rabisite.runtime.rawhttp import Scope
 
 KEY = "rabisite.caller"  # under which the guard leaves the caller in the scope
@@ -76,9 +76,7 @@ async def identify(scope: Scope, frame_key: str = "") -> Caller | None:
 
 def with_token(token: str) -> Caller | None:
     digest = digest_of(token)
-    # Written in SQL, because every request runs it, and a crowd of panels would miss its target otherwise.
-    sql = "SELECT * FROM access_token WHERE digest = %s OR agent_digest = %s"
-    found = next(iter(Token.objects.raw(sql, [digest, digest])), None)
+    found = quick_sql.first(Token, digest=digest) or quick_sql.first(Token, agent_digest=digest)
     if found is None:
         return None
     if found.digest != digest and found.role == Role.VIEWER:

@@ -9,6 +9,7 @@ from rabisite.manager import wire
 from rabisite.pages import day_chart
 from rabisite.pages.day_chart import DayChart
 from rabisite.pages.scopes import WorkScope
+from rabisite.runtime import quick_sql
 from rabisite.sessions import topics
 from rabisite.sessions.models import Span, Spending, Turn
 from rabisite.sessions.usage import totals
@@ -37,9 +38,9 @@ class WorkSummary:
 def work_summary(session_id: str, plan: PlanSummary | None) -> WorkSummary:
     """The chart is the plan's, or else the session's."""
     wanted = []
-    if plan and Span.objects.filter(plan_id=plan.plan_id).exists():
+    if plan and quick_sql.has_rows(Span, plan_id=plan.plan_id):
         wanted.append(WorkScope(session_id, plan.role_id, plan.plan_id))
-    if session_id and any(each.objects.filter(session_id=session_id).exists() for each in (Turn, Spending)):
+    if session_id and any(quick_sql.has_rows(each, session_id=session_id) for each in (Turn, Spending)):
         wanted.append(WorkScope(session_id))
     lines, chart = [], None
     for scope in wanted:
