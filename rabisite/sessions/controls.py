@@ -21,7 +21,7 @@ REPLY_LIMIT = 8000  # characters; one hook can carry that many
 
 
 async def answer(request: Request, given: AgentAnswer, who: str) -> None:
-    """Give the agent this answer, unless another came first. Raises a `AgentError` that says why not."""
+    """Give the agent this answer, unless another came first. Raises an `AgentError` that says why not."""
     await tasks.finish(_answer(request, given, who))
 
 

@@ -230,3 +230,11 @@ def test_settings_says_what_the_files_say_and_repairs_and_disconnects(home, star
     assert "failed" not in call_command(site.folder, "doctor").stdout
     assert press("disconnect") == "not_connected"
     assert not file.exists() or parsed(file) == {}
+
+
+def test_repairing_a_second_config_folder_is_not_left_to_a_command_for_the_first(db, home):
+    connecting.every()["claude"].connect(home / ".claude-work")
+    (home / ".claude-work" / "settings.json").write_text("{}", encoding="utf-8")
+    [said] = connecting.bring_up_to_date()
+    assert said.endswith("Press Repair in Settings.")
+    assert "install-agent" not in str(connecting.findings())

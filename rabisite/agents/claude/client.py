@@ -42,9 +42,7 @@ class ClaudeClient(AgentClient):
 
     def variables(self) -> dict[str, str]:
         variables = {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000"}
-        if _home_of(self.session) != SETTINGS.usual_home():
-            variables[SETTINGS.variable] = str(_home_of(self.session))
-        return variables
+        return variables | SETTINGS.variables_for(_home_of(self.session))
 
     async def greet(self) -> None:
         await self._control("initialize")

@@ -34,15 +34,27 @@ class ClaudeSettings(HookSettings):
     def files_of(self, home: Path) -> list[Path]:
         # It keeps its MCP servers in a file beside its folder, unless the variable names that folder.
         is_named = bool(os.environ.get(self.variable)) and home == self.usual_home()
-        if home == Path("~/.claude").expanduser().resolve() and not is_named:
+        if home == _unnamed_home() and not is_named:
             return [home / "settings.json", Path.home() / ".claude.json"]
         return [home / "settings.json", home / ".claude.json"]
+
+    def variables_for(self, home: Path) -> dict[str, str]:
+        """Those with which it works in this folder as its terminal did."""
+        if home == self.usual_home():
+            return {}
+        if home == _unnamed_home():  # Naming it would hide `~/.claude.json`, and so the user's account.
+            return {self.variable: ""}
+        return {self.variable: str(home)}
 
     def first_step(self) -> str:
         return _("Start a new session as usual.")
 
     def is_switched_off(self, hooks: Table, servers: Table) -> bool:
         return hooks.get("disableAllHooks") is True
+
+
+def _unnamed_home() -> Path:
+    return Path("~/.claude").expanduser().resolve()
 
 
 SETTINGS = ClaudeSettings()

@@ -81,10 +81,7 @@ class LocalInstaller(Installer):
             Host.objects.filter(pk=host.pk).update(edition=installed.edition)
             return ""
         if host.edition == installed.edition or not _own_folder(installed):
-            command = own_program.typed("install-agent", self.agent.key)
-            return (
-                f"What rabisite put into {home} is missing or was changed. Press Repair in Settings, or run: {command}"
-            )
+            return f"What rabisite put into {home} is missing or was changed. {self._how_to_repair(home)}"
         self.connect(home)
         return f"rabisite is now up to date in {home}. {self.installation.first_step()}"
 
@@ -102,6 +99,12 @@ class LocalInstaller(Installer):
         host = hosts.of(self.agent, hosts.this_machine(), home)
         Host.objects.filter(pk=host.pk).update(is_installed=True, edition=self.installation.read(home).edition)
         return copies
+
+    def _how_to_repair(self, home: Path) -> str:
+        if home != self.usual_home():  # The command would install into another folder.
+            return _("Press Repair in Settings.")
+        command = own_program.typed("install-agent", self.agent.key)
+        return _("Press Repair in Settings, or run: %(command)s") % {"command": command}
 
     def _standing(self, home: Path, host: Host | None) -> Standing:
         if host is None:
@@ -122,7 +125,7 @@ class LocalInstaller(Installer):
         except StartError as error:
             yield "failed", str(error)
             return
-        again = _("Press Repair in Settings, or run `rabisite install-agent %(kind)s`.") % {"kind": self.agent.key}
+        again = self._how_to_repair(Path(host.home))
         if not _own_folder(installed):
             yield "failed", " ".join([_("Its hooks are missing, or belong to another installation."), again])
         elif installed.is_switched_off:

@@ -36,14 +36,21 @@ class AgentProcess:
     """`send`, `receive` and `close` also make it a transport for JSON-RPC."""
 
     def __init__(self, command: Sequence[str], cwd: str, variables: Mapping[str, str], withheld: Sequence[str]) -> None:
-        """It inherits the site's variables, but for those whose names begin with one of `withheld`."""
+        """It inherits the site's variables, but for those whose names begin with one of `withheld`.
+
+        An empty value in `variables` unsets that one.
+        """
         unwanted = (*_WITHHELD, *withheld)
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+        environment = inherited | dict(variables)
+        for name, value in variables.items():
+            if not value:
+                del environment[name]
         try:
             self._keeper = subprocess.Popen(
                 [sys.executable, "-P", keeper.__file__, *command],
                 cwd=cwd,
-                env=inherited | dict(variables),
+                env=environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

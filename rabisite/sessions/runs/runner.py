@@ -43,7 +43,7 @@ class Runner:
         self._is_prompted, self._has_failed = asyncio.Event(), False
 
     async def check(self) -> None:
-        """Raises a `AgentError` if the agent could not start a session in this folder."""
+        """Raises an `AgentError` if the agent could not start a session in this folder."""
         self._start_process("")
         async with self._opening():
             await self._client.greet()
