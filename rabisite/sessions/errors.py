@@ -23,7 +23,7 @@ class Fault(TextChoices):
     ASLEEP = "asleep", _("This session can be reached only when it is prompted or stops.")
     NO_TRANSCRIPT = "no_transcript", _("The session's transcript cannot be read on this machine.")
     TOO_LONG = "too_long", _("It is longer than this agent takes from a hook, and would have been cut.")
-    REMOVED = "removed", _("It was taken out of the session's queue.")
+    REMOVED = "removed", _("It was taken out of the session.")
     WITHDRAWN = "withdrawn", _("It was taken back before the agent had it.")
     REPLACED = "replaced", _("You decided again, or changed the plan, before the agent had this.")
     ANSWERED = "answered", _("It was answered elsewhere first, or the agent no longer asks.")

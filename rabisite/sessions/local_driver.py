@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions.conversation import ABSENT, MODEL, Excerpt, Trace, TranscriptPage
+from rabisite.sessions.conversation import ABSENT, MODEL, REMOVED, Excerpt, Trace, TranscriptPage
 from rabisite.sessions.drivers import Driver
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.agent import LocalAgent
@@ -33,6 +33,8 @@ class LocalDriver(Driver):
 
     async def trace(self, session: Session, message: Message) -> Trace:
         found, known = await self.examine(session, message)
+        if found == REMOVED:  # Taking it for lost would send it again.
+            return Trace(REMOVED)
         has_spoken = session.has_spoken_since(message.started_at)
         if found == MODEL or known.is_answered or (found == Place.CONVERSATION and has_spoken):
             return Trace(MODEL)

@@ -12,7 +12,9 @@ from urllib.parse import parse_qsl
 import pytest
 
 from rabisite.access.callers import digest_of
+from rabisite.agents.shared.transcript_file import TranscriptFiles
 from rabisite.clients import proofs
+from rabisite.sessions.conversation import REMOVED
 from tests.support import shapes
 from tests.support.agent import Agent
 from tests.support.commands import call_command, run_command
@@ -124,6 +126,15 @@ def test_the_transcript_shows_a_delivery_before_the_turn_ends_and_a_failed_reque
     assert "Mind the cache." not in its.hook("UserPromptSubmit", prompt="Try again.")
     its.write("assistant", "Minding it.")
     until(lambda: delivery(its) == "Delivered")
+
+
+def test_a_message_that_the_user_took_out_of_the_conversation_is_not_sent_again(its, plan, monkeypatch):
+    comment(its, "Mind the cache.")
+    assert "Mind the cache." in its.hook("UserPromptSubmit", prompt="Go on.")
+    monkeypatch.setattr(TranscriptFiles, "look_for", lambda *_given: REMOVED)
+    its.hook("StopFailure", error="overloaded")
+    until(lambda: "Withdrawn" in its.site.drawn(its.id).text("#thread .delivery"))
+    assert "Mind the cache." not in its.hook("UserPromptSubmit", prompt="Something else.")
 
 
 @pytest.mark.parametrize(("agent", "measure"), [("claude", len), ("codex", lambda text: len(text.encode()))])

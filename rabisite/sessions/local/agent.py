@@ -67,7 +67,10 @@ class Transcripts:
         raise AgentError(Fault.NO_TRANSCRIPT)
 
     def look_for(self, session: LocalSession, delivery_id: str) -> str:
-        """MODEL, CONVERSATION, QUEUE or ABSENT. It fails where the transcript does not settle that."""
+        """MODEL, CONVERSATION, QUEUE or ABSENT, or REMOVED if the user has taken it back.
+
+        It fails where the transcript does not settle that.
+        """
         raise AgentError(Fault.NO_TRANSCRIPT)
 
 
