@@ -72,6 +72,16 @@ def test_a_message_has_reached_the_model_only_after_a_reply_to_it(store, session
     assert AGENT.transcripts.look_for(session, "message-one") == "model"
 
 
+def test_an_undone_message_was_taken_back_unless_the_terminal_never_showed_it(store, session):
+    unshown = {"type": "text", "text": "Other words [message-two]", "synthetic": True}
+    store.delete("s", store.prompt("s", "Words [message-one]"))
+    store.delete("s", store.prompt("s", "Typed", unshown))
+    assert AGENT.transcripts.look_for(session, "message-one") == "removed"
+    assert AGENT.transcripts.look_for(session, "message-two") == "absent"
+    store.execute("DROP TABLE event")
+    assert AGENT.transcripts.look_for(session, "message-one") == "absent"
+
+
 @pytest.mark.parametrize("content", [None, b"", b"no database" * 100], ids=["missing", "empty", "broken"])
 def test_a_database_that_cannot_be_read_settles_nothing(tmp_path, content):
     file = tmp_path / "opencode.db"

@@ -11,6 +11,7 @@ _TABLES = (
     "message (id PRIMARY KEY, session_id, time_created, time_updated, data)",
     "part (id PRIMARY KEY, message_id, session_id, time_updated, data)",
     "todo (session_id, content, status, position)",
+    "event (aggregate_id, type, data)",
 )
 TOKENS = {"input": 100, "output": 30, "reasoning": 10, "cache": {"read": 2000, "write": 5}}
 
@@ -50,5 +51,14 @@ class Store:
         for part in parts:
             row = (f"prt_{next(self._clock)}", f"msg_{now}", session_id, now, json.dumps(part))
             self.execute("INSERT INTO part VALUES (?, ?, ?, ?, ?)", *row)
+            self._note(session_id, "message.part.updated.1", part=part | {"messageID": f"msg_{now}"})
         self.execute("UPDATE session SET time_updated = ? WHERE id = ?", now, session_id)
         return f"msg_{now}"
+
+    def delete(self, session_id, message_id):
+        self.execute("DELETE FROM message WHERE id = ?", message_id)
+        self.execute("DELETE FROM part WHERE message_id = ?", message_id)
+        self._note(session_id, "message.removed.1", messageID=message_id)
+
+    def _note(self, session_id, kind, **data):
+        self.execute("INSERT INTO event VALUES (?, ?, ?)", session_id, kind, json.dumps(data))

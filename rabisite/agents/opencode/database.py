@@ -1,6 +1,6 @@
 """OpenCode's one SQLite file, read without ever writing to it.
 
-The file also holds the user's keys. Only sessions, messages and to-dos are selected.
+The file also holds the user's keys. Only sessions, messages, their events and to-dos are selected.
 """
 
 import contextlib
@@ -105,6 +105,28 @@ class Database:
     def messages_with(self, session_id: str, text: str) -> set[str]:
         query = "SELECT message_id FROM part WHERE session_id = ? AND instr(data, ?)"
         return {each for [each] in self._execute(query, [session_id, text])}
+
+    def has_deleted(self, session_id: str, text: str) -> bool:
+        """Whether the terminal showed this text in a message that is gone.
+
+        The prompt after /undo deletes what was undone, and only the events still have it.
+        """
+        if not self._execute("SELECT 1 FROM sqlite_master WHERE name = 'event'").fetchone():
+            return False
+        query = """
+            SELECT json_extract(data, '$.messageID') FROM event
+            WHERE aggregate_id = ? AND type GLOB 'message.removed.*'
+        """
+        deleted = {each for [each] in self._execute(query, [session_id])}
+        if not deleted:
+            return False
+        query = """
+            SELECT json_extract(data, '$.part.messageID') FROM event
+            WHERE aggregate_id = ? AND type GLOB 'message.part.updated.*'
+                AND instr(json_extract(data, '$.part.text'), ?)
+                AND json_extract(data, '$.part.synthetic') IS NOT 1
+        """
+        return any(each in deleted for [each] in self._execute(query, [session_id, text]))
 
 
 def usual_path() -> Path:

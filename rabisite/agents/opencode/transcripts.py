@@ -16,6 +16,7 @@ from rabisite.sessions.conversation import (
     CONVERSATION,
     MODEL,
     OUTPUT_LIMIT,
+    REMOVED,
     CallResult,
     Entry,
     Excerpt,
@@ -52,6 +53,9 @@ class StoredConversations(Transcripts):
     def look_for(self, session: LocalSession, delivery_id: str) -> str:
         with _opened(session, with_undone=True) as (stored, ids):
             holders = stored.messages_with(session.session_id, delivery_id)
+            # One that came unseen with a typed prompt was not what the user meant to undo.
+            if not holders and stored.has_deleted(session.session_id, delivery_id):
+                return REMOVED
             if not holders:
                 return ABSENT
             start = next(place for place, each in enumerate(ids) if each in holders)
