@@ -4,12 +4,14 @@ import json
 import os
 import shutil
 import subprocess
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from rabisite.agents.opencode import hooks, notes, tokens
 from rabisite.agents.opencode.agent import OpenCode
+from rabisite.sessions import states
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.local.agent import HookOutput
 from rabisite.sessions.local.scanning import FileToRead
@@ -43,7 +45,7 @@ def test_the_conversation_is_paged_without_gaps_and_without_what_was_undone(stor
     store.reply("s", "Half", tool("bash", output="cut \ud83d", metadata={"exit": 1}), error=ABORTED)
     store.prompt("s", "Two")
     store.reply("s", "Summed up", mode="compaction")
-    store.execute("UPDATE session SET revert = ?", json.dumps({"messageID": store.prompt("s", "Undone")}))
+    store.undo("s", store.prompt("s", "Undone"))
     entries, before = [], None
     while (page := AGENT.transcripts.page(session, before, 1, 100)).earlier:
         entries, before = [*page.entries, *entries], page.earlier
@@ -80,6 +82,23 @@ def test_an_undone_message_was_taken_back_unless_the_terminal_never_showed_it(st
     assert AGENT.transcripts.look_for(session, "message-two") == "absent"
     store.execute("DROP TABLE event")
     assert AGENT.transcripts.look_for(session, "message-one") == "absent"
+
+
+def status_after_a_look(session, status):
+    [seen] = AGENT.sight([session])
+    return states.after(status, seen, datetime.now(UTC) + timedelta(seconds=3))
+
+
+def test_undo_counts_as_a_stop_and_takes_the_last_words_away(store, session):
+    asked = store.prompt("s", "Work")
+    store.reply("s", "Made it.")
+    status = status_after_a_look(session, states.Status())
+    assert status.ending == "completed"
+    store.undo("s", asked)
+    status = status_after_a_look(session, status)
+    assert status.ending == "aborted"
+    assert not status.last_words
+    assert status_after_a_look(session, status) == status
 
 
 @pytest.mark.parametrize("content", [None, b"", b"no database" * 100], ids=["missing", "empty", "broken"])

@@ -55,6 +55,11 @@ class Store:
         self.execute("UPDATE session SET time_updated = ? WHERE id = ?", now, session_id)
         return f"msg_{now}"
 
+    def undo(self, session_id, message_id):
+        revert = json.dumps({"messageID": message_id})
+        query = "UPDATE session SET revert = ?, time_updated = ? WHERE id = ?"
+        self.execute(query, revert, next(self._clock), session_id)
+
     def delete(self, session_id, message_id):
         self.execute("DELETE FROM message WHERE id = ?", message_id)
         self.execute("DELETE FROM part WHERE message_id = ?", message_id)

@@ -76,18 +76,26 @@ def _facts_of(stored: Database, row: SessionRow) -> TranscriptFacts:
     if not _PLACEHOLDER.fullmatch(row.title):
         facts.name = row.title
     ids = stored.message_ids(row)
-    if not ids:
-        return facts
-    facts.first_prompt = titles.of_turn(stored.message(ids[0]).text)
+    if ids:
+        facts.first_prompt = titles.of_turn(stored.message(ids[0]).text)
+    if row.undone_from:
+        # It counts as a turn that was stopped. A rule's prompt would delete what /redo can still bring back.
+        facts.turn_began_at = moment(row.updated)
+        facts.turn_end = TurnEnd("aborted", moment(row.updated))
+    elif ids:
+        _read_last_turn(stored, ids, facts)
+    return facts
+
+
+def _read_last_turn(stored: Database, ids: list[str], facts: TranscriptFacts) -> None:
     last = stored.message(ids[-1])
-    facts.size = max(row.updated, last.updated)
+    facts.size = max(facts.size, last.updated)
     if last.info.prompt_id in ids:
         prompt = stored.message(last.info.prompt_id)
         facts.turn_began_at = moment(prompt.info.time.created)
     facts.turn_end = _end_at(last)
     if last.is_the_models:
         facts.last_words = last.text
-    return facts
 
 
 def _end_at(last: Message) -> TurnEnd | None:
