@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -99,6 +100,20 @@ def test_undo_counts_as_a_stop_and_takes_the_last_words_away(store, session):
     assert status.ending == "aborted"
     assert not status.last_words
     assert status_after_a_look(session, status) == status
+
+
+@pytest.mark.parametrize(("seconds_idle", "activity"), [(0, None), (5, Activity.IDLE)])
+def test_a_turn_is_not_over_while_its_failure_may_still_be_stored(store, session, monkeypatch, seconds_idle, activity):
+    store.prompt("s", "Work")
+    store.reply("s", "", time={"created": int(time.time() * 1000) + 100})
+
+    def open_sessions(_database):
+        note = notes.Note("s", Activity.IDLE, (time.time() - seconds_idle) * 1000)
+        return {"s": notes.OpenSession(note, {})}
+
+    monkeypatch.setattr(notes, "open_sessions", open_sessions)
+    [seen] = AGENT.sight([session])
+    assert seen.activity == activity
 
 
 @pytest.mark.parametrize("content", [None, b"", b"no database" * 100], ids=["missing", "empty", "broken"])

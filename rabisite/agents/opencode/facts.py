@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import time
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,7 @@ from rabisite.sessions.values import moment
 
 # A session has such a name until the model has given it one.
 _PLACEHOLDER = re.compile(r"(New|Child) session - \d{4}-[\d:.TZ-]+")
+_STORING_TAKES = 2000  # milliseconds
 
 
 def sessions_in(path: Path) -> list[FoundTranscript]:
@@ -50,7 +52,7 @@ def sight(sessions: Sequence[LocalSession]) -> list[Sighting]:
         if not session.transcript:  # Only its tools have called.
             found.append(Sighting(TranscriptFacts()))
             continue
-        # The notes come first. A turn that they call over has its end in the database.
+        # The notes come first, so that the database is not behind them.
         held = open_sessions(Path(session.transcript)).get(session.session_id)
         found.append(_sighting(of(session), held))
     return found
@@ -62,8 +64,17 @@ def _sighting(facts: TranscriptFacts, held: notes.OpenSession | None) -> Sightin
     for each in held.note.ended:
         if at := moment(each.at):
             facts.call_ends.append(CallEnd(each.id, at, was_decided_in_terminal=True))
+    if _is_end_still_to_come(facts, held.note):
+        return Sighting(facts, process=held.process)
     since = moment(held.note.since)
     return Sighting(facts, held.note.activity, since, process=held.process)
+
+
+def _is_end_still_to_come(facts: TranscriptFacts, note: notes.Note) -> bool:
+    """OpenCode is idle a moment before it stores a failure, which would then read as Esc."""
+    if note.activity != Activity.IDLE or facts.turn_end:
+        return False
+    return abs(time.time() * 1000 - note.since) < _STORING_TAKES
 
 
 def _facts_of(stored: Database, row: SessionRow) -> TranscriptFacts:
