@@ -153,6 +153,18 @@ def test_a_subagents_tokens_are_its_sessions_and_a_fork_pays_only_for_its_own(st
     assert read.folders == {"s": "/work", "fork": "/other"}
 
 
+def test_a_fork_names_the_session_that_it_came_from(store):
+    store.prompt("s", "Work")
+    store.fork("s", "first")
+    store.fork("s", "second")
+    store.prompt("first", "More")
+    store.fork("first", "third")
+    store.prompt("s", "Later")
+    expected = {"s": "", "first": "s", "second": "s", "third": "first"}
+    origins = {each: AGENT.facts_of(LocalSession(each, str(store.path))).forked_from for each in expected}
+    assert origins == expected
+
+
 def asked(**request):
     event = {"event": "Ask", "session_id": "s", "asker_id": "s", "request_id": "per"}
     return hooks.read(event | request, "terminal").event.ask

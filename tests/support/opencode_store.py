@@ -55,6 +55,15 @@ class Store:
         self.execute("UPDATE session SET time_updated = ? WHERE id = ?", now, session_id)
         return f"msg_{now}"
 
+    def fork(self, origin, session_id):
+        """The copies have their times, but no parts."""
+        self.add_session(session_id)
+        query = """
+            INSERT INTO message SELECT id || ?, ?, time_created, time_updated, data
+            FROM message WHERE session_id = ?
+        """
+        self.execute(query, session_id, session_id, origin)
+
     def undo(self, session_id, message_id):
         revert = json.dumps({"messageID": message_id})
         query = "UPDATE session SET revert = ?, time_updated = ? WHERE id = ?"

@@ -62,6 +62,25 @@ class Database:
             session = parent
         return session
 
+    def origin_of(self, session: SessionRow) -> str:
+        """The session in which a fork's last copied message was written.
+
+        OpenCode does not note it, but a copy keeps its time.
+        """
+        query = "SELECT max(time_created) FROM message WHERE session_id = ? AND time_created < ?"
+        [copied] = self._execute(query, [session.id, session.created]).fetchone()
+        if copied is None:
+            return ""
+        query = """
+            SELECT id FROM session
+            WHERE parent_id IS NULL AND directory = :folder AND time_created <= :copied
+                AND EXISTS (SELECT 1 FROM message WHERE session_id = session.id AND time_created = :copied)
+        """
+        found = self._execute(query, {"folder": session.directory, "copied": copied}).fetchall()
+        if len(found) != 1:
+            return ""
+        return str(found[0][0])
+
     def sessions_since(self, updated: int) -> list[SessionRow]:
         found = self._execute(f"{_SESSIONS} WHERE time_updated > ?", [updated])
         return [SessionRow(*each) for each in found]

@@ -81,6 +81,7 @@ def _facts_of(stored: Database, row: SessionRow) -> TranscriptFacts:
     facts = TranscriptFacts(
         size=row.updated,
         cwd=row.directory,
+        forked_from=stored.origin_of(row),
         is_subagent=bool(row.parent_id),
         todos=todos.from_items(stored.todos(row.id)),
     )
