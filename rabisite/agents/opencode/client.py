@@ -65,7 +65,7 @@ class OpenCodeClient(AgentClient):
         await self._server.post("/mcp", {"name": TOOL_SERVER, "config": self._tools()})
 
     async def prompt(self, text: str) -> None:
-        body = _as_before(self._stored) | {"parts": [{"type": "text", "text": text}]}
+        body = _as_before(await self._last_choices()) | {"parts": [{"type": "text", "text": text}]}
         before = self._last = await self._last_message()
         self._turn = asyncio.create_task(self._server.post(f"{self._path}/message", body))
         while not self._turn.done() and await self._last_message() == before:
@@ -104,6 +104,15 @@ class OpenCodeClient(AgentClient):
             "environment": {site_access.SESSION_VARIABLE: self.session.session_id},
             "timeout": _TOOL_MILLISECONDS,
         }
+
+    async def _last_choices(self) -> Json:
+        """Until its first prompt, a fork has them only in the messages that it has copied."""
+        if self._stored.get("agent"):
+            return self._stored
+        for each in reversed(await self._server.get(f"{self._path}/message")):
+            if each["info"]["role"] == "user":
+                return dict(each["info"])
+        return self._stored
 
     async def _last_message(self) -> Message | None:
         for each in await self._server.get(f"{self._path}/message", limit=1):
@@ -154,7 +163,8 @@ def _as_before(stored: Json) -> Json:
     if agent := stored.get("agent"):
         choices["agent"] = agent
     if model := stored.get("model"):
-        choices["model"] = {"providerID": model["providerID"], "modelID": model["id"]}
+        model_id = model.get("id") or model["modelID"]  # A session has the one, a message the other.
+        choices["model"] = {"providerID": model["providerID"], "modelID": model_id}
         if model.get("variant", "default") != "default":
             choices["variant"] = model["variant"]
     return choices

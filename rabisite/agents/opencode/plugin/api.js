@@ -17,9 +17,9 @@ export class Api {
 
   /** Without `agent`, a session in `plan` would go on as `build`, and edit files. */
   async prompt(id, text) {
-    const { agent, model } = await this.session(id);
+    const { agent, model } = await this.#choicesOf(id);
     const body = { agent, parts: [{ type: "text", text }] };
-    if (model) body.model = { providerID: model.providerID, modelID: model.id };
+    if (model) body.model = { providerID: model.providerID, modelID: model.id ?? model.modelID };
     if (model?.variant !== "default") body.variant = model?.variant;
     await this.#post(`/session/${id}/prompt_async`, body);
   }
@@ -36,6 +36,14 @@ export class Api {
   dismiss(request) {
     if (request.kind === "question") return this.answer(request, { action: "reject" });
     return this.answer(request, { action: "reply", body: { reply: "reject" } });
+  }
+
+  /** Until its first prompt, a fork has them only in the messages that it has copied. */
+  async #choicesOf(id) {
+    const session = await this.session(id);
+    if (session.agent) return session;
+    const messages = await this.#get(`/session/${id}/message`);
+    return messages.findLast(({ info }) => info.role === "user")?.info ?? session;
   }
 
   async #get(url, query) {
