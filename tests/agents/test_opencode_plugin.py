@@ -85,3 +85,13 @@ def test_a_run_of_a_new_fork_keeps_the_agent_and_the_model(monkeypatch):
     _path, prompt = post.call_args.args
     assert prompt["agent"] == "plan"
     assert prompt["model"] == MODEL
+
+
+def test_the_plan_context_is_fetched_again_after_undo(sent_by):
+    script = """
+    const terminal = openTerminal();
+    await terminal.show("s");
+    await terminal.note("session.updated", { sessionID: "s", info: {} });
+    await terminal.note("session.updated", { sessionID: "s", info: { revert: { messageID: "m" } } });
+    """
+    assert sent_by(script) == ["Open", "Open"]

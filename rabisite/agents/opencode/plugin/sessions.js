@@ -2,7 +2,8 @@
 
 import { Session } from "./session.js";
 
-const EVENTS = /^(session\.(status|error|compacted|deleted)|(permission|question)\.\w+)$/;
+const EVENTS =
+  /^(session\.(status|error|compacted|updated|deleted)|(permission|question)\.\w+)$/;
 
 export class Sessions {
   #open = new Map();
@@ -61,6 +62,8 @@ export class Sessions {
       session.error = about.error?.name;
     } else if (isOwn && change === "compacted") {
       await session.open(); // The summary may have left the plan out.
+    } else if (isOwn && change === "updated" && about.info.revert) {
+      await session.open(); // The plan may have come with a prompt that is now undone.
     } else if (isOwn && change === "deleted") {
       this.#leave(session);
     }
