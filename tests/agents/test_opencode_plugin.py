@@ -95,3 +95,12 @@ def test_the_plan_context_is_fetched_again_after_undo(sent_by):
     await terminal.note("session.updated", { sessionID: "s", info: { revert: { messageID: "m" } } });
     """
     assert sent_by(script) == ["Open", "Open"]
+
+
+def test_a_session_ends_only_with_the_last_terminal_that_has_it(sent_by):
+    script = """
+    const terminals = [openTerminal(), openTerminal()];
+    for (const each of terminals) await each.show("s");
+    for (const each of terminals) each.close();
+    """
+    assert sent_by(script) == ["Open", "Open", "Close"]

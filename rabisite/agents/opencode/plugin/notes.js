@@ -31,6 +31,17 @@ export class Notes {
     this.write([]);
   }
 
+  /** Whether any terminal has this session open. */
+  lists(id) {
+    try {
+      removeThoseOfTheDead();
+      const names = fs.readdirSync(FOLDER).filter((name) => name.endsWith(".json"));
+      return names.flatMap(sessionsIn).some((session) => session.id === id);
+    } catch {
+      return false;
+    }
+  }
+
   write(sessions) {
     clearTimeout(this.#retry);
     try {
@@ -44,6 +55,10 @@ export class Notes {
       this.#retry = setTimeout(() => this.write(sessions), RETRY_MILLISECONDS).unref();
     }
   }
+}
+
+function sessionsIn(name) {
+  return JSON.parse(fs.readFileSync(path.join(FOLDER, name), "utf8")).sessions;
 }
 
 function removeThoseOfTheDead() {

@@ -96,7 +96,6 @@ export class Session {
   close() {
     this.#closing.abort();
     this.requests.close();
-    this.report({ event: "Close" });
   }
 
   /** One at a time, so that the site hears them in order. `event` may be a promise. */
