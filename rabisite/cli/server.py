@@ -112,10 +112,13 @@ def run(host: str, port: int, *, open_browser: bool, waits: bool = False) -> Non
 
 
 def _greet(*, open_browser: bool) -> None:
-    _offer_a_link(open_browser=open_browser)
-    with contextlib.suppress(Error):  # The pages and `rabisite doctor` say what is wrong with the database.
-        for line in db.write_and_wait(connecting.bring_up_to_date):
-            click.echo(line)
+    """The link comes last, so that the page that it opens finds the agents up to date."""
+    try:
+        with contextlib.suppress(Error):  # The pages and `rabisite doctor` say what is wrong with the database.
+            for line in db.write_and_wait(connecting.bring_up_to_date):
+                click.echo(line)
+    finally:
+        _offer_a_link(open_browser=open_browser)
 
 
 def _offer_a_link(*, open_browser: bool) -> None:

@@ -13,7 +13,6 @@ from rabisite.sessions.models import Host
 from tests.support import databases
 from tests.support.commands import call_command, run_command
 from tests.support.served import ServedSite
-from tests.support.waiting import until
 
 THEIRS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "notify 完成"}]}]}, "model": "m"}
 TOML = '# Mine\nmodel = "m"  # the best\n\n[mcp_servers.other]\ncommand = "other"\n'
@@ -97,10 +96,8 @@ def test_the_doctor_checks_the_hooks_and_the_server(data, home, monkeypatch):
 
 def start_says(data):
     site = ServedSite(data)
-    try:
-        return until(lambda: "Codex: " in site.log() and site.log())
-    finally:
-        site.stop()
+    site.stop()
+    return site.log().partition("Sign in with this link")[0]
 
 
 @pytest.mark.served
