@@ -139,6 +139,31 @@ class FaultRun:
         return databases.sql(self.folder, statement, *values)
 
 
+class HurriedFaultRun(FaultRun):
+    """Skips the minute for which a killed sender's message counts as still on its way."""
+
+    def _kill(self):
+        super()._kill()
+        cut_off = self._being_sent()
+        if not cut_off:
+            return
+        time.sleep(2)  # The other sender may yet finish it.
+        if cut_off & self._being_sent():
+            self._let_deadlines_pass()
+
+    def _being_sent(self):
+        return set(self._sql("SELECT id FROM host_message WHERE state = 'sending'"))
+
+    def _let_deadlines_pass(self):
+        """With both senders dead, so that none is still at work on a message."""
+        for racer in self.racers:
+            racer.kill()
+            racer.wait()
+        self.outcome.kills += len(self.racers)
+        self._sql("UPDATE host_message SET deadline = started_at WHERE state = 'sending'")
+        self.racers = [self._racer() for _ in range(2)]
+
+
 def _drop_constraints(folder):
     if databases.url_of(folder):
         databases.sql(folder, "ALTER TABLE plans_receipt DROP CONSTRAINT one_send_a_change")
