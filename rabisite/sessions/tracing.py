@@ -49,8 +49,8 @@ def record(message: Message, found: Trace) -> None:
 
 def _record_loss(message: Message, place: str) -> None:
     # A person may have walked away. A program that sent a prompt was told of the doubt, and decides itself.
-    is_a_persons = bool(message.feedback_id) or message.kind == Message.Kind.REPLY
-    was_promised = message.state == State.HANDED or is_a_persons
+    is_from_a_person = bool(message.feedback_id) or message.kind == Message.Kind.REPLY
+    was_promised = message.state == State.HANDED or is_from_a_person
     state, delivery_id = State.REFUSED, message.delivery_id
     if message.may_resend and was_promised:
         state = State.QUEUED

@@ -23,7 +23,7 @@ COPIED = [
 FORK = {"/session/s": {"id": "s", "directory": "/work"}, "/session/s/message": COPIED}
 
 # A script prints what the site and OpenCode were sent.
-SETTING = """
+PRELUDE = """
 import { Api } from "./api.js";
 import { Notes } from "./notes.js";
 import { Sessions } from "./sessions.js";
@@ -55,7 +55,7 @@ def sent_by(tmp_path):
     env = os.environ | {"XDG_DATA_HOME": str(tmp_path), "OPENCODE_DB": ""}
 
     def run(script):
-        (folder / "script.js").write_text(SETTING + script, encoding="utf-8")
+        (folder / "script.js").write_text(PRELUDE + script, encoding="utf-8")
         command = ["node", folder / "script.js", json.dumps(FORK)]
         done = subprocess.run(command, env=env, capture_output=True, encoding="utf-8", timeout=60)
         assert done.returncode == 0, done.stderr

@@ -106,7 +106,7 @@ class OpenCodeClient(AgentClient):
         }
 
     async def _last_choices(self) -> Json:
-        """Until its first prompt, a fork has them only in the messages that it has copied."""
+        """The agent and model. Until its first prompt, a fork has them only in its copied messages."""
         if self._stored.get("agent"):
             return self._stored
         for each in reversed(await self._server.get(f"{self._path}/message")):
@@ -163,7 +163,7 @@ def _as_before(stored: Json) -> Json:
     if agent := stored.get("agent"):
         choices["agent"] = agent
     if model := stored.get("model"):
-        model_id = model.get("id") or model["modelID"]  # A session has the one, a message the other.
+        model_id = model.get("id") or model["modelID"]  # A session has "id", a message "modelID".
         choices["model"] = {"providerID": model["providerID"], "modelID": model_id}
         if model.get("variant", "default") != "default":
             choices["variant"] = model["variant"]

@@ -24,7 +24,7 @@ from rabisite.sessions.values import moment
 
 # A session has such a name until the model has given it one.
 _PLACEHOLDER = re.compile(r"(New|Child) session - \d{4}-[\d:.TZ-]+")
-_STORING_TAKES = 2000  # milliseconds
+_STORING_MILLISECONDS = 2000
 
 
 def sessions_in(path: Path) -> list[FoundTranscript]:
@@ -74,7 +74,7 @@ def _is_end_still_to_come(facts: TranscriptFacts, note: notes.Note) -> bool:
     """OpenCode is idle a moment before it stores a failure, which would then read as Esc."""
     if note.activity != Activity.IDLE or facts.turn_end:
         return False
-    return abs(time.time() * 1000 - note.since) < _STORING_TAKES
+    return abs(time.time() * 1000 - note.since) < _STORING_MILLISECONDS
 
 
 def _facts_of(stored: Database, row: SessionRow) -> TranscriptFacts:

@@ -53,7 +53,7 @@ class StoredConversations(Transcripts):
     def look_for(self, session: LocalSession, delivery_id: str) -> str:
         with _opened(session, with_undone=True) as (stored, ids):
             holders = stored.messages_with(session.session_id, delivery_id)
-            # One that came unseen with a typed prompt was not what the user meant to undo.
+            # Only a message that the terminal showed counts as taken back by /undo.
             if not holders and stored.has_deleted(session.session_id, delivery_id):
                 return REMOVED
             if not holders:

@@ -38,7 +38,7 @@ export class Api {
     return this.answer(request, { action: "reply", body: { reply: "reject" } });
   }
 
-  /** Until its first prompt, a fork has them only in the messages that it has copied. */
+  /** The agent and model. Until its first prompt, a fork has them only in its copied messages. */
   async #choicesOf(id) {
     const session = await this.session(id);
     if (session.agent) return session;

@@ -32,7 +32,7 @@ export class Notes {
   }
 
   /** Whether any terminal has this session open. */
-  lists(id) {
+  isOpenAnywhere(id) {
     try {
       removeThoseOfTheDead();
       const names = fs.readdirSync(FOLDER).filter((name) => name.endsWith(".json"));

@@ -92,8 +92,8 @@ export class Sessions {
     this.#open.delete(session.id);
     this.#save();
     session.close();
-    // The site would end the other terminal's turn, and drop the request that it waits for.
-    if (!this.notes.lists(session.id)) session.report({ event: "Close" });
+    // If another terminal has it, "Close" would end that turn and drop its open request.
+    if (!this.notes.isOpenAnywhere(session.id)) session.report({ event: "Close" });
   }
 
   #save() {
