@@ -73,7 +73,7 @@ def cpu_ms(site, job, times):
 
 def plan_of(number, **more):
     steps = [{"id": f"step-{each}", "title": f"Step {each}", "detail": "Some *text*."} for each in range(1, 9)]
-    binding = {"sessionId": f"s{number}", "agentType": "codex", "workspace": "/work/shop"}
+    binding = {"sessionId": f"s{number}", "agentType": "codex", "workspace": "/srv/shop"}
     named = {"id": f"p{number}", "title": title_of(number), "keywords": [f"tag{number % 20}"]}
     return named | {"status": "execution", "steps": steps, "currentStepId": "step-1", "taskBinding": binding} | more
 

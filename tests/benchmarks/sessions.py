@@ -117,7 +117,7 @@ def many_sessions(folder, out):
         site = sites[str(count)] = ServedSite(folder / str(count) / "data")
         asked = {"askedAt": 1, "requests": [{"id": "r", "tool": "bash", "arguments": json.dumps({"command": "ls"})}]}
         kinds = [asked] * 5 + [{"running": True}] * 5 + [{"lastWords": "It is **done**."}] * count
-        reports = [report(f"s{n}", title=f"Session {n}", cwd=f"/work/{n % 20}", **kinds[n]) for n in range(count)]
+        reports = [report(f"s{n}", title=f"Session {n}", cwd=f"/srv/{n % 20}", **kinds[n]) for n in range(count)]
         bridges.append(Bridge(site, install(site.folder, folder / f"dsh{count}"), *reports))
         until(lambda site=site, count=count: f"Your turn {count - 10}" in site.page("/").texts(".group h2"))
     times = medians(10, **{name: fragment(site) for name, site in sites.items()})

@@ -23,7 +23,7 @@ def home(tmp_path, monkeypatch):
 def hook(site, **event):
     headers = site.agent_headers()
     return site.http.post(
-        "/agent/hook?agent=claude", json={"session_id": "s", "cwd": "/work/shop"} | event, headers=headers
+        "/agent/hook?agent=claude", json={"session_id": "s", "cwd": "/srv/shop"} | event, headers=headers
     )
 
 
@@ -94,7 +94,7 @@ def test_no_page_speaks_of_rabi_or_dsh_to_someone_who_has_neither(home, start_si
     site.http.post("/agent/tool", json=call, headers=token)
     site.drawn("s")
     pages = ["/", "/?all=1", "/session/?sessionId=s", "/usage/", "/settings/", "/task/new/", "/changes/?sessionId=s"]
-    pages += [f"{each}?path=/work/shop" for each in ("/workspace/", "/advance/settings/", "/advance/check/")]
+    pages += [f"{each}?path=/srv/shop" for each in ("/workspace/", "/advance/settings/", "/advance/check/")]
     seen |= {path: in_sight(site.page(path, as_owner=True)) for path in pages}
     found = [
         (name, text[max(0, each.start() - 50) : each.end() + 40])

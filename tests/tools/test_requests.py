@@ -121,7 +121,7 @@ def test_a_source_that_is_half_written_or_at_odds_is_refused(body):
         ("/srv/orchard", "src/App.py", "src/App.py"),
         ("/srv/orchard/", " /srv/orchard/a/../B.md ", "B.md"),
         ("/", "etc/x", "etc/x"),
-        ("D:\\Work\\Shop", "d:/work/shop/Src\\库存.py", "Src/库存.py"),
+        ("D:\\Code\\Shop", "d:/code/shop/Src\\库存.py", "Src/库存.py"),
         ("D:\\Work\\Shop", ".\\Src\\A.py", "Src/A.py"),
         ("\\\\nas\\share", "\\\\NAS\\Share\\A.txt", "A.txt"),
         *(("/srv/orchard", each, "") for each in ("../x", "/srv/orchard2/x", "/etc/passwd", ".", "", "~/x", "C:\\x")),
