@@ -35,9 +35,10 @@ class Agent:
 
     # It lists its sessions over a connection. What it reported holds only while that is open.
     has_connection: ClassVar[bool] = False
-    # The next three are about that connection.
+    # The next four are about that connection.
     ends_with_connection: ClassVar[bool] = False
     wakes_over_connection: ClassVar[bool] = False
+    steers_over_connection: ClassVar[bool] = False
     stops_over_connection: ClassVar[bool] = False
 
     def ready(self) -> None:

@@ -5,7 +5,7 @@ Any other agent is its own driver.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rabisite.sessions import agents
@@ -14,6 +14,7 @@ from rabisite.sessions.conversation import Excerpt, Trace, TranscriptPage
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.models import Message, Request, Session
+from rabisite.sessions.steering import SlashCommand
 
 # By `Whereabouts.is_run_by_site`. The app fills it in, since those drivers use this module.
 for_local_agents: dict[bool, Callable[[LocalAgent], "Driver"]] = {}
@@ -51,6 +52,14 @@ class Driver(ABC):
 
     async def refresh(self, session: Session) -> None:  # noqa: B027
         """Bring the catalogue's row up to date."""
+
+    def carries_pictures(self, session: Session) -> bool:
+        """Whether `send` is given `message.pictures`. It then says what became of them."""
+        return session.agent.takes_pictures
+
+    async def slash_commands(self, session: Session) -> Sequence[SlashCommand]:
+        """Those that `send` can run in this session."""
+        return ()
 
     @abstractmethod
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:

@@ -1,6 +1,7 @@
 """What a terminal's session and one that the site runs have in common: a transcript on their machine."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rabisite.runtime.offloading import in_thread
@@ -9,6 +10,7 @@ from rabisite.sessions.drivers import Driver
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.models import Message, Session
+from rabisite.sessions.steering import SlashCommand
 
 Place = Message.Place
 
@@ -30,6 +32,9 @@ class LocalDriver(Driver):
     @abstractmethod
     async def examine(self, session: Session, message: Message) -> tuple[str, Circumstances]:
         """Where the transcript has the message, which is empty if that cannot be read. And what else is known."""
+
+    async def slash_commands(self, session: Session) -> Sequence[SlashCommand]:
+        return await in_thread(self.agent.slash_commands, session.local)
 
     async def trace(self, session: Session, message: Message) -> Trace:
         found, known = await self.examine(session, message)

@@ -12,6 +12,7 @@ from rabisite.manager.decisions import HEADLINES, Verdict
 from rabisite.runtime import preferences
 from rabisite.sessions import envelopes
 from rabisite.sessions.models import Message
+from rabisite.sessions.steering import CommandCall, Prompt
 
 # How a decision's message begins, in any language: a line that quotes the step, and then the verdict's fixed line.
 _DECISION = re.compile(r'[^\n"]*("(?:[^"\\\n]|\\["\\nrtbf]|\\u[0-9a-f]{4})*")[^\n"]*\n\n([^\n]+)')
@@ -106,6 +107,13 @@ def headline(message: Message) -> dict[str, str]:
 def headline_for_its_writer(message: Message) -> str:
     with translation.override(message.language or preferences.language_in(message.body)):
         return preferences.chosen(headline(message))
+
+
+def prompt_of(message: Message) -> Prompt:
+    if message.command:
+        name, *rest = message.command.removeprefix("/").split(maxsplit=1)
+        return Prompt(message.command, message.delivery_id, command=CommandCall(name, "".join(rest)))
+    return Prompt(for_a_terminal(message), message.delivery_id, message.pictures.shown, is_urgent=message.is_urgent)
 
 
 def for_a_terminal(message: Message) -> str:

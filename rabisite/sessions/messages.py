@@ -138,6 +138,8 @@ def is_due(message: Message, session: Session) -> bool:
     """Whether a queued message should leave now. A reply stays here during a turn, where it can be withdrawn."""
     if not (session.can_be_woken and session.host.is_connected):
         return False
+    if message.is_urgent and session.can_be_steered:
+        return True
     return not session.is_in_turn or (session.agent.has_queue and message.kind != Message.Kind.REPLY)
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from rabisite.runtime import db, live
 from rabisite.runtime.pictures import Pictures
-from rabisite.sessions import catalogue, messages, topics, tracing
+from rabisite.sessions import catalogue, drivers, messages, topics, tracing
 from rabisite.sessions.models import Message, Session
 
 State = Message.State
@@ -87,7 +87,7 @@ async def _serve(session: Session | None, waiting: list[Message]) -> None:
         if session and message.state == State.QUEUED and not messages.is_due(message, session):
             return  # It waits for the end of the turn, for the session's next hook, or for its host to reconnect.
         if message.state == State.QUEUED and not (message.fault and _was_just_tried(message)):
-            if message.showing and session and session.agent.takes_pictures:
+            if message.showing and session and drivers.of(session).carries_pictures(session):
                 message.pictures = await plans.pictures_of(message)
             await messages.hand_over(message)
         if message.state in (State.QUEUED, State.SENDING, State.UNCERTAIN):

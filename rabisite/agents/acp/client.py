@@ -17,6 +17,7 @@ from rabisite.sessions.conversation import OUTPUT_LIMIT
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.local import clients
 from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.steering import Prompt
 
 _RETOLD_MESSAGES, _RETOLD_LENGTH = 40, 12_000
 _RETELLING = "Earlier in this conversation, which you may not have:"
@@ -61,10 +62,11 @@ class RecordingClient(AcpClient):
         variables = [{"name": site_access.SESSION_VARIABLE, "value": self.session.session_id}]
         return [clients.tool_server() | {"name": clients.TOOL_SERVER, "env": variables}]
 
-    async def prompt(self, text: str, earlier: str = "") -> None:
+    async def prompt(self, prompt: Prompt, earlier: str = "") -> None:
+        text = prompt.text
         missed = await in_thread(self._missed)
         self._add("user", {"type": "text", "text": text})
-        await super().prompt(text, missed)
+        await super().prompt(prompt, missed)
 
     def note_words(self, text: str) -> None:
         self._add("assistant", {"type": "text", "text": text})

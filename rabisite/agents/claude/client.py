@@ -17,6 +17,7 @@ from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local import clients
 from rabisite.sessions.local.clients import TOOL_SERVER, AgentClient, TurnListener
 from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.steering import Prompt
 
 _HEADLESS = ("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json")
 
@@ -58,7 +59,8 @@ class ClaudeClient(AgentClient):
     async def open_session(self) -> None:
         """The command line has named it."""
 
-    async def prompt(self, text: str) -> None:
+    async def prompt(self, prompt: Prompt) -> None:
+        text = prompt.text
         frame: Json = {"type": "user", "message": {"role": "user", "content": text}, "parent_tool_use_id": None}
         # The mark stops `/command` and `@file` from being acted on. It delays some context, so it is set sparingly.
         if text.lstrip().startswith(("/", "!")) or "@" in text:

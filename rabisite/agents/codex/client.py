@@ -17,6 +17,7 @@ from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local import clients
 from rabisite.sessions.local.clients import TOOL_SERVER, TurnListener
 from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.steering import Prompt
 
 _ENDINGS = {"completed": "completed", "interrupted": "aborted"}
 _ASKING = ("item/tool/requestUserInput", "item/commandExecution/requestApproval", "item/fileChange/requestApproval")
@@ -58,7 +59,8 @@ class CodexClient(RpcClient):
         self.session.session_id = opened["thread"]["id"]
         self.session.transcript = text_at(opened["thread"], "path") or self.session.transcript
 
-    async def prompt(self, text: str) -> None:
+    async def prompt(self, prompt: Prompt) -> None:
+        text = prompt.text
         started = await self.call("turn/start", threadId=self.session.session_id, input=as_input(text))
         self._turn_id = started["turn"]["id"]
 

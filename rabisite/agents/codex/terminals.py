@@ -18,6 +18,7 @@ from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import Activity, Sighting
 from rabisite.sessions.states import State
+from rabisite.sessions.steering import Prompt
 
 _ACCEPTED = "Implement the plan."  # What Codex's own terminal sends.
 _ACTIVITIES = {"waiting": Activity.WAITING, "active": Activity.BUSY, "notLoaded": Activity.GONE}
@@ -98,7 +99,8 @@ async def stop(session: LocalSession) -> None:
                 await server.act("turn/interrupt", turnId=turn["id"])
 
 
-async def wake(session: LocalSession, text: str) -> None:
+async def wake(session: LocalSession, prompt: Prompt) -> None:
+    text = prompt.text
     if not is_shared(session):
         await in_thread(processes.queue, session.process, _home(session), session.session_id, text)
         return

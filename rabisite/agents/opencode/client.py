@@ -20,6 +20,7 @@ from rabisite.sessions.errors import AgentError
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local.clients import TOOL_SERVER, AgentClient, TurnListener, tool_server
 from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.steering import Prompt
 
 _LOOK_SECONDS = 0.3
 _TOOL_MILLISECONDS = 660_000  # above the longest wait for a decision
@@ -64,7 +65,8 @@ class OpenCodeClient(AgentClient):
             self.session.transcript = str(database.usual_path())
         await self._server.post("/mcp", {"name": TOOL_SERVER, "config": self._tools()})
 
-    async def prompt(self, text: str) -> None:
+    async def prompt(self, prompt: Prompt) -> None:
+        text = prompt.text
         body = _as_before(await self._last_choices()) | {"parts": [{"type": "text", "text": text}]}
         before = self._last = await self._last_message()
         self._turn = asyncio.create_task(self._server.post(f"{self._path}/message", body))

@@ -15,6 +15,7 @@ from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local.clients import TurnListener
 from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.steering import Prompt
 
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 _THE_MODELS = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
@@ -60,7 +61,8 @@ class AcpClient(RpcClient):
                 return
         self.session.agent_session_id = (await self.call("session/new", **settings))["sessionId"]
 
-    async def prompt(self, text: str, earlier: str = "") -> None:
+    async def prompt(self, prompt: Prompt, earlier: str = "") -> None:
+        text = prompt.text
         content = [{"type": "text", "text": each} for each in (earlier, text) if each]
         self._turn = asyncio.create_task(
             self.call("session/prompt", sessionId=self.session.agent_session_id, prompt=content)

@@ -24,6 +24,7 @@ from rabisite.sessions.local.installing import Installation
 from rabisite.sessions.local.scanning import FileRead, FileToRead
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import FoundTranscript, Sighting, TranscriptFacts
+from rabisite.sessions.steering import Prompt, SlashCommand
 from rabisite.sessions.todos import Stored
 
 
@@ -79,6 +80,10 @@ class LocalAgent(Agent):
     # How rabisite gets into its config folder. None for an agent that only the site runs.
     installation: ClassVar[Installation | None] = None
     resume_command: ClassVar[tuple[str, ...]] = ()  # The session's id follows.
+
+    def slash_commands(self, session: LocalSession) -> Sequence[SlashCommand]:
+        """Those that the session can run, in its terminal or as a run."""
+        return session.slash_commands
 
     # Its hooks
 
@@ -151,10 +156,19 @@ class LocalAgent(Agent):
 
     has_hidden_queue: ClassVar[bool] = False  # `wakes_by_queue` holds for some of its sessions.
 
+    def can_steer(self, session: LocalSession) -> bool:
+        """Whether `wake` takes an urgent prompt during a turn."""
+        return False
+
+    def wakes_with_pictures(self, session: LocalSession) -> bool:
+        """Whether its terminal shows the model a prompt's pictures."""
+        return self.takes_pictures
+
     def can_stop(self, session: LocalSession) -> bool:
         return False
 
-    async def wake(self, session: LocalSession, text: str) -> None:
+    async def wake(self, session: LocalSession, prompt: Prompt) -> None:
+        """`Fault.ASLEEP` says that it cannot take the prompt yet."""
         raise AgentError(self.refusal)
 
     async def answer(self, session: LocalSession, ask: AgentAsk, answer: AgentAnswer) -> None:
@@ -166,6 +180,7 @@ class LocalAgent(Agent):
 
     # Running it
 
+    steers_runs: ClassVar[bool] = False  # Its client has `steer`.
     command_setting: ClassVar[CommandSetting | None] = None
     # How the names of the variables begin that it sets for its commands. The site may have been started by one.
     own_variables: ClassVar[tuple[str, ...]] = ()

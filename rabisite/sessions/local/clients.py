@@ -10,10 +10,12 @@ from rabisite.runtime import own_program
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
+from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local.commands import Command
 from rabisite.sessions.local.process import AgentProcess
 from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.steering import Prompt
 
 TOOL_SERVER = "rabisite"
 
@@ -25,14 +27,22 @@ class TurnListener(Protocol):
     async def note_reply(self) -> None:
         """The model has said something, so it has the prompt."""
 
+    def note_draft(self, text: str) -> None:
+        """The reply that the model is writing, as far as it has come. Empty once it is whole."""
+
     async def note_todos(self, stored: todos.Stored) -> None: ...
+
+    async def note_settings(self) -> None:
+        """The client has changed its session's `run_settings` or `slash_commands`."""
 
     async def queue_reply(self, text: str) -> None:
         """The user's words, for when this turn has ended."""
 
 
 class AgentClient(ABC):
-    """Speaks to one process. It fills in the session's `session_id`, `agent_session_id` and `transcript`.
+    """Speaks to one process, for as many turns as that lives.
+
+    It fills in the session's `session_id`, `agent_session_id` and `transcript`.
 
     Its methods raise `ConnectionError` once the process is gone.
     """
@@ -58,8 +68,17 @@ class AgentClient(ABC):
         """A new one, or the one that `session` names."""
 
     @abstractmethod
-    async def prompt(self, text: str) -> None:
-        """Return once the agent has it."""
+    async def prompt(self, prompt: Prompt) -> None:
+        """Begin a turn, and return once the agent has the prompt. A command counts as a turn too."""
+
+    async def steer(self, prompt: Prompt) -> None:
+        """Add to the running turn. `Fault.ASLEEP` says that it is over, and that nothing was sent."""
+        raise AgentError(Fault.ASLEEP)
+
+    async def wait_for_own_turn(self) -> None:
+        """Between turns. Returns when the agent begins one by itself, which `result` then follows."""
+        await self.process.exited.wait()
+        raise ConnectionError
 
     @abstractmethod
     async def result(self) -> TurnEnded:

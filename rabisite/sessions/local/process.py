@@ -61,6 +61,7 @@ class AgentProcess:
             raise AgentError(Fault.NOT_STARTED, str(error)) from None
         self._loop = asyncio.get_running_loop()
         self._frames: asyncio.Queue[Json | None] = asyncio.Queue()
+        self.exited = asyncio.Event()
         self._writing = asyncio.Lock()
         self._errors: deque[bytes] = deque(maxlen=3)
         self._reading_errors = threading.Thread(target=self._read_errors, args=(self._keeper.stderr,), daemon=True)
@@ -131,6 +132,7 @@ class AgentProcess:
             assert self._keeper.stdin
             self._keeper.stdin.close()
         with contextlib.suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self.exited.set)
             self._loop.call_soon_threadsafe(self._loop.call_later, 1, self._frames.put_nowait, None)
 
     def _put(self, frame: Json | None) -> None:

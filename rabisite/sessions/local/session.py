@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from rabisite.runtime.strings import Json
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.states import Status
+from rabisite.sessions.steering import SlashCommand
 from rabisite.sessions.todos import Stored
 
 
@@ -17,4 +18,9 @@ class LocalSession:
     agent_session_id: str = ""  # if the agent knows it by an id of its own
     status: Status = field(default_factory=Status)
     todos: Stored = field(default_factory=list)
+    # The commands that its terminal or its run last listed.
+    slash_commands: tuple[SlashCommand, ...] = ()
+    # Its model, its mode and what was allowed for the session, in its client's own shape.
+    run_settings: Json = field(default_factory=dict)
+    is_run_by_site: bool = False
     asks: list[AgentAsk] = field(default_factory=list)  # its open requests. Only `sight` is given these.

@@ -89,6 +89,10 @@ class Message(Send):
     # Whether it goes again by itself if it provably never arrived. It does so once.
     may_resend = models.BooleanField(default=False, editable=False)
     language = models.CharField(max_length=10, blank=True, editable=False)  # of its writer
+    # Its writer chose "Send now", so it enters a running turn.
+    is_urgent = models.BooleanField(default=False, editable=False)
+    # What was typed, if the agent is to run it as a command. No transcript names it, so it is not traced.
+    command = models.TextField(blank=True, editable=False)
     picture_files = models.JSONField(default=list, editable=False)  # Each has a position, an id and a name.
     showing = models.CharField(max_length=10, choices=Showing, blank=True, editable=False)  # Empty without pictures.
     # This one carries only the pictures of that one, so that they are traced like any message.
@@ -132,6 +136,11 @@ class Message(Send):
         Message.objects.filter(pk=self.pk).update(showing=showing)
         self.refresh_from_db()
         self.announce()
+
+    def note_carried_pictures(self) -> None:
+        """The agent has taken `pictures` together with the words."""
+        if self.pictures.shown or self.pictures.left_out:
+            self.note_pictures(are_shown=not self.pictures.left_out)
 
     @property
     def text(self) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import fields
 from datetime import datetime, timedelta
 
+import msgspec
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -15,6 +16,7 @@ from rabisite.sessions.agents import Agent
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.models.hosts import Host
+from rabisite.sessions.steering import SlashCommand
 from rabisite.sessions.todos import TodoList
 
 SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
@@ -103,8 +105,18 @@ class Session(models.Model):
     @property
     def local(self) -> LocalSession:
         where = self.where
-        known = (where.transcript, self.cwd, where.process, where.agent_session_id)
-        return LocalSession(self.session_id, *known, self.status, self.stored_todos)
+        return LocalSession(
+            session_id=self.session_id,
+            transcript=where.transcript,
+            cwd=self.cwd,
+            process=where.process,
+            agent_session_id=where.agent_session_id,
+            status=self.status,
+            todos=self.stored_todos,
+            slash_commands=msgspec.convert(where.slash_commands, tuple[SlashCommand, ...]),
+            run_settings=where.run_settings,
+            is_run_by_site=where.is_run_by_site,
+        )
 
     @property
     def is_run_by_site(self) -> bool:
@@ -194,6 +206,17 @@ class Session(models.Model):
         return self.is_run_by_site or self.where.is_listening or self.agent.can_wake(self.local)
 
     @property
+    def can_be_steered(self) -> bool:
+        """Whether a message can enter the turn that is running."""
+        if self.state not in states.IN_TURN:
+            return False
+        if not isinstance(self.agent, LocalAgent):
+            return self.agent.steers_over_connection
+        if self.is_run_by_site:
+            return self.agent.steers_runs
+        return self.where.is_listening or self.agent.can_steer(self.local)
+
+    @property
     def can_be_stopped(self) -> bool:
         if self.state not in states.IN_TURN:
             return False
@@ -252,6 +275,8 @@ class Whereabouts(models.Model):
     transcript_size = models.BigIntegerField(default=-1)  # when it was last looked at
     process = models.JSONField(default=dict)
     agent_session_id = models.TextField(blank=True)  # if the agent knows it by an id of its own
+    slash_commands = models.JSONField(default=list)  # These two are as in `LocalSession`.
+    run_settings = models.JSONField(default=dict)
     listening_until = models.DateTimeField(null=True)  # while a hook waits to wake it, or a run lives
     is_stopping = models.BooleanField(default=False)  # Whichever of those two listens is to stop its turn.
 

@@ -31,7 +31,7 @@ class RunDriver(LocalDriver):
             raise AgentError(Fault.BUSY)
         if session.is_in_turn or not session.can_be_woken or await handover.give_up_those_in_terminals([session]):
             raise AgentError(Fault.ASLEEP)
-        await runner.start_turn(self.agent, session, message_cards.for_a_terminal(message))
+        await runner.start_turn(self.agent, session, message_cards.prompt_of(message))
 
     async def answer(self, session: Session, request: Request) -> None:
         await answers.hand_over(request)

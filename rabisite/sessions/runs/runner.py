@@ -7,6 +7,7 @@ import uuid
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+import msgspec
 from django.db import Error
 
 from rabisite.runtime import db, live, tasks
@@ -19,6 +20,7 @@ from rabisite.sessions.local.process import MARK, AgentProcess
 from rabisite.sessions.models import Message, Request, Run, Session, Whereabouts
 from rabisite.sessions.models.runs import RUN_BELIEVED
 from rabisite.sessions.runs import records
+from rabisite.sessions.steering import Prompt
 from rabisite.sessions.turns import recording
 from rabisite.sessions.turns.recording import TurnStart
 
@@ -62,13 +64,13 @@ class Runner:
             raise
         tasks.spawn(self._serve())
 
-    async def prompt(self, text: str) -> None:
-        session = self._session
+    async def prompt(self, prompt: Prompt) -> None:
+        session, text = self._session, prompt.text
         try:
             await db.write(records.report, session, events.TurnBegan(text))
             await recording.begin(session.session_id, session.cwd, TurnStart(titles.of_turn(text), session.cwd))
             async with asyncio.timeout(_OPENING_SECONDS):
-                await self._client.prompt(text)
+                await self._client.prompt(prompt)
         except Exception as error:
             self._result, self._has_failed = TurnEnded("error", await self._cause_of(error)), True
             if isinstance(error, AgentError):
@@ -92,6 +94,15 @@ class Runner:
         if time.monotonic() - self._spoke_at > _REPLY_SECONDS:
             self._spoke_at = time.monotonic()
             await db.write(records.report, self._session, events.Spoke())
+
+    def note_draft(self, text: str) -> None:
+        self.draft = text
+
+    async def note_settings(self) -> None:
+        kept = {"run_settings": self._session.run_settings}
+        await db.write(
+            writer.locate, self._row, slash_commands=msgspec.to_builtins(self._session.slash_commands), **kept
+        )
 
     async def note_todos(self, stored: todos.Stored) -> None:
         if stored != self._session.todos:
@@ -199,9 +210,9 @@ async def create(agent: LocalAgent, session: Session) -> str:
     return session.session_id
 
 
-async def start_turn(agent: LocalAgent, session: Session, text: str) -> None:
+async def start_turn(agent: LocalAgent, session: Session, prompt: Prompt) -> None:
     runner = _unprompted.pop(session.session_id, None)
     if runner is None:
         runner = Runner(agent, session)
         await runner.open()
-    await runner.prompt(text)
+    await runner.prompt(prompt)

@@ -21,16 +21,20 @@ class TerminalDriver(LocalDriver):
     async def refresh(self, session: Session) -> None:
         await watcher.look(session)
 
+    def carries_pictures(self, session: Session) -> bool:
+        return self.agent.wakes_with_pictures(session.local)
+
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
         text = message_cards.for_a_terminal(message)
         if reply := replies.of(session.session_id):
             reply.put(message.delivery_id, text, has_another_way=session.can_be_woken)
-        elif not await self._is_ready_to_wake(session):
+        elif not await self._is_ready_to_wake(session, message):
             raise AgentError(Fault.ASLEEP)
         elif self.agent.can_wake(session.local):
             if self.agent.wakes_by_queue(session.local):
                 await db.write(message.move, State.SENDING, [State.SENDING], place=Place.QUEUE)
-            await self.agent.wake(session.local, text)
+            await self.agent.wake(session.local, message_cards.prompt_of(message))
+            await db.write(message.note_carried_pictures)
             return
         else:
             await waiters.offer_message(message)
@@ -66,10 +70,12 @@ class TerminalDriver(LocalDriver):
             is_final=is_overdue and not is_recent and not may_still_come,
         )
 
-    async def _is_ready_to_wake(self, session: Session) -> bool:
+    async def _is_ready_to_wake(self, session: Session, message: Message) -> bool:
         """After /clear or sleep the row may be behind, and the message would reach another conversation."""
         if not session.can_be_woken:
             return False
         await self.refresh(session)
         fresh = await db.read(catalogue.find, session.session_id)
-        return bool(fresh and fresh.can_be_woken and fresh.state == Session.State.IDLE)
+        if not (fresh and fresh.can_be_woken):
+            return False
+        return fresh.state == Session.State.IDLE or (message.is_urgent and fresh.can_be_steered)
