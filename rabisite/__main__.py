@@ -9,6 +9,11 @@ def main() -> None:
 
         hook.main(sys.argv[2:])
         return
+    if sys.argv[1:2] == ["listen"] and "--session" in sys.argv:
+        from rabisite.clients import listener
+
+        listener.main(sys.argv[2:])
+        return
     if sys.argv[1:2] == ["usage"]:
         from rabisite.clients import usage
 

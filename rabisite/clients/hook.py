@@ -10,22 +10,14 @@ _LARGE, _TOO_LARGE = 512 * 1024, 256 * 1024 * 1024
 
 
 def main(arguments: list[str]) -> None:
-    words = [part for each in arguments for part in (each.split("=", 1) if each.startswith("--") else [each])]
-    flags = dict(zip(words[::2], words[1::2], strict=False))
-    status = 0
+    flags = site_access.flags_in(arguments)
     try:
         agent = flags.get("--agent") or os.environ.get("RABISITE_AGENT", "")
         data_dir, content = flags.get("--data-dir", ""), sys.stdin.buffer.read(_TOO_LARGE)
-        surface = flags.get("--surface") or _surface()
-        if flags.get("--job") != "wake":
-            _pass_on(data_dir, agent.strip().lower(), content, surface)
-        elif surface == site_access.TERMINAL:  # A headless run could not exit while this waits.
-            from rabisite.clients import waiting
-
-            status = waiting.for_message(data_dir, content)
+        _pass_on(data_dir, agent.strip().lower(), content, flags.get("--surface") or _surface())
     except Exception:
         pass
-    os._exit(status)  # Exit at once: Python's own clean-up is slow, and complains about a closed pipe.
+    os._exit(0)  # Exit at once: Python's own clean-up is slow, and complains about a closed pipe.
 
 
 def _surface() -> str:

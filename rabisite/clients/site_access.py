@@ -9,9 +9,9 @@ USAGE = "/agent/usage"
 DELIVERIES = "x-rabisite-deliveries"  # the ids of the prompts in an answer, which the hook confirms
 REQUEST = "x-rabisite-request"  # the request whose answer the hook should wait for
 WAIT, WAIT_SECONDS = "/agent/wait", 25  # Proxies hang up on a request that is silent for much longer.
+LISTEN = "/agent/listen"
 SESSION_VARIABLE = "RABISITE_SESSION"  # tells `rabisite mcp` its session, where the agent does not
 SESSION_ARGUMENT = "session_id"  # does the same for one tool call
-WAITERS_FOLDER = "waiters"
 TERMINAL, HEADLESS = "terminal", "headless"
 
 
@@ -34,3 +34,11 @@ def _usual() -> str:
 def _read(folder: str, name: str) -> str:
     with open(os.path.join(folder, name), encoding="utf-8") as file:
         return file.read().strip()
+
+
+def flags_in(arguments: list[str]) -> dict[str, str]:
+    """For the programs that start too often to load click. Every flag has a value."""
+    words = []
+    for each in arguments:
+        words += each.split("=", 1) if each.startswith("--") else [each]
+    return dict(zip(words[::2], words[1::2], strict=False))

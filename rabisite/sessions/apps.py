@@ -13,13 +13,14 @@ class SessionsConfig(AppConfig):
         from rabisite.sessions.retention import expired
         from rabisite.sessions.runs import upkeep
         from rabisite.sessions.runs.driver import RunDriver
-        from rabisite.sessions.terminals import watcher
+        from rabisite.sessions.terminals import listeners, watcher
         from rabisite.sessions.terminals.driver import TerminalDriver
         from rabisite.sessions.turns import following
         from rabisite.sessions.usage import counting
 
         drivers.for_local_agents.update({True: RunDriver, False: TerminalDriver})
         tasks.register("terminals", watcher.run, leased=True)
+        tasks.register("listeners", listeners.keep_believing)
         tasks.register("runs", upkeep.run, leased=True)
         tasks.register("turns", following.run, leased=True)
         tasks.register("usage", counting.run, leased=True)

@@ -16,7 +16,13 @@ class ToolsConfig(AppConfig):
         from rabisite.tools.models import RequiredPersona
 
         roles.let_agents_use(
-            "/agent/hook", "/agent/received", "/agent/token", "/agent/tool", "/agent/usage", "/agent/wait"
+            "/agent/hook",
+            "/agent/listen",
+            "/agent/received",
+            "/agent/token",
+            "/agent/tool",
+            "/agent/usage",
+            "/agent/wait",
         )
         dsh.extend_package(dsh_config.at_install, replaces=dsh.AGENT_PLUGIN)
         retention.register(records.expired)

@@ -1,4 +1,4 @@
-"""What `rabisite hook`, `mcp` and `usage` ask. These name files and speak as sessions, so they need a token."""
+"""What the programs in `clients/` ask. These name files and speak as sessions, so they need a token."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ from rabisite.runtime import cleaning, db, paths, rendering, replies, tasks
 from rabisite.runtime.strings import Json
 from rabisite.sessions import local_agents, messages
 from rabisite.sessions.local.agent import HookCall, HookOutput
-from rabisite.sessions.terminals import hooks, waiters
+from rabisite.sessions.terminals import hooks, listeners, waiters
 from rabisite.sessions.turns import recording
 from rabisite.sessions.usage import report
 from rabisite.tools import planning, schemas, tools, turns
@@ -31,8 +31,6 @@ class Call(tools.Invocation, frozen=True):
 
 class _Waiting(wire.Wire, frozen=True):
     request: str = ""
-    session_id: str = ""
-    has_died: bool = False
 
 
 class _UsageQuery(wire.Wire, frozen=True):
@@ -83,15 +81,17 @@ async def _wait(request: HttpRequest) -> HttpResponse:
     try:
         about = msgspec.convert(manager.parse_json(request.body), _Waiting)
     except (manager.ManagerError, msgspec.ValidationError):
-        return replies.failure(400, "The body names no request and no session.")
-    answer: dict[str, object] = {}
-    if about.has_died:
-        await db.write(waiters.note_death, about.session_id)
-    elif about.request:
-        answer = await waiters.wait_for_answer(about.request)
-    elif about.session_id:
-        answer = await waiters.wait_for_message(about.session_id)
-    return replies.json(answer)
+        return replies.failure(400, "The body names no request.")
+    return replies.json(await waiters.wait_for_answer(about.request))
+
+
+async def _listen(request: HttpRequest) -> HttpResponse:
+    try:
+        call = msgspec.convert(manager.parse_json(request.body), listeners.Call)
+    except (manager.ManagerError, msgspec.ValidationError):
+        return replies.failure(400, "The body names no session.")
+    is_here = callers.of_request(request).name == callers.THIS_MACHINE
+    return replies.json(await listeners.serve(call, is_here=is_here))
 
 
 async def _received(request: HttpRequest) -> HttpResponse:
@@ -149,6 +149,7 @@ ROUTES = {
     site_access.HOOK: _route(_hook),
     site_access.RECEIVED: _route(_received),
     site_access.WAIT: _route(_wait),
+    site_access.LISTEN: _route(_listen),
     site_access.TOOL: _route(_tool),
     site_access.TRADE: _route(_trade),
     site_access.USAGE: _route(_usage),

@@ -19,7 +19,15 @@ from tests.support.routes import OPEN, PATHS, ask, bearer
 from tests.support.wire_server import Response, WireServer
 
 REFUSED = "This is for people"
-AGENTS_USE = {"/agent/hook", "/agent/received", "/agent/token", "/agent/tool", "/agent/wait", *speech.ROUTES}
+AGENTS_USE = {
+    "/agent/hook",
+    "/agent/listen",
+    "/agent/received",
+    "/agent/token",
+    "/agent/tool",
+    "/agent/wait",
+    *speech.ROUTES,
+}
 AGENTS_USE |= {"/agent/recap", "/agent/usage"}  # These two then refuse all but the data folder's own token.
 AGENTS_READ = {f"/rabiroute/{name}" for name in ("plan-events", "plan-panel", "plan-statuses", "workspace-plans")}
 APPROVAL = {"text": "Go.", "formData": {"answers": {"approval-decision": {"optionId": "execute"}}}}

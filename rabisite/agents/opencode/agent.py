@@ -24,7 +24,6 @@ class OpenCode(LocalAgent):
     installation = _PLUGIN_FILE
     resume_command = ("opencode", "--session")
     command_setting = CommandSetting("opencode_command", "opencode", _("OpenCode's command"))
-    stops_by_hook = True
 
     read_hook = staticmethod(hooks.read)
     hook_output = staticmethod(hooks.output_for)

@@ -143,9 +143,11 @@ class LocalAgent(Agent):
     async def confirm(self, session: LocalSession, seen: Sighting, *, has_changed: bool) -> None:
         """Improve a sighting by asking the agent itself."""
 
-    # Speaking to a terminal. Where these refuse, a hook that waits is used.
+    # Speaking to a terminal. Where these refuse, its listener is used.
 
-    stops_by_hook: ClassVar[bool] = False  # The hook that waits to wake a session can also stop it.
+    def why_not_listening(self, session: LocalSession) -> str:
+        """For its user, when its terminal should have run `rabisite listen`."""
+        return ""
 
     def can_wake(self, session: LocalSession) -> bool:
         return False

@@ -222,8 +222,15 @@ class Session(models.Model):
             return False
         if not isinstance(self.agent, LocalAgent):
             return self.agent.stops_over_connection
-        is_by_hook = self.agent.stops_by_hook and self.where.is_listening
-        return self.is_run_by_site or is_by_hook or self.agent.can_stop(self.local)
+        return self.is_run_by_site or self.where.is_listening or self.agent.can_stop(self.local)
+
+    @property
+    def steering_hint(self) -> str:
+        """Why its terminal takes no message from here, and what to do about that."""
+        is_open = self.state in (self.State.IDLE, *states.IN_TURN)
+        if is_open and isinstance(self.agent, LocalAgent) and not self.can_be_woken:
+            return self.agent.why_not_listening(self.local)
+        return ""
 
     @property
     def resume_arguments(self) -> list[str]:
@@ -277,7 +284,7 @@ class Whereabouts(models.Model):
     agent_session_id = models.TextField(blank=True)  # if the agent knows it by an id of its own
     slash_commands = models.JSONField(default=list)  # These two are as in `LocalSession`.
     run_settings = models.JSONField(default=dict)
-    listening_until = models.DateTimeField(null=True)  # while a hook waits to wake it, or a run lives
+    listening_until = models.DateTimeField(null=True)  # while a listener waits, or a run lives
     is_stopping = models.BooleanField(default=False)  # Whichever of those two listens is to stop its turn.
 
     class Meta:

@@ -1,4 +1,4 @@
-"""Reaching a session in a terminal: through its agent where that has a way in, or else through a hook that waits."""
+"""Reaching a session in a terminal: through its agent where that has a way in, or else through its listener."""
 
 from datetime import timedelta
 
@@ -9,7 +9,8 @@ from rabisite.sessions import answers, catalogue, message_cards, requests, topic
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local_driver import Circumstances, LocalDriver
 from rabisite.sessions.models import Message, Request, Session
-from rabisite.sessions.terminals import replies, waiters, watcher
+from rabisite.sessions.terminals import listeners, replies, watcher
+from rabisite.sessions.terminals.replies import HookReply
 
 State, Place = Message.State, Message.Place
 
@@ -25,23 +26,20 @@ class TerminalDriver(LocalDriver):
         return self.agent.wakes_with_pictures(session.local)
 
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
-        text = message_cards.for_a_terminal(message)
-        if reply := replies.of(session.session_id):
-            reply.put(message.delivery_id, text, has_another_way=session.can_be_woken)
-        elif not await self._is_ready_to_wake(session, message):
+        reply = replies.of(session.session_id)
+        if reply and not message.command:
+            await self._put_into_hook(reply, session, message)
+            return
+        if not await self._is_ready_to_wake(session, message):
             raise AgentError(Fault.ASLEEP)
-        elif self.agent.can_wake(session.local):
+        prompt = message_cards.prompt_of(message)
+        if self.agent.can_wake(session.local):
             if self.agent.wakes_by_queue(session.local):
                 await db.write(message.move, State.SENDING, [State.SENDING], place=Place.QUEUE)
-            await self.agent.wake(session.local, message_cards.prompt_of(message))
-            await db.write(message.note_carried_pictures)
-            return
+            await self.agent.wake(session.local, prompt)
         else:
-            await waiters.offer_message(message)
-        # The hook confirms what it has passed on, perhaps to another process.
-        unconfirmed = Message.objects.filter(pk=message.pk, state__in=(State.SENDING, State.UNCERTAIN))
-        if not await answers.is_gone_soon(unconfirmed, topics.message(session.session_id), _CONFIRMATION_SECONDS):
-            raise AgentError(Fault.GONE)
+            await listeners.offer(message, prompt)
+        await db.write(message.note_carried_pictures)
 
     async def answer(self, session: Session, request: Request) -> None:
         if request.channel == requests.HOOK:
@@ -50,7 +48,7 @@ class TerminalDriver(LocalDriver):
             await self.agent.answer(session.local, request.agent_ask, request.agent_answer)
 
     async def stop(self, session: Session) -> None:
-        if self.agent.stops_by_hook:
+        if session.where.is_listening:
             await answers.order_stop(session, answers.TAKING_SECONDS)
         else:
             await self.agent.stop(session.local)
@@ -69,6 +67,14 @@ class TerminalDriver(LocalDriver):
             has_queue=session.reported != Session.State.ENDED,
             is_final=is_overdue and not is_recent and not may_still_come,
         )
+
+    async def _put_into_hook(self, reply: HookReply, session: Session, message: Message) -> None:
+        text = message_cards.for_a_terminal(message)
+        reply.put(message.delivery_id, text, has_another_way=session.can_be_woken)
+        # The hook confirms what it has passed on, perhaps to another process.
+        unconfirmed = Message.objects.filter(pk=message.pk, state__in=(State.SENDING, State.UNCERTAIN))
+        if not await answers.is_gone_soon(unconfirmed, topics.message(session.session_id), _CONFIRMATION_SECONDS):
+            raise AgentError(Fault.GONE)
 
     async def _is_ready_to_wake(self, session: Session, message: Message) -> bool:
         """After /clear or sleep the row may be behind, and the message would reach another conversation."""
