@@ -93,13 +93,18 @@ class Message(Send):
     is_urgent = models.BooleanField(default=False, editable=False)
     # What was typed, if the agent is to run it as a command. No transcript names it, so it is not traced.
     command = models.TextField(blank=True, editable=False)
-    picture_files = models.JSONField(default=list, editable=False)  # Each has a position, an id and a name.
+    # The files of a reply. Each has a name, and a path if its session can open that.
+    attachments = models.JSONField(default=list, editable=False)
+    # Each has a position and a name. One that went with feedback also has an id.
+    picture_files = models.JSONField(default=list, editable=False)
     showing = models.CharField(max_length=10, choices=Showing, blank=True, editable=False)  # Empty without pictures.
     # This one carries only the pictures of that one, so that they are traced like any message.
     pictures_of = models.ForeignKey("self", models.CASCADE, null=True, related_name="followers", editable=False)
     # Its writer has decided otherwise since, so it must not reach the model any more.
     is_replaced = models.BooleanField(default=False, editable=False)
-    # It was sent again after a later message had left.
+    # Its session was stopped since, so it leaves only when a person sends it again.
+    is_kept_back = models.BooleanField(default=False, editable=False)
+    # A later message left before it.
     is_late = models.BooleanField(default=False, editable=False)
     # Its writer chose the session, so it does not follow its plan to another.
     is_addressed = models.BooleanField(default=False, editable=False)
