@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 from tests.support.bare_site import BareSite
 from tests.support.bridge import Refuse
 from tests.support.dsh import Dsh
-from tests.support.model import Model
-from tests.support.waiting import until
+from tests.support.model import Call, Model
+from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response
 
 pytestmark = pytest.mark.dsh
@@ -221,6 +221,42 @@ def test_prompts_left_by_stop_run_in_their_order(host):
     assert second.place == "model"
     assert first.text in host.model.requests[-2].said
     assert second.text in host.model.requests[-1].said
+
+
+def test_stop_ends_a_subagent_and_neither_its_news_nor_a_steered_prompt_runs(host):
+    its, delegate = host.dsh.session(), Call("subagent", {"description": "Help", "prompt": "Dig."})
+    host.model.play(delegate, host.model.hold, host.model.hold)
+    host.dsh.prompt(its, "Delegate it.")
+    until(lambda: len(host.model.requests) == 3)
+    host.site.call("steer", sessionId=its, promptId="urgent", text="Turn left.")
+    host.site.call("stop", sessionId=its)
+    assert quiet(lambda: len(host.model.requests)) == 3
+    assert host.site.call("trace", sessionId=its, promptId="urgent")["place"] == "stopped"
+    host.dsh.prompt(its, "Go on.")
+    [asked] = until(lambda: host.model.heard("Go on."))
+    assert "Turn left." in asked.said
+    assert "was stopped" in asked.said
+
+
+def test_commands_and_skills_run_as_at_its_keyboard(host):
+    its = host.dsh.session("Commands")
+
+    def run(text):
+        name = text.split()[0].removeprefix("/")
+        host.site.call("command", sessionId=its, promptId=name, name=name, text=text)
+
+    listed = {each["name"] for each in host.site.call("commands", sessionId=its)}
+    assert listed & {"compact", "export", "rabisite-tools"} == {"compact", "rabisite-tools"}
+    with pytest.raises(Refuse, match="no-command"):
+        run("/export")
+    with pytest.raises(Refuse, match="Usage"):
+        run("/compact now")
+    run("/compact")
+    until(lambda: host.dsh.events(its, "compaction/summary"))
+    run("/rabisite-tools please")
+    [asked] = until(lambda: host.model.heard("/rabisite-tools please"))
+    assert "<skill_content" in asked.said
+    assert not host.model.heard("/compact")
 
 
 def test_a_prompt_stopped_before_the_model_answers_can_be_run(host):

@@ -37,7 +37,7 @@ class BareSite:
     def stop(self):
         self._server.shutdown()
 
-    def call(self, name, **data):
+    def call(self, name, /, **data):
         number = next(self._numbers)
         reply = self._replies[number]
         self._send(call=name, id=number, data=data)

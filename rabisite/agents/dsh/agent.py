@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import TypeVar
 
 import msgspec
@@ -18,6 +19,7 @@ from rabisite.sessions.conversation import Excerpt, Trace, TranscriptPage
 from rabisite.sessions.drivers import AgentOffer, Driver
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Request, Session
+from rabisite.sessions.steering import SlashCommand
 
 T = TypeVar("T")
 
@@ -34,7 +36,8 @@ class Dsh(Agent, Driver, BridgeInstaller):
     refusal = Fault.REFUSED
     question_tool = requests.QUESTION_TOOL
     is_reached_by_managers = has_queue = takes_pictures = announces_messages = True
-    has_connection = ends_with_connection = wakes_over_connection = stops_over_connection = True
+    has_connection = ends_with_connection = True
+    wakes_over_connection = steers_over_connection = stops_over_connection = True
 
     def ready(self) -> None:
         tasks.register("hosts", hosts.follow)
@@ -76,7 +79,14 @@ class Dsh(Agent, Driver, BridgeInstaller):
     async def refresh(self, session: Session) -> None:
         await _change(session, "session")
 
+    async def slash_commands(self, session: Session) -> Sequence[SlashCommand]:
+        return await _call(session, "commands", {}, tuple[SlashCommand, ...])
+
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
+        """Each kind has a call of its own, so an older bridge refuses what it lacks."""
+        if message.command:
+            await _run_command(session, message)
+            return
         text = message.text  # A reply is the user's own prompt.
         if message.kind != Message.Kind.REPLY:
             text = envelopes.write(message.sender, message.text, message.delivery_id, timezone.now())
@@ -87,7 +97,8 @@ class Dsh(Agent, Driver, BridgeInstaller):
             "ifIdle": if_idle,
             "pictures": msgspec.to_builtins(message.pictures.shown),
         }
-        taken = await _call(session, "prompt", asked, object)
+        name = "steer" if message.is_urgent else "prompt"
+        taken = await _call(session, name, asked, object)
         if message.showing:
             await db.write(message.note_pictures, are_shown=taken == "with pictures" and not message.pictures.left_out)
 
@@ -126,6 +137,17 @@ class Dsh(Agent, Driver, BridgeInstaller):
 async def _call(session: Session, name: str, data: Json, kind: type[T], seconds: float = link.CALL_SECONDS) -> T:
     bridge = await routing.bridge_of(session)
     return await bridge.call(name, {"sessionId": session.session_id, **data}, kind, seconds)
+
+
+async def _run_command(session: Session, message: Message) -> None:
+    prompt = message_cards.prompt_of(message)
+    assert prompt.command
+    asked = {
+        "promptId": prompt.delivery_id,
+        "name": prompt.command.name,
+        "text": prompt.text,
+    }
+    await _call(session, "command", asked, bool)
 
 
 async def _change(session: Session, name: str, **data: str) -> None:

@@ -38,6 +38,7 @@ _FAULTS = {
     "session/not-found": Fault.NOT_FOUND,
     "archived": Fault.ARCHIVED,
     "busy": Fault.BUSY,
+    "no-command": Fault.NO_COMMAND,
     "too-large": Fault.TOO_LARGE,
     "unsaved": Fault.UNSAVED,
 }

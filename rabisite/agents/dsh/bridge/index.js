@@ -3,6 +3,7 @@ import { serveAgents } from "./agent/index.js";
 import { autostart } from "./host/autostart.js";
 import { Boards } from "./host/boards.js";
 import { recordCancellations } from "./host/cancellations.js";
+import { offerCommands } from "./host/commands.js";
 import { answerExcerpts } from "./host/excerpts.js";
 import { Language } from "./host/language.js";
 import { Link } from "./host/link.js";
@@ -26,7 +27,8 @@ export function apply(ctx, config) {
   const sessions = reportSessions(ctx, link);
   const cancellations = recordCancellations(ctx, config);
   const language = new Language(ctx);
-  answerPrompts(ctx, link, { sessions, cancellations, language });
+  const commands = offerCommands(ctx, link);
+  answerPrompts(ctx, link, { sessions, cancellations, language, commands });
   announceTurns(ctx, link, sessions);
   reportUsage(ctx, link);
   answerTranscripts(ctx, link);

@@ -98,6 +98,8 @@ export function entryOf({ type, data }) {
     const calls = blocksOf(content, "tool-call").slice(0, 100).map(({ name, id, arguments: given }) => ({ name, id, arguments: objectIn(given, cut) }));
     return { role: "assistant", text: textOf(content), calls };
   }
+  if (type === "command/run") return { role: "user", text: `/${data.name}${data.args ?? ""}`, isAside: true };
+  if (type === "command/done" && data.text) return { role: "assistant", text: data.text, isAside: true };
   if (isSummary({ type, data })) return { role: "summary", text: textOf(data.summary ?? data.content) };
   if (type === "turn/end" && data.reason?.kind !== "completed") {
     return { role: "ending", ending: data.reason?.kind ?? "", text: data.reason?.error?.message ?? "" };

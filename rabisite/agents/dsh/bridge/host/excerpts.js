@@ -16,7 +16,7 @@ export function excerptOf({ length, at, typedSeqs, summarySeq, route }, size, ro
   const found = new Gathering();
   for (let seq = length - 1; seq >= 0 && !found.isFullAt(size); seq -= 1) {
     const entry = found.entryOf(at(seq));
-    if (["user", "assistant"].includes(entry?.role)) found.add(entry);
+    if (["user", "assistant"].includes(entry?.role) && !entry.isAside) found.add(entry);
   }
   const messages = found.entries.map((each) => ({ ...each, calls: each.calls?.map(briefly) }));
   const typed = typedSeqs.map((seq) => entryOf(at(seq)).text);

@@ -2,6 +2,7 @@
 import { withHeadline } from "./entries.js";
 import { LinkError } from "./link.js";
 import { placeOf, PromptLog } from "./places.js";
+import { stopper } from "./stopping.js";
 
 const GONE = ["cancelled", "removed"];
 const RUNNABLE = ["stopped", "unanswered"];
@@ -20,8 +21,9 @@ function isWorking(agent) {
   return agent?.phase?.kind === "maintenance" && agent.phase.wakeRequested;
 }
 
-export function answerPrompts(ctx, link, { sessions, cancellations, language }) {
+export function answerPrompts(ctx, link, { sessions, cancellations, language, commands }) {
   const logs = new WeakMap(); // loaded session → its PromptLog
+  const stop = stopper(ctx);
 
   // The host drops a repeated id only once it has taken the first, and a trace must not overtake its prompt.
   const turns = new Map();
@@ -90,14 +92,31 @@ export function answerPrompts(ctx, link, { sessions, cancellations, language }) 
     }
   }
 
-  link.answer("prompt", inTurn(async ({ sessionId, promptId, text, headline, ifIdle, pictures = [] }) => {
+  async function deliver({ sessionId, promptId, text, headline, ifIdle, pictures = [] }, mode) {
     refuseArchived(sessionId);
     if (ifIdle && ctx.agents.get(sessionId)?.status === "running") throw new LinkError("busy", "The session is busy.");
     const line = headline && (headline[language.current] || headline.en);
-    const request = { requestId: promptId, sessionId, mode: "queue", content: withHeadline(text, line) };
+    const request = { requestId: promptId, sessionId, mode, content: withHeadline(text, line) };
     const hasPictures = await queue(request, pictures);
     await save(sessionId);
     return hasPictures ? "with pictures" : true;
+  }
+
+  link.answer("prompt", inTurn((asked) => deliver(asked, "queue")));
+  link.answer("steer", inTurn((asked) => deliver(asked, "steer")));
+
+  link.answer("command", inTurn(async (asked) => {
+    refuseArchived(asked.sessionId);
+    // The host finds a skill by its name in a prompt.
+    if (await commands.isSkill(asked)) return deliver(asked, "queue");
+    await commands.run(asked);
+    return true;
+  }));
+
+  // A prompt that was still being taken would otherwise start the next turn.
+  link.answer("stop", inTurn(async ({ sessionId }) => {
+    await stop(sessionId);
+    return sessions.report(sessionId);
   }));
 
   link.answer("recall", inTurn(async ({ sessionId, promptId }) => {

@@ -11,6 +11,7 @@ const LAST_WORDS_LIMIT = 4001; // One more than rabisite keeps, so that it marks
 const VALUES = ["title", "sessionListMetadata", "sessionStats", "userQuestions", "rabisite", "rabisiteWork", "rabisiteTitle"];
 const SHOWN_EVENTS = new Set([
   "turn/start", "turn/end", "user/message", "assistant/message", "tool/result", "session/title", "compaction/summary", "todo/write",
+  "command/run", "command/done",
   "agent/inbox/spliced", "assistant/attempt", // These show nothing, but can change where a prompt is.
 ]);
 
@@ -217,10 +218,6 @@ export function reportSessions(ctx, link) {
     isFollowed = true;
   });
   link.answer("session", ({ sessionId }) => report(sessionId));
-  link.answer("stop", async ({ sessionId }) => {
-    await ctx.sessionController.cancel({ sessionId });
-    return report(sessionId);
-  });
   link.answer("rename", async ({ sessionId, title }) => {
     await ctx.sessionController.rename({ sessionId, title });
     return report(sessionId);
