@@ -14,6 +14,11 @@ def main() -> None:
 
         listener.main(sys.argv[2:])
         return
+    if sys.argv[1:2] == ["mcp"] and "--help" not in sys.argv:
+        from rabisite.clients import mcp_server
+
+        mcp_server.main(sys.argv[2:])
+        return
     if sys.argv[1:2] == ["usage"]:
         from rabisite.clients import usage
 

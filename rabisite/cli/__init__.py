@@ -281,7 +281,7 @@ def mcp() -> None:
     """Serve the plan tools to an MCP client, over stdio."""
     from rabisite.clients import mcp_server
 
-    mcp_server.serve()
+    mcp_server.main([])
 
 
 @command()

@@ -1,65 +1,59 @@
 """`rabisite mcp`: the tools over stdio. It lists them itself, so a client has them even while the site is down."""
 
-import asyncio
+import contextlib
+import functools
 import os
-import uuid
-from pathlib import Path
-from typing import Any
-
-import httpx
-import mcp_types as types
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from rabisite import __version__
-from rabisite.clients import site_access, site_client
-from rabisite.tools import schemas
+from rabisite.clients import mcp_child, mcp_protocol, site_access
+from rabisite.clients.mcp_protocol import Json
+from rabisite.clients.tool_calls import ToolCall
 
-_ANSWER_SECONDS = schemas.LONGEST_WAIT + 50
-_DOWN = "rabisite is not running, so nothing was done. Ask the user to run `rabisite serve`, and go on without it."
-_CUT_OFF = "rabisite did not answer, so this may have taken effect. Read the plan before you try again."
-
-
-def serve() -> None:
-    async def run() -> None:
-        async with stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
-
-    handlers: dict[str, Any] = {"on_list_tools": _list_tools, "on_call_tool": _call_tool}
-    server = Server("rabisite", version=__version__, instructions=schemas.HOW_TO_PLAN, **handlers)
-    asyncio.run(run())
+_SPARE_SECONDS = 50  # beyond the longest that a tool waits
 
 
-async def _list_tools(context: Any, params: Any) -> types.ListToolsResult:
-    return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in schemas.FOR_MCP])
+def main(arguments: list[str]) -> None:
+    data_dir = _data_dir_in(arguments)
+    catalogue = mcp_child.catalogue()
+    server = mcp_protocol.Server(
+        {"name": "rabisite", "version": __version__},
+        catalogue["instructions"],
+        catalogue["tools"],
+        functools.partial(_prepare, data_dir, catalogue),
+    )
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        server.serve()
+    os._exit(0)  # Python's own clean-up complains about a closed pipe.
 
 
-async def _call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-    arguments = dict(params.arguments or {})
-    client = context.session.client_params.client_info.name if context.session.client_params else ""
+def _data_dir_in(arguments: list[str]) -> str:
+    match arguments:
+        case []:
+            return ""
+        case ["--data-dir", folder]:
+            return folder
+        case [flag] if flag.startswith("--data-dir="):
+            return flag.removeprefix("--data-dir=")
+    raise SystemExit("Usage: rabisite mcp [--data-dir DIR]")
+
+
+def _prepare(data_dir: str, catalogue: Json, name: str, arguments: Json, meta: Json, client: str) -> ToolCall:
     # Claude Code's hook puts the id into the arguments, since the variable is not renewed by /clear.
-    given = arguments.pop(schemas.SESSION, "")
-    thread = (params.meta or {}).get("threadId")
+    given = arguments.pop(site_access.SESSION_ARGUMENT, "")
+    thread = meta.get("threadId")
+    named = [os.environ.get(site_access.SESSION_VARIABLE)]
     # A model may choose whose plan it keeps, but not as whom it speaks to another session.
-    claims = [given, thread] if params.name in schemas.TYPED else [thread, given]
-    named = [os.environ.get(site_access.SESSION_VARIABLE), *claims]
-    named.append(os.environ.get("CLAUDE_CODE_SESSION_ID") if client == "claude-code" else "")
-    session_id = next((each for each in named if each and isinstance(each, str)), "")
-    call = {"name": params.name, "arguments": arguments, "sessionId": session_id, "callId": uuid.uuid4().hex}
-    answer = await _ask(call | {"cwd": str(Path.cwd()), "client": client})
-    text = answer.get("mistake") or answer.get("text", "")
-    content: list[types.ContentBlock] = [types.TextContent(text=text)]
-    content += [types.ImageContent(data=each["data"], mime_type=each["mediaType"]) for each in answer.get("images", ())]
-    return types.CallToolResult(content=content, is_error=bool(answer.get("mistake")))
-
-
-async def _ask(call: dict[str, Any]) -> dict[str, Any]:
-    try:
-        async with site_client.opened(*site_access.site(""), _ANSWER_SECONDS) as client:
-            response = await client.post(site_access.TOOL, json=call)
-        answer: dict[str, Any] = response.json()
-    except (OSError, httpx.ConnectError, httpx.ProxyError, httpx.UnsupportedProtocol, httpx.InvalidURL):
-        return {"mistake": _DOWN}
-    except (httpx.HTTPError, ValueError):
-        return {"mistake": _CUT_OFF}
-    return answer if response.is_success else {"mistake": f"rabisite refused this: {answer.get('message')}"}
+    if name in catalogue["planTools"]:
+        named += [given, thread]
+    else:
+        named += [thread, given]
+    if client == "claude-code":
+        named.append(os.environ.get("CLAUDE_CODE_SESSION_ID"))
+    call = {
+        "name": name,
+        "arguments": arguments,
+        "sessionId": next((each for each in named if each and isinstance(each, str)), ""),
+        "callId": os.urandom(16).hex(),
+        "client": client,
+    }
+    return ToolCall(data_dir, call, catalogue["longestWait"] + _SPARE_SECONDS)

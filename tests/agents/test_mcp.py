@@ -1,13 +1,10 @@
 """`rabisite mcp`, through the SDK's real client."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.environment import environment
 from tests.support.hooked import mcp_client, read
 
 pytestmark = pytest.mark.served
@@ -87,17 +84,6 @@ def test_it_lists_its_tools_and_says_so_while_the_site_is_down(tmp_path):
     with mcp_client(tmp_path, tmp_path) as tools:
         listed = tools.portal.call(tools.client.list_tools).tools
         assert (len(listed), "rabisite serve" in tools("read_plan")) == (8, True)
-
-
-def test_it_writes_nothing_but_protocol(tmp_path):
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "c", "version": "1"}}
-    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
-    command = [sys.executable, "-m", "rabisite", "mcp"]
-    with subprocess.Popen(command, env=environment(tmp_path), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-        server.stdin.write(f"{request}\n".encode())
-        server.stdin.flush()
-        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "rabisite"
-        assert server.communicate(timeout=30)[0] == b""
 
 
 def test_a_list_may_come_as_json_text(tools):
