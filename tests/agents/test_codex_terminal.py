@@ -16,6 +16,7 @@ pytestmark = [pytest.mark.clients, pytest.mark.browser]
 
 def test_codexs_requests_are_answered_through_its_shared_server(desk_of):
     desk = desk_of(Codex)
+    desk.client.configure("tools.update_plan.enabled = true")
     terminal = desk.open(is_shared=True)
     steps = OwnTool(
         "update_plan", {"plan": [{"step": "Dig", "status": "completed"}, {"step": "Plant", "status": "pending"}]}

@@ -19,6 +19,11 @@ from tests.support.terminal import Terminal
 from tests.support.waiting import until
 from tests.support.wire_server import Response, WireServer
 
+_SHOW_THE_RESULT = """for (const part of result?.content ?? [result]) {
+  if (part?.type === "image") image(part);
+  else text(part?.text ?? part);
+}"""
+
 
 class OwnTool(Call):
     """A call of one of the agent's own tools. A plain `Call` is of one of rabisite's."""
@@ -31,7 +36,6 @@ def _events(events):
 
 class Client:
     package = program = ""
-    model = "m"  # No price list has it.
 
     def __init__(self, home):
         self.executable = Path(importlib.util.find_spec(self.package).origin).parent / self.program
@@ -89,16 +93,20 @@ class Client:
     def _respond(self, request):
         if not (request.path.endswith(("/messages", "/responses")) and request.body):
             return Response({}, 404)
-        if not request.body.get("tools"):
+        if not self._is_of_a_turn(request.body):
             return _events(self._stream("A title"))
         self.requests.append(request.body)
         answer = self.answers.pop(0) if self.answers else "Done."
         answer = answer() if callable(answer) else answer
         return answer if isinstance(answer, Response) else _events(self._stream(answer))
 
+    def _is_of_a_turn(self, body):
+        return bool(body.get("tools"))
+
 
 class Claude(Client):
     name, package, program = "claude", "claude_agent_sdk", "_bundled/claude"
+    model = "m"  # No price list has it.
     ready = "for shortcuts"
 
     def __init__(self, home):
@@ -136,22 +144,35 @@ class Claude(Client):
 
 
 class Codex(Client):
+    """On its default model, which calls most tools from a script that it gives to the tool `exec`."""
+
     name, package, program = "codex", "codex_cli_bin", "bin/codex"
     ready = "for shortcuts"
+    # The tools that the model calls without a script, and their namespaces.
+    direct_tools = {
+        "request_user_input": "functions",
+        "request_user_input_async": "functions",
+        "wait": "functions",
+        "spawn_agent": "collaboration",
+        "wait_agent": "collaboration",
+    }
 
     def __init__(self, home):
         super().__init__(home)
         (home / ".codex").mkdir()
-        settings = f"""model = "m"
-model_provider = "scripted"
+        settings = f"""model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
 mcp_optional_startup_grace_ms = 30000
 model_providers.scripted = {{ name = "scripted", base_url = "{self._server.origin}/v1", wire_api = "responses" }}
-tools.update_plan.enabled = true
 projects.{json.dumps(str(self.workspace))}.trust_level = "trusted"
 """
         (home / ".codex" / "config.toml").write_text(settings, encoding="utf-8")
+
+    def configure(self, line):
+        """Add a setting, as a user would."""
+        file = self.home / ".codex" / "config.toml"
+        file.write_text(line + "\n" + file.read_text(encoding="utf-8"), encoding="utf-8")
 
     def open(self, *flags, is_shared=False):
         """Plain `codex` starts a server that its terminals share. With a flag that sets anything, it does not."""
@@ -171,18 +192,37 @@ projects.{json.dumps(str(self.workspace))}.trust_level = "trusted"
         # A person trusts the hooks once, in /hooks.
         return ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", *["resume", resume] * bool(resume)]
 
+    def _is_of_a_turn(self, body):
+        """It offers tools even when it asks for a title."""
+        about = json.loads(body["client_metadata"]["x-codex-turn-metadata"])
+        return about.get("thread_source") != "thread_title"
+
     def _stream(self, answer):
         number = next(self._numbers)
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
-        if isinstance(answer, Call):
-            item = {"type": "function_call", "call_id": f"call_{number}", "name": answer.name}
-            item["arguments"] = json.dumps(answer.arguments)
-            if not isinstance(answer, OwnTool):
-                item["namespace"] = "mcp__rabisite"
+        item = self._item(answer, f"call_{number}") | {"id": f"item_{number}"}
         usage = {"input_tokens": 2100, "output_tokens": 40, "total_tokens": 2140}
         usage |= {"input_tokens_details": {"cached_tokens": 2000}, "output_tokens_details": {"reasoning_tokens": 10}}
+        events = [{"type": "response.created", "response": {"id": f"resp_{number}"}}]
+        if isinstance(answer, str):
+            events.append({"type": "response.output_item.added", "item": item | {"content": []}})
+            events += [{"type": "response.output_text.delta", "delta": each} for each in answer.splitlines(True)]
         return [
-            {"type": "response.created", "response": {"id": f"resp_{number}"}},
-            {"type": "response.output_item.done", "item": item | {"id": f"item_{number}"}},
+            *events,
+            {"type": "response.output_item.done", "item": item},
             {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}},
         ]
+
+    def _item(self, answer, call_id):
+        if not isinstance(answer, Call):
+            return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}
+        name, arguments = answer.name, json.dumps(answer.arguments)
+        if not isinstance(answer, OwnTool):
+            name = f"mcp__rabisite__{name}"
+        if namespace := self.direct_tools.get(name):
+            call = {"type": "function_call", "name": name, "namespace": namespace, "arguments": arguments}
+        elif name == "exec":
+            call = {"type": "custom_tool_call", "name": "exec", "input": answer.arguments}
+        else:
+            script = f"const result = await tools.{name}({arguments});\n{_SHOW_THE_RESULT}"
+            call = {"type": "custom_tool_call", "name": "exec", "input": script}
+        return call | {"call_id": call_id}
