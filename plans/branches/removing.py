@@ -38,11 +38,12 @@ class Losses:
 
 async def losses_of(branch: Branch, found: Review | None) -> Losses:
     """Without a review, the worktree cannot be read."""
+    own_pids = await upkeep.processes_in(branch.worktree)
     with wording.as_a_refusal():
         if found:
-            on_disk = await in_thread(leftovers.of, branch.place, found.work)
+            on_disk = await in_thread(leftovers.of, branch.place, found.work, own_pids)
         else:
-            on_disk = await in_thread(leftovers.programs_in, branch.place.worktree)
+            on_disk = await in_thread(leftovers.programs_in, branch.place.worktree, own_pids)
     return await db.read(_losses, branch, found, on_disk)
 
 
@@ -93,6 +94,8 @@ async def _put_away(branch: Branch, found: Review | None, version: str) -> None:
     await _keep_its_turns(branch)
     if (await losses_of(branch, found)).version != version:
         raise ValidationError(_("Nothing was removed, because the worktree has changed since you saw it."))
+    if not await upkeep.clear_out(branch.worktree):
+        raise ValidationError(_("Nothing was removed, because an agent still works there."))
     await in_thread(shelf.put_away, branch.place, branch.box)
 
 

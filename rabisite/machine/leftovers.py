@@ -1,7 +1,7 @@
 """What a worktree has that no merge takes, and that goes with it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from pathlib import Path
@@ -30,9 +30,9 @@ class Leftover:
     name: str
 
 
-def of(place: Workplace, own: Work) -> list[Leftover]:
+def of(place: Workplace, own: Work, own_pids: Collection[int] = ()) -> list[Leftover]:
     git = place.repository
-    found = programs_in(place.worktree)
+    found = programs_in(place.worktree, own_pids)
     branch = worktrees.own_branch(place)
     tip = git.commit_id(f"refs/heads/{branch}")
     if tip and not git.is_ancestor(tip, own.commit):
@@ -48,9 +48,9 @@ def of(place: Workplace, own: Work) -> list[Leftover]:
     return sorted(set(found))
 
 
-def programs_in(folder: Path) -> list[Leftover]:
-    """A terminal shows as its shell. The site's own git commands come and go."""
-    names = {each.info["name"] for each in processes.working_in(folder)}
+def programs_in(folder: Path, own_pids: Collection[int] = ()) -> list[Leftover]:
+    """A terminal shows as its shell. The site's own git commands come and go, and it ends `own_pids` itself."""
+    names = {each.info["name"] for each in processes.working_in(folder) if each.pid not in own_pids}
     return [Leftover(Kind.PROGRAM, each) for each in sorted(names - {"git", "git.exe", None})]
 
 

@@ -46,6 +46,7 @@ read_only(
 read_only(models.Machine, list_display=["__str__", "is_here"])
 read_only(models.Whereabouts, list_display=["session", "transcript", "is_run_by_site"])
 read_only(models.Run, list_display=["session_id", "pid"])
+read_only(models.Offer, list_display=["run", "state"], list_select_related=["run"])
 read_only(models.Turn, list_display=["__str__", "started_at", "ended_at"], search_fields=["session_id"])
 read_only(models.ModelReply, list_display=_TOKENS, search_fields=["session_id"])
 read_only(models.Spending, list_display=_TOKENS, search_fields=["session_id"])

@@ -26,7 +26,7 @@ WITHOUT_A_RULE = {
     "a mirror of the Manager": "plans.Link plans.Persona plans.SessionBinding plans.PlanSummary plans.Listing "
     "plans.PlanBinding plans.PlanDetail",
     "pruned by the task that writes them": "recap.Sidecar recap.Page recap.Absence plans.Alert",
-    "deleted when its process ends": "host.Run",
+    "deleted when its process ends": "host.Run host.Offer",
     "deleted with the row that they belong to": "plans.SentFile host.Span access.PushSubscription "
     "plans.Branch plans.Merge plans.Inclusion host.Whereabouts agents.Bridge agent.Briefing",
     "the only record of what was spent, once an agent drops its transcripts": "host.ModelReply host.Spending "

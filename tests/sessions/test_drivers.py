@@ -174,7 +174,7 @@ class Acp(Agent):
 
     async def let_the_model_answer(self):
         self.agent.release("spoken")
-        while await db.read(models.Run.objects.exists):  # noqa: ASYNC110 - Nothing publishes notices here.
+        while await db.read(models.Run.objects.filter(idle_since=None).exists):  # noqa: ASYNC110 - Nothing publishes notices here.
             await asyncio.sleep(0.05)
 
 

@@ -26,7 +26,7 @@ def update(kind, **fields):
 
 def note(**fields):
     with LOG.open("a", encoding="utf-8") as file:
-        print(json.dumps({"pid": os.getpid(), "cwd": str(Path.cwd()), **fields}), file=file)
+        print(json.dumps({"pid": os.getpid(), "keeper": os.getppid(), "cwd": str(Path.cwd()), **fields}), file=file)
 
 
 def tool(name, **arguments):

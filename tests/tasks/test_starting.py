@@ -33,7 +33,6 @@ def test_the_command_prints_the_session_and_the_agent_gets_the_text_as_text(desk
     assert page.texts(".prose")[-1] == "All done."
     assert "Replayed" not in page.text()
     assert [each for each in heard["variables"] if each.startswith(("RABISITE_", "DJANGO_"))] == ["RABISITE_RUN"]
-    assert not is_alive(heard["pid"])
     listed = json.loads(call_command(desk.site.folder, "sessions", "--json").stdout)
     assert [each["agent"] for each in listed if each["id"] == session_id] == ["stand-in"]
 
@@ -134,7 +133,7 @@ def test_stop_ends_the_turn_even_of_an_agent_that_does_not_listen(desk, agent, o
     page = desk.wait_for_state(session_id, "Blocked on you" if "ask" in order else "Working")
     desk.reply(session_id, "Afterwards")
     assert desk.site.submit(page, ".row-actions", as_owner=True, do="stop").status == 200
-    assert not is_alive(agent.heard("Stop me")[0]["pid"])
+    until(lambda: not is_alive(agent.heard("Stop me")[0]["pid"]))
     until(lambda: agent.heard("Afterwards"))
     assert desk.wait_for_state(session_id, "Your turn").all(".agent-request, .failure") == []
 
@@ -153,6 +152,9 @@ def test_an_agent_that_cannot_resume_is_told_the_conversation(desk, agent):
     desk.site.set("tasks", acp_agents=f"Stand-in: {agent.command('forgetful')}")
     session_id = desk.new("Remember pears")["sessionId"]
     desk.wait_for_state(session_id, "Your turn")
+    psutil.Process(agent.heard("Remember pears")[0]["pid"]).kill()  # Between turns that is no failure.
+    until(lambda: not is_alive(agent.heard("Remember pears")[0]["keeper"]))
+    assert desk.conversation(session_id).all(".failure") == []
     desk.reply(session_id, "Which fruit?")
     [heard] = until(lambda: agent.heard("Which fruit?"))
     assert "Remember pears" in heard["retold"]

@@ -49,6 +49,7 @@ class AgentClient(ABC):
 
     command: Command
     process: AgentProcess
+    takes_pictures = True  # It may learn otherwise from the agent's greeting.
 
     def __init__(self, session: LocalSession, listener: TurnListener) -> None:
         self.session, self.listener = session, listener
@@ -76,7 +77,10 @@ class AgentClient(ABC):
         raise AgentError(Fault.ASLEEP)
 
     async def wait_for_own_turn(self) -> None:
-        """Between turns. Returns when the agent begins one by itself, which `result` then follows."""
+        """Between turns. Returns when the agent begins one by itself, which `result` then follows.
+
+        It is cancelled when a prompt comes first.
+        """
         await self.process.exited.wait()
         raise ConnectionError
 
@@ -85,7 +89,8 @@ class AgentClient(ABC):
         """Wait for the end of the turn."""
 
     @abstractmethod
-    async def interrupt(self) -> None: ...
+    async def interrupt(self) -> None:
+        """Stop the turn. `close` follows its result."""
 
     @abstractmethod
     async def close(self) -> None: ...

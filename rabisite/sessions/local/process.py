@@ -88,17 +88,29 @@ class AgentProcess:
         return await self._frames.get()
 
     async def close(self) -> None:
-        """Let it finish writing its transcript, and wait until it is gone."""
-        with contextlib.suppress(ConnectionError, TimeoutError, subprocess.TimeoutExpired):
-            async with asyncio.timeout(keeper.LEAVING_SECONDS + 2):
-                await self._write(b"\n")
-                await in_thread(self._keeper.wait, keeper.LEAVING_SECONDS + 2)
-        self.kill()
+        """Let it finish writing its transcript, and wait until it is gone, with the commands that it has left."""
+        started = await in_thread(self._descendants)  # Once it has exited, nothing says that they are its own.
+        try:
+            with contextlib.suppress(ConnectionError, TimeoutError):
+                async with asyncio.timeout(keeper.LEAVING_SECONDS + 2):
+                    await self._write(b"\n")
+                    await self.exited.wait()
+        finally:
+            self.kill()
+            for each in started:
+                with contextlib.suppress(*processes.UNSEEN):
+                    keeper.kill_tree(each)
 
     def kill(self) -> None:
         if self._keeper.poll() is None:
             with contextlib.suppress(*processes.UNSEEN):
                 keeper.kill_tree(psutil.Process(self._keeper.pid))
+
+    def _descendants(self) -> list[psutil.Process]:
+        if self._keeper.poll() is None:
+            with contextlib.suppress(*processes.UNSEEN):
+                return psutil.Process(self._keeper.pid).children(recursive=True)
+        return []
 
     async def _write(self, data: bytes) -> None:
         def write(pipe: IO[bytes]) -> None:
@@ -146,3 +158,23 @@ def kill_leftover(pid: int, mark: str) -> None:
         process = psutil.Process(pid)
         if process.environ().get(MARK) == mark:
             keeper.kill_tree(process)
+
+
+def is_an_outsider(pid: int) -> bool:
+    """Whether a process lives, and belongs to no run."""
+    try:
+        process = psutil.Process(pid)
+        return MARK not in process.environ() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.AccessDenied:
+        return True
+    except processes.UNSEEN:
+        return False
+
+
+def family_of(pid: int) -> set[int]:
+    """The ids of an agent, of its keeper, and of all that it has started."""
+    try:
+        agent = psutil.Process(pid)
+        return {agent.ppid(), pid, *(each.pid for each in agent.children(recursive=True))}
+    except processes.UNSEEN:
+        return set()

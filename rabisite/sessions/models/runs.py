@@ -29,6 +29,11 @@ class Run(models.Model):
     holder = models.CharField(max_length=64, editable=False)  # the site's process
     alive_until = models.DateTimeField(editable=False)
     pid = models.IntegerField(null=True)  # of the agent
+    idle_since = models.DateTimeField(null=True, editable=False)  # the end of its last turn, until the next
+    is_leaving = models.BooleanField(default=False, editable=False)  # It begins no further turn.
+    # The reply that the model is writing. Only the owner may see it.
+    draft = models.TextField(blank=True, editable=False)
+    draft_key = models.CharField(max_length=32, blank=True, editable=False)
 
     objects = RunQuerySet.as_manager()
 
@@ -38,3 +43,28 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return self.session_id
+
+
+class Offer(models.Model):
+    """A prompt for a run that another process of the site holds, and what came of it."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        TAKEN = "taken"
+        SETTLED = "settled"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="offers", editable=False)
+    prompt = models.TextField(editable=False)  # as JSON, until it is taken
+    state = models.CharField(_("state"), max_length=10, choices=State, default=State.WAITING)
+    took_pictures = models.BooleanField(default=False, editable=False)
+    # These three are of the `AgentError`, if there was one.
+    fault = models.CharField(_("cause"), max_length=20, blank=True)
+    detail = models.TextField(_("detail"), blank=True)
+    is_uncertain = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        verbose_name = _("prompt for a running agent")
+        verbose_name_plural = _("prompts for running agents")
+
+    def __str__(self) -> str:
+        return self.state

@@ -1,1 +1,1 @@
-"""Agents that the site runs itself, with one process for each turn."""
+"""Agents that the site runs itself. Each keeps its process for a while after a turn."""

@@ -5,11 +5,14 @@ from pathlib import Path
 
 from django.db import transaction
 
+from rabisite.clients import processes
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import catalogue, events, local_agents, programs, writer
+from rabisite.sessions.local import process
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.models import Run, Session
+from rabisite.sessions.runs import records
 
 
 def can_resume(session: Session) -> bool:
@@ -33,13 +36,20 @@ def to_the_site(session_id: str) -> None:
 
 
 @transaction.atomic
-def to_a_terminal(session: Session, seq: int) -> bool:
-    """Returns whether it moved. What was seen of it at `seq` may have been the site's own run, which moves nothing."""
+def to_a_terminal(session: Session, seq: int, seen: processes.Known | None = None) -> bool:
+    """Returns whether it moved. What was `seen` of it at `seq` may have been the site's own run, which moves nothing.
+
+    A process of the site's that rests between turns makes way.
+    """
     if not (session.is_run_by_site and session.resume_arguments):
         return False
     session.reload()
-    if session.seq != seq or Run.objects.filter(session_id=session.session_id).exists():
+    if session.seq != seq or (seen and not process.is_an_outsider(seen["pid"])):
         return False
+    runs = Run.objects.filter(session_id=session.session_id)
+    if runs.filter(idle_since=None).exists() or (runs.exists() and not seen):
+        return False
+    records.let_go(runs)
     writer.locate(session, is_run_by_site=False, has_hooks=True)
     writer.apply(session, events.Opened())
     return True
@@ -54,7 +64,7 @@ async def give_up_those_in_terminals(sessions: Collection[Session]) -> bool:
             continue
         for session, seen in zip(own, await in_thread(agent.sight, [each.local for each in own]), strict=True):
             if seen.process:
-                moved.append(await db.write(to_a_terminal, session, session.seq))
+                moved.append(await db.write(to_a_terminal, session, session.seq, seen.process))
     return any(moved)
 
 

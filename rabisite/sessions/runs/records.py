@@ -1,18 +1,35 @@
 """A run and its session in the database. Each function is one transaction."""
 
 import uuid
+from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from rabisite.runtime import leases, live
-from rabisite.sessions import catalogue, events, hosts, requests, topics, writer
+from rabisite.sessions import catalogue, events, hosts, requests, states, topics, writer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.models import Request, Run, Session, Whereabouts
+from rabisite.sessions.models import Message, Offer, Request, Run, Session, Whereabouts
 from rabisite.sessions.models.runs import RUN_BELIEVED
+
+IDLE_LIMIT = 4  # processes between turns. One takes some hundred megabytes.
+
+
+@dataclass(frozen=True)
+class Orders:
+    must_stop: bool
+    must_leave: bool
+    offer_ids: list[int]
+
+
+def topic_of(session_id: str) -> live.Topic:
+    """The session's run has an order, has dealt with one, or has gone."""
+    return ("run", session_id)
 
 
 def new_session(agent: LocalAgent, key: str, cwd: str, title: str) -> Session:
@@ -51,6 +68,15 @@ def note_opened(run: Run, session: Session, opened: LocalSession, pid: int | Non
     writer.apply(session, events.Opened())
     known = {"transcript": opened.transcript, "agent_session_id": opened.agent_session_id}
     writer.locate(session, is_run_by_site=True, is_stopping=False, **known)
+    keep_settings(opened)
+
+
+@transaction.atomic
+def keep_settings(opened: LocalSession) -> None:
+    """A new session has no row yet, and gets them when it has opened."""
+    if session := catalogue.find(opened.session_id):
+        commands = msgspec.to_builtins(list(opened.slash_commands))
+        writer.locate(session, run_settings=opened.run_settings, slash_commands=commands)
 
 
 @transaction.atomic
@@ -58,8 +84,51 @@ def report(opened: LocalSession, event: events.Event, **details: Any) -> None:
     if session := catalogue.find(opened.session_id):
         writer.apply_to_fresh(session, event, timezone.now(), details)
         writer.locate(session, transcript=opened.transcript)
-        if isinstance(event, events.TurnBegan):
-            writer.locate(session, listening_until=timezone.now() + RUN_BELIEVED)
+
+
+@transaction.atomic
+def begin_turn(run: Run, opened: LocalSession, began: events.TurnBegan) -> bool:
+    """False if the run is to leave instead."""
+    session = catalogue.find(run.session_id)
+    if not (session and Run.objects.filter(pk=run.pk, is_leaving=False).update(idle_since=None)):
+        return False
+    writer.apply_to_fresh(session, began, timezone.now(), {})
+    writer.locate(session, transcript=opened.transcript, listening_until=timezone.now() + RUN_BELIEVED)
+    return True
+
+
+@transaction.atomic
+def end_turn(run: Run, opened: LocalSession, end: events.TurnEnded, *, keeps_words: bool, is_last: bool) -> None:
+    """With `keeps_words`, a turn that said nothing leaves the last words as they were."""
+    row, session = Run.objects.filter(pk=run.pk), catalogue.find(run.session_id)
+    if not (session and row.update(idle_since=timezone.now())):
+        return
+    if keeps_words and not end.last_words:
+        end = replace(end, last_words=session.last_words)
+    _end_turn(session, end, opened.transcript)
+    if is_last:
+        let_go(row)
+    idle = Run.objects.filter(is_leaving=False).exclude(idle_since=None).order_by("-idle_since")
+    let_go(Run.objects.filter(pk__in=list(idle.values_list("pk", flat=True)[IDLE_LIMIT:])))
+
+
+@transaction.atomic
+def let_go(runs: QuerySet[Run]) -> None:
+    """Their holders close them."""
+    for run in runs.filter(is_leaving=False):
+        Run.objects.filter(pk=run.pk).update(is_leaving=True)
+        run.offers.filter(state=Offer.State.WAITING).update(state=Offer.State.SETTLED, fault=Fault.ASLEEP)
+        live.publish_on_commit([topic_of(run.session_id)])
+
+
+def orders_for(run: Run) -> Orders:
+    in_turn = Session.objects.filter(session_id=run.session_id, reported__in=states.IN_TURN)
+    waiting = Offer.objects.filter(run=run, state=Offer.State.WAITING).order_by("pk")
+    return Orders(
+        must_stop=in_turn.filter(whereabouts__is_stopping=True).exists(),
+        must_leave=Run.objects.filter(pk=run.pk, is_leaving=True).exists(),
+        offer_ids=list(waiting.values_list("pk", flat=True)),
+    )
 
 
 @transaction.atomic
@@ -78,12 +147,19 @@ def finish(run: Run, end: events.TurnEnded, transcript: str) -> None:
     """Its process is gone."""
     was_running = Run.objects.filter(pk=run.pk).delete()[0]
     session = catalogue.find(run.session_id)
-    if not (was_running and session):
+    # A message may have waited for the process to go.
+    live.publish_on_commit([topic_of(run.session_id), *topics.all_of(run.session_id)])
+    if not (was_running and session and session.is_run_by_site):
         return
+    if session.is_blank and not session.is_in_turn:  # It never had a turn, so there is nothing to resume.
+        writer.apply(session, events.Closed())
+    _end_turn(session, end, transcript)
+
+
+def _end_turn(session: Session, end: events.TurnEnded, transcript: str) -> None:
     requests.move(Request.objects.waiting_in(session.session_id), Request.State.WITHDRAWN)
+    if session.where.is_stopping:  # A message that the stopped turn had not yet taken in must not begin another.
+        Message.objects.under_way().filter(session_id=session.session_id).update(may_resend=False)
     if session.is_in_turn:
         writer.apply(session, end)
-    elif session.is_blank:  # It never had a turn, so there is nothing to resume.
-        writer.apply(session, events.Closed())
     writer.locate(session, listening_until=None, is_stopping=False, transcript=transcript or session.where.transcript)
-    live.publish_on_commit(topics.all_of(session.session_id))  # A message may have waited for the process to go.

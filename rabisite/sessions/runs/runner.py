@@ -1,147 +1,111 @@
-"""One process of an agent, from its start to the end of its one turn."""
+"""One process of an agent, from its start, through its turns, to its end."""
 
 import asyncio
 import contextlib
-import time
-import uuid
-from collections.abc import AsyncIterator
-from pathlib import Path
+from collections.abc import Awaitable
+from dataclasses import dataclass
 
-import msgspec
 from django.db import Error
+from msgspec.structs import replace
 
-from rabisite.runtime import db, live, tasks
-from rabisite.sessions import answers, events, local_agents, messages, programs, requests, titles, todos, topics, writer
-from rabisite.sessions.asks import AgentAnswer, AgentAsk
+from rabisite.runtime import db, leases, live, tasks
+from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import titles, topics
 from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.events import TurnBegan, TurnEnded
 from rabisite.sessions.local.agent import LocalAgent
-from rabisite.sessions.local.process import MARK, AgentProcess
-from rabisite.sessions.models import Message, Request, Run, Session, Whereabouts
+from rabisite.sessions.models import Run, Session, Span
 from rabisite.sessions.models.runs import RUN_BELIEVED
-from rabisite.sessions.runs import records
+from rabisite.sessions.runs import offers, opening, records
+from rabisite.sessions.runs.reporting import Reporter
 from rabisite.sessions.steering import Prompt
 from rabisite.sessions.turns import recording
 from rabisite.sessions.turns.recording import TurnStart
 
-_OPENING_SECONDS = 90
+IDLE_SECONDS = 30 * 60
+
 _PROMPT_SECONDS = 120  # A new session waits this long for its first prompt.
 _STOPPING_SECONDS = 5  # Then an agent that has not stopped is killed.
-_LOOK_SECONDS = 2
+_LOOK_SECONDS = 2  # A notice from another process can be lost.
 _RETRY_SECONDS = 2
-_REPLY_SECONDS = 0.5  # An agent may report every few letters.
 
-# Those of new sessions, which most agents forget unless the same process gives them a turn.
-_unprompted: dict[str, "Runner"] = {}
+_held: dict[str, "Runner"] = {}  # by this process, under their sessions' ids
+
+
+@dataclass(frozen=True)
+class _Given:
+    prompt: Prompt
+    outcome: asyncio.Future[AgentError | None]
 
 
 class Runner:
     def __init__(self, agent: LocalAgent, row: Session) -> None:
         self._agent, self._row = agent, row
         self._session = row.local  # The client fills it in.
-        self._client = agent.client(self._session, self)
-        self._spoke_at = float("-inf")
-        self._result = TurnEnded("interrupted")
-        self._is_prompted, self._has_failed = asyncio.Event(), False
+        self._reporter = Reporter(row, self._session)
+        self._client = agent.client(self._session, self._reporter)
+        self._end = TurnEnded("interrupted")  # of the present turn, should the process go now
+        self._given: _Given | None = None
+        self._is_leaving = False
+        self._has_news = asyncio.Event()  # It was given a prompt, or is to leave.
+        self._must_stop = asyncio.Event()
 
     async def check(self) -> None:
         """Raises an `AgentError` if the agent could not start a session in this folder."""
-        self._start_process("")
-        async with self._opening():
+        opening.start_process(self._agent, self._client, self._row.host.kind, "")
+        async with opening.guarded(self._client):
             await self._client.greet()
         await self._client.close()
 
     async def open(self) -> None:
         self._run = await db.write(records.claim, self._session.session_id)
         try:
-            self._start_process(self._run.mark)
-            async with self._opening():
+            opening.start_process(self._agent, self._client, self._row.host.kind, self._run.mark)
+            async with opening.guarded(self._client):
                 await tasks.race(self._open_session(), self._renew())
                 pid = self._client.process.agent_pid
                 await db.write(records.note_opened, self._run, self._row, self._session, pid)
         except Exception:
             await db.write(Run.objects.filter(pk=self._run.pk).delete)
             raise
+        _held[self._session.session_id] = self
         tasks.spawn(self._serve())
 
-    async def prompt(self, prompt: Prompt) -> None:
-        session, text = self._session, prompt.text
+    async def give(self, prompt: Prompt) -> bool:
+        """Returns once the agent has the prompt, and whether it took the pictures."""
+        if prompt.command:
+            listed = await in_thread(self._agent.slash_commands, self._session)
+            if prompt.command.name not in {each.name for each in listed}:
+                raise AgentError(Fault.NO_COMMAND)
+        if not self._client.takes_pictures:
+            prompt = replace(prompt, pictures=())
+        if self._is_leaving or self._given:
+            raise AgentError(Fault.ASLEEP)
+        if self._reporter.is_in_turn.is_set():
+            await self._steer(prompt)
+        else:
+            await self._hand_to_next_turn(prompt)
+        return self._client.takes_pictures
+
+    async def _hand_to_next_turn(self, prompt: Prompt) -> None:
+        given = self._given = _Given(prompt, asyncio.Future())
+        self._has_news.set()
+        if error := await asyncio.shield(given.outcome):
+            raise error
+
+    async def _steer(self, prompt: Prompt) -> None:
+        if not prompt.is_urgent or self._must_stop.is_set():
+            raise AgentError(Fault.ASLEEP)
         try:
-            await db.write(records.report, session, events.TurnBegan(text))
-            await recording.begin(session.session_id, session.cwd, TurnStart(titles.of_turn(text), session.cwd))
-            async with asyncio.timeout(_OPENING_SECONDS):
-                await self._client.prompt(prompt)
-        except Exception as error:
-            self._result, self._has_failed = TurnEnded("error", await self._cause_of(error)), True
-            if isinstance(error, AgentError):
-                raise
+            async with asyncio.timeout(opening.SECONDS):
+                await self._client.steer(prompt)
+        except (ConnectionError, TimeoutError):
             raise AgentError(Fault.GONE) from None
-        finally:
-            self._is_prompted.set()
 
-    async def ask(self, asked: AgentAsk) -> AgentAnswer:
-        await self.note_reply()
-        request = await db.write(writer.ask, self._row, events.Asked(asked), channel=requests.DIRECT)
-        try:
-            # Without an answer it was closed, and the end of the turn is about to cancel this.
-            return await answers.wait_for(request) or await asyncio.Future[AgentAnswer]()
-        except asyncio.CancelledError:
-            row = Request.objects.waiting().filter(pk=request.pk)
-            tasks.spawn(db.write(answers.end, request.session_id, row, Request.State.WITHDRAWN))
-            raise
-
-    async def note_reply(self) -> None:
-        if time.monotonic() - self._spoke_at > _REPLY_SECONDS:
-            self._spoke_at = time.monotonic()
-            await db.write(records.report, self._session, events.Spoke())
-
-    def note_draft(self, text: str) -> None:
-        self.draft = text
-
-    async def note_settings(self) -> None:
-        kept = {"run_settings": self._session.run_settings}
-        await db.write(
-            writer.locate, self._row, slash_commands=msgspec.to_builtins(self._session.slash_commands), **kept
-        )
-
-    async def note_todos(self, stored: todos.Stored) -> None:
-        if stored != self._session.todos:
-            self._session.todos = stored
-            await db.write(records.report, self._session, events.Heard(), stored_todos=stored)
-
-    async def queue_reply(self, text: str) -> None:
-        message_id, session_id = f"reply-{uuid.uuid4().hex[:16]}", self._session.session_id
-        await db.write(messages.queue, message_id, session_id, text, {"type": "user"}, kind=Message.Kind.REPLY)
-
-    def _start_process(self, mark: str) -> None:
-        command = programs.find(self._agent, self._row.host.kind)
-        if command is None:
-            raise AgentError(Fault.NO_PROGRAM, self._row.host.kind)
-        if not Path(self._session.cwd).is_dir():
-            raise AgentError(Fault.NO_FOLDER, self._session.cwd)
-        self._client.command = command
-        self._client.process = AgentProcess(
-            [*command.to_run(), *self._client.arguments()],
-            self._session.cwd,
-            self._client.variables() | {MARK: mark},
-            withheld=[name for agent in local_agents.every() for name in agent.own_variables],
-        )
-
-    @contextlib.asynccontextmanager
-    async def _opening(self) -> AsyncIterator[None]:
-        """No prompt has been sent yet, so every failure here is certain."""
-        try:
-            async with asyncio.timeout(_OPENING_SECONDS):
-                yield
-        except asyncio.CancelledError:
-            self._client.process.kill()
-            raise
-        except Exception as error:
-            self._client.process.kill()
-            await self._client.close()
-            if isinstance(error, AgentError):
-                raise
-            raise AgentError(Fault.NOT_STARTED, await self._cause_of(error)) from None
+    def _settle_given(self, error: AgentError | None) -> None:
+        if self._given:
+            self._given.outcome.set_result(error)
+            self._given = None
 
     async def _open_session(self) -> None:
         await self._client.greet()
@@ -149,37 +113,158 @@ class Runner:
 
     async def _serve(self) -> None:
         try:
-            await tasks.race(self._follow_turn(), self._renew())
+            await tasks.race(self._live(), self._renew(), self._heed_orders(), self._reporter.drafts.run())
         finally:
-            _unprompted.pop(self._session.session_id, None)
+            self._is_leaving = True
+            del _held[self._session.session_id]
+            self._settle_given(AgentError(Fault.GONE))
             self._client.process.kill()
             await self._record_end()
         await recording.check(self._session.session_id, self._session.cwd)
 
-    async def _follow_turn(self) -> None:
-        """The turn counts as running until its process is gone, so that the next cannot start beside it."""
+    async def _live(self) -> None:
         try:
-            await asyncio.wait_for(self._is_prompted.wait(), _PROMPT_SECONDS)
-            if not self._has_failed:
-                await tasks.race(self._wait_for_result(), self._stop_when_asked())
+            patience = _PROMPT_SECONDS
+            while not self._is_leaving:
+                await self._take_next_turn(patience)
+                patience = IDLE_SECONDS
         except Exception as error:
-            self._result = TurnEnded("error", await self._cause_of(error))
+            self._is_leaving = True
+            self._end = TurnEnded("error", await opening.cause_of(self._client, error))
+        self._settle_given(AgentError(Fault.ASLEEP))
+        with contextlib.suppress(Error):
+            await db.write(records.let_go, Run.objects.filter(pk=self._run.pk))
         await self._client.close()
 
-    async def _wait_for_result(self) -> None:
-        self._result = await self._client.result()
+    async def _take_next_turn(self, patience: float) -> None:
+        own_turn = asyncio.create_task(self._client.wait_for_own_turn())
+        await tasks.race(own_turn, self._reporter.is_asking.wait(), tasks.wait_for_event(self._has_news, patience))
+        self._has_news.clear()
+        if not own_turn.cancelled():
+            own_turn.result()
+            await self._take_own_turn()
+        elif self._reporter.is_asking.is_set():
+            await self._take_turn_of_requests()
+        elif self._given:
+            await self._take_prompted_turn(self._given.prompt)
+        else:
+            self._is_leaving = True
+
+    async def _take_own_turn(self) -> None:
+        """Something that the agent left in the background has reported back."""
+        if await self._begin(TurnBegan(is_unprompted=True)):
+            await self._follow(self._client.result())
+
+    async def _take_turn_of_requests(self) -> None:
+        """A subagent has outlived its turn, and asks."""
+
+        async def nothing_more() -> TurnEnded:
+            return TurnEnded("completed")
+
+        if await self._begin(TurnBegan(is_unprompted=True)):
+            await self._follow(nothing_more(), keeps_words=True)
+
+    async def _take_prompted_turn(self, prompt: Prompt) -> None:
+        if not await self._begin(TurnBegan(prompt.text)):
+            return
+        try:
+            async with asyncio.timeout(opening.SECONDS):
+                await self._client.prompt(prompt)
+        except AgentError as error:
+            self._settle_given(error)
+            if error.fault != Fault.NO_COMMAND:
+                raise
+            await self._finish_turn(TurnEnded("aborted"), keeps_words=True)
+            return
+        except Exception:
+            self._settle_given(AgentError(Fault.GONE))
+            raise
+        self._settle_given(None)
+        await self._follow(self._client.result(), keeps_words=bool(prompt.command))
+
+    async def _begin(self, began: TurnBegan) -> bool:
+        """False if the run was told to leave first."""
+        session = self._session
+        if not await db.write(records.begin_turn, self._run, session, began):
+            self._is_leaving = True
+            if began.is_unprompted:  # Nobody would see that turn.
+                self._client.process.kill()
+            return False
+        self._end = TurnEnded("interrupted")
+        self._reporter.note_prompt()
+        self._reporter.is_in_turn.set()
+        doubt = ""
+        if began.is_unprompted:
+            doubt = Span.Doubt.BACKGROUND
+            self._settle_given(AgentError(Fault.ASLEEP))
+        start = TurnStart(titles.of_turn(began.text), session.cwd, doubt)
+        await recording.begin(session.session_id, session.cwd, start)
+        return True
+
+    async def _follow(self, result: Awaitable[TurnEnded], *, keeps_words: bool = False) -> None:
+        async def wait_for_end() -> None:
+            self._end = await result
+            if not self._must_stop.is_set():
+                await tasks.race(self._reporter.has_its_answers.wait(), self._must_stop.wait(), self._watch_process())
+
+        try:
+            await tasks.race(wait_for_end(), self._stop_when_asked())
+        except (AgentError, ConnectionError):
+            if not self._must_stop.is_set():
+                raise
+        # Stop ends the process too. What the agent has left in the background could otherwise begin another turn.
+        self._is_leaving |= self._must_stop.is_set()
+        await self._finish_turn(self._end, keeps_words=keeps_words)
+
+    async def _finish_turn(self, end: TurnEnded, *, keeps_words: bool) -> None:
+        session = self._session
+        self._reporter.is_in_turn.clear()
+        self._reporter.note_draft("")
+        await db.write(records.end_turn, self._run, session, end, keeps_words=keeps_words, is_last=self._is_leaving)
+        tasks.spawn(recording.check(session.session_id, session.cwd))
+
+    async def _watch_process(self) -> None:
+        await self._client.process.exited.wait()
+        raise ConnectionError
 
     async def _stop_when_asked(self) -> None:
-        stopping = Whereabouts.objects.filter(session=self._row, is_stopping=True)
-        with live.Subscription(topics.session(self._session.session_id)) as notices:
-            while not await db.read(stopping.exists):
-                await notices.take(_LOOK_SECONDS)
-        self._result = TurnEnded("aborted")
+        await self._must_stop.wait()
+        self._end = TurnEnded("aborted")
         with contextlib.suppress(TimeoutError, AgentError, ConnectionError):
             async with asyncio.timeout(_STOPPING_SECONDS):
                 await self._client.interrupt()
                 await asyncio.Event().wait()
         self._client.process.kill()
+
+    async def _heed_orders(self) -> None:
+        """They come through rows, so that any process of the site can give them."""
+        session_id = self._session.session_id
+        with live.Subscription(topics.session(session_id), records.topic_of(session_id)) as notices:
+            while True:
+                with contextlib.suppress(Error):
+                    self._obey(await db.read(records.orders_for, self._run))
+                is_sure_to_hear = leases.is_alone() and not self._reporter.is_in_turn.is_set()
+                await notices.take(None if is_sure_to_hear else _LOOK_SECONDS)
+
+    def _obey(self, orders: records.Orders) -> None:
+        if orders.must_stop:
+            self._must_stop.set()
+        if orders.must_leave:
+            self._is_leaving = True
+            self._has_news.set()
+        for offer_id in orders.offer_ids:
+            tasks.spawn(self._take_offer(offer_id))
+
+    async def _take_offer(self, offer_id: int) -> None:
+        prompt = await db.write(offers.take, offer_id)
+        if prompt is None:
+            return
+        try:
+            took_pictures = await self.give(prompt)
+        except AgentError as error:
+            await db.write(offers.settle, self._run, offer_id, error)
+        else:
+            await db.write(offers.settle, self._run, offer_id, None, took_pictures=took_pictures)
 
     async def _renew(self) -> None:
         """Returns if another process of the site has taken this run for dead."""
@@ -193,26 +278,10 @@ class Runner:
         """Nothing else ends a run of this process, so this outwaits a database that is away."""
         while True:
             with contextlib.suppress(Error):
-                await db.write(records.finish, self._run, self._result, self._session.transcript)
+                await db.write(records.finish, self._run, self._end, self._session.transcript)
                 return
             await asyncio.sleep(_RETRY_SECONDS)
 
-    async def _cause_of(self, error: Exception) -> str:
-        if isinstance(error, AgentError):
-            return error.detail
-        return await self._client.process.complaint() or type(error).__name__
 
-
-async def create(agent: LocalAgent, session: Session) -> str:
-    runner = Runner(agent, session)
-    await runner.open()
-    _unprompted[session.session_id] = runner
-    return session.session_id
-
-
-async def start_turn(agent: LocalAgent, session: Session, prompt: Prompt) -> None:
-    runner = _unprompted.pop(session.session_id, None)
-    if runner is None:
-        runner = Runner(agent, session)
-        await runner.open()
-    await runner.prompt(prompt)
+def held_for(session_id: str) -> Runner | None:
+    return _held.get(session_id)
