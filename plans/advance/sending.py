@@ -67,7 +67,7 @@ async def _send(policy: Policy, key: PlanKey, trigger: str, preview: str | None,
     if preview not in (None, verdict.change.preview):
         return SendResult.skipped(key.plan_id, Eligibility(Reason.CHANGED))
     # The user's own words go first.
-    if case.session_id in taken or (await db.read(inbox.of, case.session_id, key.source)).ready:
+    if case.session_id in taken or await db.read(inbox.has_queued, case.session_id, key.source):
         return SendResult.skipped(key.plan_id, Eligibility(Reason.RESERVED))
     change = verdict.change
     receipt = await db.write(lambda: receipts.claim(case, change, policy, trigger, timezone.now()))

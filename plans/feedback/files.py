@@ -1,7 +1,5 @@
 """The files that went with feedback, read back for a page or for a model."""
 
-import mimetypes
-
 from plans.models import PlanKey, SentFile, Submission
 from rabisite import manager
 from rabisite.manager import ManagerError, wire
@@ -13,14 +11,11 @@ from rabisite.sessions.models import Message
 
 def pictures_in(record: wire.Feedback) -> list[dict[str, object]]:
     """What a message keeps, to find them again."""
-    files = enumerate(record.attachments, 1)
-    return [{"position": position, "id": each.id, "name": each.name} for position, each in files if _is_picture(each)]
-
-
-def _is_picture(file: wire.Attachment) -> bool:
-    """An SVG is text, which a model reads better as that."""
-    media_types = (file.mime_type.lower(), mimetypes.guess_type(file.name)[0] or "")
-    return any(each.startswith("image/") and "svg" not in each for each in media_types)
+    return [
+        {"position": position, "id": each.id, "name": each.name}
+        for position, each in enumerate(record.attachments, 1)
+        if pictures.is_named_as_one(each.name, each.mime_type)
+    ]
 
 
 def copy_of(key: PlanKey, feedback_id: str, position: int) -> bytes | None:
@@ -30,7 +25,7 @@ def copy_of(key: PlanKey, feedback_id: str, position: int) -> bytes | None:
     return bytes(found.content) if found else None
 
 
-async def pictures_of(message: Message, room: int = pictures.ROOM) -> Pictures:
+async def pictures_of(message: Message, room: int) -> Pictures:
     key = PlanKey(message.source, message.role_id, message.plan_id)
     files = []
     for each in message.picture_files:

@@ -20,8 +20,8 @@ class Plans(sender.Plans):
     def source(self) -> str:
         return freshness.read().source
 
-    async def pictures_of(self, message: Message) -> Pictures:
-        return await files.pictures_of(message)
+    async def pictures_of(self, message: Message, room: int) -> Pictures:
+        return await files.pictures_of(message, room)
 
 
 async def finish_interrupted() -> None:

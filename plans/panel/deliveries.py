@@ -20,7 +20,7 @@ class Delivery:
     state: str  # A message's, or "recorded".
     word: str
     why: str = ""
-    actions: tuple[str, ...] = ()  # of: again, withdraw, run, settle
+    actions: tuple[str, ...] = ()  # of: again, now, withdraw, run, settle
     is_stuck: bool = False
     attempt: str = ""  # Ties a click to what was shown, so that a late second click does nothing.
 
@@ -59,10 +59,17 @@ def _by_the_manager(record: wire.Feedback) -> Delivery:
 
 
 def _in_words(message: Message, session: Session | None, now: datetime) -> tuple[str, str, tuple[str, ...]]:
+    if message.is_uncertain(now) and message.command:
+        why = _("Look in the session whether it has run.")
+        return _("Unconfirmed"), f"{message.error} {why}", ("settle",)
     if message.is_uncertain(now):
         why = _("Look in the session for this id: %(id)s") % {"id": message.delivery_id}
         return _("Unconfirmed"), f"{message.error} {why}", ("settle",)
     match message.state:
+        case State.RECEIVED if message.command:
+            return _("Command run"), "", ()
+        case State.REFUSED if message.command:
+            return _("Not run"), str(message.error), ("again", "withdraw")
         case State.RECEIVED if message.showing == Message.Showing.DUE:
             return _("Text delivered"), _("The model has not been seen to get the pictures yet."), ()
         case State.RECEIVED if message.showing == Message.Showing.FAILED:
@@ -76,11 +83,17 @@ def _in_words(message: Message, session: Session | None, now: datetime) -> tuple
             return _("Replaced"), str(AgentError(Fault.REPLACED)), ()
         case State.WITHDRAWN:
             return _("Withdrawn"), str(message.error), ("again",)
+        case State.QUEUED if _can_be_hurried(message, session):
+            return _("Queued"), _why_queued(message, session), ("now", "withdraw")
         case State.QUEUED:
             return _("Queued"), _why_queued(message, session), ("withdraw",)
         case State.SENDING:
             return _("Queued"), "", ()
     return _of_handed(message, session)
+
+
+def _can_be_hurried(message: Message, session: Session | None) -> bool:
+    return bool(session and session.can_be_steered and message.waits_for_turns_end and not message.command)
 
 
 def _why_queued(message: Message, session: Session | None) -> str:
@@ -108,6 +121,8 @@ def _of_handed(message: Message, session: Session | None) -> tuple[str, str, tup
         return _("Handed over"), _("The turn ended before the model answered."), run
     if message.place == Place.QUEUE and is_connected and session and not (run or session.is_in_turn):
         return _("Queued"), _("It is in the agent's own queue."), ()
+    if message.place == Place.QUEUE and is_connected and message.is_urgent:
+        return _("Queued"), _("It enters the turn after the agent's present step."), ()
     if message.place == Place.QUEUE and is_connected:
         return _("Queued"), _("It follows the turn that is running."), ()
     if message.place == Place.QUEUE:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
@@ -106,16 +107,20 @@ def _check_length(text: str) -> None:
         raise ValidationError(message % {"limit": decisions.TEXT_LIMIT, "excess": excess})
 
 
-def _files(request: HttpRequest) -> list[dict[str, str]]:
+def uploads_in(request: HttpRequest) -> list[UploadedFile]:
     uploads = request.FILES.getlist("files")
     sizes = [upload.size or 0 for upload in uploads]
     if len(uploads) > limits.FILE_COUNT or max(sizes, default=0) > limits.FILE_SIZE or sum(sizes) > limits.FILES_SIZE:
         raise ValidationError(_("Attach at most 8 files, of 10 MiB each and 25 MiB in all."))
+    return uploads
+
+
+def _files(request: HttpRequest) -> list[dict[str, str]]:
     return [
         {
             "name": upload.name or "file",
             "mimeType": upload.content_type or "application/octet-stream",
             "contentBase64": base64.b64encode(upload.read()).decode(),
         }
-        for upload in uploads
+        for upload in uploads_in(request)
     ]

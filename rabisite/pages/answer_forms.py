@@ -2,12 +2,14 @@
 
 import msgspec
 from django.core.exceptions import ValidationError
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext as _
 
+from plans.panel import forms as panel_forms
 from rabisite.runtime import cleaning
 from rabisite.sessions import asks, controls
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, AgentQuestion, QuestionAnswer
+from rabisite.sessions.attachments import Upload
 
 # Each is a field of the form, and Django takes a thousand.
 NOTED_LINES = 500
@@ -16,13 +18,16 @@ _QUOTE_LIMIT = 200
 
 
 def answer(ask: AgentAsk, posted: QueryDict) -> AgentAnswer:
+    button = posted.get("do", "")
+    if ask.kind == "question" and button == asks.DENY:
+        words = [cleaning.prose(posted, f"text:{place}") for place in range(len(ask.questions))]
+        return AgentAnswer("deny", text=_within_limit("\n\n".join(filter(None, words))))
     if ask.kind == "question":
         given = tuple(_question(each, place, posted) for place, each in enumerate(ask.questions))
         return AgentAnswer("allow", answers=given)
     text = _within_limit("\n\n".join(filter(None, [*_line_notes(ask, posted), cleaning.prose(posted, "text")])))
-    button = posted.get("do", "")
     if button == asks.DENY:
-        if ask.kind == "review" and not text:
+        if ask.kind == "review" and not (text or ask.is_partial):
             raise ValidationError(_("Say what should change."))
         return AgentAnswer("deny", text=text)
     choices = {f"always:{place}": place for place in range(len(ask.choices))}
@@ -33,7 +38,14 @@ def answer(ask: AgentAsk, posted: QueryDict) -> AgentAnswer:
     return AgentAnswer("allow", choices.get(button))
 
 
-def reply(posted: QueryDict) -> str:
+def reply(request: HttpRequest) -> controls.Typed:
+    posted = request.POST
+    uploads = [Upload(each.name or "file", each.read()) for each in panel_forms.uploads_in(request)]
+    text = _within_limit(cleaning.prose(posted, "text")) if uploads else _some_text(posted)
+    return controls.Typed(text, uploads, is_urgent=posted.get("when") == "now")
+
+
+def _some_text(posted: QueryDict) -> str:
     if text := _within_limit(cleaning.prose(posted, "text")):
         return text
     raise ValidationError(_("Write something first."))
@@ -57,7 +69,7 @@ def notes_on_changes(posted: QueryDict) -> str:
             )
             notes.append(f"{place}\n> {code[:_QUOTE_LIMIT]}\n{note}".replace("\0", ""))
     if not notes:
-        return reply(posted)
+        return _some_text(posted)
     parts = [_("Notes on your changes:"), *notes, cleaning.prose(posted, "text")]
     return _within_limit("\n\n".join(filter(None, parts)))
 

@@ -7,19 +7,24 @@ from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
+from django.utils.translation import gettext_lazy
+from django.views.decorators.http import require_GET, require_POST
 
 from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.pages import answer_forms
 from rabisite.runtime import cleaning, db, paths, rendering, replies
+from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import catalogue, controls, listing, messages, requests
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Message, Session
 from recap import absences
 
-Action = Callable[[HttpRequest], Awaitable[None]]
+# One that queues a message returns it.
+Action = Callable[[HttpRequest], Awaitable[Message | None]]
+
+_ONLY_THE_OWNER = gettext_lazy("Only the signed-in owner can answer, reply to or stop a session.")
 
 
 def _owners_action(act: Action) -> replies.View:
@@ -27,20 +32,28 @@ def _owners_action(act: Action) -> replies.View:
     @wraps(act)
     async def view(request: HttpRequest) -> HttpResponse:
         if not callers.is_owner(request):
-            return _refuse(request, _("Only the signed-in owner can answer, reply to or stop a session."), 403)
+            return _refuse(request, str(_ONLY_THE_OWNER), 403)
         try:
-            await act(request)
+            queued = await act(request)
         except ValidationError as error:
             return _refuse(request, error.messages[0], 422)
         except AgentError as error:
             outcome = _("It is not known whether this arrived.") if error.is_uncertain else _("Nothing was sent.")
             return _refuse(request, f"{outcome} {error}", 409)
+        if _is_from_a_command(request):
+            return replies.json({"messageId": queued.message_id} if queued else {})
         return rendering.done(request, "home")
 
     return view
 
 
+def _is_from_a_command(request: HttpRequest) -> bool:
+    return request.headers.get("Accept") == "application/json"
+
+
 def _refuse(request: HttpRequest, reason: str, status: int) -> HttpResponse:
+    if _is_from_a_command(request):
+        return replies.failure(status, reason)
     if not rendering.is_fragment(request):  # Without scripts the form is gone, so what was typed comes back.
         typed = [request.POST[name] for name in request.POST if name.partition(":")[0] in ("text", "line")]
         reason = "\n\n".join(filter(None, [reason, *map(str, typed)]))
@@ -58,20 +71,39 @@ async def answer(request: HttpRequest) -> None:
 
 
 @_owners_action
-async def reply(request: HttpRequest) -> None:
-    await _send(request, await _session(request), answer_forms.reply(request.POST))
+async def reply(request: HttpRequest) -> Message:
+    session, typed = await _session(request), await in_thread(answer_forms.reply, request)
+    queued = await controls.send(session, typed, _nonce(request))
+    await db.write(absences.begin, session.session_id, timezone.now())
+    return queued
+
+
+@require_GET
+async def commands(request: HttpRequest) -> HttpResponse:
+    """What the reply box offers after a slash."""
+    if not callers.is_owner(request):
+        return replies.failure(403, str(_ONLY_THE_OWNER))
+    session_id = cleaning.identifier(request.GET.get("sessionId", ""))[: wire.ID_LIMIT]
+    session = await db.read(catalogue.find, session_id)
+    if session is None:
+        return replies.failure(404, str(AgentError(Fault.NOT_FOUND)))
+    try:
+        return replies.json(await controls.commands_of(session))
+    except AgentError as error:
+        return replies.failure(502, str(error))
 
 
 @_owners_action
 async def send_notes(request: HttpRequest) -> None:
-    await _send(request, await _session(request), answer_forms.notes_on_changes(request.POST))
-
-
-async def _send(request: HttpRequest, session: Session, text: str) -> None:
-    if not _posted(request, "nonce"):
-        raise cleaning.incomplete_form()
-    await db.write(controls.reply, session, text, _posted(request, "nonce"))
+    session, text = await _session(request), answer_forms.notes_on_changes(request.POST)
+    await db.write(controls.reply, session, text, _nonce(request))
     await db.write(absences.begin, session.session_id, timezone.now())
+
+
+def _nonce(request: HttpRequest) -> str:
+    if nonce := _posted(request, "nonce"):
+        return nonce
+    raise cleaning.incomplete_form()
 
 
 @_owners_action
@@ -80,9 +112,12 @@ async def change_message(request: HttpRequest) -> None:
     message, action = await db.read(own.first), _posted(request, "do")
     if message is None:
         raise cleaning.incomplete_form()
-    # A late second click does nothing. A withdrawal holds for whichever attempt still waits.
-    is_current = action == "withdraw" or str(message.attempt) == _posted(request, "attempt")
-    if is_current and not await messages.act_on(message, action):
+    # A late second click does nothing. These two hold for whichever attempt still waits.
+    if action not in ("withdraw", "now") and str(message.attempt) != _posted(request, "attempt"):
+        return
+    if action == "again" and message.kind == Message.Kind.REPLY:
+        await db.write(controls.send_again, message)
+    elif not await messages.act_on(message, action):
         raise cleaning.incomplete_form()
     if action == "withdraw" and message.state != Message.State.WITHDRAWN:
         raise ValidationError(_("It is too late to withdraw it: it has left for the agent."))

@@ -12,7 +12,6 @@ from plans.panel.deliveries import Delivery
 from rabisite.manager import key_of
 from rabisite.sessions import controls
 from rabisite.sessions.models import Message, Request, Session
-from rabisite.sessions.runs import handover
 
 State = Message.State
 
@@ -38,8 +37,7 @@ class SessionControls:
 
     @property
     def takes_replies(self) -> bool:
-        is_open = self.session.state not in (Session.State.ENDED, Session.State.ARCHIVED, Session.State.UNKNOWN)
-        return (is_open and self.session.agent.reports_state) or handover.can_resume(self.session)
+        return controls.takes_replies(self.session)
 
     @property
     def resume_command(self) -> str:
@@ -64,9 +62,13 @@ def of(sessions: Collection[Session], now: datetime) -> dict[str, SessionControl
     overtaken = Request.objects.filter(session_id__in=found, needs_notice=True)
     for session_id in overtaken.values_list("session_id", flat=True):
         found[session_id].was_overtaken = True
-    for message in _unfinished(found, now):
+    unfinished = _unfinished(found, now)
+    latest = {each.session_id: each for each in unfinished}
+    for message in unfinished:
         own = found[message.session_id]
-        if message.state != State.RECEIVED or _began_this_turn(message, own.session):
+        # A command may begin no turn, and then nothing else shows that it has run.
+        is_last_command = message.command and message is latest[message.session_id]
+        if message.state != State.RECEIVED or is_last_command or _began_this_turn(message, own.session):
             own.outbox.append((message, deliveries.of_message(message, own.session, now)))
     return found
 

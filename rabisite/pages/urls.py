@@ -9,6 +9,7 @@ urlpatterns = [
     path("session/", session.session, name="session"),
     path("session/answer/", session_actions.answer, name="session-answer"),
     path("session/reply/", session_actions.reply, name="session-reply"),
+    path("session/commands/", session_actions.commands, name="session-commands"),
     path("session/message/", session_actions.change_message, name="session-message"),
     path("session/change/", session_actions.change, name="session-change"),
     path("session/locate/", session.locate_agent, name="session-locate"),

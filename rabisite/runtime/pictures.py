@@ -2,6 +2,7 @@
 
 import base64
 import io
+import mimetypes
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -31,6 +32,23 @@ class Picture(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
 class Pictures:
     shown: tuple[Picture, ...] = ()
     left_out: tuple[str, ...] = ()  # the names of those that could not be read
+
+
+def is_named_as_one(name: str, media_type: str = "") -> bool:
+    """An SVG is text, which a model reads better as that."""
+    media_types = (media_type.lower(), mimetypes.guess_type(name)[0] or "")
+    return any(each.startswith("image/") and "svg" not in each for each in media_types)
+
+
+def can_be_read(content: bytes) -> bool:
+    """As far as its header shows."""
+    from PIL import Image
+
+    try:
+        image = Image.open(io.BytesIO(content), formats=_READ)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return False
+    return image.width * image.height <= _PIXEL_LIMIT
 
 
 def prepared(files: Sequence[tuple[str, bytes]], room: int) -> Pictures:

@@ -1,23 +1,54 @@
 """What the owner does to a session: answer its request, reply to it, stop it, or put it away."""
 
 import contextlib
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone, translation
+from django.utils.translation import gettext as _
 
 from rabisite.access.models import Act
 from rabisite.manager import key_of, wire
 from rabisite.runtime import db, live, tasks
-from rabisite.sessions import drivers, messages, requests, sessions, topics
-from rabisite.sessions.asks import AgentAnswer
+from rabisite.runtime.offloading import in_thread
+from rabisite.runtime.strings import Json
+from rabisite.sessions import (
+    answers,
+    attachments,
+    catalogue,
+    drivers,
+    messages,
+    requests,
+    sessions,
+    topics,
+    typed_commands,
+)
+from rabisite.sessions.asks import ALLOW, AgentAnswer
+from rabisite.sessions.attachments import Upload
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Request, Session
 from rabisite.sessions.runs import handover
+from rabisite.sessions.steering import SlashCommand
 
 State = Request.State
 
 REPLY_LIMIT = 8000  # characters; one hook can carry that many
+
+_LEAVING_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Typed:
+    """What the owner put into the reply box."""
+
+    text: str
+    uploads: Sequence[Upload] = ()
+    is_urgent: bool = False
 
 
 async def answer(request: Request, given: AgentAnswer, who: str) -> None:
@@ -45,7 +76,8 @@ async def _answer(request: Request, given: AgentAnswer, who: str) -> None:
 def _claim(request: Request, given: AgentAnswer) -> None:
     """Of several answers, the one that changes the row counts."""
     request.refresh_from_db()
-    if request.is_open and not request.can_be_answered_here:
+    is_possible = request.can_be_allowed_here if given.verdict == ALLOW else request.can_be_answered_here
+    if request.is_open and not is_possible:
         raise AgentError(Fault.UNANSWERABLE)
     still_open = Request.objects.filter(pk=request.pk, state=State.OPEN)
     if not requests.move(still_open, State.SENDING, reply=wire.dump(given), verdict=given.verdict):
@@ -53,21 +85,97 @@ def _claim(request: Request, given: AgentAnswer) -> None:
     request.refresh_from_db()
 
 
+def takes_replies(session: Session) -> bool:
+    is_open = session.state not in (Session.State.ENDED, Session.State.ARCHIVED, Session.State.UNKNOWN)
+    return (is_open and session.agent.reports_state) or handover.can_resume(session)
+
+
+async def commands_of(session: Session) -> Sequence[SlashCommand]:
+    """No hook can run one, so a session that cannot be woken has none."""
+    if session.can_be_woken or await db.read(handover.can_resume, session):
+        return await drivers.of(session).slash_commands(session)
+    return ()
+
+
+async def send(session: Session, typed: Typed, nonce: str) -> Message:
+    """A reply or a command. Whatever cannot work is refused before anything is kept."""
+    await db.read(_check_not_over, session)
+    if command := await _command_in(typed.text, session):
+        if typed.uploads:
+            raise ValidationError(_("A command takes no files. Remove them, or send them first."))
+        return await db.write(reply, session, command, nonce, command=command)
+    text = typed_commands.as_prose(typed.text) or _("See what is attached.")
+    files = {}
+    if typed.uploads:
+        nonce = key_of(nonce, [(each.name, hashlib.sha256(each.content).hexdigest()) for each in typed.uploads])
+        files = await in_thread(_store_files, session, _reply_id(session, text, nonce), typed.uploads)
+    return await db.write(reply, session, text, nonce, is_urgent=typed.is_urgent, **files)
+
+
+async def _command_in(text: str, session: Session) -> str:
+    if not typed_commands.may_be_one(text):
+        return ""
+    try:
+        return typed_commands.command_in(text, await commands_of(session))
+    except typed_commands.UnknownCommand as unknown:
+        reason = _("This session cannot run %(command)s from here. To send it as text, put a backslash before it.")
+        raise ValidationError(reason % {"command": unknown.word}) from None
+
+
+def _store_files(session: Session, message_id: str, uploads: Sequence[Upload]) -> Json:
+    if not session.host.is_here:
+        attachments.check_for_another_machine(uploads)
+    return attachments.store(message_id, uploads, is_here=session.host.is_here)
+
+
 @transaction.atomic
-def reply(session: Session, text: str, nonce: str) -> Message:
+def reply(session: Session, text: str, nonce: str, **fields: Any) -> Message:
     """It resumes an ended session. The same form with the same text is one message, however often it is posted."""
     handover.to_the_site(session.session_id)
-    message_id = "reply-" + key_of(session.session_id, nonce, text)[:16]
-    about = {"kind": Message.Kind.REPLY, "language": translation.get_language()}
-    return messages.queue(message_id, session.session_id, text, {"type": "user"}, **about)
+    fields |= {"kind": Message.Kind.REPLY, "language": translation.get_language()}
+    return messages.queue(_reply_id(session, text, nonce), session.session_id, text, {"type": "user"}, **fields)
+
+
+def _reply_id(session: Session, text: str, nonce: str) -> str:
+    return "reply-" + key_of(session.session_id, nonce, text)[:16]
+
+
+@transaction.atomic
+def send_again(message: Message) -> None:
+    """Like a fresh reply, it resumes an ended session."""
+    message.refresh_from_db()
+    session = catalogue.find(message.session_id)
+    if session and message.is_void:
+        _check_not_over(session)
+        handover.to_the_site(session.session_id)
+    messages.send_again(message)
+
+
+def _check_not_over(session: Session) -> None:
+    if session.reported == Session.State.ENDED and not handover.can_resume(session):
+        raise ValidationError(_("This session has ended, and cannot be resumed from here. Resume it in its agent."))
 
 
 async def stop(session_id: str, turn: str) -> bool:
     """Stop the turn that the user saw. Returns whether that was still running."""
+    return await tasks.finish(_stop(session_id, turn))
+
+
+async def _stop(session_id: str, turn: str) -> bool:
     session = await sessions.fresh(session_id)
     if not session.is_in_turn or turn != turn_of(session):
         return False
-    await drivers.of(session).stop(session)
+    # This comes first, because the end of the turn is what the sender waits for.
+    kept = await db.write(messages.keep_back, session_id)
+    if kept:  # One that arrived just after the Stop would begin a turn.
+        leaving = Message.objects.filter(pk__in=kept, state=Message.State.SENDING)
+        await answers.is_gone_soon(leaving, topics.message(session_id), _LEAVING_SECONDS)
+    try:
+        await drivers.of(session).stop(session)
+    except AgentError as error:
+        if not error.is_uncertain:
+            await db.write(messages.let_go, kept)
+        raise
     with contextlib.suppress(AgentError):
         await sessions.fresh(session_id)
     return True

@@ -97,7 +97,36 @@ def declare(delivery_id: str, *, arrived: bool) -> None:
 
 def send_again(message: Message) -> None:
     """A person asks for it, after it was refused or withdrawn."""
-    message.move(State.QUEUED, (State.REFUSED, State.WITHDRAWN), may_resend=True, **_NO_ERROR)
+    message.move(State.QUEUED, (State.REFUSED, State.WITHDRAWN), may_resend=True, is_kept_back=False, **_NO_ERROR)
+
+
+def hurry(message: Message) -> None:
+    """A person no longer wants a reply to wait for the end of the turn."""
+    if message.kind == Message.Kind.REPLY and not message.command:
+        message.move(State.QUEUED, [State.QUEUED], is_urgent=True)
+
+
+@transaction.atomic
+def keep_back(session_id: str) -> list[int]:
+    """Refuse what is queued, and also what is under way, should that come back. Returns their keys."""
+    own = Message.objects.filter(session_id=session_id, is_kept_back=False)
+    found = list(own.under_way() | own.filter(state=State.QUEUED))
+    for message in found:
+        message.move(message.state, [message.state], is_kept_back=True)
+    return [each.pk for each in found]
+
+
+@transaction.atomic
+def let_go(kept: Collection[int]) -> None:
+    """Undo `keep_back`, for a turn that could not be stopped."""
+    rows = Message.objects.filter(pk__in=kept)
+    rows.update(is_kept_back=False)
+    for message in rows.filter(state=State.REFUSED, fault=Fault.STOPPED):
+        message.move(State.QUEUED, [State.REFUSED], **_NO_ERROR)
+
+
+def refuse_for_ended(message: Message) -> None:
+    message.move(State.REFUSED, [State.QUEUED], fault=Fault.ENDED, detail="")
 
 
 def withdraw(message: Message) -> None:
@@ -123,6 +152,8 @@ async def act_on(message: Message, action: str) -> bool:
     match action:
         case "again":
             await db.write(send_again, message)
+        case "now":
+            await db.write(hurry, message)
         case "withdraw":
             await db.write(withdraw, message)
         case "arrived" | "lost":
@@ -199,6 +230,7 @@ def _claim(wanted: Message) -> tuple[Message, bool]:
     elif message.digest != wanted.digest and message.state != State.REFUSED:
         raise IdInUse(message)
     content = {name: getattr(wanted, name) for name in ("session_id", "body", "sender", "digest", "may_resend")}
+    content["is_kept_back"] = False
     return message, _begin(message, (State.QUEUED, State.REFUSED), **content)
 
 
@@ -212,7 +244,7 @@ def _begin(message: Message, only_from: Collection[str], **fields: Any) -> bool:
 
 def _is_overtaken(message: Message) -> bool:
     later = Message.objects.filter(session_id=message.session_id, pk__gt=message.pk).exclude(kind=Message.Kind.PROMPT)
-    return later.filter(state__in=Message.WITH_AGENT).exists()
+    return later.filter(state__in=Message.WITH_AGENT, command="").exists()
 
 
 async def _attempt(message: Message, *, may_wait: bool = False, if_idle_until: datetime | None = None) -> None:

@@ -6,16 +6,18 @@ from django.utils import timezone
 
 from rabisite.manager import wire
 from rabisite.runtime import db
-from rabisite.sessions import drivers, sessions
+from rabisite.sessions import catalogue, drivers, sessions
 from rabisite.sessions.conversation import ABSENT, CANCELLED, MODEL, REMOVED, Trace
 from rabisite.sessions.errors import AgentError, Fault
-from rabisite.sessions.models import Message
+from rabisite.sessions.models import Message, Session
 
 State = Message.State
 
 
 async def follow(message: Message) -> None:
     """Ask the agent, and record its answer. The message stays as it is while the agent cannot say."""
+    if message.command:
+        return
     if message.state == State.HANDED or message.is_uncertain(timezone.now()):
         with contextlib.suppress(AgentError):
             await db.write(record, message, await trace(message))
@@ -57,7 +59,17 @@ def _record_loss(message: Message, place: str) -> None:
     if place == CANCELLED:  # The agent would drop a repeat of that id.
         delivery_id = _next_id(message)
     fields = {"may_resend": False, "place": "", "fault": Fault.LOST, "detail": "", "delivery_id": delivery_id}
+    if _was_stopped_at_its_terminal(message):
+        fields["is_kept_back"] = True
     message.move(state, [message.state], **fields)
+
+
+def _was_stopped_at_its_terminal(message: Message) -> bool:
+    """Esc can drop a message that waited in the agent. Sending it again would undo that Esc."""
+    session = catalogue.find(message.session_id)
+    if not (session and session.is_in_terminal and session.reported == Session.State.IDLE):
+        return False
+    return session.ending == "aborted" and session.has_ended_since(message.started_at)
 
 
 def _next_id(message: Message) -> str:

@@ -223,7 +223,7 @@ async def _tried(work: PlanTools, asked: object) -> object:
 
 def _with_hint(mistake: str, session: Session) -> str:
     """The reason for a refusal is often in a message that the model does not have yet."""
-    if inbox.of(session.session_id, freshness.read().source).ready:
+    if inbox.for_a_tool(session.session_id, freshness.read().source).ready:
         return f"{mistake} The user has written to you: call read_plan first."
     return mistake
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from plans.feedback import delivery, files, wording
+from plans.feedback import delivery, wording
 from plans.models import PlanKey
 from rabisite.manager import wire
 from rabisite.runtime import db, pictures
 from rabisite.runtime.pictures import Pictures
 from rabisite.runtime.strings import Json
-from rabisite.sessions import inbox, messages
+from rabisite.sessions import inbox, messages, sender
 from rabisite.sessions.inbox import Inbox
 from rabisite.sessions.models import Message
 
@@ -20,6 +20,7 @@ RESULT_BYTES = 9000  # Codex cuts the middle out of a longer result.
 _HISTORY = 10
 _BYTES_OF_AN_ID = 50
 _MORE = "The user has written more. Call read_plan again before you do anything else."
+_STEERED = "The user has written more, which follows this result. Read that before you do anything else."
 _HELD_UP = "The user has written more, which reaches you after this turn. Do nothing else, and end your turn."
 
 
@@ -69,7 +70,7 @@ async def look(session_id: str, source: str, opened: OpenPlan | None) -> Inbox:
     await inbox.follow(session_id)
     if opened and opened.feedback:  # The cache may not have read the latest yet.
         await db.write(delivery.queue_messages, opened.key, opened.plan, opened.feedback)
-    return await db.read(inbox.of, session_id, source)
+    return await db.read(inbox.for_a_tool, session_id, source)
 
 
 async def take(session_id: str, waiting: Inbox, opened: OpenPlan | None, room: int, *, at_least_one: bool) -> News:
@@ -85,12 +86,14 @@ async def take(session_id: str, waiting: Inbox, opened: OpenPlan | None, room: i
             break
         chosen.append((message, entry))
     showing = [*earlier, *(message for message, _entry in chosen if message.showing)]
-    loaded = {each.pk: await files.pictures_of(each, pictures.ROOM // len(showing)) for each in showing}
+    loaded = {each.pk: await sender.pictures_of(each, pictures.ROOM // len(showing)) for each in showing}
     news = News()
     if chosen or earlier:
         news = await db.write(_hand_over, earlier, chosen, loaded)
     if len(news.taken) < len(waiting.ready):
         news.more = _MORE
+    elif waiting.is_steered:
+        news.more = _STEERED
     elif waiting.is_held_up:
         news.more = _HELD_UP
     return news
@@ -144,6 +147,7 @@ def _entry_for(message: Message, opened: OpenPlan | None) -> Json:
     record = opened and opened.record_of(message)
     if not (opened and record):
         said = {"from": "user", "about_the_plan": message.sender.get("planName"), "text": message.body}
+        said["files"] = [each["path"] or each["name"] for each in message.attachments]
         return {name: text for name, text in said.items() if text}
     more = {"covers": wording.scope(opened.plan, record), "to_open": wording.other_files(opened.key, record)}
     return _said(record) | {name: text for name, text in more.items() if text}

@@ -1,4 +1,5 @@
 // Every form that keeps a draft: a plan's answer and comment, an agent's request, and a reply.
+import "./slash-commands.js";
 import { contentOf, forget, remember, restore } from "./drafts.js";
 import { add, pick } from "./files.js";
 
@@ -52,18 +53,46 @@ document.addEventListener("paste", (event) => {
   remember(form);
 });
 
+function dropTargetOf({ target, dataTransfer }) {
+  const form = composerOf(target);
+  return form?.querySelector("[type=file]") && dataTransfer.types.includes("Files") ? form : null;
+}
+
+document.addEventListener("dragover", (event) => {
+  const form = dropTargetOf(event);
+  if (!form) return;
+  event.preventDefault();
+  form.dataset.jsDropping = "";
+});
+
+document.addEventListener("dragleave", ({ target }) => composerOf(target)?.removeAttribute("data-js-dropping"));
+
+document.addEventListener("drop", (event) => {
+  const form = dropTargetOf(event);
+  if (!form) return;
+  event.preventDefault();
+  delete form.dataset.jsDropping;
+  // A folder comes as a file that cannot be read, and would fail the whole post.
+  const items = [...event.dataTransfer.items].filter((item) => item.kind === "file" && !item.webkitGetAsEntry()?.isDirectory);
+  add(form, items.map((item) => item.getAsFile()));
+  remember(form);
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-    composerOf(event.target)?.querySelector("[data-send]")?.click(); // A decision has no such shortcut.
+    const form = composerOf(event.target);
+    const urgent = event.shiftKey ? form?.querySelector("[data-send-now]") : null;
+    (urgent ?? form?.querySelector("[data-send]"))?.click(); // A decision has no such shortcut.
   }
   // Enter on an option would press the form's first button, which may be Approve.
   if (event.key === "Enter" && composerOf(event.target) && event.target.matches("[type=radio], [type=checkbox]")) event.preventDefault();
 });
 
-// A reply box folds when it loses the focus. That would move another button away between press and release.
+// A reply box folds when it loses the focus. That would move a button away between press and release.
 document.addEventListener("mousedown", (event) => {
   const box = document.activeElement?.closest(".reply");
-  if (box && !box.contains(event.target) && event.target.closest("button, summary, a")) event.preventDefault();
+  const pressed = box?.contains(event.target) ? ".attach, [role=listbox]" : "button, summary, a";
+  if (box && event.target.closest(pressed)) event.preventDefault();
 });
 
 document.addEventListener("click", ({ target }) => {

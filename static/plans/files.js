@@ -1,4 +1,4 @@
-// The files of a form, chosen or pasted: they add up, are listed, and can be taken out again.
+// The files of a form, chosen, pasted or dropped: they add up, are listed, and can be taken out again.
 const MIB = 1024 * 1024;
 const held = new WeakMap();
 
@@ -34,12 +34,23 @@ export function show(form, files) {
   form.querySelector(".picked").replaceChildren(...items);
 }
 
+// Why the form cannot take `file` beside the `others`. Empty if it can.
+function objectionTo(file, others, input) {
+  if (input.dataset.onlyPictures && !file.type.startsWith("image/")) return input.dataset.onlyPictures;
+  return fits([...others, file]) ? "" : input.dataset.tooMuch;
+}
+
 export function add(form, incoming) {
   const files = [...filesOf(form)];
-  const refused = [...incoming].filter((file) => !(fits([...files, file]) && files.push(file)));
+  const refused = [];
+  for (const file of incoming) {
+    const objection = objectionTo(file, files, inputOf(form));
+    if (objection) refused.push({ name: file.name, objection });
+    else files.push(file);
+  }
   show(form, files);
-  if (refused.length) {
-    const text = `${refused.map((file) => file.name).join(", ")}: ${inputOf(form).dataset.tooMuch}`;
+  for (const [objection, group] of Map.groupBy(refused, (each) => each.objection)) {
+    const text = `${group.map((each) => each.name).join(", ")}: ${objection}`;
     const item = element("li", "late", "");
     item.append(Object.assign(element("span", "", text), { role: "alert" }));
     form.querySelector(".picked").append(item);

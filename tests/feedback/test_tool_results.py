@@ -84,7 +84,7 @@ def test_a_decision_waits_behind_words_that_do_not_fit(plan, model):
 def test_a_reply_and_a_comment_on_another_plan_keep_their_places(plan, model):
     other = plan.agent.create(plan.session_id, title="Another")
     plan.agent.say(other, kind="guidance", text="First.")
-    plan.site.submit(model.hooked.row(), "form.reply", as_owner=True, text="Second.")
+    plan.site.submit(model.hooked.row(), "form.reply", as_owner=True, text="Second.", when="now")
     plan.answer(verdict="approved")
     first, second = model.tool("wait_for_decision", plan_id=plan.id)["feedback"]
     assert "First." in first["text"]

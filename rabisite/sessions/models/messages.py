@@ -128,13 +128,18 @@ class Message(Send):
 
     @transaction.atomic
     def move(self, state: str, only_from: Collection[str], **fields: Any) -> bool:
-        """A message that was replaced is withdrawn as soon as the site has it, however it came back."""
+        """One that was replaced or kept back stops as soon as the site has it, however it came back."""
         if state in self.WITH_AGENT:
             fields["was_handed"] = True
-        has_moved = super().move(state, only_from, **fields)
-        if has_moved and self.is_replaced and self.state in (self.State.QUEUED, self.State.REFUSED):
+            if self.command:  # The agent runs it, so there is no model to wait for.
+                state, fields["body"] = self.State.RECEIVED, ""
+        if not super().move(state, only_from, **fields):
+            return False
+        if self.is_replaced and self.state in (self.State.QUEUED, self.State.REFUSED):
             super().move(self.State.WITHDRAWN, [self.state], fault=Fault.REPLACED, detail="")
-        return has_moved
+        elif self.is_kept_back and self.state == self.State.QUEUED:
+            super().move(self.State.REFUSED, [self.state], fault=Fault.STOPPED, detail="")
+        return True
 
     def note_pictures(self, *, are_shown: bool) -> None:
         showing = self.Showing.SHOWN if are_shown else self.Showing.FAILED
@@ -150,7 +155,19 @@ class Message(Send):
     @property
     def text(self) -> str:
         """What the model gets."""
-        return "\n\n".join(filter(None, [self.body, self.lateness]))
+        return "\n\n".join(filter(None, [self.body, self._about_files(), self.lateness]))
+
+    def _about_files(self) -> str:
+        if not self.attachments:
+            return ""
+        with translation.override(self.language or "en"):
+            lines = [str(_("Attached:"))]
+            lines += [f"- {each['path'] or each['name']}" for each in self.attachments]
+            if self.picture_files and not self.pictures.shown:
+                lines.append(
+                    str(_("If you do not see the pictures with this message, call read_plan first. It shows them."))
+                )
+        return "\n".join(lines)
 
     @property
     def lateness(self) -> str:
@@ -162,6 +179,11 @@ class Message(Send):
     @property
     def error(self) -> AgentError:
         return AgentError(Fault(self.fault or Fault.INTERRUPTED), self.detail)
+
+    @property
+    def waits_for_turns_end(self) -> bool:
+        """Its writer chose that, so nothing may take it into a running turn."""
+        return self.kind == self.Kind.REPLY and not self.is_urgent
 
     @property
     def is_with_agent(self) -> bool:

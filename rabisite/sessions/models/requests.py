@@ -75,7 +75,12 @@ class Request(models.Model):
     @property
     def can_be_answered_here(self) -> bool:
         has_lapsed = self.listening_until and self.listening_until < timezone.now()
-        return bool(self.channel) and not has_lapsed and not self.agent_ask.is_partial
+        return bool(self.channel) and not has_lapsed
+
+    @property
+    def can_be_allowed_here(self) -> bool:
+        """What was not shown whole can only be refused."""
+        return self.can_be_answered_here and not self.agent_ask.is_partial
 
     @property
     def is_open(self) -> bool:
