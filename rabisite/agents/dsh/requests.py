@@ -22,7 +22,9 @@ class BridgeRequest(wire.Wire, frozen=True):
 def ask_of(request: BridgeRequest) -> AgentAsk:
     named = {"id": request.id}
     if request.is_cut:
-        return AgentAsk("permission" if request.tool else "question", request.tool, is_partial=True)
+        if request.tool:
+            return AgentAsk("permission", request.tool, original=named, is_partial=True)
+        return AgentAsk("question", original=named, is_partial=True)
     match request.questions:
         case None:
             is_partial = request.arguments is None
@@ -39,6 +41,9 @@ def answer_for(ask: AgentAsk, answer: AgentAnswer) -> dict[str, Any]:
     is_allowed = answer.verdict == asks.ALLOW
     if ask.kind == "permission":
         return {"id": ask.original["id"], "value": "allowed-once" if is_allowed else "rejected", "reason": answer.text}
+    if ask.kind == "question" and answer.verdict == asks.DENY:  # as with DSH's Skip
+        skipped = [_item(question.id, [], "") for question in ask.questions]
+        return {"id": ask.original["id"], "value": {"answers": skipped}, "reason": answer.text}
     if ask.kind == "review":
         selected = [ask.original["approve"]] if is_allowed else []
         items = [_item(ask.original["questionId"], selected, answer.text)]
