@@ -1,17 +1,12 @@
-"""The plugin in Node, and the client of a run, each on a stand-in for OpenCode's server."""
+"""The plugin in Node, on a stand-in for OpenCode's server."""
 
-import asyncio
 import json
 import os
 import shutil
 import subprocess
-from unittest import mock
 
 import pytest
 
-from rabisite.agents.opencode.client import OpenCodeClient
-from rabisite.agents.opencode.server import Server
-from rabisite.sessions.local.session import LocalSession
 from tests.support.paths import ROOT
 
 MODEL = {"providerID": "scripted", "modelID": "other"}
@@ -20,7 +15,11 @@ COPIED = [
     {"info": {"role": "user", "agent": "plan", "model": MODEL}, "parts": []},
     {"info": {"role": "assistant", "agent": "compaction"}, "parts": []},
 ]
-FORK = {"/session/s": {"id": "s", "directory": "/work"}, "/session/s/message": COPIED}
+FORK = {
+    "/session/s": {"id": "s", "directory": "/work"},
+    "/session/s/message": COPIED,
+    "/command": [{"name": "prune"}],
+}
 
 # A script prints what the site and OpenCode were sent.
 PRELUDE = """
@@ -33,16 +32,23 @@ process.on("exit", () => console.log(JSON.stringify(sent)));
 
 const stored = JSON.parse(process.argv[2]);
 const get = async ({ url }) => ({ data: stored[url] });
-const post = async ({ body }) => ({ response: { ok: sent.push(body) } });
+const post = async ({ url, body }) => ({ response: { ok: sent.push(body ?? url) } });
 const api = new Api({ _client: { get, post } });
 
-async function run({ event }) {
-  if (!event) return new Promise(() => {}); // The hook that waits for a message.
-  sent.push(event);
-  return { output: {} };
-}
+let order;
+const hook = {
+  async run({ event, cwd }) {
+    sent.push(cwd === "/work" ? event : `${event} in ${cwd}`);
+    return {};
+  },
+  listen(_id, orders) {
+    order = async (given) => sent.push(await orders.carryOut(given));
+  },
+};
 
-const openTerminal = () => new Sessions(api, { run }, new Notes(), "/work");
+const openTerminal = (folder = "/work") => new Sessions(api, hook, new Notes(), folder);
+const typed = () => ({ message: { sessionID: "s" }, parts: [{ type: "text", text: "Go" }] });
+const busy = { sessionID: "s", status: { type: "busy" } };
 """
 
 
@@ -64,27 +70,61 @@ def sent_by(tmp_path):
     return run
 
 
-def test_a_reply_to_a_new_fork_keeps_the_agent_and_the_model(sent_by):
-    [prompt] = sent_by('await api.prompt("s", "Go on");')
+def test_a_reply_keeps_a_new_forks_agent_and_model_and_not_a_commands(sent_by):
+    script = """
+    await openTerminal().show("s");
+    await order({ prompt: { command: { name: "prune" } } });
+    stored["/session/s"].agent = "the command's";
+    await order({ prompt: { text: "Go on" } });
+    """
+    _open, command, _taken, prompt, _taken = sent_by(script)
+    assert command == {"command": "prune", "arguments": "", "agent": "plan", "model": "scripted/other"}
     assert prompt["agent"] == "plan"
     assert prompt["model"] == MODEL
 
 
-def test_a_run_of_a_new_fork_keeps_the_agent_and_the_model(monkeypatch):
-    post = mock.AsyncMock()
-    monkeypatch.setattr(Server, "get", mock.AsyncMock(side_effect=lambda path, **_query: FORK[path]))
-    monkeypatch.setattr(Server, "post", post)
-    monkeypatch.setattr(OpenCodeClient, "_tools", lambda _client: {})
+def test_an_unknown_command_is_not_sent(sent_by):
+    script = """
+    await openTerminal().show("s");
+    await order({ prompt: { text: "/undo", command: { name: "undo" } } });
+    """
+    assert sent_by(script) == ["Open", {"fault": "no_command"}]
 
-    async def resume():
-        client = OpenCodeClient(LocalSession("s"), mock.AsyncMock())
-        await client.open_session()
-        await client.prompt("Go on")
 
-    asyncio.run(resume())
-    _path, prompt = post.call_args.args
-    assert prompt["agent"] == "plan"
-    assert prompt["model"] == MODEL
+def test_only_an_urgent_prompt_enters_a_turn(sent_by):
+    script = """
+    await openTerminal().prompt(typed());
+    await order({ prompt: { text: "Later" } });
+    await order({ prompt: { text: "Now", isUrgent: true } });
+    """
+    _open, _prompt, later, now, _taken = sent_by(script)
+    assert later == {"fault": "asleep"}
+    assert now["parts"] == [{"type": "text", "text": "Now"}]
+
+
+def test_a_prompt_that_stop_has_overtaken_is_stopped_but_not_the_next(sent_by):
+    script = """
+    const terminal = openTerminal();
+    await terminal.prompt(typed());
+    await order({ stop: true });
+    await terminal.note("session.status", busy);
+    await terminal.prompt(typed());
+    await terminal.note("session.status", busy);
+    """
+    abort = "/session/s/abort"
+    assert sent_by(script) == ["Open", "Prompt", abort, {}, abort, "Prompt"]
+
+
+def test_a_session_that_has_moved_is_reported_from_its_new_folder(sent_by):
+    script = """
+    const [before, after] = [openTerminal(), openTerminal("/srv/grove")];
+    await Promise.all([before.show("s"), after.show("s")]);
+    stored["/session/s"] = { id: "s", directory: "/srv/grove" };
+    await after.prompt(typed());
+    after.close();
+    """
+    events = ["Open in /srv/grove", "Prompt in /srv/grove", "Close in /srv/grove"]
+    assert sent_by(script) == ["Open", *events]
 
 
 def test_the_plan_context_is_fetched_again_after_undo(sent_by):

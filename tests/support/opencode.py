@@ -53,15 +53,17 @@ class OpenCode:
         self._write_settings()
 
     def _write_settings(self):
+        model = {"modalities": {"input": ["text", "image"], "output": ["text"]}}
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.model.origin}/v1"},
-            "models": {"m": {}, "other": {}},
+            "models": {"m": model, "other": model},
         }
         settings = {
             "provider": {"scripted": provider},
             "model": "scripted/m",
             "permission": {"bash": "ask"},
+            "command": {"prune": {"template": "Cut back $ARGUMENTS.", "model": "scripted/m"}},
         }
         self.folder.mkdir(parents=True)
         file = self.folder / "opencode.json"

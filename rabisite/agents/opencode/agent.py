@@ -1,9 +1,9 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.agents.opencode import database, facts, hooks, notes, permissions, tokens
+from rabisite.agents.opencode import database, facts, hooks, notes, permissions, prompts, tokens
 from rabisite.agents.opencode.client import OpenCodeClient
 from rabisite.agents.opencode.plugin_file import PluginFile
 from rabisite.agents.opencode.transcripts import QUESTION_TOOL, StoredConversations
@@ -11,6 +11,7 @@ from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.commands import CommandSetting
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import FoundTranscript
+from rabisite.sessions.steering import SlashCommand
 
 _PLUGIN_FILE = PluginFile()
 
@@ -24,6 +25,7 @@ class OpenCode(LocalAgent):
     installation = _PLUGIN_FILE
     resume_command = ("opencode", "--session")
     command_setting = CommandSetting("opencode_command", "opencode", _("OpenCode's command"))
+    takes_pictures = steers_runs = True
 
     read_hook = staticmethod(hooks.read)
     hook_output = staticmethod(hooks.output_for)
@@ -32,6 +34,14 @@ class OpenCode(LocalAgent):
     sight = staticmethod(facts.sight)
     client = staticmethod(OpenCodeClient)
     read_tokens = tokens.read
+
+    def slash_commands(self, session: LocalSession) -> Sequence[SlashCommand]:
+        """OpenCode's list lacks /compact, which its terminal adds."""
+        listed = session.slash_commands
+        if any(each.name == prompts.COMPACT for each in listed):
+            return listed
+        compact = SlashCommand(prompts.COMPACT, str(_("Summarise the conversation")))
+        return (compact, *listed)
 
     def is_its_tool_call(self, client: str) -> bool:
         return client == "opencode"

@@ -1,6 +1,8 @@
 """OpenCode's permissions and questions as requests, and the answers as its calls. Pure."""
 
-from typing import Any
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any, Literal
 
 import msgspec
 
@@ -15,6 +17,8 @@ _NAMES = {
     "newString": "new_string",
     "workdir": "cwd",
 }
+
+Scope = Literal["process", "session"]
 
 
 class Call(msgspec.Struct, frozen=True):
@@ -34,7 +38,8 @@ class Request(msgspec.Struct, frozen=True):
     input: dict[str, Any] | None = None  # of that call. OpenCode itself leaves it out.
 
 
-def ask_of(request: Request) -> AgentAsk:
+def ask_of(request: Request, scope: Scope = "process") -> AgentAsk:
+    """`scope` says how long "Always allow" would last."""
     if not request.permission:
         questions = [each | {"multiSelect": bool(each.get("multiple"))} for each in request.questions]
         return asks.of_questions(questions)
@@ -43,7 +48,7 @@ def ask_of(request: Request) -> AgentAsk:
         "permission",
         request.permission,
         arguments=asks.arguments_of(shown),
-        choices=_choices_of(request),
+        choices=_choices_of(request, scope),
         is_partial=request.input is None and not shown,
     )
 
@@ -51,16 +56,33 @@ def ask_of(request: Request) -> AgentAsk:
 def call_for(ask: AgentAsk, answer: AgentAnswer) -> Json:
     """The last word of the request's address, and what is posted there."""
     is_denied = answer.verdict == asks.DENY
-    if ask.kind == "question" and is_denied:
+    if ask.kind == "question" and is_denied and not (answer.text and ask.questions):
         return {"action": "reject", "body": {}}
     body: Json = {"reply": "once"}
-    if ask.kind == "question":
+    if ask.kind == "question" and is_denied:  # A rejection has no place for words.
+        body = {"answers": [[answer.text] for _each in ask.questions]}
+    elif ask.kind == "question":
         body = {"answers": [each.parts for each in answer.answers]}
     elif is_denied:  # Without a message, the turn would end.
         body = {"reply": "reject", "message": answer.text or "The user denied this."}
     elif answer.choice is not None:
         body = {"reply": "always"}
     return {"action": "reply", "body": body}
+
+
+def is_covered(request: Request, allowed: Sequence[str]) -> bool:
+    """Whether these patterns, allowed for its permission, cover all that it asks."""
+    if not request.patterns:
+        return False
+    return all(any(_matches(each, rule) for rule in allowed) for each in request.patterns)
+
+
+def _matches(asked: str, rule: str) -> bool:
+    """As in OpenCode, where `git *` also covers a bare `git`."""
+    asked, rule = asked.replace("\\", "/"), rule.replace("\\", "/")
+    forms = {rule, rule.removesuffix(" *")}
+    # Only `*` and `?` are special.
+    return any(fnmatchcase(asked, each.replace("[", "[[]")) for each in forms)
 
 
 def renamed(arguments: Json) -> Json:
@@ -80,8 +102,8 @@ def _arguments_of(request: Request) -> Json:
     return shown
 
 
-def _choices_of(request: Request) -> tuple[AlwaysChoice, ...]:
+def _choices_of(request: Request, scope: Scope) -> tuple[AlwaysChoice, ...]:
     if not request.always:
         return ()
     rules = "\n".join(f"{request.permission}({each})" for each in request.always)
-    return (AlwaysChoice("rule", "always", rules, "process"),)
+    return (AlwaysChoice("rule", "always", rules, scope),)

@@ -1,7 +1,10 @@
 """The HTTP server inside a run's process."""
 
+import contextlib
+import json
 import secrets
 import socket
+from collections.abc import AsyncIterator
 from typing import Any
 
 import httpx
@@ -11,6 +14,7 @@ from rabisite.sessions.errors import AgentError, Fault
 
 _LOOPBACK = "127.0.0.1"
 _USER = "opencode"
+_DATA = b"data:"
 
 
 class Server:
@@ -41,6 +45,19 @@ class Server:
 
     async def post(self, path: str, body: Json) -> Any:
         return await self._call("POST", path, {}, body)
+
+    async def events(self) -> AsyncIterator[Json]:
+        """The first says that it is connected. They end only with a `ConnectionError`."""
+        unread = b""
+        with contextlib.suppress(httpx.TransportError):
+            async with self._http.stream("GET", "/event") as response:
+                # httpx would also end a line at U+2028, which JSON holds as it is.
+                async for chunk in response.aiter_bytes():
+                    *lines, unread = (unread + chunk).split(b"\n")
+                    for line in lines:
+                        if line.startswith(_DATA):
+                            yield json.loads(line.removeprefix(_DATA))
+        raise ConnectionError
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -15,13 +15,37 @@ export class Api {
     return messages?.at(-1);
   }
 
+  commands() {
+    return this.#get("/command");
+  }
+
   /** Without `agent`, a session in `plan` would go on as `build`, and edit files. */
-  async prompt(id, text) {
-    const { agent, model } = await this.#choicesOf(id);
-    const body = { agent, parts: [{ type: "text", text }] };
-    if (model) body.model = { providerID: model.providerID, modelID: model.id ?? model.modelID };
-    if (model?.variant !== "default") body.variant = model?.variant;
-    await this.#post(`/session/${id}/prompt_async`, body);
+  async choicesOf(id) {
+    const { agent, model } = await this.#lastChosenIn(id);
+    if (!model) return { agent };
+    const named = { providerID: model.providerID, modelID: model.id ?? model.modelID };
+    if (model.variant === "default") return { agent, model: named };
+    return { agent, model: named, variant: model.variant };
+  }
+
+  /** During a turn, the model gets it with its next request. */
+  prompt(id, { text, pictures = [] }, choices) {
+    const parts = [{ type: "text", text }, ...pictures.map(partOf)];
+    return this.#runTurn(`/session/${id}/message`, { ...choices, parts });
+  }
+
+  command(id, command, { agent, model, variant }) {
+    return this.#runTurn(`/session/${id}/command`, {
+      command: command.name,
+      arguments: command.arguments ?? "",
+      agent,
+      model: model && `${model.providerID}/${model.modelID}`,
+      variant,
+    });
+  }
+
+  compact(id, { model }) {
+    return this.#runTurn(`/session/${id}/summarize`, model);
   }
 
   abort(id) {
@@ -29,8 +53,11 @@ export class Api {
   }
 
   /** Whether the request was still open. */
-  answer(request, { action, body }) {
-    return this.#post(`/${request.kind}/${request.id}/${action}`, body);
+  async answer(request, { action, body }) {
+    // The site takes a question that was too large to pass on for a permission.
+    if (request.kind === "question" && body?.reply === "reject") return this.dismiss(request);
+    const { response } = await this.#post(`/${request.kind}/${request.id}/${action}`, body);
+    return response.ok;
   }
 
   dismiss(request) {
@@ -39,7 +66,7 @@ export class Api {
   }
 
   /** The agent and model. Until its first prompt, a fork has them only in its copied messages. */
-  async #choicesOf(id) {
+  async #lastChosenIn(id) {
     const session = await this.session(id);
     if (session.agent) return session;
     const messages = await this.#get(`/session/${id}/message`);
@@ -50,8 +77,18 @@ export class Api {
     return (await this.http.get({ url, query })).data;
   }
 
-  async #post(url, body) {
+  #post(url, body) {
     const headers = { "Content-Type": "application/json" };
-    return (await this.http.post({ url, body, headers })).response.ok;
+    return this.http.post({ url, body, headers });
   }
+
+  async #runTurn(url, body) {
+    const { response, error } = await this.#post(url, body);
+    if (!response.ok) throw new Error(error?.data?.message ?? `HTTP ${response.status}`);
+  }
+}
+
+function partOf({ mediaType, data, name }) {
+  const url = `data:${mediaType};base64,${data}`;
+  return { type: "file", mime: mediaType, filename: name, url };
 }

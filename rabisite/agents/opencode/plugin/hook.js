@@ -2,40 +2,44 @@
 
 import { spawn } from "node:child_process";
 
-const NOTHING = { status: 0, output: {}, text: "" };
+import { listen } from "./listener.js";
 
 /** For a process that must not be slowed. */
-export const SILENT = { isSilent: true, run: async () => NOTHING };
+export const SILENT = { isSilent: true, run: async () => ({}) };
 
 export class Hook {
   isSilent = false;
 
-  constructor([executable, ...words], dataDir) {
-    this.executable = executable;
-    this.words = [...words, "hook", "--agent", "opencode", "--surface", "terminal"];
-    this.words.push("--data-dir", dataDir);
+  constructor(program, dataDir) {
+    this.program = program;
+    this.flags = ["--data-dir", dataDir];
   }
 
   /** It never fails: without rabisite, the answer is empty. */
-  async run(event, { flags = [], signal } = {}) {
+  async run(event, signal) {
+    const [executable, ...words] = this.program;
+    words.push("hook", "--agent", "opencode", "--surface", "terminal", ...this.flags);
     try {
-      const options = { signal, windowsHide: true };
-      const child = spawn(this.executable, [...this.words, ...flags], options);
-      return await answerOf(child, event);
+      const options = { signal, windowsHide: true, stdio: ["pipe", "pipe", "ignore"] };
+      return await answerOf(spawn(executable, words, options), event);
     } catch {
-      return NOTHING;
+      return {};
     }
+  }
+
+  listen(sessionId, orders, signal) {
+    const command = [...this.program, "listen", "--session", sessionId, ...this.flags];
+    return listen(command, orders, signal);
   }
 }
 
 async function answerOf(child, event) {
-  const { status, printed, text } = await new Promise((resolve, reject) => {
-    const heard = { printed: "", text: "" };
+  let printed = "";
+  await new Promise((resolve, reject) => {
     child.on("error", reject);
-    child.on("close", (status) => resolve({ ...heard, status }));
-    child.stdout.setEncoding("utf8").on("data", (part) => (heard.printed += part));
-    child.stderr.setEncoding("utf8").on("data", (part) => (heard.text += part));
+    child.on("close", resolve);
+    child.stdout.setEncoding("utf8").on("data", (part) => (printed += part));
     child.stdin.on("error", reject).end(JSON.stringify(event));
   });
-  return { status, text, output: JSON.parse(printed || "{}") };
+  return JSON.parse(printed || "{}");
 }

@@ -68,7 +68,7 @@ export class Requests {
     // The site may be down now, and back before anyone has answered.
     for (let failures = 1; !asking.signal.aborted; failures++) {
       entry.isReported = true;
-      const { output } = await this.session.run(event, { signal: asking.signal });
+      const output = await this.session.run(event, asking.signal);
       if (output.action) return this.#answer(entry, output);
       await pauseAfter(failures);
     }

@@ -1,12 +1,9 @@
 // One open session: it reports what happens, and carries out what the site sends.
 
 import { DATABASE } from "./notes.js";
-import { pause, pauseAfter } from "./pauses.js";
+import { Orders } from "./orders.js";
+import { pause } from "./pauses.js";
 import { Requests } from "./requests.js";
-
-// Exit statuses of the hook that waits.
-const WAKE = 2;
-const STOP = 3;
 
 const PROMPT_MILLISECONDS = 4000; // A site that hangs holds up a prompt no longer.
 const START_MILLISECONDS = 5000;
@@ -17,6 +14,8 @@ export class Session {
   error;
   #phase = "idle"; // or "prompted", and then "working"
   #since = Date.now();
+  #promptedAt = 0;
+  #isStopped = false; // since the last prompt
   #briefing;
   #calls = new Map();
   #reports = Promise.resolve();
@@ -29,8 +28,10 @@ export class Session {
     this.hook = hook;
     this.save = save;
     this.requests = new Requests(this);
+    this.orders = new Orders(this);
     if (hook.isSilent) return;
-    this.open().then(() => this.#listen());
+    this.open();
+    hook.listen(this.id, this.orders, this.#closing.signal);
   }
 
   /** The site answers with all that a model must know, which waits for the next prompt. */
@@ -52,6 +53,9 @@ export class Session {
 
   /** The site's answer, such as the plan, goes to the model as a part that is not shown. */
   async prompt(parts) {
+    this.#promptedAt = Date.now();
+    this.#isStopped = false;
+    this.orders.noteBeginning();
     if (this.#phase === "idle") this.#enter("prompted");
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
     const text = typed.map((part) => part.text).join("\n");
@@ -67,8 +71,22 @@ export class Session {
   noteWork() {
     this.error = undefined; // It has got over that, as by compacting.
     // A `!` command or /compact starts without a prompt.
-    if (this.#phase === "idle") this.report({ event: "Prompt" });
+    if (this.#phase === "idle") {
+      this.orders.noteBeginning();
+      this.report({ event: "Prompt" });
+    }
     if (this.#phase !== "working") this.#enter("working");
+    // A prompt that Stop has overtaken starts a turn all the same.
+    if (this.#isStopped && Date.now() - this.#promptedAt < START_MILLISECONDS) {
+      this.stop().catch(() => {});
+    }
+  }
+
+  /** An abort alone would leave the dialog open. */
+  async stop() {
+    this.#isStopped = true;
+    await this.requests.dismissAll();
+    await this.api.abort(this.id);
   }
 
   noteIdle() {
@@ -100,7 +118,7 @@ export class Session {
 
   /** One at a time, so that the site hears them in order. `event` may be a promise. */
   report(event) {
-    this.#reports = this.#reports.then(async () => (await this.run(await event)).output);
+    this.#reports = this.#reports.then(async () => this.run(await event));
     return this.#reports;
   }
 
@@ -108,9 +126,9 @@ export class Session {
     return this.#reports;
   }
 
-  run(event, options) {
+  run(event, signal) {
     const about = { session_id: this.id, cwd: this.cwd, database: DATABASE };
-    return this.hook.run({ ...about, ...event }, options);
+    return this.hook.run({ ...about, ...event }, signal);
   }
 
   #enter(phase) {
@@ -135,26 +153,9 @@ export class Session {
     return { ...ending, text: text.slice(-WORDS_LIMIT) };
   }
 
-  async #listen() {
-    const options = { flags: ["--job", "wake"], signal: this.#closing.signal };
-    let failures = 0;
-    while (!options.signal.aborted) {
-      const { status, text } = await this.run({}, options);
-      if (status === WAKE) this.#wake(text);
-      else if (status === STOP) this.#stop().catch(() => {});
-      else await pauseAfter(++failures);
-    }
-  }
-
   /** If this fails, the site finds the message missing from the conversation. */
   #wake(text) {
-    this.api.prompt(this.id, text).catch(() => {});
-  }
-
-  /** An abort alone would leave the dialog open. */
-  async #stop() {
-    await this.requests.dismissAll();
-    await this.api.abort(this.id);
+    this.orders.send({ text }).catch(() => {});
   }
 }
 

@@ -5,6 +5,9 @@ import { Session } from "./session.js";
 const EVENTS =
   /^(session\.(status|error|compacted|updated|deleted)|(permission|question)\.\w+)$/;
 
+// The process has a copy of the plugin for each folder.
+const copies = new Set();
+
 export class Sessions {
   #open = new Map();
   #rows = new Map();
@@ -15,6 +18,7 @@ export class Sessions {
     this.hook = hook;
     this.notes = notes;
     this.directory = directory;
+    copies.add(this);
   }
 
   /** The open session that this is, or that has started it as a subagent. */
@@ -24,6 +28,7 @@ export class Sessions {
 
   /** The terminal has turned to this session, and so left those that are idle. */
   async show(id) {
+    if (id !== this.#shown) this.#rows.delete(id); // It may have moved.
     const row = await this.#topRow(id);
     if (row.id === this.#shown) return;
     this.#shown = row.id;
@@ -35,6 +40,8 @@ export class Sessions {
   }
 
   async prompt({ message, parts }) {
+    // It may have moved here, which OpenCode follows with a prompt.
+    if (!this.#open.has(message.sessionID)) this.#rows.delete(message.sessionID);
     const row = await this.#row(message.sessionID);
     if (!row.parentID) await this.#hold(row).prompt(parts);
   }
@@ -70,6 +77,7 @@ export class Sessions {
   }
 
   close() {
+    copies.delete(this);
     for (const session of this.#open.values()) this.#leave(session);
   }
 
@@ -81,6 +89,9 @@ export class Sessions {
 
   #hold(row) {
     if (!this.#open.has(row.id)) {
+      for (const other of copies) {
+        if (other.directory !== this.directory) other.#letGo(row.id);
+      }
       const save = () => this.#save();
       this.#open.set(row.id, new Session(row, this.api, this.hook, save));
       this.#save();
@@ -88,10 +99,13 @@ export class Sessions {
     return this.#open.get(row.id);
   }
 
+  #letGo(id) {
+    this.#open.get(id)?.close();
+    if (this.#open.delete(id)) this.#save();
+  }
+
   #leave(session) {
-    this.#open.delete(session.id);
-    this.#save();
-    session.close();
+    this.#letGo(session.id);
     // If another terminal has it, "Close" would end that turn and drop its open request.
     if (!this.notes.isOpenAnywhere(session.id)) session.report({ event: "Close" });
   }
