@@ -1,14 +1,18 @@
 """Claude Code's headless protocol, which its SDK speaks too. That SDK brings a second Claude Code of 300 MB."""
 
-import asyncio
 import contextlib
 import uuid
 from pathlib import Path
+from typing import Any
 
-from rabisite.agents.claude import facts, permissions, todo_tools
+from rabisite.agents.claude import facts, permissions, run_settings, todo_tools
+from rabisite.agents.claude.channel import Channel
+from rabisite.agents.claude.run_settings import RunSettings
+from rabisite.agents.claude.run_turns import Turns
 from rabisite.agents.claude.settings import SETTINGS
 from rabisite.agents.claude.transcripts import TRANSCRIPTS
-from rabisite.agents.shared.records import blocks_in, content_of, text_at
+from rabisite.agents.shared import mcp_forms
+from rabisite.agents.shared.records import blocks_in, content_of, object_at, text_at
 from rabisite.manager import wire
 from rabisite.runtime.files import replace_file
 from rabisite.runtime.strings import Json
@@ -17,24 +21,41 @@ from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local import clients
 from rabisite.sessions.local.clients import TOOL_SERVER, AgentClient, TurnListener
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.steering import Prompt
+from rabisite.sessions.steering import Prompt, SlashCommand
 
 _HEADLESS = ("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json")
+# `/clear` would move the process on to another session. The others are for a screen, or for its makers.
+_WITHHELD_COMMANDS = ("clear", "color", "focus", "heapdump", "__remote-workflow", "workflow-launch-exec")
 
 
 class ClaudeClient(AgentClient):
+    _channel: Channel | None = None
+
     def __init__(self, session: LocalSession, listener: TurnListener) -> None:
         super().__init__(session, listener)
         session.session_id = session.session_id or str(uuid.uuid4())
-        self._asking: dict[str, asyncio.Task[None]] = {}
+        self._turns = Turns()
         self._calls: dict[str, Json] = {}
+        self._draft = ""
+        self._settings = RunSettings()
+        self._applied: Json | None = None  # its model and effort before the command that is running
+
+    @property
+    def channel(self) -> Channel:
+        if self._channel is None:
+            self._channel = Channel(self.process, self._take, self._answer)
+        return self._channel
 
     def arguments(self) -> list[str]:
         servers = clients.folder() / "tools.json"  # A file, because JSON does not survive Windows' launchers.
         replace_file(servers, wire.dump({"mcpServers": {TOOL_SERVER: clients.tool_server()}}).encode())
         opening = "--resume" if self._find_transcript() else "--session-id"
+        self._settings = run_settings.of(self.session)
+        self.session.run_settings = self._settings.stored
         return [
             *_HEADLESS,
+            *self._settings.arguments(),
+            "--include-partial-messages",
             "--permission-prompt-tool=stdio",
             f"--mcp-config={servers}",
             f"--allowedTools={','.join(permissions.HARMLESS_TOOLS)}",
@@ -46,64 +67,102 @@ class ClaudeClient(AgentClient):
         return variables | SETTINGS.variables_for(_home_of(self.session))
 
     async def greet(self) -> None:
-        await self._control("initialize")
-        while (frame := await self._next()).get("type") != "control_response":
-            pass
-        match frame["response"]:
-            case {"subtype": "error", "error": error}:
-                raise AgentError(Fault.NOT_STARTED, str(error))
-            case {"response": {"account": {"tokenSource": "none", "apiProvider": "firstParty"} as account}}:
+        try:
+            said = await self.channel.call("initialize")
+        except AgentError as error:
+            raise AgentError(Fault.NOT_STARTED, error.detail) from None
+        match said:
+            case {"account": {"tokenSource": "none", "apiProvider": "firstParty"} as account}:
                 if "apiKeySource" not in account:
                     raise AgentError(Fault.SIGNED_OUT, "claude auth login")
+        self.session.slash_commands = _commands_in(said.get("commands"))
 
     async def open_session(self) -> None:
-        """The command line has named it."""
+        """The command line has named it. What was allowed is too free a text for that."""
+        if not (self._settings.rules or self._settings.folders):
+            return
+        with contextlib.suppress(AgentError):  # An older Claude Code then asks again.
+            sources = blocks_in((await self.channel.call("get_settings")).get("sources"))
+            own = {text_at(each, "source"): each.get("settings") for each in sources}.get("flagSettings")
+            allowed = self._settings.added_to(object_at(own, "permissions"))
+            await self.channel.call("apply_flag_settings", settings={"permissions": allowed})
 
     async def prompt(self, prompt: Prompt) -> None:
-        text = prompt.text
-        frame: Json = {"type": "user", "message": {"role": "user", "content": text}, "parent_tool_use_id": None}
-        # The mark stops `/command` and `@file` from being acted on. It delays some context, so it is set sparingly.
-        if text.lstrip().startswith(("/", "!")) or "@" in text:
-            frame["client_composed"] = True
-        await self.process.send(frame | {"session_id": self.session.session_id})
+        if prompt.command:
+            self._applied = await self._read_applied()
+        await self._send(prompt)
+
+    async def steer(self, prompt: Prompt) -> None:
+        if prompt.command or not self._turns.is_running:
+            raise AgentError(Fault.ASLEEP)
+        await self._send(prompt)
+
+    async def wait_for_own_turn(self) -> None:
+        await self.channel.wait_for(self._turns.has_begun)
 
     async def result(self) -> TurnEnded:
-        """A subagent in the background outlives the first result, so the turn lasts until Claude Code is idle."""
-        result, reports_state = None, False
-        while True:
-            match frame := await self._next():
-                case {"type": "result"}:
-                    result = _result_of(frame)
-                    if not reports_state or result.ending != "completed":
-                        return result
-                case {"subtype": "session_state_changed", "state": state}:
-                    reports_state = True
-                    if result and state == "idle":
-                        return result
-                case _:
-                    await self._take(frame)
+        while not self._turns.has_ended.is_set():  # It may go on by itself before this wakes.
+            await self.channel.wait_for(self._turns.has_ended)
+        result = self._turns.take_result()
+        self._find_transcript()
+        if self._applied is not None:
+            before, self._applied = self._applied, None
+            await self._keep(self._settings.after_a_command(before, await self._read_applied()))
+        return result
 
     async def interrupt(self) -> None:
-        await self._control("interrupt")
+        await self.channel.call("interrupt", cancel_queued=True)
+        self._turns.note_interruption()
 
     async def close(self) -> None:
-        for task in self._asking.values():
-            task.cancel()
-        await self.process.close()
+        await self.channel.close()
         self._find_transcript()
 
+    async def _send(self, prompt: Prompt) -> None:
+        message_id = str(uuid.uuid4())
+        frame: Json = {
+            "type": "user",
+            "uuid": message_id,
+            "session_id": self.session.session_id,
+            "parent_tool_use_id": None,
+            "message": {"role": "user", "content": _content_of(prompt)},
+        }
+        # The mark stops `/command` and `@file` from being acted on. It delays some context, so it is set sparingly.
+        if not prompt.command and (prompt.text.lstrip().startswith(("/", "!")) or "@" in prompt.text):
+            frame["client_composed"] = True
+        self._turns.note_message(message_id)
+        await self.process.send(frame)
+
     async def _take(self, frame: Json) -> None:
+        if frame.get("parent_tool_use_id"):  # It is a subagent's.
+            return
         match frame:
-            case {"type": "control_request", "request_id": str(name), "request": dict(request)}:
-                self._asking[name] = asyncio.create_task(self._answer(name, request))
-            case {"type": "control_cancel_request", "request_id": str(name)} if name in self._asking:
-                self._asking.pop(name).cancel()
-            case {"type": "assistant", "parent_tool_use_id": None} if TRANSCRIPTS.is_the_models(frame):
+            case {"type": "stream_event", "event": dict(event)}:
+                await self._note_writing(event)
+            case {"type": "assistant"} if TRANSCRIPTS.is_the_models(frame):
                 self._calls |= {text_at(each, "id"): each for each in blocks_in(content_of(frame))}
                 self._find_transcript()
                 await self.listener.note_reply()
-            case {"type": "user", "parent_tool_use_id": None}:
+            case {"type": "user"}:
                 await self._note_results(frame)
+            case {"type": "system", "subtype": "status", "permissionMode": str(mode)}:
+                await self._keep(self._settings.in_mode(mode))
+            case {"type": "system", "subtype": "commands_changed", "commands": commands}:
+                self.session.slash_commands = _commands_in(commands)
+                await self.listener.note_settings()
+        self._turns.note(frame)
+
+    async def _note_writing(self, event: Json) -> None:
+        match event:
+            case {"delta": {"type": "text_delta", "text": str(text)}}:
+                self._draft += text
+                self.listener.note_draft(self._draft)
+            case {"type": "content_block_start"}:
+                self._find_transcript()
+                await self.listener.note_reply()
+            case {"type": "content_block_stop" | "message_start"}:  # A reply that broke off has no stop.
+                self._draft = ""
+                self.listener.note_draft("")
 
     async def _note_results(self, frame: Json) -> None:
         for block in blocks_in(content_of(frame)):
@@ -113,25 +172,33 @@ class ClaudeClient(AgentClient):
                 after = todo_tools.after(text_at(call, "name"), call["input"], result, self.session.todos)
                 await self.listener.note_todos(after)
 
-    async def _answer(self, name: str, request: Json) -> None:
-        response: Json = {"subtype": "error", "error": "rabisite cannot answer this."}
-        if request.get("subtype") == "can_use_tool":
-            given = request["input"] if isinstance(request.get("input"), dict) else None
-            ask = permissions.ask_of(text_at(request, "tool_name"), given, request.get("permission_suggestions") or ())
-            decision = permissions.decision_for(ask, await self.listener.ask(ask))
-            response = {"subtype": "success", "response": {"updatedInput": given} | decision}
-        with contextlib.suppress(ConnectionError):
-            await self.process.send({"type": "control_response", "response": response | {"request_id": name}})
+    async def _answer(self, request: Json) -> Json | None:
+        match request.get("subtype"):
+            case "can_use_tool":
+                return await self._ask_for_permission(request)
+            case "elicitation":
+                server, message = text_at(request, "mcp_server_name"), text_at(request, "message")
+                ask = mcp_forms.ask_of(server, message, request.get("requested_schema"), text_at(request, "url"))
+                return mcp_forms.result_for(ask, await self.listener.ask(ask))
+        return None
 
-    async def _control(self, subtype: str) -> None:
-        request = {"type": "control_request", "request_id": uuid.uuid4().hex, "request": {"subtype": subtype}}
-        await self.process.send(request)
+    async def _ask_for_permission(self, request: Json) -> Json:
+        given = request["input"] if isinstance(request.get("input"), dict) else None
+        ask = permissions.ask_of(text_at(request, "tool_name"), given, request.get("permission_suggestions") or ())
+        decision = permissions.decision_for(ask, await self.listener.ask(ask))
+        for update in decision.get("updatedPermissions", ()):
+            await self._keep(self._settings.after_allowing(update))
+        return {"updatedInput": given} | decision
 
-    async def _next(self) -> Json:
-        frame = await self.process.receive()
-        if frame is None:
-            raise ConnectionError
-        return frame
+    async def _read_applied(self) -> Json:
+        with contextlib.suppress(AgentError):  # An older Claude Code does not say.
+            return object_at(await self.channel.call("get_settings"), "applied")
+        return {}
+
+    async def _keep(self, settings: RunSettings) -> None:
+        if settings != self._settings:
+            self._settings, self.session.run_settings = settings, settings.stored
+            await self.listener.note_settings()
 
     def _find_transcript(self) -> bool:
         self.session.transcript = transcript_of(self.session)
@@ -150,9 +217,13 @@ def _home_of(session: LocalSession) -> Path:
     return facts.home_of(session.transcript) or SETTINGS.usual_home()
 
 
-def _result_of(frame: Json) -> TurnEnded:
-    if text_at(frame, "terminal_reason").startswith("aborted"):
-        return TurnEnded("aborted")
-    if frame.get("is_error"):
-        return TurnEnded("error", text_at(frame, "result") or text_at(frame, "subtype"))
-    return TurnEnded("completed", last_words=text_at(frame, "result"))
+def _content_of(prompt: Prompt) -> str | list[Json]:
+    if not prompt.pictures:
+        return prompt.text
+    sources = [{"type": "base64", "media_type": each.media_type, "data": each.data} for each in prompt.pictures]
+    return [*({"type": "image", "source": each} for each in sources), {"type": "text", "text": prompt.text}]
+
+
+def _commands_in(listed: Any) -> tuple[SlashCommand, ...]:
+    commands = (SlashCommand(text_at(each, "name"), text_at(each, "description")) for each in blocks_in(listed))
+    return tuple(each for each in commands if each.name not in ("", *_WITHHELD_COMMANDS))
