@@ -1,24 +1,18 @@
 """`rabisite serve --reload`: run the site in a child process, and restart it when one of its files changes."""
 
-import importlib.util
 import os
 from pathlib import Path
 
 import click
+import watchfiles
 from django.conf import settings
 
 from rabisite.cli import startup
-from rabisite.runtime import extras
-from rabisite.runtime.datadir import StartError
 
 _FOLDERS = ("rabisite", "plans", "speech", "recap", "templates", "static")
 
 
 def run(host: str, port: int) -> None:
-    if not importlib.util.find_spec("watchfiles"):
-        raise StartError(f"--reload needs an extra. Run `{extras.command_for('test')}`.")
-    import watchfiles
-
     os.environ["RABISITE_RELOAD"] = "True"  # The child's settings then keep browsers from caching static files.
     root: Path = settings.PACKAGE_DIR.parent
     folders = [root / name for name in _FOLDERS if (root / name).is_dir()]

@@ -16,6 +16,7 @@ from rabisite.manager import wire
 from rabisite.sessions import titles, todos
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import TranscriptFacts
+from rabisite.sessions.states import Status
 
 KEYS = ["type", "message", "content", "payload", "name", "input", "id", "item", "role", "text", "timestamp", "error"]
 KEYS += ["questions", "question", "options", "label", "plan", "todos", "status", "rules", "destination", "arguments"]
@@ -85,6 +86,15 @@ def test_claude_codes_list_of_terminals_is_believed_only_for_live_processes(tmp_
     (tmp_path / "sessions" / "1.json").write_text(json.dumps(entry), encoding="utf-8")
     session = LocalSession(session_id="s", transcript=str(tmp_path / "projects" / "p" / "s.jsonl"))
     assert terminals.sight(session, TranscriptFacts(), terminals.listed_in(tmp_path)).activity == activity
+
+
+@pytest.mark.parametrize(("seconds_ago", "activity"), [(0, None), (1, "idle")])
+def test_claude_code_is_given_a_moment_to_write_how_its_turn_ended(monkeypatch, seconds_ago, activity):
+    now = time.time()
+    monkeypatch.setattr("time.time", lambda: now)
+    terminal = terminals.Terminal(os.getpid(), "s", now * 1000, "idle", (now - seconds_ago) * 1000)
+    session = LocalSession(session_id="s", status=Status(reported="busy"))
+    assert terminals.sight(session, TranscriptFacts(), [terminal]).activity == activity
 
 
 def test_a_process_that_windows_will_not_name_does_not_stop_the_watching(tmp_path, monkeypatch):

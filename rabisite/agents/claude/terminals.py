@@ -1,6 +1,7 @@
 """Seeing Claude Code's terminals in its own folder. What is not understood is skipped."""
 
 import contextlib
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -14,19 +15,22 @@ from rabisite.clients import processes
 from rabisite.manager import wire
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
+from rabisite.sessions.local.agent import Watched
+from rabisite.sessions.local.process import is_an_outsider
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import Activity, Sighting, TranscriptFacts, TurnEnd
 from rabisite.sessions.values import Milliseconds, moment
 
 _FILE_LIMIT = 256 * 1024
 _CLOCK_SLACK_SECONDS = 60
+_WRITING_SECONDS = 0.25
 # "shell" is idle with a command running in the background.
 _ACTIVITIES = {"idle": Activity.IDLE, "shell": Activity.IDLE, "busy": Activity.BUSY, "waiting": Activity.WAITING}
 _OWN_DIALOG = "dialog open"  # such as /config
 
 
 class Terminal(wire.Wire, frozen=True):
-    """A file in `sessions/`, which is what `claude agents` lists. Reading it spares starting that every second."""
+    """A file in `sessions/`, which is what `claude agents` lists. Reading it spares starting that."""
 
     pid: Annotated[int, Meta(ge=1, le=2**31 - 1)]
     session_id: wire.Id
@@ -46,13 +50,31 @@ def listed_in(home: Path | None) -> list[Terminal]:
     return [each for each in listed if each and _process_of(each)]
 
 
+def lists_in(home: Path) -> list[Path]:
+    return [home / "sessions"]
+
+
+def watched(session: LocalSession) -> Watched:
+    home = home_of(session.transcript)
+    pids = tuple(filter(None, [session.process.get("pid")]))
+    if home is None:
+        return Watched(pids=pids)
+    listing = home / "sessions" / f"{session.process.get('pid')}.json"
+    if not listing.exists():  # Any file there may turn out to be its own.
+        listing = listing.parent
+    transcript = Path(session.transcript)
+    return Watched((transcript, listing, home / "tasks" / transcript.stem), pids)
+
+
 def sight(session: LocalSession, facts: TranscriptFacts, terminals: list[Terminal]) -> Sighting:
     seen = Sighting(facts, todos=_tasks(session))
     own = [each for each in terminals if each.session_id == session.session_id]
     if own:
-        terminal = max(own, key=lambda each: each.status_updated_at)
+        terminal = _foremost(own)
         seen.process, seen.since = _process_of(terminal), moment(terminal.status_updated_at)
         seen.activity = _activity_of(terminal, session)
+        if _is_end_still_to_come(session, seen):
+            seen.activity = None
         if terminal.name and terminal.name_source == "user":
             seen.name, seen.is_named_by_user = terminal.name, True
     elif _has_left(session, terminals):
@@ -60,6 +82,20 @@ def sight(session: LocalSession, facts: TranscriptFacts, terminals: list[Termina
     elif facts.turn_end and _was_cut_short(session, facts.turn_end):  # An older Claude Code lists no terminals.
         seen.activity, seen.since = Activity.IDLE, facts.turn_end.at
     return seen
+
+
+def _foremost(terminals: list[Terminal]) -> Terminal:
+    """A process that the site runs gives way to one that a person has opened."""
+    if len(terminals) == 1:
+        return terminals[0]
+    return max(terminals, key=lambda each: (is_an_outsider(each.pid), each.status_updated_at))
+
+
+def _is_end_still_to_come(session: LocalSession, seen: Sighting) -> bool:
+    """It is idle a moment before its transcript says how the turn ended. A failure would then read as Esc."""
+    if seen.activity != Activity.IDLE or seen.facts.turn_end or not session.status.is_in_turn:
+        return False
+    return seen.since is not None and abs(time.time() - seen.since.timestamp()) < _WRITING_SECONDS
 
 
 def _activity_of(terminal: Terminal, session: LocalSession) -> Activity | None:

@@ -5,7 +5,7 @@ Every method has a default, and an agent overrides what it can do. Plain methods
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -55,6 +55,15 @@ class HookOutput:
     output: Json = field(default_factory=dict)  # what the hook prints
     handed: tuple[str, ...] = ()  # the delivery ids of the messages in it
     request: str = ""  # whose answer the hook should wait for
+
+
+@dataclass(frozen=True)
+class Watched:
+    """What changes whenever a sighting of a session would."""
+
+    paths: tuple[Path, ...] = ()  # files, or folders for the files directly in them. They need not exist.
+    pids: tuple[int, ...] = ()  # processes that may end
+    must_poll: bool = False  # Something else may change too, so it is also looked at every second.
 
 
 class Transcripts:
@@ -132,8 +141,21 @@ class LocalAgent(Agent):
         """The ids of the sessions that terminals have open, if it keeps a list of them."""
         return ()
 
+    def lists_in(self, home: Path) -> Iterable[Path]:
+        """The files or folders that `open_in` reads."""
+        return ()
+
+    def watched(self, session: LocalSession) -> Watched:
+        """It is asked again before each look at an open session."""
+        watched = Watched(must_poll=session.status.is_in_turn)
+        if session.transcript:
+            watched = replace(watched, paths=(Path(session.transcript),))
+        if session.process:
+            watched = replace(watched, pids=(session.process["pid"],))
+        return watched
+
     def sight(self, sessions: Sequence[LocalSession]) -> list[Sighting]:
-        """One for each session. It is called every second."""
+        """One for each session. It is called after a hook or a change in what is `watched`, and once a minute."""
         return [Sighting(self.facts_of(each)) for each in sessions]
 
     def lists_requests(self, session: LocalSession) -> bool:

@@ -10,7 +10,7 @@ from django.utils import timezone
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, retention
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions import events, hosts, writer
+from rabisite.sessions import events, writer
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.models import Host, Session
@@ -29,9 +29,8 @@ class FoundSession:
     facts: TranscriptFacts
 
 
-async def changed(agent: LocalAgent) -> list[FoundSession]:
+async def changed(agent: LocalAgent, installed: list[Host]) -> list[FoundSession]:
     """The transcripts that are new or have grown, the latest first."""
-    installed = await db.read(lambda: list(hosts.installed().filter(agent_type=agent.key)))
     if not installed:
         return []
     known = Session.objects.filter(host__agent_type=agent.key)

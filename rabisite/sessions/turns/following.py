@@ -36,8 +36,8 @@ async def _look_regularly() -> None:
     """A session that works without a turn on record began while the site was down."""
     unrecorded: set[str] = set()
     while True:
-        recorded = await db.read(_open)
-        missing = await db.read(_working) - recorded
+        recorded = await db.read(_open_and_moving)
+        missing = await db.read(_working_unrecorded)
         # At the first look, the hook that begins the turn may still be on its way.
         for session_id in recorded | (missing & unrecorded):
             start = None if session_id in recorded else TurnStart(doubt=Span.Doubt.LATE)
@@ -59,6 +59,14 @@ def _open() -> set[str]:
     return set(Turn.objects.filter(ended_at=None).values_list("session_id", flat=True))
 
 
-def _working() -> set[str]:
-    busy = catalogue.rows().filter(reported=Session.State.BUSY)
+def _open_and_moving() -> set[str]:
+    """A blocked session edits nothing, and may stay so for hours. A notice comes when it goes on."""
+    blocked = Session.objects.filter(reported=Session.State.WAITING).values("session_id")
+    turns = Turn.objects.filter(ended_at=None).exclude(session_id__in=blocked)
+    return set(turns.values_list("session_id", flat=True))
+
+
+def _working_unrecorded() -> set[str]:
+    recorded = Turn.objects.filter(ended_at=None).values("session_id")
+    busy = catalogue.rows().filter(reported=Session.State.BUSY).exclude(session_id__in=recorded)
     return {each.session_id for each in busy if each.state == Session.State.BUSY and each.works_here}

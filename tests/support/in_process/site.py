@@ -12,6 +12,7 @@ from rabisite.access.policy import Exposure
 from rabisite.cli import lifetime
 from rabisite.pages.settings_forms import SectionForm
 from rabisite.runtime import db, logs, options, tasks
+from rabisite.sessions.terminals import file_changes
 from tests.support import reaching, waiting
 from tests.support.in_process import wires
 from tests.support.in_process.clock import Clock
@@ -26,6 +27,8 @@ class InProcessSite(Site):
             # Nothing listens at its port, and no other program can take it.
             self.port = stack.enter_context(_reserved_port())
             stack.enter_context(_logging_to(self._log))
+            # File events come in real time, which the clock would skip. Without them, the site asks every second.
+            stack.enter_context(mock.patch.object(file_changes._Events, "run", lambda events: None))
             stack.enter_context(working_on(folder, **variables))
             self.application = asgi.guarded(Exposure.from_environment())
             self.clock = stack.enter_context(Clock())
