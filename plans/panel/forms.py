@@ -109,8 +109,7 @@ def _check_length(text: str) -> None:
 
 def uploads_in(request: HttpRequest) -> list[UploadedFile]:
     uploads = request.FILES.getlist("files")
-    sizes = [upload.size or 0 for upload in uploads]
-    if len(uploads) > limits.FILE_COUNT or max(sizes, default=0) > limits.FILE_SIZE or sum(sizes) > limits.FILES_SIZE:
+    if not limits.are_kept_by([upload.size or 0 for upload in uploads]):
         raise ValidationError(_("Attach at most 8 files, of 10 MiB each and 25 MiB in all."))
     return uploads
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -286,12 +287,20 @@ def mcp() -> None:
 
 @command()
 @_flag("--agent", default="", metavar="NAME", help="Whose event it is. The default is a guess.")
-@_flag("--job", default="", metavar="wake", help="Wait for a message that wakes the session.")
-def hook(agent: str, job: str) -> None:
+def hook(agent: str) -> None:
     """Answer an agent's command hook. `install-agent` sets this up."""
     from rabisite.clients import hook
 
-    hook.main(["--agent", agent, "--job", job])
+    hook.main(["--agent", agent])
+
+
+@command()
+@_flag("--session", required=True, metavar="ID", help="The session that the terminal has open.")
+def listen(session: str) -> None:
+    """Passes the site's messages to an agent's terminal; the agent runs it."""
+    from rabisite.clients import listener
+
+    listener.main(["--session", session])
 
 
 @command(context_settings={"ignore_unknown_options": True})  # The task may begin with a dash.
@@ -314,6 +323,32 @@ def start(task: str, **flags: Any) -> None:
     from rabisite.cli import new_task
 
     click.echo(new_task.send(task, _path(flags.pop("in")), **flags))
+
+
+@command(context_settings={"ignore_unknown_options": True})  # The text may begin with a dash.
+@_flag("--now", is_flag=True, help="Enter a running turn. Otherwise it waits for the end of that.")
+@_flag("--file", multiple=True, type=click.Path(), help="Attach a picture or another file. It can be repeated.")
+@click.argument("session")
+@click.argument("text", default="")
+def reply(session: str, text: str, now: bool, file: tuple[str, ...]) -> None:
+    """Send TEXT to SESSION as your own message, or run a /command there. `-` reads the input."""
+    # An unknown flag would otherwise go to the agent as the reply.
+    if re.fullmatch(r"--[a-z][\w-]*(=\S*)?", text):
+        raise click.UsageError(f"No such option: {text}. To send that as text, give it on the input.")
+    startup.set_up()
+    from rabisite.cli import steering
+
+    steering.reply(session, text, now=now, files=[_path(each) for each in file])
+
+
+@command()
+@click.argument("session")
+def stop(session: str) -> None:
+    """Stop the turn that is running in SESSION, and keep back what is queued for it."""
+    startup.set_up()
+    from rabisite.cli import steering
+
+    steering.stop(session)
 
 
 @command()

@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from plans.cache import freshness
 from plans.models import PlanSummary
-from rabisite.cli import running_site
+from rabisite.cli import running_site, typed_text
 from rabisite.runtime import cleaning
 from rabisite.runtime.datadir import StartError
 
@@ -30,7 +30,7 @@ def send(
     trust: bool,
 ) -> str:
     """Returns the session's id, or the plan's if it has not started."""
-    fields = {"text": _text_of(text), "folder": str(folder), "agent": agent, "worktree": worktree, "when": when}
+    fields = {"text": typed_text.of(text), "folder": str(folder), "agent": agent, "worktree": worktree, "when": when}
     fields |= {"after": [_plan_named(each) for each in after], "persona": persona, "nonce": secrets.token_hex(12)}
     answer = _post(fields | {"trust": str(folder) if trust else ""})
     if answer.get("fields") == ["trust"]:
@@ -44,23 +44,11 @@ def send(
 
 def _post(fields: dict[str, Any]) -> dict[str, Any]:
     try:
-        response = running_site.post(
-            reverse("task-new"), _SECONDS, params={"lang": "en"}, data=fields, headers={"Accept": "application/json"}
-        )
+        return running_site.post_form(reverse("task-new"), _SECONDS, fields)
     except UnicodeEncodeError:
         raise StartError("The task or its folder is not UTF-8.") from None
     except httpx.HTTPError:
         raise StartError("The site did not answer, so the task may have started. See `rabisite sessions`.") from None
-    if not response.headers.get("content-type", "").startswith("application/json"):
-        raise StartError(f"The site refused this (HTTP {response.status_code}). See `rabisite doctor`.")
-    return dict(response.json())
-
-
-def _text_of(argument: str) -> str:
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig") if argument == "-" else argument
-    except UnicodeDecodeError:
-        raise StartError("The input is not UTF-8.") from None
 
 
 def _plan_named(plan_id: str) -> int:

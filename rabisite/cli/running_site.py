@@ -1,6 +1,7 @@
 """How a command reaches the site that runs on its data folder."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any
 
 import httpx
@@ -30,6 +31,15 @@ async def ask(method: str, path: str, seconds: float, **request: Any) -> httpx.R
 
 def post(path: str, seconds: float, **request: Any) -> httpx.Response:
     return asyncio.run(ask("POST", path, seconds, **request))
+
+
+def post_form(path: str, seconds: float, fields: dict[str, Any], files: Sequence[Any] = ()) -> dict[str, Any]:
+    """A form of the site's pages. The answer to one that is refused has a `message`."""
+    headers = {"Accept": "application/json"}
+    response = post(path, seconds, params={"lang": "en"}, data=fields, files=files, headers=headers)
+    if not response.headers.get("content-type", "").startswith("application/json"):
+        raise StartError(f"The site refused this (HTTP {response.status_code}). See `rabisite doctor`.")
+    return dict(response.json())
 
 
 async def absence() -> str:
