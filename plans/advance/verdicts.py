@@ -238,10 +238,9 @@ def _about_the_session(case: Case, policy: Policy) -> Reason | None:
 
 
 def _was_interrupted(case: Case) -> bool:
-    """Whoever pressed Esc in a terminal is about to type there. Open to-dos are no reason to undo a Stop anywhere."""
-    if case.session is None or case.session.ending != "aborted" or case.session.reported != Session.State.IDLE:
-        return False
-    return case.summary.status_key == TODOS or not case.session.agent.has_connection
+    """Whoever stopped a turn wants the session to rest, and a rule would undo that."""
+    session = case.session
+    return bool(session and session.ending == "aborted" and session.reported == Session.State.IDLE)
 
 
 def _is_authorised(plan: wire.Plan, feedback: Sequence[wire.Feedback]) -> bool:

@@ -28,6 +28,7 @@ class HoldKind(models.TextChoices):
 
     UNFINISHED = "unfinished", _("It waits for “%(name)s”.")
     FAILED = "failed", _("It is held, because “%(name)s” failed.")
+    INTERRUPTED = "interrupted", _("It is held, because you stopped the last turn of “%(name)s”.")
     REJECTED = "rejected", _("It is held, because “%(name)s” was rejected.")
     CLOSED = "closed", _("It is held, because “%(name)s” was closed unfinished.")
     GONE = "gone", _("It is held, because the plan “%(name)s” cannot be found.")
@@ -126,6 +127,8 @@ def _by_standing(awaited: AwaitedPlan) -> HoldKind | None:
         return HoldKind.DISCARDED
     if session and session.has_failed:
         return HoldKind.FAILED
+    if session and session.reported == Session.State.IDLE and session.ending == "aborted":
+        return HoldKind.INTERRUPTED
     if is_complete(row.summary):
         if task and task.is_waiting and not session and terms.has_changed(task, row):
             return HoldKind.NEVER_STARTED
@@ -203,9 +206,14 @@ def _occupants(task: Task) -> list[tuple[str, str]]:
     rows = catalogue.rows().filter(repository_key=task.repository_key, reported__in=open_states)
     rows = rows.exclude(session_id__in=[each.session_id for each in starting])
     started = {each.session_id: each for each in here.filter(session_id__in=rows.values("session_id"))}
-    for session in rows.filter(~models.Q(reported=Session.State.IDLE) | models.Q(session_id__in=started)):
+    # Stop does not make room for a task that was waiting. The user is about to go on there.
+    stopped = rows.filter(reported=Session.State.IDLE, ending="aborted", ended_at__gt=task.created_at)
+    stopped_ids = set(stopped.values_list("session_id", flat=True))
+    for session in rows.filter(
+        ~models.Q(reported=Session.State.IDLE) | models.Q(session_id__in=[*started, *stopped_ids])
+    ):
         is_working = session.state in (Session.State.BUSY, Session.State.WAITING)
-        if is_working or _is_under_way(started.get(session.session_id)):
+        if is_working or session.session_id in stopped_ids or _is_under_way(started.get(session.session_id)):
             found.append((session.public_title or session.session_id, session.cwd))
     return found
 

@@ -42,6 +42,16 @@ def test_it_follows_changes_and_finished_turns_and_queues_nothing_behind_a_busy_
     assert [each.rpartition(" · ")[2] for each in history.texts("#receipts summary")] == ["Turn completed"] * 2
 
 
+def test_no_rule_follows_a_turn_that_was_stopped(world):
+    start(world, "p")
+    until(world.sent)
+    world.wait_out()
+    world.finish("p", "aborted", currentStepId="check")
+    assert world.settled() == 1
+    world.host.change(world.sessions["p"], ending={"kind": "completed", "at": time.time() * 1000}, turns=2)
+    until(lambda: len(world.sent()) == 2)
+
+
 def test_a_cooldown_that_ends_is_a_cue_of_its_own(world):
     start(world, "p")
     until(world.sent)

@@ -92,6 +92,27 @@ def test_a_reply_and_a_comment_on_another_plan_keep_their_places(plan, model):
     assert second == {"from": "user", "text": "Second."}
 
 
+def test_a_reply_for_after_the_turn_stays_out_of_results_and_keeps_its_place(plan, model):
+    model.hook("UserPromptSubmit", prompt="Go on.")
+    plan.site.submit(model.hooked.row(), "form.reply", as_owner=True, text="Later.")
+    assert "The user has written" not in json.dumps(model.tool("read_plan"))
+    plan.answer(verdict="approved", text="Tonight.")
+    assert "end your turn" in model.tool("wait_for_decision")["next"]
+    assert model.heard("Later.") == model.heard("Tonight.") == 0
+    heard = model.hook("Stop")
+    assert 0 <= heard.find("Later.") < heard.find("Tonight.")
+
+
+def test_a_replys_picture_follows_its_words_where_only_a_hook_can_take_those(plan, model):
+    files = pictures.attached(pictures.png())
+    plan.site.submit(model.hooked.row(), "form.reply", files, as_owner=True, text="Look.")
+    assert "call read_plan first" in model.hook("UserPromptSubmit", prompt="Go on.")
+    until(lambda: model.hooked.row().text(".outgoing strong") == "Text delivered")
+    assert model.tool("read_plan")["pictures_below"] == ["shot.png"]
+    until(lambda: model.hooked.row().text(".outgoing strong") == "Delivered")
+    assert len(model.pictures) == 1
+
+
 def test_a_result_that_was_lost_is_made_up_for_once(plan, model):
     plan.answer(verdict="changes_requested", text="Fewer.", files=pictures.attached(pictures.png()))
     model.loses_next_answer = True

@@ -2,9 +2,10 @@
 
 import pytest
 
-from rabisite.sessions import messages, tracing
+from rabisite.sessions import events, messages, tracing, writer
 from rabisite.sessions.conversation import ABSENT, Trace
 from rabisite.sessions.models import Message
+from tests.support.hosts import hear
 
 pytestmark = pytest.mark.quick
 
@@ -25,3 +26,11 @@ def test_a_reply_that_was_cut_off_is_sent_again_once(db):
 def test_a_programs_prompt_that_was_cut_off_is_left_to_that_program(db):
     prompt = messages.queue("one", "s", "Go on.", {"type": "agent"}, kind=Message.Kind.PROMPT)
     assert lose(prompt) == "refused"
+
+
+def test_a_reply_that_esc_dropped_does_not_wake_its_terminal(db):
+    session = hear("codex", "s", events.TurnBegan())
+    reply = messages.queue("one", "s", "Go on.", {"type": "user"}, kind=Message.Kind.REPLY)
+    writer.apply(session, events.TurnEnded("aborted"))
+    assert lose(reply) == "refused"
+    assert reply.fault == "stopped"

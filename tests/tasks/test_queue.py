@@ -63,6 +63,16 @@ def test_a_failed_plan_holds_those_behind_it_until_it_is_mended(desk, agent):
     desk.wait_for(second, "finished")
 
 
+def test_stop_starts_neither_a_task_that_follows_nor_one_that_waits_for_the_folder(desk, agent):
+    first = desk.new("Hasty\ndo: finish\ndo: ask rm")
+    desk.wait_for_state(first["sessionId"], "Blocked on you")
+    behind, beside = desk.new("Behind hasty", after=[first]), desk.new("Beside hasty", when="queue")
+    assert call_command(desk.site.folder, "stop", first["sessionId"]).stdout == "Stopped.\n"
+    desk.wait_because(behind, "you stopped the last turn of “Hasty”")
+    assert quiet(lambda: len(agent.notes("prompt"))) == 1
+    desk.wait_because(beside, "Another session works in its folder: Hasty")
+
+
 def test_a_rejected_plan_holds_those_behind_it(desk, agent):
     first = desk.new("Risky\ndo: gate")
     second = desk.new("Behind risky", after=[first])
