@@ -44,6 +44,11 @@ document.addEventListener("input", ({ target }) => {
   remember(form);
 });
 
+// A live update may have fixed the row's height, which would cut off what the user adds to it.
+for (const name of ["input", "paste", "drop"]) {
+  document.addEventListener(name, ({ target }) => composerOf(target)?.closest("[data-js-pinned]")?.style.removeProperty("height"));
+}
+
 document.addEventListener("paste", (event) => {
   const form = composerOf(event.target);
   const { files, types } = event.clipboardData;

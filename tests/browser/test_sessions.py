@@ -97,6 +97,47 @@ def test_a_draft_outlives_the_rows_moves_a_reload_and_a_refusal(bridge, open_hom
         until(lambda count=count: [each["text"] for each in host.asked("prompt")] == ["Again."] * count)
 
 
+GIVE_FILE = """(box, [way, name, size]) => {
+  const data = new DataTransfer();
+  data.items.add(new File([new Uint8Array(size)], name));
+  const options = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+  box.dispatchEvent(way === "paste" ? new ClipboardEvent(way, options) : new DragEvent(way, options));
+}"""
+
+
+def test_the_reply_box_offers_commands_and_keeps_its_files_until_they_are_sent(bridge, open_home):
+    host = bridge(report("steered"))
+    host.answers["commands"] = lambda data: [{"name": name} for name in ("recompute", "commit", "<b>compact")]
+    host.answers["steer"] = lambda data: True
+    page = open_home()
+    own = row(page, "steered")
+    box = own.get_by_role("textbox", name="Reply")
+    box.press_sequentially("／COM")
+    expect(own.get_by_role("option")).to_have_text(["/commit", "/recompute", "/<b>compact"])
+    box.press("ArrowDown")
+    host.change("steered", running=True)
+    expect(own.get_by_role("button", name="Send now")).to_be_visible()
+    expect(box).to_have_attribute("aria-activedescendant", own.get_by_role("option").nth(1).get_attribute("id"))
+    box.press("Enter")
+    expect(box).to_have_value("/recompute ")
+    box.fill("/")
+    own.get_by_role("option", name="/commit").click()
+    expect(box).to_have_value("/commit ")
+    assert len(host.asked("commands")) == 2
+
+    for given in (["paste", "pasted.log", 1], ["drop", "dropped.log", 1], ["drop", "huge.log", 11 << 20]):
+        box.evaluate(GIVE_FILE, given)
+    expect(own.get_by_role("alert")).to_contain_text("huge.log: Attach at most")
+    box.press("Control+Enter")
+    expect(page.locator("#failure")).to_contain_text("A command takes no files.")
+    expect(own.locator(".picked .cut")).to_have_text(["pasted.log", "dropped.log"])
+    box.fill("Read these.")
+    box.press("Control+Shift+Enter")
+    expect(own.locator(".picked li")).to_have_count(0)
+    [sent] = until(lambda: host.asked("steer"))
+    assert sent["text"].endswith("2-dropped.log")
+
+
 def test_a_reason_whose_request_has_ended_stays_to_be_copied(bridge, open_home):
     host = bridge(report("s", **asking("kept", "ls")))
     page = open_home()

@@ -1,5 +1,6 @@
 """The reply box and Stop, counted at a stand-in host and at a stand-in terminal."""
 
+import base64
 import os
 import threading
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from rabisite.clients import site_access
+from rabisite.sessions import agents
 from tests.support import pictures
 from tests.support.bridge import SILENCE, Refuse, report
 from tests.support.hooked import Hooked
@@ -179,6 +181,14 @@ def test_a_stop_that_is_refused_keeps_nothing_back(row, busy):
     assert heard(busy) == [("prompt", "Later.")]
 
 
+def test_a_question_can_be_declined(row, busy):
+    busy.change("s", askedAt=1, requests=[{"id": "r", "questions": [{"id": "q", "question": "Which?"}]}])
+    page = until(lambda: (page := row.page()).all(".agent-request") and page)
+    assert page.texts(".agent-request .buttons button") == ["Send answer", "Decline"]
+    assert row.site.submit(page, ".agent-request", as_owner=True, do="deny").status == 200
+    assert len(busy.asked("answer")) == 1
+
+
 def test_what_is_not_shown_whole_can_be_denied_but_not_allowed(row, busy):
     busy.change("s", askedAt=1, requests=[{"id": "r", "tool": "bash"}])
     page = until(lambda: (page := row.page()).all(".agent-request") and page)
@@ -216,11 +226,16 @@ class Terminal(Hooked):
 
 
 @pytest.fixture
+def shows_pictures(monkeypatch):
+    monkeypatch.setattr(type(agents.named("claude")), "wakes_with_pictures", lambda self, session: True)
+
+
+@pytest.fixture
 def terminal(builtin, tmp_path):
     return Terminal(builtin, tmp_path, builtin.agent_headers())
 
 
-def test_files_are_named_by_private_paths_and_a_picture_goes_as_a_picture(terminal, builtin):
+def test_files_are_named_by_private_paths_and_a_picture_goes_as_a_picture(terminal, builtin, shows_pictures):
     next_prompt = terminal.listen()
     files = [("files", ("a b.txt", b"one")), ("files", ("a b.txt", b"two")), ("files", ("shot", pictures.png(2400)))]
     terminal.row.reply("", files, when="now")
@@ -231,7 +246,7 @@ def test_files_are_named_by_private_paths_and_a_picture_goes_as_a_picture(termin
     assert os.name == "nt" or {each.stat().st_mode & 0o077 for each in [*paths, paths[0].parent]} == {0}
     [picture] = prompt["pictures"]
     assert pictures.opened(picture["data"]).size == (2000, 2000)
-    assert pictures.Image.open(picture["path"]).size == (2000, 2000)
+    assert Path(picture["path"]).read_bytes() == base64.b64decode(picture["data"])
     assert terminal.row.page().texts(".sent-files li") == ["a b.txt", "a b.txt", "shot"]
 
 
@@ -244,7 +259,7 @@ def test_a_form_that_is_posted_twice_is_one_message_unless_its_files_differ(term
     assert (refused.status, "at most 8 files" in refused.source) == (422, True)
 
 
-def test_a_session_on_another_machine_takes_only_pictures_and_no_path(builtin, tmp_path):
+def test_a_session_on_another_machine_takes_only_pictures_and_no_path(builtin, tmp_path, shows_pictures):
     terminal = Terminal(builtin, tmp_path, {"Authorization": f"Bearer {builtin.new_token('laptop', 'agent')}"})
     next_prompt = terminal.listen()
     assert "a.png: This session is on another machine" in terminal.row.reply("", pictures.attached(b"", "a.png")).source

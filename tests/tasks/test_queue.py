@@ -64,9 +64,10 @@ def test_a_failed_plan_holds_those_behind_it_until_it_is_mended(desk, agent):
 
 
 def test_stop_starts_neither_a_task_that_follows_nor_one_that_waits_for_the_folder(desk, agent):
-    first = desk.new("Hasty\ndo: finish\ndo: ask rm")
-    desk.wait_for_state(first["sessionId"], "Blocked on you")
+    first = desk.new("Hasty\ndo: hold queued\ndo: finish\ndo: ask rm")
     behind, beside = desk.new("Behind hasty", after=[first]), desk.new("Beside hasty", when="queue")
+    agent.release("queued")
+    desk.wait_for_state(first["sessionId"], "Blocked on you")
     assert call_command(desk.site.folder, "stop", first["sessionId"]).stdout == "Stopped.\n"
     desk.wait_because(behind, "you stopped the last turn of “Hasty”")
     assert quiet(lambda: len(agent.notes("prompt"))) == 1

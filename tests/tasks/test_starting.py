@@ -134,6 +134,9 @@ def test_stop_ends_the_turn_even_of_an_agent_that_does_not_listen(desk, agent, o
     desk.reply(session_id, "Afterwards")
     assert desk.site.submit(page, ".row-actions", as_owner=True, do="stop").status == 200
     until(lambda: not is_alive(agent.heard("Stop me")[0]["pid"]))
+    page = until(lambda: "kept back" in (page := desk.conversation(session_id)).text(".outgoing") and page)
+    assert agent.heard("Afterwards") == []
+    desk.site.submit(page, ".outgoing", as_owner=True, do="again")
     until(lambda: agent.heard("Afterwards"))
     assert desk.wait_for_state(session_id, "Your turn").all(".agent-request, .failure") == []
 
