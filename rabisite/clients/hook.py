@@ -3,7 +3,7 @@
 import os
 import sys
 
-from rabisite.clients import posting, site_access
+from rabisite.clients import dialogs, posting, site_access
 
 _ANSWER_SECONDS, _STOP_SECONDS = 3, 9  # Each is a second more than the site allows itself.
 _LARGE, _TOO_LARGE = 512 * 1024, 256 * 1024 * 1024
@@ -14,22 +14,13 @@ def main(arguments: list[str]) -> None:
     try:
         agent = flags.get("--agent") or os.environ.get("RABISITE_AGENT", "")
         data_dir, content = flags.get("--data-dir", ""), sys.stdin.buffer.read(_TOO_LARGE)
-        _pass_on(data_dir, agent.strip().lower(), content, flags.get("--surface") or _surface())
+        _pass_on(data_dir, agent.strip().lower(), content, flags.get("--surface") or dialogs.surface())
     except Exception:
         pass
     os._exit(0)  # Exit at once: Python's own clean-up is slow, and complains about a closed pipe.
 
 
-def _surface() -> str:
-    """Where Claude Code runs."""
-    entry = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "")
-    if entry.startswith("sdk") or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0":
-        return site_access.HEADLESS
-    return site_access.TERMINAL if entry == "cli" else ""
-
-
 def _pass_on(data_dir: str, agent: str, content: bytes, surface: str = "") -> None:
-    site = site_access.site(data_dir)
     if len(content) > _LARGE:
         from rabisite.clients import payloads
 
@@ -39,7 +30,12 @@ def _pass_on(data_dir: str, agent: str, content: bytes, surface: str = "") -> No
     # They go into the request line unquoted.
     agent, surface = ("".join(filter(str.isalpha, each)) for each in (agent, surface))
     path = f"{site_access.HOOK}?agent={agent}&pid={os.getpid()}&surface={surface}"
-    headers, body = posting.post(*site, path, content, seconds)
+    if agent in ("claude", "") and _may_wait(content, surface):
+        from rabisite.clients import waiting
+
+        headers, body = waiting.to_raise(data_dir, path, content)
+    else:
+        headers, body = posting.post(*site_access.site(data_dir), path, content, seconds)
     if request := headers.get(site_access.REQUEST):
         from rabisite.clients import waiting
 
@@ -47,4 +43,15 @@ def _pass_on(data_dir: str, agent: str, content: bytes, surface: str = "") -> No
     sys.stdout.buffer.write(body)
     sys.stdout.buffer.flush()
     if handed := headers.get(site_access.DELIVERIES):
-        posting.post(*site, site_access.RECEIVED, handed.encode(), posting.CONNECT_SECONDS)
+        posting.post(*site_access.site(data_dir), site_access.RECEIVED, handed.encode(), posting.CONNECT_SECONDS)
+
+
+def _may_wait(content: bytes, surface: str) -> bool:
+    if b'"PermissionRequest"' not in content:
+        return False
+    from rabisite.clients import payloads
+
+    given = payloads.parse(content)
+    if given.get("hook_event_name") != "PermissionRequest":
+        return False
+    return dialogs.shows_beside_a_hook(surface, is_a_subagents=bool(given.get("agent_id")))

@@ -3,6 +3,7 @@
 The plugin runs it for as long as it has a session open. Each line is one JSON object.
 
     from the plugin   {"commands": [...]}      at any time: what the session can run
+    from the plugin   {"outcome": {...}}       at any time: a prompt that it took has failed
     to the plugin     {"prompt": {...}} or {"stop": true}
     from the plugin   {} if it took that order, or else {"fault": ..., "detail": ...}
 
@@ -15,11 +16,14 @@ import os
 import queue
 import sys
 import threading
+import time
 from typing import Any
 
 from rabisite.clients import posting, site_access, waiting
 
 Line = dict[str, Any]
+
+_LEAVING_SECONDS = 1  # for the last outcome, whose order may have ended the session
 
 
 class Listener:
@@ -27,17 +31,18 @@ class Listener:
         self._data_dir = data_dir
         self._about = {"sessionId": session_id}
         self._outcomes: queue.SimpleQueue[Line] = queue.SimpleQueue()
-        self._commands: queue.SimpleQueue[Line] = queue.SimpleQueue()
+        self._news: queue.SimpleQueue[Line] = queue.SimpleQueue()
 
     def run(self) -> None:
         """Until the plugin closes its end, or its agent dies."""
-        for job in (self._pass_orders_on, self._report_commands):
+        for job in (self._pass_orders_on, self._report_news):
             threading.Thread(target=job, daemon=True).start()
         for line in map(json.loads, sys.stdin.buffer):
-            if "commands" in line:
-                self._commands.put(line)
+            if "commands" in line or "outcome" in line:
+                self._news.put(line)
             else:
                 self._outcomes.put(line)
+        time.sleep(_LEAVING_SECONDS)
         # A killed agent runs no hook, and another machine's site cannot see that.
         body = json.dumps(self._about | {"hasLeft": True}).encode()
         site = site_access.site(self._data_dir)
@@ -55,9 +60,9 @@ class Listener:
             if prompt := order.get("prompt"):
                 outcome = answer | {"deliveryId": prompt["deliveryId"]}
 
-    def _report_commands(self) -> None:
+    def _report_news(self) -> None:
         while True:
-            line = self._commands.get()
+            line = self._news.get() | {"isNews": True}
             while not self._ask(line, site_access.WAIT_SECONDS).get("isNoted"):
                 pass
 

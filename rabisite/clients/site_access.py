@@ -12,7 +12,8 @@ WAIT, WAIT_SECONDS = "/agent/wait", 25  # Proxies hang up on a request that is s
 LISTEN = "/agent/listen"
 SESSION_VARIABLE = "RABISITE_SESSION"  # tells `rabisite mcp` its session, where the agent does not
 SESSION_ARGUMENT = "session_id"  # does the same for one tool call
-TERMINAL, HEADLESS = "terminal", "headless"
+# Where a hook was run: by a terminal, by one that shows a dialog, by its plugin, or by a script.
+TERMINAL, DIALOG, PLUGIN, HEADLESS = "terminal", "dialog", "plugin", "headless"
 
 
 def site(data_dir: str) -> tuple[str, str]:

@@ -17,7 +17,8 @@ async def connect(request: HttpRequest) -> HttpResponse:
     if not callers.is_owner(request):
         return rendering.posted(_("Only the owner can change this."), 403)
     try:
-        await db.write(connecting.change, *(request.POST.get(name, "") for name in ("agent", "home", "do")))
+        posted = [request.POST.get(name, "") for name in ("agent", "home", "do")]
+        await db.write(connecting.change, *posted, with_todos="todos" in request.POST)
     except StartError as error:
         return rendering.posted(str(error))
     if rendering.is_fragment(request):

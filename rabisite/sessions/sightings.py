@@ -42,7 +42,7 @@ class FoundTranscript:
 @dataclass
 class TranscriptFacts:
     size: int = -1  # as in `FoundTranscript`
-    cwd: str = ""
+    cwd: str = ""  # the folder in which it last worked
     branch: str = ""
     name: str = ""  # that the user or the agent gave it
     is_named_by_user: bool = False
@@ -65,7 +65,8 @@ class Sighting:
     since: datetime | None = None
     is_certain: bool = False  # The agent itself said so just now.
     process: Json | None = None  # that has the session open
-    # These three are newer than the transcript's.
+    # These four are newer than the transcript's.
+    cwd: str = ""
     name: str = ""
     is_named_by_user: bool = False
     todos: Stored | None = None

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from typing import Literal, cast
 
 import msgspec
@@ -15,7 +16,7 @@ from rabisite.clients import payloads, site_access
 from rabisite.manager import key_of, wire
 from rabisite.runtime import cleaning, db, paths, rendering, replies, tasks
 from rabisite.runtime.strings import Json
-from rabisite.sessions import local_agents, messages
+from rabisite.sessions import events, local_agents, messages
 from rabisite.sessions.local.agent import HookCall, HookOutput
 from rabisite.sessions.terminals import hooks, listeners, waiters
 from rabisite.sessions.turns import recording
@@ -71,6 +72,8 @@ async def _answer_hook(request: HttpRequest, given: Json) -> HookOutput:
     call = agent.read_hook(given, request.GET.get("surface", ""))
     if not isinstance(call, HookCall):
         return call
+    if isinstance(call.event, events.Asked) and not call.event.name:
+        call = replace(call, event=replace(call.event, name=request.GET.get("name", "")))
     caller, pid = callers.of_request(request), 0
     if caller.name == callers.THIS_MACHINE:
         pid = rendering.number(request.GET.get("pid", ""), 0)

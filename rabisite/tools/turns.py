@@ -64,12 +64,18 @@ async def _begin(agent: LocalAgent, session: Session, call: HookCall) -> HookOut
     # Opening a session calls no model, and the user may leave again before anything does. So it takes no messages.
     if isinstance(call.event, events.TurnBegan):
         snapshot = tasks.spawn(_record(session, call, call.event))
-        with replies.opened(session.session_id, agent.fits_a_hook) as reply, contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_SECONDS):
-                await hook_messages.hand_over(reply, session.session_id, call.prompt)
+        if not session.can_be_woken:  # A hook's text is not the user's own message.
+            reply = await _messages_for(agent, session, call)
         await snapshot
     context = await db.write(briefing.context, session, reply, is_fresh=isinstance(call.event, events.Opened))
     return HookOutput(agent.hook_output(call, reply.text(context)), tuple(reply.messages))
+
+
+async def _messages_for(agent: LocalAgent, session: Session, call: HookCall) -> HookReply:
+    with replies.opened(session.session_id, agent.fits_a_hook) as reply, contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_SECONDS):
+            await hook_messages.hand_over(reply, session.session_id, call.prompt)
+    return reply
 
 
 async def _stop(agent: LocalAgent, session: Session, call: HookCall, deadline: float) -> HookOutput:

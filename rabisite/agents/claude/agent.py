@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.agents.claude import facts, hooks, permissions, terminals, tokens
+from rabisite.agents.claude import facts, hooks, mod, permissions, terminals, tokens
 from rabisite.agents.claude.client import ClaudeClient, transcript_of
 from rabisite.agents.claude.settings import SETTINGS
 from rabisite.agents.claude.transcripts import TRANSCRIPTS
@@ -21,6 +21,7 @@ from rabisite.sessions.sightings import FoundTranscript, Sighting, TranscriptFac
 class ClaudeCode(LocalAgent):
     key, name = "claude", "Claude Code"
     question_tool = permissions.QUESTION_TOOL
+    takes_pictures = steers_runs = True
     transcripts = TRANSCRIPTS
     installation = SETTINGS
     resume_command = ("claude", "--resume")
@@ -28,7 +29,7 @@ class ClaudeCode(LocalAgent):
     own_variables = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_")
 
     read_hook = staticmethod(hooks.read)
-    hook_output = staticmethod(hooks.output_for)
+    hook_output = staticmethod(command_hooks.output_for)
     answer_output = staticmethod(permissions.output_for)
     home_of = staticmethod(facts.home_of)
     client = staticmethod(ClaudeClient)
@@ -58,6 +59,15 @@ class ClaudeCode(LocalAgent):
         return [
             terminals.sight(each, self.facts_of(each), listed_in(facts.home_of(each.transcript))) for each in sessions
         ]
+
+    def why_not_listening(self, session: LocalSession) -> str:
+        if home := facts.home_of(session.transcript):
+            return mod.why_not_loaded(home, session)
+        return ""
+
+    def wakes_with_pictures(self, session: LocalSession) -> bool:
+        """Only a command can bring them, and that waits for the end of the turn."""
+        return not session.status.is_in_turn
 
     def would_ask_for_trust(self, folder: str, repository: str) -> bool:
         """It also trusts what lies below a trusted folder, but no repository there."""

@@ -38,6 +38,7 @@ def read(path: str) -> TranscriptFacts:
 
 def _read_end(transcript: Transcript, facts: TranscriptFacts) -> None:
     results: dict[str, Json] = {}
+    folders: list[str] = []
     is_settled = False
     for record in transcript.last_records(_REACH):
         facts.branch = facts.branch or text_at(record, "gitBranch")
@@ -45,10 +46,21 @@ def _read_end(transcript: Transcript, facts: TranscriptFacts) -> None:
         if record.get("isSidechain") or record.get("type") not in ("user", "assistant") or record.get("isMeta"):
             continue
         _note_calls(record, results, facts)
+        folders.append(text_at(record, "cwd"))
         if not is_settled and not _is_local_command(record):
             is_settled, facts.turn_end = True, _turn_end(record)
             if facts.turn_end and record["type"] == "assistant":
                 facts.last_words = text_of(content_of(record))
+    facts.cwd = _own_folder([each for each in (*folders, facts.cwd) if each])
+
+
+def _own_folder(last_first: list[str]) -> str:
+    """A row names the folder of its shell, which stays within the session's own."""
+    found = ""
+    for folder in last_first:
+        if not found or Path(found).is_relative_to(folder):
+            found = folder
+    return found
 
 
 def _read_beginning(transcript: Transcript, own_id: str, facts: TranscriptFacts) -> None:

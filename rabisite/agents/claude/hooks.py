@@ -1,18 +1,15 @@
-"""Claude Code's hooks as the site's events, and the site's answers as their output. Pure."""
+"""Claude Code's hooks as the site's events. Pure."""
 
+from dataclasses import replace
 from functools import partial
 
-from django.utils.text import Truncator
-
 from rabisite.agents.claude import permissions, prompts, todo_tools
-from rabisite.agents.shared import command_hooks
 from rabisite.agents.shared.command_hooks import Payload
-from rabisite.clients import site_access
+from rabisite.clients import dialogs, site_access
 from rabisite.runtime.strings import Json
-from rabisite.sessions import envelopes, events
+from rabisite.sessions import events
 from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
 
-_SHOWN_LIMIT = 1000
 
 
 def read(given: Json, surface: str) -> HookCall | HookOutput:
@@ -21,27 +18,26 @@ def read(given: Json, surface: str) -> HookCall | HookOutput:
         return HookOutput()
     if payload.hook_event_name == "PreToolUse":
         return _with_session_id(payload)
-    return payload.as_call(_event_in(payload, surface))
-
-
-def output_for(call: HookCall, text: str) -> Json:
-    output = command_hooks.output_for(call, text)
-    # The terminal shows nothing of the message that woke it, unless this hook has it say so.
-    if woken := envelopes.parse_plain(prompts.woken_with(call.prompt)):
-        output["systemMessage"] = Truncator(woken.headline or woken.body).chars(_SHOWN_LIMIT, truncate="…")
-    return output
+    call = payload.as_call(_event_in(payload, surface))
+    if isinstance(call, HookCall) and given.get("source") != "resume":
+        return replace(call, is_in_own_folder=False)  # Its hooks run wherever its shell has gone.
+    return call
 
 
 def _event_in(payload: Payload, surface: str) -> events.Event | ToolEnded | None:
     tool, given, prompt = payload.tool_name, payload.tool_input, payload.prompt
     call_key = permissions.call_key(tool, given)
     match payload.hook_event_name:
+        # It was typed ahead, and waits behind the request that the dialog shows.
+        case "UserPromptSubmit" if surface == site_access.DIALOG:
+            return events.Heard()
         case "UserPromptSubmit":
-            text = prompts.woken_with(prompt) or prompts.typed_in(prompt)
-            return events.TurnBegan(text, is_unprompted=prompts.is_from_the_background(prompt))
+            return events.TurnBegan(prompts.typed_in(prompt), is_unprompted=prompts.is_from_the_background(prompt))
         case "StopFailure":
             return payload.ending("error")
-        # It follows Esc by a minute. On another machine that is the only sign.
+        case "Interrupt":  # The mod reports this one.
+            return payload.ending("aborted")
+        # It follows Esc by a minute. On another machine without the mod, that is the only sign.
         case "Notification" if payload.notification_type == "idle_prompt":
             return events.FoundIdle()
         case "PostToolUse":
@@ -55,8 +51,7 @@ def _event_in(payload: Payload, surface: str) -> events.Event | ToolEnded | None
                 permissions.ask_of(tool, given, payload.permission_suggestions),
                 call_key=call_key,
                 is_a_subagents=bool(payload.agent_id),
-                # The terminal shows its own dialog while a hook waits, but not for a subagent in the background.
-                may_wait=surface == site_access.TERMINAL and not payload.agent_id,
+                may_wait=dialogs.shows_beside_a_hook(surface, is_a_subagents=bool(payload.agent_id)),
             )
     return None
 

@@ -5,6 +5,7 @@ import re
 from rabisite.agents.shared import prompts
 
 INTERRUPTION = "[Request interrupted"
+PICTURES_COMMAND = "/rabisite:reply"  # See `plugin/pictures.js`.
 
 _PREAMBLE = prompts.preamble_of(
     r"ide_\w+|system-reminder|task-notification|local-command-\w+|bash-std\w+|user-prompt-submit-hook"
@@ -21,11 +22,11 @@ def typed_in(prompt: str) -> str:
         return ""
     if shell := _SHELL.fullmatch(text):
         return f"! {shell[1]}"
-    return _slash_command(text) or text
+    return (_slash_command(text) or text).removeprefix(f"{PICTURES_COMMAND} ")
 
 
 def woken_with(prompt: str) -> str:
-    """The message in a prompt that Claude Code has made of a waking hook's text."""
+    """The message in a prompt that a waking hook began. Transcripts from earlier releases have those."""
     if wrapped := _WAKE.match(prompt):
         return wrapped[1]
     return ""
@@ -33,7 +34,7 @@ def woken_with(prompt: str) -> str:
 
 def is_from_the_background(prompt: str) -> bool:
     """A subagent or a command has ended there."""
-    return prompt.startswith("<task-notification>") and not woken_with(prompt)
+    return prompt.startswith("<task-notification>")
 
 
 def is_local_command(prompt: str) -> bool:

@@ -1,16 +1,19 @@
 """What rabisite puts into Claude Code's settings."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
-from rabisite.agents.shared.hook_settings import BASIC_HOOKS, IN_BACKGROUND, Hook, HookSettings
-from rabisite.agents.shared.settings_file import Table
+from rabisite.agents.shared.hook_settings import BASIC_HOOKS, IN_BACKGROUND, Hook, HookSettings, Switch
+from rabisite.agents.shared.settings_file import SettingsFile, Table
+from rabisite.agents.claude import mod
+from rabisite.manager import key_of
+from rabisite.sessions.local.installing import Copies, Installed
 
 _WEEKS = 20 * 24 * 3600
-# Without the last two, the terminal and the model are told that a hook has failed.
-_WAKING = {"asyncRewake": True, "rewakeMessage": "rabisite:", "rewakeSummary": "rabisite"}
 
 
 class ClaudeSettings(HookSettings):
@@ -24,19 +27,39 @@ class ClaudeSettings(HookSettings):
         Hook("PermissionRequest", _WEEKS),
         Hook("PostToolUse", 10, options=IN_BACKGROUND),
         Hook("PostToolUseFailure", 10, options=IN_BACKGROUND),
-        # Waking uses the hook up, and Esc may end it, so each of these starts one if none is left.
-        Hook("SessionStart", _WEEKS, options=_WAKING, wakes=True),
-        Hook("UserPromptSubmit", _WEEKS, options=_WAKING, wakes=True),
-        Hook("Stop", _WEEKS, options=_WAKING, wakes=True),
-        Hook("Notification", _WEEKS, "idle_prompt", _WAKING, wakes=True),
     )
+    todo_switch = Switch(0, "env", "CLAUDE_CODE_ENABLE_TODO_TOOLS", "1")
+
+    def read(self, home: Path) -> Installed:
+        found = super().read(home)
+        folder = found.site_folder or settings.DATA_DIR
+        sources = [each.decode() for each in mod.files_for(folder).values()]
+        is_current = found.is_current and mod.is_current(home, folder)
+        return replace(found, is_current=is_current, edition=key_of(found.edition, sources))
+
+    def install(self, home: Path, site_folder: Path) -> Copies:
+        mod.check_room(home)
+        copies = super().install(home, site_folder)
+        mod.install(home, site_folder)
+        return copies
+
+    def remove(self, home: Path) -> tuple[bool, Copies]:
+        had_hooks, copies = super().remove(home)
+        return mod.remove(home) or had_hooks, copies
+
+    def obstacles_in(self, home: Path) -> list[str]:
+        plugins = SettingsFile(self.files_of(home)[0], "enabledPlugins").table
+        if any(name.startswith("rabisite@") and not is_on for name, is_on in plugins.items()):
+            return [_("Its settings switch rabisite's mod off. Switch it on in /plugin.")]
+        return []
 
     def files_of(self, home: Path) -> list[Path]:
         # It keeps its MCP servers in a file beside its folder, unless the variable names that folder.
+        servers_file = home / ".claude.json"
         is_named = bool(os.environ.get(self.variable)) and home == self.usual_home()
         if home == _unnamed_home() and not is_named:
-            return [home / "settings.json", Path.home() / ".claude.json"]
-        return [home / "settings.json", home / ".claude.json"]
+            servers_file = Path.home() / ".claude.json"
+        return [home / "settings.json", servers_file, mod.folder_in(home)]
 
     def variables_for(self, home: Path) -> dict[str, str]:
         """Those with which it works in this folder as its terminal did."""

@@ -78,7 +78,7 @@ def _reply(content: Any) -> Said | None:
 
 def _prompt(content: Any, *, is_typed: bool) -> Said | None:
     whole = text_of(content)
-    if message := from_the_site(prompts.woken_with(whole) or whole):
+    if message := from_the_site(prompts.woken_with(whole) or prompts.typed_in(whole)):
         return message
     if whole.startswith(prompts.INTERRUPTION):
         return {"role": "ending", "ending": "aborted"}

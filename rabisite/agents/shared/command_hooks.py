@@ -50,7 +50,7 @@ class Payload(wire.Wire, frozen=True, rename=None):
             return HookCall(self.session_id, event, cwd, self.transcript_path, self.prompt)
         # A subagent's request holds up the user too. Nothing else that it does is the session's.
         if isinstance(event, events.Asked):
-            return HookCall(self.session_id, event, cwd)
+            return HookCall(self.session_id, event, cwd, is_in_own_folder=False)
         if isinstance(event, ToolEnded):
             return HookCall(self.session_id, ToolEnded(event.call_key))
         return HookOutput()

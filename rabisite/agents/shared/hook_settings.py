@@ -20,7 +20,6 @@ from rabisite.sessions.local.installing import Copies, Installation, Installed
 # With rabisite deleted, the shell's own failure would be a notice in the terminal at every hook.
 # sh and PowerShell both understand these. cmd passes them on as arguments, which the hook ignores.
 _QUIET = " ; exit 0"
-_QUIET_UNLESS_WAKING = " ; test $? -ne 2 ; exit $(($? + $?))"  # It keeps the status 2, which wakes the terminal.
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,16 @@ class Hook:
     seconds: int = 3
     matcher: str = ""
     options: Table = field(default_factory=dict)  # in the agent's own words
-    wakes: bool = False
+
+
+@dataclass(frozen=True)
+class Switch:
+    """One of the agent's own settings, with the value that switches it on."""
+
+    file: int  # of `files_of`
+    table: str
+    name: str
+    value: Any
 
 
 BASIC_HOOKS = (Hook("SessionStart", 10), Hook("UserPromptSubmit", 10), Hook("Stop", 15), Hook("SessionEnd"))
@@ -44,6 +52,7 @@ class HookSettings(Installation):
     hooks: ClassVar[tuple[Hook, ...]]
     servers_name: ClassVar[str]
     server_options: ClassVar[Table]
+    todo_switch: ClassVar[Switch | None] = None
 
     def is_switched_off(self, hooks: Table, servers: Table) -> bool:
         """By all that the two files hold."""
@@ -60,8 +69,8 @@ class HookSettings(Installation):
         folder = site_folder or settings.DATA_DIR
         server = servers.table.get(TOOL_SERVER)
         has_tools = isinstance(server, dict) and server | _server(folder) == server
-        wanted = [[self._command(hook, folder)] for hook in self.hooks]
-        present = [[each.get("command") for each in _handlers(hooks.table, hook)] for hook in self.hooks]
+        wanted = [[self._command(folder)] for _hook in self.hooks]
+        present = [[each.get("command") for each in _ours(hooks.table, hook.event)] for hook in self.hooks]
         return Installed(
             site_folder,
             has_tools,
@@ -73,10 +82,11 @@ class HookSettings(Installation):
     def install(self, home: Path, site_folder: Path) -> Copies:
         """What is there already keeps its place, since an agent may ask for trust again in a hook that has moved."""
         hooks, servers = self._open(home)
+        command = self._command(site_folder)
         for hook in self.hooks:
-            command = self._command(hook, site_folder)
-            if present := _handlers(hooks.table, hook):
+            if present := _ours(hooks.table, hook.event):
                 present[0]["command"] = command
+                _take_out(hooks.table, hook.event, present[1:])
             else:
                 hooks.table.setdefault(hook.event, []).append(_group(hook, command))
         if isinstance(servers.table.get(TOOL_SERVER), dict):
@@ -89,15 +99,21 @@ class HookSettings(Installation):
         hooks, servers = self._open(home)
         events = {hook.event for hook in self.hooks if _ours(hooks.table, hook.event)}
         for event in events:
-            groups = hooks.table[event]
-            for group in [each for each in groups if any(map(_is_ours, each.get("hooks", ())))]:
-                group["hooks"] = [each for each in group["hooks"] if not _is_ours(each)]
-                if not group["hooks"]:
-                    groups.remove(group)
-            if not groups:
-                del hooks.table[event]
+            _take_out(hooks.table, event, _ours(hooks.table, event))
         had_server = servers.table.pop(TOOL_SERVER, None) is not None
         return had_server or bool(events), _save(hooks, servers)
+
+    def lacks_todos(self, home: Path) -> bool:
+        switch = self.todo_switch
+        if switch is None:
+            return False
+        return switch.name not in SettingsFile(self.files_of(home)[switch.file], switch.table).table
+
+    def switch_todos_on(self, home: Path) -> None:
+        if switch := self.todo_switch:
+            file = SettingsFile(self.files_of(home)[switch.file], switch.table)
+            file.table[switch.name] = switch.value
+            _save(file)
 
     def trusted_folders(self, name: str, yes: object) -> set[str]:
         """Those of its projects whose setting `name` is `yes`, in normal form."""
@@ -109,7 +125,7 @@ class HookSettings(Installation):
         return set(filter(None, map(paths.workspace_identity, trusted)))
 
     def _open(self, home: Path) -> tuple[SettingsFile, SettingsFile]:
-        hooks_file, servers_file = self.files_of(home)
+        hooks_file, servers_file, *_others = self.files_of(home)
         hooks = SettingsFile(hooks_file, "hooks")
         for hook in self.hooks:
             groups = hooks.table.get(hook.event, [])
@@ -117,13 +133,10 @@ class HookSettings(Installation):
                 raise hooks.mistake(f"has something else than a list of hook groups at hooks.{hook.event}")
         return hooks, SettingsFile(servers_file, self.servers_name)
 
-    def _command(self, hook: Hook, site_folder: Path) -> str:
-        words, ending = [*own_program.words(), "hook", "--agent", self.key], _QUIET
-        if hook.wakes:
-            words, ending = [*words, "--job", "wake"], _QUIET_UNLESS_WAKING
-        words += ["--data-dir", str(site_folder)]
+    def _command(self, site_folder: Path) -> str:
+        words = [*own_program.words(), "hook", "--agent", self.key, "--data-dir", str(site_folder)]
         # On Windows it may run in Git Bash, where a backslash would be an escape.
-        return own_program.quoted(*(each.replace(os.sep, "/") for each in words)) + ending
+        return own_program.quoted(*(each.replace(os.sep, "/") for each in words)) + _QUIET
 
 
 def _server(site_folder: Path) -> Table:
@@ -145,8 +158,20 @@ def _group(hook: Hook, command: str) -> Table:
     return group
 
 
-def _handlers(hooks: Table, hook: Hook) -> list[Table]:
-    return [each for each in _ours(hooks, hook.event) if (" --job wake " in each["command"]) == hook.wakes]
+def _take_out(hooks: Table, event: str, handlers: list[Table]) -> None:
+    """A group or an event that this leaves empty goes too."""
+    unwanted = set(map(id, handlers))
+    kept = []
+    for group in hooks[event]:
+        before = group.get("hooks", [])
+        rest = [each for each in before if id(each) not in unwanted]
+        if rest == before:
+            kept.append(group)
+        elif rest:
+            kept.append(group | {"hooks": rest})
+    hooks[event] = kept
+    if not kept:
+        del hooks[event]
 
 
 def _ours(hooks: Table, event: str) -> list[Table]:

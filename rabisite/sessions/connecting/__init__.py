@@ -44,15 +44,17 @@ def homes_of(key: str) -> list[Path]:
     return list(dict.fromkeys([*homes, every()[key].usual_home()]))
 
 
-def change(key: str, home: str, action: str) -> None:
-    """Connect, repair or disconnect a row of `found`. A `StartError` says why not."""
+def change(key: str, home: str, action: str, *, with_todos: bool = False) -> None:
+    """Connect, repair or disconnect a row of `found`, or switch its to-dos on. A `StartError` says why not."""
     homes = [each for each in homes_of(key) if home in ("", str(each))] if key in every() else []
     if not homes:
         raise StartError(_("No agent was found on this machine."))
     if action == "disconnect":
         every()[key].disconnect(homes[0])
-    else:
+    elif action != "todos":
         every()[key].connect(homes[0])
+    if action == "todos" or with_todos:
+        every()[key].switch_todos_on(homes[0])
 
 
 def bring_up_to_date() -> list[str]:

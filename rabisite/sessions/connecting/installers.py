@@ -24,6 +24,7 @@ class FoundAgent:
     standing: Standing  # by its files as they are now
     first_step: str
     warning: str = ""  # before it is disconnected
+    lacks_todos: bool = False
 
 
 class Installer(ABC):
@@ -39,6 +40,9 @@ class Installer(ABC):
     @abstractmethod
     def connect(self, home: Path) -> None:
         """It also repairs."""
+
+    def switch_todos_on(self, home: Path) -> None:  # noqa: B027
+        """For one that is described with `lacks_todos`."""
 
     @abstractmethod
     def disconnect(self, home: Path) -> list[str]:

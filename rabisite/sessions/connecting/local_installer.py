@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from django.conf import settings
@@ -18,7 +19,7 @@ from rabisite.sessions.connecting.installers import FoundAgent, Installer, Stand
 from rabisite.sessions.connecting.remote_site import Site
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.installing import Copies, Installation, Installed
-from rabisite.sessions.models import Host
+from rabisite.sessions.models import Host, Session
 
 # For a site on another machine, a folder with only its address and token stands in for the data folder.
 _FOREIGN = "site-of-"
@@ -36,7 +37,14 @@ class LocalInstaller(Installer):
         if not (host or home.is_dir() or any(each.executable for each in programs.of(self.agent))):
             return None
         changed, first_step = self.installation.files_of(home), self.installation.first_step()
-        return FoundAgent(self.agent.key, self.agent.name, home, changed, self._standing(home, host), first_step)
+        found = FoundAgent(self.agent.key, self.agent.name, home, changed, self._standing(home, host), first_step)
+        with contextlib.suppress(StartError):  # Its standing says that.
+            found = replace(found, lacks_todos=self.installation.lacks_todos(home))
+        return found
+
+    def switch_todos_on(self, home: Path) -> None:
+        with files.plain_errors(home):
+            self.installation.switch_todos_on(home)
 
     def connect(self, home: Path) -> None:
         """For the same site as before."""
@@ -119,6 +127,15 @@ class LocalInstaller(Installer):
             return "off"
         return "connected"
 
+    def _obstacles(self, host: Host) -> list[str]:
+        """In its settings, and in the terminals that are open now."""
+        found = []
+        with contextlib.suppress(StartError):
+            found += self.installation.obstacles_in(Path(host.home))
+        if running_site.is_up():  # Without the site, no terminal listens.
+            found += [each.steering_hint for each in Session.objects.filter(host=host).exclude(reported="ended")]
+        return list(dict.fromkeys(filter(None, found)))
+
     def _check(self, host: Host) -> Iterator[tuple[str, str]]:
         try:
             installed = self.installation.read(Path(host.home))
@@ -139,6 +156,7 @@ class LocalInstaller(Installer):
         else:
             first_step = self.installation.first_step()
             yield "warning", " ".join([_("Its hooks are installed, but none has run yet."), first_step])
+        yield from (("warning", each) for each in self._obstacles(host))
         if installed.has_tools:
             yield "ok", _("Its MCP server is installed.")
         else:

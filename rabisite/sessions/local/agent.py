@@ -48,6 +48,7 @@ class HookCall:
     cwd: str = ""
     transcript: str = ""
     prompt: str = ""  # that begins the turn, with all that the agent has put around it
+    is_in_own_folder: bool = True  # `cwd` is where the session works now, and no passing stop.
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db import transaction
 
 from rabisite.manager import wire
+from rabisite.runtime import cleaning
 from rabisite.sessions import catalogue, requests, states, titles, writer
 from rabisite.sessions.models import Request, Session
 from rabisite.sessions.sightings import Sighting, TranscriptFacts
@@ -17,6 +18,7 @@ def is_news(session: Session, seen: Sighting, now: datetime) -> bool:
     pairs = [
         (seen.process, session.where.process),
         (seen.todos, session.stored_todos),
+        (seen.cwd or None, session.cwd),
         (seen.name or None, session.stored_title),
     ]
     return any(new is not None and new != old for new, old in pairs)
@@ -28,11 +30,21 @@ def apply(as_seen: Session, seen: Sighting, now: datetime) -> None:
     if session is None or session.state_at != as_seen.state_at:  # A hook came meanwhile, and knows better.
         return
     _close_finished_calls(session, seen.facts)
-    writer.apply_to_fresh(session, seen, now, _details(session, seen))
+    writer.apply_to_fresh(session, seen, now, _details(session, seen) | _place(session, seen, now))
     writer.locate(session, transcript_size=seen.facts.size, process=seen.process or session.where.process)
     if session.reported == Session.State.WAITING and seen.asked is not None:
         channel = requests.DIRECT if seen.can_be_answered else ""
         requests.keep_only(session.session_id, seen.asked, channel, now)
+
+
+def _place(session: Session, seen: Sighting, now: datetime) -> writer.Columns:
+    """A hook knows of a move before the transcript does. That counts only for a turn which no hook reported."""
+    folder = seen.cwd
+    if not folder and states.after(session.status, seen, now).seq != session.seq:
+        folder = cleaning.path(seen.facts.cwd)
+    if folder in ("", session.cwd):
+        return {}
+    return writer.place_of(folder)
 
 
 def _details(session: Session, seen: Sighting) -> writer.Columns:

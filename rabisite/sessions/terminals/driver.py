@@ -27,7 +27,7 @@ class TerminalDriver(LocalDriver):
 
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:
         reply = replies.of(session.session_id)
-        if reply and not message.command:
+        if reply and not message.command and not session.can_be_woken:
             await self._put_into_hook(reply, session, message)
             return
         if not await self._is_ready_to_wake(session, message):
@@ -59,6 +59,8 @@ class TerminalDriver(LocalDriver):
         has_moved_on = session.updated_at is not None and session.updated_at > sent_at
         is_overdue = has_moved_on or found == Place.QUEUE or message.state != State.HANDED
         may_still_come = self.agent.has_hidden_queue and message.place == Place.QUEUE
+        if session.is_in_turn and session.can_be_woken:  # It may wait there for a tool, or for the turn's end.
+            may_still_come = True
         return found, Circumstances(
             # Without a transcript, the only proof is that the model has spoken since.
             is_answered=not found and message.state == State.HANDED and session.has_spoken_since(sent_at),
@@ -70,7 +72,7 @@ class TerminalDriver(LocalDriver):
 
     async def _put_into_hook(self, reply: HookReply, session: Session, message: Message) -> None:
         text = message_cards.for_a_terminal(message)
-        reply.put(message.delivery_id, text, has_another_way=session.can_be_woken)
+        reply.put(message.delivery_id, text)
         # The hook confirms what it has passed on, perhaps to another process.
         unconfirmed = Message.objects.filter(pk=message.pk, state__in=(State.SENDING, State.UNCERTAIN))
         if not await answers.is_gone_soon(unconfirmed, topics.message(session.session_id), _CONFIRMATION_SECONDS):

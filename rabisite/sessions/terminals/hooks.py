@@ -1,6 +1,7 @@
 """Recording what an agent's hooks and tool calls report."""
 
 import contextlib
+from os.path import isfile  # Unlike pathlib, it takes any text.
 from pathlib import Path
 
 from django.db import transaction
@@ -38,13 +39,13 @@ def note(agent: LocalAgent, caller: Caller, call: HookCall, process: processes.K
         return None
     transcript = ""
     if caller.name == callers.THIS_MACHINE:
-        transcript = call.transcript[:_PATH_LIMIT]
+        transcript = _transcript_in(call, session)
     if session is None:
         session = Session(host=_host_of(agent, caller, transcript), session_id=call.session_id, is_blank=True)
     elif _has_moved(session, caller, transcript):
         writer.describe(session, host=_host_of(agent, caller, transcript))
         writer.locate(session, transcript=transcript, process={})
-    _apply(session, _event_in(call), call.cwd)
+    _apply(session, _event_in(call), _folder_in(call, session))
     where = session.where
     has_hooks = where.has_hooks or bool(call.transcript)
     writer.locate(session, has_hooks=has_hooks, transcript=transcript or where.transcript)
@@ -61,6 +62,7 @@ def note_tool_call(agent: LocalAgent, caller: Caller, session_id: str, cwd: str,
         session = Session(host=host, session_id=session_id, stored_title=title, is_named=True)
     is_new = session.pk is None
     if session.is_in_terminal:
+        cwd = session.cwd or cwd  # The tools' server stays where it was started.
         _apply(session, events.CalledTool(), cwd)
         if not session.where.has_hooks:  # Nothing else says that it is open.
             _apply(session, events.Opened(), cwd)
@@ -74,10 +76,22 @@ async def note_request(agent: LocalAgent, session: Session, asked: events.Asked)
         await watcher.look(session, is_asking=True)
         if await db.read(Request.objects.waiting_in(session.session_id).exists):
             return None
-    if not asked.may_wait or asked.ask.is_partial:
-        await db.write(writer.ask, session, asked)
-        return None
-    return await db.write(writer.ask, session, asked, channel=requests.HOOK, listening_until=waiters.next_call_by())
+    return await db.write(_open_request, session, asked)
+
+
+@transaction.atomic
+def _open_request(session: Session, asked: events.Asked) -> Request | None:
+    known = requests.find(session.session_id, requests.fingerprint_of(session.session_id, asked.name))
+    if known:  # The hook has tried again.
+        return known if known.channel else None
+    # A subagent's request is reported twice, and only one of the two can wait.
+    twins = Request.objects.waiting_in(session.session_id).filter(is_a_subagents=True, call_key=asked.call_key)
+    if asked.may_wait:
+        twins.filter(channel="").delete()
+        return writer.ask(session, asked, channel=requests.HOOK, listening_until=waiters.next_call_by())
+    if not (asked.is_a_subagents and twins.exclude(channel="").exists()):
+        writer.ask(session, asked)
+    return None
 
 
 @transaction.atomic
@@ -106,12 +120,25 @@ def _event_in(call: HookCall) -> events.Event:
     return call.event
 
 
+def _folder_in(call: HookCall, session: Session) -> str:
+    if call.is_in_own_folder:
+        return call.cwd or session.cwd
+    return session.cwd or call.cwd
+
+
+def _transcript_in(call: HookCall, session: Session | None) -> str:
+    """An agent that resumes in another folder may first name a file that it never writes."""
+    named = call.transcript[:_PATH_LIMIT]
+    if session and isfile(session.where.transcript) and not isfile(named):  # noqa: PTH113
+        return session.where.transcript
+    return named
+
+
 def _apply(session: Session, event: events.Event, cwd: str) -> None:
-    """A session keeps the folder in which it began, wherever its shell goes."""
     now = timezone.now()
     if session.pk is None:
         session.state_at = now
-    place = writer.place_of(session.cwd or cwd, is_here=session.host.is_here)
+    place = writer.place_of(cwd, is_here=session.host.is_here)
     writer.apply_to_fresh(session, event, now, place)
 
 

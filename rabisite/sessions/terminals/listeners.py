@@ -19,7 +19,7 @@ from rabisite.clients import site_access
 from rabisite.manager import wire
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.strings import Json
-from rabisite.sessions import answers, catalogue, events, messages, topics, writer
+from rabisite.sessions import answers, catalogue, events, messages, topics, tracing, writer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Session, Whereabouts
 from rabisite.sessions.steering import Prompt, SlashCommand
@@ -31,8 +31,7 @@ _WAIT_HERE_SECONDS = 900
 _BELIEVED = timedelta(seconds=site_access.WAIT_SECONDS + 10)
 _OUTCOME_SECONDS = 10
 _COMMANDS_LIMIT = 1000
-_DETAIL_LIMIT = 300
-_FAULTS = (Fault.ASLEEP, Fault.NO_COMMAND)
+_FAULTS = (Fault.ASLEEP, Fault.NO_COMMAND, Fault.STOPPED, Fault.ENDED)
 
 # For each call from this machine that waits in this process, its session.
 _waiting_here: dict[object, str] = {}
@@ -51,13 +50,14 @@ class Call(wire.Wire, frozen=True):
     seconds: int = site_access.WAIT_SECONDS  # that the listener will wait
     outcome: Outcome | None = None  # of the last order
     commands: tuple[SlashCommand, ...] | None = None
+    is_news: bool = False  # It waits for no order.
     has_left: bool = False
 
 
 async def serve(call: Call, *, is_here: bool) -> Json:
     allowed = _WAIT_HERE_SECONDS if is_here else site_access.WAIT_SECONDS
     if call.outcome:
-        await db.write(_note_outcome, call.session_id, call.outcome)
+        await db.write(_note_outcome, call.outcome)
     if call.has_left:
         await db.write(_note_leaving, call.session_id)
         return {}
@@ -101,6 +101,7 @@ async def _wait(call: Call, seconds: int, *, is_here: bool) -> Json:
                 await notices.take()
         if call.commands is not None:
             await db.write(_note_commands, session_id, call.commands)
+        if call.is_news:
             return {"isNoted": True}
         async with _listening(session_id, is_here=is_here), asyncio.timeout_at(deadline):
             return await _next_order(session_id, notices)
@@ -172,13 +173,19 @@ def _key_of(message: Message) -> str:
     return f"prompt:{message.pk}:{message.attempt}"
 
 
-def _note_outcome(session_id: str, outcome: Outcome) -> None:
+@transaction.atomic
+def _note_outcome(outcome: Outcome) -> None:
+    """A prompt can fail after it was taken, and the two reports can come in either order."""
+    message = Message.objects.filter(delivery_id=outcome.delivery_id).first()
+    if message is None or (message.state == State.SENDING and message.fault):
+        return
     if not outcome.fault:
         messages.declare(outcome.delivery_id, arrived=True)
         return
-    fault = outcome.fault if outcome.fault in _FAULTS else Fault.REFUSED
-    for message in Message.objects.filter(session_id=session_id, delivery_id=outcome.delivery_id):
-        message.move(State.SENDING, [State.SENDING], fault=fault, detail=outcome.detail[:_DETAIL_LIMIT])
+    fault = Fault(outcome.fault) if outcome.fault in _FAULTS else Fault.REFUSED
+    error = AgentError(fault, outcome.detail)
+    if not message.move(State.SENDING, [State.SENDING], fault=fault, detail=error.detail):
+        tracing.record_refusal(message, error)
 
 
 @transaction.atomic

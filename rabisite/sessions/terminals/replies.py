@@ -29,10 +29,10 @@ class HookReply:
     def has_room_for(self, text: str) -> bool:
         return self._fits(self.text(text))
 
-    def put(self, delivery_id: str, text: str, *, has_another_way: bool) -> None:
+    def put(self, delivery_id: str, text: str) -> None:
         """A message goes in whole or not at all. One that does not fit beside the others waits for the next hook."""
         if not self.has_room_for(text):
-            if self.messages or has_another_way:
+            if self.messages:
                 raise AgentError(Fault.ASLEEP)
             raise AgentError(Fault.TOO_LONG)
         self.messages[delivery_id] = text

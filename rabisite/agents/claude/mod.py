@@ -1,0 +1,111 @@
+"""rabisite's mod, which Claude Code loads unasked from its `skills` folder.
+
+A mod can import only its own files, so those of `plugin/` are copied there.
+"""
+
+import contextlib
+import json
+import shutil
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from rabisite.agents.shared.records import object_in, text_at
+from rabisite.runtime import files, own_program
+from rabisite.runtime.datadir import StartError
+from rabisite.sessions.local.session import LocalSession
+
+FIRST_VERSION = (2, 1, 287)  # that loads mods
+
+_MARK = "// Written by rabisite."
+_SETTINGS_FILE = "hooks/settings.js"
+_MANIFEST = {"name": "rabisite", "version": "1.0.0", "description": "Lets rabisite reply to and stop this session."}
+_COMMAND = """\
+---
+description: A message with pictures, from rabisite
+disable-model-invocation: true
+---
+$ARGUMENTS
+"""
+
+
+def folder_in(home: Path) -> Path:
+    return home / "skills" / "rabisite"
+
+
+def files_for(site_folder: Path) -> dict[str, bytes]:
+    """By their paths in its folder. The manifest is last, since that has it loaded."""
+    settings = [
+        f"{_MARK} `rabisite install-agent claude --remove` takes this folder out.",
+        f"export const PROGRAM = {json.dumps(own_program.words())};",
+        f"export const DATA_DIR = {json.dumps(str(site_folder))};\n",
+    ]
+    found = {_SETTINGS_FILE: "\n".join(settings).encode()}
+    for source in sorted(Path(__file__).with_name("plugin").glob("*.js")):
+        found[f"hooks/{source.name}"] = source.read_bytes()
+    return found | {
+        "hooks/hooks.json": json.dumps({"modules": ["./register.js"]}).encode(),
+        "commands/reply.md": _COMMAND.encode(),
+        ".claude-plugin/plugin.json": json.dumps(_MANIFEST).encode(),
+    }
+
+
+def is_current(home: Path, site_folder: Path) -> bool:
+    return all(_content_of(home, name) == wanted for name, wanted in files_for(site_folder).items())
+
+
+def check_room(home: Path) -> None:
+    folder = folder_in(home)
+    if any(folder.glob("*")) and not _is_ours(home):
+        raise StartError(f"{folder} was not written by rabisite. Nothing was changed.")
+
+
+def install(home: Path, site_folder: Path) -> None:
+    for name, wanted in files_for(site_folder).items():
+        if _content_of(home, name) != wanted:
+            file = folder_in(home) / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            files.replace_file(file, wanted)
+
+
+def remove(home: Path) -> bool:
+    """Returns whether it was there."""
+    if not _is_ours(home):
+        return False
+    shutil.rmtree(folder_in(home))
+    with contextlib.suppress(OSError):  # The user has skills of their own.
+        folder_in(home).parent.rmdir()
+    return True
+
+
+def why_not_loaded(home: Path, session: LocalSession) -> str:
+    """Empty unless a terminal has the session. An editor or a script never loads it."""
+    try:
+        terminal = object_in((home / "sessions" / f"{session.process['pid']}.json").read_bytes())
+    except (OSError, KeyError):
+        return ""
+    if text_at(terminal, "entrypoint") != "cli":
+        return ""
+    return why_too_old(text_at(terminal, "version")) or _(
+        "This terminal has not loaded rabisite's mod, so it cannot be woken or stopped from here. "
+        "Type /reload-plugins in it. If that does not help, mods are switched off."
+    )
+
+
+def why_too_old(version: str) -> str:
+    """Empty if it is new enough, or is no version."""
+    numbers = version.split(".")
+    if not all(map(str.isdecimal, numbers)) or tuple(map(int, numbers)) >= FIRST_VERSION:
+        return ""
+    values = {"version": version, "first": ".".join(map(str, FIRST_VERSION))}
+    return _("Claude Code %(version)s is too old to be woken or stopped from here. Update it to %(first)s or later.") % values
+
+
+def _is_ours(home: Path) -> bool:
+    return _content_of(home, _SETTINGS_FILE).startswith(_MARK.encode())
+
+
+def _content_of(home: Path, name: str) -> bytes:
+    with contextlib.suppress(OSError):
+        return (folder_in(home) / name).read_bytes()
+    return b""
