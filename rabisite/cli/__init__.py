@@ -258,14 +258,15 @@ def install_bridge(
 @command()
 @click.argument("agent")
 @_flag("--remove", is_flag=True, help="Take them out again.")
+@_flag("--todos", is_flag=True, help="Also switch on the agent's own to-do list.")
 @site_url
 @site_token
-def install_agent(agent: str, remove: bool, url: str | None, token: str | None) -> None:
+def install_agent(agent: str, remove: bool, todos: bool, url: str | None, token: str | None) -> None:
     """Add rabisite's hooks and MCP server to AGENT, such as claude or codex."""
     startup.set_up(may_be_broken=remove)
     from rabisite.cli import agents
 
-    agents.run(agent, remove=remove, url=url, token=token)
+    agents.run(agent, remove=remove, todos=todos, url=url, token=token)
 
 
 @command()

@@ -40,7 +40,8 @@ class LocalDriver(Driver):
         found, known = await self.examine(session, message)
         if found == REMOVED:  # Taking it for lost would send it again.
             return Trace(REMOVED)
-        has_spoken = session.has_spoken_since(message.started_at)
+        # In mid-turn, the model may have spoken before it had the message.
+        has_spoken = session.has_spoken_since(message.started_at) and not message.is_urgent
         if found == MODEL or known.is_answered or (found == Place.CONVERSATION and has_spoken):
             return Trace(MODEL)
         if found == Place.CONVERSATION and known.is_in_turn:

@@ -10,10 +10,22 @@ from playwright.sync_api import expect
 from tests.support.clients import Claude, OwnTool
 from tests.support.desk import CLAUDE_QUESTION, bash, held_until
 from tests.support.model import Call
-from tests.support.waiting import until
+from tests.support.pictures import noise
+from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response
 
 pytestmark = [pytest.mark.clients, pytest.mark.browser]
+
+
+def users_words(desk):
+    """The last text of each message that the model has as the user's."""
+    contents = [each["content"] for each in desk.client.requests[-1]["messages"] if each["role"] == "user"]
+    return [each if isinstance(each, str) else each[-1].get("text", "") for each in contents]
+
+
+def while_there_is(name):
+    """A command that runs until the test removes this file, and then leaves a mark."""
+    return bash(f"touch {name}; while [ -e {name} ]; do sleep 0.1; done; touch {name}-ended")
 
 
 def test_claude_codes_commands_are_allowed_denied_and_always_allowed(desk_of):
@@ -40,10 +52,6 @@ def test_claude_codes_commands_are_allowed_denied_and_always_allowed(desk_of):
     assert not desk.has_file("denied")
     assert "npm ls" in (desk.client.workspace / ".claude" / "settings.local.json").read_text(encoding="utf-8")
 
-
-def test_claude_codes_question_is_answered(desk_of):
-    desk = desk_of(Claude)
-    desk.open()
     desk.prompt("Ask me", CLAUDE_QUESTION)
     desk.row.get_by_label("Plums").check()
     desk.press("Send answer")
@@ -95,7 +103,10 @@ def test_claude_codes_plan_is_sent_back_and_then_accepted(desk_of):
 
 def test_claude_code_shows_its_to_dos_and_hears_each_reply_once_over_a_half_typed_line(desk_of):
     desk = desk_of(Claude)
-    desk.client.env["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+    desk.page.goto(f"{desk.site.origin}/settings/")
+    desk.page.get_by_role("button", name="Switch on its to-dos Claude Code").click()
+    expect(desk.page.get_by_role("button", name="Switch on its to-dos Claude Code")).to_have_count(0)
+    desk.page.goto(desk.site.origin)
     terminal = desk.open()
     tasks = [OwnTool("TaskCreate", {"subject": each, "description": each}) for each in ("Dig", "Plant")]
     desk.prompt(
@@ -117,62 +128,118 @@ def test_claude_code_shows_its_to_dos_and_hears_each_reply_once_over_a_half_type
     desk.expect_state("Your turn")
     assert [desk.times_heard(each) for each in ("Yes, 种吧 <now>.", "Withdrawn words.", "Then water.")] == [1, 0, 1]
     assert "half a thought" in terminal.screen
-    assert "says: Then water." in terminal.screen
     assert "hook" not in terminal.screen
+    assert [each.partition("\n")[0] for each in users_words(desk)[-2:]] == ["Yes, 种吧 <now>.", "Then water."]
+
+    desk.row.locator("input[type=file]").set_input_files({"name": "a tree.png", "mimeType": "", "buffer": noise()})
+    desk.reply("Like this one.")
+    desk.hears("Like this one.")
+    assert desk.client.context.count('"type": "image"') == 1
+    assert desk.times_heard("Like this one.") == 1
+    desk.expect_state("Your turn")
+    assert any(each.startswith("Like this one.") for each in desk.conversation(desk.listed()[0]["id"]))
 
 
-def test_claude_code_takes_another_reply_after_esc_in_a_turn_that_a_reply_began(desk_of):
+def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     desk = desk_of(Claude)
-    terminal = desk.open_after_a_turn()
+    (commands := desk.client.workspace / ".claude" / "commands").mkdir(parents=True)
+    (commands / "prune.md").write_text("Cut back the $ARGUMENTS.", encoding="utf-8")
+    terminal = desk.open("--allowedTools=Bash")
+    desk.prompt("Dig", while_there_is("first"), while_there_is("second"))
+    until(lambda: desk.has_file("first"))
+    desk.send_now("Not so deep.")
+    expect(desk.row.locator(".outgoing")).to_contain_text("Not so deep.")
+    until(lambda: desk.row.get_by_role("button", name="Withdraw").count() == 0)
+    quiet(lambda: len(desk.client.requests))
+    (desk.client.workspace / "first").unlink()
+    until(lambda: desk.has_file("second"))
+    assert "The user sent a new message while you were working:\\nNot so deep." in desk.client.context
+
+    desk.send_now("Never heard.")
+    desk.reply("Nor this.")
+    expect(desk.row.locator(".outgoing").last).to_contain_text("It follows the turn that is running.")
+    desk.press("Stop")
+    desk.expect_state("Your turn")
+    expect(desk.row.get_by_text("kept back")).to_have_count(2)
+    (desk.client.workspace / "second").unlink()
+    assert quiet(lambda: len(desk.client.requests), 2) == 2
+    assert not desk.has_file("second-ended")
+
     never = threading.Event()
-    desk.reply("Take your time.", held_until(never))
-    desk.hears("Take your time.")
+    desk.reply("/prune plum trees", held_until(never))
+    desk.hears("Cut back the plum trees.")
+    assert "Never heard." not in desk.client.context
     terminal.press("Escape")
     desk.expect_state("Your turn")
     never.set()
+    desk.reply("/compact", "A summary.")
+    terminal.wait_for("Compacted")
+    desk.expect_state("Your turn")
     desk.reply("After Esc.", *[Response({"error": {"type": "billing_error", "message": "No credit"}}, 402)] * 3)
     desk.expect_state("Turn failed")
+    assert "A summary." in desk.client.context
     desk.press("Dismiss")
     desk.expect_state("Your turn")
 
 
-def test_a_request_of_claude_codes_outlasts_a_kill_of_the_site(desk_of, start_site):
+def test_a_request_is_answered_that_came_while_the_site_was_down_and_has_a_message_typed_over_it(desk_of, start_site):
     desk = desk_of(Claude)
-    terminal = desk.open_after_a_turn()
-    desk.prompt("Go on", bash("touch restarted"))
-    desk.expect_state("Blocked on you")
+    terminal = desk.open()
+    released = threading.Event()
+    desk.prompt("Go on", held_until(released, bash("touch restarted")))
+    desk.expect_state("Working")
     desk.site.stop(kill=True)
+    terminal.type("typed ahead")
+    released.set()
     terminal.wait_for("Do you want to proceed?")
     desk.site = start_site("--port", desk.site.origin.rpartition(":")[2])
     desk.page.reload()
+    expect(desk.row.get_by_role("button", name="Allow", exact=True)).to_be_visible()
+    terminal.press("Enter")
+    terminal.wait_for("Send or clear your message", is_shown=False)
+    quiet(desk.listed)
     desk.press("Allow")
     until(lambda: desk.has_file("restarted"))
     desk.expect_state("Your turn")
+    assert desk.times_heard("typed ahead") == 1
 
 
-def test_a_reply_after_clear_goes_to_the_new_session_and_both_end_with_the_terminal(desk_of):
+def test_no_reply_crosses_a_clear_and_a_session_is_followed_to_a_renamed_folder(desk_of):
     desk = desk_of(Claude)
     terminal = desk.open_after_a_turn()
-    desk.reply("To the old one.", "Heard.")
-    expect(desk.row.locator(".last-words")).to_contain_text("Heard.")
-    desk.expect_state("Your turn")
+    released = threading.Event()
+    desk.reply("To the old one.", held_until(released))
+    desk.hears("To the old one.")
     [first] = desk.listed()
+    desk.reply("Queued for the old one.")
+    expect(desk.row.locator(".outgoing").last).to_contain_text("It follows the turn that is running.")
     terminal.enter("/clear")
+    released.set()
     expect(desk.row.locator(".name")).to_have_text("New session")
     desk.reply("To the new one.")
     desk.hears("To the new one.")
-    assert "To the old one." not in desk.client.context
+    assert "the old one." not in desk.client.context
     desk.expect_state("Your turn")
     terminal.kill()
     expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
     desk.page.get_by_role("link", name="Ended 2").click()
     expect(desk.page.locator(".resume").last).to_contain_text(f"claude --resume {first['id']}")
+    expect(desk.page.locator(".outgoing", has_text="Queued for")).to_contain_text("The session ended before")
+
+    desk.client.workspace = desk.client.workspace.rename(desk.client.home / "grove")
+    trusted = desk.client.home / ".claude.json"
+    trusted.write_text(trusted.read_text("utf-8").replace("/orchard", "/grove"), "utf-8")
+    desk.open("--resume", first["id"])
+    expect(desk.row.locator(".place")).to_contain_text("grove")
+    desk.prompt("Back again")
+    desk.hears("Back again")
+    assert desk.times_heard("Queued for the old one.") == 0
 
 
-def test_a_subagent_keeps_its_dialog_and_a_branch_keeps_the_plan(desk_of):
+def test_a_subagent_is_answered_beside_its_dialog_and_a_branch_keeps_the_plan(desk_of):
     desk = desk_of(Claude)
     terminal = desk.open("--allowedTools=mcp__rabisite")
-    left = [bash("touch by-helper")]
+    left = [bash("touch typed"), bash("touch denied"), bash("echo once >> allowed")]
 
     def whoever_asks():
         is_helper = "Helper's job" in json.dumps(desk.client.requests[-1]["messages"][0])
@@ -180,14 +247,20 @@ def test_a_subagent_keeps_its_dialog_and_a_branch_keeps_the_plan(desk_of):
 
     plan = Call("create_plan", {"title": "Export", "goal": "Faster", "steps": ["Measure", "Fix"]})
     helper = OwnTool("Agent", {"description": "Help", "prompt": "Helper's job"})
-    desk.prompt("Delegate it", plan, helper, *[whoever_asks] * 6)
-    expect(desk.row.locator("[data-name=command]")).to_have_text("touch by-helper")
+    desk.prompt("Delegate it", plan, helper, *[whoever_asks] * 9)
     terminal.wait_for("Do you want to proceed?")
-    desk.page.wait_for_timeout(3000)  # Longer than a hook alone is believed.
-    expect(desk.row.locator(".agent-request")).to_contain_text("Answer it there.")
+    desk.press("Allow")
+    expect(desk.row.locator("[data-name=command]")).to_have_text("touch denied")
+    desk.row.get_by_label("Reason for denying").fill("Not that one.")
+    desk.press("Deny")
+    expect(desk.row.locator("[data-name=command]")).to_have_text("touch typed")
+    assert "Not that one." in desk.client.context
+    terminal.wait_for("touch typed")
     terminal.press("Enter")
-    until(lambda: desk.has_file("by-helper"))
+    until(lambda: desk.has_file("typed"))
     desk.expect_state("Your turn")
+    assert (desk.client.workspace / "allowed").read_text("utf-8") == "once\n"
+    assert not desk.has_file("denied")
 
     [original] = desk.listed()
     assert original["planId"]
@@ -208,9 +281,10 @@ def test_a_headless_run_is_never_held(desk_of):
 
 def test_with_rabisite_deleted_it_prints_no_notice(desk_of):
     desk = desk_of(Claude)
-    settings = desk.client.home / ".claude" / "settings.json"
-    settings.write_text(settings.read_text("utf-8").replace("/rabisite hook", "/gone/rabisite hook"), "utf-8")
-    assert "/gone/" in settings.read_text("utf-8")
+    for name in ("settings.json", "skills/rabisite/hooks/settings.js"):
+        file = desk.client.home / ".claude" / name
+        file.write_text(file.read_text("utf-8").replace("/bin/rabisite", "/gone/rabisite"), "utf-8")
+        assert "/gone/" in file.read_text("utf-8")
     terminal = desk.open()
     desk.prompt("Look around", bash("ls"), "All seen.")
     terminal.wait_for("All seen.")

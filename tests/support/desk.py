@@ -46,7 +46,11 @@ class Desk:
     def reply(self, text, *answers):
         self.client.play(*answers)
         self.row.get_by_role("textbox", name="Reply").fill(text)
-        self.press("Send")
+        self.row.locator("[data-send]").click()
+
+    def send_now(self, text):
+        self.row.get_by_role("textbox", name="Reply").fill(text)
+        self.row.locator("form.reply").get_by_role("button", name="Send now").click()
 
     def hears(self, text):
         until(lambda: self.client.requests and text in self.client.context)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.agents.claude import facts, hooks, mod, permissions, terminals, tokens
+from rabisite.agents.claude import facts, hooks, mod_checks, permissions, terminals, tokens
 from rabisite.agents.claude.client import ClaudeClient, transcript_of
 from rabisite.agents.claude.settings import SETTINGS
 from rabisite.agents.claude.transcripts import TRANSCRIPTS
@@ -32,6 +32,8 @@ class ClaudeCode(LocalAgent):
     hook_output = staticmethod(command_hooks.output_for)
     answer_output = staticmethod(permissions.output_for)
     home_of = staticmethod(facts.home_of)
+    lists_in = staticmethod(terminals.lists_in)
+    watched = staticmethod(terminals.watched)
     client = staticmethod(ClaudeClient)
     transcript_of = staticmethod(transcript_of)
     read_tokens = tokens.read
@@ -60,9 +62,12 @@ class ClaudeCode(LocalAgent):
             terminals.sight(each, self.facts_of(each), listed_in(facts.home_of(each.transcript))) for each in sessions
         ]
 
+    def obstacles_in(self, home: Path, program: Sequence[str]) -> Iterable[str]:
+        return dict.fromkeys(filter(None, mod_checks.of_installation(home, program)))
+
     def why_not_listening(self, session: LocalSession) -> str:
         if home := facts.home_of(session.transcript):
-            return mod.why_not_loaded(home, session)
+            return mod_checks.of_session(home, session.session_id)
         return ""
 
     def wakes_with_pictures(self, session: LocalSession) -> bool:

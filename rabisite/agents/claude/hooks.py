@@ -11,7 +11,6 @@ from rabisite.sessions import events
 from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
 
 
-
 def read(given: Json, surface: str) -> HookCall | HookOutput:
     payload = Payload.of(given)
     if payload is None:

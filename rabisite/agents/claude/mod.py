@@ -8,14 +8,8 @@ import json
 import shutil
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
-from rabisite.agents.shared.records import object_in, text_at
 from rabisite.runtime import files, own_program
 from rabisite.runtime.datadir import StartError
-from rabisite.sessions.local.session import LocalSession
-
-FIRST_VERSION = (2, 1, 287)  # that loads mods
 
 _MARK = "// Written by rabisite."
 _SETTINGS_FILE = "hooks/settings.js"
@@ -76,29 +70,6 @@ def remove(home: Path) -> bool:
     with contextlib.suppress(OSError):  # The user has skills of their own.
         folder_in(home).parent.rmdir()
     return True
-
-
-def why_not_loaded(home: Path, session: LocalSession) -> str:
-    """Empty unless a terminal has the session. An editor or a script never loads it."""
-    try:
-        terminal = object_in((home / "sessions" / f"{session.process['pid']}.json").read_bytes())
-    except (OSError, KeyError):
-        return ""
-    if text_at(terminal, "entrypoint") != "cli":
-        return ""
-    return why_too_old(text_at(terminal, "version")) or _(
-        "This terminal has not loaded rabisite's mod, so it cannot be woken or stopped from here. "
-        "Type /reload-plugins in it. If that does not help, mods are switched off."
-    )
-
-
-def why_too_old(version: str) -> str:
-    """Empty if it is new enough, or is no version."""
-    numbers = version.split(".")
-    if not all(map(str.isdecimal, numbers)) or tuple(map(int, numbers)) >= FIRST_VERSION:
-        return ""
-    values = {"version": version, "first": ".".join(map(str, FIRST_VERSION))}
-    return _("Claude Code %(version)s is too old to be woken or stopped from here. Update it to %(first)s or later.") % values
 
 
 def _is_ours(home: Path) -> bool:

@@ -7,9 +7,9 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from rabisite.agents.shared.hook_settings import BASIC_HOOKS, IN_BACKGROUND, Hook, HookSettings, Switch
-from rabisite.agents.shared.settings_file import SettingsFile, Table
 from rabisite.agents.claude import mod
+from rabisite.agents.shared.hook_settings import BASIC_HOOKS, IN_BACKGROUND, Hook, HookSettings, Switch
+from rabisite.agents.shared.settings_file import Table
 from rabisite.manager import key_of
 from rabisite.sessions.local.installing import Copies, Installed
 
@@ -46,12 +46,6 @@ class ClaudeSettings(HookSettings):
     def remove(self, home: Path) -> tuple[bool, Copies]:
         had_hooks, copies = super().remove(home)
         return mod.remove(home) or had_hooks, copies
-
-    def obstacles_in(self, home: Path) -> list[str]:
-        plugins = SettingsFile(self.files_of(home)[0], "enabledPlugins").table
-        if any(name.startswith("rabisite@") and not is_on for name, is_on in plugins.items()):
-            return [_("Its settings switch rabisite's mod off. Switch it on in /plugin.")]
-        return []
 
     def files_of(self, home: Path) -> list[Path]:
         # It keeps its MCP servers in a file beside its folder, unless the variable names that folder.

@@ -13,6 +13,7 @@ from rabisite.agents.claude.facts import home_of
 from rabisite.agents.shared.records import object_in
 from rabisite.clients import processes
 from rabisite.manager import wire
+from rabisite.runtime import cleaning
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.local.agent import Watched
@@ -40,6 +41,9 @@ class Terminal(wire.Wire, frozen=True):
     waiting_for: str = ""
     name: str = ""
     name_source: str = ""
+    cwd: str = ""  # It follows /cd and worktrees, but not the shell.
+    version: str = ""
+    entrypoint: str = ""
 
 
 def listed_in(home: Path | None) -> list[Terminal]:
@@ -72,7 +76,7 @@ def sight(session: LocalSession, facts: TranscriptFacts, terminals: list[Termina
     if own:
         terminal = _foremost(own)
         seen.process, seen.since = _process_of(terminal), moment(terminal.status_updated_at)
-        seen.activity = _activity_of(terminal, session)
+        seen.activity, seen.cwd = _activity_of(terminal, session), cleaning.path(terminal.cwd)
         if _is_end_still_to_come(session, seen):
             seen.activity = None
         if terminal.name and terminal.name_source == "user":

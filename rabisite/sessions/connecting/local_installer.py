@@ -2,7 +2,7 @@
 
 import contextlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from rabisite.sessions.connecting.installers import FoundAgent, Installer, Stand
 from rabisite.sessions.connecting.remote_site import Site
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.installing import Copies, Installation, Installed
-from rabisite.sessions.models import Host, Session
+from rabisite.sessions.models import Host
 
 # For a site on another machine, a folder with only its address and token stands in for the data folder.
 _FOREIGN = "site-of-"
@@ -127,14 +127,9 @@ class LocalInstaller(Installer):
             return "off"
         return "connected"
 
-    def _obstacles(self, host: Host) -> list[str]:
-        """In its settings, and in the terminals that are open now."""
-        found = []
-        with contextlib.suppress(StartError):
-            found += self.installation.obstacles_in(Path(host.home))
-        if running_site.is_up():  # Without the site, no terminal listens.
-            found += [each.steering_hint for each in Session.objects.filter(host=host).exclude(reported="ended")]
-        return list(dict.fromkeys(filter(None, found)))
+    def _obstacles(self, host: Host) -> Iterable[str]:
+        installed = (each.to_run() for each in programs.of(self.agent) if each.executable)
+        return self.agent.obstacles_in(Path(host.home), next(installed, []))
 
     def _check(self, host: Host) -> Iterator[tuple[str, str]]:
         try:

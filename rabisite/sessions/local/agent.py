@@ -168,6 +168,10 @@ class LocalAgent(Agent):
 
     # Speaking to a terminal. Where these refuse, its listener is used.
 
+    def obstacles_in(self, home: Path, program: Sequence[str]) -> Iterable[str]:
+        """For `rabisite doctor`: what keeps its terminals from listening. `program` is empty if none is installed."""
+        return ()
+
     def why_not_listening(self, session: LocalSession) -> str:
         """For its user, when its terminal should have run `rabisite listen`."""
         return ""

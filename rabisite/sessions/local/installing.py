@@ -44,10 +44,6 @@ class Installation(ABC):
     def remove(self, home: Path) -> tuple[bool, Copies]:
         """Also returns whether rabisite was there."""
 
-    def obstacles_in(self, home: Path) -> list[str]:
-        """What in the agent's own settings keeps a part of rabisite from working."""
-        return []
-
     def lacks_todos(self, home: Path) -> bool:
         """Its model has no to-do list unless a setting says so, and the user has not chosen."""
         return False

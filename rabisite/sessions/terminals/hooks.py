@@ -34,7 +34,7 @@ def note(agent: LocalAgent, caller: Caller, call: HookCall, process: processes.K
     """Record a hook, but for its request. None if it may not speak for the session."""
     session = Session.objects.filter(session_id=call.session_id).first()
     if session and isinstance(call.event, events.Opened | events.TurnBegan):
-        handover.to_a_terminal(session, session.seq)
+        handover.to_a_terminal(session, session.seq, process)
     if session and not session.is_in_terminal:
         return None
     transcript = ""

@@ -19,7 +19,7 @@ from rabisite.clients import site_access
 from rabisite.manager import wire
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.strings import Json
-from rabisite.sessions import answers, catalogue, events, messages, topics, tracing, writer
+from rabisite.sessions import answers, catalogue, events, messages, topics, writer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Session, Whereabouts
 from rabisite.sessions.steering import Prompt, SlashCommand
@@ -183,9 +183,11 @@ def _note_outcome(outcome: Outcome) -> None:
         messages.declare(outcome.delivery_id, arrived=True)
         return
     fault = Fault(outcome.fault) if outcome.fault in _FAULTS else Fault.REFUSED
-    error = AgentError(fault, outcome.detail)
-    if not message.move(State.SENDING, [State.SENDING], fault=fault, detail=error.detail):
-        tracing.record_refusal(message, error)
+    cause = {"place": "", "fault": fault, "detail": AgentError(fault, outcome.detail).detail}
+    if message.state == State.SENDING:  # `offer` still waits, and raises it.
+        message.move(State.SENDING, [State.SENDING], **cause)
+    elif message.command or message.state != State.RECEIVED:
+        message.move(State.REFUSED, (State.UNCERTAIN, *Message.WITH_AGENT), **cause)
 
 
 @transaction.atomic
