@@ -129,13 +129,13 @@ def looks_in(schedule):
 
 def test_a_change_is_followed_up_until_no_hook_is_believed_over_it():
     schedule = Schedule()
-    schedule.note_change("s", 10.1, is_urgent=True)
-    assert looks_in(schedule) == [10.1, 10.5, 11, 11.5, 12, 12.5]
+    schedule.note_change("s", 10.2, is_urgent=True)
+    assert looks_in(schedule) == pytest.approx([10.2, 10.4, 11, 11.5, 12, 12.5])
 
 
 def test_a_flood_of_changes_makes_few_looks():
     schedule = Schedule()
-    schedule.note_change("s", 10, is_urgent=True)
+    schedule.note_change("s", 9.5)
     schedule.note_look("s", 10)
     schedule.note_change("s", 10.01, is_urgent=True)
-    assert schedule.next_at == 10.25
+    assert schedule.next_at == pytest.approx(10.2)

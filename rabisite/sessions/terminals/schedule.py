@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rabisite.sessions import states
 
-_GAP_SECONDS = 0.25  # between two looks at one session, however fast its files change
+_GAP_SECONDS = 0.2  # between two looks at one session, however fast its files change
 _FOLLOW_UP_SECONDS = 0.5
 _POLL_SECONDS = 1
 # A hook is believed over a sighting for a while, so only a look after that settles a change.
@@ -18,6 +18,7 @@ class _Entry:
     due_at: float = math.inf
     looked_at: float = -math.inf
     settles_at: float = -math.inf
+    is_urgent: bool = False  # until its next look
 
 
 class Schedule:
@@ -36,6 +37,7 @@ class Schedule:
     def note_change(self, session_id: str, now: float, *, is_urgent: bool = False) -> None:
         entry = self._entries.setdefault(session_id, _Entry())
         entry.settles_at = now + _SETTLING_SECONDS
+        entry.is_urgent |= is_urgent
         if is_urgent:
             due_at = max(now, entry.looked_at + _GAP_SECONDS)
         else:
@@ -50,8 +52,11 @@ class Schedule:
         if now >= entry.settles_at:
             del self._entries[session_id]
             return
-        entry.looked_at = now
-        entry.due_at = _next_beat(now + _GAP_SECONDS, _FOLLOW_UP_SECONDS)
+        entry.looked_at, entry.due_at = now, now + _GAP_SECONDS
+        # An agent writes its files one after another, so an urgent look is soon repeated.
+        if not entry.is_urgent:
+            entry.due_at = _next_beat(entry.due_at, _FOLLOW_UP_SECONDS)
+        entry.is_urgent = False
 
     def poll(self, session_ids: Collection[str], now: float) -> None:
         for session_id in session_ids:
