@@ -112,7 +112,17 @@ def test_a_prompt_that_stop_has_overtaken_is_stopped_but_not_the_next(sent_by):
     await terminal.note("session.status", busy);
     """
     abort = "/session/s/abort"
-    assert sent_by(script) == ["Open", "Prompt", abort, {}, abort, "Prompt"]
+    assert sent_by(script) == ["Open", "Prompt", abort, {}, abort]
+
+
+def test_a_prompt_that_is_typed_during_a_turn_begins_no_other(sent_by):
+    script = """
+    const terminal = openTerminal();
+    await terminal.prompt(typed());
+    await terminal.note("session.status", busy);
+    await terminal.prompt(typed());
+    """
+    assert sent_by(script) == ["Open", "Prompt"]
 
 
 def test_a_session_that_has_moved_is_reported_from_its_new_folder(sent_by):

@@ -56,6 +56,8 @@ export class Session {
     this.#promptedAt = Date.now();
     this.#isStopped = false;
     this.orders.noteBeginning();
+    // It joins the running turn. A new turn would end that one's open requests at the site.
+    if (this.#phase === "working") return;
     if (this.#phase === "idle") this.#enter("prompted");
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
     const text = typed.map((part) => part.text).join("\n");
