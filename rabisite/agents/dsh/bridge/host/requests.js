@@ -43,9 +43,27 @@ export function shareRequests(ctx, link, onChange) {
   ctx.on("user-questions/request", share, { prepend: true });
   ctx.on("approval/request", share, { prepend: true });
 
+  // A question with a time limit stays open after that, while the model goes on.
+  function overdue(agent) {
+    const service = ctx.get("userQuestions");
+    if (!agent || !service?.continued) return [];
+    const replies = [...agent.inbox.nextStep, ...agent.inbox.nextTurn];
+    const isOpen = ({ callId }) => !replies.some(({ source }) => source.callId === callId);
+    return service.continued(agent).filter(isOpen).map(({ callId, questions }) => ({
+      agent,
+      report: { id: callId, ...described({ questions }) },
+      resolve: (value) => service.answer(agent, callId, value),
+    }));
+  }
+
+  function of(sessionId) {
+    const own = [...waiting.values()].filter(({ agent }) => agent.id === sessionId);
+    return [...own, ...overdue(ctx.agents.get(sessionId))];
+  }
+
   link.answer("answer", ({ sessionId, id, value, reason }) => {
-    const request = waiting.get(id);
-    if (request?.agent.id !== sessionId) return false;
+    const request = of(sessionId).find(({ report }) => report.id === id);
+    if (!request) return false;
     waiting.delete(id);
     // The host's refusal has no place for a reason, so that follows as the user's words.
     if (reason) request.agent.steer(userMessage(reason));
@@ -53,5 +71,5 @@ export function shareRequests(ctx, link, onChange) {
     return true;
   });
 
-  return { of: (sessionId) => [...waiting.values()].filter(({ agent }) => agent.id === sessionId) };
+  return { of };
 }
