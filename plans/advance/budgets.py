@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -47,8 +47,24 @@ def costed(receipts: ReceiptQuerySet) -> list[CostedSend]:
     )
     sent = receipts.sent().defer("prompt")
     found = sent.annotate(turn_id=Subquery(turns.order_by("number").values("pk")[:1])).order_by("counted_at")
-    used = totals.by(Spending.objects.filter(span__turn__in=found.values("turn_id")), "span__turn")
-    return [CostedSend(each, used.get(each.turn_id)) for each in found]
+    sends = list(found)
+    prompted = _prompted_turns_of({each.session_id for each in sends})
+    counted = {each.turn_id for each in sends}
+    followers = [own for own, first in prompted.items() if first in counted]
+    spent = Spending.objects.filter(Q(span__turn__in=found.values("turn_id")) | Q(span__turn__in=followers))
+    used: dict[int, Total] = {}
+    for turn_id, total in totals.by(spent, "span__turn").items():
+        first = prompted.get(turn_id, turn_id)
+        used[first] = used.get(first, Total()) + total
+    return [CostedSend(each, used.get(each.turn_id)) for each in sends]
+
+
+def _prompted_turns_of(session_ids: set[str]) -> dict[int, int]:
+    """For each turn that an agent began by itself, the last that it was prompted for. That one pays for both."""
+    earlier = Turn.objects.filter(session_id=OuterRef("session_id"), number__lt=OuterRef("number"), is_unprompted=False)
+    own = Turn.objects.filter(session_id__in=session_ids, is_unprompted=True)
+    own = own.annotate(first=Subquery(earlier.order_by("-number").values("pk")[:1]))
+    return dict(own.exclude(first=None).values_list("pk", "first"))
 
 
 def recent(policy: Policy, status: str, now: datetime) -> list[CostedSend]:

@@ -71,6 +71,16 @@ def test_a_budget_of_tokens_stops_the_rule_at_its_last_token(ruled):
     assert "The rule has spent its budget." in ruled.waiting
 
 
+def test_a_turn_that_the_agent_begins_itself_counts_with_the_one_before(ruled):
+    ruled.save(budgetTokens=1000)
+    assert ruled.is_prompted_again()
+    ruled.its.spend(600)
+    assert PROMPT not in ruled.its.hook("Stop")
+    ruled.its.hook("UserPromptSubmit", prompt="<task-notification>The build has ended.</task-notification>")
+    assert not ruled.is_prompted_again(400)
+    assert "The rule has spent its budget." in ruled.waiting
+
+
 def test_a_budget_that_cannot_be_counted_stops_the_rule_too(ruled):
     ruled.save(budgetUsd=1)
     assert ruled.is_prompted_again()

@@ -14,6 +14,7 @@ class Turn(models.Model):
     session_id = models.CharField(_("session id"), max_length=wire.ID_LIMIT)
     number = models.IntegerField()  # among those of its session that the site has watched
     title = models.TextField(blank=True)  # The start of its prompt. Only the owner may see it.
+    is_unprompted = models.BooleanField(default=False, editable=False)  # Work in the background began it.
     after_seq = models.BigIntegerField(null=True)  # The session's `ended_seq`, which changes when this turn ends.
     started_at = models.DateTimeField(_("time"))
     ended_at = models.DateTimeField(_("ended"), null=True)

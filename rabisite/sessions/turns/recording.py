@@ -152,6 +152,7 @@ def _begin_turn(session: Session, start: TurnStart, step: SpanStep, folder: str,
             session_id=session.session_id,
             number=(earlier.aggregate(last=Max("number"))["last"] or 0) + 1,
             title=start.title,
+            is_unprompted=start.doubt == Doubt.BACKGROUND,
             after_seq=session.ended_seq,
             started_at=snapshot.at,
         )
