@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 import uuid
@@ -12,7 +13,7 @@ from pathlib import Path
 
 LOG, FLAGS = Path(sys.argv[1]), sys.argv[2:]
 USAGE = {"inputTokens": 2100, "outputTokens": 40, "cachedReadTokens": 2000, "totalTokens": 2140}
-server = {}
+server, turns = {}, 0
 sys.stdin.reconfigure(encoding="utf-8")
 
 
@@ -54,7 +55,28 @@ def ask(command):
     return outcome["outcome"] != "cancelled"
 
 
+def wait_for(name):
+    while not LOG.with_name(name).exists():
+        time.sleep(0.05)
+
+
+def start_child(seconds):
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    note(child=subprocess.Popen([sys.executable, "-c", f"import time; time.sleep({seconds})"], **quiet).pid)
+
+
+def speak(text):
+    update("agent_message_chunk", content={"type": "text", "text": text})
+
+
+def speak_after(name):
+    wait_for(name)
+    speak("The job has ended.")
+
+
 def obey(text):
+    if text.startswith("/compact"):
+        return "end_turn"
     for line in re.findall(r"^do: (.*)$", text, re.MULTILINE):
         match line.split():
             case ["write", name, *words]:
@@ -68,17 +90,21 @@ def obey(text):
                 return "cancelled"
             case ["hold", name]:  # Like a real agent, it goes on when its input closes.
                 update("agent_thought_chunk")
-                note(
-                    child=subprocess.Popen(
-                        [sys.executable, "-c", "import time; time.sleep(9)"], stdin=-3, stdout=-3, stderr=-3
-                    ).pid
-                )
-                while not LOG.with_name(name).exists():
-                    time.sleep(0.05)
+                start_child(9)
+                wait_for(name)
+            case ["serve"]:
+                start_child(120)
+            case ["later", name]:
+                threading.Thread(target=speak_after, args=[name], daemon=True).start()
+            case ["begin", name]:
+                speak("Half **said**. ")
+                wait_for(name)
+            case ["mode", name]:
+                update("current_mode_update", currentModeId=name)
             case ["crash"]:
                 sys.exit("It fell over.")
-    update("agent_message_chunk", content={"type": "text", "text": "All "})
-    update("agent_message_chunk", content={"type": "text", "text": "done."})
+    speak("All ")
+    speak("done.")
     return "end_turn"
 
 
@@ -87,10 +113,8 @@ for frame in map(json.loads, sys.stdin):
     params = frame.get("params", {})
     match frame.get("method"):
         case "initialize":
-            say(
-                id=frame["id"],
-                result={"protocolVersion": 1, "agentCapabilities": {"loadSession": "forgetful" not in FLAGS}},
-            )
+            abilities = {"loadSession": "forgetful" not in FLAGS, "promptCapabilities": {"image": "blind" not in FLAGS}}
+            say(id=frame["id"], result={"protocolVersion": 1, "agentCapabilities": abilities})
         case "session/new" if "signed-out" in FLAGS:
             say(id=frame["id"], error={"code": -32000, "message": "Authentication required"})
         case "session/new" | "session/load":
@@ -99,13 +123,19 @@ for frame in map(json.loads, sys.stdin):
                 time.sleep(0.05)
             [server] = params["mcpServers"]
             update("agent_message_chunk", content={"type": "text", "text": "Replayed."}, _meta={"usage": USAGE})
-            say(id=frame["id"], result={"sessionId": "1"})
+            update("available_commands_update", availableCommands=[{"name": "compact", "description": "Shorten"}])
+            say(id=frame["id"], result={"sessionId": "1", "modes": {"currentModeId": "default"}})
+        case "session/set_mode":
+            note(mode=params["modeId"])
+            say(id=frame["id"], result={})
         case "session/prompt":
-            *retold, text = [each["text"] for each in params["prompt"]]
-            note(prompt=text, retold="".join(retold), variables=sorted(os.environ), flags=FLAGS)
+            *retold, text = [each["text"] for each in params["prompt"] if each["type"] == "text"]
+            pictures = [each["mimeType"] for each in params["prompt"] if each["type"] == "image"]
+            note(prompt=text, retold="".join(retold), pictures=pictures, variables=sorted(os.environ), flags=FLAGS)
+            turns += 1
             while "mute" in FLAGS and not LOG.with_name("spoken").exists():
                 time.sleep(0.05)
             result = {"stopReason": obey(text)}
             if "counting" in FLAGS:
-                result["usage"] = USAGE
+                result["usage"] = {name: count * turns for name, count in USAGE.items()}  # as Copilot CLI sums
             say(id=frame["id"], result=result)

@@ -22,6 +22,7 @@ _NAMED = re.compile(r"(\w[\w.-]*(?: \w[\w.-]*)*) *(?:[:=]\s|[：＝])\s*(.+)")
 class Acp(LocalAgent):
     key, name = "acp", "ACP"
     transcripts = AcpTranscripts()
+    takes_pictures = True  # Each agent says for itself when it is started.
     read_tokens = tokens.read
     command_setting = CommandSetting(
         "acp_agents",

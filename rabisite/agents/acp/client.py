@@ -6,7 +6,7 @@ from typing import Any
 
 from rabisite.agents.acp import known, transcripts
 from rabisite.agents.acp.meter import Meter
-from rabisite.agents.shared.acp_client import AcpClient
+from rabisite.agents.acp.protocol import AcpClient
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.clients import site_access
 from rabisite.manager import wire
@@ -47,6 +47,10 @@ class RecordingClient(AcpClient):
             return {}
         return {_SESSION: self.session.session_id}
 
+    async def greet(self) -> None:
+        self._meter.sums_its_turns = known.COPILOT.is_run_by(self.command)
+        await super().greet()
+
     async def call(self, method: str, **params: Any) -> Json:
         result = await super().call(method, **params)
         self._meter.note_result(method, result)
@@ -54,7 +58,7 @@ class RecordingClient(AcpClient):
 
     async def on_notice(self, method: str, params: Json) -> None:
         # Before the turn, an agent that loads a session repeats its tokens too.
-        if method == "session/update" and self._turn:
+        if method == "session/update" and self._has_had_a_prompt:
             self._meter.note_update(object_at(params, "update"))
         await super().on_notice(method, params)
 
@@ -63,9 +67,13 @@ class RecordingClient(AcpClient):
         return [clients.tool_server() | {"name": clients.TOOL_SERVER, "env": variables}]
 
     async def prompt(self, prompt: Prompt, earlier: str = "") -> None:
-        text = prompt.text
-        missed = await in_thread(self._missed)
-        self._add("user", {"type": "text", "text": text})
+        """A command is one only while nothing stands in front of it, so what the agent has missed waits."""
+        missed = ""
+        if not prompt.command:
+            missed = await in_thread(self._missed)
+            self.remembers = True
+        said = {"type": "text", "text": prompt.text, "is_command": bool(prompt.command)}
+        self._add("user", said | {"pictures": [each.name or "image" for each in prompt.pictures]})
         await super().prompt(prompt, missed)
 
     def note_words(self, text: str) -> None:
@@ -92,7 +100,7 @@ class RecordingClient(AcpClient):
             for entry in page.entries:
                 if entry.role == "assistant" and self.remembers:
                     said.clear()
-                elif entry.text:
+                elif entry.text and not entry.is_aside:
                     said.append(f"{entry.role}: {entry.text}")
         if not said:
             return ""

@@ -21,6 +21,8 @@ _AROUND_A_MODEL = re.compile(r"^\$runtime\|.*\||\([\w-]+\)$")  # Qwen Code says 
 class Meter:
     def __init__(self, session: LocalSession) -> None:
         self._session = session
+        self.sums_its_turns = False  # Copilot CLI reports all that it has used since its process began.
+        self._sums: dict[str, int] = {}
         self._model = ""
         self._is_counted_elsewhere = False
         self._reports_each_reply = False
@@ -47,8 +49,9 @@ class Meter:
             self._add(usage, self._model)
 
     def _note_turn(self, result: Json) -> None:
-        """Copilot CLI sums since its process began. That is this turn, since each has a process of its own."""
         usage = object_at(result, "usage")
+        if self.sums_its_turns:
+            usage = self._growth_in(usage)
         quota = object_at(result.get("_meta"), "quota")
         if "model_usage" not in quota:
             self._add(usage, self._model)
@@ -59,6 +62,14 @@ class Meter:
         if len(models) == 1:
             model = text_at(models[0], "model")
         self._add(usage, model, has_thoughts_apart=True)
+
+    def _growth_in(self, usage: Json) -> Json:
+        sums = {name: count for name, count in usage.items() if isinstance(count, int)}
+        growth = {name: count - self._sums.get(name, 0) for name, count in sums.items()}
+        self._sums = sums or self._sums
+        if any(count < 0 for count in growth.values()):  # It has begun to count anew.
+            return sums
+        return {name: count for name, count in growth.items() if count}
 
     def _note_model(self, said: Json) -> None:
         model = text_at(said.get("models"), "currentModelId")

@@ -25,8 +25,9 @@ def add_row(path: str, row: Json) -> None:
 class AcpTranscripts(TranscriptFiles):
     def said_in(self, record: Json) -> Said | None:
         match record.get("type"), content_of(record):
-            case "user", [{"type": "text", "text": str(text)}]:
-                return from_the_site(text) or {"role": "user", "text": text}
+            case "user", [{"type": "text", "text": str(text)} as block]:
+                said = from_the_site(text) or {"role": "user", "text": text}
+                return said | {"is_aside": bool(block.get("is_command")), "files": tuple(block.get("pictures", ()))}
             case "assistant", [{"type": "text", "text": str(text)}]:
                 return {"role": "assistant", "text": text}
             case "assistant", [{"type": "tool_use"} as use]:

@@ -1,0 +1,226 @@
+"""Running an agent that speaks the Agent Client Protocol."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+from acp import PROTOCOL_VERSION
+
+from rabisite import __version__, manager
+from rabisite.agents.acp import choices
+from rabisite.agents.acp.choices import Choices
+from rabisite.agents.shared.records import blocks_in, object_at, text_at
+from rabisite.agents.shared.rpc import RpcClient
+from rabisite.runtime.racing import race
+from rabisite.runtime.strings import Json
+from rabisite.sessions import asks, todos
+from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
+from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.local.clients import TurnListener
+from rabisite.sessions.local.session import LocalSession
+from rabisite.sessions.steering import Prompt, SlashCommand
+
+_CANCELLED = {"outcome": {"outcome": "cancelled"}}
+_THE_MODELS = ("agent_message_chunk", "agent_thought_chunk", "tool_call")
+_QUIET_SECONDS = 10  # The protocol has no end for a turn that no prompt began. It is over after this silence.
+
+
+class AcpClient(RpcClient):
+    """It fills in `agent_session_id`. A subclass names the session for the site, and says where its transcript is."""
+
+    def __init__(self, session: LocalSession, listener: TurnListener) -> None:
+        super().__init__(session, listener)
+        self.remembers = False  # The agent has the earlier turns.
+        self._can_resume = self._can_load = False
+        self._words = ""  # of the reply that is still coming
+        self._turn: asyncio.Task[Json] | None = None  # the call with the prompt
+        self._has_had_a_prompt = False
+        self._has_spoken = asyncio.Event()
+        self._calls: dict[str, Json] = {}
+        self._asking: set[asyncio.Task[AgentAnswer]] = set()
+        self._choices = manager.salvage(session.run_settings, Choices) or Choices()
+        self._options: dict[str, str] = {}  # as the agent has them now
+
+    async def greet(self) -> None:
+        client = {"name": "rabisite", "version": __version__}
+        said = await self.call("initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=client)
+        if said.get("protocolVersion") != PROTOCOL_VERSION:
+            raise AgentError(Fault.NOT_STARTED, f"ACP {said.get('protocolVersion')}")
+        abilities = said.get("agentCapabilities") or {}
+        self._can_resume = (abilities.get("sessionCapabilities") or {}).get("resume") is not None
+        self._can_load = bool(abilities.get("loadSession"))
+        self.takes_pictures = bool(object_at(abilities, "promptCapabilities").get("image"))
+
+    def tool_servers(self) -> list[Json]:
+        return []
+
+    def note_words(self, text: str) -> None:
+        """A whole reply of the model."""
+
+    def note_call(self, call: Json, *, is_new: bool) -> None:
+        """A tool call, with all that is known of it so far."""
+
+    async def open_session(self) -> None:
+        opened = await self._open()
+        self._options = choices.options_in(opened)
+        for method, params in self._choices.calls_to_restore(opened):
+            with contextlib.suppress(AgentError):  # It no longer has that choice.
+                said = await self.call(method, sessionId=self.session.agent_session_id, **params)
+                self._options |= choices.options_in(said)
+
+    async def prompt(self, prompt: Prompt, earlier: str = "") -> None:
+        content = [{"type": "text", "text": each} for each in (earlier, prompt.text) if each]
+        content += [{"type": "image", "mimeType": each.media_type, "data": each.data} for each in prompt.pictures]
+        self._has_had_a_prompt = True
+        self._calls.clear()
+        self._turn = asyncio.create_task(
+            self.call("session/prompt", sessionId=self.session.agent_session_id, prompt=content)
+        )
+
+    async def wait_for_own_turn(self) -> None:
+        await race(self._has_spoken.wait(), super().wait_for_own_turn())
+
+    async def result(self) -> TurnEnded:
+        reason = "end_turn"
+        if self._turn:
+            reason = str((await self._turn).get("stopReason"))
+        else:
+            await race(self._wait_for_silence(), super().wait_for_own_turn())
+        self._turn = None
+        self._has_spoken.clear()
+        self._cancel_requests()
+        words = self._end_reply()
+        if reason == "end_turn":
+            return TurnEnded("completed", last_words=words)
+        if reason == "cancelled":
+            return TurnEnded("aborted")
+        return TurnEnded("error", reason)
+
+    async def interrupt(self) -> None:
+        await self.connection.send_notification("session/cancel", {"sessionId": self.session.agent_session_id})
+        self._cancel_requests()
+        if self._turn is None:
+            self.process.kill()  # No answer would say that it has stopped.
+
+    async def close(self) -> None:
+        self._end_reply()
+        await super().close()
+
+    async def on_notice(self, method: str, params: Json) -> None:
+        if method != "session/update":
+            return
+        update = object_at(params, "update")
+        if update.get("sessionUpdate") == "available_commands_update":
+            listed = [each for each in blocks_in(update.get("availableCommands")) if text_at(each, "name")]
+            self.session.slash_commands = tuple(map(_command_of, listed))
+            await self.listener.note_settings()
+        elif self._has_had_a_prompt:  # Loading a session repeats all of it before that.
+            await self._note_update(update)
+
+    async def on_request(self, method: str, params: Json) -> Json | None:
+        if method != "session/request_permission":
+            return None
+        options = blocks_in(params.get("options"))
+        once = {text_at(each, "kind"): each.get("optionId") for each in reversed(options)}
+        ask = _ask_of(self._call_with(params.get("toolCall") or {}), options, can_allow="allow_once" in once)
+        if self._choices.allows(ask):
+            return _selected(once["allow_once"])
+        asking = asyncio.create_task(self.listener.ask(ask))
+        self._asking.add(asking)
+        try:
+            await asyncio.wait([asking])
+        finally:
+            asking.cancel()
+            self._asking.discard(asking)
+        if asking.cancelled():
+            return _CANCELLED
+        answer = asking.result()
+        chosen = once.get("allow_once" if answer.verdict == asks.ALLOW else "reject_once")
+        if answer.choice is not None:
+            chosen = ask.choices[answer.choice].value
+            await self._keep(self._choices.allowing(ask))
+        if answer.text:
+            await self.listener.queue_reply(answer.text)  # The protocol has no place for a reason.
+        if chosen is None:
+            return _CANCELLED
+        return _selected(chosen)
+
+    async def _open(self) -> Json:
+        settings = {"cwd": self.session.cwd, "mcpServers": self.tool_servers()}
+        if self.session.agent_session_id and (self._can_resume or self._can_load):
+            with contextlib.suppress(AgentError):  # An agent that was killed may not have saved it.
+                method = "session/resume" if self._can_resume else "session/load"
+                opened = await self.call(method, sessionId=self.session.agent_session_id, **settings)
+                self.remembers = True
+                return opened
+        opened = await self.call("session/new", **settings)
+        self.session.agent_session_id = opened["sessionId"]
+        return opened
+
+    async def _note_update(self, update: Json) -> None:
+        match kind := update.get("sessionUpdate"):
+            case "agent_message_chunk":
+                self._words += text_at(update.get("content"), "text")
+                self.listener.note_draft(self._words)
+            case "tool_call" | "tool_call_update":
+                if kind == "tool_call":
+                    self._end_reply()
+                self.note_call(self._call_with(update), is_new=kind == "tool_call")
+            case "plan":
+                await self.listener.note_todos(todos.from_items(update.get("entries")))
+            case "current_mode_update" | "config_option_update":
+                await self._keep(self._choices.after(update, self._options))
+                self._options |= choices.options_in(update)
+        if kind in _THE_MODELS:
+            self._has_spoken.set()
+            await self.listener.note_reply()
+
+    async def _wait_for_silence(self) -> None:
+        while self._has_spoken.is_set() or self._asking:
+            self._has_spoken.clear()
+            await asyncio.sleep(_QUIET_SECONDS)
+
+    async def _keep(self, chosen: Choices) -> None:
+        if chosen != self._choices:
+            self._choices, self.session.run_settings = chosen, chosen.stored
+            await self.listener.note_settings()
+
+    def _cancel_requests(self) -> None:
+        for task in self._asking:
+            task.cancel()
+
+    def _end_reply(self) -> str:
+        text, self._words = self._words, ""
+        if text:
+            self.note_words(text)
+        self.listener.note_draft("")
+        return text
+
+    def _call_with(self, update: Json) -> Json:
+        """An update has only the fields that changed."""
+        call = self._calls.setdefault(text_at(update, "toolCallId"), {})
+        call.update({name: value for name, value in update.items() if value is not None})
+        return call
+
+
+def _selected(option_id: Any) -> Json:
+    return {"outcome": {"outcome": "selected", "optionId": option_id}}
+
+
+def _command_of(listed: Json) -> SlashCommand:
+    return SlashCommand(listed["name"].removeprefix("/"), text_at(listed, "description"))
+
+
+def _ask_of(call: Json, options: list[Json], *, can_allow: bool) -> AgentAsk:
+    given = call.get("rawInput")
+    if not (given and isinstance(given, dict)):
+        given = {name: call[name] for name in ("rawInput", "content", "locations") if call.get(name)}
+    always = [each for each in options if each.get("kind") == "allow_always"]
+    return AgentAsk(
+        "permission",
+        text_at(call, "title"),
+        arguments=asks.arguments_of(given),
+        choices=tuple(AlwaysChoice("rule", each.get("optionId"), text_at(each, "name")) for each in always),
+        is_partial=not (can_allow and (given or call.get("title"))),
+    )
