@@ -19,6 +19,7 @@ from rabisite.sessions import catalogue, controls, listing, messages, requests
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Message, Session
+from rabisite.sessions.runs import upkeep
 from recap import absences
 
 # One that queues a message returns it.
@@ -137,6 +138,8 @@ async def change(request: HttpRequest) -> None:
         case "resume":
             if turn == controls.turn_of(session):  # The turn stands for the nonce, so two clicks send one reply.
                 await db.write(controls.reply, session, _("You were interrupted. Go on from where you were."), turn)
+        case "release":  # An agent may refuse to open a session in a terminal while another process has it.
+            await db.write(upkeep.release, session.session_id)
         case "dismiss":
             await db.write(controls.dismiss_failure, session, turn)
         case "archive" | "restore":

@@ -1,6 +1,7 @@
 """Tasks on the real Claude Code, Codex, DSH and `dsh --profile acp`, with scripted models, followed in a browser."""
 
 import json
+import re
 import shlex
 import threading
 from pathlib import Path
@@ -58,9 +59,14 @@ def expect_state(row, words):
     expect(row.locator(".head .presence")).to_have_text(words, timeout=60_000)
 
 
-def reply(row, text):
+def agents_of(site, client):
+    below = {each.pid for each in psutil.Process(site.process.pid).children(recursive=True)}
+    return below & {each.pid for each in psutil.process_iter(["name"]) if each.info["name"] == client.name}
+
+
+def reply(row, text, button="Send"):
     row.get_by_role("textbox", name="Reply").fill(text)
-    row.get_by_role("button", name="Send", exact=True).click()
+    row.get_by_role("button", name=button, exact=True).click()
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex], ids=["claude", "codex"])
@@ -97,18 +103,22 @@ def test_a_started_session_is_answered_stopped_taken_over_and_resumed(kind, clie
     assert "--version $(touch owned) 种树" in client.context
     assert {"allowed", "denied", "owned"} & {each.name for each in client.workspace.iterdir()} == {"allowed"}
 
-    client.play(asking("touch stopped"))
-    reply(row, "/clear is only a word")
-    expect(row.locator("[data-name=command]")).to_contain_text("touch stopped", timeout=60_000)
+    agents = agents_of(site, client)
+    client.play(asking("touch steered"), "Steered.")
+    reply(row, r"\/clear is only a word")
+    expect(row.locator("[data-name=command]")).to_contain_text("touch steered", timeout=60_000)
     expect(row.locator(".outgoing")).to_contain_text("Delivered")
-    assert "Planted." in client.context
-    row.get_by_role("button", name="Stop", exact=True).click()
-    expect_state(row, "Your turn")
-    expect(row.locator(".agent-request")).to_have_count(0)
+    reply(row, "And pears", button="Send now")
+    expect(row.locator(".outgoing").last).not_to_contain_text(re.compile("^Delivered|Queued|Sending"))
+    row.get_by_role("button", name="Allow", exact=True).click()
+    expect(row.locator(".last-words")).to_contain_text("Steered.")
+    assert "And pears" in client.context
+    assert agents_of(site, client) == agents
 
     row.get_by_text("Take over in a terminal").click()
     *_, program, verb, session_id = shlex.split(row.locator(".resume").inner_text())
     assert program == client.name
+    until(lambda: not agents_of(site, client))
     terminal = client.open(verb, session_id)
     client.play("In the terminal.")
     terminal.enter("Go on here")
@@ -116,9 +126,12 @@ def test_a_started_session_is_answered_stopped_taken_over_and_resumed(kind, clie
     expect(row.get_by_text("Take over in a terminal")).to_have_count(0)
     terminal.kill()
     page.get_by_role("link", name="Ended 1").click(timeout=60_000)
-    client.play("Back again.")
+    client.play(asking("touch stopped"))
     reply(row, "Come back")
-    expect(row.locator(".last-words")).to_contain_text("Back again.", timeout=60_000)
+    expect(row.locator("[data-name=command]")).to_contain_text("touch stopped", timeout=60_000)
+    row.get_by_role("button", name="Stop", exact=True).click()
+    expect_state(row, "Your turn")
+    expect(row.locator(".agent-request")).to_have_count(0)
     assert [client.context.count(each) for each in ("/clear is only a word", "Go on here", "Come back")] == [1, 1, 1]
 
 

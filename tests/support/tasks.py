@@ -4,9 +4,18 @@ import json
 import sys
 import uuid
 
+import psutil
+
 from tests.support.html import Html
 from tests.support.paths import ROOT
 from tests.support.waiting import until
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 class StandInAgent:
@@ -76,8 +85,9 @@ class TaskDesk:
     def wait_for_state(self, session_id, words):
         return until(lambda: (page := self.conversation(session_id)).text(".presence") == words and page)
 
-    def reply(self, session_id, text):
-        assert self.site.submit(self.conversation(session_id), "form.reply", as_owner=True, text=text).status == 200
+    def reply(self, session_id, text, **fields):
+        page = self.conversation(session_id)
+        assert self.site.submit(page, "form.reply", as_owner=True, text=text, **fields).status == 200
 
     def receipts(self, task):
         return self.site.panel(roleId=task["roleId"], planId=task["planId"], history=1).text("#receipts")

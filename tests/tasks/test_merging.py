@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support.branches import everything_in
-from tests.support.tasks import TaskDesk
+from tests.support.tasks import TaskDesk, is_alive
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.served
@@ -37,6 +37,7 @@ def test_it_is_shown_merged_and_removed_and_its_diffs_stay(desk, agent, checkout
     assert page.text(".stage") == "Merged"
     assert checkout.git("log", "-1", "--format=%B") == b"Notes\n\nAt last.\n\n"
     assert checkout.read("notes.md") == "Theirs\n"
+    until(lambda: not is_alive(agent.notes("prompt")[0]["pid"]))
 
     page = desk.submit(finished, "#remove", page)
     assert not worktree_of(agent).exists()
@@ -135,8 +136,13 @@ def test_a_conflict_keeps_its_note_and_its_button_until_it_is_resolved(desk, age
 
 
 def test_discarded_work_can_be_read_and_restored(desk, agent, finished):
-    page = desk.submit(finished, "#discard")
+    desk.reply(finished["sessionId"], "do: serve")
+    [server] = until(lambda: agent.notes("child"))
+    seen = until(lambda: (now := desk.page(finished)).all("#discard") and now)
+    assert psutil.Process(server["child"]).name() not in seen.text("#discard")  # The site ends that itself.
+    page = desk.submit(finished, "#discard", seen)
     assert not worktree_of(agent).exists()
+    assert not is_alive(server["child"])
     assert "can be restored until" in page.text("#discarded")
     assert desk.files(finished) == ["notes.md", "新.txt"]
     assert "Write notes" in desk.site.page("/", as_owner=True).text("details.task-list")

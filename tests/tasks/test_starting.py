@@ -7,19 +7,12 @@ import psutil
 import pytest
 
 from tests.support.commands import call_command, run_command
-from tests.support.tasks import TaskDesk
+from tests.support.tasks import TaskDesk, is_alive
 from tests.support.waiting import quiet, until
 
 pytestmark = pytest.mark.served
 
 HOSTILE = "--help $(touch owned) `touch owned` <b>&amp; 种树 \\n"
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_the_command_prints_the_session_and_the_agent_gets_the_text_as_text(desk, agent, checkout):

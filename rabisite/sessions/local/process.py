@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import IO
 
@@ -169,6 +169,16 @@ def is_an_outsider(pid: int) -> bool:
         return True
     except processes.UNSEEN:
         return False
+
+
+def words_given_to(programs: Collection[str]) -> set[str]:
+    """All that stands on the command lines of these programs, where they run outside the site."""
+    words: set[str] = set()
+    for process in psutil.process_iter():
+        with contextlib.suppress(*processes.UNSEEN):
+            if process.name().lower().startswith(tuple(programs)) and is_an_outsider(process.pid):
+                words.update(process.cmdline())
+    return words
 
 
 def family_of(pid: int) -> set[int]:

@@ -27,13 +27,13 @@ class Draft:
 
     def is_among(self, entries: Sequence[Entry]) -> bool:
         """Whether the transcript has the reply by now."""
-        for entry in reversed(entries):
-            if entry.role == "assistant" and self.text.strip() in entry.text:
+        text, is_its_turn = self.text.strip(), True
+        for entry in reversed(entries[-_LAST_MESSAGES:]):
+            said = entry.text.strip()
+            if entry.role == "user" and not entry.is_aside:
+                is_its_turn = False  # An earlier reply may begin alike. The same one may have been overtaken.
+            elif entry.role == "assistant" and (text == said or (is_its_turn and text in said)):
                 return True
-            if entry.role == "assistant" and entry.is_cut and self.text.strip().startswith(entry.text):
-                return True
-            if entry.text and entry.role == "assistant":
-                return False
         return False
 
 

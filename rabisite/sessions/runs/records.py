@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from rabisite.runtime import leases, live
-from rabisite.sessions import catalogue, events, hosts, requests, states, topics, writer
+from rabisite.sessions import catalogue, events, hosts, requests, topics, writer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.session import LocalSession
@@ -24,6 +24,7 @@ IDLE_LIMIT = 4  # processes between turns. One takes some hundred megabytes.
 class Orders:
     must_stop: bool
     must_leave: bool
+    is_in_a_terminal: bool  # One has taken the session over.
     offer_ids: list[int]
 
 
@@ -122,11 +123,14 @@ def let_go(runs: QuerySet[Run]) -> None:
 
 
 def orders_for(run: Run) -> Orders:
-    in_turn = Session.objects.filter(session_id=run.session_id, reported__in=states.IN_TURN)
+    session = catalogue.find(run.session_id)
     waiting = Offer.objects.filter(run=run, state=Offer.State.WAITING).order_by("pk")
+    if session is None:
+        return Orders(must_stop=True, must_leave=True, is_in_a_terminal=False, offer_ids=[])
     return Orders(
-        must_stop=in_turn.filter(whereabouts__is_stopping=True).exists(),
+        must_stop=session.is_in_turn and session.where.is_stopping,
         must_leave=Run.objects.filter(pk=run.pk, is_leaving=True).exists(),
+        is_in_a_terminal=not session.is_run_by_site,
         offer_ids=list(waiting.values_list("pk", flat=True)),
     )
 

@@ -94,7 +94,7 @@ class Runner:
             raise error
 
     async def _steer(self, prompt: Prompt) -> None:
-        if not prompt.is_urgent or self._must_stop.is_set():
+        if not prompt.is_urgent:
             raise AgentError(Fault.ASLEEP)
         try:
             async with asyncio.timeout(opening.SECONDS):
@@ -137,17 +137,19 @@ class Runner:
         await self._client.close()
 
     async def _take_next_turn(self, patience: float) -> None:
+        if not self._given:
+            self._has_news.clear()
         own_turn = asyncio.create_task(self._client.wait_for_own_turn())
-        await tasks.race(own_turn, self._reporter.is_asking.wait(), tasks.wait_for_event(self._has_news, patience))
-        self._has_news.clear()
+        has_rested = asyncio.create_task(asyncio.sleep(patience))
+        await tasks.race(own_turn, has_rested, self._reporter.is_asking.wait(), self._has_news.wait())
         if not own_turn.cancelled():
             own_turn.result()
             await self._take_own_turn()
         elif self._reporter.is_asking.is_set():
             await self._take_turn_of_requests()
-        elif self._given:
+        elif self._given and not self._is_leaving:
             await self._take_prompted_turn(self._given.prompt)
-        else:
+        elif not has_rested.cancelled():
             self._is_leaving = True
 
     async def _take_own_turn(self) -> None:
@@ -212,8 +214,6 @@ class Runner:
         except (AgentError, ConnectionError):
             if not self._must_stop.is_set():
                 raise
-        # Stop ends the process too. What the agent has left in the background could otherwise begin another turn.
-        self._is_leaving |= self._must_stop.is_set()
         await self._finish_turn(self._end, keeps_words=keeps_words)
 
     async def _finish_turn(self, end: TurnEnded, *, keeps_words: bool) -> None:
@@ -221,6 +221,7 @@ class Runner:
         self._reporter.is_in_turn.clear()
         self._reporter.note_draft("")
         await db.write(records.end_turn, self._run, session, end, keeps_words=keeps_words, is_last=self._is_leaving)
+        live.publish_soon(topics.transcript(session.session_id))  # The agent may still be writing the end of it.
         tasks.spawn(recording.check(session.session_id, session.cwd))
 
     async def _watch_process(self) -> None:
@@ -249,7 +250,10 @@ class Runner:
     def _obey(self, orders: records.Orders) -> None:
         if orders.must_stop:
             self._must_stop.set()
-        if orders.must_leave:
+        if orders.is_in_a_terminal:  # On its way out, it would write to the transcript and report the session's end.
+            self._client.process.kill()
+        # Stop ends the process too. What the agent has left in the background could otherwise begin another turn.
+        if orders.must_leave or orders.must_stop:
             self._is_leaving = True
             self._has_news.set()
         for offer_id in orders.offer_ids:

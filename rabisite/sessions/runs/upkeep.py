@@ -85,10 +85,22 @@ async def _look_regularly() -> None:
         await end_orphans()
         idle = await db.read(lambda: list(_idle()))
         await handover.give_up_those_in_terminals(idle)
+        await _make_way_for_terminals(idle)
         for session in idle:
             if _is_left_alone(session):
                 await db.write(_end_if_left_alone, session)
         await asyncio.sleep(_LOOK_SECONDS)
+
+
+async def _make_way_for_terminals(idle: list[Session]) -> None:
+    """An agent may refuse to open a session that another process has. Its terminal then waits, and is not sighted."""
+    resting = await db.read(set, Run.objects.exclude(idle_since=None).values_list("session_id", flat=True))
+    commands = [each.resume_arguments for each in idle if each.session_id in resting and each.resume_arguments]
+    if not commands:
+        return
+    words = await in_thread(process.words_given_to, {command[0] for command in commands})
+    for session_id in words & resting:
+        await db.write(release, session_id)
 
 
 def _is_left_alone(session: Session) -> bool:
