@@ -164,6 +164,8 @@ class Codex(Client):
 check_for_update_on_startup = false
 analytics.enabled = false
 mcp_optional_startup_grace_ms = 30000
+# The sandbox puts an empty .git into each folder that it may write, which other tests would take for a repository.
+sandbox_workspace_write.exclude_slash_tmp = true
 model_providers.scripted = {{ name = "scripted", base_url = "{self._server.origin}/v1", wire_api = "responses" }}
 projects.{json.dumps(str(self.workspace))}.trust_level = "trusted"
 """
