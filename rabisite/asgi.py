@@ -30,6 +30,8 @@ _SHORTCUT_PATHS = (
     "/rabiroute/plan-panel",
     "/agent/proof",
     "/agent/hook",
+    # Django's handler keeps a thread for each open request, and every terminal has one of these.
+    "/agent/listen",
     # The guard cancels a stream when its caller's sign-in ends, and Django's handler would leave the view running.
     "/rabiroute/plan-events",
 )

@@ -1,14 +1,15 @@
-"""A terminal's requests and the hook that wakes it, with the real `rabisite hook` and a made-up agent."""
+"""A terminal's requests, with the real `rabisite hook` and a made-up agent."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
-from tests.support.agent import Agent
+from rabisite.clients import processes, waiting
 from tests.support.hooked import Hooked
-from tests.support.rules import Rules
 from tests.support.waiting import quiet, until
 
 pytestmark = pytest.mark.served
@@ -52,16 +53,6 @@ def state(its):
 
 def finish(its, command="rm -rf build"):
     its.hook("PostToolUse", tool_name="Bash", tool_input={"command": command})
-
-
-def waiter(its):
-    return its.start("Stop", "--job", "wake")
-
-
-def woken_with(hook):
-    text = hook.communicate(timeout=60)[1]
-    assert hook.returncode == 2
-    return text
 
 
 @pytest.mark.quick
@@ -118,11 +109,66 @@ def test_an_answer_that_the_terminal_overtook_is_reported(its):
     until(lambda: "your answer here did not count" in its.row().text("[role=alert]"))
 
 
-def test_a_subagents_request_is_not_held_and_outlasts_the_main_turn(its):
-    hook, _row = ask(its, agent_id="helper")
+@pytest.mark.parametrize("is_plugin_first", [True, False])
+def test_a_subagents_request_is_held_only_by_the_plugins_hook_and_outlasts_the_main_turn(its, is_plugin_first):
+    asked = {"tool_name": "Bash", "tool_input": {"command": "rm -rf build"}, "agent_id": "helper"}
+    if not is_plugin_first:
+        assert decision(its.start("PermissionRequest", **asked)) == ""
+    hook = its.start("PermissionRequest", "--surface", "plugin", **asked)
+    until(lambda: its.row().all(".agent-request button[value=allow]"))
+    if is_plugin_first:
+        assert decision(its.start("PermissionRequest", **asked)) == ""
     its.hook("Stop")
-    assert decision(hook) == ""
-    assert "rm -rf build" in its.row().text(".agent-request")
+    assert len(its.row().all(".agent-request")) == 1
+    submit(its, its.row(), do="allow")
+    assert decision(hook) == {"behavior": "allow"}
+
+
+def test_requests_that_come_while_the_site_is_frozen_can_each_be_answered_once(its):
+    site = psutil.Process(its.site.process.pid)
+    site.suspend()
+    try:
+        hooks = [its.start("PermissionRequest", tool_name="Bash", tool_input={"command": each}) for each in "abc"]
+        quiet(lambda: [each.poll() for each in hooks], 3.5)  # longer than any other hook waits
+    finally:
+        site.resume()
+    until(lambda: len(its.row().all(".agent-request button[value=allow]")) == 3)
+    for _ in hooks:
+        submit(its, its.row(), do="allow")
+    assert [decision(each) for each in hooks] == [{"behavior": "allow"}] * 3
+
+
+def test_a_request_that_is_posted_again_is_the_same_one_and_stays_answered(its):
+    content = json.dumps(its.payload("PermissionRequest", tool_name="Bash", tool_input={"command": "ls"}))
+    query = {"agent": "claude", "surface": "terminal", "name": "one"}
+
+    def post():
+        return its.site.http.post("/agent/hook", params=query, content=content, headers=its.site.agent_headers())
+
+    assert post().headers["x-rabisite-request"] == post().headers["x-rabisite-request"]
+    finish(its, "ls")
+    post()
+    assert state(its) == "Working"
+
+
+def test_a_hook_that_cannot_reach_the_site_ends_once_the_terminal_has_answered(tmp_path, monkeypatch):
+    (tmp_path / "sessions").mkdir()
+    statuses = iter(["waiting", "waiting", "busy"])
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    monkeypatch.setenv("CLAUDE_PID", "7")
+    monkeypatch.setattr(processes, "agent_above", psutil.Process)
+    pause = lambda _seconds: (tmp_path / "sessions" / "7.json").write_text(f'{{"status":"{next(statuses)}"}}')  # noqa: E731
+    monkeypatch.setattr(waiting, "time", SimpleNamespace(sleep=pause))
+    with pytest.raises(OSError, match="address"):
+        waiting.to_raise(str(tmp_path), "/agent/hook?", b"{}")
+    assert list(statuses) == []
+
+
+def test_a_request_that_is_too_large_to_show_can_still_be_denied(its):
+    hook, row = ask(its, "x" * 600_000)
+    assert [each["value"] for each in row.all(".agent-request button[name=do]")] == ["deny"]
+    submit(its, row, do="deny")
+    assert decision(hook)["behavior"] == "deny"
 
 
 @pytest.mark.parametrize(
@@ -155,15 +201,9 @@ def test_only_the_owner_sees_and_answers_it(its):
     assert hook.poll() is None
 
 
-@pytest.mark.parametrize(
-    ("entry", "command", "expected"),
-    [("sdk-cli", "ls", "Working"), ("claude-vscode", "ls", "Blocked on you"), ("cli", "x" * 600_000, "Blocked on you")],
-    ids=["headless", "in an editor", "too large to show"],
-)
-def test_no_hook_waits_where_it_could_hold_someone_up(its, entry, command, expected):
-    assert (
-        decision(its.start("PermissionRequest", entry=entry, tool_name="Bash", tool_input={"command": command})) == ""
-    )
+@pytest.mark.parametrize(("entry", "expected"), [("sdk-cli", "Working"), ("claude-vscode", "Blocked on you")])
+def test_no_hook_waits_where_it_could_hold_someone_up(its, entry, expected):
+    assert decision(its.start("PermissionRequest", entry=entry, tool_name="Bash", tool_input={"command": "ls"})) == ""
     row = its.row()
     assert row.text(".head .presence") == expected
     assert row.all(".agent-request button[name=do]") == []
@@ -177,78 +217,3 @@ def test_a_request_whose_hook_has_died_says_where_to_answer(its):
     until(lambda: "Answer it there" in its.row().text(".agent-request"))
     assert submit(its, row, do="allow").status == 409
     assert state(its) == "Blocked on you"
-
-
-def test_one_hook_waits_to_wake_it_and_a_reply_posted_twice_arrives_once(its):
-    its.hook("Stop", last_assistant_message="Shall I **go on**?")
-    hooks = [waiter(its), waiter(its), its.start("Stop", "--job", "wake", entry="sdk-cli")]
-    [waiting] = until(lambda: len(left := [each for each in hooks if each.poll() is None]) == 1 and left)
-    row = its.row()
-    assert row.text(".last-words strong") == "go on"
-    for _ in range(2):
-        assert submit(its, row, ".reply", text="Yes.\r\n继续").status == 200
-    text = woken_with(waiting)
-    assert text.startswith("Yes.\n继续\n\n[rabisite reply ")
-    its.write("queue-operation", text)
-    its.write("assistant", "Words of an earlier turn.")
-    assert "Delivered" not in quiet(lambda: its.row().text(".outgoing"), 3)
-    prompt = f"<task-notification>\n</task-notification>\n<system-reminder>\nrabisite: {text}\n</system-reminder>"
-    assert "继续" not in its.hook("UserPromptSubmit", prompt=prompt)
-    its.write("user", prompt)
-    its.write("assistant", "Going on.")
-    until(lambda: its.row().texts(".outgoing strong") == ["Delivered"])
-    page = its.site.page("/session/", sessionId=its.id, as_owner=True, fragment=True)
-    assert page.texts(".user .plain") == ["Yes. 继续"]
-
-
-@pytest.mark.parametrize(("language", "headline"), [("en", "Your comment on the plan"), ("zh", "用户就计划写道")])
-def test_a_comment_wakes_it_in_its_writers_language_and_never_through_the_stop(its, language, headline):
-    hook = waiter(its)
-    with Agent(its.site.origin, "default") as agent:
-        agent.create(taskBinding={"sessionId": its.id})
-    its.site.submit(its.site.drawn(its.id, lang=language), "#feedback .composer", text="Mind the cache.")
-    until(lambda: "It follows the turn" in its.site.drawn(its.id).text("#thread .delivery"))
-    assert its.hook("Stop") == ""
-    text = woken_with(hook)
-    assert headline in text
-    assert "Mind the cache." in text
-    assert "[消息源]" not in text
-
-
-def test_a_reply_to_a_session_that_cannot_be_woken_goes_with_the_next_prompt(its):
-    its.hook("Stop")
-    submit(its, its.row(), ".reply", text="Later, then.")
-    assert "when it next stops or is prompted" in its.row().text(".outgoing")
-    assert "Later, then." in its.hook("UserPromptSubmit", prompt="Go on.")
-
-
-def test_a_rule_continues_open_todos_while_they_move_and_not_after_esc(its):
-    def write_todos(*statuses):
-        todos = [{"content": f"Task {place}", "status": each} for place, each in enumerate(statuses, 1)]
-        its.hook("PostToolUse", tool_name="TodoWrite", tool_input={"todos": todos})
-
-    rules = Rules(its.site, its.cwd, "default")
-    until(lambda: rules.ask("settings").status_code == 200)
-    rules.save({"@todos": {"prompt": "Keep going."}}, enabled=True)
-    write_todos("in_progress", "pending")
-    assert its.site.panel(its.id).texts("#todos .step-title") == ["Task 1", "Task 2"]
-    assert its.site.page("/", q="ＴＡＳＫ prune", as_owner=True).all(f"#found-sessions [data-session='{its.id}']")
-    hook = waiter(its)
-    its.hook("Notification", notification_type="idle_prompt")
-    assert state(its) == "Your turn"
-    assert quiet(hook.poll, 2) is None
-
-    for statuses, listed in (
-        (("in_progress", "pending"), '2\n- "Task 1"'),
-        (("completed", "pending"), '1\n- "Task 2"'),
-    ):
-        its.hook("UserPromptSubmit", prompt="Go on.")
-        write_todos(*statuses)
-        its.hook("Stop")
-        assert listed in woken_with(hook)
-        hook = waiter(its)
-    its.hook("UserPromptSubmit", prompt="Go on.")
-    its.hook("Stop")
-    until(lambda: list(rules.reasons().values()) == ["stalled"])
-    assert hook.poll() is None
-    rules.save({}, enabled=False)

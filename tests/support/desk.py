@@ -51,6 +51,7 @@ class Desk:
     def send_now(self, text):
         self.row.get_by_role("textbox", name="Reply").fill(text)
         self.row.locator("form.reply").get_by_role("button", name="Send now").click()
+        expect(self.row.locator(".outgoing[data-state=handed]", has_text=text)).to_be_visible()
 
     def hears(self, text):
         until(lambda: self.client.requests and text in self.client.context)
