@@ -1,10 +1,12 @@
 """`rabisite install-agent`, and what `rabisite doctor` says of it."""
 
 import json
+import os
 import shutil
 import subprocess
 import tomllib
 
+import psutil
 import pytest
 
 from rabisite.runtime import own_program
@@ -12,6 +14,7 @@ from rabisite.sessions import connecting
 from rabisite.sessions.models import Host
 from tests.support import databases
 from tests.support.commands import call_command, run_command
+from tests.support.hooked import Hooked
 from tests.support.served import ServedSite
 
 THEIRS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "notify 完成"}]}]}, "model": "m"}
@@ -41,7 +44,7 @@ def test_it_keeps_the_rest_is_repeatable_and_removing_restores_every_byte(data, 
     before = [each.read_bytes() for each in (hooks, servers)]
     call_command(data, "install-agent", agent.upper()).check_returncode()
     installed = [each.read_bytes() for each in (hooks, servers)]
-    theirs, ours, *_waking = parsed(hooks)["hooks"]["Stop"]
+    theirs, ours = parsed(hooks)["hooks"]["Stop"]
     assert (theirs, f" hook --agent {agent} " in ours["hooks"][0]["command"]) == (THEIRS["hooks"]["Stop"][0], True)
     assert parsed(servers)["mcp_servers" if agent == "codex" else "mcpServers"]["rabisite"]["args"][-1] == str(data)
     call_command(data, "install-agent", agent)
@@ -92,6 +95,67 @@ def test_the_doctor_checks_the_hooks_and_the_server(data, home, monkeypatch):
     said = call_command(data, "doctor").stdout
     assert "failed  Claude Code: Its MCP server is missing" in said
     assert "failed  Codex: Its hooks are missing" in said
+
+
+def test_the_waking_hooks_of_the_last_release_give_way_to_the_mod(db, home):
+    installer, folder = connecting.every()["claude"], home / ".claude"
+    installer.connect(folder)
+    current = parsed(folder / "settings.json")
+    old = parsed(folder / "settings.json")
+    command = old["hooks"]["Stop"][0]["hooks"][0]["command"].replace(" --data-dir", " --job wake --data-dir")
+    for event in ("SessionStart", "UserPromptSubmit", "Stop", "Notification"):
+        old["hooks"][event].append({"hooks": [{"type": "command", "command": command, "asyncRewake": True}]})
+    (folder / "settings.json").write_text(json.dumps(old), encoding="utf-8")
+    shutil.rmtree(folder / "skills")
+    Host.objects.update(edition="")
+    assert "now up to date" in connecting.bring_up_to_date()[0]
+    assert parsed(folder / "settings.json") == current
+    assert (folder / "skills" / "rabisite" / "hooks" / "register.js").exists()
+
+
+def test_a_skill_of_the_users_own_is_neither_replaced_nor_removed(data, home):
+    skill = home / ".claude" / "skills" / "rabisite" / "SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text("Mine", encoding="utf-8")
+    assert "was not written by rabisite" in call_command(data, "install-agent", "claude").stderr
+    call_command(data, "install-agent", "claude", "--remove")
+    assert [each for each in home.rglob("*") if each.is_file()] == [skill]
+
+
+@pytest.mark.parametrize(
+    ("version", "entry", "expected"),
+    [("2.1.90", "cli", "Version 2.1.90 is too old"), ("2.1.358", "cli", "has not loaded"), ("2.1.358", "sdk-cli", "")],
+)
+def test_the_row_and_the_doctor_say_why_a_terminal_lacks_the_mod(home, start_site, tmp_path, version, entry, expected):
+    site, folder = start_site(), home / ".claude"
+    call_command(site.folder, "install-agent", "claude").check_returncode()
+    for name in ("projects/orchard", "sessions"):
+        (folder / name).mkdir(parents=True)
+    its = Hooked(site, folder / "projects" / "orchard", tmp_path)
+    terminal = {"pid": os.getpid(), "sessionId": its.id, "version": version, "entrypoint": entry}
+    terminal["startedAt"] = (psutil.Process().create_time() - 30) * 1000
+    (folder / "sessions" / "1.json").write_text(json.dumps(terminal), encoding="utf-8")
+    its.hook("Stop")
+    for said in (its.row().soup.text, call_command(site.folder, "doctor").stdout):
+        assert expected in said
+        assert ("woken or stopped" in said) == bool(expected)
+
+
+def test_to_dos_are_switched_on_only_when_asked_for_and_stay(home, start_site):
+    site, file, row = start_site(), home / FILES["claude"][0], ".found-agents > [data-agent=claude]"
+    page = site.submit(site.page("/settings/", as_owner=True), f"{row} [data-key=connect]", as_owner=True)
+    assert "env" not in parsed(file)
+    page = site.submit(page, f"{row} [data-key=todos]", as_owner=True)
+    assert page.all(f"{row} [data-key=todos]") == []
+    site.submit(page, f"{row} [data-key=disconnect]", as_owner=True)
+    assert parsed(file) == {"env": {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}}
+
+    file.unlink()
+    site.submit(site.page("/settings/", as_owner=True), f"{row} [data-key=connect]", as_owner=True, todos="on")
+    assert "env" in parsed(file)
+    file.unlink()
+    call_command(site.folder, "install-agent", "claude", "--todos")
+    assert "env" in parsed(file)
 
 
 def start_says(data):
@@ -168,8 +232,8 @@ def hook_commands(home, agent):
 
 @pytest.mark.skipif(not shutil.which("sh"), reason="It runs the hooks in sh.")
 @pytest.mark.parametrize("agent", FILES)
-@pytest.mark.parametrize("status", [None, 1, 2], ids=["deleted", "broken", "waking"])
-def test_only_a_hook_that_wakes_ever_fails(data, home, tmp_path, monkeypatch, agent, status):
+@pytest.mark.parametrize("status", [None, 2], ids=["deleted", "broken"])
+def test_no_hook_ever_fails(data, home, tmp_path, monkeypatch, agent, status):
     program = tmp_path / "rabisite"
     monkeypatch.setattr(own_program, "words", lambda: [str(program)])
     call_command(data, "install-agent", agent).check_returncode()
@@ -178,7 +242,7 @@ def test_only_a_hook_that_wakes_ever_fails(data, home, tmp_path, monkeypatch, ag
         program.chmod(0o755)
     for hook in hook_commands(home, agent):
         done = subprocess.run(["sh", "-c", hook["command"]], capture_output=True)
-        assert done.returncode == (2 if status == 2 and hook.get("asyncRewake") else 0)
+        assert done.returncode == 0
         assert done.stdout == b""
 
 

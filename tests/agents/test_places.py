@@ -88,3 +88,18 @@ def test_a_fork_shares_its_plan_and_takes_it_over_when_the_original_ends(bridged
         assert task_session() == original.id
         original.hook("SessionEnd")
         until(lambda: task_session() == fork.id)
+
+
+def test_a_session_keeps_its_folder_wherever_its_shell_goes_and_moves_when_it_is_resumed(bridged, main, tmp_path):
+    its = Hooked(bridged, tmp_path, main)
+    its.write("user", "Fix the sign-in")
+    its.hook("UserPromptSubmit", prompt="Fix the sign-in")
+    its.hook("Stop", cwd=str(tmp_path / "side"))
+    assert its.row().text(".place").endswith("my 果园 · trunk")
+    its.hook("SessionEnd")
+    its.cwd = str(main.rename(tmp_path / "grove"))
+    its.hook("SessionStart", source="resume", transcript_path=str(tmp_path / "never-written.jsonl"))
+    assert its.row().text(".place").endswith("grove · trunk")
+    assert bridged.page("/session/", sessionId=its.id, as_owner=True, fragment=True).texts(".plain") == [
+        "Fix the sign-in"
+    ]

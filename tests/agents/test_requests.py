@@ -134,7 +134,9 @@ def test_requests_that_come_while_the_site_is_frozen_can_each_be_answered_once(i
         site.resume()
     until(lambda: len(its.row().all(".agent-request button[value=allow]")) == 3)
     for _ in hooks:
-        submit(its, its.row(), do="allow")
+        row = its.row()
+        row.soup = row.soup.select_one(".agent-request").wrap(row.soup.new_tag("div"))
+        submit(its, row, do="allow")
     assert [decision(each) for each in hooks] == [{"behavior": "allow"}] * 3
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.agents.claude import facts, hooks, mod_checks, permissions, terminals, tokens
+from rabisite.agents.claude import facts, hooks, mod, mod_checks, permissions, terminals, tokens
 from rabisite.agents.claude.client import ClaudeClient, transcript_of
 from rabisite.agents.claude.settings import SETTINGS
 from rabisite.agents.claude.transcripts import TRANSCRIPTS
@@ -36,6 +36,7 @@ class ClaudeCode(LocalAgent):
     watched = staticmethod(terminals.watched)
     client = staticmethod(ClaudeClient)
     transcript_of = staticmethod(transcript_of)
+    for_its_listener = staticmethod(mod.with_small_pictures)
     read_tokens = tokens.read
 
     def is_its_hook(self, given: Json) -> bool:

@@ -3,14 +3,19 @@
 A mod can import only its own files, so those of `plugin/` are copied there.
 """
 
+import base64
 import contextlib
 import json
 import shutil
 from pathlib import Path
 
-from rabisite.runtime import files, own_program
-from rabisite.runtime.datadir import StartError
+import msgspec
 
+from rabisite.runtime import files, own_program, pictures
+from rabisite.runtime.datadir import StartError
+from rabisite.sessions.steering import Prompt
+
+_MENTION_LIMIT = 256 * 1024  # Claude Code silently leaves a larger file out.
 _MARK = "// Written by rabisite."
 _SETTINGS_FILE = "hooks/settings.js"
 _MANIFEST = {"name": "rabisite", "version": "1.0.0", "description": "Lets rabisite reply to and stop this session."}
@@ -70,6 +75,11 @@ def remove(home: Path) -> bool:
     with contextlib.suppress(OSError):  # The user has skills of their own.
         folder_in(home).parent.rmdir()
     return True
+
+
+def with_small_pictures(prompt: Prompt) -> Prompt:
+    fitted = (pictures.fitted(base64.b64decode(each.data), _MENTION_LIMIT, each.name) for each in prompt.pictures)
+    return msgspec.structs.replace(prompt, pictures=tuple(filter(None, fitted)))
 
 
 def _is_ours(home: Path) -> bool:

@@ -193,6 +193,10 @@ class LocalAgent(Agent):
         """Whether its terminal shows the model a prompt's pictures."""
         return self.takes_pictures
 
+    def for_its_listener(self, prompt: Prompt) -> Prompt:
+        """A prompt with pictures, as its plugin can pass it on."""
+        return prompt
+
     def can_stop(self, session: LocalSession) -> bool:
         return False
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from rabisite.runtime import db
+from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import answers, catalogue, message_cards, requests, topics
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local_driver import Circumstances, LocalDriver
@@ -38,6 +39,8 @@ class TerminalDriver(LocalDriver):
                 await db.write(message.move, State.SENDING, [State.SENDING], place=Place.QUEUE)
             await self.agent.wake(session.local, prompt)
         else:
+            if prompt.pictures:
+                prompt = await in_thread(self.agent.for_its_listener, prompt)
             await listeners.offer(message, prompt)
         await db.write(message.note_carried_pictures)
 

@@ -9,6 +9,9 @@ const BY_ITSELF = ["task-notification", "scheduled-trigger", "peer", "peer-send-
 const HELD = "rabisite: you stopped this session, so nothing starts until you write.";
 const STOPPED = "The user stopped the turn, and with it the command that was running.";
 
+/** The ids of the commands that an abort has moved to the background. */
+const leftRunning = [];
+
 let turnId;
 let isAboutToBegin = false;
 
@@ -31,17 +34,17 @@ export function registerStop(on) {
   });
 
   on("turn.complete", ($, e, next) => {
-    if (e.turnId === turnId) turnId = undefined;
+    if (e.turnId !== turnId) return next(e);
+    turnId = undefined;
+    // Within a turn that was aborted, every tool call is refused.
+    if (leftRunning.length) $.clock.after(0, () => endThoseLeftRunning($));
     return next(e);
   });
 
   // Where Esc kills a running command, a mod's abort moves it to the background.
-  on("classic.PostToolUse", async ($, e, next) => {
+  on("classic.PostToolUse", ($, e, next) => {
     const { backgroundedByTurnAbort, backgroundTaskId } = e.tool_response ?? {};
-    if (session.isStopped && backgroundedByTurnAbort) {
-      await end($, backgroundTaskId);
-      await note($, STOPPED);
-    }
+    if (session.isStopped && backgroundedByTurnAbort) leftRunning.push(backgroundTaskId);
     return next(e);
   });
 
@@ -62,6 +65,11 @@ export async function stop($) {
     if (agent.taskStatus === "running") await end($, agent.id);
   }
   return {};
+}
+
+async function endThoseLeftRunning($) {
+  for (const id of leftRunning.splice(0)) await end($, id);
+  await note($, STOPPED);
 }
 
 async function end($, id) {
