@@ -89,6 +89,13 @@ def test_an_mcp_servers_form_is_filled_in_with_its_own_types():
     assert result == {"action": "accept", "content": {"name": "7", "age": 7, "agrees": False}}
 
 
+def test_a_choice_goes_by_its_value_and_an_optional_field_can_be_left_out():
+    fields = {"fruit": {"type": "string", "oneOf": [{"const": "p", "title": "Pears"}]}, "note": {"type": "string"}}
+    ask = mcp_forms.ask_of("shop", "Which?", {"properties": fields, "required": ["fruit"]})
+    given = tuple(QuestionAnswer(selected=(each.options[-1].label,)) for each in ask.questions)
+    assert mcp_forms.result_for(ask, AgentAnswer("allow", answers=given))["content"] == {"fruit": "p"}
+
+
 def test_a_form_that_cannot_be_drawn_can_be_declined():
     ask = mcp_forms.ask_of("shop", "Which?", {"properties": {"fruits": {"type": "array"}}})
     assert ask.is_partial

@@ -135,6 +135,13 @@ def test_it_does_not_add_a_turns_sum_to_its_replies(meter, counted):
     assert counted() == [("gpt-5", 100, 40, 2000), ("", 100, 40, 2000)]
 
 
+def test_it_takes_a_turn_from_copilots_running_sums_whatever_its_command(meter, counted):
+    meter.note_result("initialize", {"agentInfo": {"name": "Copilot"}})
+    for turns in (1, 1, 2):
+        meter.note_result("session/prompt", {"usage": {name: count * turns for name, count in USAGE.items()}})
+    assert counted() == [("", 100, 40, 2000)] * 2
+
+
 def test_it_leaves_out_an_adapter_of_an_agent_whose_transcripts_are_counted(meter, counted):
     meter.note_result("initialize", {"agentInfo": {"name": "codex-acp"}})
     meter.note_result("session/prompt", {"usage": USAGE})

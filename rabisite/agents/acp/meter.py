@@ -33,6 +33,7 @@ class Meter:
             # An adapter, such as `codex-acp`, runs an agent whose own transcripts are counted.
             words = re.split(r"\W+", text_at(result.get("agentInfo"), "name").lower())
             self._is_counted_elsewhere = any(each.key in words for each in agents.every() if each.key != "acp")
+            self.sums_its_turns |= "copilot" in words  # Its command may be a wrapper of any name.
         if method == "session/prompt" and not self._reports_each_reply:
             self._note_turn(result)
 

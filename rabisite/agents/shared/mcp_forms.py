@@ -4,7 +4,9 @@ import contextlib
 import math
 from typing import Any
 
-from rabisite.agents.shared.records import object_at, text_at
+from django.utils.translation import gettext
+
+from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.runtime.strings import Json
 from rabisite.sessions import asks
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, AgentOption, AgentQuestion
@@ -22,7 +24,10 @@ def ask_of(server: str, message: str, schema: Any, url: str = "") -> AgentAsk:
         return AgentAsk("permission", server, message, is_partial=not isinstance(schema, dict))
     if not all(text_at(field, "type") in _PLAIN_TYPES for field in fields.values()):
         return AgentAsk("permission", server, message, is_partial=True)
-    questions = tuple(_question(server, name, field) for name, field in fields.items())
+    required = schema.get("required")
+    if not isinstance(required, list):
+        required = []
+    questions = tuple(_question(server, name, field, is_required=name in required) for name, field in fields.items())
     return AgentAsk("question", server, message, questions=questions, original=fields)
 
 
@@ -31,24 +36,36 @@ def result_for(ask: AgentAsk, answer: AgentAnswer) -> Json:
         return {"action": "decline"}
     content = {}
     for question, given in zip(ask.questions, answer.answers, strict=True):
-        if given.parts:
-            content[question.id] = _value_of(given.parts[0], ask.original[question.id]["type"])
+        field = ask.original[question.id]
+        choices = _choices_of(field)
+        if chosen := [choices[label] for label in given.selected if label in choices]:
+            content[question.id] = chosen[0]
+        elif given.text:
+            content[question.id] = _value_of(given.text, field["type"])
     return {"action": "accept", "content": content}
 
 
-def _question(server: str, name: str, field: Json) -> AgentQuestion:
-    choices = field.get("enum")
-    if field["type"] == "boolean":
-        choices = list(_TRUTHS)
-    if not isinstance(choices, list):
-        choices = []
+def _question(server: str, name: str, field: Json, *, is_required: bool) -> AgentQuestion:
+    labels = list(_choices_of(field))
+    if not is_required:  # Every question must have an answer.
+        labels.append(gettext("Leave this out"))
     return AgentQuestion(
         text_at(field, "title") or name,
         id=name,
         header=server,
         detail=text_at(field, "description"),
-        options=tuple(AgentOption(str(each)) for each in choices),
+        options=tuple(map(AgentOption, labels)),
     )
+
+
+def _choices_of(field: Json) -> dict[str, Any]:
+    """Their values, by their labels."""
+    if field["type"] == "boolean":
+        return dict(_TRUTHS)
+    if isinstance(field.get("enum"), list):
+        return {str(each): each for each in field["enum"]}
+    titled = [each for each in blocks_in(field.get("oneOf")) if "const" in each]
+    return {text_at(each, "title") or str(each["const"]): each["const"] for each in titled}
 
 
 def _value_of(text: str, kind: str) -> Any:
