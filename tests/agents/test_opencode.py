@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.checkout import Checkout
 from tests.support.desk import QUESTION, Desk
+from tests.support.dsh_calls import picture
 from tests.support.model import Call
 from tests.support.opencode import OpenCode
 from tests.support.waiting import until
@@ -61,9 +62,14 @@ def states(desk):
 def answer_each_kind_of_request(desk):
     """The model goes on to what `play` was given after these."""
     expect_request(desk, "touch allowed")
+    home, files = desk.site.page("/", as_owner=True), {"files": ("site.png", picture())}
+    desk.site.submit(home, ".reply", files, as_owner=True, text="Plant it here.", when="now")
+    expect(desk.row.locator(".outgoing")).to_contain_text("Handed over")
     assert not desk.has_file("allowed")
     desk.press("Allow")
     expect_request(desk, "touch denied")
+    assert "Plant it here." in desk.client.requests[-1].said
+    assert "data:image/png" in desk.client.context
     desk.row.get_by_label("Reason for denying").fill("Not that one, 不要。")
     desk.press("Deny")
     expect_request(desk, "mkdir by-helper")
@@ -96,7 +102,7 @@ def test_a_terminal_is_seen_answered_woken_and_stopped(desk, start_site):
     # The keyboard answers first, and then Esc ends a turn that a reply began.
     desk.reply("Yes, 种吧 <now>.", bash("touch typed"), bash("touch escaped"))
     expect_request(desk, "touch typed")
-    expect(desk.row.locator(".outgoing")).to_contain_text("Delivered")
+    expect(desk.row.locator(".outgoing").last).to_contain_text("Delivered")
     terminal.wait_for(DIALOG)
     terminal.press("Enter")
     expect_request(desk, "touch escaped")
@@ -106,14 +112,16 @@ def test_a_terminal_is_seen_answered_woken_and_stopped(desk, start_site):
     assert client.context.count("Yes, 种吧 <now>.") == 1
 
     # Stop closes a dialog, and ends a turn in which the model is slow.
-    desk.prompt("Delegate it", DELEGATE, bash("touch stopped"), client.model.hold)
+    desk.reply("/prune the pears", DELEGATE, bash("touch stopped"), client.model.hold)
     expect_request(desk, "touch stopped")
+    assert client.model.heard("Cut back the pears.")
     terminal.wait_for(DIALOG)
     desk.press("Stop")
     desk.expect_state("Your turn")
     terminal.wait_for(DIALOG, is_shown=False)
     desk.reply("Take your time.", client.model.hold)
     desk.hears("Take your time.")
+    assert client.requests[-1].body["model"] == "other"  # The command had its own.
     desk.expect_state("Working")
     assert "Delivered" not in desk.row.locator(".outgoing").last.inner_text()
     desk.press("Stop")
@@ -197,8 +205,10 @@ def test_a_task_is_answered_stopped_taken_over_and_resumed(desk):
     file = client.folder / "plugins" / "rabisite.js"
     file.write_text(file.read_text("utf-8").replace("/plugin/main.js", "/gone/main.js"), "utf-8")
     page.get_by_role("link", name="Ended 1").click()
-    desk.reply("Come back", Call("write", {"filePath": "written", "content": "x"}), bash("ls"), "Back again.")
+    write = Call("write", {"filePath": "written", "content": "x"})
+    desk.reply("Come back", write, bash("mkdir still-allowed"), bash("ls"), "Back again.")
     expect_request(desk, "ls")
+    assert desk.has_file("still-allowed")
     expect(desk.row.locator(".outgoing").last).to_contain_text("Delivered")
     desk.press("Allow")
     expect_last_words(desk, "Back again.")

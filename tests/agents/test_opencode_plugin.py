@@ -91,6 +91,15 @@ def test_an_unknown_command_is_not_sent(sent_by):
     assert sent_by(script) == ["Open", {"fault": "no_command"}]
 
 
+def test_a_command_that_opencode_refuses_is_refused_with_its_reason(sent_by):
+    script = """
+    await openTerminal().show("s");
+    api.http.post = async () => ({ response: {}, error: { data: { message: "No such agent" } } });
+    await order({ prompt: { command: { name: "prune" } } });
+    """
+    assert sent_by(script) == ["Open", {"fault": "refused", "detail": "No such agent"}]
+
+
 def test_only_an_urgent_prompt_enters_a_turn(sent_by):
     script = """
     await openTerminal().prompt(typed());

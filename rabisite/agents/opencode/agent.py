@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from django.utils.translation import gettext_lazy as _
@@ -7,7 +8,7 @@ from rabisite.agents.opencode import database, facts, hooks, notes, permissions,
 from rabisite.agents.opencode.client import OpenCodeClient
 from rabisite.agents.opencode.plugin_file import PluginFile
 from rabisite.agents.opencode.transcripts import QUESTION_TOOL, StoredConversations
-from rabisite.sessions.local.agent import LocalAgent
+from rabisite.sessions.local.agent import LocalAgent, Watched
 from rabisite.sessions.local.commands import CommandSetting
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import FoundTranscript
@@ -57,6 +58,17 @@ class OpenCode(LocalAgent):
 
     def open_in(self, home: Path) -> Iterable[str]:
         return notes.open_sessions(database.usual_path())
+
+    def lists_in(self, home: Path) -> Iterable[Path]:
+        return [notes.folder_beside(database.usual_path())]
+
+    def watched(self, session: LocalSession) -> Watched:
+        """SQLite writes to its log, and only now and then to the database itself."""
+        watched = super().watched(session)
+        if not session.transcript:
+            return watched
+        log = Path(f"{session.transcript}-wal")
+        return replace(watched, paths=(log, notes.folder_beside(log)))
 
     def may_be_open_unseen(self, session: LocalSession) -> bool:
         return notes.has_unseen_terminal(Path(session.transcript), session.cwd)

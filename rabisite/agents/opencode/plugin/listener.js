@@ -26,6 +26,7 @@ async function serve(child, orders, signal) {
   child.on("error", () => lines.close());
   child.stdin.on("error", () => lines.close());
   signal.addEventListener("abort", leave);
+  orders.onLateFailure = (outcome) => tell({ outcome });
   orders.commands().then((commands) => tell({ commands }), () => {});
   try {
     for await (const line of lines) {
