@@ -167,12 +167,19 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     terminal.press("Escape")
     desk.expect_state("Your turn")
     never.set()
-    desk.reply("/compact", "A summary.")
+    expect(desk.row).to_contain_text("until you have typed one there")
+    desk.reply("After Esc.")
+    expect(desk.row.locator(".outgoing").last).to_contain_text("Queued")
+    desk.prompt("Go on", "Going on.", "Heard.")
+    expect(desk.row.locator(".last-words")).to_contain_text("Heard.")
+    assert users_words(desk)[-1].startswith("After Esc.")
+
+    desk.reply("/compact")
     terminal.wait_for("Compacted")
     desk.expect_state("Your turn")
-    desk.reply("After Esc.", *[Response({"error": {"type": "billing_error", "message": "No credit"}}, 402)] * 3)
+    desk.reply("After that.", *[Response({"error": {"type": "billing_error", "message": "No credit"}}, 402)] * 3)
     desk.expect_state("Turn failed")
-    assert "A summary." in desk.client.context
+    assert desk.times_heard("Not so deep.") == 0
     desk.press("Dismiss")
     desk.expect_state("Your turn")
 

@@ -2,6 +2,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from rabisite.agents.claude import facts, hooks, mod, mod_checks, permissions, terminals, tokens
@@ -37,6 +38,7 @@ class ClaudeCode(LocalAgent):
     client = staticmethod(ClaudeClient)
     transcript_of = staticmethod(transcript_of)
     for_its_listener = staticmethod(mod.with_small_pictures)
+    is_paused = staticmethod(hooks.is_paused)
     read_tokens = tokens.read
 
     def is_its_hook(self, given: Json) -> bool:
@@ -67,6 +69,8 @@ class ClaudeCode(LocalAgent):
         return dict.fromkeys(filter(None, mod_checks.of_installation(home, program)))
 
     def why_not_listening(self, session: LocalSession) -> str:
+        if self.is_paused(session):
+            return gettext("After Esc, Claude Code takes no message from outside until you have typed one there.")
         if home := facts.home_of(session.transcript):
             return mod_checks.of_session(home, session.session_id)
         return ""

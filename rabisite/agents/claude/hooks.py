@@ -9,6 +9,9 @@ from rabisite.clients import dialogs, site_access
 from rabisite.runtime.strings import Json
 from rabisite.sessions import events
 from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
+from rabisite.sessions.local.session import LocalSession
+
+_BY_ESC = "Esc"
 
 
 def read(given: Json, surface: str) -> HookCall | HookOutput:
@@ -23,6 +26,12 @@ def read(given: Json, surface: str) -> HookCall | HookOutput:
     return call
 
 
+def is_paused(session: LocalSession) -> bool:
+    """After Esc, Claude Code takes nothing from a mod until its user has typed again."""
+    status = session.status
+    return status.ending_code == _BY_ESC and not status.is_in_turn
+
+
 def _event_in(payload: Payload, surface: str) -> events.Event | ToolEnded | None:
     tool, given, prompt = payload.tool_name, payload.tool_input, payload.prompt
     call_key = permissions.call_key(tool, given)
@@ -34,7 +43,10 @@ def _event_in(payload: Payload, surface: str) -> events.Event | ToolEnded | None
             return events.TurnBegan(prompts.typed_in(prompt), is_unprompted=prompts.is_from_the_background(prompt))
         case "StopFailure":
             return payload.ending("error")
-        case "Interrupt":  # The mod reports this one.
+        # The mod reports these two.
+        case "Interrupt" if payload.reason == "stop":
+            return events.TurnEnded("aborted", _BY_ESC)
+        case "Interrupt":
             return payload.ending("aborted")
         # It follows Esc by a minute. On another machine without the mod, that is the only sign.
         case "Notification" if payload.notification_type == "idle_prompt":

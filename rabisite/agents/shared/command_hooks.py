@@ -23,6 +23,7 @@ class Payload(wire.Wire, frozen=True, rename=None):
     agent_id: str = ""  # of a subagent
     prompt: str = ""
     error: str = ""
+    reason: str = ""
     last_assistant_message: str | None = None
     notification_type: str = ""
     tool_name: str = ""

@@ -172,8 +172,12 @@ class LocalAgent(Agent):
         """For `rabisite doctor`: what keeps its terminals from listening. `program` is empty if none is installed."""
         return ()
 
+    def is_paused(self, session: LocalSession) -> bool:
+        """Its terminal listens, but lets no plugin begin a turn for now."""
+        return False
+
     def why_not_listening(self, session: LocalSession) -> str:
-        """For its user, when its terminal should have run `rabisite listen`."""
+        """For its user, when its terminal is paused or has not run `rabisite listen`."""
         return ""
 
     def can_wake(self, session: LocalSession) -> bool:

@@ -203,7 +203,11 @@ class Session(models.Model):
             return self.agent.wakes_over_connection
         if self.reported == self.State.ENDED:
             return False
-        return self.is_run_by_site or self.where.is_listening or self.agent.can_wake(self.local)
+        if self.is_run_by_site:
+            return True
+        if self.where.is_listening:
+            return not self.agent.is_paused(self.local)
+        return self.agent.can_wake(self.local)
 
     @property
     def can_be_steered(self) -> bool:
