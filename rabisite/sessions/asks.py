@@ -92,9 +92,12 @@ def of_questions(given: Any, original: Any = None) -> AgentAsk:
 
 
 def within_limit(ask: AgentAsk) -> AgentAsk:
-    if len(wire.dump(ask)) > SIZE_LIMIT:
-        return AgentAsk(ask.kind, ask.tool[:100], is_partial=True)
-    return ask
+    if len(wire.dump(ask)) <= SIZE_LIMIT:
+        return ask
+    original = ask.original  # A denial may need it to find the request.
+    if len(wire.dump(original)) > SIZE_LIMIT // 100:
+        original = None
+    return AgentAsk(ask.kind, ask.tool[:100], original=original, is_partial=True)
 
 
 def _as_text(value: Any) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from rabisite.manager import key_of, wire
@@ -52,8 +52,9 @@ def keep_only(session_id: str, asked: Mapping[str, AgentAsk], channel: str, now:
     kept = [note(session_id, name, ask, now, channel=channel).pk for name, ask in asked.items()]
     close(Request.objects.waiting_in(session_id).exclude(pk__in=kept), State.ELSEWHERE)
     # The agent still asks, so whatever closed these was wrong, or their answer never arrived.
-    listed = Request.objects.filter(pk__in=kept).exclude(state=State.OPEN)
-    move(listed.filter(changed_at__lt=now - _SENDING_TAKES), State.OPEN, reply="", verdict="")
+    on_its_way = Q(state__in=(State.SENDING, State.ANSWERED), changed_at__gte=now - _SENDING_TAKES)
+    closed = Request.objects.filter(pk__in=kept).exclude(state=State.OPEN)
+    move(closed.exclude(on_its_way), State.OPEN, reply="", verdict="")
 
 
 def close(rows: QuerySet[Request], state: str) -> None:
