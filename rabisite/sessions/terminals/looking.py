@@ -12,9 +12,10 @@ from django.utils import timezone
 
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions import events, hosts, local_agents, writer
+from rabisite.sessions import events, hosts, local_agents, requests, writer
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.models import Host, Request, Session
+from rabisite.sessions.sightings import Sighting
 from rabisite.sessions.terminals import corrections, discovery
 
 State = Session.State
@@ -54,13 +55,23 @@ async def _look(agent: LocalAgent, sessions: Sequence[Session], *, is_asking: bo
     for session, own, seen in zip(sessions, asked, await in_thread(agent.sight, given), strict=True):
         has_grown = seen.facts.size != session.where.transcript_size
         # An agent may know a subagent as another session, and would say that this one is working.
-        if not any(each.is_a_subagents for each in own):
-            await agent.confirm(session.local, seen, has_changed=has_grown or is_asking or not own)
+        if agent.lists_requests(session.local) or not any(each.is_a_subagents for each in own):
+            are_all_known = bool(own) and all(each.channel for each in own)
+            has_changed = has_grown or is_asking or not are_all_known
+            await agent.confirm(session.local, seen, has_changed=has_changed)
         is_left_open = bool(own) and session.reported != State.WAITING
-        has_new_request = bool(seen.asked) and (is_asking or not own)
+        has_new_request = (is_asking and bool(seen.asked)) or _lists_others(session, seen, own)
         now = timezone.now()
         if has_grown or is_left_open or has_new_request or corrections.is_news(session, seen, now):
             await db.write(corrections.apply, session, seen, now)
+
+
+def _lists_others(session: Session, seen: Sighting, own: list[Request]) -> bool:
+    """Whether the agent's own list of its requests differs from the rows."""
+    if seen.asked is None:
+        return False
+    listed = {requests.fingerprint_of(session.session_id, name) for name in seen.asked}
+    return listed != {each.fingerprint for each in own}
 
 
 def _terminals_here() -> QuerySet[Session]:
