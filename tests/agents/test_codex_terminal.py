@@ -3,6 +3,7 @@
 import re
 import threading
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -13,6 +14,12 @@ from tests.support.wire_server import Response
 
 pytestmark = [pytest.mark.clients, pytest.mark.browser]
 
+ASIDE = OwnTool("request_user_input_async", {"questions": [{"title": "Which fruit?", "options": ["Pears", "Plums"]}]})
+
+
+def is_running(*words):
+    return any(each.info["cmdline"] == list(words) for each in psutil.process_iter(["cmdline"]))
+
 
 def test_codexs_requests_are_answered_through_its_shared_server(desk_of):
     desk = desk_of(Codex)
@@ -21,11 +28,11 @@ def test_codexs_requests_are_answered_through_its_shared_server(desk_of):
     steps = OwnTool(
         "update_plan", {"plan": [{"step": "Dig", "status": "completed"}, {"step": "Plant", "status": "pending"}]}
     )
-    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: .git/patched\n+a line\n*** End Patch\nEOF"
+    patch = "*** Begin Patch\n*** Add File: .git/patched\n+a line\n*** End Patch"
     calls = (
         escalated("touch allowed"),
         escalated("touch denied"),
-        OwnTool("exec_command", {"cmd": patch}),
+        OwnTool("apply_patch", patch),
         escalated("touch typed"),
     )
     desk.prompt("Fill the orchard", steps, *calls, "Filled.")
@@ -37,7 +44,8 @@ def test_codexs_requests_are_answered_through_its_shared_server(desk_of):
     desk.row.get_by_label("Reason for denying").fill("Not that one.")
     desk.press("Deny")
     desk.hears("Not that one.")
-    expect(desk.row.locator(".arguments")).to_contain_text("+a line")
+    expect(desk.row.locator("[data-name=file_path]")).to_contain_text("patched")
+    expect(desk.row.locator("[data-name=patch]")).to_contain_text("+a line")
     desk.press("Allow")
     expect(desk.row.locator("[data-name=command]")).to_contain_text("touch typed")
     terminal.wait_for("$ touch typed")
@@ -46,19 +54,37 @@ def test_codexs_requests_are_answered_through_its_shared_server(desk_of):
     assert [desk.has_file(each) for each in ("allowed", "denied", ".git/patched", "typed")] == [True, False, True, True]
     expect(desk.row.locator(".work")).to_have_text(re.compile(r"To-dos\s*Plant\s*1/2"))
 
+    released = threading.Event()
+    desk.prompt("Ask me", ASIDE, held_until(released))
+    desk.row.get_by_label("Plums").check()
+    desk.press("Send answer")
+    released.set()
+    desk.hears('\\"answer\\": \\"Plums\\"')
+    desk.expect_state("Your turn")
+    desk.prompt("Once more", escalated("touch never"))
+    desk.expect_state("Blocked on you")
+    terminal.kill()
+    expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
+
 
 def test_codex_is_woken_and_stopped_through_its_shared_server(desk_of):
     desk = desk_of(Codex)
-    desk.open_after_a_turn(is_shared=True)
+    terminal = desk.open_after_a_turn(is_shared=True)
     never = threading.Event()
-    desk.reply("-Take your time.", held_until(never))
-    desk.hears("-Take your time.")
+    desk.reply("-Take your time.", OwnTool("exec_command", {"cmd": "sleep 4321"}), held_until(never))
+    until(lambda: is_running("sleep", "4321"))
+    desk.row.get_by_role("textbox", name="Reply").fill("Pears only.")
+    desk.press("Send now")
+    desk.hears("Pears only.")
     desk.press("Stop")
     desk.expect_state("Your turn")
+    until(lambda: not is_running("sleep", "4321"))
     never.set()
     desk.reply("After the stop.", Response({"error": {"message": "No credit"}}, 400))
     desk.expect_state("Turn failed")
     assert desk.times_heard("After the stop.") == 1
+    terminal.enter("/clear")
+    expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
 
 
 def test_codexs_question_and_plan_are_answered_and_its_session_ends_with_its_terminal(desk_of):

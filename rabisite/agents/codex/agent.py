@@ -4,7 +4,7 @@ from pathlib import Path, PureWindowsPath
 
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.agents.codex import facts, hooks, processes, rollouts, terminals, tokens
+from rabisite.agents.codex import facts, hooks, processes, rollouts, sightings, terminals, tokens
 from rabisite.agents.codex.settings import QUESTION_TOOL, SETTINGS
 from rabisite.agents.codex.transcripts import TRANSCRIPTS
 from rabisite.agents.shared import command_hooks, transcript_file
@@ -26,15 +26,19 @@ class Codex(LocalAgent):
     resume_command = ("codex", "resume")
     command_setting = CommandSetting("codex_command", "codex", _("Codex's command"))
     moves_transcripts = True  # It rewinds, archives and compresses them.
-    has_hidden_queue = True
+    has_hidden_queue = takes_pictures = steers_runs = True
 
     read_hook = staticmethod(hooks.read)
     hook_output = staticmethod(command_hooks.output_for)
     describe = staticmethod(processes.describe)
     home_of = staticmethod(rollouts.home_of)
     lists_requests = staticmethod(terminals.is_shared)
-    confirm = staticmethod(terminals.ask_server)
+    watched = staticmethod(sightings.watched)
+    confirm = staticmethod(sightings.ask_server)
+    slash_commands = staticmethod(terminals.slash_commands)
     can_wake = staticmethod(terminals.takes_messages)
+    can_steer = staticmethod(terminals.is_shared)
+    wakes_with_pictures = staticmethod(terminals.is_shared)
     can_stop = staticmethod(terminals.is_shared)
     wake = staticmethod(terminals.wake)
     answer = staticmethod(terminals.answer)
@@ -59,7 +63,7 @@ class Codex(LocalAgent):
 
     def sight(self, sessions: Sequence[LocalSession]) -> list[Sighting]:
         holders = cache(processes.holders)
-        return [terminals.sight(each, holders) for each in sessions]
+        return [sightings.sight(each, holders) for each in sessions]
 
     def wakes_by_queue(self, session: LocalSession) -> bool:
         return not terminals.is_shared(session)

@@ -1,29 +1,37 @@
 """What the two ends of Codex's transcript say of a session. What is not understood is skipped."""
 
 import contextlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from rabisite.agents.codex import history, rollouts
-from rabisite.agents.codex.tool_calls import CALLS, RESULTS, arguments_of
+from rabisite.agents.codex import history, questions, rollouts, scripts
+from rabisite.agents.codex.scripts import SCRIPT_TOOL
+from rabisite.agents.codex.tool_calls import CALLS, RESULTS, arguments_of, result_in
 from rabisite.agents.codex.transcripts import TRANSCRIPTS
 from rabisite.agents.shared import transcript_bytes, transcript_file
 from rabisite.agents.shared.prompts import title_in
-from rabisite.agents.shared.records import object_at, text_at, time_of
+from rabisite.agents.shared.records import blocks_in, object_at, text_at, text_of, time_of
 from rabisite.agents.shared.transcript_bytes import MIB, Transcript
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
+from rabisite.sessions.asks import AgentQuestion
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.sightings import TranscriptFacts, TurnEnd
 
+NAMES = "session_index.jsonl"
+# The kinds of items that show the model at work. The server and the transcript differ in their case.
+WORK = ("commandexecution", "filechange", "mcptoolcall")
+
 _REACH = MIB // 2
+_TODO_TOOL = "update_plan"
 
 
 @dataclass
 class CodexFacts(TranscriptFacts):
     has_turn: bool = False
-    open_calls: dict[str, Json] = field(default_factory=dict)  # that have no result yet, by id
+    has_subagents_at_work: bool = False
+    questions: tuple[AgentQuestion, ...] = ()  # that were asked without holding up the turn, and are still open
 
 
 def of(transcript: str) -> CodexFacts:
@@ -35,7 +43,7 @@ def of(transcript: str) -> CodexFacts:
 
 def names_in(home: Path) -> dict[str, str]:
     """By session."""
-    index = home / "session_index.jsonl"
+    index = home / NAMES
     with contextlib.suppress(OSError, AgentError):
         return _names(index, index.stat().st_size)
     return {}
@@ -58,26 +66,85 @@ def read(path: str) -> CodexFacts:
 
 
 def _read_end(transcript: Transcript, facts: CodexFacts) -> None:
-    finished: set[str] = set()
-    is_in_last_turn = True
-    for record in transcript.last_records(_REACH):
-        payload = object_at(record, "payload")
+    records = list(transcript.last_records(_REACH))
+    payloads = [object_at(each, "payload") for each in records]
+    facts.cwd = next(filter(None, map(_folder_in, records)), facts.cwd)
+    facts.todos = _todos_in(payloads)
+    _note_subagents(payloads, facts)
+    items = []  # of the last turn
+    for record, payload in zip(records, payloads, strict=True):
         kind = text_at(payload, "type")
-        if payload.get("name") == "update_plan" and facts.todos is None:
-            facts.todos = todos.from_items(arguments_of(payload).get("plan"))
-        if not is_in_last_turn:
-            continue
         facts.has_turn = facts.has_turn or kind in ("task_started", "task_complete", "turn_aborted", *CALLS)
         if kind == "task_started":
-            is_in_last_turn, facts.turn_began_at = False, time_of(record)
-        elif kind in ("task_complete", "turn_aborted") and facts.turn_end is None:
+            facts.turn_began_at = time_of(record)
+            break
+        if kind in ("task_complete", "turn_aborted") and facts.turn_end is None:
             _note_end(record, facts)
-        elif kind in RESULTS:
-            finished.add(text_at(payload, "call_id"))
-        elif kind in CALLS and facts.turn_end is None and text_at(payload, "call_id") not in finished:
-            facts.open_calls[text_at(payload, "call_id")] = payload
-        elif kind == "item_completed" and text_at(payload.get("item"), "type") == "Plan":
-            facts.proposed_plan = facts.proposed_plan or text_at(payload["item"], "text")
+        elif kind == "item_completed":
+            items.append(object_at(payload, "item"))
+    facts.proposed_plan = next((text_at(each, "text") for each in items if each.get("type") == "Plan"), "")
+    facts.questions = _open_questions(items, facts.turn_end)
+    # Neither a compaction nor a review ends with last words of its own.
+    if any(each.get("type") in ("ContextCompaction", "ExitedReviewMode") for each in items):
+        facts.last_words = facts.last_words or next(filter(None, map(_reply_in, payloads)), "")
+
+
+def _folder_in(record: Json) -> str:
+    match record:
+        case {"type": "turn_context", "payload": {"cwd": str(cwd)}}:
+            return cwd
+        case {"payload": {"type": "thread_settings_applied", "thread_settings": {"cwd": str(cwd)}}}:  # also at a resume
+            return cwd
+    return ""
+
+
+def _reply_in(payload: Json) -> str:
+    item = object_at(payload, "item")
+    if item.get("type") != "AgentMessage":
+        return ""
+    return "".join(text_at(each, "text") for each in blocks_in(item.get("content")))
+
+
+def _todos_in(payloads: list[Json]) -> todos.Stored | None:
+    """None if the latest list cannot be read here. The hook has brought it then."""
+    failed = set()
+    for payload in payloads:
+        if payload.get("type") in RESULTS and result_in(payload).is_error:
+            failed.add(text_at(payload, "call_id"))
+        elif payload.get("name") == _TODO_TOOL:
+            return todos.from_items(arguments_of(payload).get("plan"))
+        elif payload.get("name") == SCRIPT_TOOL and f"tools.{_TODO_TOOL}(" in text_at(payload, "input"):
+            given = dict(scripts.calls_in(payload["input"])).get(_TODO_TOOL)
+            if not isinstance(given, dict) or text_at(payload, "call_id") in failed:
+                return None
+            return todos.from_items(given.get("plan"))
+    return None
+
+
+def _note_subagents(payloads: list[Json], facts: CodexFacts) -> None:
+    latest: dict[str, str] = {}
+    for payload in payloads:
+        match payload.get("item"):
+            case {"type": "SubAgentActivity", "agent_thread_id": str(thread_id), "kind": str(kind)}:
+                latest.setdefault(thread_id, kind)
+    facts.has_subagents_at_work = any(each not in ("completed", "interrupted") for each in latest.values())
+
+
+def _open_questions(items: list[Json], end: TurnEnd | None) -> tuple[AgentQuestion, ...]:
+    """A message of the user's closes them. So does the turn's end, unless the model had stopped working for them."""
+    if end and end.kind != "completed":
+        return ()
+    answered: set[str] = set()
+    found: tuple[AgentQuestion, ...] = ()
+    for item in items:
+        kind = text_at(item, "type")
+        if kind == "UserMessage" and (answers := questions.answers_in(text_of(item.get("content")))):
+            answered.update(answers)
+        elif kind == "UserMessage" or (end and kind.lower() in WORK):
+            break
+        elif kind == "AgentMessage":
+            found = questions.listed_in(item) + found
+    return tuple(each for each in found if each.id not in answered)
 
 
 def _note_end(record: Json, facts: TranscriptFacts) -> None:

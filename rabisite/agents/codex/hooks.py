@@ -1,5 +1,10 @@
 """Codex's hooks as the site's events. Pure."""
 
+from pathlib import Path, PureWindowsPath
+
+from msgspec.structs import replace
+
+from rabisite.agents.codex import rollouts
 from rabisite.agents.codex.settings import QUESTION_TOOL
 from rabisite.agents.codex.transcripts import typed_in
 from rabisite.agents.shared import command_hooks
@@ -11,9 +16,14 @@ from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
 
 
 def read(given: Json, surface: str) -> HookCall | HookOutput:
-    if payload := Payload.of(given):
-        return payload.as_call(_event_in(payload))
-    return HookOutput()
+    payload = Payload.of(given)
+    if payload is None:
+        return HookOutput()
+    # A review's hooks name the session, and only their transcript shows that they are a subagent's.
+    writer = rollouts.session_of(Path(PureWindowsPath(payload.transcript_path).name))
+    if writer not in ("", payload.session_id):
+        payload = replace(payload, agent_id=payload.agent_id or writer)
+    return payload.as_call(_event_in(payload))
 
 
 def _event_in(payload: Payload) -> events.Event | ToolEnded | None:

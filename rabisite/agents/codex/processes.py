@@ -15,13 +15,16 @@ from rabisite.sessions.errors import AgentError, Fault
 
 _QUEUE_SECONDS = 20
 _HEADLESS = {"exec", "e", "review"}
+_NO_TERMINAL = {"app-server", "queue", *_HEADLESS}
+_ANY_FOLDER = {"resume", "fork", "agents", "-C", "--cd"}  # A terminal with these may show a session of another folder.
+_HELPERS = ("codex-code-mode", "codex-exec-server", "codex-linux-sandbox", "codex-execve", "codex-command-runner")
 
 
 def describe(process: psutil.Process, cwd: str) -> Known:
     known, words = processes.describe(process), process.cmdline()[1:]
     if "--managed-daemon" in words:
         # The server does not say which terminal has a session, and keeps it for a minute after that has gone.
-        known |= {"isShared": hasattr(socket, "AF_UNIX"), "terminals": _terminals_in(cwd)}
+        known |= {"isShared": hasattr(socket, "AF_UNIX"), "terminals": terminals_for(cwd)}
     return known | {"takesMessages": _is_codex(process) and not _HEADLESS.intersection(words)}
 
 
@@ -34,9 +37,31 @@ def holders() -> dict[str, psutil.Process]:
     return found
 
 
+def terminals_for(cwd: str) -> list[Known]:
+    """Those that may show a session of this folder."""
+    found = []
+    for process in _every():
+        with contextlib.suppress(*processes.UNSEEN):
+            is_here = paths.workspace_identity(process.cwd()) == paths.workspace_identity(cwd)
+            if _is_a_terminal(process) and (is_here or _ANY_FOLDER.intersection(process.cmdline()[1:])):
+                found.append(processes.describe(process))
+    return found
+
+
+def living_terminals(known: Known) -> list[Known]:
+    return [each for each in known.get("terminals", []) if processes.find(each)]
+
+
 def has_lost_its_terminal(known: Known) -> bool:
-    terminals = known.get("terminals", [])
-    return bool(terminals) and not any(map(processes.find, terminals))
+    return bool(known.get("terminals")) and not living_terminals(known)
+
+
+def is_a_terminal_with(known: Known, file_names: set[str]) -> bool:
+    """Whether it is a terminal that has one of these files open."""
+    with contextlib.suppress(*processes.UNSEEN):
+        if (process := processes.find(known)) and _is_a_terminal(process):
+            return any(Path(each.path).name in file_names for each in process.open_files())
+    return False
 
 
 def is_running_command(known: Known, command: str) -> bool:
@@ -72,14 +97,10 @@ def queue(known: Known, home: Path, session_id: str, text: str) -> None:
         raise AgentError(Fault.REFUSED, done.stderr.decode(errors="replace").strip()[-200:])
 
 
-def _terminals_in(cwd: str) -> list[Known]:
-    found = []
-    for process in _every():
-        with contextlib.suppress(*processes.UNSEEN):
-            is_here = paths.workspace_identity(process.cwd()) == paths.workspace_identity(cwd)
-            if is_here and not {"app-server", "queue", *_HEADLESS}.intersection(process.cmdline()[1:]):
-                found.append(processes.describe(process))
-    return found
+def _is_a_terminal(process: psutil.Process) -> bool:
+    program, *words = process.cmdline() or [""]
+    # The sandbox's helper is Codex itself, started under another name.
+    return not (Path(program).name.startswith(_HELPERS) or _NO_TERMINAL.intersection(words))
 
 
 def _every() -> list[psutil.Process]:

@@ -4,13 +4,21 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from rabisite.agents.codex.tool_calls import arguments_of
-from rabisite.agents.shared.records import text_at
+from msgspec.structs import replace
+
+from rabisite.agents.shared import mcp_forms
+from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.manager import key_of
 from rabisite.runtime.strings import Json
 from rabisite.sessions import asks
-from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
-from rabisite.sessions.sightings import TranscriptFacts
+from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice, Argument
+
+QUESTION = "item/tool/requestUserInput"
+COMMAND = "item/commandExecution/requestApproval"
+EDIT = "item/fileChange/requestApproval"
+ACCESS = "item/permissions/requestApproval"
+MCP = "mcpServer/elicitation/request"
+FOR_A_PERSON = (QUESTION, COMMAND, EDIT, ACCESS, MCP)
 
 # Bookkeeping, or drawn in another place.
 _NOT_ARGUMENTS = {
@@ -18,56 +26,106 @@ _NOT_ARGUMENTS = {
     *("commandActions", "availableDecisions", "proposedExecpolicyAmendment", "proposedNetworkPolicyAmendments"),
 }
 _FOR_THE_SESSION = AlwaysChoice("session", "acceptForSession")
+_WHOLE_FILES = {"add": ("Add", "+"), "delete": ("Delete", "-")}
+
+Changes = Mapping[str, list[Json]]  # of each edit under way, by its item's id
 
 
 def name_of(request: Json) -> str:
     return key_of(request["id"], request["params"].get("turnId"), request["params"].get("itemId"))
 
 
-def ask_of(request: Json, open_calls: Mapping[str, Json]) -> AgentAsk:
-    params, original = request["params"], {"name": name_of(request)}
-    shown = {name: value for name, value in params.items() if name not in _NOT_ARGUMENTS and value is not None}
-    reason = text_at(params, "reason")
-    match request["method"]:
-        case "item/tool/requestUserInput":
-            return asks.of_questions(params.get("questions"), original)
-        case "item/commandExecution/requestApproval":
-            choices = tuple(filter(None, map(_choice, params.get("availableDecisions") or ())))
-            return AgentAsk("permission", "Bash", reason, asks.arguments_of(shown), choices=choices, original=original)
-        case "item/fileChange/requestApproval":
-            # The request names only the call. The patch is in the transcript.
-            patch = arguments_of(open_calls.get(text_at(params, "itemId"), {}))
-            return AgentAsk(
-                "permission",
-                "apply_patch",
-                reason,
-                asks.arguments_of(patch | shown),
-                choices=(_FOR_THE_SESSION,),
-                original=original,
-                is_partial=not patch,
-            )
-    return AgentAsk("permission", reason=reason, arguments=asks.arguments_of(shown), is_partial=True)
+def changes_in(items: Any) -> dict[str, list[Json]]:
+    edits = (each for each in blocks_in(items) if each.get("type") == "fileChange")
+    return {text_at(each, "id"): blocks_in(each.get("changes")) for each in edits}
 
 
-def result_for(ask: AgentAsk, answer: AgentAnswer) -> Json:
-    if ask.kind == "question":
+def ask_of(request: Json, changes: Changes) -> AgentAsk:
+    params, method = request["params"], request["method"]
+    reason, shown = text_at(params, "reason"), asks.arguments_of(_shown(params))
+    if method == QUESTION:
+        ask = asks.of_questions(params.get("questions"))
+    elif method == COMMAND:
+        choices = tuple(filter(None, map(_choice, params.get("availableDecisions") or ())))
+        ask = AgentAsk("permission", "Bash", reason, shown, choices=choices)
+    elif method == EDIT:  # The request names only the item that has the patch.
+        edited = changes.get(text_at(params, "itemId"), [])
+        arguments = tuple(argument for each in edited for argument in _arguments_of_change(each)) + shown
+        ask = AgentAsk("permission", "apply_patch", reason, arguments, choices=(_FOR_THE_SESSION,))
+        ask = replace(ask, is_partial=not edited)
+    elif method == ACCESS:
+        ask = AgentAsk("permission", "request_permissions", reason, shown, choices=(_FOR_THE_SESSION,))
+    else:
+        ask = _ask_of_a_server(params)
+    return replace(asks.within_limit(ask), original={"name": name_of(request)})
+
+
+def result_for(request: Json, ask: AgentAsk, answer: AgentAnswer) -> Json:
+    params, method = request["params"], request["method"]
+    choice = None
+    if answer.choice is not None:
+        choice = ask.choices[answer.choice]
+    if method == MCP:
+        result = mcp_forms.result_for(_ask_of_a_server(params), answer)
+        if choice:
+            result["_meta"] = {"persist": choice.value}
+        return result
+    if answer.verdict == asks.DENY:
+        refusals: dict[str, Json] = {QUESTION: {"answers": {}}, ACCESS: {"permissions": {}, "scope": "turn"}}
+        return refusals.get(method, {"decision": "decline"})
+    if method == QUESTION:
         pairs = zip(ask.questions, answer.answers, strict=True)
         return {"answers": {question.id: {"answers": each.parts} for question, each in pairs}}
-    if answer.choice is not None:
-        return {"decision": ask.choices[answer.choice].value}
-    return {"decision": "accept" if answer.verdict == asks.ALLOW else "decline"}
+    if method == ACCESS:
+        return {"permissions": params["permissions"], "scope": "session" if choice else "turn"}
+    return {"decision": choice.value if choice else "accept"}
 
 
-def proposed_plan(facts: TranscriptFacts) -> dict[str, AgentAsk]:
-    """In plan mode a turn ends with the plan, and the terminal then asks whether to carry it out."""
-    if not (facts.proposed_plan and facts.turn_end and facts.turn_end.kind == "completed"):
-        return {}
-    name = key_of("plan", facts.turn_end.at)
-    return {name: AgentAsk("review", plan=facts.proposed_plan.rstrip("\n"), original={"name": name})}
+def grants_for(request: Json, changes: Changes) -> list[str]:
+    """Names for all that "allow for this session" would cover, as Codex itself understands that."""
+    params, method = request["params"], request["method"]
+    if method == EDIT:
+        paths = [path for each in changes.get(text_at(params, "itemId"), []) for path in _paths_of(each)]
+        return [key_of(method, each, params.get("grantRoot")) for each in paths]
+    if method == MCP:
+        tool = text_at(params.get("_meta"), "tool_name") or params.get("message")
+        return [key_of(method, params.get("serverName"), tool)]
+    if host := params.get("networkApprovalContext"):
+        return [key_of(method, host)]
+    return [key_of(method, _shown(params))]
 
 
-def as_input(text: str) -> list[Json]:
-    return [{"type": "text", "text": text}]
+def _shown(params: Json) -> Json:
+    return {name: value for name, value in params.items() if name not in _NOT_ARGUMENTS and value is not None}
+
+
+def _paths_of(change: Json) -> list[str]:
+    return list(filter(None, [text_at(change, "path"), text_at(change.get("kind"), "move_path")]))
+
+
+def _arguments_of_change(change: Json) -> tuple[Argument, Argument]:
+    patch = text_at(change, "diff")
+    # A file that is added or deleted comes as its plain content.
+    if whole := _WHOLE_FILES.get(text_at(change.get("kind"), "type")):
+        verb, sign = whole
+        patch = "".join([f"*** {verb} File\n", *(sign + each for each in patch.splitlines(keepends=True))])
+    return Argument("file_path", " → ".join(_paths_of(change))), Argument("patch", patch)
+
+
+def _ask_of_a_server(params: Json) -> AgentAsk:
+    """An MCP server's form. Codex asks whether to call an MCP tool with an empty one."""
+    server, about = text_at(params, "serverName"), object_at(params, "_meta")
+    message = text_at(params, "message") or text_at(params, "description")
+    ask = mcp_forms.ask_of(server, message, params.get("requestedSchema"), text_at(params, "url"))
+    if ask.kind != "permission" or "codex_approval_kind" not in about:
+        return ask
+    tool = f"{server} {text_at(about, 'tool_name')}".strip()
+    lasting = (AlwaysChoice("session", "session"), AlwaysChoice("rule", "always", tool, "user"))
+    offered = about.get("persist")
+    if not isinstance(offered, list):
+        offered = [offered]
+    choices = tuple(each for each in lasting if each.value in offered)
+    return replace(ask, arguments=ask.arguments + asks.arguments_of(object_at(about, "tool_params")), choices=choices)
 
 
 def _choice(decision: Any) -> AlwaysChoice | None:

@@ -4,12 +4,15 @@ A rewind or a fork starts a new file, whose first line names the part of an olde
 Codex also moves files to `archived_sessions/`, and compresses old ones.
 """
 
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 COMPRESSED = ".zst"
+LOCKS = "thread-writer-locks"  # It has a file for each session or subagent that a process has loaded.
 
+_SHOWN = "tui-thread-reference-capabilities"  # It has a file for each session that a terminal has shown.
 _FOLDERS = ("sessions", "archived_sessions")
 # After a rewind, the file's own id follows the session's.
 _NAME = re.compile(r"rollout-.*?(?P<session>[^_]{36})(?:_(?P<own>[^_]{36}))?\.jsonl(?:\.zst)?")
@@ -59,3 +62,16 @@ def present_place(file: Path) -> Path:
     if file.is_file() or not id_of(file):
         return file
     return find(file, id_of(file)) or file
+
+
+def changed_at(path: Path) -> float:
+    with contextlib.suppress(OSError):
+        return path.stat().st_mtime
+    return 0
+
+
+def locks_of_later_sessions(home: Path, session_id: str, since: float) -> set[str]:
+    """The names of those that terminals have loaded both after this one and after `since`."""
+    since = max(since, changed_at(home / LOCKS / f"{session_id}.lock"))
+    later = (each for each in (home / LOCKS).glob("*.lock") if changed_at(each) > since)
+    return {each.name for each in later if (home / _SHOWN / each.stem).exists()}

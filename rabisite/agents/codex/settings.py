@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from rabisite.agents.shared.hook_settings import BASIC_HOOKS, IN_BACKGROUND, Hook, HookSettings
+from rabisite.agents.shared.hook_settings import BASIC_HOOKS, IN_BACKGROUND, Hook, HookSettings, Switch
 from rabisite.agents.shared.records import object_at
 from rabisite.agents.shared.settings_file import Table
 
@@ -15,6 +15,7 @@ class CodexSettings(HookSettings):
     key, variable = "codex", "CODEX_HOME"
     servers_name = "mcp_servers"
     server_options = {"tool_timeout_sec": 660}  # above the longest wait for a decision; the default is 60
+    todo_switch = Switch(1, "tools", "update_plan", {"enabled": True})
     hooks = (
         *BASIC_HOOKS,
         Hook("Interrupt"),  # Codex allows this and SessionEnd no more than the usual 3 seconds.

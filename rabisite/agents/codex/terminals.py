@@ -1,27 +1,20 @@
-"""Seeing, answering, waking and stopping Codex in a terminal."""
+"""Answering, waking, steering and stopping Codex in a terminal."""
 
+import asyncio
 import contextlib
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
-import psutil
-
-from rabisite.agents.codex import facts, processes, requests, rollouts
-from rabisite.agents.codex.requests import as_input
+from rabisite.agents.codex import commands, processes, questions, requests, rollouts, stopping
 from rabisite.agents.codex.server import CodexServer, visit
-from rabisite.clients.processes import UNSEEN, Known, find
+from rabisite.agents.codex.settings import SETTINGS
+from rabisite.agents.codex.threads import Thread, status_of
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions import asks
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.session import LocalSession
-from rabisite.sessions.sightings import Activity, Sighting
 from rabisite.sessions.states import State
-from rabisite.sessions.steering import Prompt
-
-_ACCEPTED = "Implement the plan."  # What Codex's own terminal sends.
-_ACTIVITIES = {"waiting": Activity.WAITING, "active": Activity.BUSY, "notLoaded": Activity.GONE}
+from rabisite.sessions.steering import Prompt, SlashCommand
 
 
 def is_shared(session: LocalSession) -> bool:
@@ -34,106 +27,93 @@ def takes_messages(session: LocalSession) -> bool:
     return bool(session.process.get("takesMessages") and rollouts.home_of(session.transcript)) and not is_paused
 
 
-def sight(session: LocalSession, holders: Callable[[], dict[str, psutil.Process]]) -> Sighting:
-    """From its files and processes alone."""
-    found, home = facts.of(session.transcript), rollouts.home_of(session.transcript)
-    seen, process = Sighting(found), session.process
-    if home:
-        seen.name = facts.names_in(home).get(session.session_id, "")
-    # No hook has reported it, or it was resumed while the site was down.
-    if home and (not process or session.status.reported == State.ENDED):
-        process = _holder_of(session, holders())
-        seen.process = process or None
-    if not process:
-        seen.activity = Activity.GONE if home else None
-    elif not find(process) or (found.turn_end and processes.has_lost_its_terminal(process)):
-        seen.activity = Activity.GONE
-    elif found.turn_end:
-        seen.asked, seen.since = requests.proposed_plan(found), found.turn_end.at
-        seen.activity = Activity.WAITING if seen.asked else Activity.IDLE
-        seen.can_be_answered = bool(process.get("isShared"))
-    elif found.has_turn:
-        seen.activity, seen.since = Activity.IN_TURN, found.turn_began_at
-        if session.asks and all(_has_begun(process, each) for each in session.asks):
-            seen.activity = Activity.BUSY
-    return seen
+def slash_commands(session: LocalSession) -> list[SlashCommand]:
+    home = rollouts.home_of(session.transcript) or SETTINGS.usual_home()
+    # A reply to a session that has ended makes it a run.
+    has_server = is_shared(session) or session.is_run_by_site or session.status.reported == State.ENDED
+    return commands.offered(home, asyncio.run(_skills(session, home)), has_server=has_server)
 
 
-async def ask_server(session: LocalSession, seen: Sighting, *, has_changed: bool) -> None:
-    """Only the shared server knows for certain whether a turn waits, and for what."""
-    session = replace(session, process=seen.process or session.process)
-    if not (is_shared(session) and seen.activity in (Activity.IN_TURN, Activity.BUSY)):
+async def wake(session: LocalSession, prompt: Prompt) -> None:
+    home = _home(session)
+    if not is_shared(session):
+        text = prompt.text
+        if prompt.command:
+            text = await in_thread(commands.as_message, prompt.command, home, await _skills(session, home))
+        await in_thread(processes.queue, session.process, home, session.session_id, text)
         return
-    with contextlib.suppress(AgentError):
-        async with _visit(session) as server:
-            if server.status == "waiting" and has_changed:
-                pending = await server.pending()
-                # The call may have been written only since the transcript was read.
-                calls = (await in_thread(facts.of, session.transcript)).open_calls
-                seen.asked = {requests.name_of(each): requests.ask_of(each, calls) for each in pending}
-                seen.can_be_answered = True
-            # The transcript says how a turn ended. During a stop's hook, the server still calls it active.
-            if server.status in _ACTIVITIES:
-                seen.activity, seen.is_certain = _ACTIVITIES[server.status], session.status.is_in_turn
+    async with visit(home) as server:
+        thread = server.thread(session.session_id)
+        if status_of(await thread.read()) not in stopping.IN_TURN:
+            await _make_sure_it_is_shown(thread, Fault.ASLEEP)
+            await thread.begin(prompt, home, session.cwd)
+        elif prompt.is_urgent and not prompt.command and (turn := await server.running_turn(thread)):
+            await thread.steer(prompt, turn["id"])
+        else:
+            raise AgentError(Fault.ASLEEP)
 
 
 async def answer(session: LocalSession, ask: AgentAsk, answer: AgentAnswer) -> None:
-    async with _visit(session) as server:
-        if ask.kind == "review":
-            await _answer_plan(server, answer)
+    if ask.tool == questions.TOOL and not is_shared(session):
+        await wake(session, Prompt(questions.reply_for(ask, answer)))
+        return
+    async with visit(_home(session)) as server:
+        thread = server.thread(session.session_id)
+        status = status_of(await thread.read())
+        if ask.kind != "review" and ask.tool != questions.TOOL:
+            await _answer_request(server, thread, status, ask, answer)
             return
-        same = [each for each in await server.pending() if requests.name_of(each) == ask.original["name"]]
-        if not same:
+        if status not in stopping.IN_TURN:
+            await _make_sure_it_is_shown(thread, Fault.ANSWERED)
+        if ask.kind != "review":
+            await thread.say(Prompt(questions.reply_for(ask, answer)))
+        elif status in stopping.IN_TURN:
             raise AgentError(Fault.ANSWERED)
-        if answer.text:  # A refusal has no place for a reason, so that joins the turn as the user's words.
-            await server.act("turn/steer", input=as_input(answer.text), expectedTurnId=same[0]["params"]["turnId"])
-        await server.respond(same[0], requests.result_for(ask, answer))
+        else:
+            await thread.answer_plan(answer)
 
 
 async def stop(session: LocalSession) -> None:
     if not is_shared(session):
         raise AgentError(Fault.UNANSWERABLE)
-    async with _visit(session) as server:
-        for turn in (await server.act("thread/turns/list", limit=1))["data"]:
-            if turn["status"] == "inProgress":
-                await server.act("turn/interrupt", turnId=turn["id"])
+    async with visit(_home(session)) as server:
+        await stopping.stop(server, server.thread(session.session_id))
 
 
-async def wake(session: LocalSession, prompt: Prompt) -> None:
-    text = prompt.text
-    if not is_shared(session):
-        await in_thread(processes.queue, session.process, _home(session), session.session_id, text)
-        return
-    async with _visit(session) as server:
-        if server.status not in ("idle", "systemError"):
-            raise AgentError(Fault.ASLEEP)
-        await server.act("turn/start", input=as_input(text))
+async def waiting_threads(thread: Thread, status: str) -> list[Thread]:
+    """The session's own, if that is its status, and those of its subagents."""
+    statuses = [(thread, status), *await thread.subagents()]
+    return [each for each, its_status in statuses if its_status == "waiting"]
 
 
-async def _answer_plan(server: CodexServer, given: AgentAnswer) -> None:
-    if server.status != "idle":
-        raise AgentError(Fault.ANSWERED)
-    if given.verdict == asks.DENY:
-        await server.act("turn/start", input=as_input(given.text))
-        return
-    settings = {"model": server.thread["model"], "reasoning_effort": server.thread.get("reasoningEffort")}
-    mode = {"mode": "default", "settings": settings | {"developer_instructions": None}}
-    await server.act("turn/start", input=as_input(_ACCEPTED), collaborationMode=mode)
+async def _answer_request(server: CodexServer, thread: Thread, status: str, ask: AgentAsk, given: AgentAnswer) -> None:
+    for waiting in await waiting_threads(thread, status):
+        for request in await server.pending(waiting):
+            if requests.name_of(request) != ask.original["name"]:
+                continue
+            # A refusal has no place for a reason, so that goes as the user's words. A subagent takes none.
+            if given.text:
+                await thread.say(Prompt(given.text))
+            await server.respond(request, requests.result_for(request, ask, given))
+            return
+    raise AgentError(Fault.ANSWERED)
 
 
-def _holder_of(session: LocalSession, holders: dict[str, psutil.Process]) -> Known:
-    with contextlib.suppress(*UNSEEN, KeyError):
-        return processes.describe(holders[Path(session.transcript).name], session.cwd)
-    return {}
+async def _make_sure_it_is_shown(thread: Thread, otherwise: Fault) -> None:
+    """After /clear the server would still run a turn in it, which no terminal shows."""
+    if status_of(await thread.read()) == "notLoaded":
+        raise AgentError(otherwise)
+    if not await thread.has_active_goal() and await stopping.release(thread):
+        raise AgentError(otherwise)
 
 
-def _has_begun(process: Known, ask: AgentAsk) -> bool:
-    commands = [each.text for each in ask.arguments if each.name == "command"]
-    return any(processes.is_running_command(process, each) for each in commands)
-
-
-def _visit(session: LocalSession) -> contextlib.AbstractAsyncContextManager[CodexServer]:
-    return visit(_home(session), session.session_id)
+async def _skills(session: LocalSession, home: Path) -> Sequence[SlashCommand]:
+    """A run lists its own. The shared server knows those of any folder."""
+    if not (session.is_run_by_site and session.slash_commands):
+        with contextlib.suppress(AgentError):
+            async with visit(home) as server:
+                return await server.thread(session.session_id).skills(session.cwd)
+    return session.slash_commands
 
 
 def _home(session: LocalSession) -> Path:

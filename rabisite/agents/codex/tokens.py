@@ -34,6 +34,7 @@ class _Payload(msgspec.Struct):
     cwd: str = ""
     source: Any = None
     forked_from_id: str | None = None
+    parent_thread_id: str | None = None
     history_base: Any = None
     model: str = ""
     info: _Info | None = None
@@ -83,6 +84,8 @@ class CodexReader(msgspec.Struct):
             match meta.source:
                 case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
                     self.session_id, self.is_a_subagents = parent, True
+                case {"subagent": _} if meta.parent_thread_id:  # such as a review
+                    self.session_id, self.is_a_subagents = meta.parent_thread_id, True
         self.ancestor = meta.forked_from_id or meta.id
 
     def _from_totals(self, row: _Line, info: _Info) -> UsedTokens | None:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from rabisite.agents.shared.records import object_in, text_at
+from rabisite.agents.shared.records import object_in, text_at, text_of
 from rabisite.runtime.strings import Json
 from rabisite.sessions.conversation import OUTPUT_LIMIT, CallResult
 
@@ -12,6 +12,7 @@ RESULTS = ("function_call_output", "custom_tool_call_output")
 
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:?) (-?\d+)$", re.MULTILINE)
 _OUTPUT = "\nOutput:\n"  # Above it, Codex writes its own notes on a command.
+_FAILED_INSIDE = re.compile(r'^\{"chunk_id":[^{}]{0,100}"exit_code":-?[1-9]', re.MULTILINE)
 _FAILURE = re.compile(r"aborted by user|unsupported (custom tool )?call|failed to parse|\w+( \w+)? (failed|rejected)")
 
 
@@ -21,7 +22,12 @@ def arguments_of(call: Json) -> Json:
     return object_in(text_at(call, "arguments").encode())
 
 
-def result_of(text: str) -> CallResult:
+def result_in(payload: Json) -> CallResult:
+    text = text_of(payload.get("output"))
+    if text.startswith(("Script completed", "Script failed")):
+        output = text.partition(_OUTPUT)[2].strip()
+        has_failed = text.startswith("Script failed") or bool(_FAILED_INSIDE.search(output))
+        return CallResult(has_failed, output[:OUTPUT_LIMIT])
     match text.startswith("{") and object_in(text.encode()):
         case {"answers": dict(answers)}:
             return CallResult(answers={key: _chosen(each) for key, each in answers.items()})

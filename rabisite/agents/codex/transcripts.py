@@ -5,7 +5,8 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from rabisite.agents.codex import history, tool_calls
+from rabisite.agents.codex import history, nested_calls, questions, tool_calls
+from rabisite.agents.codex.nested_calls import Unfolded
 from rabisite.agents.shared import prompts
 from rabisite.agents.shared.records import Said, blocks_in, from_the_site, object_at, text_at, text_of, texts_in
 from rabisite.agents.shared.transcript_bytes import Transcript
@@ -27,11 +28,18 @@ class CodexTranscripts(TranscriptFiles):
 
     def said_in(self, record: Json) -> Said | None:
         item = object_at(record, "payload")
+        if isinstance(nested := record.get("payload"), Unfolded):
+            return {"role": "assistant", "calls": nested.calls} if nested.calls else None
         match record.get("type"), item:
             case "response_item", {"type": "message", "role": "user"}:
                 return _prompt(item)
             case "response_item", {"type": "message", "role": "assistant", "content": content} if text_of(content):
                 return {"role": "assistant", "text": text_of(content)}
+            case "response_item", {"type": "function_call", "name": questions.TOOL}:
+                asked = questions.listed_in(tool_calls.arguments_of(item))
+                return {"role": "assistant", "text": questions.in_words(asked), "is_question": True}
+            case "event_msg", {"item": {"type": "EnteredReviewMode", "user_facing_hint": str(target)}}:
+                return {"role": "user", "text": f"/review {target}"}
             case "response_item", {"type": str(kind), "name": str(name)} if kind in tool_calls.CALLS:
                 call = ToolCall(name, text_at(item, "call_id"), tool_calls.arguments_of(item))
                 return {"role": "assistant", "calls": (call,)}
@@ -46,9 +54,14 @@ class CodexTranscripts(TranscriptFiles):
     def results_in(self, record: Json) -> Iterator[tuple[str, CallResult]]:
         match record:
             case {"type": "response_item", "payload": {"type": str(kind)} as item} if kind in tool_calls.RESULTS:
-                yield text_at(item, "call_id"), tool_calls.result_of(text_of(item.get("output")))
+                yield text_at(item, "call_id"), tool_calls.result_in(item)
+            case {"payload": Unfolded(calls)}:
+                yield from ((each.id, each.result) for each in calls if each.result)
 
     def standing(self, rows: Iterable[Row]) -> Iterator[Row]:
+        return nested_calls.unfolded(self._not_taken_back(rows))
+
+    def _not_taken_back(self, rows: Iterable[Row]) -> Iterator[Row]:
         """An older Codex writes how many turns were taken back. Today's starts a new file instead."""
         to_drop = 0
         for row in rows:
@@ -67,6 +80,8 @@ TRANSCRIPTS = CodexTranscripts()
 
 def typed_in(prompt: str) -> str:
     """Empty if the user typed none of it."""
+    if answers := questions.answers_in(prompt):
+        return "\n".join(answers.values())
     text = prompts.without(_PREAMBLE, prompt)
     if text.startswith(_EDITOR):
         return text.partition(_REQUEST)[2].strip()
@@ -85,7 +100,7 @@ def _prompt(item: Json) -> Said | None:
     images = tuple("image" for each in blocks_in(content) if each.get("type") == "input_image")
     if not ((text or images) and _has_the_users_words(item)):
         return None
-    return {"role": "user", "text": text, "files": images}
+    return {"role": "user", "text": text, "files": images, "is_aside": bool(questions.answers_in(text_of(content)))}
 
 
 def _has_the_users_words(item: Json) -> bool:
