@@ -60,7 +60,7 @@ def _by_the_manager(record: wire.Feedback) -> Delivery:
 
 def _in_words(message: Message, session: Session | None, now: datetime) -> tuple[str, str, tuple[str, ...]]:
     if message.is_uncertain(now) and message.command:
-        why = _("Look in the session whether it has run.")
+        why = _("Look in the session to see whether it has run.")
         return _("Unconfirmed"), f"{message.error} {why}", ("settle",)
     if message.is_uncertain(now):
         why = _("Look in the session for this id: %(id)s") % {"id": message.delivery_id}

@@ -107,7 +107,7 @@ def _check_length(text: str) -> None:
         raise ValidationError(message % {"limit": decisions.TEXT_LIMIT, "excess": excess})
 
 
-def uploads_in(request: HttpRequest) -> list[UploadedFile]:
+def uploads_in(request: HttpRequest) -> list["UploadedFile[bytes]"]:
     uploads = request.FILES.getlist("files")
     if not limits.are_kept_by([upload.size or 0 for upload in uploads]):
         raise ValidationError(_("Attach at most 8 files, of 10 MiB each and 25 MiB in all."))

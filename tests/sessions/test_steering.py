@@ -111,7 +111,7 @@ def test_a_command_in_doubt_is_left_to_the_user(row, busy):
     busy.answers |= {"command": lambda data: SILENCE, "trace": lambda data: {"place": "absent"}}
     end_turn(busy)
     row.reply("/compact")
-    row.outbox_says("Look in the session whether it has run.")
+    row.outbox_says("Look in the session to see whether it has run.")
     let_pass(60)
     assert heard(busy) == [("command", "/compact")]
 
