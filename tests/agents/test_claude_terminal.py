@@ -130,9 +130,14 @@ def test_claude_code_shows_its_to_dos_and_hears_each_reply_once_over_a_half_type
     assert [each.partition("\n")[0] for each in users_words(desk)[-2:]] == ["Yes, 种吧 <now>.", "Then water."]
 
     desk.row.locator("input[type=file]").set_input_files({"name": "a tree.png", "mimeType": "", "buffer": noise()})
-    desk.reply("Like this one.")
-    desk.hears("Like this one.")
-    assert desk.client.context.count('"type": "image"') == 1
+    asked_before = len(desk.client.requests)
+
+    def read_the_file():
+        return OwnTool("Read", {"file_path": re.findall(r"/[\w/.-]+/1-a-tree\.png", desk.client.context)[-1]})
+
+    desk.reply("Like this one.", read_the_file, "Seen.")
+    expect(desk.row.locator(".last-words")).to_contain_text("Seen.")
+    assert json.dumps(desk.client.requests[asked_before]).count('"type": "image"') == 1
     assert desk.times_heard("Like this one.") == 1
     desk.expect_state("Your turn")
     assert any(each.startswith("Like this one.") for each in desk.conversation(desk.listed()[0]["id"]))

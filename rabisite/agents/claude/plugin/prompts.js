@@ -3,6 +3,7 @@
 // A submitted prompt cannot be taken back, and Claude Code may keep it waiting. So each
 // is checked again at the moment when it enters the conversation.
 
+import { noteAttachments } from "./attachments.js";
 import { tell } from "./line.js";
 import { submitWithPictures } from "./pictures.js";
 
@@ -32,6 +33,7 @@ export function registerPrompts(on) {
 export async function submit($, prompt, sessionId) {
   const { text, deliveryId, pictures, isUrgent } = prompt;
   if (!isUrgent && (await mustWait($))) return ASLEEP;
+  noteAttachments(text);
   let work = () => $.prompt.submit({ text, asUser: true, wait: !isUrgent });
   if (pictures) work = () => submitWithPictures($, text, pictures);
   return begin($, { deliveryId, sessionId, mark: deliveryId }, work);

@@ -3,6 +3,7 @@
 // A mod has no Node, and reaches everything through `$`. Connect copies these files into
 // Claude Code's folder, and writes `settings.js` beside them.
 
+import { registerAttachments } from "./attachments.js";
 import { offerCommands } from "./commands.js";
 import { follow } from "./listener.js";
 import { registerPictures } from "./pictures.js";
@@ -16,6 +17,7 @@ export function register(on) {
   on("session.start", async ($, e, next) => {
     // A script must not wait for rabisite, and the site follows its own runs itself.
     if (!e.isInteractive) return next(e);
+    registerAttachments(on);
     registerPictures(on);
     registerPrompts(on);
     registerStop(on);
