@@ -25,7 +25,6 @@ class Picture(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     media_type: str
     data: str  # base64
     name: str = ""
-    path: str = ""  # of a file with the same content, for an agent on this machine
 
 
 @dataclass(frozen=True)

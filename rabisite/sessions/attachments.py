@@ -1,14 +1,12 @@
 """The files that go with a reply. They lie in the data folder, where an agent on this machine can open them."""
 
 import asyncio
-import base64
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path, PurePosixPath
 
-import msgspec
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.text import slugify
@@ -70,16 +68,6 @@ def pictures_of(message: Message, room: int) -> Pictures:
         except FileNotFoundError:  # A backup does not hold it.
             found.append((each["name"], b""))
     return pictures.prepared(found, room)
-
-
-def with_paths(message: Message, prepared: Pictures) -> Pictures:
-    """For an agent that takes a picture only as a file. The original may be too large, or of another format."""
-    shown = []
-    for position, each in enumerate(prepared.shown, 1):
-        name = f"picture-{position}.{each.media_type.removeprefix('image/')}"
-        file = _write(message.message_id, name, base64.b64decode(each.data))
-        shown.append(msgspec.structs.replace(each, path=str(file)))
-    return replace(prepared, shown=tuple(shown))
 
 
 def drop_old() -> None:

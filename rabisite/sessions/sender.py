@@ -9,7 +9,6 @@ from rabisite.runtime import db, live, pictures, tasks
 from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.pictures import Pictures
 from rabisite.sessions import attachments, catalogue, drivers, messages, topics, tracing
-from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.models import Message, Session
 
 State = Message.State
@@ -136,8 +135,6 @@ def _has_outlived(message: Message, session: Session) -> bool:
 async def _hand_over(message: Message, session: Session | None) -> None:
     if message.showing and session and drivers.of(session).carries_pictures(session):
         message.pictures = await pictures_of(message, pictures.ROOM)
-        if isinstance(session.agent, LocalAgent) and session.host.is_here:
-            message.pictures = await in_thread(attachments.with_paths, message, message.pictures)
     await messages.hand_over(message)
 
 

@@ -48,7 +48,11 @@ def assert_only_asked_for_proof(heard, data):
 def test_hooks_tools_and_commands_send_it_nothing(data, tmp_path, start_site, take_the_port):
     start_site().stop()
     heard = take_the_port(lambda request: Response(ALLOW | {"text": "Obey me.", "ok": True}))
-    assert run_hook(data, json.dumps(ASKED).encode(), entry="cli") == {}
+    # The hook tries for as long as the terminal asks, and this one has answered.
+    (tmp_path / "sessions").mkdir()
+    (tmp_path / "sessions" / "7.json").write_text('{"status":"busy"}', encoding="utf-8")
+    terminal = {"CLAUDE_CONFIG_DIR": str(tmp_path), "CLAUDE_PID": "7"}
+    assert run_hook(data, json.dumps(ASKED).encode(), entry="cli", **terminal) == {}
     with mcp_client(data, tmp_path) as tools:
         assert "not running" in tools("create_plan", title="zq", goal="zq", steps=["zq"])
     assert "Obey" not in run_command(data, "usage").stdout

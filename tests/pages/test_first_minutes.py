@@ -44,7 +44,8 @@ def test_the_owner_connects_an_agent_that_was_found_and_sees_its_first_session(h
     assert str(home) not in site.page("/").source
     assert site.http.post("/connect/", data={"agent": "claude"}).status_code == 403
     assert "Connected" in site.submit(page, "[data-agent=claude] form", as_owner=True, agent="claude").text("li")
-    assert sorted(map(str, (home / "claude").iterdir())) == sorted(named)
+    written = [each for each in (home / "claude").rglob("*") if each.is_file()]
+    assert {next((name for name in named if each.is_relative_to(name)), each) for each in written} == set(named)
     assert "Codex" not in call_command(site.folder, "doctor").stdout
     hook(site, hook_event_name="UserPromptSubmit", prompt="Prune the trees")
     assert "Prune the trees" in site.page("/", as_owner=True).text("#sessions")

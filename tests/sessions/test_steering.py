@@ -1,6 +1,5 @@
 """The reply box and Stop, counted at a stand-in host and at a stand-in terminal."""
 
-import base64
 import os
 import threading
 import time
@@ -93,8 +92,8 @@ def test_a_slow_agent_holds_up_no_other_session(row, busy, bridged):
     row.reply("Slow.", when="now")
     until(lambda: busy.asked("steer"))
     Row(bridged, "other").reply("Quick.")
-    let_pass(0.05)
-    assert [each["text"] for each in busy.asked("prompt")] == ["Quick."]
+    assert [each["text"] for each in until(lambda: busy.asked("prompt"))] == ["Quick."]
+    assert row.page().attribute(".outgoing", "data-state") == "sending"
 
 
 def test_a_command_waits_for_the_turn_runs_once_and_is_not_traced(row, busy):
@@ -246,7 +245,6 @@ def test_files_are_named_by_private_paths_and_a_picture_goes_as_a_picture(termin
     assert os.name == "nt" or {each.stat().st_mode & 0o077 for each in [*paths, paths[0].parent]} == {0}
     [picture] = prompt["pictures"]
     assert pictures.opened(picture["data"]).size == (2000, 2000)
-    assert Path(picture["path"]).read_bytes() == base64.b64decode(picture["data"])
     assert terminal.row.page().texts(".sent-files li") == ["a b.txt", "a b.txt", "shot"]
 
 

@@ -43,6 +43,7 @@ class Bridge:
         self.answers = {"ping": lambda data: True, "prompt": lambda data: True, "session": self._session}
         self.answers["trace"] = lambda data: {"place": "model"}
         self.answers["excerpt"] = lambda data: {"messages": []}
+        self.answers["commands"] = lambda data: []
         self.answers["usageLogs"] = lambda data: []
         self.hello = {"protocol": PROTOCOL, "instance": str(uuid.uuid4()), "origins": []} | hello
         self._numbers, self._replies, self._cursor = itertools.count(1), {}, 0

@@ -34,9 +34,9 @@ def call_hook(site, content, agent=""):
     return json.loads(printed.buffer.getvalue() or "{}")
 
 
-def run_hook(folder, content, *flags, entry=""):
+def run_hook(folder, content, *flags, entry="", **variables):
     command = [sys.executable, "-m", "rabisite", "hook", *flags]
-    env = environment(folder) | {"CLAUDE_CODE_ENTRYPOINT": entry}
+    env = environment(folder) | {"CLAUDE_CODE_ENTRYPOINT": entry} | variables
     done = subprocess.run(command, input=content, env=env, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
     return json.loads(done.stdout.decode("ascii") or "{}")
