@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.clients import Codex, OwnTool
 from tests.support.desk import CODEX_QUESTION, escalated, held_until
-from tests.support.waiting import until
+from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response
 
 pytestmark = [pytest.mark.clients, pytest.mark.browser]
@@ -58,6 +58,8 @@ def test_codexs_requests_are_answered_through_its_shared_server(desk_of):
     desk.prompt("Ask me", ASIDE, held_until(released))
     desk.row.get_by_label("Plums").check()
     desk.press("Send answer")
+    desk.expect_state("Working")
+    assert [each["state"] for each in quiet(desk.listed, 2.5)] == ["working"]
     released.set()
     desk.hears('\\"answer\\": \\"Plums\\"')
     desk.expect_state("Your turn")
@@ -83,6 +85,13 @@ def test_codex_is_woken_and_stopped_through_its_shared_server(desk_of):
     desk.reply("After the stop.", Response({"error": {"message": "No credit"}}, 400))
     desk.expect_state("Turn failed")
     assert desk.times_heard("After the stop.") == 1
+    desk.reply("Try again.", ASIDE, "Tell me.")
+    terminal.wait_for("Tell me.")
+    desk.row.get_by_label("Pears").check()
+    quiet(desk.listed)
+    desk.press("Send answer")
+    desk.hears('\\"answer\\": \\"Pears\\"')
+    desk.expect_state("Your turn")
     terminal.enter("/clear")
     expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
 
@@ -134,7 +143,7 @@ def test_codex_without_its_server_is_still_woken_and_keeps_a_reply_after_esc(des
     desk.reply("After Esc.")
     expect(desk.row.locator(".outgoing").last).to_contain_text("when it next stops or is prompted")
     desk.prompt("Go on", "Back again.")
-    expect(desk.row.locator(".last-words")).to_contain_text("Back again.")
+    desk.hears("After Esc.")
     assert desk.times_heard("After Esc.") == 1
     terminal.kill()
     expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)

@@ -1,7 +1,6 @@
 """Tasks on the real Claude Code, Codex, DSH and `dsh --profile acp`, with scripted models, followed in a browser."""
 
 import json
-import re
 import shlex
 import threading
 from pathlib import Path
@@ -64,9 +63,9 @@ def agents_of(site, client):
     return below & {each.pid for each in psutil.process_iter(["name"]) if each.info["name"] == client.name}
 
 
-def reply(row, text, button="Send"):
+def reply(row, text):
     row.get_by_role("textbox", name="Reply").fill(text)
-    row.get_by_role("button", name=button, exact=True).click()
+    row.get_by_role("button", name="Send", exact=True).click()
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex], ids=["claude", "codex"])
@@ -108,16 +107,24 @@ def test_a_started_session_is_answered_stopped_taken_over_and_resumed(kind, clie
     reply(row, r"\/clear is only a word")
     expect(row.locator("[data-name=command]")).to_contain_text("touch steered", timeout=60_000)
     expect(row.locator(".outgoing")).to_contain_text("Delivered")
-    reply(row, "And pears", button="Send now")
-    expect(row.locator(".outgoing").last).not_to_contain_text(re.compile("^Delivered|Queued|Sending"))
+    session_id = row.get_attribute("data-key").removeprefix("session:")
+    TaskDesk(site, client.workspace).reply(session_id, "And pears", when="now")  # A blocked row folds its box away.
+    expect(row.locator(".outgoing[data-state=handed]", has_text="And pears")).to_be_visible()
     row.get_by_role("button", name="Allow", exact=True).click()
     expect(row.locator(".last-words")).to_contain_text("Steered.")
     assert "And pears" in client.context
     assert agents_of(site, client) == agents
+    assert client.context.count("/clear is only a word") == 1
+    client.play("A summary.")
+    reply(row, "/compact")
+    until(lambda: not client.answers)
+    expect(row.locator(".outgoing").last).to_contain_text("Command run")
+    expect_state(row, "Your turn")
 
     row.get_by_text("Take over in a terminal").click()
-    *_, program, verb, session_id = shlex.split(row.locator(".resume").inner_text())
+    *_, program, verb, named = shlex.split(row.locator(".resume").inner_text())
     assert program == client.name
+    assert named == session_id
     until(lambda: not agents_of(site, client))
     terminal = client.open(verb, session_id)
     client.play("In the terminal.")
@@ -132,7 +139,7 @@ def test_a_started_session_is_answered_stopped_taken_over_and_resumed(kind, clie
     row.get_by_role("button", name="Stop", exact=True).click()
     expect_state(row, "Your turn")
     expect(row.locator(".agent-request")).to_have_count(0)
-    assert [client.context.count(each) for each in ("/clear is only a word", "Go on here", "Come back")] == [1, 1, 1]
+    assert [client.context.count(each) for each in ("Go on here", "Come back")] == [1, 1]
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex], ids=["claude", "codex"])

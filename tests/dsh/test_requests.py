@@ -73,6 +73,9 @@ def test_a_reply_waits_for_the_turn_which_can_be_stopped_and_todos_outlast_it(pa
     assert submit(pair, row_with(pair, its, ".outgoing"), ".outgoing", do="withdraw").status == 200
     submit(pair, row, ".reply", text="Do this instead.")
     assert submit(pair, row, ".row-actions", do="stop").status == 200
+    kept = row_with(pair, its, ".outgoing", "kept back")
+    assert pair.model.heard("Do this instead.") == []
+    submit(pair, kept, ".outgoing:has([value=again])", do="again")
     row_with(pair, its, ".last-words", "Done.")
     assert len(pair.model.heard("Do this instead.")) == 1
     assert pair.model.heard("Withdrawn words.") == []

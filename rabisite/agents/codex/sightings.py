@@ -46,7 +46,7 @@ def watched(session: LocalSession) -> Watched:
 
 def sight(session: LocalSession, holders: Holders) -> Sighting:
     """From its files and processes alone."""
-    found, home = facts.of(session.transcript), rollouts.home_of(session.transcript)
+    found, home = _without_answered(facts.of(session.transcript), session), rollouts.home_of(session.transcript)
     seen = Sighting(found)
     if found.turn_end:  # A resume writes its folder at once, and runs no hook before the next prompt.
         seen.cwd = cleaning.path(found.cwd)
@@ -92,6 +92,12 @@ async def ask_server(session: LocalSession, seen: Sighting, *, has_changed: bool
                 _shown_at.pop(session.session_id, None)
             elif found.turn_end:
                 _shown_at[session.session_id] = signs
+
+
+def _without_answered(found: CodexFacts, session: LocalSession) -> CodexFacts:
+    """An answer is in the transcript only once the model has finished what it is writing."""
+    answered = {question.id for ask in session.answered for question in ask.questions}
+    return replace(found, questions=tuple(each for each in found.questions if each.id not in answered))
 
 
 async def _ask_about(
@@ -143,9 +149,8 @@ async def _signs_of_leaving(session: LocalSession, home: Path, found: CodexFacts
 def _asked_in(found: CodexFacts) -> dict[str, AgentAsk]:
     """What the user answers with a message. In plan mode a turn ends with a plan, for the terminal to ask about."""
     asked = {}
-    if found.questions:  # The end of the turn closes the request, so one that outlasts it needs another name.
-        name = key_of(bool(found.turn_end), *(each.id for each in found.questions))
-        asked[name] = questions.ask_of(found.questions)
+    if found.questions:
+        asked[key_of(*(each.id for each in found.questions))] = questions.ask_of(found.questions)
     if found.proposed_plan and found.turn_end and found.turn_end.kind == "completed":
         asked[key_of("plan", found.turn_end.at)] = AgentAsk("review", plan=found.proposed_plan.rstrip("\n"))
     return asked

@@ -28,6 +28,9 @@ async def release(thread: Thread) -> bool:
     The server names no thread's clients, and keeps one that has none for a minute. But it ignores the settings of a
     resume while a thread has a client. Otherwise it closes the thread to load it anew, which with these must fail.
     """
+    # It never closes one whose last turn failed in this way, and each try would begin that minute anew.
+    if status_of(await thread.read()) == "systemError":
+        return False
     with contextlib.suppress(AgentError):
         await thread.act("thread/resume", excludeTurns=True, modelProvider=_NO_PROVIDER)
         return False

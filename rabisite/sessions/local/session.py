@@ -24,3 +24,5 @@ class LocalSession:
     run_settings: Json = field(default_factory=dict)
     is_run_by_site: bool = False
     asks: list[AgentAsk] = field(default_factory=list)  # its open requests. Only `sight` is given these.
+    # Its questions that `LocalAgent.answer` has answered. Only `sight` is given these.
+    answered: list[AgentAsk] = field(default_factory=list)

@@ -42,11 +42,12 @@ class Runner:
     def __init__(self, agent: LocalAgent, row: Session) -> None:
         self._agent, self._row = agent, row
         self._session = row.local  # The client fills it in.
+        self._session.is_run_by_site = True  # A new row does not say so yet.
         self._reporter = Reporter(row, self._session)
         self._client = agent.client(self._session, self._reporter)
         self._end = TurnEnded("interrupted")  # of the present turn, should the process go now
         self._given: _Given | None = None
-        self._is_leaving = False
+        self._is_leaving = self._is_closed = False
         self._has_news = asyncio.Event()  # It was given a prompt, or is to leave.
         self._must_stop = asyncio.Event()
 
@@ -120,6 +121,8 @@ class Runner:
             self._settle_given(AgentError(Fault.GONE))
             self._client.process.kill()
             await self._record_end()
+            if not self._is_closed:  # The site stops, and the client may still have requests open.
+                await self._client.close()
         await recording.check(self._session.session_id, self._session.cwd)
 
     async def _live(self) -> None:
@@ -135,6 +138,7 @@ class Runner:
         with contextlib.suppress(Error):
             await db.write(records.let_go, Run.objects.filter(pk=self._run.pk))
         await self._client.close()
+        self._is_closed = True
 
     async def _take_next_turn(self, patience: float) -> None:
         if not self._given:

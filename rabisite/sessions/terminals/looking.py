@@ -14,6 +14,7 @@ from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import events, hosts, local_agents, requests, writer
 from rabisite.sessions.local.agent import LocalAgent
+from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.models import Host, Request, Session
 from rabisite.sessions.sightings import Sighting
 from rabisite.sessions.terminals import corrections, discovery
@@ -46,12 +47,7 @@ async def look_at(sessions: Sequence[Session], *, is_asking: bool = False) -> No
 async def _look(agent: LocalAgent, sessions: Sequence[Session], *, is_asking: bool = False) -> None:
     if not sessions:
         return
-    waiting: list[Request] = await db.read(list, Request.objects.waiting())
-    asked = [[each for each in waiting if each.session_id == session.session_id] for session in sessions]
-    given = [
-        replace(session.local, asks=[each.agent_ask for each in own])
-        for session, own in zip(sessions, asked, strict=True)
-    ]
+    asked, given = await db.read(_with_their_requests, sessions)
     for session, own, seen in zip(sessions, asked, await in_thread(agent.sight, given), strict=True):
         has_grown = seen.facts.size != session.where.transcript_size
         # An agent may know a subagent as another session, and would say that this one is working.
@@ -64,6 +60,22 @@ async def _look(agent: LocalAgent, sessions: Sequence[Session], *, is_asking: bo
         now = timezone.now()
         if has_grown or is_left_open or has_new_request or corrections.is_news(session, seen, now):
             await db.write(corrections.apply, session, seen, now)
+
+
+def _with_their_requests(sessions: Sequence[Session]) -> tuple[list[list[Request]], list[LocalSession]]:
+    """The open requests of each, and each as its agent is given it."""
+    waiting = list(Request.objects.waiting())
+    answered: list[Request] = []
+    for batch in db.batches([each.session_id for each in sessions]):
+        questions = Request.objects.filter(session_id__in=batch, kind=Request.Kind.QUESTION)
+        answered += questions.filter(state=Request.State.ANSWERED, channel=requests.DIRECT)
+    asked, given = [], []
+    for session in sessions:
+        own = [each for each in waiting if each.session_id == session.session_id]
+        done = [each.agent_ask for each in answered if each.session_id == session.session_id]
+        asked.append(own)
+        given.append(replace(session.local, asks=[each.agent_ask for each in own], answered=done))
+    return asked, given
 
 
 def _lists_others(session: Session, seen: Sighting, own: list[Request]) -> bool:
