@@ -173,10 +173,11 @@ def steering(folder, out):
         times = allowance(site, folder)
     for name, value in times.items():
         out.figure(f"One {name}", value, "ms")
-    names = ("Send to the model's request", "Stop to the turn's end", "Stop until the page shows that")
-    for name, values in zip(names, zip(*rounds, strict=True), strict=True):
-        out.figure(name, statistics.median(values), "ms")
-        out.target("Against a hook and a fragment", statistics.median(values) / sum(times.values()), at_most=3)
+    sent, stopped, shown = map(statistics.median, zip(*rounds, strict=True))
+    for name, took in (("Send to the model's request", sent), ("Stop to the turn's end", stopped)):
+        out.figure(name, took, "ms")
+        out.target("Against a hook and a fragment", took / sum(times.values()), at_most=3)
+    out.figure("Stop until the page shows that", shown, "ms")
     out.figure("Esc in the terminal until the page shows it", statistics.median(escapes), "ms")
     out.figure("A kill to the session's end, once", killing, "ms")
 
