@@ -5,7 +5,7 @@
 import { DATA_DIR } from "./settings.js";
 
 // How a reply names a file. The site chooses the last two names, and neither can be `..`.
-const LISTED = /^- (.+)[\\/]attachments[\\/][0-9a-f]+[\\/]\d+-[^\\/]+$/gm;
+const LISTED = /^- (.+)[\\/]attachments[\\/][0-9a-f]+[\\/]\d+-[^\\/\n]+$/gm;
 
 const attached = new Set();
 
