@@ -97,9 +97,8 @@ def test_embedding_drops_the_chrome_and_is_carried_by_every_link(site, rabi):
     rabi.put("b", "s")
     page = site.connect(rabi).drawn("s", roleId="Mika", planId="a", embed=1, lang="ZH-cn", theme="Dark")
     assert (page.all(".top"), page.attribute("html", "data-theme")) == ([], "dark")
-    addresses = [
-        each.get("href") or each.get("hx-get") or each["hx-post"] for each in page.all("a, [hx-get], [hx-post]")
-    ]
+    links = page.all("a[href], [hx-get], [hx-post]")
+    addresses = [each.get("href") or each.get("hx-get") or each["hx-post"] for each in links]
     assert len(addresses) > 5
     assert [each for each in addresses if "embed=1&lang=zh-hans&theme=dark" not in each] == []
 

@@ -1,7 +1,6 @@
 """Data that cfbfd7f wrote, with feedback in every state of delivery, and the bridge that it installed."""
 
 import lzma
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from rabisite.access.callers import digest_of
 from rabisite.agents.dsh.install import copies
 from rabisite.sessions import connecting
-from tests.support import databases
+from tests.support import databases, tarballs
 from tests.support.agent import Agent
 from tests.support.commands import run_command
 from tests.support.hooked import Hooked
@@ -86,8 +85,7 @@ def test_its_bridge_is_replaced_when_the_site_starts(db, tmp_path):
     connecting.every()["dsh"].connect(tmp_path)
     folder = copies(tmp_path)[1]
     current = {file: file.read_bytes() for file in folder.rglob("*.js")}
-    with tarfile.open(STORED / "bridge.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+    tarballs.extract(STORED / "bridge.tar.xz", folder)
     (folder / "package.json").write_text('{"version": "0.1.0+earlier"}', encoding="utf-8")
     [said] = connecting.bring_up_to_date()
     assert "restart it" in said

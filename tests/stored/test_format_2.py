@@ -2,14 +2,13 @@
 
 import shutil
 import sqlite3
-import tarfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from rabisite.manager import key_of
-from tests.support import databases
+from tests.support import databases, tarballs
 from tests.support.commands import run_command
 from tests.support.rules import Rules
 from tests.support.served import ServedSite
@@ -31,8 +30,7 @@ STAGES = {
 
 def unpack(home):
     """The paths that git and the database hold are rewritten, since the test cannot have that folder."""
-    with tarfile.open(STORED / "home.tar.xz") as archive:
-        archive.extractall(home, filter="data")
+    tarballs.extract(STORED / "home.tar.xz", home)
     for pattern in ("orchard/.git/worktrees/*/gitdir", "data/worktrees/*/.git", "data/snapshots/*/objects/info/alt*"):
         for file in home.glob(pattern):
             file.write_bytes(file.read_bytes().replace(HOME.encode(), bytes(home)))
