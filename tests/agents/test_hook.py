@@ -95,7 +95,7 @@ def test_no_command_is_offered_for_a_folder_that_is_gone(its, plan):
     comment(its, "Too late.")
     its.hook("SessionEnd")
     assert "The folder is no longer there." in its.site.drawn(its.id).text("#asleep")
-    assert "cd " not in its.site.page("/session/", as_owner=True, sessionId=its.id).text()
+    assert "cd" not in its.site.page("/session/", as_owner=True, sessionId=its.id).text().split()
 
 
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop"])
