@@ -5,6 +5,6 @@ import tarfile
 
 def extract(tarball, folder):
     with tarfile.open(tarball) as archive:
-        # They are our own. Newer Pythons want a filter named, and Debian 12's takes none as an argument.
-        archive.extraction_filter = lambda member, _folder: member
+        # Debian 12's Python has no filters, and refuses `extractall(filter="data")`.
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(folder)

@@ -57,14 +57,11 @@ def until(probe, seconds=60):
     """The first true value of `probe`. The limit only ends a test that would hang; it measures nothing."""
     # A probe often draws a page, and takes the processor from what it waits for. A skipped pause costs nothing.
     deadline, pause, longest = time.monotonic() + seconds, *((0.3, 1) if _clocks else (0.02, 0.25))
-    while True:
-        began = time.monotonic()
-        if value := probe():
-            return value
+    while not (value := probe()):
         assert time.monotonic() < deadline, f"Still {value!r} after {seconds} s."
-        spent = 0 if _clocks else time.monotonic() - began
-        let_pass(max(pause, min(3 * spent, 0.6)))  # A costly probe rests longer.
+        let_pass(pause)
         pause = min(pause * 1.5, longest)
+    return value
 
 
 def quiet(count, seconds=0.8):
