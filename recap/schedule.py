@@ -21,6 +21,8 @@ _GATHER_SECONDS = 0.1
 # Pages could not report while the site, the host or the machine was down. They get this long to do so.
 _GRACE = timedelta(seconds=20)
 _LONG_AWAY = timedelta(minutes=30)
+# On the way to another session, or in a reload, one page says goodbye before the next says hello.
+_BETWEEN_PAGES = timedelta(seconds=2)
 _TIDY_EVERY = timedelta(minutes=10)
 _AFTER_RATE_LIMIT = timedelta(minutes=1)
 
@@ -56,6 +58,7 @@ def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
     kept = Sidecar.objects.in_bulk(opened, field_name="session_id")
     # Someone who moves between sessions still remembers them, and would leave a trail of recaps behind.
     is_anyone_here = any(each.lease_ends and max(each.lease_ends, trusted_from) > now for each in opened.values())
+    last_heard = max(each.seen_at for each in opened.values())
     for session_id, session in catalogue.among(opened.keys()).items():
         where = opened[session_id]
         if session.turns and session.ended_seq is None:
@@ -70,6 +73,8 @@ def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
         at = due_at(session, kept.get(session_id)) if where.has_left else None
         if at and is_anyone_here:
             at = max(at, where.seen_at + _LONG_AWAY)
+        elif at:
+            at = max(at, last_heard + _BETWEEN_PAGES)
         if at and at > now:
             found.times.append(at)
         elif at:

@@ -45,7 +45,7 @@ def test_three_turns_leave_return_and_the_card_is_there(pair, open_host):
     assert asked_for_recaps(pair.model) == []  # The user is looking.
     messages = len(pair.dsh.events(its, "user/message"))
     page.get_by_role("treeitem").get_by_text("Other work").click()
-    page.wait_for_timeout(2500)
+    page.wait_for_timeout(4000)
     assert asked_for_recaps(pair.model) == []  # They are only in another session.
     card = page.locator(".rabisite-recap")
     expect(card).to_have_count(0)

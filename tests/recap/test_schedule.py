@@ -65,7 +65,7 @@ def test_a_silent_page_brings_no_recap_and_does_not_outweigh_a_later_goodbye(ses
     presence.note("s", PresenceReport("a", 1, True), NOW)
     assert schedule.agenda(later(900), NOW).due == []
     presence.note("s", PresenceReport("b", 1, False), later(900))
-    assert schedule.agenda(later(901), NOW).due == [session]
+    assert schedule.agenda(later(902), NOW).due == [session]
 
 
 def test_a_focused_page_of_any_session_holds_back_recaps_for_half_an_hour(session):
@@ -73,10 +73,20 @@ def test_a_focused_page_of_any_session_holds_back_recaps_for_half_an_hour(sessio
     presence.note("another", PresenceReport("a", 2, True), NOW)
     assert schedule.agenda(later(1), NOW).due == []
     presence.note("another", PresenceReport("a", 3, False), later(2))
-    assert schedule.agenda(later(3), NOW).due == [session]
+    assert schedule.agenda(later(4), NOW).due == [session]
     presence.note("another", PresenceReport("a", 4, True), later(1790))
     assert schedule.agenda(later(1799), NOW).due == []
     assert schedule.agenda(later(1800), NOW).due == [session]
+
+
+def test_the_moment_between_leaving_one_page_and_opening_the_next_brings_no_recap(session):
+    presence.note("s", PresenceReport("a", 1, False), NOW)
+    between = schedule.agenda(later(1), NOW)
+    assert (between.due, between.times) == ([], [later(2)])
+    presence.note("another", PresenceReport("a", 2, True), later(1))
+    presence.note("another", PresenceReport("a", 3, False), later(20))
+    assert schedule.agenda(later(21), NOW).due == []  # Nor for the session before that one.
+    assert schedule.agenda(later(22), NOW).due == [session]
 
 
 def test_waking_up_or_a_returning_host_starts_that_wait():

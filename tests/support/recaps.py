@@ -4,7 +4,7 @@ import itertools
 import time
 
 from tests.support.agent import unique
-from tests.support.waiting import quiet, until
+from tests.support.waiting import let_pass, quiet, until
 
 API = "/api/dsh-session-recap"
 RECAP = "You are fixing the export. Next, run the tests."
@@ -51,4 +51,5 @@ class Desk:
         return [each for each in self.host.asked("model") if its in (None, each["sessionId"])]
 
     def settled(self, its=None):
+        let_pass(2)  # No recap starts this soon after a page has left.
         return quiet(lambda: len(self.calls(its)), 0.7)
