@@ -29,6 +29,7 @@ class Server:
             trust_env=False,
             verify=False,  # It speaks no TLS, and loading the certificates is slow.
             timeout=None,  # A prompt is answered when its turn ends.
+            limits=httpx.Limits(keepalive_expiry=2),  # It keeps an idle connection for 5 s, and no call may race that.
         )
 
     def arguments(self) -> list[str]:
