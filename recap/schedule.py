@@ -58,7 +58,7 @@ def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
     kept = Sidecar.objects.in_bulk(opened, field_name="session_id")
     # Someone who moves between sessions still remembers them, and would leave a trail of recaps behind.
     is_anyone_here = any(each.lease_ends and max(each.lease_ends, trusted_from) > now for each in opened.values())
-    last_heard = max(each.seen_at for each in opened.values())
+    last_report_at = max(each.seen_at for each in opened.values())
     for session_id, session in catalogue.among(opened.keys()).items():
         where = opened[session_id]
         if session.turns and session.ended_seq is None:
@@ -74,7 +74,7 @@ def agenda(now: datetime, trusted_from: datetime) -> PresenceChanges:
         if at and is_anyone_here:
             at = max(at, where.seen_at + _LONG_AWAY)
         elif at:
-            at = max(at, last_heard + _BETWEEN_PAGES)
+            at = max(at, last_report_at + _BETWEEN_PAGES)
         if at and at > now:
             found.times.append(at)
         elif at:

@@ -71,9 +71,9 @@ def test_a_silent_page_brings_no_recap_and_does_not_outweigh_a_later_goodbye(ses
 def test_a_focused_page_of_any_session_holds_back_recaps_for_half_an_hour(session):
     presence.note("s", PresenceReport("a", 1, False), NOW)
     presence.note("another", PresenceReport("a", 2, True), NOW)
-    assert schedule.agenda(later(1), NOW).due == []
-    presence.note("another", PresenceReport("a", 3, False), later(2))
-    assert schedule.agenda(later(4), NOW).due == [session]
+    assert schedule.agenda(later(10), NOW).due == []
+    presence.note("another", PresenceReport("a", 3, False), later(11))
+    assert schedule.agenda(later(13), NOW).due == [session]
     presence.note("another", PresenceReport("a", 4, True), later(1790))
     assert schedule.agenda(later(1799), NOW).due == []
     assert schedule.agenda(later(1800), NOW).due == [session]

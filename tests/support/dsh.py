@@ -51,7 +51,8 @@ class Dsh:
         self.origin = self.link.partition("/?")[0]
         self.port = int(self.origin.rpartition(":")[2])
         # Node closes a connection that has been idle for 5 s, which is just when httpx would last use it again.
-        self.http = httpx.Client(base_url=self.origin, timeout=120, limits=httpx.Limits(keepalive_expiry=2))
+        limits = httpx.Limits(max_connections=100, max_keepalive_connections=20, keepalive_expiry=2)
+        self.http = httpx.Client(base_url=self.origin, timeout=120, limits=limits)
         assert self.http.get(self.link).status_code == 303
         self.workspace_id = self.call("workspace/create", path=str(self.workspace))["workspace"]["workspaceId"]
         return self

@@ -29,7 +29,8 @@ class Server:
             trust_env=False,
             verify=False,  # It speaks no TLS, and loading the certificates is slow.
             timeout=None,  # A prompt is answered when its turn ends.
-            limits=httpx.Limits(keepalive_expiry=2),  # It keeps an idle connection for 5 s, and no call may race that.
+            # OpenCode closes an idle connection after 5 s, so we drop it sooner. The two counts are httpx's defaults.
+            limits=httpx.Limits(max_connections=100, max_keepalive_connections=20, keepalive_expiry=2),
         )
 
     def arguments(self) -> list[str]:
