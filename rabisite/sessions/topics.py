@@ -8,6 +8,7 @@ ANY_SESSION: Topic = ("session",)
 ANY_TRANSCRIPT: Topic = ("transcript",)
 ANY_MESSAGE: Topic = ("message",)
 ANY_SPENDING: Topic = ("spending",)
+ANY_ACTIVITY: Topic = ("activity",)
 
 
 def session(session_id: str) -> Topic:
@@ -17,6 +18,11 @@ def session(session_id: str) -> Topic:
 
 def transcript(session_id: str) -> Topic:
     return ("transcript", session_id)
+
+
+def activity(session_id: str) -> Topic:
+    """`Session.doing` changed. That is often, so only pages should listen."""
+    return ("activity", session_id)
 
 
 def all_of(session_id: str) -> tuple[Topic, Topic]:

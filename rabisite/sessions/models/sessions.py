@@ -1,6 +1,6 @@
 """The catalogue of sessions."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime, timedelta
 
 import msgspec
@@ -11,8 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from rabisite.access import audience
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, paths
-from rabisite.sessions import states, todos
+from rabisite.sessions import doing, states, todos
 from rabisite.sessions.agents import Agent
+from rabisite.sessions.doing import Doing
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.models.hosts import Host
@@ -67,6 +68,7 @@ class Session(models.Model):
     has_inherited = models.BooleanField(default=False, editable=False)  # the plans of `forked_from`
     last_words = models.TextField(blank=True, editable=False)  # Only the owner may see them.
     stored_todos = models.JSONField(default=list, editable=False)
+    stored_doing = models.JSONField(default=dict, editable=False)  # Only the owner may see it.
     search_text = models.TextField(blank=True, editable=False)
     # A person dismissed the last failure, or put the session away. Both lapse with its next turn.
     dismissed_at = models.DateTimeField(null=True, editable=False)
@@ -173,6 +175,33 @@ class Session(models.Model):
     @property
     def is_in_turn(self) -> bool:
         return self.reported in states.IN_TURN
+
+    @property
+    def doing(self) -> Doing:
+        """Its calls are words of the conversation, which only the owner may see."""
+        state = self.state
+        if state in states.IN_TURN:
+            return doing.load(self.stored_doing)
+        if state == self.State.IDLE:
+            return replace(doing.load(self.stored_doing), calls=())
+        return Doing()
+
+    @property
+    def falls_silent_at(self) -> datetime | None:
+        """When a working session counts as silent, unless it gives a sign before. None if signs cannot be seen."""
+        if self.reported != self.State.BUSY:
+            return None
+        heard_at = self.doing.heard_at
+        if heard_at is None:
+            return None
+        return heard_at + doing.SILENCE
+
+    def silent_since(self, now: datetime) -> datetime | None:
+        """The time of its last sign, if it works and has given none for too long."""
+        silent_at = self.falls_silent_at
+        if silent_at is None or now < silent_at:
+            return None
+        return silent_at - doing.SILENCE
 
     def has_spoken_since(self, moment: datetime) -> bool:
         return self.spoke_at is not None and self.spoke_at > moment
