@@ -17,12 +17,15 @@ HEARTBEAT_SECONDS = 15
 _MESSAGE_LIMIT = 16_384
 _BAD_MESSAGE = 4400
 _AT_ONCE = 2
+_FOR_EVERY_PAGE = (topics.STATE, topics.HOSTS, health.CHANGED)
 
 
 class Watch(msgspec.Struct, frozen=True):
     watch: tuple[live.Topic, ...]
     # A hidden tab that only keeps its title current. It hears of changes, and causes no polling.
     passive: bool = False
+    # A page with several regions is told which topics changed, and fetches only the regions that show them.
+    named: bool = False
 
 
 class PageConsumer(LeanConsumer):
@@ -52,15 +55,26 @@ class PageConsumer(LeanConsumer):
     async def _pass_on(self, request: Watch, announce: bool) -> None:
         plans = [(topic[1], topic[2]) for topic in request.watch if len(topic) == 3 and topic[0] == "detail"]
         looking = nullcontext() if request.passive else polling.looking(plans, at_list=topics.LISTING in request.watch)
-        with live.Subscription(topics.STATE, topics.HOSTS, health.CHANGED, *request.watch) as changes, looking:
+        with live.Subscription(*_FOR_EVERY_PAGE, *request.watch) as changes, looking:
             # The page missed any change between being drawn and connecting, so have it fetch again.
             if announce:
                 await self.send('{"type":"watching"}')
             paced_until = 0.0
             while True:
                 changed = await changes.take(HEARTBEAT_SECONDS)
-                await self.send('{"type":"changed"}' if changed else '{"type":"alive"}')
+                await self.send(_message_for(changed, request))
                 # One write makes a few notices in a row. Those pass at once, and only a longer run is slowed down.
                 delay, now = config.seconds(config.EVENT_DELAY), time.monotonic()
                 paced_until = max(paced_until, now) + delay
                 await asyncio.sleep(max(0, paced_until - now - _AT_ONCE * delay))
+
+
+def _message_for(changed: list[live.Topic], request: Watch) -> str:
+    if not changed:
+        return '{"type":"alive"}'
+    if not request.named or not set(changed).isdisjoint(_FOR_EVERY_PAGE):
+        return '{"type":"changed"}'
+    # Only the page's own words go back, so it learns no id that it did not name.
+    covering = {key for topic in changed for key in (topic, topic[:1])}
+    topics_hit = [each for each in request.watch if each in covering]
+    return msgspec.json.encode({"type": "changed", "topics": topics_hit}).decode()

@@ -41,7 +41,7 @@ async def dismiss(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 async def mark_read(request: HttpRequest) -> HttpResponse:
-    await db.write(lambda: away.mark_read(freshness.read().source, _session_id(request), timezone.now()))
+    await db.write(lambda: away.mark_all_read(freshness.read().source, timezone.now()))
     return _done(request, "home")
 
 

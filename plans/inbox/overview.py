@@ -14,14 +14,17 @@ from plans.inbox import needs
 from plans.inbox.needs import Item, Needs
 from plans.lookup import sessions
 from plans.lookup.sessions import SessionPlans
-from plans.models import Need, PlanBinding, SessionBinding
+from plans.models import Need, PlanBinding, SessionBinding, Task
 from rabisite.runtime import db, paths, versions
 from rabisite.sessions import catalogue, listing
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Session
+from rabisite.sessions.states import State
 
 _PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
 _KEPT_IDS = 200
+# For a session that is empty, or that its own agent has archived.
+_UNLISTED = {State.IDLE: Group.YOUR_TURN, State.ENDED: Group.ENDED, State.ARCHIVED: Group.ENDED}
 _KNOWN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING)
 
 
@@ -40,7 +43,8 @@ class Overview:
         self.needs: Needs = needs.gather(source, now)
         self._session_of = _task_sessions(source, self.needs)
         asking = {self._holder(each) for each in self.needs.waiting if each.kind in _PLAN_REQUESTS}
-        self._all = listing.grouped(now, asking - {""})
+        self._unmerged = _sessions_with_work(source)
+        self._all = listing.grouped(now, asking - {""}, self._unmerged)
         self.rows = self._all.filter(repository_key=repository) if repository else self._all
 
     @cached_property
@@ -61,7 +65,7 @@ class Overview:
     @property
     def repositories(self) -> list[tuple[str, str]]:
         """Paths, each with its name. Two of one name show their whole paths."""
-        found = {key: path for group, key, path, _count in self._census if key and group != Group.ARCHIVED}
+        found = {key: path for group, key, path, _count in self._census if key and group != Group.DONE}
         named = defaultdict(list)
         for path in found.values():
             named[paths.workspace_name(path)].append(path)
@@ -77,7 +81,7 @@ class Overview:
             start = max(0, start - self.counts[group])
         return self._described(chosen)
 
-    def unarchived(self) -> list[SessionRow]:
+    def not_done(self) -> list[SessionRow]:
         """All groups come from one query, so a session that changes its group meanwhile is there once."""
         groups = (*listing.OPEN, Group.ENDED)
         hosted = self.rows.filter(group__in=groups).order_by(*listing.NEWEST_FIRST)
@@ -86,6 +90,25 @@ class Overview:
             found.setdefault(each, Group.UNKNOWN)
         chosen = sorted(found.items(), key=lambda pair: groups.index(pair[1]))
         return [row for part in db.batches(chosen) for row in self._described(part)]
+
+    def one(self, session_id: str) -> SessionRow:
+        """As the list has it, whichever page that is on. One that the list lacks has an unknown state."""
+        group = self._all.filter(session_id=session_id).values_list("group", flat=True).first()
+        [row] = self._described([(session_id, Group(group or Group.UNKNOWN))])
+        hosted = row.session.hosted
+        if hosted and not group:
+            row.group = _UNLISTED.get(hosted.state, Group.UNKNOWN)
+        return row
+
+    def matching(self, words: Sequence[str], size: int) -> list[SessionRow]:
+        """The latest sessions that a search finds, whatever their group."""
+        found = listing.matching(self._all, words).order_by(*listing.NEWEST_FIRST)
+        return self._described([(each, Group(group)) for each, group in found.values_list("session_id", "group")[:size]])
+
+    def needs_of(self, session_id: str, plan: tuple[str, str] | None) -> list[Item]:
+        """All that waits in a session or a plan, snoozed or not."""
+        every = [*self.needs.waiting, *self.needs.snoozed]
+        return [each for each in every if each.subject == plan or (session_id and self._holder(each) == session_id)]
 
     def needs_without_a_row(self, rows: Sequence[SessionRow]) -> list[Item]:
         """These must stay in sight although their session has ended, is on another page, or was never there."""
@@ -96,7 +119,7 @@ class Overview:
         return self._session_of.get(item.plan_pk, "") if item.plan_pk else item.subject[1]
 
     def _ids(self, group: Group, start: int, end: int) -> list[str]:
-        hosted = listing.narrowed(self.rows, group).order_by(*listing.NEWEST_FIRST).values_list("session_id", flat=True)
+        hosted = listing.of_group(self.rows, group, self._unmerged).values_list("session_id", flat=True)
         if group == Group.UNKNOWN:
             others = self._without_a_host[1] if end <= _KEPT_IDS else self._all_without_a_host()
             return [*hosted[:end], *others][start:end]
@@ -140,12 +163,6 @@ class Overview:
         return list(rows.values())
 
 
-def matching(source: str, words: Sequence[str], now: datetime, size: int) -> list[SessionRow]:
-    """The latest sessions that a search finds, ended and archived ones included."""
-    found = listing.matching(listing.grouped(now), words).order_by(*listing.NEWEST_FIRST)
-    return _rows(source, [(each, Group(group)) for each, group in found.values_list("session_id", "group")[:size]])
-
-
 def _rows(source: str, chosen: Sequence[tuple[str, Group]]) -> list[SessionRow]:
     if not chosen:
         return []
@@ -155,9 +172,15 @@ def _rows(source: str, chosen: Sequence[tuple[str, Group]]) -> list[SessionRow]:
 
 def _task_sessions(source: str, found: Needs) -> dict[int, str]:
     """For each plan that needs something, its task session, if a host has that."""
-    pks = {each.plan_pk for each in found.waiting if each.plan_pk}
+    pks = {each.plan_pk for each in (*found.waiting, *found.snoozed) if each.plan_pk}
     if not pks:
         return {}
-    hosted = catalogue.rows().exclude(reported=Session.State.ENDED).values("session_id")
+    hosted = catalogue.rows().exclude(reported=State.ENDED).values("session_id")
     bindings = PlanBinding.objects.filter(source=source, is_task=True, session_id__in=hosted)
     return {pk: session_id for pk, session_id in bindings.values_list("plan_id", "session_id") if pk in pks}
+
+
+def _sessions_with_work(source: str) -> list[str]:
+    """Those of the tasks that still have a worktree."""
+    tasks = Task.objects.filter(source=source, state=Task.State.STARTED, branch__has_worktree=True)
+    return list(tasks.values_list("session_id", flat=True))

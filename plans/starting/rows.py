@@ -1,5 +1,6 @@
 """Tasks as lists show them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -40,6 +41,24 @@ class TaskRow:
     @cached_property
     def has_changed(self) -> bool:
         return self.task.is_waiting and has_changed(self.task, self.plan)
+
+    @property
+    def text(self) -> str:
+        """What a task that has not started would start on: as it was typed, unless its plan has been edited."""
+        if self.terms is None or self.terms.key == self.task.outline_key:
+            return self.task.text
+        return self.terms.text
+
+    @property
+    def needs_its_owner(self) -> bool:
+        """It will not start until they act."""
+        is_held = self.task.state == Task.State.QUEUED and self.task.hold in holds.FOR_THE_OWNER
+        return is_held or self.task.state == Task.State.FAILED
+
+    @property
+    def is_its_session(self) -> bool:
+        """Lists then show the session in its place."""
+        return self.task.state == Task.State.STARTED and self.session is not None
 
     @property
     def is_working(self) -> bool:
@@ -125,6 +144,12 @@ def unfinished(source: str, repository_key: str = "") -> list[TaskRow]:
         tasks = tasks.filter(repository_key=repository_key)
     put_away_at = Case(When(state=Task.State.STARTED, then="branch__removed_at"))
     return of(tasks.order_by(put_away_at.desc(nulls_first=True), "pk"))
+
+
+def of_sessions(source: str, session_ids: Collection[str]) -> dict[str, TaskRow]:
+    """The task that each of these sessions was started for, where there is one."""
+    found = of(Task.objects.filter(source=source, session_id__in=session_ids).order_by("pk"))
+    return {each.task.session_id: each for each in found}
 
 
 def waiting(source: str) -> dict[tuple[str, str], str]:

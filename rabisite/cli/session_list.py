@@ -23,7 +23,7 @@ def show(*, as_json: bool) -> None:
         asyncio.run(watcher.look_at_all())
         if leases.is_alone():
             dsh.forget_lost_connections()
-    rows = Overview(freshness.read().source, timezone.now()).unarchived()
+    rows = Overview(freshness.read().source, timezone.now()).not_done()
     if as_json:
         click.echo(json.dumps(list(map(_as_json, rows)), ensure_ascii=False, indent=2))
     elif not rows:

@@ -51,6 +51,17 @@ async def changes(request: HttpRequest) -> HttpResponse:
     return await rendering.render(request, "pages/changes.html", context)
 
 
+@require_GET
+async def summary(request: HttpRequest) -> HttpResponse:
+    """The counts for a session's tab, and the files for its side. They come late, since they take git."""
+    if not callers.is_owner(request):
+        return await rendering.render(request, "pages/changes_locked.html", {}, 403)
+    scope = WorkScope.of(request.GET)
+    found = await in_thread(reading.of, await db.read(lambda: list(scope.all_spans())))
+    context = {"found": found, "tag": session_controls.tag_of(scope.session_id), "has_side": "side" in request.GET}
+    return await rendering.render(request, "pages/pane/changes_sum.html", context)
+
+
 def _news(request: HttpRequest, scope: WorkScope, spans: Sequence[Span]) -> dict[str, Any]:
     # Notes go to the session that last worked on these changes.
     session_id = spans[-1].turn.session_id if spans else scope.session_id

@@ -1,4 +1,4 @@
-"""The home page: one list of all sessions, and one search over them and all plans."""
+"""The home page: one list of all sessions with the chosen one beside it, and one search over them and all plans."""
 
 from datetime import datetime
 from typing import Any
@@ -16,26 +16,30 @@ from plans.finder import page
 from plans.finder.filters import Filters
 from plans.inbox import needs
 from plans.inbox.overview import Overview
-from plans.lookup import workspaces
-from plans.models import PlanSummary, Policy, Task
-from plans.starting import rows as task_rows
+from plans.models import PlanSummary, Policy
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
 from rabisite.manager import wire
-from rabisite.pages import session_list
-from rabisite.pages.session_list import ListQuery, SessionList
+from rabisite.pages.listing import sections
+from rabisite.pages.listing.query import FOLD_SIZE, ListQuery
+from rabisite.pages.listing.sections import SessionList
+from rabisite.pages.pane import subject
+from rabisite.pages.pane import views as pane_views
 from rabisite.runtime import cleaning, db, preferences, rendering
-from rabisite.sessions.topics import ANY_MESSAGE, ANY_SPENDING
-from recap import away
+from rabisite.sessions.topics import ANY_ACTIVITY, ANY_MESSAGE
 from recap.topics import ANY_CARD
 
 _WATCHED = wire.dump(
-    [topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE, ANY_SPENDING, ANY_CARD]
+    [topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE, ANY_ACTIVITY, ANY_CARD]
 )
+_OF_THE_PANE = ("sessionId", "roleId", "planId", "tab", "before")
 
 
 @require_GET
 async def home(request: HttpRequest) -> HttpResponse:
+    if "workspace" in request.GET:
+        filters = {name: values for name, values in request.GET.lists() if name != "workspace"}
+        return rendering.redirect_to(request, "workspace", **filters | {"path": request.GET["workspace"]})
     if not request.GET.get("passive"):
         polling.note_request()
         backfill.want()
@@ -67,11 +71,7 @@ async def change_sample(request: HttpRequest) -> HttpResponse:
 
 async def _draw(request: HttpRequest, refusal: str = "") -> HttpResponse:
     state, now = await db.read(freshness.read), timezone.now()
-    # While the workspace dialog is open, the filters in the address are its own.
-    is_covered = "workspace" in request.GET
-    filters = Filters() if is_covered else Filters.of(request.GET)
-    query = ListQuery() if is_covered else ListQuery.of(request.GET)
-    is_searching = not is_covered and bool(filters.narrows or request.GET.get("all"))
+    filters, query = Filters.of(request.GET), ListQuery.of(request.GET)
     context: dict[str, Any] = {
         "state": state,
         "watched": _WATCHED,
@@ -79,66 +79,80 @@ async def _draw(request: HttpRequest, refusal: str = "") -> HttpResponse:
         "query": query,
         "refusal": refusal,
         "origin": request.build_absolute_uri("/").rstrip("/"),
+        # The digests of the rows that the page has drawn.
+        "drawn": set(request.headers.get("Drawn-Rows", "").split()),
     }
-    if is_searching:
+    if filters.narrows or request.GET.get("all"):
         context["finder"] = await page.find(request, state, None, all=request.GET.get("all", "")[:1])
-        # Typing must not wait for what is not on the page, but a hidden tab's title goes on counting.
         context |= await db.read(_search, state, filters, now, counts_needs=bool(request.GET.get("hidden")))
     else:
         context |= await db.read(_sessions, state, query, now)
-        await _mark_unread(context["listed"], state, now)
         context["links"] = _links(request, query, context["listed"])
-    template = "pages/home_body.html" if rendering.is_fragment(request) else "pages/home.html"
-    return await rendering.render(request, template, context, 409 if refusal else 200)
+    status = 409 if refusal else 200
+    if rendering.is_fragment(request):
+        return await rendering.render(request, "pages/home_body.html", context, status)
+    context |= await _pane(request, context.get("listed"), context.get("overview"))
+    return await rendering.render(request, "pages/home.html", context | {"list_url": _list_url(request)}, status)
+
+
+async def _pane(request: HttpRequest, listed: SessionList | None, overview: Overview | None) -> dict[str, Any]:
+    wanted = subject.subject_in(request.GET)
+    if wanted is None and listed and listed.first_blocked:
+        wanted = listed.first_blocked.subject
+    if wanted is None or listed is None:
+        return {}
+    return await pane_views.context_for(request, wanted, overview)
+
+
+def _list_url(request: HttpRequest) -> str:
+    own = {name: values for name, values in request.GET.lists() if name not in _OF_THE_PANE}
+    return preferences.of(request).link(reverse("home"), **own)
 
 
 def _search(state: Freshness, filters: Filters, now: datetime, *, counts_needs: bool) -> dict[str, Any]:
+    """Typing must not wait for what is not on the page, but a hidden tab's title goes on counting."""
     words = [] if filters.is_refused or filters.page > 1 else filters.words
-    found: dict[str, Any] = {"found_sessions": session_list.search(state.source, words, now)}
-    return found | _needs(state, needs.gather(state.source, now), now) if counts_needs else found
+    found: dict[str, Any] = {"found_sessions": sections.search(words, state, now) if words else []}
+    if counts_needs:
+        found |= _needs(state, needs.gather(state.source, now), now)
+    return found
 
 
-def _needs(state: Freshness, found: needs.Needs, now: datetime) -> dict[str, Any]:
-    recheck = found.changes_at and int((found.changes_at - now).total_seconds()) + 1
+def _needs(state: Freshness, found: needs.Needs, now: datetime, also_at: datetime | None = None) -> dict[str, Any]:
+    changes_at = min(filter(None, [found.changes_at, also_at]), default=None)
+    recheck = changes_at and int((changes_at - now).total_seconds()) + 1
     return {"needs": found, "requests": needs.described(state.source, found.requests), "recheck": recheck}
 
 
 def _sessions(state: Freshness, query: ListQuery, now: datetime) -> dict[str, Any]:
     overview = Overview(state.source, now, query.repository_key)
-    tasks = task_rows.unfinished(state.source, query.repository_key)
-    return _needs(state, overview.needs, now) | {
-        "listed": session_list.read(overview, query, now),
+    listed = sections.read(overview, query, state, now)
+    return _needs(state, overview.needs, now, listed.changes_at) | {
+        "overview": overview,
+        "listed": listed,
         "repositories": overview.repositories,
-        "workspaces": sorted(workspaces.every(state).values(), key=lambda each: each.identity),
         "has_plans": PlanSummary.objects.filter(source=state.source).exists(),
-        "tasks": tasks,
-        "has_queue": any(each.task.state == Task.State.QUEUED for each in tasks),
+        "has_queue": listed.has_queue,
         "brake": cases.brake(),
         "has_rules": Policy.objects.filter(source=state.source, enabled=True).exists(),
         "has_sample": sample.is_shown(),
     }
 
 
-async def _mark_unread(listed: SessionList, state: Freshness, now: datetime) -> None:
-    rows = {each.row.session.id: each for each in listed.rows if each.hosted}
-    if rows:
-        unread = await away.among(state.source, list(rows), now)
-        for session_id in unread.session_ids:
-            rows[session_id].is_unread, rows[session_id].news = True, unread.rows.get(session_id)
-        listed.has_unread = bool(unread.session_ids)
-
-
 def _links(request: HttpRequest, query: ListQuery, listed: SessionList) -> dict[str, str]:
-    def link(**changes: Any) -> str:
-        return preferences.of(request).link(reverse("home"), **query.parameters(**changes))
+    home, prefs = reverse("home"), preferences.of(request)
 
-    fold = session_list.FOLD_SIZE
+    def link(**changes: Any) -> str:
+        return prefs.link(home, **query.parameters(**changes))
+
     return {
         "previous": link(page=listed.page - 1) if listed.page > 1 else "",
         "next": link(page=listed.page + 1) if listed.page < listed.pages else "",
         "needs": link(needs="all", repository=""),
-        "ended": link(ended=0 if query.ended else fold),
-        "more_ended": link(ended=query.ended + 2 * fold),
-        "archived": link(archived=0 if query.archived else fold),
-        "more_archived": link(archived=query.archived + 2 * fold),
+        "ended": link(ended=0 if query.ended else FOLD_SIZE),
+        "more_ended": link(ended=query.ended + 2 * FOLD_SIZE),
+        "done": link(archived=0 if query.archived else FOLD_SIZE),
+        "snoozed": link(snoozed=not query.snoozed),
+        "discarded": link(discarded=not query.discarded),
+        "more_done": link(archived=query.archived + 2 * FOLD_SIZE),
     }

@@ -1,4 +1,4 @@
-"""The forms of a session's row. They run code on the owner's machine, so they need the owner."""
+"""The forms of a session. They run code on the owner's machine, so they need the owner."""
 
 from collections.abc import Awaitable, Callable
 from functools import wraps
@@ -10,12 +10,14 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_GET, require_POST
 
+from plans.cache import freshness
+from plans.inbox.overview import Overview
 from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.pages import answer_forms
 from rabisite.runtime import cleaning, db, paths, rendering, replies
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions import catalogue, controls, listing, messages, requests
+from rabisite.sessions import catalogue, controls, messages, requests
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Message, Session
@@ -43,7 +45,7 @@ def _owners_action(act: Action) -> replies.View:
             return _refuse(request, f"{outcome} {error}", 409)
         if _is_from_a_command(request):
             return replies.json({"messageId": queued.message_id} if queued else {})
-        return rendering.done(request, "home")
+        return rendering.done(request, "home", sessionId=_posted(request, "sessionId"))
 
     return view
 
@@ -127,8 +129,8 @@ async def change_message(request: HttpRequest) -> None:
 @_owners_action
 async def change(request: HttpRequest) -> None:
     action = _posted(request, "do")
-    if action == "archive-ended":
-        await db.write(_archive_ended, paths.workspace_identity(request.POST.get("repository", "")))
+    if action == "done-ended":
+        await db.write(_put_away_the_ended, paths.workspace_identity(request.POST.get("repository", "")))
         return
     session, turn = await _session(request), _posted(request, "turn")
     match action:
@@ -140,19 +142,18 @@ async def change(request: HttpRequest) -> None:
                 await db.write(controls.reply, session, _("You were interrupted. Go on from where you were."), turn)
         case "release":  # An agent may refuse to open a session in a terminal while another process has it.
             await db.write(upkeep.release, session.session_id)
-        case "dismiss":
-            await db.write(controls.dismiss_failure, session, turn)
-        case "archive" | "restore":
-            await db.write(controls.archive, Session.objects.filter(pk=session.pk), is_wanted=action == "archive")
+        case "done":
+            if not await db.write(controls.put_away_after, session.session_id, turn):
+                raise ValidationError(_("It has gone on since, so it stays in the list."))
+        case "restore":
+            await db.write(controls.bring_back, session)
         case _other:
             raise cleaning.incomplete_form()
 
 
-def _archive_ended(repository: str) -> None:
-    ended = listing.grouped(timezone.now()).filter(group=Group.ENDED)
-    if repository:
-        ended = ended.filter(repository_key=repository)
-    controls.archive(Session.objects.filter(pk__in=ended.values("pk")))
+def _put_away_the_ended(repository: str) -> None:
+    ended = Overview(freshness.read().source, timezone.now(), repository).rows.filter(group=Group.ENDED)
+    controls.put_away(Session.objects.filter(pk__in=ended.values("pk")))
 
 
 async def _session(request: HttpRequest) -> Session:

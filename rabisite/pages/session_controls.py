@@ -16,6 +16,7 @@ from rabisite.sessions.models import Message, Request, Session
 State = Message.State
 
 _RECENT = timedelta(minutes=10)
+_FEEDBACK = (Message.Kind.DECISION, Message.Kind.ANSWER, Message.Kind.COMMENT)
 
 
 @dataclass
@@ -28,8 +29,7 @@ class SessionControls:
 
     @property
     def tag(self) -> str:
-        """Stands for the session in element ids."""
-        return key_of(self.session.session_id)[:12]
+        return tag_of(self.session.session_id)
 
     @property
     def turn(self) -> str:
@@ -49,6 +49,11 @@ class SessionControls:
         if not self.session.is_run_by_site or self.resume_command:
             return ""
         return stopped_session.command_for(self.session)
+
+
+def tag_of(session_id: str) -> str:
+    """Stands for the session in element ids."""
+    return key_of(session_id)[:12]
 
 
 def of(sessions: Collection[Session], now: datetime) -> dict[str, SessionControls]:
@@ -74,11 +79,12 @@ def of(sessions: Collection[Session], now: datetime) -> dict[str, SessionControl
 
 
 def _unfinished(session_ids: Collection[str], now: datetime) -> list[Message]:
-    """Replies, and those prompts that only a person can settle."""
+    """What the user wrote, and those prompts that only a person can settle."""
     is_over = Q(state=State.RECEIVED) | Q(state=State.HANDED, body="")
     replies = Q(kind=Message.Kind.REPLY) & (~is_over | Q(started_at__gt=now - _RECENT))
-    doubts = Q(kind=Message.Kind.PROMPT, state=State.UNCERTAIN)
-    rows = Message.objects.filter(replies | doubts, source="", session_id__in=session_ids)
+    feedback = Q(kind__in=_FEEDBACK, pictures_of=None) & ~is_over
+    doubts = Q(kind=Message.Kind.PROMPT, state=State.UNCERTAIN, source="")
+    rows = Message.objects.filter(replies | feedback | doubts, session_id__in=session_ids)
     return list(rows.exclude(state=State.WITHDRAWN).order_by("pk"))
 
 

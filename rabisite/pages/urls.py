@@ -1,20 +1,22 @@
 from django.urls import path
 
-from rabisite.pages import changes, connecting, devices, home, session, session_actions, settings, task, usage
+from rabisite.pages import changes, connecting, devices, home, session_actions, settings, task, usage
+from rabisite.pages.pane import views as pane
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("snooze/", home.snooze, name="snooze"),
     path("sample/", home.change_sample, name="sample"),
-    path("session/", session.session, name="session"),
+    path("session/", pane.session, name="session"),
     path("session/answer/", session_actions.answer, name="session-answer"),
     path("session/reply/", session_actions.reply, name="session-reply"),
     path("session/commands/", session_actions.commands, name="session-commands"),
     path("session/message/", session_actions.change_message, name="session-message"),
     path("session/change/", session_actions.change, name="session-change"),
-    path("session/locate/", session.locate_agent, name="session-locate"),
+    path("session/locate/", pane.locate_agent, name="session-locate"),
     path("task/", task.task, name="task"),
     path("changes/", changes.changes, name="changes"),
+    path("changes/sum/", changes.summary, name="changes-sum"),
     path("changes/notes/", session_actions.send_notes, name="changes-notes"),
     path("connect/", connecting.connect, name="connect"),
     path("devices/", devices.change, name="devices"),

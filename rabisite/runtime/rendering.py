@@ -22,7 +22,7 @@ def plain_text(message: str, status: int) -> HttpResponse:
     return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
 
 
-def redirect_to(request: HttpRequest, route: str, **query: Any) -> HttpResponse:
+def redirect_to(request: HttpRequest, route: str, /, **query: Any) -> HttpResponse:
     """It keeps the page's language, theme and embedding."""
     return redirect(preferences.of(request).link(reverse(route), **query))
 

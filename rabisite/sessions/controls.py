@@ -8,7 +8,8 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce, Greatest
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -25,6 +26,7 @@ from rabisite.sessions import (
     messages,
     requests,
     sessions,
+    states,
     topics,
     typed_commands,
 )
@@ -185,13 +187,25 @@ def turn_of(session: Session) -> str:
     return str(session.ended_seq or 0)
 
 
-def dismiss_failure(session: Session, turn: str) -> None:
-    if turn == turn_of(session):
-        Session.objects.filter(pk=session.pk).update(dismissed_at=session.ended_at or timezone.now())
-        live.publish(*topics.all_of(session.session_id))
+def put_away(rows: QuerySet[Session]) -> None:
+    """Take sessions off the list until they speak again, and a failure with them. The agent keeps them."""
+    # A host's clock may differ from the site's, so the mark is the last time that the session itself gave.
+    now = Value(timezone.now())
+    last_heard = Greatest(Coalesce("ended_at", "updated_at", now), Coalesce("updated_at", "ended_at", now))
+    rows.update(archived_at=last_heard, dismissed_at=last_heard)
+    live.publish_on_commit([topics.HOSTS])
 
 
-def archive(rows: QuerySet[Session], *, is_wanted: bool = True) -> None:
-    """Take sessions off the list until their next turn. The agent keeps them."""
-    rows.update(archived_at=timezone.now() if is_wanted else None)
-    live.publish(topics.HOSTS)
+@transaction.atomic
+def put_away_after(session_id: str, turn: str) -> bool:
+    """Only if it has said nothing since the turn that the user saw. Returns whether that was so."""
+    session = catalogue.find(session_id)
+    if session is None or session.state in states.IN_TURN or turn != turn_of(session):
+        return False
+    put_away(Session.objects.filter(pk=session.pk))
+    return True
+
+
+def bring_back(session: Session) -> None:
+    Session.objects.filter(pk=session.pk).update(archived_at=None, dismissed_at=None)
+    live.publish_on_commit([topics.HOSTS])

@@ -119,6 +119,7 @@ class PlainEnvelope:
     kind: str  # reply or plan
     headline: str
     body: str
+    delivery_id: str
 
 
 def write_plain(headline: str, body: str, delivery_id: str) -> str:
@@ -131,9 +132,9 @@ def parse_plain(text: str) -> PlainEnvelope | None:
     if not (last := _LAST_LINE.search(text, max(0, len(text) - 400))):
         return None
     if last[1] == "reply":
-        return PlainEnvelope("reply", "", text[: last.start()])
+        return PlainEnvelope("reply", "", text[: last.start()], last[2])
     headline, _, body = text[: last.start()].partition("\n\n")
-    return PlainEnvelope("plan", headline, body)
+    return PlainEnvelope("plan", headline, body, last[2])
 
 
 def is_wrapped(text: str) -> bool:

@@ -6,14 +6,16 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Case, F, Q, QuerySet, Value, When
-from django.db.models.functions import StrIndex
+from django.db.models.functions import Coalesce, StrIndex
 from django.db.models.lookups import LessThan
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from rabisite.access import audience
 from rabisite.sessions import catalogue
 from rabisite.sessions.models import Host, Session
 from rabisite.sessions.models.sessions import SILENCE
+from rabisite.sessions.states import IN_TURN
 
 State = Session.State
 
@@ -27,15 +29,19 @@ class Group(models.TextChoices):
     WORKING = "working", _("Working")
     UNKNOWN = "unknown", _("State unknown")
     ENDED = "ended", _("Ended")
-    ARCHIVED = "archived", _("Archived")
+    DONE = "done", pgettext_lazy("put away", "Done")
 
 
 OPEN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING, Group.UNKNOWN)
 NEWEST_FIRST = (F("updated_at").desc(nulls_last=True), "session_id")
 
 
-def grouped(now: datetime, asking: Collection[str] = ()) -> QuerySet[Any]:
-    """Each with its `group`. The sessions in `asking` are blocked by a request of their plan's."""
+def grouped(now: datetime, asking: Collection[str] = (), unmerged: Collection[str] = ()) -> QuerySet[Any]:
+    """Each with its `group`.
+
+    The sessions in `asking` are blocked by a request of their plan's.
+    Those in `unmerged` have left work that waits for the user, even if they have ended.
+    """
     hosts = list(Host.objects.all())
     inside = Q(host__in=[each.pk for each in hosts if each.agent.has_connection])
     gone = [each.pk for each in hosts if each.agent.ends_with_connection and not each.is_connected]
@@ -43,13 +49,15 @@ def grouped(now: datetime, asking: Collection[str] = ()) -> QuerySet[Any]:
     is_left = inside & Q(reported=State.IDLE) & (Q(updated_at__lt=now - _LEFT_ALONE) | Q(updated_at=None))
     is_over = Q(reported=State.ENDED) | Q(host__in=gone) | (is_left & ~Q(session_id__in=asking))
     is_unknown = Q(host__in=unseen) | Q(reported=State.UNKNOWN) | (~inside & _is_unheard(now))
-    is_put_away = Q(archived_at__gte=F("updated_at")) | Q(archived_at__isnull=False, updated_at=None)
+    is_put_away = _has_been_quiet_since_done()
     group = Case(
-        When(is_put_away & (is_over | is_unknown), Value(Group.ARCHIVED)),
+        When(is_put_away & (is_over | is_unknown), Value(Group.DONE)),
+        When(is_over & Q(session_id__in=unmerged), Value(Group.YOUR_TURN)),
         When(is_over, Value(Group.ENDED)),
         When(is_unknown, Value(Group.UNKNOWN)),
         When(Q(reported=State.WAITING) | Q(session_id__in=asking), Value(Group.BLOCKED)),
         When(Q(reported=State.BUSY), Value(Group.WORKING)),
+        When(is_put_away, Value(Group.DONE)),
         default=Value(Group.YOUR_TURN),
     )
     # An empty session is worth a row only while a terminal has it open.
@@ -59,11 +67,16 @@ def grouped(now: datetime, asking: Collection[str] = ()) -> QuerySet[Any]:
     return rows.annotate(group=group)
 
 
-def narrowed(rows: QuerySet[Any], group: Group) -> QuerySet[Any]:
-    """Naming the states first lets the index pass over the thousands that have ended."""
+def of_group(rows: QuerySet[Any], group: Group, unmerged: Collection[str] = ()) -> QuerySet[Any]:
+    """In the order of the list. Naming the states first lets the index pass over the thousands that have ended."""
+    if group == Group.WORKING:
+        # By the start of the turn, so that a tool call moves no row.
+        began_at = Coalesce("state_at", "updated_at")
+        return rows.filter(reported=State.BUSY, group=group).order_by(began_at.desc(nulls_last=True), "session_id")
     if group in OPEN:
-        rows = rows.filter(reported__in=(State.IDLE, State.BUSY, State.WAITING, State.UNKNOWN))
-    return rows.filter(group=group)
+        is_open = Q(reported__in=(State.IDLE, State.BUSY, State.WAITING, State.UNKNOWN))
+        rows = rows.filter(is_open | Q(session_id__in=unmerged))
+    return rows.filter(group=group).order_by(*NEWEST_FIRST)
 
 
 def matching(rows: QuerySet[Any], words: Collection[str]) -> QuerySet[Any]:
@@ -82,6 +95,13 @@ def needing_the_user() -> list[Session]:
     wanted = Q(reported=State.WAITING) | Q(reported=State.IDLE, ending__in=Session.FAILURES)
     found = catalogue.rows().filter(wanted)
     return [each for each in found if each.has_failed or each.state == State.WAITING]
+
+
+def _has_been_quiet_since_done() -> Q:
+    """Opening or closing its terminal does not bring a session back. A turn does."""
+    has_no_later_end = Q(ended_at=None) | Q(ended_at__lte=F("archived_at"))
+    has_no_later_turn = ~Q(reported__in=IN_TURN) | Q(updated_at__lte=F("archived_at"))
+    return Q(archived_at__isnull=False) & has_no_later_end & has_no_later_turn
 
 
 def _is_unheard(now: datetime) -> Q:

@@ -44,11 +44,6 @@ document.addEventListener("input", ({ target }) => {
   remember(form);
 });
 
-// A live update may have fixed the row's height, which would cut off what the user adds to it.
-for (const name of ["input", "paste", "drop"]) {
-  document.addEventListener(name, ({ target }) => composerOf(target)?.closest("[data-js-pinned]")?.style.removeProperty("height"));
-}
-
 document.addEventListener("paste", (event) => {
   const form = composerOf(event.target);
   const { files, types } = event.clipboardData;
@@ -91,13 +86,6 @@ document.addEventListener("keydown", (event) => {
   }
   // Enter on an option would press the form's first button, which may be Approve.
   if (event.key === "Enter" && composerOf(event.target) && event.target.matches("[type=radio], [type=checkbox]")) event.preventDefault();
-});
-
-// A reply box folds when it loses the focus. That would move a button away between press and release.
-document.addEventListener("mousedown", (event) => {
-  const box = document.activeElement?.closest(".reply");
-  const pressed = box?.contains(event.target) ? ".attach, [role=listbox]" : "button, summary, a";
-  if (box && event.target.closest(pressed)) event.preventDefault();
 });
 
 document.addEventListener("click", ({ target }) => {

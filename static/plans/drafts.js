@@ -9,7 +9,7 @@ const drawnFor = new WeakMap();
 
 export function aboutPage(form) {
   if (form?.dataset.ofSession) return { session: form.dataset.ofSession };
-  const { session, role, plan, name } = document.getElementById("watch").dataset;
+  const { session, role, plan, name } = document.getElementById("watch")?.dataset ?? {};
   return { session, role, plan, name };
 }
 
@@ -136,8 +136,7 @@ export function forget(form, sent = contentOf(form)) {
 }
 
 // The drafts of this session or plan that no form on the page holds.
-export function withoutForm() {
-  const here = aboutPage();
+export function withoutForm(here = aboutPage()) {
   const forms = [...document.querySelectorAll("form[data-draft]")];
   const drawn = new Set(forms.map(keyOf));
   const planTags = forms.map((form) => form.dataset.draft.split(":")[0]);
@@ -146,7 +145,7 @@ export function withoutForm() {
   const editor = document.getElementById("editor");
   if (editor) drawn.add(EDIT_PREFIX + editor.dataset.draftOf);
   return storedKeys()
-    .filter((key) => (key.startsWith(PREFIX) || key.startsWith(EDIT_PREFIX)) && !drawn.has(key) && !/:(reply|notes|merge)$/.test(key)) // These wait in a row, or beside a diff.
+    .filter((key) => (key.startsWith(PREFIX) || key.startsWith(EDIT_PREFIX)) && !drawn.has(key) && !/:(reply|notes|merge)$/.test(key)) // These wait under a conversation, or beside a diff.
     .map((key) => [key, read(key)])
     .filter(([key, draft]) => Array.isArray(draft?.fields) && isOurs(key, draft));
 }

@@ -8,26 +8,18 @@ let isTyping = false;
 let enterPending = null; // What was typed when Enter came before its rows.
 
 const regionOf = (element) => element.closest?.("[data-live]");
-const activeRegion = () => document.querySelector("dialog[open] [data-live]") ?? document.getElementById("live");
+const activeRegion = () => document.getElementById("live");
 const rowsIn = (scope) => [...scope.querySelectorAll("[data-row]")].filter((row) => row.checkVisibility());
 
-// A dialog's address is the page's, with its workspace under another name.
-function shownAddress(region, url) {
-  if (!region.closest("dialog")) return url;
-  return location.pathname + url.slice(url.indexOf("?")).replace(/([?&])path=/, "$1workspace=");
-}
-
-const scrollerOf = (region) => (region.closest("dialog") ? region : document.scrollingElement);
-
 // The history entry keeps the scroll position and the row that was opened, for Back.
-function rememberPlace(region, row = document.activeElement) {
-  const address = row?.matches("a[data-row], a[data-dialog]") ? row.getAttribute("href") : null;
-  history.replaceState({ top: scrollerOf(region).scrollTop, address }, "");
+function rememberPlace(row = document.activeElement) {
+  const address = row?.matches("a[data-row]") ? row.getAttribute("href") : null;
+  history.replaceState({ top: document.scrollingElement.scrollTop, address }, "");
 }
 
 function restorePlace(region) {
   const { top = 0, address } = history.state ?? {};
-  scrollerOf(region).scrollTop = top;
+  document.scrollingElement.scrollTop = top;
   [...region.querySelectorAll("a[href]")].find((each) => each.getAttribute("href") === address)?.focus({ preventScroll: true });
 }
 
@@ -37,10 +29,10 @@ function openFirstRow(region) {
   first?.click();
 }
 
-export function go(region, url, { replace = false } = {}) {
+function go(region, url, { replace = false } = {}) {
   if (url === region.dataset.url) return;
-  rememberPlace(region);
-  history[replace ? "replaceState" : "pushState"](null, "", shownAddress(region, url));
+  rememberPlace();
+  history[replace ? "replaceState" : "pushState"](null, "", url);
   load(region, url);
 }
 
@@ -52,7 +44,7 @@ function submit(form, options) {
 }
 
 // The fields follow an address that did not come from them.
-export function loadAndReset(region, url) {
+function loadAndReset(region, url) {
   region.dataset.jsReset = "";
   load(region, url);
 }
@@ -89,9 +81,9 @@ document.addEventListener("click", (event) => {
 });
 document.addEventListener("click", ({ target }) => {
   const row = target.closest("a[data-row]");
-  if (row && regionOf(row)) rememberPlace(regionOf(row), row);
+  if (row) rememberPlace(row);
 });
-if (history.state && !new URLSearchParams(location.search).has("workspace")) restorePlace(activeRegion());
+if (history.state) restorePlace(activeRegion());
 document.addEventListener("htmx:afterSwap", ({ detail: { target: region } }) => {
   const search = region.querySelector("[data-filters] [type=search]");
   if (enterPending && search?.defaultValue.trim() === enterPending) {
@@ -103,13 +95,11 @@ document.addEventListener("htmx:afterSwap", ({ detail: { target: region } }) => 
   delete region.dataset.jsReset;
   region.querySelector("[data-filters]")?.reset();
   restorePlace(region);
-  if (region.closest("dialog") && !region.contains(document.activeElement)) region.querySelector("[type=search]")?.focus();
 });
 
-// Going back or forward. The home page has a dialog to look after as well, and takes this over.
 addEventListener("popstate", () => {
   isTyping = false;
-  if (!document.querySelector("dialog")) loadAndReset(activeRegion(), location.pathname + location.search);
+  loadAndReset(activeRegion(), location.pathname + location.search);
 });
 
 function neighbour(row, key, region) {
@@ -127,7 +117,7 @@ function neighbour(row, key, region) {
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.keyCode === 229 || event.ctrlKey || event.metaKey || event.altKey) return;
   const { key, target } = event;
-  if (document.getElementById("advance-body")) return; // Another dialog is on top.
+  if (document.querySelector("dialog[open]")) return;
   const region = activeRegion();
   const search = region.querySelector("[type=search]");
   let next;

@@ -1,6 +1,9 @@
 // Drafts whose form is gone, because the plan or its request has moved on. They stay until they are discarded.
 import { discard, filesAt, withoutForm } from "./drafts.js";
 
+// An agent's own request has its form under the conversation, and any other draft in the panel.
+const isOfARequest = (key) => key.includes(":request:");
+
 function addressOf({ role, plan }) {
   const address = new URL(document.getElementById("live").getAttribute("hx-get"), location.href);
   address.searchParams.set("roleId", role);
@@ -33,9 +36,19 @@ function draw(place, key, draft) {
 }
 
 export function showLostDrafts() {
-  const place = document.getElementById("lost-drafts");
   // A plan that is still being read has no forms yet.
-  const lost = new Map("unread" in document.getElementById("watch").dataset ? [] : withoutForm());
+  const lost = "unread" in document.getElementById("watch").dataset ? [] : withoutForm();
+  showOnly(lost.filter(([key]) => !isOfARequest(key)));
+}
+
+export function showLostRequests(session) {
+  showOnly(withoutForm({ session }).filter(([key, draft]) => isOfARequest(key) && draft.about?.session === session));
+}
+
+function showOnly(drafts) {
+  const place = document.getElementById("lost-drafts");
+  if (!place) return;
+  const lost = new Map(drafts);
   for (const box of place.querySelectorAll(":scope > [data-key]")) {
     if (!lost.delete(box.dataset.key)) box.remove();
   }

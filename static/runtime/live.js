@@ -2,13 +2,14 @@
 // and htmx fetches the region again, from its data-url if it has one.
 //
 // Each [data-watch] in a region names topics. The region's own child may also give the tab's title, and the
-// seconds after which the clock alone changes it. The title is that of #live, or of the region marked data-titles.
+// seconds after which the clock alone changes it. The title is that of #live.
 import { hasKey, signInThroughHost, socketProtocols } from "./frame-key.js";
 import { isTheSite, noteConnected, noteLeft, noteLost } from "./site-proof.js";
 
 const SILENCE_MS = 40_000; // The server speaks every 15 s.
 const LONGEST_PAUSE_MS = 5000;
 const LONGEST_RECHECK_S = 3600;
+const STILL_POINTER_MS = 1500;
 const RESTING_POINTER_MS = 20_000;
 
 let socket = null;
@@ -17,13 +18,21 @@ let attempts = 0;
 let failures = 0;
 let timer;
 let recheckTimer;
-let pointerTimer;
+let pointerTimers = [];
 
 const main = () => document.getElementById("live");
 const notesOf = (region) => region.querySelector(":scope > [data-watch]")?.dataset;
 const regions = () => [...document.querySelectorAll("[data-live]")].filter((each) => notesOf(each) || each.dataset.url);
 const isPassive = () => document.hidden && main().dataset.awake !== "looking";
-const refresh = () => regions().forEach((region) => htmx.trigger(region, "refresh"));
+const topicsOf = (region) => [...region.querySelectorAll("[data-watch]")].flatMap((each) => JSON.parse(each.dataset.watch));
+
+// Of the regions that watch one of these topics, or of all.
+function refresh(changed) {
+  const names = changed?.map(String);
+  for (const region of regions()) {
+    if (!names || topicsOf(region).some((topic) => names.includes(String(topic)))) htmx.trigger(region, "refresh");
+  }
+}
 
 // Point a region at another address, or at none. Either cancels the read under way.
 export function load(region, url) {
@@ -50,8 +59,7 @@ function showOffline(isOffline, isSignedOut = false) {
 }
 
 function tell() {
-  const watch = [...document.querySelectorAll("[data-live] [data-watch]")].flatMap((each) => JSON.parse(each.dataset.watch));
-  const request = JSON.stringify({ watch, passive: isPassive() });
+  const request = JSON.stringify({ watch: regions().flatMap(topicsOf), passive: isPassive(), named: true });
   if (socket?.readyState !== WebSocket.OPEN || told === request) return;
   socket.send((told = request));
 }
@@ -102,14 +110,15 @@ async function connect() {
     failures = 0;
     showOffline(false);
     later(lost, SILENCE_MS);
-    if (JSON.parse(data).type !== "alive") refresh();
+    const { type, topics } = JSON.parse(data);
+    if (type !== "alive") refresh(topics);
   };
   later(lost, SILENCE_MS);
 }
 
 function readNotes() {
-  const { recheck } = notesOf(main());
-  document.title = notesOf(document.querySelector("[data-titles]") ?? main()).title ?? document.title;
+  const { recheck, title } = notesOf(main());
+  document.title = title ?? document.title;
   clearTimeout(recheckTimer);
   if (recheck) recheckTimer = setTimeout(refresh, Math.min(recheck, LONGEST_RECHECK_S) * 1000);
   tell();
@@ -123,13 +132,15 @@ function release() {
   }
 }
 
-function restartPointerTimer() {
-  document.documentElement.removeAttribute("data-js-resting");
-  clearTimeout(pointerTimer);
-  pointerTimer = setTimeout(() => {
-    document.documentElement.setAttribute("data-js-resting", "");
-    release();
-  }, RESTING_POINTER_MS);
+function restartPointerTimers() {
+  pointerTimers.forEach(clearTimeout);
+  pointerTimers = [["data-js-still", STILL_POINTER_MS], ["data-js-resting", RESTING_POINTER_MS]].map(([name, delay]) => {
+    document.documentElement.removeAttribute(name);
+    return setTimeout(() => {
+      document.documentElement.setAttribute(name, "");
+      release();
+    }, delay);
+  });
 }
 
 export function follow() {
@@ -158,8 +169,8 @@ export function follow() {
 
   document.addEventListener("pointerleave", ({ target }) => target.matches?.("[data-steady]") && release(), true);
   document.addEventListener("focusout", ({ relatedTarget }) => relatedTarget?.closest("[data-steady]") || release());
-  document.addEventListener("pointermove", restartPointerTimer);
-  restartPointerTimer(); // The pointer may already be over a row, and never move on this page.
+  document.addEventListener("pointermove", restartPointerTimers);
+  restartPointerTimers(); // The pointer may already be over a row, and never move on this page.
   readNotes();
   connect();
 }

@@ -4,7 +4,8 @@
 //   id, data-key   which old node a new one is
 //   data-keep      leave this element alone, unless the new one is marked data-fresh
 //   data-steady    a list: a live update does not move the row in it that has the pointer or the focus
-//                  With a value, its rows hold forms and change height, and the pointer's part of a row stays too.
+//                  With the value "briefly", only a pointer that is on its way holds the rows.
+//   data-same      in an answer: this element has not changed, and its content is left out
 //   data-js-*      set by scripts, so never removed here
 //   data-js-dirty  holds the user's input, so it stays, marked data-js-left, when the answer drops it
 //
@@ -14,7 +15,6 @@
 import { guardingThePointer } from "./pointer.js";
 
 let anchor = null;
-let pointed = null; // the innermost element under the pointer, if that is what makes the anchor
 
 const keyOf = (node) => (node instanceof Element && (node.getAttribute("id") || node.getAttribute("data-key"))) || null;
 const isOurs = (name) => name === "style" || name.startsWith("data-js-");
@@ -31,13 +31,18 @@ function morphAttributes(old, fresh) {
   }
   if (busy) old.classList.add("htmx-request");
   old.removeAttribute("data-js-left");
-  old.removeAttribute("data-js-gone");
 }
 
 function morph(old, fresh) {
   if (!(old instanceof Element)) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-  } else if (old.hasAttribute("data-keep") && fresh.hasAttribute("data-keep")) {
+  } else if (!fresh.hasAttribute("data-same")) {
+    morphElement(old, fresh);
+  }
+}
+
+function morphElement(old, fresh) {
+  if (old.hasAttribute("data-keep") && fresh.hasAttribute("data-keep")) {
     if (fresh.hasAttribute("data-fresh")) old.replaceChildren(...fresh.childNodes);
   } else {
     morphAttributes(old, fresh);
@@ -78,58 +83,18 @@ function morphInPlace(parent, pairs, kept) {
   }
 }
 
-// Up to `held`, children keep their places and heights. What is new, or has moved, follows it.
-function morphAround(held, parent, pairs, kept) {
-  const places = [...parent.children];
-  const fixed = places.slice(0, places.indexOf(held) + 1);
-  const elements = pairs.filter(([, fresh]) => fresh instanceof Element);
-  for (const each of fixed.slice(0, -1)) {
-    each.style.height = `${each.getBoundingClientRect().height}px`;
-    each.dataset.jsPinned = "";
-  }
-  for (const each of places) {
-    if (fixed.includes(each)) each.toggleAttribute("data-js-gone", !kept.has(each));
-    else if (!kept.has(each)) drop(each);
-  }
-  let last = held;
-  for (const [old, fresh] of elements) {
-    if (old) morph(old, fresh);
-    if (fixed.includes(old)) continue;
-    if (last.nextElementSibling !== old) last.after(old ?? fresh);
-    last = old ?? fresh;
-  }
-  parent.closest("[data-live]").setAttribute("data-js-held", "");
-}
-
-// The child that must not move, if `parent` is a list of rows with forms, or the anchor's row in one.
-function heldChildOf(parent) {
-  if (!anchor?.parentElement.dataset.steady) return null;
-  if (parent === anchor.parentElement) return anchor;
-  return parent === anchor && pointed !== anchor ? [...parent.children].find((each) => each.contains(pointed)) : null;
-}
-
 function findAnchor(region) {
-  const mayPoint = !document.documentElement.hasAttribute("data-js-resting") && matchMedia("(hover: hover)").matches;
-  const hovered = mayPoint && region.querySelector("[data-steady] > :not(.none):hover");
-  // Keys act on the row that has the focus, wherever it goes. In a list with forms, only typing holds it.
-  const holding = '[data-steady=""] > :has(:focus-visible), [data-steady] > :has([data-js-dirty] textarea:focus)';
-  const focused = document.hasFocus() && region.querySelector(holding);
+  const { jsResting, jsStill } = document.documentElement.dataset;
+  const mayPoint = jsResting === undefined && matchMedia("(hover: hover)").matches;
+  const lists = jsStill === undefined ? "[data-steady]" : '[data-steady=""]';
+  const hovered = mayPoint && region.querySelector(`${lists} > :not(.none):hover`);
+  const focused = document.hasFocus() && region.querySelector('[data-steady=""] > :has(:focus-visible)');
   anchor = (!document.hidden && (hovered || focused)) || null;
-  pointed = hovered ? [...region.querySelectorAll(":hover")].at(-1) : document.activeElement;
-}
-
-function unpin(region) {
-  for (const each of region.querySelectorAll("[data-js-pinned]")) {
-    each.style.height = "";
-    delete each.dataset.jsPinned;
-  }
 }
 
 function morphChildren(parent, source) {
   const pairs = pairUp([...parent.childNodes], [...source.childNodes]);
   const kept = new Set(pairs.map(([old]) => old));
-  const held = heldChildOf(parent);
-  if (held) return morphAround(held, parent, pairs, kept);
   if (couldMoveAnchor(parent, source)) return morphInPlace(parent, pairs, kept);
   for (const node of [...parent.childNodes]) if (!kept.has(node)) drop(node);
   // Only elements are matched in place; text is cheap to move, and moving an element would blur it.
@@ -140,6 +105,7 @@ function morphChildren(parent, source) {
     }
     if (old && old === cursor) cursor = cursor.nextSibling;
     else parent.insertBefore(old ?? fresh, cursor);
+    if (old instanceof Element) old.removeAttribute("data-js-gone");
     if (old) morph(old, fresh);
   }
 }
@@ -162,7 +128,6 @@ htmx.defineExtension("morph", {
     if (target.hasAttribute("data-js-asked")) anchor = null;
     else findAnchor(target);
     target.removeAttribute("data-js-asked");
-    if (!anchor) unpin(target);
     const focused = document.activeElement;
     guardingThePointer(() => morphChildren(target, fragment));
     if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });

@@ -1,9 +1,8 @@
 // A button that an update puts under the pointer takes no click for a moment: that click was meant for what was there.
 const GUARD_MS = 1000;
-const LISTS = '[data-steady]:not([data-steady=""])';
 let place = null;
 
-const buttonUnderPointer = () => place && document.elementsFromPoint(place.x, place.y)[0]?.closest(`${LISTS} button`);
+const buttonUnderPointer = () => place && document.elementsFromPoint(place.x, place.y)[0]?.closest("[data-guarded] button");
 
 export function guardingThePointer(update) {
   const before = buttonUnderPointer();
@@ -16,7 +15,7 @@ export function guardingThePointer(update) {
 
 for (const name of ["pointermove", "pointerdown"]) document.addEventListener(name, ({ clientX, clientY }) => (place = { x: clientX, y: clientY }));
 
-// Once its button is pressed, the pointer is aimed at nothing until it moves, and the list may rearrange itself.
+// Once its button is pressed, the pointer is aimed at nothing until it moves, and a list may rearrange itself.
 document.addEventListener("submit", ({ target }) => {
-  if (target.closest(LISTS)) document.documentElement.setAttribute("data-js-resting", "");
+  if (target.closest("[data-guarded]")) document.documentElement.setAttribute("data-js-resting", "");
 }, true);

@@ -53,6 +53,13 @@ document.addEventListener("click", (event) => {
   button.addEventListener("blur", () => delete button.dataset.jsArmed, { once: true });
 }, true);
 
+// A menu closes when it has been used, or left.
+function closeMenus(isLeft) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = !isLeft(menu);
+}
+document.addEventListener("click", ({ target }) => closeMenus((menu) => !menu.contains(target) || target.closest("a, button:not([aria-pressed])")));
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus(() => true));
+
 // The Enter that picks a Chinese word must not also submit. Safari reports it only as key code 229.
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !(event.isComposing || event.keyCode === 229)) return;

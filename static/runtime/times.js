@@ -11,16 +11,31 @@ function ago(moment) {
   return distance.format(Math.trunc(seconds / length), unit);
 }
 
-export function showTimes() {
-  for (const time of document.querySelectorAll("time[data-style]")) {
+function length(moment, unitDisplay, units) {
+  const seconds = Math.max(0, (Date.now() - moment) / 1000);
+  const [unit, size] = units.find(([, each]) => seconds >= each) ?? [];
+  if (!unit) return distance.format(0, "second");
+  return Math.trunc(seconds / size).toLocaleString(language, { style: "unit", unit, unitDisplay });
+}
+
+const STYLES = {
+  ago,
+  date: (moment) => date.format(moment),
+  age: (moment) => length(moment, "narrow", UNITS),
+  for: (moment) => length(moment, "short", [...UNITS, ["second", 1]]),
+};
+
+export function showTimes(selector = "time[data-style]") {
+  for (const time of document.querySelectorAll(selector)) {
     const moment = new Date(time.dateTime);
-    const text = time.dataset.style === "date" ? date.format(moment) : ago(moment);
+    const text = STYLES[time.dataset.style](moment);
     if (time.textContent !== text) time.textContent = text;
-    time.title = date.format(moment);
+    if (time.title !== date.format(moment)) time.title = date.format(moment);
   }
 }
 
 setInterval(showTimes, 30_000);
+setInterval(() => document.hidden || showTimes('time[data-style="for"]'), 1000);
 try {
   // Admin draws its times on the server.
   const zone = encodeURIComponent(date.resolvedOptions().timeZone);

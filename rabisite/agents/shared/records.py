@@ -61,7 +61,7 @@ def text_of(content: Any) -> str:
 def from_the_site(text: str) -> Said | None:
     """None unless the text is a message that the site or Rabi has sent."""
     if (plain := envelopes.parse_plain(text)) and plain.kind == "reply":
-        return {"role": "user", "text": plain.body}
+        return {"role": "user", "text": plain.body, "prompt_id": plain.delivery_id}
     if envelopes.is_wrapped(text):
         return {"role": "user", "text": text}
     return None

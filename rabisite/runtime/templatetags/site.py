@@ -57,8 +57,11 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def when(moment: datetime | None, style: str = "ago") -> str:
-    """A time that the browser rewrites in its own zone: as a distance from now, or as a `date`."""
+    """A time that the browser rewrites in its own zone: as a distance from now, or as a `date`.
+
+    An `age` is that distance in its shortest form, and `for` is how long something has lasted.
+    """
     if moment is None:
         return ""
-    plain = timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
+    plain = timezone.localtime(moment).strftime("%H:%M" if style in ("age", "for") else "%Y-%m-%d %H:%M %Z")
     return format_html('<time datetime="{}" data-style="{}">{}</time>', moment.isoformat(), style, plain)

@@ -1,0 +1,162 @@
+"""A row's second line: what it asks, how its last message ends, or what it is doing now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, ngettext
+
+from plans.inbox.needs import Item
+from plans.lookup.sessions import SessionPlans
+from plans.models import Need, Task
+from plans.starting.rows import TaskRow
+from rabisite.access import audience
+from rabisite.pages.asking import headline
+from rabisite.runtime import markdown
+from rabisite.sessions.doing import Call
+from rabisite.sessions.models import Request, Session
+
+_LENGTH = 160  # more than the widest list can show
+_EXPLAINED = {
+    Need.UNCERTAIN: gettext_lazy("A prompt may or may not have reached the session."),
+    Need.STALLED: gettext_lazy("Automatic sends did not change this plan, so they have stopped."),
+    Need.UNHEEDED: gettext_lazy("You answered, and the agent has not reacted."),
+    Need.UNDELIVERED: gettext_lazy("What you wrote has not reached the agent."),
+}
+_BAD = (Need.OVERDUE, Need.FAILED, Need.UNSTARTED, Need.UNCERTAIN, Need.UNDELIVERED)
+_ASKED = (Need.PERMISSION, Need.REVIEW, Need.ASKING, Need.APPROVAL, Need.QUESTION)
+
+
+@dataclass(frozen=True)
+class Part:
+    """One piece of the line. Only words of its own and `code` give way when there is no room."""
+
+    words: str = ""
+    code: str = ""
+    tone: str = ""  # good, warn, bad or asks; text for words of any length, and last-words for those cut in front
+    since: datetime | None = None  # It is followed by how long ago that was.
+    added: int | None = None
+    removed: int | None = None
+
+
+def of_requests(session: Session, requests: Sequence[Request]) -> list[Part]:
+    if not requests:
+        return [Part(_("It waits for you in %(agent)s.") % {"agent": session.host.agent_name}, tone="text")]
+    if not audience.is_owner():
+        return [Part(requests[0].get_kind_display())]
+    first = headline.of(requests[0].agent_ask, session.cwd)
+    parts = [Part(_shortened(first.words), _shortened(first.code), "text", added=first.added, removed=first.removed)]
+    if len(requests) > 1:
+        parts.append(Part(_("%(number)s more") % {"number": len(requests) - 1}))
+    return parts
+
+
+def of_need(item: Item) -> list[Part]:
+    tone = "warn"
+    if item.kind in _BAD:
+        tone = "bad"
+    elif item.kind in _ASKED:
+        tone = "asks"
+    return [Part(str(item.kind.label), tone=tone), *_text(explanation_of(item))]
+
+
+def explanation_of(item: Item) -> str:
+    if item.kind == Need.CONFLICT:
+        return _("This session is on %(number)s current plans.") % {"number": item.text}
+    return str(_EXPLAINED.get(item.kind, item.text))
+
+
+def of_work(session: Session, now: datetime) -> list[Part]:
+    doing, parts = session.doing, []
+    silent_since = session.silent_since(now)
+    if silent_since:
+        parts.append(Part(_("Silent for"), tone="warn", since=silent_since))
+    parts += in_the_background(session)
+    if doing.calls and audience.is_owner():
+        call = doing.calls[0]
+        parts.append(Part(_tool_of(call), call.subject, "text", since=None if silent_since else call.since))
+        if len(doing.calls) > 1:
+            parts.append(Part(_("%(number)s more") % {"number": len(doing.calls) - 1}))
+    elif doing.is_known and not (doing.calls or doing.subagents or silent_since):
+        parts.append(Part(_("Thinking")))
+    return parts
+
+
+def in_the_background(session: Session) -> list[Part]:
+    doing, parts = session.doing, []
+    if number := len(doing.subagents):
+        parts.append(Part(ngettext("%(number)s subagent", "%(number)s subagents", number) % {"number": number}))
+    if number := len(doing.background):
+        parts.append(Part(_("%(number)s in the background") % {"number": number}))
+    return parts
+
+
+def of_last_turn(session: Session) -> list[Part]:
+    if session.has_failed:
+        return [Part(_("Turn failed"), tone="bad"), *_text(session.ending_code), *_last_words(session)]
+    if session.ending == "aborted":
+        return [Part(_("Stopped")), *_last_words(session)]
+    return _last_words(session)
+
+
+def of_task(row: TaskRow) -> list[Part]:
+    """Of one that is not at work. Green is only for work that is finished."""
+    stage = row.stage
+    if stage == "finished" and row.can_be_reviewed:
+        return [Part(_("Ready to merge"), tone="good")]
+    if stage == Task.State.STARTED:
+        return [Part(_("Not finished"), tone="warn")]
+    tone = ""
+    if stage in (Task.State.FAILED, "conflict"):
+        tone = "bad"
+    elif row.needs_its_owner:
+        tone = "warn"
+    return [Part(row.word, tone=tone), *_text(row.why)]
+
+
+def of_progress(session: SessionPlans) -> list[Part]:
+    if todos := session.todos:
+        return [Part(f"{todos.done_count}/{len(todos)}")]
+    plan = session.main
+    if plan and plan.plan.is_current and plan.steps and plan.done_steps is not None:
+        return [Part(f"{plan.done_steps}/{plan.steps}")]
+    return []
+
+
+def of_step(session: SessionPlans) -> list[Part]:
+    if todos := session.todos:
+        return _text(todos.current.title if todos.current else "")
+    if session.main:
+        return _text(session.main.step_title or session.main.plan.name)
+    return []
+
+
+def _tool_of(call: Call) -> str:
+    """A command speaks for itself."""
+    return "" if call.is_command and call.subject else call.tool
+
+
+def _last_words(session: Session) -> list[Part]:
+    if not (session.last_words and audience.is_owner()):
+        return []
+    return [Part(_end_of(session.last_words), tone="last-words")]
+
+
+@lru_cache(maxsize=256)
+def _end_of(text: str) -> str:
+    line = " ".join(markdown.plain(text).split())
+    if len(line) <= _LENGTH:
+        return line
+    return "…" + line[-_LENGTH:]
+
+
+def _text(words: str) -> list[Part]:
+    return [Part(_shortened(words), tone="text")] if words else []
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= _LENGTH:
+        return text
+    return text[:_LENGTH] + "…"

@@ -1,0 +1,171 @@
+"""A session, a task or a plan's need as two lines. The list and the pane both take its state from here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from plans.cache.freshness import Freshness
+from plans.inbox import needs
+from plans.inbox.needs import Item
+from plans.inbox.overview import SessionRow
+from plans.models import Need, Task
+from plans.starting.rows import TaskRow
+from plans.templatetags.plans import session_badge
+from rabisite.manager import key_of
+from rabisite.pages.listing import gists
+from rabisite.pages.listing.gists import Part
+from rabisite.runtime import paths
+from rabisite.sessions.listing import Group
+from rabisite.sessions.models import Request, Session
+
+WAITING = "waiting"  # The group of the tasks that have not started.
+NEEDS = "needs"  # The group of what no session's row holds.
+
+# A session's row and its pane tell of these from the session itself.
+OF_THE_SESSION = (Need.PERMISSION, Need.REVIEW, Need.ASKING, Need.FAILED)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a row opens."""
+
+    session_id: str = ""
+    role_id: str = ""
+    plan_id: str = ""
+
+    @property
+    def plan(self) -> tuple[str, str] | None:
+        return (self.role_id, self.plan_id) if self.plan_id else None
+
+    @property
+    def key(self) -> str:
+        if self.plan_id:
+            return f"plan:{self.role_id}/{self.plan_id}"
+        return f"session:{self.session_id}"
+
+    @property
+    def query(self) -> dict[str, str]:
+        return {"sessionId": self.session_id, "roleId": self.role_id, "planId": self.plan_id}
+
+
+@dataclass(frozen=True)
+class Row:
+    """Plain values only, so that two equal rows are drawn alike."""
+
+    subject: Subject
+    group: str
+    mark: str  # the shape in front of it: its group, or failed or ready
+    state: str  # that shape in words
+    title: str
+    gist: Sequence[Part]
+    full_title: str = ""
+    place: str = ""
+    at: datetime | None = None
+    need: str = ""  # the kind of its most pressing need
+    badge: str = ""  # its plan's status, as markup
+    is_unread: bool = False
+
+    @cached_property
+    def digest(self) -> str:
+        """A page that has drawn this is not sent it again."""
+        return key_of(repr(self), translation.get_language())[:10]
+
+    @property
+    def is_blocked(self) -> bool:
+        return self.mark == Group.BLOCKED
+
+
+def of_session(
+    found: SessionRow, requests: Sequence[Request], task: TaskRow | None, state: Freshness, now: datetime
+) -> Row:
+    session, hosted, group = found.session, found.session.hosted, found.group
+    row = Row(
+        subject=Subject(session.id),
+        group=group,
+        mark=group,
+        state=str(group.label),
+        title=session.name,
+        full_title=session.title,
+        place=hosted.repository_name if hosted else paths.workspace_name(session.workspace),
+        at=hosted.updated_at if hosted else None,
+        need=found.needs[0].kind if found.needs else "",
+        gist=[],
+    )
+    if hosted and hosted.is_blank and not session.title:
+        row = replace(row, title=_("New session"))
+    if hosted is None or group == Group.UNKNOWN:
+        plan_line = gists.of_step(session) + gists.of_progress(session)
+        return replace(row, gist=plan_line, badge=session_badge(session, state))
+    other_needs = [each for each in found.needs if each.kind not in OF_THE_SESSION]
+    if group == Group.BLOCKED and hosted.state == Session.State.WAITING:
+        return replace(row, gist=gists.of_requests(hosted, requests), at=hosted.asked_at or row.at)
+    if other_needs and group != Group.WORKING:
+        return _with_its_outcome(replace(row, gist=gists.of_need(other_needs[0])), hosted, task)
+    if group == Group.WORKING:
+        trouble = gists.of_need(other_needs[0])[:1] if other_needs else []
+        work = gists.of_work(hosted, now)
+        gist = trouble + gists.of_progress(session) + (work or gists.of_step(session))
+        return replace(row, gist=gist, at=hosted.state_at or row.at)
+    gist = gists.in_the_background(hosted) + gists.of_last_turn(hosted)
+    if task and not (hosted.has_failed and task.stage in ("finished", Task.State.STARTED)):
+        gist = gists.of_task(task) + gist
+    return _with_its_outcome(replace(row, gist=gist or gists.of_step(session)), hosted, task)
+
+
+def of_task(task: TaskRow) -> Row:
+    """Of one that has no session in the list."""
+    group, mark = WAITING, WAITING
+    if task.is_put_away:
+        group, mark = Group.ENDED, Group.ENDED
+    elif task.needs_its_owner or task.task.state == Task.State.STARTED:
+        group, mark = Group.YOUR_TURN, _mark_of(task)
+    return Row(
+        subject=Subject("", task.task.role_id, task.task.plan_id),
+        group=group,
+        mark=mark,
+        state=task.word,
+        title=task.name,
+        place=task.task.folder_name,
+        at=task.task.created_at,
+        need=Need.UNSTARTED if task.needs_its_owner else "",
+        gist=gists.of_task(task),
+    )
+
+
+def of_need(item: Item) -> Row:
+    """`item` has been described."""
+    mark, state = NEEDS, str(item.kind.label)
+    if item.kind in needs.REQUESTS and not item.snoozed_until:
+        mark, state = Group.BLOCKED, str(Group.BLOCKED.label)
+    query = item.query
+    return Row(
+        subject=Subject(query["sessionId"], query["roleId"], query["planId"]),
+        group=NEEDS,
+        mark=mark,
+        state=state,
+        title=item.title,
+        place=paths.workspace_name(item.session.workspace) if item.session else "",
+        at=item.since,
+        need=item.kind,
+        gist=gists.of_need(item),
+    )
+
+
+def _with_its_outcome(row: Row, session: Session, task: TaskRow | None) -> Row:
+    if row.group != Group.YOUR_TURN:
+        return row
+    if session.has_failed:
+        return replace(row, mark="failed", state=_("Turn failed"))
+    return replace(row, mark=_mark_of(task)) if task else row
+
+
+def _mark_of(task: TaskRow) -> str:
+    if task.stage in (Task.State.FAILED, "conflict"):
+        return "failed"
+    if task.stage == "finished":
+        return "ready"
+    return Group.YOUR_TURN

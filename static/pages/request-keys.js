@@ -1,0 +1,72 @@
+// Answering the pane's first request with one key, but only once it has been on screen.
+import { onDecidingKey } from "./keys.js";
+
+// A second press of the key that answered the last request comes sooner than this.
+const OPENED_MS = 400;
+// One that came by itself may have come just as the key was on its way down.
+const ARRIVED_MS = 1000;
+
+const pane = document.querySelector(".pane");
+let card = null;
+let wait = OPENED_MS;
+let isInView = false;
+let timer;
+
+const observer = new IntersectionObserver((entries) => {
+  const latest = entries.findLast((entry) => entry.target.parentElement === card);
+  if (latest) isInView = latest.isIntersecting;
+  restartTimer();
+});
+
+function restartTimer() {
+  clearTimeout(timer);
+  if (card && isInView && !document.hidden) timer = setTimeout(() => card.setAttribute("data-js-seen", ""), wait);
+}
+
+export function followRequest({ wasOpened }) {
+  const first = pane.querySelector(".needs-you:not([data-js-left])");
+  if (first === card) return;
+  card?.removeAttribute("data-js-seen");
+  observer.disconnect();
+  clearTimeout(timer);
+  [card, isInView, wait] = [first, false, wasOpened ? OPENED_MS : ARRIVED_MS];
+  if (!card) return;
+  observer.observe(card.firstElementChild);
+  // The conversation starts at its end, which may hide the beginning of a long request.
+  const scroller = card.closest(".scroll");
+  const isAtTheEnd = scroller.scrollTop > -1;
+  const hidden = scroller.getBoundingClientRect().top - card.getBoundingClientRect().top;
+  if (isAtTheEnd && hidden > 0) scroller.scrollTop = -hidden - 12;
+}
+
+function isPartlyInView() {
+  const { top, bottom } = card.getBoundingClientRect();
+  const around = card.closest(".scroll").getBoundingClientRect();
+  return bottom > Math.max(around.top, 0) && top < Math.min(around.bottom, innerHeight);
+}
+
+function chooseOption(number) {
+  const questions = [...card.querySelectorAll("fieldset.question:enabled")];
+  const isAnswered = (question) => question.querySelector(":checked") || question.querySelector("textarea")?.value;
+  const focused = questions.find((each) => each.contains(document.activeElement));
+  const question = focused ?? questions.find((each) => !isAnswered(each) || each.querySelector("[type=checkbox]")) ?? questions.at(-1);
+  const option = question.querySelectorAll(".option input")[number - 1];
+  option?.click();
+  // A single choice is the whole answer. An approval beside it is never given by a number.
+  const isWhole = questions.every((each) => each.querySelector("[type=radio]:checked"));
+  if (option && isWhole) card.querySelector('[data-shortcut~="a"]:not([name=verdict])')?.click();
+}
+
+function answer(key) {
+  if (!card?.isConnected || !card.checkVisibility()) return false;
+  if (pane.ariaBusy) return; // Another row has been chosen, and is on its way.
+  if (!("jsSeen" in card.dataset) || !isPartlyInView()) return card.firstElementChild.scrollIntoView({ block: "nearest" });
+  const note = card.querySelector("textarea[name=text]");
+  const lacksNotes = card.dataset.need === "review" && ![...card.querySelectorAll("textarea")].some((each) => each.value);
+  if (key === "d" && note && lacksNotes) note.focus(); // A plan goes back only with a note.
+  else if (Number(key) && card.querySelector("fieldset.question:enabled")) chooseOption(Number(key));
+  else card.querySelector(`button[data-shortcut~="${key}"]`)?.click();
+}
+
+for (const key of "ad123456789") onDecidingKey(key, () => answer(key));
+document.addEventListener("visibilitychange", restartTimer);
