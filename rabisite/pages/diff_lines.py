@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.utils.safestring import SafeString
 from unidiff.patch import Hunk, PatchSet
 
 from rabisite.access.policy import MIB
 from rabisite.machine import diffs
 from rabisite.machine.diffs import ChangedFile
-from rabisite.runtime import highlighting
+from rabisite.pages import code_lines
+from rabisite.pages.code_lines import DrawnLine, Line
+from rabisite.pages.comparing import Effort
 from rabisite.sessions.changes.stores import NoChanges, as_an_obstacle
 
 FILES_LIMIT = 500  # on one page
@@ -17,21 +18,13 @@ LINES_LIMIT = 5000  # changed lines of one file
 
 _OPEN_LINES_OF_A_FILE, _OPEN_LINES, _OPEN_FILES = 300, 1500, 30  # What is beyond these is folded.
 _LINE_LENGTH = 2000
-_KINDS = {"+": "added", "-": "removed", " ": "same"}
-
-
-@dataclass(frozen=True)
-class DiffLine:
-    kind: str  # added, removed or same
-    number: int  # Of a removed line, the number that it had.
-    markup: SafeString
-    is_cut: bool
+_KINDS = {"+": code_lines.ADDED, "-": code_lines.REMOVED, " ": code_lines.SAME}
 
 
 @dataclass(frozen=True)
 class DrawnFile:
     file: ChangedFile
-    hunks: list[list[DiffLine]] = field(default_factory=list)
+    hunks: list[list[DrawnLine]] = field(default_factory=list)
     is_folded: bool = False  # It is read when it is opened.
     is_too_large: bool = False
     trouble: str = ""
@@ -61,23 +54,14 @@ def draw(file: ChangedFile) -> DrawnFile:
         return DrawnFile(file, trouble=str(error))
     if len(patch) > MIB:
         return DrawnFile(file, is_too_large=True)
-    return DrawnFile(file, [_lines_of(hunk, file.path) for patched in PatchSet(patch) for hunk in patched])
+    hunks = [_lines_of(hunk) for patched in PatchSet(patch) for hunk in patched]
+    effort = Effort()
+    return DrawnFile(file, [code_lines.draw(file.path, each, effort, _LINE_LENGTH) for each in hunks])
 
 
-def _lines_of(hunk: Hunk, path: str) -> list[DiffLine]:
-    lines = [each for each in hunk if each.line_type in _KINDS]
-    texts = [each.value.removesuffix("\n").removesuffix("\r") for each in lines]
-    markup: dict[int, SafeString] = {}
-    for absent in ("+", "-"):  # The old side and the new one are each whole code, which their mixture is not.
-        places = [place for place, each in enumerate(lines) if each.line_type != absent]
-        drawn = highlighting.render(path, [texts[place][:_LINE_LENGTH] for place in places])
-        markup.update(zip(places, drawn, strict=True))
+def _lines_of(hunk: Hunk) -> list[Line]:
     return [
-        DiffLine(
-            _KINDS[line.line_type],
-            line.target_line_no or line.source_line_no or 0,
-            markup[place],
-            len(text) > _LINE_LENGTH,
-        )
-        for place, (line, text) in enumerate(zip(lines, texts, strict=True))
+        Line(_KINDS[each.line_type], each.target_line_no or each.source_line_no, each.value)
+        for each in hunk
+        if each.line_type in _KINDS
     ]

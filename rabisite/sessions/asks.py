@@ -4,13 +4,18 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from rabisite import manager
 from rabisite.manager import wire
+from rabisite.sessions.edits import Edit
 
 # A longer request is not drawn, and so cannot be answered here.
 SIZE_LIMIT = 200_000
 
 ALLOW, DENY = "allow", "deny"
+
+Shell = Literal["posix", "powershell"]
 
 
 class Argument(wire.Wire, frozen=True):
@@ -19,12 +24,22 @@ class Argument(wire.Wire, frozen=True):
 
 
 class AlwaysChoice(wire.Wire, frozen=True):
-    """One of the agent's own ways to allow more than this call."""
+    """One of the agent's own answers, beyond allowing or denying this one call."""
 
-    kind: Literal["rule", "folder", "edits", "session"]
+    kind: Literal["rule", "folder", "edits", "session", "mode", "setting", "stop", "named"]
     value: Any  # It goes back to the agent as it came.
     text: str = ""
     scope: Literal["", "process", "session", "project", "user"] = ""
+    verdict: Literal["allow", "deny"] = "allow"  # on this call
+
+
+class Effects(wire.Wire, frozen=True):
+    """What the arguments of a call mean. Only its agent can tell."""
+
+    edits: tuple[Edit, ...] = ()
+    # The arguments that say nothing beyond the edits. All others stay in plain view.
+    expressed: tuple[str, ...] = ()
+    shell: Shell | None = None  # It runs the argument `command`.
 
 
 class AgentOption(wire.Wire, frozen=True):
@@ -55,6 +70,8 @@ class AgentAsk(wire.Wire, frozen=True):
     original: Any = None
     # Not all of it could be read or drawn, so nobody may decide on it here.
     is_partial: bool = False
+    # Without them, the usual names of tools and arguments say what it does.
+    effects: Effects | None = None
 
     @property
     def lines(self) -> list[str]:
@@ -75,6 +92,7 @@ class AgentAnswer(wire.Wire, frozen=True):
     choice: int | None = None  # of the ask's `choices`
     text: str = ""  # a denial's reason, or the notes on a plan
     answers: tuple[QuestionAnswer, ...] = ()  # one for each question
+    files_version: str = ""  # of the files against which its edits were drawn
 
 
 def arguments_of(given: Mapping[str, Any]) -> tuple[Argument, ...]:
@@ -92,8 +110,11 @@ def of_questions(given: Any, original: Any = None) -> AgentAsk:
 
 
 def within_limit(ask: AgentAsk) -> AgentAsk:
-    if len(wire.dump(ask)) <= SIZE_LIMIT:
-        return ask
+    # The effects mostly repeat the arguments, so each of the two has the whole limit.
+    if len(wire.dump(replace(ask, effects=None))) <= SIZE_LIMIT:
+        if len(wire.dump(ask.effects)) <= SIZE_LIMIT:
+            return ask
+        return replace(ask, effects=Effects())
     original = ask.original  # A denial may need it to find the request.
     if len(wire.dump(original)) > SIZE_LIMIT // 100:
         original = None

@@ -1,0 +1,1 @@
+"""An agent's request, drawn so that it can be judged."""

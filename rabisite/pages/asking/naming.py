@@ -1,0 +1,35 @@
+"""An edit in a word, and its file in a short path. Pure."""
+
+from pathlib import PurePosixPath, PureWindowsPath
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from rabisite.sessions.edits import Delete, Edit, Write
+
+
+def verb_of(edit: Edit) -> str:
+    if edit.moved_to:
+        return _("Move")
+    if isinstance(edit, Write):
+        return _("Write")
+    if isinstance(edit, Delete):
+        return _("Delete")
+    return _("Edit")
+
+
+def verb_of_several(count: int) -> str:
+    return ngettext("Change %(count)s file", "Change %(count)s files", count) % {"count": count}
+
+
+def paths_of(edit: Edit, cwd: str) -> str:
+    return " → ".join(shortened(each, cwd) for each in (edit.path, edit.moved_to) if each)
+
+
+def shortened(path: str, cwd: str) -> str:
+    """A path that leaves the folder, or might, stays whole."""
+    flavour = PureWindowsPath if PureWindowsPath(cwd).drive else PurePosixPath
+    whole = flavour(path)
+    if not cwd or ".." in whole.parts or flavour(cwd) not in whole.parents:
+        return path
+    return str(whole.relative_to(cwd))
