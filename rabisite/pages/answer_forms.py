@@ -33,9 +33,14 @@ def answer(ask: AgentAsk, posted: QueryDict) -> AgentAnswer:
     choices = {f"always:{place}": place for place in range(len(ask.choices))}
     if button != asks.ALLOW and button not in choices:
         raise cleaning.incomplete_form()
+    place = choices.get(button)
+    if place is not None and ask.choices[place].verdict == asks.DENY:
+        if text and ask.choices[place].kind == "stop":
+            raise ValidationError(_("A stopped turn reads no note. Remove yours, or use Deny."))
+        return AgentAnswer("deny", place, text)
     if text:
         raise ValidationError(_("The agent gets a note only with a refusal. Remove yours, or use the other button."))
-    return AgentAnswer("allow", choices.get(button))
+    return AgentAnswer("allow", place, files_version=cleaning.identifier(posted.get("files", "")))
 
 
 def reply(request: HttpRequest) -> controls.Typed:

@@ -22,6 +22,7 @@ from rabisite.sessions import (
     attachments,
     catalogue,
     drivers,
+    edited_files,
     messages,
     requests,
     sessions,
@@ -58,6 +59,7 @@ async def answer(request: Request, given: AgentAnswer, who: str) -> None:
 
 async def _answer(request: Request, given: AgentAnswer, who: str) -> None:
     session = await sessions.fresh(request.session_id)  # The terminal may have answered a moment ago.
+    await db.read(edited_files.check_unchanged, session, request.agent_ask, given)
     await db.write(_claim, request, given)
     ours = Request.objects.filter(pk=request.pk, state=State.SENDING)
     try:

@@ -7,14 +7,14 @@ from typing import Any
 from acp import PROTOCOL_VERSION
 
 from rabisite import __version__, manager
-from rabisite.agents.acp import choices
+from rabisite.agents.acp import choices, permissions
 from rabisite.agents.acp.choices import Choices
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.agents.shared.rpc import RpcClient
 from rabisite.runtime.racing import race
 from rabisite.runtime.strings import Json
 from rabisite.sessions import asks, todos
-from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
+from rabisite.sessions.asks import AgentAnswer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local.clients import TurnListener
@@ -123,7 +123,7 @@ class AcpClient(RpcClient):
             return None
         options = blocks_in(params.get("options"))
         once = {text_at(each, "kind"): each.get("optionId") for each in reversed(options)}
-        ask = _ask_of(self._call_with(params.get("toolCall") or {}), options, can_allow="allow_once" in once)
+        ask = permissions.ask_of(self._call_with(params.get("toolCall") or {}), options)
         if self._choices.allows(ask):
             return _selected(once["allow_once"])
         asking = asyncio.create_task(self.listener.ask(ask))
@@ -138,8 +138,10 @@ class AcpClient(RpcClient):
         answer = asking.result()
         chosen = once.get("allow_once" if answer.verdict == asks.ALLOW else "reject_once")
         if answer.choice is not None:
-            chosen = ask.choices[answer.choice].value
-            await self._keep(self._choices.allowing(ask))
+            choice = ask.choices[answer.choice]
+            chosen = choice.value
+            if (choice.kind, choice.verdict) == ("rule", asks.ALLOW):
+                await self._keep(self._choices.allowing(ask))
         if answer.text:
             await self.listener.queue_reply(answer.text)  # The protocol has no place for a reason.
         if chosen is None:
@@ -210,17 +212,3 @@ def _selected(option_id: Any) -> Json:
 
 def _command_of(listed: Json) -> SlashCommand:
     return SlashCommand(listed["name"].removeprefix("/"), text_at(listed, "description"))
-
-
-def _ask_of(call: Json, options: list[Json], *, can_allow: bool) -> AgentAsk:
-    given = call.get("rawInput")
-    if not (given and isinstance(given, dict)):
-        given = {name: call[name] for name in ("rawInput", "content", "locations") if call.get(name)}
-    always = [each for each in options if each.get("kind") == "allow_always"]
-    return AgentAsk(
-        "permission",
-        text_at(call, "title"),
-        arguments=asks.arguments_of(given),
-        choices=tuple(AlwaysChoice("rule", each.get("optionId"), text_at(each, "name")) for each in always),
-        is_partial=not (can_allow and (given or call.get("title"))),
-    )

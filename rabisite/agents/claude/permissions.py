@@ -1,8 +1,10 @@
 """A `PermissionRequest` hook's input as a request, and the answer as the hook's output. Pure."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from rabisite.agents.claude import effects
 from rabisite.agents.shared import command_hooks
 from rabisite.agents.shared.records import text_at
 from rabisite.runtime.strings import Json
@@ -19,6 +21,7 @@ HARMLESS_TOOLS = tuple(
 _ACCEPT_EDITS = {"type": "setMode", "mode": "acceptEdits", "destination": "session"}
 _SCOPES: dict[str, Literal["session", "project", "user"]] = {
     "session": "session",
+    "cliArg": "session",
     "localSettings": "project",
     "projectSettings": "project",
     "userSettings": "user",
@@ -31,7 +34,7 @@ def call_key(tool: str, given: Json | None) -> str:
     return command_hooks.call_key(tool, given)
 
 
-def ask_of(tool: str, given: Json | None, suggestions: Sequence[Any] = ()) -> AgentAsk:
+def ask_of(tool: str, given: Json | None, suggestions: Sequence[Any] = (), reason: str = "") -> AgentAsk:
     if given is None:  # The hook leaves out an input that is too large.
         return AgentAsk("permission", tool, is_partial=True)
     if tool == QUESTION_TOOL:
@@ -42,7 +45,13 @@ def ask_of(tool: str, given: Json | None, suggestions: Sequence[Any] = ()) -> Ag
             return AgentAsk("review", is_partial=True)
         return AgentAsk("review", plan=plan, choices=(AlwaysChoice("edits", _ACCEPT_EDITS),), original=given)
     choices = tuple(filter(None, map(_choice, suggestions)))
-    return AgentAsk("permission", tool, arguments=asks.arguments_of(given), choices=choices)
+    arguments = asks.arguments_of(given)
+    return AgentAsk("permission", tool, reason, arguments, choices=choices, effects=effects.of(tool, given))
+
+
+def reason_in(request: Json) -> str:
+    """Why Claude Code itself asks. Only a run is told, and no hook."""
+    return text_at(request, "decision_reason")
 
 
 def output_for(ask: AgentAsk, answer: AgentAnswer) -> Json:
@@ -65,7 +74,7 @@ def decision_for(ask: AgentAsk, answer: AgentAnswer) -> Json:
 
 
 def _choice(suggestion: Any) -> AlwaysChoice | None:
-    """A suggestion that cannot be put into words is not offered."""
+    """A suggestion is not offered if nobody could say how long it would last."""
     scope = _SCOPES.get(text_at(suggestion, "destination"))
     if scope is None:
         return None
@@ -76,7 +85,10 @@ def _choice(suggestion: Any) -> AlwaysChoice | None:
             return AlwaysChoice("folder", suggestion, "\n".join(map(str, folders)), scope)
         case {"type": "setMode", "mode": "acceptEdits"}:
             return AlwaysChoice("edits", suggestion, "", scope)
-    return None
+        case {"type": "setMode", "mode": str(mode)}:
+            return AlwaysChoice("mode", suggestion, mode, scope)
+    change = {name: value for name, value in suggestion.items() if name != "destination"}
+    return AlwaysChoice("setting", suggestion, json.dumps(change, ensure_ascii=False), scope)
 
 
 def _is_rule(rule: Any) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path, PureWindowsPath
 
 from msgspec.structs import replace
 
-from rabisite.agents.codex import rollouts
+from rabisite.agents.codex import effects, rollouts
 from rabisite.agents.codex.settings import QUESTION_TOOL
 from rabisite.agents.codex.transcripts import typed_in
 from rabisite.agents.shared import command_hooks
@@ -34,7 +34,7 @@ def _event_in(payload: Payload) -> events.Event | ToolEnded | None:
     if name == "Interrupt":
         return payload.ending("aborted")
     if name == "PermissionRequest" or (name, tool) == ("PreToolUse", QUESTION_TOOL):
-        return events.Asked(_ask_of(tool, given), call_key=call_key, is_a_subagents=bool(payload.agent_id))
+        return events.Asked(_ask_of(payload), call_key=call_key, is_a_subagents=bool(payload.agent_id))
     if name != "PostToolUse":
         return None
     if tool == "update_plan" and payload.tool_response in ("Plan updated", None):
@@ -42,9 +42,11 @@ def _event_in(payload: Payload) -> events.Event | ToolEnded | None:
     return ToolEnded(call_key)
 
 
-def _ask_of(tool: str, given: Json | None) -> AgentAsk:
+def _ask_of(payload: Payload) -> AgentAsk:
+    tool, given = payload.tool_name, payload.tool_input
     if given is None:  # The hook leaves out an input that is too large.
         return AgentAsk("permission", tool, is_partial=True)
     if tool == QUESTION_TOOL:
         return asks.of_questions(given.get("questions"))
-    return AgentAsk("permission", tool, arguments=asks.arguments_of(given))
+    does = effects.of_a_hook(tool, given, payload.cwd)
+    return AgentAsk("permission", tool, arguments=asks.arguments_of(given), effects=does)

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from rabisite.agents.codex import effects
 from rabisite.agents.shared import mcp_forms
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.manager import key_of
@@ -26,6 +27,7 @@ _NOT_ARGUMENTS = {
     *("commandActions", "availableDecisions", "proposedExecpolicyAmendment", "proposedNetworkPolicyAmendments"),
 }
 _FOR_THE_SESSION = AlwaysChoice("session", "acceptForSession")
+_STOP = AlwaysChoice("stop", "cancel", verdict="deny")
 _WHOLE_FILES = {"add": ("Add", "+"), "delete": ("Delete", "-")}
 
 Changes = Mapping[str, list[Json]]  # of each edit under way, by its item's id
@@ -48,11 +50,13 @@ def ask_of(request: Json, changes: Changes) -> AgentAsk:
     elif method == COMMAND:
         choices = tuple(filter(None, map(_choice, params.get("availableDecisions") or ())))
         ask = AgentAsk("permission", "Bash", reason, shown, choices=choices)
+        if params.get("kind") == "writeStdin":  # The text goes to a program that already runs.
+            ask = replace(ask, tool="write_stdin")
     elif method == EDIT:  # The request names only the item that has the patch.
         edited = changes.get(text_at(params, "itemId"), [])
         arguments = tuple(argument for each in edited for argument in _arguments_of_change(each)) + shown
-        ask = AgentAsk("permission", "apply_patch", reason, arguments, choices=(_FOR_THE_SESSION,))
-        ask = replace(ask, is_partial=not edited)
+        ask = AgentAsk("permission", "apply_patch", reason, arguments, choices=(_FOR_THE_SESSION, _STOP))
+        ask = replace(ask, is_partial=not edited, effects=effects.of_changes(edited))
     elif method == ACCESS:
         ask = AgentAsk("permission", "request_permissions", reason, shown, choices=(_FOR_THE_SESSION,))
     else:
@@ -70,7 +74,7 @@ def result_for(request: Json, ask: AgentAsk, answer: AgentAnswer) -> Json:
         if choice:
             result["_meta"] = {"persist": choice.value}
         return result
-    if answer.verdict == asks.DENY:
+    if answer.verdict == asks.DENY and not choice:
         refusals: dict[str, Json] = {QUESTION: {"answers": {}}, ACCESS: {"permissions": {}, "scope": "turn"}}
         return refusals.get(method, {"decision": "decline"})
     if method == QUESTION:
@@ -136,4 +140,8 @@ def _choice(decision: Any) -> AlwaysChoice | None:
             return AlwaysChoice("rule", decision, shlex.join(map(str, words)) + " …", "user")
         case {"applyNetworkPolicyAmendment": {"network_policy_amendment": {"action": "allow", "host": str(host)}}}:
             return AlwaysChoice("rule", decision, host, "user")
+        case {"applyNetworkPolicyAmendment": {"network_policy_amendment": {"action": "deny", "host": str(host)}}}:
+            return AlwaysChoice("rule", decision, host, "user", "deny")
+        case "cancel":
+            return _STOP
     return None

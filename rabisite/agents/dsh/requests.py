@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from rabisite.agents.dsh import effects
 from rabisite.manager import wire
 from rabisite.sessions import asks
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, Argument
@@ -27,11 +28,7 @@ def ask_of(request: BridgeRequest) -> AgentAsk:
         return AgentAsk("question", original=named, is_partial=True)
     match request.questions:
         case None:
-            is_partial = request.arguments is None
-            arguments = _arguments(request.arguments or "{}")
-            return AgentAsk(
-                "permission", request.tool, request.reason, arguments, original=named, is_partial=is_partial
-            )
+            return _permission(request)
         case [{"id": question_id, "detail": str(plan), "intent": {"kind": "plan-review", "approve": approve}}]:
             return AgentAsk("review", plan=plan, original=named | {"questionId": question_id, "approve": approve})
     return asks.of_questions(request.questions, named)
@@ -60,12 +57,22 @@ def _item(question_id: str, selected: list[str], text: str) -> dict[str, Any]:
     return item
 
 
-def _arguments(text: str) -> tuple[Argument, ...]:
+def _permission(request: BridgeRequest) -> AgentAsk:
+    text = request.arguments or "{}"
     try:
         given = json.loads(text)
         wire.dump(given)  # Half of a surrogate pair cannot be stored, so then the text is shown with its escapes.
     except (ValueError, RecursionError):
         given = None
+    arguments: tuple[Argument, ...] = (Argument("arguments", text),)
     if isinstance(given, dict):
-        return asks.arguments_of(given)
-    return (Argument("arguments", text),)
+        arguments = asks.arguments_of(given)
+    return AgentAsk(
+        "permission",
+        request.tool,
+        request.reason,
+        arguments,
+        original={"id": request.id},
+        is_partial=request.arguments is None,
+        effects=effects.of(request.tool, given),
+    )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from rabisite.agents.opencode import effects
 from rabisite.runtime.strings import Json
 from rabisite.sessions import asks
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
@@ -15,6 +16,7 @@ _NAMES = {
     "filePath": "file_path",
     "oldString": "old_string",
     "newString": "new_string",
+    "replaceAll": "replace_all",
     "workdir": "cwd",
 }
 
@@ -47,9 +49,11 @@ def ask_of(request: Request, scope: Scope = "process") -> AgentAsk:
     return AgentAsk(
         "permission",
         request.permission,
+        _reason_of(request),
         arguments=asks.arguments_of(shown),
         choices=_choices_of(request, scope),
         is_partial=request.input is None and not shown,
+        effects=effects.of(request.permission, request.input or {}, request.metadata),
     )
 
 
@@ -87,6 +91,13 @@ def _matches(asked: str, rule: str) -> bool:
 
 def renamed(arguments: Json) -> Json:
     return {_NAMES.get(name, name): value for name, value in arguments.items()}
+
+
+def _reason_of(request: Request) -> str:
+    """The call alone would not say that this is about leaving the project."""
+    if request.permission == "external_directory":
+        return "\n".join(f"{request.permission}({each})" for each in request.patterns)
+    return ""
 
 
 def _arguments_of(request: Request) -> Json:

@@ -19,13 +19,14 @@ _OBSTACLES = {
     State.UNREADABLE: gettext_lazy("The file cannot be read."),
     State.ELSEWHERE: gettext_lazy("The file is not on this machine."),
 }
+_UNKNOWN = FileText(State.UNREADABLE)
 
 
 @dataclass(frozen=True)
 class Outcome:
     stretches: list[Stretch] | None  # None if it cannot be drawn.
     notes: list[str] = field(default_factory=list)
-    after: FileText = FileText(State.UNREADABLE)  # for a later edit of the same file
+    after: FileText = _UNKNOWN  # for a later edit of the same file
     hides_a_loss: bool = False
 
 

@@ -4,19 +4,21 @@ from django import template
 from django.utils.translation import gettext_lazy as _
 
 from rabisite.pages import answer_forms
+from rabisite.pages.asking import card
 from rabisite.sessions import connecting
-from rabisite.sessions.asks import AlwaysChoice
+from rabisite.sessions.asks import DENY, AlwaysChoice
 
 register = template.Library()
 register.simple_tag(connecting.found, name="found_agents")
+register.simple_tag(card.of, name="request_card")
 
 _ARGUMENTS = {
     "command": _("Command"),
-    "description": _("Reason"),
     "cwd": _("Folder"),
     "file_path": _("File"),
     "old_string": _("Replaces"),
     "new_string": _("With"),
+    "replace_all": _("Every occurrence"),
     "content": _("Content"),
 }
 _CHOICES = {
@@ -24,6 +26,14 @@ _CHOICES = {
     "folder": _("Always allow this folder"),
     "edits": _("Allow, and accept all edits"),
     "session": _("Allow for this session"),
+    "mode": _("Allow, and switch to the mode"),
+    "setting": _("Allow, and change its permissions"),
+    "named": _("Allow"),
+}
+_REFUSALS = {
+    "rule": _("Always deny"),
+    "stop": _("Deny, and stop the turn"),
+    "named": _("Deny"),
 }
 _SCOPES = {
     "": "",
@@ -41,6 +51,8 @@ def argument_name(name: str) -> str:
 
 @register.filter
 def choice_name(choice: AlwaysChoice) -> str:
+    if choice.verdict == DENY:
+        return str(_REFUSALS[choice.kind])
     return str(_CHOICES[choice.kind])
 
 
