@@ -14,6 +14,7 @@ from rabisite.agents import dsh
 from rabisite.cli import running_site
 from rabisite.runtime import leases, tables
 from rabisite.sessions.listing import Group
+from rabisite.sessions.models import Session
 from rabisite.sessions.terminals import watcher
 
 
@@ -45,7 +46,15 @@ def _as_json(row: SessionRow) -> dict[str, Any]:
         "branch": hosted.branch if hosted else "",
         "planId": session.main.plan.id if session.main else None,
         "updatedAt": hosted.updated_at.isoformat() if hosted and hosted.updated_at else None,
+        "activity": _activity_of(hosted) if hosted else None,
     }
+
+
+def _activity_of(session: Session) -> str | None:
+    found = session.doing
+    if session.state != Session.State.BUSY or not found.is_known:
+        return None
+    return str(next(iter(found.calls or found.subagents), "Thinking"))
 
 
 def _print_table(rows: list[SessionRow]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from rabisite.manager import wire
+from rabisite.sessions import subjects
 from rabisite.sessions.values import Milliseconds, Number, moment
 
 # Where a `Trace` can find a message, beside the other places of `Message.Place`.
@@ -16,8 +17,6 @@ OUTPUT_LIMIT = 600  # characters that are shown of a tool's result
 CALLS_LIMIT = 500  # on one page
 
 _SUBJECT_LIMIT = 500
-# The argument that says most about a call, under the names that the agents' tools give it.
-_SUBJECTS = ("command", "cmd", "file_path", "notebook_path", "pattern", "path", "url", "query", "description", "input")
 
 
 class CallResult(wire.Wire, frozen=True):
@@ -35,15 +34,10 @@ class ToolCall(wire.Wire, frozen=True):
     @property
     def subject(self) -> str:
         """Its command or its file."""
-        named = [self.arguments.get(name) for name in _SUBJECTS]
-        for value in (*named, *self.arguments.values()):
-            if isinstance(value, list):
-                value = " ".join(map(str, value))
-            if isinstance(value, str) and len(value) > _SUBJECT_LIMIT:
-                return value[:_SUBJECT_LIMIT] + "…"
-            if isinstance(value, str) and value:
-                return value
-        return ""
+        subject = subjects.of(self.arguments)
+        if len(subject) > _SUBJECT_LIMIT:
+            return subject[:_SUBJECT_LIMIT] + "…"
+        return subject
 
     @property
     def questions(self) -> list[dict[str, Any]]:

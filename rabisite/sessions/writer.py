@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from rabisite.machine import repositories
 from rabisite.runtime import db, live, paths
-from rabisite.sessions import events, requests, states, titles, todos, topics
+from rabisite.sessions import doing, events, requests, states, titles, todos, topics
 from rabisite.sessions.asks import AgentAsk
+from rabisite.sessions.doing import Doing
 from rabisite.sessions.events import Report
 from rabisite.sessions.models import Host, Request, Session
 from rabisite.sessions.states import State, Status
@@ -40,6 +41,7 @@ def apply_to_fresh(session: Session, event: events.Event, now: datetime, details
     lasting = [each for each in waiting if _outlasts(each, event)]
     before = session.status
     status = states.after(before, event, now, is_held=bool(lasting))
+    details = _doing_after(session, event, status, now) | details
     if isinstance(event, events.TurnBegan):
         Request.objects.filter(session_id=session.session_id, needs_notice=True).update(needs_notice=False)
         details = details | {"stored_title": session.stored_title or titles.of_session(event.text)}
@@ -67,6 +69,14 @@ def ask(session: Session, asked: events.Asked, **fields: Any) -> Request:
 def describe(session: Session, **details: Any) -> None:
     """Change what is no part of its state, such as its title."""
     _save(session, details)
+
+
+@transaction.atomic
+def note_doing(as_seen: Session, found: Doing) -> None:
+    """Store what it is doing, unless its state has changed since that was seen."""
+    session = Session.objects.filter(pk=as_seen.pk, reported=as_seen.reported, state_at=as_seen.state_at).first()
+    if session:
+        _save(session, {"stored_doing": doing.dump(found)})
 
 
 def locate(session: Session, **fields: Any) -> None:
@@ -100,7 +110,7 @@ def store(host: Host, reports: Collection[Report], asked: Mapping[str, Mapping[s
         status = states.after(Status(), report, now)
         columns = vars(status) | _details_in(report) | place(report.cwd, is_here=host.is_here) | {"host": host}
         if session:
-            _save(session, columns, unlisted={"seq"})
+            _save(session, columns | _doing_after(session, report, status, now), unlisted={"seq"})
         else:
             added.append(Session(session_id=report.id, **columns))
             added[-1].search_text = added[-1].words_to_find()
@@ -137,6 +147,23 @@ def _details_in(report: Report) -> Columns:
     }
 
 
+def _doing_after(session: Session, event: events.Event, status: Status, now: datetime) -> Columns:
+    """What follows from a change of state at once. The rest is noted when it is seen."""
+    is_prompted = isinstance(event, events.TurnBegan)
+    if not session.stored_doing or (status.reported == session.reported and not is_prompted):
+        return {}
+    found = doing.load(session.stored_doing)
+    if status.reported in (State.ENDED, State.UNKNOWN):
+        found = Doing()
+    elif is_prompted:
+        found = doing.at_a_prompt(found, now)
+    elif not status.is_in_turn:
+        found = doing.between_turns(found)
+    elif session.reported == State.WAITING:
+        found = doing.resumed(found, now)
+    return {"stored_doing": doing.dump(found)}
+
+
 def _outlasts(request: Request, event: events.Event) -> bool:
     """A subagent in the background goes on waiting for its answer, whatever the main turn does."""
     return request.is_a_subagents or isinstance(event, events.WentOn | events.Asked)
@@ -161,11 +188,15 @@ def _after_a_turn(session: Session) -> None:
 
 def _save(session: Session, columns: Columns, unlisted: Collection[str] = (), *, may_wait: bool = False) -> None:
     """Lists are not told of a change in the `unlisted` columns. With `may_wait`, they are told of a new time later."""
+    was_doing = session.stored_doing
     changed, is_new = _assign(session, columns), session.pk is None
     if changed & _SEARCHED:
         changed |= _assign(session, {"search_text": session.words_to_find()})
     if changed or is_new:
         _store(session, changed)
+    if "stored_doing" in changed:
+        changed.remove("stored_doing")
+        _announce_doing(session, doing.load(was_doing))
     if may_wait and changed == {"updated_at"} and not is_new:  # Redrawing at once would hold up the hook.
         transaction.on_commit(lambda: live.publish_soon(*topics.all_of(session.session_id)))
     elif changed:
@@ -184,6 +215,11 @@ def _store(row: Any, changed: set[str]) -> None:
         row.save(force_insert=True)
     else:
         type(row).objects.filter(pk=row.pk).update(**{name: getattr(row, name) for name in changed})
+
+
+def _announce_doing(session: Session, before: Doing) -> None:
+    if doing.is_news(before, doing.load(session.stored_doing)):
+        live.publish_on_commit([topics.activity(session.session_id)])
 
 
 def _announce(session: Session, *, is_listed: bool) -> None:

@@ -70,7 +70,7 @@ def server(monkeypatch):
 
 @contextlib.asynccontextmanager
 async def process_of(session):
-    run = client.OpenCodeClient(session, mock.AsyncMock(note_draft=mock.Mock()))
+    run = client.OpenCodeClient(session, mock.AsyncMock(note_draft=mock.Mock(), note_sign=mock.Mock()))
     run.process = mock.AsyncMock()
     await run.open_session()
     try:

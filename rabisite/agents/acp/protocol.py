@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+from datetime import UTC, datetime
 from typing import Any
 
 from acp import PROTOCOL_VERSION
 
 from rabisite import __version__, manager
-from rabisite.agents.acp import choices
+from rabisite.agents.acp import calls, choices
 from rabisite.agents.acp.choices import Choices
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.agents.shared.rpc import RpcClient
@@ -15,6 +16,7 @@ from rabisite.runtime.racing import race
 from rabisite.runtime.strings import Json
 from rabisite.sessions import asks, todos
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
+from rabisite.sessions.doing import Doing
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local.clients import TurnListener
@@ -38,6 +40,7 @@ class AcpClient(RpcClient):
         self._has_had_a_prompt = False
         self._has_spoken = asyncio.Event()
         self._calls: dict[str, Json] = {}
+        self._open_since: dict[str, datetime] = {}  # by the id of each call that runs
         self._asking: set[asyncio.Task[AgentAnswer]] = set()
         self._choices = manager.salvage(session.run_settings, Choices) or Choices()
         self._options: dict[str, str] = {}  # as the agent has them now
@@ -61,6 +64,11 @@ class AcpClient(RpcClient):
     def note_call(self, call: Json, *, is_new: bool) -> None:
         """A tool call, with all that is known of it so far."""
 
+    def doing(self) -> Doing:
+        """The protocol knows neither subagents nor work in the background."""
+        running = (calls.running(self._calls[key], since) for key, since in self._open_since.items())
+        return Doing(is_known=True, calls=tuple(running))
+
     async def open_session(self) -> None:
         opened = await self._open()
         self._options = choices.options_in(opened)
@@ -74,6 +82,7 @@ class AcpClient(RpcClient):
         content += [{"type": "image", "mimeType": each.media_type, "data": each.data} for each in prompt.pictures]
         self._has_had_a_prompt = True
         self._calls.clear()
+        self._open_since.clear()
         self._turn = asyncio.create_task(
             self.call("session/prompt", sessionId=self.session.agent_session_id, prompt=content)
         )
@@ -88,6 +97,7 @@ class AcpClient(RpcClient):
         else:
             await race(self._wait_for_silence(), super().wait_for_own_turn())
         self._turn = None
+        self._open_since.clear()
         self._has_spoken.clear()
         self._cancel_requests()
         words = self._end_reply()
@@ -159,6 +169,7 @@ class AcpClient(RpcClient):
         return opened
 
     async def _note_update(self, update: Json) -> None:
+        self.listener.note_sign()
         match kind := update.get("sessionUpdate"):
             case "agent_message_chunk":
                 self._words += text_at(update.get("content"), "text")
@@ -166,7 +177,7 @@ class AcpClient(RpcClient):
             case "tool_call" | "tool_call_update":
                 if kind == "tool_call":
                     self._end_reply()
-                self.note_call(self._call_with(update), is_new=kind == "tool_call")
+                self._note_call_update(update, is_new=kind == "tool_call")
             case "plan":
                 await self.listener.note_todos(todos.from_items(update.get("entries")))
             case "current_mode_update" | "config_option_update":
@@ -175,6 +186,14 @@ class AcpClient(RpcClient):
         if kind in _THE_MODELS:
             self._has_spoken.set()
             await self.listener.note_reply()
+
+    def _note_call_update(self, update: Json, *, is_new: bool) -> None:
+        call, call_id = self._call_with(update), text_at(update, "toolCallId")
+        if not calls.is_open(call):
+            self._open_since.pop(call_id, None)
+        elif is_new:
+            self._open_since[call_id] = datetime.now(UTC)
+        self.note_call(call, is_new=is_new)
 
     async def _wait_for_silence(self) -> None:
         while self._has_spoken.is_set() or self._asking:

@@ -5,7 +5,7 @@ from pathlib import Path
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.agents.claude import facts, hooks, mod, mod_checks, permissions, terminals, tokens
+from rabisite.agents.claude import activity, facts, hooks, mod, mod_checks, permissions, terminals, tokens
 from rabisite.agents.claude.client import ClaudeClient, transcript_of
 from rabisite.agents.claude.settings import SETTINGS
 from rabisite.agents.claude.transcripts import TRANSCRIPTS
@@ -39,6 +39,7 @@ class ClaudeCode(LocalAgent):
     transcript_of = staticmethod(transcript_of)
     for_its_listener = staticmethod(mod.with_small_pictures)
     is_paused = staticmethod(hooks.is_paused)
+    doing_of = staticmethod(activity.read)
     read_tokens = tokens.read
 
     def is_its_hook(self, given: Json) -> bool:

@@ -134,6 +134,8 @@ class ClaudeClient(AgentClient):
         await self.process.send(frame)
 
     async def _take(self, frame: Json) -> None:
+        if frame.get("type") in ("stream_event", "assistant"):  # Some others come by the clock, while a command hangs.
+            self.listener.note_sign()
         if frame.get("parent_tool_use_id"):  # It is a subagent's.
             return
         match frame:

@@ -4,7 +4,7 @@ from pathlib import Path, PureWindowsPath
 
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.agents.codex import facts, hooks, processes, rollouts, sightings, terminals, tokens
+from rabisite.agents.codex import activity, facts, hooks, processes, rollouts, sightings, terminals, tokens
 from rabisite.agents.codex.settings import QUESTION_TOOL, SETTINGS
 from rabisite.agents.codex.transcripts import TRANSCRIPTS
 from rabisite.agents.shared import command_hooks, transcript_file
@@ -43,6 +43,7 @@ class Codex(LocalAgent):
     wake = staticmethod(terminals.wake)
     answer = staticmethod(terminals.answer)
     stop = staticmethod(terminals.stop)
+    doing_of = staticmethod(activity.read)
     read_tokens = tokens.read
     token_files_in = staticmethod(rollouts.files_in)
 

@@ -25,6 +25,7 @@ from rabisite.sessions.steering import Prompt
 
 _ENDINGS = {"completed": "completed", "interrupted": "aborted"}
 _THE_MODELS = ("agentMessage", "reasoning", "commandExecution", "fileChange", "mcpToolCall", "plan", "webSearch")
+_OUTPUT = "item/commandExecution/outputDelta"  # It may be of a server in the background, while another command hangs.
 _IS_OPEN_ELSEWHERE = "active writer"
 _LEFT_SECONDS = 70  # A terminal without the shared server keeps a cleared session for a minute.
 
@@ -114,6 +115,8 @@ class CodexClient(RpcClient):
 
     async def on_notice(self, method: str, params: Json) -> None:
         item = object_at(params, "item")
+        if method.startswith("item/") and method != _OUTPUT:
+            self.listener.note_sign()
         if method == "item/started":
             self._changes |= requests.changes_in([item])
         elif method == "item/completed":

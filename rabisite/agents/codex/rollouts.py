@@ -7,6 +7,7 @@ Codex also moves files to `archived_sessions/`, and compresses old ones.
 import contextlib
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 COMPRESSED = ".zst"
@@ -16,6 +17,7 @@ _SHOWN = "tui-thread-reference-capabilities"  # It has a file for each session t
 _FOLDERS = ("sessions", "archived_sessions")
 # After a rewind, the file's own id follows the session's.
 _NAME = re.compile(r"rollout-.*?(?P<session>[^_]{36})(?:_(?P<own>[^_]{36}))?\.jsonl(?:\.zst)?")
+_ID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-[0-9a-f-]{22}")
 
 
 def home_of(transcript: str) -> Path | None:
@@ -54,6 +56,20 @@ def find(beside: Path, rollout_id: str) -> Path | None:
     """The file with this id, in the same Codex's folder as `beside`."""
     if home := home_of(str(beside)):
         return next((file for file in files_in(home) if id_of(file) == rollout_id), None)
+    return None
+
+
+def of_subagent(beside: Path, thread_id: str) -> Path | None:
+    """Quicker than `find`: an id begins with its time, and a file lies in the folder of its day."""
+    home, found = home_of(str(beside)), _ID.fullmatch(thread_id)
+    if not (home and found):
+        return None
+    with contextlib.suppress(ValueError, OverflowError, OSError):
+        made_at = datetime.fromtimestamp(int(found[1] + found[2], 16) / 1000, UTC)
+        for days in (0, -1, 1):  # The day is of Codex's time zone.
+            folder = home / "sessions" / f"{made_at + timedelta(days):%Y/%m/%d}"
+            if file := next(folder.glob(f"rollout-*-{thread_id}.jsonl"), None):
+                return file
     return None
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone, translation
 
 from rabisite.access import callers, proofs
 from rabisite.access.models import Token
-from rabisite.agents.dsh import frames, hosts, link, reports, requests, routing, turns, usage
+from rabisite.agents.dsh import activity, frames, hosts, link, reports, requests, routing, turns, usage
 from rabisite.agents.dsh.installer import BridgeInstaller
 from rabisite.agents.dsh.models import KEY, Bridge
 from rabisite.manager import wire
@@ -48,6 +48,7 @@ class Dsh(Agent, Driver, BridgeInstaller):
         proofs.add_installed_tokens(hosts.token_digests)
         link.run_while_connected(usage.catch_up)
         link.on_event("sessions", reports.Batch, reports.receive)
+        link.on_event("activity", activity.Batch, activity.receive)
         link.on_event("usage", usage.BridgeLog, usage.receive)
         link.on_event("origin", str, hosts.note_origin)
         link.on_call("signInFrame", str, frames.sign_in)

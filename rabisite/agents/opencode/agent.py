@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext_lazy as _
 
-from rabisite.agents.opencode import database, facts, hooks, notes, permissions, prompts, tokens
+from rabisite.agents.opencode import activity, database, facts, hooks, notes, permissions, prompts, tokens
 from rabisite.agents.opencode.client import OpenCodeClient
 from rabisite.agents.opencode.plugin_file import PluginFile
 from rabisite.agents.opencode.transcripts import QUESTION_TOOL, StoredConversations
@@ -34,6 +34,7 @@ class OpenCode(LocalAgent):
     facts_of = staticmethod(facts.of)
     sight = staticmethod(facts.sight)
     client = staticmethod(OpenCodeClient)
+    doing_of = staticmethod(activity.read)
     read_tokens = tokens.read
 
     def slash_commands(self, session: LocalSession) -> Sequence[SlashCommand]:

@@ -204,6 +204,8 @@ class OpenCodeClient(AgentClient):
     async def _follow(self, events: AsyncIterator[Json]) -> None:
         async for event in events:
             kind, about = event["type"], event["properties"]
+            if kind.startswith("message.part."):  # A subagent's too.
+                self.listener.note_sign()
             if kind.startswith(("permission.", "question.")):
                 await self._requests.look()
             elif about.get("sessionID") == self.session.session_id:

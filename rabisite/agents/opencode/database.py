@@ -19,6 +19,7 @@ from rabisite.agents.opencode.rows import Message, MessageInfo, Part
 Row = TypeVar("Row")
 
 _LOCK_SECONDS = 2
+_SUBAGENTS_LIMIT = 50
 # JavaScript writes a whole character as it is. Only half of one is escaped like this.
 _HALF_A_CHARACTER = re.compile(r"(?<!\\)((?:\\\\)*)\\ud[89a-f][0-9a-f]{2}")
 
@@ -84,6 +85,24 @@ class Database:
     def sessions_since(self, updated: int) -> list[SessionRow]:
         found = self._execute(f"{_SESSIONS} WHERE time_updated > ?", [updated])
         return [SessionRow(*each) for each in found]
+
+    def subagents(self, session_id: str, updated: int) -> list[SessionRow]:
+        query = f"{_SESSIONS} WHERE parent_id = ? AND time_updated > ? ORDER BY time_updated DESC LIMIT ?"
+        return [SessionRow(*each) for each in self._execute(query, [session_id, updated, _SUBAGENTS_LIMIT])]
+
+    def last_reply(self, session_id: str) -> Message | None:
+        query = """
+            SELECT id FROM message WHERE session_id = ? AND json_extract(data, '$.role') = 'assistant'
+            ORDER BY time_created DESC, id DESC LIMIT 1
+        """
+        found = self._execute(query, [session_id]).fetchone()
+        if found is None:
+            return None
+        return self.message(found[0])
+
+    def time_of(self, message_id: str) -> int:
+        query = "SELECT coalesce(max(time_created), 0) FROM message WHERE id = ?"
+        return int(self._execute(query, [message_id]).fetchone()[0])
 
     def todos(self, session_id: str) -> list[dict[str, str]]:
         query = """

@@ -29,6 +29,7 @@ class Note(msgspec.Struct, frozen=True):
     activity: Activity
     since: Milliseconds
     ended: tuple[EndedRequest, ...] = ()  # without the site's answer
+    heard: Milliseconds = 0  # when a model last wrote for it, to within half a minute
 
 
 class _File(msgspec.Struct, frozen=True):

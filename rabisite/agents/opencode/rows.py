@@ -53,12 +53,17 @@ class MessageInfo(msgspec.Struct, frozen=True):
     prompt_id: str = msgspec.field(default="", name="parentID")
 
 
+class ToolTimes(msgspec.Struct, frozen=True):
+    start: Milliseconds = 0
+
+
 class ToolState(msgspec.Struct, frozen=True):
     status: str = ""
     input: dict[str, Any] = {}
     output: str = ""
     error: str = ""
     metadata: dict[str, Any] = {}
+    time: ToolTimes = ToolTimes()
 
 
 class Part(msgspec.Struct, frozen=True):

@@ -6,6 +6,7 @@ Every method has a default, and an agent overrides what it can do. Plain methods
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,6 +18,7 @@ from rabisite.sessions import events
 from rabisite.sessions.agents import Agent
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
 from rabisite.sessions.conversation import Excerpt, TranscriptPage
+from rabisite.sessions.doing import Doing
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.clients import AgentClient, TurnListener
 from rabisite.sessions.local.commands import Command, CommandSetting
@@ -158,6 +160,13 @@ class LocalAgent(Agent):
     def sight(self, sessions: Sequence[LocalSession]) -> list[Sighting]:
         """One for each session. It is called after a hook or a change in what is `watched`, and once a minute."""
         return [Sighting(self.facts_of(each)) for each in sessions]
+
+    def doing_of(self, session: LocalSession, started_at: datetime) -> Doing:
+        """In a terminal or as a run. What began before `started_at` belonged to an earlier process.
+
+        It is asked every second during a turn.
+        """
+        return Doing()
 
     def lists_requests(self, session: LocalSession) -> bool:
         """Whether `confirm` learns more of a request than its hook does."""

@@ -10,6 +10,7 @@ from rabisite.runtime import own_program
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
+from rabisite.sessions.doing import Doing
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local.commands import Command
@@ -26,6 +27,9 @@ class TurnListener(Protocol):
 
     async def note_reply(self) -> None:
         """The model has said something, so it has the prompt."""
+
+    def note_sign(self) -> None:
+        """A model has written something, or a command has printed. It is cheap enough for every few letters."""
 
     def note_draft(self, text: str) -> None:
         """The reply that the model is writing, as far as it has come. Empty once it is whole."""
@@ -59,6 +63,10 @@ class AgentClient(ABC):
 
     def variables(self) -> dict[str, str]:
         return {}
+
+    def doing(self) -> Doing | None:
+        """None if its agent's `doing_of` says that."""
+        return None
 
     @abstractmethod
     async def greet(self) -> None:

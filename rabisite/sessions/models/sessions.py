@@ -1,6 +1,6 @@
 """The catalogue of sessions."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from datetime import datetime, timedelta
 
 import msgspec
@@ -180,10 +180,12 @@ class Session(models.Model):
     def doing(self) -> Doing:
         """Its calls are words of the conversation, which only the owner may see."""
         state = self.state
-        if state in states.IN_TURN:
+        if state == self.State.BUSY:
             return doing.load(self.stored_doing)
+        if state == self.State.WAITING:
+            return doing.while_waiting(doing.load(self.stored_doing))
         if state == self.State.IDLE:
-            return replace(doing.load(self.stored_doing), calls=())
+            return doing.between_turns(doing.load(self.stored_doing))
         return Doing()
 
     @property
@@ -191,10 +193,10 @@ class Session(models.Model):
         """When a working session counts as silent, unless it gives a sign before. None if signs cannot be seen."""
         if self.reported != self.State.BUSY:
             return None
-        heard_at = self.doing.heard_at
-        if heard_at is None:
+        found = self.doing
+        if found.heard_at is None or found.may_be_writing:
             return None
-        return heard_at + doing.SILENCE
+        return found.heard_at + doing.SILENCE
 
     def silent_since(self, now: datetime) -> datetime | None:
         """The time of its last sign, if it works and has given none for too long."""

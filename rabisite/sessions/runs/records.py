@@ -155,6 +155,7 @@ def finish(run: Run, end: events.TurnEnded, transcript: str) -> None:
     live.publish_on_commit([topic_of(run.session_id), *topics.all_of(run.session_id)])
     if not (was_running and session and session.is_run_by_site):
         return
+    writer.describe(session, stored_doing={})  # Its work in the background has gone with it.
     if session.is_blank and not session.is_in_turn:  # It never had a turn, so there is nothing to resume.
         writer.apply(session, events.Closed())
     _end_turn(session, end, transcript)

@@ -9,7 +9,7 @@ from rabisite.sessions import answers, events, messages, requests, todos, writer
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.models import Message, Request, Session
-from rabisite.sessions.runs import records
+from rabisite.sessions.runs import activity, records
 from rabisite.sessions.runs.drafts import DraftWriter
 
 _REPLY_SECONDS = 0.5  # An agent may report every few letters.
@@ -24,6 +24,7 @@ class Reporter:
         self._open_requests = 0
         self.drafts = DraftWriter(session)
         self.is_in_turn = asyncio.Event()
+        self.activity = activity.Follower(self.is_in_turn)
         self.is_asking = asyncio.Event()
         self.has_its_answers = asyncio.Event()
         self.has_its_answers.set()
@@ -31,6 +32,10 @@ class Reporter:
     def note_prompt(self) -> None:
         """The first reply to each prompt counts, however soon it follows the last."""
         self._spoke_at = float("-inf")
+        self.note_sign()
+
+    def note_sign(self) -> None:
+        self.activity.note_sign()
 
     async def ask(self, asked: AgentAsk) -> AgentAnswer:
         self._count_requests(+1)

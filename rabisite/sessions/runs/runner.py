@@ -113,8 +113,9 @@ class Runner:
         await self._client.open_session()
 
     async def _serve(self) -> None:
+        reporting = self._reporter.drafts.run(), self._reporter.activity.run(self._agent, self._client)
         try:
-            await tasks.race(self._live(), self._renew(), self._heed_orders(), self._reporter.drafts.run())
+            await tasks.race(self._live(), self._renew(), self._heed_orders(), *reporting)
         finally:
             self._is_leaving = True
             del _held[self._session.session_id]

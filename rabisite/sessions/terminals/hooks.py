@@ -43,7 +43,7 @@ def note(agent: LocalAgent, caller: Caller, call: HookCall, process: processes.K
     if session is None:
         session = Session(host=_host_of(agent, caller, transcript), session_id=call.session_id, is_blank=True)
     elif _has_moved(session, caller, transcript):
-        writer.describe(session, host=_host_of(agent, caller, transcript))
+        writer.describe(session, host=_host_of(agent, caller, transcript), stored_doing={})
         writer.locate(session, transcript=transcript, process={})
     _apply(session, _event_in(call), _folder_in(call, session))
     where = session.where

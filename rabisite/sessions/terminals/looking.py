@@ -38,15 +38,19 @@ async def search(installed: list[Host]) -> None:
             await _look(agent, [each for each in added if each])
 
 
-async def look_at(sessions: Sequence[Session], *, is_asking: bool = False) -> None:
+async def look_at(sessions: Sequence[Session], *, is_asking: bool = False) -> dict[str, Sighting]:
+    """Returns what was seen, by session."""
+    found: dict[str, Sighting] = {}
     for agent in _agents():
         own = [each for each in sessions if each.agent is agent]
-        await _look(agent, own, is_asking=is_asking)
+        found |= await _look(agent, own, is_asking=is_asking)
+    return found
 
 
-async def _look(agent: LocalAgent, sessions: Sequence[Session], *, is_asking: bool = False) -> None:
+async def _look(agent: LocalAgent, sessions: Sequence[Session], *, is_asking: bool = False) -> dict[str, Sighting]:
+    found: dict[str, Sighting] = {}
     if not sessions:
-        return
+        return found
     asked, given = await db.read(_with_their_requests, sessions)
     for session, own, seen in zip(sessions, asked, await in_thread(agent.sight, given), strict=True):
         has_grown = seen.facts.size != session.where.transcript_size
@@ -60,6 +64,8 @@ async def _look(agent: LocalAgent, sessions: Sequence[Session], *, is_asking: bo
         now = timezone.now()
         if has_grown or is_left_open or has_new_request or corrections.is_news(session, seen, now):
             await db.write(corrections.apply, session, seen, now)
+        found[session.session_id] = seen
+    return found
 
 
 def _with_their_requests(sessions: Sequence[Session]) -> tuple[list[list[Request]], list[LocalSession]]:

@@ -11,7 +11,7 @@ from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import hosts, topics
 from rabisite.sessions.local.agent import LocalAgent, Watched
 from rabisite.sessions.models import Host, Session
-from rabisite.sessions.terminals import looking
+from rabisite.sessions.terminals import activity, looking
 from rabisite.sessions.terminals.exits import Exits
 from rabisite.sessions.terminals.file_changes import FileChanges
 from rabisite.sessions.terminals.schedule import Schedule
@@ -31,6 +31,7 @@ class _Watcher:
         self._schedule = Schedule()
         self._files = FileChanges(self._note_files)
         self._exits = Exits(self._note_exit)
+        self._activity = activity.Follower()
         self._watched: dict[str, Watched] = {}  # by the id of each open session
         self._in_turn: set[str] = set()
         self._lists: set[Path] = set()  # where agents list their open sessions
@@ -96,7 +97,9 @@ class _Watcher:
         sessions = await db.read(looking.open_sessions, session_ids)
         # The watches come first, so that no change falls between them and the look.
         await self._watch(session_ids, sessions)
-        await looking.look_at(sessions)
+        await self._activity.follow(sessions, await looking.look_at(sessions))
+        # What a subagent writes is in no file that is watched.
+        self._schedule.poll([each.session_id for each in sessions if each.doing.subagents], time.monotonic())
 
     async def _watch(self, session_ids: set[str], still_open: list[Session]) -> None:
         found = await in_thread(_what_to_watch, still_open)
@@ -115,7 +118,8 @@ class _Watcher:
 
 async def look_at_all() -> None:
     """Once, for a command that finds the site down."""
-    await looking.look_at(await db.read(looking.open_sessions, await db.read(looking.open_ids)))
+    sightings = await looking.look_at(await db.read(looking.open_sessions, await db.read(looking.open_ids)))
+    await activity.Follower().follow(await db.read(looking.open_sessions, set(sightings)), sightings)
     await looking.search(await db.read(list, hosts.installed()))
     await db.write(looking.give_up_on_the_silent)
 

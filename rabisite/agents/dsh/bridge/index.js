@@ -1,5 +1,6 @@
 // The host half of the bridge. It decides nothing: it reports, relays, and does what rabisite asks.
 import { serveAgents } from "./agent/index.js";
+import { reportActivity } from "./host/activity.js";
 import { autostart } from "./host/autostart.js";
 import { Boards } from "./host/boards.js";
 import { recordCancellations } from "./host/cancellations.js";
@@ -24,7 +25,7 @@ export const inject = ["agents", "sessions", "sessionController", "sessionProjec
 export function apply(ctx, config) {
   const link = new Link(config, () => ({ origins: [ctx.webServer.getOrigin()], executable: process.execPath }));
   const boards = new Boards(link);
-  const sessions = reportSessions(ctx, link);
+  const sessions = reportSessions(ctx, link, reportActivity(ctx, link));
   const cancellations = recordCancellations(ctx, config);
   const language = new Language(ctx);
   const commands = offerCommands(ctx, link);

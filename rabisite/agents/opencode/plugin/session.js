@@ -7,6 +7,7 @@ import { Requests } from "./requests.js";
 
 const PROMPT_MILLISECONDS = 4000; // A site that hangs holds up a prompt no longer.
 const START_MILLISECONDS = 5000;
+const SIGN_MILLISECONDS = 30_000; // A sign of life is noted no more often.
 const WORDS_LIMIT = 8000;
 
 export class Session {
@@ -14,6 +15,7 @@ export class Session {
   error;
   #phase = "idle"; // or "prompted", and then "working"
   #since = Date.now();
+  #heard = Date.now();
   #promptedAt = 0;
   #isStopped = false; // since the last prompt
   #briefing;
@@ -48,7 +50,8 @@ export class Session {
     let activity = "busy";
     if (this.isIdle) activity = "idle";
     if (!this.requests.isEmpty) activity = "waiting";
-    return { id: this.id, activity, since: this.#since, ended: this.requests.ended };
+    const { ended } = this.requests;
+    return { id: this.id, activity, since: this.#since, heard: this.#heard, ended };
   }
 
   /** The site's answer, such as the plan, goes to the model as a part that is not shown. */
@@ -106,6 +109,13 @@ export class Session {
 
   argumentsOf(callID) {
     return this.#calls.get(callID);
+  }
+
+  /** The database gets a reply only when it is whole, so a long one would look like a hang. */
+  noteWriting() {
+    if (Date.now() - this.#heard < SIGN_MILLISECONDS) return;
+    this.#heard = Date.now();
+    this.save();
   }
 
   noteChange() {

@@ -47,6 +47,7 @@ export class Sessions {
   }
 
   async note(type, about) {
+    if (type === "message.part.delta") (await this.above(about.sessionID))?.noteWriting();
     if (!EVENTS.test(type) || !about.sessionID) return;
     const row = await this.#topRow(about.sessionID);
     const isOwn = row.id === about.sessionID;

@@ -55,6 +55,8 @@ function cut(_key, value) {
   return typeof value === "string" ? headOf(value, CALL_TEXT_LIMIT).toWellFormed() : value;
 }
 
+export const argumentsIn = (json) => objectIn(json, cut);
+
 function resultOf({ isError, content }) {
   const text = textOf(content);
   const { answers } = text.startsWith("{") ? objectIn(text) : {};
@@ -95,7 +97,7 @@ export function entryOf({ type, data }) {
   }
   if (type === "assistant/message") {
     const { content } = data.message;
-    const calls = blocksOf(content, "tool-call").slice(0, 100).map(({ name, id, arguments: given }) => ({ name, id, arguments: objectIn(given, cut) }));
+    const calls = blocksOf(content, "tool-call").slice(0, 100).map(({ name, id, arguments: given }) => ({ name, id, arguments: argumentsIn(given) }));
     return { role: "assistant", text: textOf(content), calls };
   }
   if (type === "command/run") return { role: "user", text: `/${data.name}${data.args ?? ""}`, isAside: true };

@@ -64,10 +64,13 @@ const TITLE = {
 const wanted = (values) => Object.fromEntries(VALUES.map((key) => [key, values[key]]));
 const isDelegate = (header) => header.origin === "subagent";
 
-export function reportSessions(ctx, link) {
+export function reportSessions(ctx, link, activity) {
   const stored = new Map(); // id → what the host's list says, for a session that is not loaded
   const reports = new Map(); // id → { report, text, revision }
-  const requests = shareRequests(ctx, link, touch);
+  const requests = shareRequests(ctx, link, (session) => {
+    touch(session);
+    activity.noteRequest(session);
+  });
   const changed = new Set();
   let revision = 0;
   let timer = null;
@@ -216,6 +219,7 @@ export function reportSessions(ctx, link) {
     flush();
     send([...reports.values()].filter((each) => each.revision > since).map((each) => each.report), since === 0);
     isFollowed = true;
+    activity.reportAll();
   });
   link.answer("session", ({ sessionId }) => report(sessionId));
   link.answer("rename", async ({ sessionId, title }) => {
