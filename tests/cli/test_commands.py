@@ -104,10 +104,10 @@ def test_doctor_reports_a_working_manager_and_names_a_failure(migrated, rabi):
 
 def test_demo_reaches_a_running_site_and_leaves_no_trace(start_site):
     site = start_site()
-    assert "Loaded 7" in run_command(site.folder, "demo", "--language", "ZH").stdout
+    assert "Loaded 9" in run_command(site.folder, "demo", "--language", "ZH").stdout
     assert "already" in run_command(site.folder, "demo").stdout
     until(lambda: site.resolve("sample-orders").get("planTitle") == "加快订单历史页")
-    assert "Plans: 7." in call_command(site.folder, "doctor").stdout
+    assert "Plans: 9." in call_command(site.folder, "doctor").stdout
     run_command(site.folder, "demo", "--remove").check_returncode()
     until(lambda: site.page("/").all("#welcome") and not site.statuses()["entries"])
 

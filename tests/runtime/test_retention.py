@@ -112,4 +112,4 @@ def test_old_records_go_in_batches_and_each_plan_keeps_its_last_state():
     before = HistoryRecord.objects.count()
     prune()
     assert Act.objects.count() == 1
-    assert before > HistoryRecord.objects.count() == Plan.objects.count() == 7
+    assert before > HistoryRecord.objects.count() == Plan.objects.count() == 9

@@ -3,10 +3,12 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from rabisite.builtin.sample import transcripts
 from rabisite.runtime import db
+from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import events, requests, writer
 from rabisite.sessions.agents import Agent
-from rabisite.sessions.conversation import Entry, TranscriptPage
+from rabisite.sessions.conversation import TranscriptPage
 from rabisite.sessions.drivers import Driver
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.models import Message, Request, Session
@@ -33,12 +35,18 @@ class Sample(Agent, Driver):
         await db.write(_end_turn, session, request)
 
     async def transcript(self, session: Session, before: int | None, size: int, text_limit: int) -> TranscriptPage:
-        said = [Entry(0, "user", text=session.title), Entry(1, "assistant", text=session.last_words)]
-        return TranscriptPage(tuple(each for each in said if each.text))
+        entries = await in_thread(transcripts.read, session)
+        wanted = [each for each in entries if before is None or each.seq < before]
+        shown = wanted[-size:]
+        earlier = shown[0].seq if len(shown) < len(wanted) else None
+        return TranscriptPage(tuple(shown), earlier)
 
 
 @transaction.atomic
 def _end_turn(session: Session, request: Request) -> None:
     requests.move(Request.objects.filter(pk=request.pk), Request.State.ANSWERED)
     words = _("This is the sample, so nothing ran. A real agent would go on now with your answer.")
+    answer = request.agent_answer
+    said = [part for each in answer.answers for part in each.parts]
+    transcripts.go_on(session, "\n".join([*said, answer.text]).strip(), words)
     writer.apply(session, events.TurnEnded("completed", last_words=words))
