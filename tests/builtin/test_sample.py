@@ -28,7 +28,7 @@ def changes_of(session_id):
 
 def test_it_shows_mixed_sessions_with_true_changes_and_leaves_nothing(folder):
     assert (sample.load(), sample.load()) == (9, 0)
-    sessions = list(Session.objects.all())
+    sessions = list(Session.objects.filter(is_blank=False))
     assert Counter(each.state for each in sessions) == {"waiting": 4, "idle": 6, "busy": 4, "ended": 2}
     for session in sessions:
         entries = transcripts.read(session)
@@ -61,7 +61,7 @@ def test_it_completes_an_earlier_sample_and_keeps_its_plans(folder):
     assert transcripts.read(Session.objects.get(session_id="sample-search"))[-1].text.endswith("pull request?")
     assert sample.load() == 2
     assert Plan.objects.get(plan_id="mail").title == "Mine"
-    assert (Session.objects.count(), Task.objects.count()) == (16, 2)
+    assert (Session.objects.count(), Task.objects.count()) == (17, 2)
 
 
 def test_its_kept_task_starts_nothing_and_the_finished_one_can_be_merged(start_site):

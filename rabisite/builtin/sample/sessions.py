@@ -16,6 +16,8 @@ from rabisite.sessions.doing import Call, Doing
 from rabisite.sessions.models import Host, Message, Request, Session
 
 _FOR_GOOD = timedelta(days=36_500)
+# It shows the panel of a session without a plan. With no row at all, lists would show it as unknown.
+_BLANK = "sample-new"
 
 
 def load(role_id: str, now: datetime) -> None:
@@ -33,6 +35,8 @@ def load(role_id: str, now: datetime) -> None:
         _add(own_hosts[given["agent"]], given, entries)
         if session_id in changes:
             snapshots.record(session_id, role_id, entries, changes[session_id])
+    if not Session.objects.filter(session_id=_BLANK).exists():
+        writer.apply(Session(host=own_hosts["DSH"], session_id=_BLANK, is_blank=True), events.Opened(), now)
 
 
 def remove() -> None:
