@@ -73,6 +73,15 @@ class TaskForm(forms.Form):
         has_a_choice = not (self.plan or self.state.target.makes_personas) and len(self.state.personas) > 1
         return list(self.state.personas.values()) if has_a_choice else []
 
+    @property
+    def lacking_agent(self) -> str:
+        """The name of the chosen agent, if it is not on offer. The form must not show another in its place."""
+        chosen = self["agent"].value()
+        if not chosen or any(each.key == chosen for each in self.offers):
+            return ""
+        names = {each.key: each.name for each in drivers.offers()}
+        return str(names.get(chosen, chosen))
+
     def clean_text(self) -> str:
         if self.plan:
             return self.task.text if self.task else ""
@@ -159,9 +168,12 @@ class TaskForm(forms.Form):
         last = self.task or Task.objects.order_by("pk").last()
         keys = [each.key for each in self.offers]
         awaited = [PlanSummary.objects.at(key).first() for key in (self.task.awaited if self.task else ())]
+        agent = next(iter(keys), "")
+        if last and (self.task or last.agent in keys):
+            agent = last.agent
         return {
             "folder": self.task.folder if self.task else folder or next(iter(self.folders), ""),
-            "agent": last.agent if last and last.agent in keys else next(iter(keys), ""),
+            "agent": agent,
             "worktree": last.wants_worktree if last else False,
             "after": [each.pk for each in awaited if each],
         }

@@ -40,7 +40,7 @@ async def new(request: HttpRequest) -> HttpResponse:
         return await _draw_form(request, form, 409)
     if _wants_json(request):
         return JsonResponse({"planId": task.plan_id, "roleId": task.role_id, "sessionId": task.session_id})
-    home = preferences.of(request).link(reverse("home"))
+    home = preferences.of(request).link(reverse("home"), roleId=task.role_id, planId=task.plan_id)
     return HttpResponseClientRedirect(home) if rendering.is_fragment(request) else redirect(home)
 
 

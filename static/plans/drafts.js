@@ -6,6 +6,20 @@ export const EDIT_PREFIX = "rabisite:edit:";
 const keyOf = (form) => PREFIX + form.dataset.draft;
 const storedFiles = new WeakMap();
 const drawnFor = new WeakMap();
+const sentWith = new WeakMap(); // by select: its value at the last sending, which is no draft any more
+const notOnOffer = new WeakMap(); // by select: the draft's value, while the select lacks it
+
+const TEXTS = "textarea, input:not([type=hidden], [type=file], [type=password], [type=radio], [type=checkbox], [type=submit])";
+const isText = (field) => field.matches(TEXTS);
+const isSelect = (field) => field.matches("select");
+const valueOf = (field) => field.value || notOnOffer.get(field);
+
+export function isEdited(field) {
+  if (isText(field)) return field.value !== field.defaultValue;
+  if (!isSelect(field)) return field.checked !== field.defaultChecked;
+  const first = [...field.options].find((option) => option.defaultSelected) ?? field.options[0];
+  return field.value !== (sentWith.get(field) ?? first?.value ?? "");
+}
 
 export function aboutPage(form) {
   if (form?.dataset.ofSession) return { session: form.dataset.ofSession };
@@ -61,18 +75,21 @@ async function inFileStore(use) {
 
 // In words, for a page on which the form is gone: an option's id says nothing there.
 function wordsOf(field) {
-  const words = field.type === "textarea" ? field.value : field.closest("label").querySelector(".exact").textContent;
+  if (isSelect(field)) return field.selectedOptions[0]?.textContent ?? "";
+  const words = isText(field) ? field.value : field.closest("label").querySelector(".exact").textContent;
   const question = field.closest("fieldset")?.querySelector("legend .exact").textContent;
   return question ? `${question}\n${words}` : words;
 }
 
 export function remember(form) {
-  const filled = [...form.querySelectorAll("textarea, input:checked")].filter((field) => field.value);
+  const stored = [...form.querySelectorAll(`${TEXTS}, select, input:checked`)].filter(valueOf);
+  // A select always has a value. By itself it makes a draft only if the user chose that.
+  const filled = stored.filter((field) => !isSelect(field) || isEdited(field));
   const files = filesOf(form);
   const isDirty = filled.length + files.length > 0;
   const key = keyOf(form);
   form.toggleAttribute("data-js-dirty", isDirty);
-  const fields = filled.map(({ name, value }) => [name, value]);
+  const fields = stored.map((field) => [field.name, valueOf(field)]);
   // With its nonce, a draft whose sending was cut off by the reload cannot be sent a second time.
   const nonce = form.elements.nonce?.value;
   // A form that was left behind belongs to the plan that it was drawn for, not to the one on screen now.
@@ -84,17 +101,25 @@ export function remember(form) {
   }
 }
 
-const isEdited = (field) => (field.type === "textarea" ? field.value !== field.defaultValue : field.checked !== field.defaultChecked);
 const isSameFile = (one, other) => one.name === other.name && one.size === other.size;
+
+// An option that is gone leaves the select empty, so that the draft does not go to another unasked.
+function choose(select, value) {
+  select.value = value;
+  if (select.value !== value) notOnOffer.set(select, value);
+}
 
 async function putBack(form, draft, fields, edited) {
   for (const field of fields) {
     const values = draft.fields.filter(([name]) => name === field.name).map(([, value]) => value);
     const isNewer = edited.some(({ name }) => name === field.name);
     if (field.type === "textarea") field.value = [...new Set([values[0], isNewer && field.value])].filter(Boolean).join("\n");
-    else if (!isNewer) field.checked = values.includes(field.value);
+    else if (isNewer) continue;
+    else if (isText(field)) field.value = values[0] ?? "";
+    else if (!isSelect(field)) field.checked = values.includes(field.value);
+    else if (values.length) choose(field, values[0]);
   }
-  for (const field of fields.filter((each) => each.type === "textarea" && each.value)) field.closest("details")?.setAttribute("open", "");
+  for (const field of fields.filter((each) => isText(each) && each.value)) field.closest("details")?.setAttribute("open", "");
   if (draft.nonce && form.elements.nonce) form.elements.nonce.value = draft.nonce;
   form.toggleAttribute("data-js-dirty", true);
   const files = draft.files && (await inFileStore((store) => store.get(keyOf(form))));
@@ -107,7 +132,7 @@ async function putBack(form, draft, fields, edited) {
 // A form takes input before this script has loaded. That input joins the stored draft.
 export async function restore(form) {
   drawnFor.set(form, aboutPage(form));
-  const fields = [...form.querySelectorAll("textarea, [type=radio], [type=checkbox]")];
+  const fields = [...form.querySelectorAll(`${TEXTS}, select, [type=radio], [type=checkbox]`)];
   const edited = fields.filter(isEdited);
   const picked = [...(form.querySelector("[type=file]")?.files ?? [])];
   const draft = read(keyOf(form));
@@ -120,7 +145,8 @@ export async function restore(form) {
 export const storedFieldNames = (form) => (read(keyOf(form))?.fields ?? []).map(([name]) => name);
 
 export const contentOf = (form) => ({
-  texts: new Map([...form.querySelectorAll("textarea")].map((field) => [field, field.value])),
+  texts: new Map([...form.querySelectorAll(TEXTS)].map((field) => [field, field.value])),
+  selects: new Map([...form.querySelectorAll("select")].map((field) => [field, field.value])),
   choices: [...form.querySelectorAll("input:checked")],
   files: filesOf(form),
 });
@@ -131,6 +157,7 @@ export function forget(form, sent = contentOf(form)) {
     if (text && field.value.includes(text)) field.value = field.value.replace(text, "").trimStart();
   }
   for (const field of sent.choices) field.checked = false;
+  for (const [select, value] of sent.selects) sentWith.set(select, value);
   if (form.querySelector("[type=file]")) show(form, filesOf(form).filter((file) => !sent.files.includes(file)));
   remember(form);
 }

@@ -1,20 +1,14 @@
-// The form of a new task: its dialog on the home page, and a draft that outlasts a reload.
-import { read, write } from "./drafts.js";
+// The form of a new task: its dialog on the home page, its shortcut, and when its draft is kept.
+import { forget, remember, restore } from "./task-draft.js";
 
-const KEY = "rabisite:new-task";
-const KEPT = ["text", "folder", "nonce"]; // With its nonce, a start that the reload cut off cannot happen twice.
 const dialog = document.getElementById("new-task");
+const isOurs = (form) => form?.matches("#task-form");
 
-function remember(form) {
-  write(KEY, form.elements.text.value ? Object.fromEntries(KEPT.map((name) => [name, form.elements[name].value])) : null);
-}
-
-function restore() {
-  const form = document.querySelector("#task-form[data-kept]:not([data-bound], [data-js-restored])");
+function restoreOnce() {
+  const form = document.querySelector("#task-form:not([data-js-restored])");
   if (!form) return;
   form.dataset.jsRestored = "";
-  const draft = read(KEY);
-  if (draft && !form.elements.text.value) for (const name of KEPT) form.elements[name].value = draft[name];
+  restore(form);
 }
 
 document.addEventListener("click", (event) => {
@@ -25,7 +19,9 @@ document.addEventListener("click", (event) => {
   if (!dialog.querySelector("textarea")?.value) htmx.trigger(dialog.querySelector("[hx-get]"), "opened");
 });
 
-document.addEventListener("input", ({ target }) => target.form?.matches("#task-form[data-kept]") && remember(target.form));
+document.addEventListener("input", ({ target }) => isOurs(target.form) && remember(target.form));
+// Another tab may have stored its own draft since, which a refusal would bring into this form.
+document.addEventListener("submit", ({ target }) => isOurs(target) && remember(target), true);
 
 document.addEventListener("keydown", (event) => {
   const form = event.target.closest?.("#task-form");
@@ -34,8 +30,8 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
-  if (detail.elt.matches("#task-form[data-kept]") && detail.xhr.getResponseHeader("HX-Redirect")) write(KEY, null);
+  if (isOurs(detail.elt) && detail.xhr.getResponseHeader("HX-Redirect")) forget(detail.elt);
 });
 
-document.addEventListener("htmx:afterSwap", restore);
-restore();
+document.addEventListener("htmx:afterSwap", restoreOnce);
+restoreOnce();
