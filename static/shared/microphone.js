@@ -1,5 +1,6 @@
 // <rabisite-microphone for session [automatic]>: puts what is said at the end of a textarea.
 // With `automatic` it also has the switch for listening hands-free, and may then fire "rabisite:send".
+// In the site's forms, which name their field with `for`, the switch takes no room until the user turns to speech.
 // The element is the only sign that the microphone is on, so it is on only while the element is on screen.
 import { base64Wav, RATE, record } from "./recorder.js";
 import { isUsable, Segmenter } from "./segmenter.js";
@@ -18,16 +19,28 @@ const SHEET = sheetOf(`
   [aria-checked="true"]::before { background-position: right; }
   @media (pointer: coarse) { button { min-height: 44px; } }`);
 
+const HAS_SPOKEN = "rabisite:has-spoken";
+
 let active = null; // One listens at a time.
+
+// An iframe may be denied all storage.
+function inStorage(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
+  }
+}
 
 class Microphone extends VoiceControl {
   static observedAttributes = ["for", "session"];
   #field = null;
   #icon = icon();
   #label = make("span");
-  #button = make("button", { type: "button", onclick: () => this.#press() }, this.#icon, this.#label);
+  #button = make("button", { type: "button", onclick: () => this.#press(), onkeyup: () => this.#offerSwitch() }, this.#icon, this.#label);
   #switch = make("button", { type: "button", role: "switch", onclick: () => (this.#take?.isAutomatic ? this.cancel() : this.#run(true)) });
   #cancel = make("button", { type: "button", onclick: () => this.cancel() });
+  #isSwitchWanted = Boolean(inStorage((storage) => storage.getItem(HAS_SPOKEN)));
   #take = null; // { isAutomatic, isCaptured, phase, wanted, finish }
 
   constructor() {
@@ -61,6 +74,12 @@ class Microphone extends VoiceControl {
     if (this.#take) this.#end("");
   }
 
+  // Tab is released on the button that it reaches, so the next Tab finds the switch.
+  #offerSwitch() {
+    this.#isSwitchWanted = true;
+    this.#draw();
+  }
+
   #press() {
     if (this.#take?.finish) this.#take.finish();
     else if (!this.#take || this.#take.isAutomatic) this.#run(false);
@@ -69,6 +88,8 @@ class Microphone extends VoiceControl {
   async #run(isAutomatic) {
     active?.cancel();
     active = this;
+    this.#isSwitchWanted = true;
+    inStorage((storage) => storage.setItem(HAS_SPOKEN, "1"));
     const take = (this.#take = { isAutomatic, wanted: new AbortController() });
     const { signal } = take.wanted;
     this.#watch(take);
@@ -200,7 +221,8 @@ class Microphone extends VoiceControl {
     this.#icon.draw(SHAPES[action]);
     this.#label.textContent = this.word(action);
     this.#button.toggleAttribute("data-on", action === "finish");
-    Object.assign(this.#switch, { hidden: !this.hasAttribute("automatic"), textContent: this.word("automatic"), title: this.word("automaticHelp"), ariaChecked: String(Boolean(this.#take?.isAutomatic)) });
+    const hasSwitch = this.hasAttribute("automatic") && (this.#isSwitchWanted || !this.hasAttribute("for"));
+    Object.assign(this.#switch, { hidden: !hasSwitch, textContent: this.word("automatic"), title: this.word("automaticHelp"), ariaChecked: String(Boolean(this.#take?.isAutomatic)) });
     Object.assign(this.#cancel, { hidden: !this.#take || this.#take.isAutomatic, textContent: this.word("cancel") });
   }
 }

@@ -9,7 +9,7 @@ from tests.support import sounds
 from tests.support.agent import Agent
 from tests.support.browser import expect_playing
 from tests.support.engines import padded, say
-from tests.support.microphone import IS_CLOSED
+from tests.support.microphone import IS_CLOSED, switch_in
 from tests.support.wire_server import Response
 
 pytestmark = pytest.mark.browser
@@ -36,7 +36,9 @@ def test_automatic_input_follows_the_managers_settings_and_turns_itself_off(spee
     rabi.speech.microphone["autoSubmit"] = submits
     page = speech_panel()
     form = page.locator("#feedback .composer")
-    form.get_by_role("switch").click()
+    expect(form.get_by_role("button", name="Speak")).to_be_visible()
+    expect(form.get_by_role("switch")).to_be_hidden()
+    switch_in(form).click()
     expect(form.get_by_role("status")).to_have_text("Transcribed.")
     expect(form.get_by_role("switch")).not_to_be_checked()
     if submits:
@@ -48,7 +50,7 @@ def test_automatic_input_follows_the_managers_settings_and_turns_itself_off(spee
 def test_an_empty_transcript_is_not_submitted(speech_panel, rabi):
     rabi.speech.asr = lambda request: Response({"text": ""})
     form = speech_panel().locator("#feedback .composer")
-    form.get_by_role("switch").click()
+    switch_in(form).click()
     expect(form.get_by_role("status")).to_contain_text("No speech was heard")
     assert rabi.seen("POST", "/feedback") == []
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support import sounds
 from tests.support.browser import sign_in_inside
-from tests.support.microphone import IS_CLOSED, WATCH_TRACKS, expect_off, hold_transcripts, turn_on
+from tests.support.microphone import IS_CLOSED, WATCH_TRACKS, expect_off, hold_transcripts, switch_in, turn_on
 from tests.support.waiting import until
 from tests.support.wire_server import Response, WireServer
 
@@ -75,7 +75,7 @@ def test_listening_ignores_playback_and_stops_when_asked(speech_panel, rabi, how
     rabi.speech.playing = {"id": "1"}
     page = speech_panel()
     form = page.locator("#feedback .composer")
-    form.get_by_role("switch").click()
+    switch_in(form).click()
     expect(form.get_by_role("status")).to_have_text("Listening…")
     page.wait_for_timeout(2500 if how == "switch" else 0)
     {
@@ -138,7 +138,7 @@ def test_words_that_are_being_transcribed_are_dropped_out_of_sight(speech_panel,
     page = speech_panel()
     form = page.locator("#feedback .composer")
     if mode == "automatic":
-        form.get_by_role("switch").click()
+        switch_in(form).click()
     else:
         turn_on(form, mode)
         page.wait_for_timeout(500)
@@ -192,7 +192,7 @@ def test_it_does_not_turn_on_in_a_hidden_frame(framed, rabi):
       setTimeout(resolve, 2000); // Chromium may stop reporting to a frame that is already hidden.
     })""")
     framed.locator("[role=switch]").dispatch_event("click")
-    expect(framed.locator("[role=switch]")).not_to_be_checked()
+    expect(framed.locator("[role=switch]")).to_have_attribute("aria-checked", "false")
     assert framed.evaluate("tracks.length") == 0
     assert rabi.seen("POST") == []
 

@@ -10,7 +10,7 @@ from tests.support import sounds
 from tests.support.agent import unique
 from tests.support.browser import expect_playing
 from tests.support.engines import padded, say
-from tests.support.microphone import IS_CLOSED, WATCH_TRACKS, expect_off, hold_transcripts, turn_on
+from tests.support.microphone import IS_CLOSED, WATCH_TRACKS, expect_off, hold_transcripts, switch_in, turn_on
 from tests.support.model import Call
 from tests.support.waiting import until
 
@@ -59,7 +59,7 @@ def test_a_spoken_sentence_answers_a_question_card_and_options_still_do(speaking
     expect(page.get_by_placeholder("In your own words")).to_be_visible()
     page.get_by_role("radio", name="Attic").click()
     expect(page.get_by_role("heading", name="And then?")).to_be_visible()
-    page.get_by_role("switch", name="Automatic").click()
+    page.get_by_role("switch", name="Hands-free").click()
     result = until(lambda: page.wait_for_timeout(100) or speaking.model.requests[-1].result, 90)
     assert re.search("Attic.*window.*kitchen", result)
 
@@ -80,7 +80,7 @@ class Desk:
         pair.site.connect(rabi)
         self.page = open_host(pair.dsh, self.title, permissions=["microphone"])
         self.panel = self.page.locator("iframe[src*='/panel/']").element_handle().content_frame()
-        self.panel.get_by_role("switch").wait_for()
+        self.panel.get_by_role("button", name="Speak").wait_for()
         for frame in (self.page, self.panel):
             frame.evaluate(WATCH_TRACKS + "0")
 
@@ -123,8 +123,8 @@ def test_words_spoken_after_a_session_switch_reach_nobody(desk, rabi):
     desk.page.wait_for_timeout(1000)  # Enough to send what it might have heard.
     assert spoken(rabi) == []
     desk.select(desk.title)
-    expect(desk.panel.get_by_role("switch")).not_to_be_checked()
-    desk.panel.get_by_role("switch").click()
+    expect(desk.panel.locator("[role=switch]")).not_to_be_checked()
+    switch_in(desk.panel).click()
     expect(desk.panel.locator("#thread")).to_contain_text("Ship it.")
     assert len(rabi.seen("POST", "/feedback")) == 1
 
@@ -133,7 +133,7 @@ def test_words_spoken_after_a_session_switch_reach_nobody(desk, rabi):
 def test_words_that_are_being_transcribed_at_a_session_switch_are_not_sent(desk, rabi):
     released = hold_transcripts(rabi)
     rabi.speech.playing = None
-    desk.panel.get_by_role("switch").click()
+    switch_in(desk.panel).click()
     until(lambda: spoken(rabi))
     desk.select(desk.other_title)
     released.set()

@@ -19,10 +19,16 @@ WATCH_TRACKS = """{
 IS_CLOSED = "tracks.length > 0 && tracks.every((each) => each.readyState === 'ended')"
 
 
+def switch_in(place):
+    """The switch for hands-free input. A form shows it once the keyboard has reached Speak."""
+    place.get_by_role("button", name="Speak").press("Shift")
+    return place.get_by_role("switch", name="Hands-free")
+
+
 def turn_on(place, mode="automatic"):
     control = place.locator("rabisite-microphone")
     if mode == "automatic":
-        control.get_by_role("switch").click()
+        switch_in(control).click()
         expect(control.get_by_role("status")).to_have_text("Listening…")
     else:
         control.get_by_role("button", name="Speak").click()
