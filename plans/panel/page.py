@@ -23,6 +23,8 @@ from rabisite.sessions import models as host
 
 LISTED = 50  # rows in each list of plans, until the user asks for all
 
+_SESSIONS_OFFERED = 8
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -69,6 +71,10 @@ class Panel:
     @cached_property
     def attachable_sessions(self) -> list[SessionPlans]:
         return sessions.recent(self.state.source)
+
+    @property
+    def recent_sessions(self) -> list[SessionPlans]:
+        return self.attachable_sessions[:_SESSIONS_OFFERED]
 
     @property
     def is_whole(self) -> bool:

@@ -98,7 +98,7 @@ def test_arrows_cross_the_board(page):
 
 @pytest.mark.parametrize(
     ("path", "field"),
-    [("/", "[name=q]"), ("/", "[name=sessionId]"), ("/settings/#section-needs", "[name=snooze_minutes]")],
+    [("/", "[name=q]"), ("/settings/#section-needs", "[name=snooze_minutes]")],
 )
 def test_enter_that_ends_a_composition_submits_nothing(plans, site, new_page, path, field):
     page = new_page(site.origin + path)
