@@ -103,7 +103,9 @@ class Overview:
     def matching(self, words: Sequence[str], size: int) -> list[SessionRow]:
         """The latest sessions that a search finds, whatever their group."""
         found = listing.matching(self._all, words).order_by(*listing.NEWEST_FIRST)
-        return self._described([(each, Group(group)) for each, group in found.values_list("session_id", "group")[:size]])
+        return self._described(
+            [(each, Group(group)) for each, group in found.values_list("session_id", "group")[:size]]
+        )
 
     def needs_of(self, session_id: str, plan: tuple[str, str] | None) -> list[Item]:
         """All that waits in a session or a plan, snoozed or not."""

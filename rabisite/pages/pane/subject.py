@@ -124,7 +124,10 @@ class Pane:
         )
         found = [topic(self.session.id) for topic in of_a_session]
         plans = {each.ids for each in self.session.current}
-        plans.update(filter(None, [self.subject.plan, self.plan and self.plan.key[1:]]))
+        if self.subject.plan:
+            plans.add(self.subject.plan)
+        if self.plan:
+            plans.add(self.plan.key[1:])
         found += [topic(*ids) for ids in sorted(plans) for topic in (topics.plan, topics.detail)]
         return wire.dump([*found, topics.LISTING, topics.RECEIPTS])
 
