@@ -61,12 +61,23 @@ def shown(session: Session) -> RecapCard | None:
     return card if card and (card.body or card.note) else None
 
 
+def under_a_conversation(session: Session) -> RecapCard | None:
+    """Without what that page shows anyway: the last words, a request that waits, and a failure."""
+    card = shown(session)
+    if card is None or card.kind == "writing":
+        return card
+    drawn = {"question", "approval", "failure"} if session.has_failed else {"question", "approval"}
+    if card.kind == "digest":
+        card = replace(card, title=in_both(lambda: _("While you were away")), facts=())
+    card = _with_changes(card, tuple(each for each in card.changes if each["kind"] not in drawn))
+    return card if card.body or card.note else None
+
+
 def of(sidecar: Sidecar) -> RecapCard:
-    return with_changes(_written(sidecar), still_true(sidecar.session_id, sidecar.changes))
+    return _with_changes(_written(sidecar), still_true(sidecar.session_id, sidecar.changes))
 
 
-def with_changes(card: RecapCard, changes: tuple[Change, ...]) -> RecapCard:
-    """The card with this list of changes."""
+def _with_changes(card: RecapCard, changes: tuple[Change, ...]) -> RecapCard:
     if not audience.is_owner():
         changes = tuple(each for each in changes if each["kind"] != "files")
     card = replace(card, changes=changes)

@@ -7,6 +7,7 @@ from recap import cards, topics
 register = template.Library()
 register.filter("chosen", preferences.chosen)
 register.simple_tag(cards.shown, name="recap_card")
+register.simple_tag(cards.under_a_conversation, name="short_recap_card")
 
 
 @register.simple_tag

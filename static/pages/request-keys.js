@@ -8,6 +8,7 @@ const ARRIVED_MS = 1000;
 
 const pane = document.querySelector(".pane");
 let card = null;
+let files; // the state of the files that it is drawn against
 let wait = OPENED_MS;
 let isInView = false;
 let timer;
@@ -25,7 +26,8 @@ function restartTimer() {
 
 export function followRequest({ wasOpened }) {
   const first = pane.querySelector(".needs-you:not([data-js-left])");
-  if (first === card) return;
+  if (first === card && first?.dataset.files === files) return;
+  files = first?.dataset.files;
   card?.removeAttribute("data-js-seen");
   observer.disconnect();
   clearTimeout(timer);

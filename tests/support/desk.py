@@ -21,6 +21,13 @@ class Desk:
         self.client, self.site, self.page = client, site, page
         self.row = page.locator("li.session").first
 
+    @property
+    def pane(self):
+        """Of the first row, which is opened for that."""
+        self.row.locator(".head").click()
+        expect(self.page.locator("#pane:not([aria-busy]) > header")).to_be_visible()
+        return self.page.locator("#pane")
+
     def open(self, *flags, **options):
         self.terminal = self.client.open(*flags, **options)
         return self.terminal
@@ -37,21 +44,20 @@ class Desk:
         self.terminal.enter(text)
 
     def expect_state(self, words):
-        self.page.mouse.move(0, 0)
         expect(self.row.locator(".head .presence")).to_have_text(words)
 
     def press(self, name):
-        self.row.get_by_role("button", name=name, exact=isinstance(name, str)).click()
+        self.pane.get_by_role("button", name=name, exact=isinstance(name, str)).click()
 
     def reply(self, text, *answers):
         self.client.play(*answers)
-        self.row.get_by_role("textbox", name="Reply").fill(text)
-        self.row.locator("[data-send]").click()
+        self.pane.get_by_role("textbox", name="Reply").fill(text)
+        self.pane.locator("[data-send]").click()
 
     def send_now(self, text):
-        self.row.get_by_role("textbox", name="Reply").fill(text)
-        self.row.locator("form.reply").get_by_role("button", name="Send now").click()
-        expect(self.row.locator(".outgoing[data-state=handed]", has_text=text)).to_be_visible()
+        self.pane.get_by_role("textbox", name="Reply").fill(text)
+        self.pane.locator("form.reply").get_by_role("button", name="Send now").click()
+        expect(self.pane.locator(".outgoing[data-state=handed]", has_text=text)).to_be_visible()
 
     def hears(self, text):
         until(lambda: self.client.requests and text in self.client.context)

@@ -80,10 +80,9 @@ class Hooked:
             each.communicate()
 
     def row(self, **query):
-        """Its row on the owner's home page, alone."""
-        page = self.site.page("/", as_owner=True, repository=self.cwd, ended=20, **query)
-        page.soup = page.soup.select_one(f"[data-key='session:{self.id}']") or page.soup.new_tag("li")
-        return page
+        """Its row on the owner's home page, and its pane."""
+        page = self.site.page("/", as_owner=True, repository=self.cwd, sessionId=self.id, ended=20, **query)
+        return page.only(f"[data-key='session:{self.id}'], #pane")
 
     def write(self, role, content, **more):
         with self.transcript.open("a", encoding="utf-8") as file:

@@ -12,6 +12,12 @@ class Html:
     def all(self, selector):
         return self.soup.select(selector)
 
+    def only(self, selector):
+        """Leaves out the rest of the page."""
+        parts, self.soup = self.all(selector), BeautifulSoup("", "html.parser")
+        self.soup.extend(parts)
+        return self
+
     def texts(self, selector):
         return [" ".join(each.get_text(" ").split()) for each in self.all(selector)]
 

@@ -1,5 +1,7 @@
 """A row's second line: what it asks, how its last message ends, or what it is doing now."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,6 +21,8 @@ from rabisite.sessions.doing import Call
 from rabisite.sessions.models import Request, Session
 
 _LENGTH = 160  # more than the widest list can show
+_ROW_WIDTH = 70  # in Latin letters
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?]) +|(?<=[。！？])(?=\w)")
 _EXPLAINED = {
     Need.UNCERTAIN: gettext_lazy("A prompt may or may not have reached the session."),
     Need.STALLED: gettext_lazy("Automatic sends did not change this plan, so they have stopped."),
@@ -146,10 +150,17 @@ def _last_words(session: Session) -> list[Part]:
 
 @lru_cache(maxsize=256)
 def _end_of(text: str) -> str:
-    line = " ".join(markdown.plain(text).split())
-    if len(line) <= _LENGTH:
-        return line
-    return "…" + line[-_LENGTH:]
+    """The last sentence, and as many before it as a row is likely to fit."""
+    *earlier, end = [" ".join(each.split()) for each in _SENTENCE_END.split(markdown.plain(text))]
+    while earlier and _width_of(f"{earlier[-1]} {end}") <= _ROW_WIDTH:
+        end = f"{earlier.pop()} {end}"
+    if earlier or len(end) > _LENGTH:
+        return f"… {end[-_LENGTH:]}"
+    return end
+
+
+def _width_of(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(each) in "WF" for each in text)
 
 
 def _text(words: str) -> list[Part]:
