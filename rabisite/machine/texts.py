@@ -26,6 +26,7 @@ class FileText:
     text: str = ""
     version: str = ""  # It changes with the content.
     link_target: str = ""
+    modified_at: float = 0
 
 
 def read(folder: str, name: str) -> FileText:
@@ -39,15 +40,15 @@ def read(folder: str, name: str) -> FileText:
     try:
         if path.is_symlink():
             link_target = os.path.realpath(path)
-        return FileText(*_content_of(path), link_target)
+        found = path.stat()
+        return FileText(*_content_of(path, found), link_target, found.st_mtime)
     except FileNotFoundError:
         return FileText(State.MISSING, link_target=link_target)
     except (OSError, ValueError):
         return FileText(State.UNREADABLE, link_target=link_target)
 
 
-def _content_of(path: Path) -> tuple[State, str, str]:
-    found = path.stat()
+def _content_of(path: Path, found: os.stat_result) -> tuple[State, str, str]:
     if not stat.S_ISREG(found.st_mode):
         return State.UNREADABLE, "", ""
     content = b""

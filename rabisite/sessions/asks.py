@@ -40,6 +40,8 @@ class Effects(wire.Wire, frozen=True):
     # The arguments that say nothing beyond the edits. All others stay in plain view.
     expressed: tuple[str, ...] = ()
     shell: Shell | None = None  # It runs the argument `command`.
+    # The agent has worked out each whole file before it asks, and writes that over whatever is there by then.
+    is_worked_out: bool = False
 
 
 class AgentOption(wire.Wire, frozen=True):

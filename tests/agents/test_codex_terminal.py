@@ -45,7 +45,7 @@ def test_codexs_requests_are_answered_through_its_shared_server(desk_of):
     desk.press("Deny")
     desk.hears("Not that one.")
     expect(desk.row.locator("[data-name=file_path]")).to_contain_text("patched")
-    expect(desk.row.locator("[data-name=patch]")).to_contain_text("+a line")
+    expect(desk.row.locator(".code-line.added")).to_contain_text("a line")
     desk.press("Allow")
     expect(desk.row.locator("[data-name=command]")).to_contain_text("touch typed")
     terminal.wait_for("$ touch typed")

@@ -58,7 +58,7 @@ def finish(its, command="rm -rf build"):
 @pytest.mark.quick
 def test_every_argument_is_shown_as_it_is_and_an_always_choice_goes_back_unchanged(its):
     hook, row = ask(its, tool_name="Edit", tool_input=EDIT, permission_suggestions=[{"type": "new"}, RULE])
-    shown = [each.get_text() for each in row.all(".arguments dd")]
+    shown = [each.get_text() for each in row.all(".exact-arguments dd")]
     assert shown == [EDIT["file_path"], "aU+202E<b>", "  *b*\n", "true"]
     assert row.texts(".always") == ["Always allow Edit everywhere"]
     assert submit(its, row, do="always:0").status == 200

@@ -184,8 +184,8 @@ class ClaudeClient(AgentClient):
 
     async def _ask_for_permission(self, request: Json) -> Json:
         given = request["input"] if isinstance(request.get("input"), dict) else None
-        suggestions = request.get("permission_suggestions") or ()
-        ask = permissions.ask_of(text_at(request, "tool_name"), given, suggestions, permissions.reason_in(request))
+        ask = permissions.ask_of(text_at(request, "tool_name"), given, request.get("permission_suggestions") or ())
+        ask = permissions.with_reason(ask, request)
         decision = permissions.decision_for(ask, await self.listener.ask(ask))
         for update in decision.get("updatedPermissions", ()):
             await self._keep(self._settings.after_allowing(update))

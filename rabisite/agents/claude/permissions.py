@@ -4,12 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from rabisite.agents.claude import effects
 from rabisite.agents.shared import command_hooks
 from rabisite.agents.shared.records import text_at
 from rabisite.runtime.strings import Json
 from rabisite.sessions import asks
-from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice
+from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice, Argument
 
 QUESTION_TOOL, PLAN_TOOL = "AskUserQuestion", "ExitPlanMode"
 # These change only the session's own plan, and cannot approve it. So Claude Code need not ask about each.
@@ -34,7 +36,7 @@ def call_key(tool: str, given: Json | None) -> str:
     return command_hooks.call_key(tool, given)
 
 
-def ask_of(tool: str, given: Json | None, suggestions: Sequence[Any] = (), reason: str = "") -> AgentAsk:
+def ask_of(tool: str, given: Json | None, suggestions: Sequence[Any] = ()) -> AgentAsk:
     if given is None:  # The hook leaves out an input that is too large.
         return AgentAsk("permission", tool, is_partial=True)
     if tool == QUESTION_TOOL:
@@ -46,12 +48,17 @@ def ask_of(tool: str, given: Json | None, suggestions: Sequence[Any] = (), reaso
         return AgentAsk("review", plan=plan, choices=(AlwaysChoice("edits", _ACCEPT_EDITS),), original=given)
     choices = tuple(filter(None, map(_choice, suggestions)))
     arguments = asks.arguments_of(given)
-    return AgentAsk("permission", tool, reason, arguments, choices=choices, effects=effects.of(tool, given))
+    return AgentAsk("permission", tool, arguments=arguments, choices=choices, effects=effects.of(tool, given))
 
 
-def reason_in(request: Json) -> str:
+def with_reason(ask: AgentAsk, request: Json) -> AgentAsk:
     """Why Claude Code itself asks. Only a run is told, and no hook."""
-    return text_at(request, "decision_reason")
+    if ask.kind != "permission":
+        return ask
+    arguments = ask.arguments
+    if path := text_at(request, "blocked_path"):
+        arguments += (Argument("blocked_path", path),)
+    return replace(ask, reason=text_at(request, "decision_reason"), arguments=arguments)
 
 
 def output_for(ask: AgentAsk, answer: AgentAnswer) -> Json:

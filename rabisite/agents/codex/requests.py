@@ -11,7 +11,7 @@ from rabisite.agents.shared import mcp_forms
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.manager import key_of
 from rabisite.runtime.strings import Json
-from rabisite.sessions import asks
+from rabisite.sessions import asks, shell_wrappers
 from rabisite.sessions.asks import AgentAnswer, AgentAsk, AlwaysChoice, Argument
 
 QUESTION = "item/tool/requestUserInput"
@@ -100,7 +100,10 @@ def grants_for(request: Json, changes: Changes) -> list[str]:
 
 
 def _shown(params: Json) -> Json:
-    return {name: value for name, value in params.items() if name not in _NOT_ARGUMENTS and value is not None}
+    shown = {name: value for name, value in params.items() if name not in _NOT_ARGUMENTS and value is not None}
+    if params.get("environmentId") not in (None, "local"):  # It would run somewhere else.
+        shown["environmentId"] = params["environmentId"]
+    return shown
 
 
 def _paths_of(change: Json) -> list[str]:
@@ -132,12 +135,21 @@ def _ask_of_a_server(params: Json) -> AgentAsk:
     return replace(ask, arguments=ask.arguments + asks.arguments_of(object_at(about, "tool_params")), choices=choices)
 
 
+def _prefix_of(words: list[Any]) -> str:
+    """A rule for a whole script covers only that script."""
+    prefix = shlex.join(map(str, words))
+    script, _shell = shell_wrappers.unwrapped(prefix, "posix")
+    if script != prefix:
+        return script
+    return f"{prefix} …"
+
+
 def _choice(decision: Any) -> AlwaysChoice | None:
     match decision:
         case "acceptForSession":
             return _FOR_THE_SESSION
         case {"acceptWithExecpolicyAmendment": {"execpolicy_amendment": [*words]}}:
-            return AlwaysChoice("rule", decision, shlex.join(map(str, words)) + " …", "user")
+            return AlwaysChoice("rule", decision, _prefix_of(words), "user")
         case {"applyNetworkPolicyAmendment": {"network_policy_amendment": {"action": "allow", "host": str(host)}}}:
             return AlwaysChoice("rule", decision, host, "user")
         case {"applyNetworkPolicyAmendment": {"network_policy_amendment": {"action": "deny", "host": str(host)}}}:

@@ -14,7 +14,7 @@ _OF_THE_DIALOG = ("filepath", "diff", "files")
 def of(permission: str, given: Json, metadata: Json) -> Effects | None:
     """Its own diff leaves out the indentation that all lines share, so the call's arguments come first."""
     if permission == "external_directory" and "command" in given:
-        return Effects(shell="posix")
+        return Effects(expressed=("directories", "patterns"), shell="posix")  # The reason names them.
     if permission != "edit":  # All tools that write ask for this one.
         return None
     path, diff = text_at(metadata, "filepath") or text_at(given, "filePath"), text_at(metadata, "diff")
@@ -27,7 +27,7 @@ def of(permission: str, given: Json, metadata: Json) -> Effects | None:
             if not is_everywhere:
                 expressed.append("replace_all")
             edit = Replace((Replacement(old, new, is_everywhere),), path=path, diff=diff)
-            return Effects((edit,), tuple(expressed))
+            return Effects((edit,), tuple(expressed), is_worked_out=True)
         case {"filePath": str(), "content": str(content)}:
             return Effects((Write(content, path=path, diff=diff),), (*_OF_THE_DIALOG, "file_path", "content"))
     if path and diff and "files" not in metadata:
@@ -44,4 +44,4 @@ def _of_a_patch(text: str, files: list[Json]) -> Effects:
         replace(edit, path=text_at(file, "filePath"), moved_to=text_at(file, "movePath"), diff=text_at(file, "patch"))
         for edit, file in zip(edits, files, strict=True)
     )
-    return Effects(placed, (*_OF_THE_DIALOG, "patchText"))
+    return Effects(placed, (*_OF_THE_DIALOG, "patchText"), is_worked_out=True)

@@ -1,7 +1,8 @@
 """The edits of a request, each as a diff of its file."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from django.utils.translation import gettext as _
 
@@ -16,6 +17,7 @@ from rabisite.sessions.edits import Delete, Edit, Write
 
 # Of all files of one request. No line is ever cut, so beyond these the arguments are drawn instead.
 _LINES_LIMIT, _CHARACTERS_LIMIT = 5000, 500_000
+_SECONDS = 1  # After that, no further file is compared and no further line coloured.
 
 _ELSEWHERE = FileText(State.ELSEWHERE)
 
@@ -42,6 +44,12 @@ class FileDiff:
 class _Room:
     lines: int = _LINES_LIMIT
     characters: int = _CHARACTERS_LIMIT
+    effort: Effort = field(default_factory=Effort)
+    began: float = field(default_factory=time.thread_time)
+
+    @property
+    def has_time(self) -> bool:
+        return time.thread_time() - self.began < _SECONDS
 
     def take(self, found: Sequence[Hunk]) -> bool:
         lines = [line for each in found for line in each.lines]
@@ -54,15 +62,19 @@ class _Room:
 
 
 def draw(edits: Sequence[Edit], files: Mapping[str, FileText], cwd: str) -> list[FileDiff]:
-    room, effort = _Room(), Effort()
-    return [_drawn(edit, file, outcome, cwd, room, effort) for edit, file, outcome in _in_turn(edits, files)]
+    room = _Room()
+    return [_drawn(edit, file, outcome, cwd, room) for edit, file, outcome in _in_turn(edits, files, room)]
 
 
-def _in_turn(edits: Sequence[Edit], files: Mapping[str, FileText]) -> Iterator[tuple[Edit, FileText, Outcome]]:
+def _in_turn(
+    edits: Sequence[Edit], files: Mapping[str, FileText], room: _Room
+) -> Iterator[tuple[Edit, FileText, Outcome]]:
     """Each edit meets its file as the edits before have left it."""
     now = dict(files)
     for edit in edits:
         file = now.get(edit.path, _ELSEWHERE)
+        if file.text and not room.has_time:
+            file = replace(file, state=State.TOO_LARGE, text="")
         outcome = outcomes.of(edit, file)
         yield edit, file, outcome
         if not files:
@@ -76,8 +88,8 @@ def _in_turn(edits: Sequence[Edit], files: Mapping[str, FileText]) -> Iterator[t
             now |= {edit.path: FileText(State.MISSING), edit.moved_to: outcome.after}
 
 
-def _drawn(edit: Edit, file: FileText, outcome: Outcome, cwd: str, room: _Room, effort: Effort) -> FileDiff:
-    found = hunks.of(outcome.stretches or [], effort)
+def _drawn(edit: Edit, file: FileText, outcome: Outcome, cwd: str, room: _Room) -> FileDiff:
+    found = hunks.of(outcome.stretches or [], room.effort)
     notes = list(outcome.notes)
     if file.link_target:
         notes.insert(0, _("It is a link to %(path)s.") % {"path": file.link_target})
@@ -92,7 +104,7 @@ def _drawn(edit: Edit, file: FileText, outcome: Outcome, cwd: str, room: _Room, 
         verb=_verb_of(edit, file),
         path=naming.paths_of(edit, cwd),
         notes=notes,
-        hunks=_marked_up(edit.path, found, effort) if has_room else [],
+        hunks=_marked_up(edit.path, found, room) if has_room else [],
         added=kinds.count(ADDED) if is_understood else None,
         removed=kinds.count(REMOVED) if is_understood and not outcome.hides_a_loss else None,
         is_drawn=has_room and is_understood,
@@ -108,5 +120,10 @@ def _verb_of(edit: Edit, file: FileText) -> str:
     return naming.verb_of(edit)
 
 
-def _marked_up(path: str, found: Sequence[Hunk], effort: Effort) -> list[DrawnHunk]:
-    return [DrawnHunk(each.skipped, code_lines.draw(path, each.lines, effort)) for each in found]
+def _marked_up(path: str, found: Sequence[Hunk], room: _Room) -> list[DrawnHunk]:
+    drawn = []
+    for hunk in found:
+        if not room.has_time:
+            path = ""  # It names no language.
+        drawn.append(DrawnHunk(hunk.skipped, code_lines.draw(path, hunk.lines, room.effort)))
+    return drawn

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from rabisite.pages import comparing
-from rabisite.pages.asking import naming, stretches, wrappers
+from rabisite.pages.asking import naming, stretches
 from rabisite.pages.comparing import Effort
-from rabisite.sessions import effects
+from rabisite.sessions import effects, shell_wrappers
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.edits import Delete, Edit, Replace, Write, WriteCell
 
@@ -38,7 +38,7 @@ def of(ask: AgentAsk, cwd: str = "") -> Headline:
     if does.edits:
         return _of_edits(does.edits, cwd)
     if does.shell and (command := effects.command_in(ask)):
-        script, _shell = wrappers.unwrapped(command, does.shell)
+        script, _shell = shell_wrappers.unwrapped(command, does.shell)
         return Headline(_("Run"), _one_line(script))
     given = {each.name: each.text for each in ask.arguments}
     subject = next((given[name] for name in _SUBJECTS if name in given), "")

@@ -23,7 +23,9 @@ def of(stretches: Sequence[Stretch], effort: Effort) -> list[Hunk]:
     for stretch in stretches:
         for group in _grouped(comparing.differences(stretch.old, stretch.new, effort)):
             first = max(group[0].old.start - _CONTEXT, 0)
-            end = min(group[-1].old.stop + _CONTEXT, len(stretch.old))
+            end = group[-1].old.stop
+            if not (group[-1].old and group[-1].new):  # Lines that only come or go are placed by both neighbours.
+                end = min(end + _CONTEXT, len(stretch.old))
             skipped = None
             if stretch.old_start is not None and shown_up_to is not None:
                 skipped = max(stretch.old_start + first - shown_up_to, 0)
