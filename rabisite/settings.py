@@ -40,8 +40,8 @@ INSTALLED_APPS = [
 # No CsrfViewMiddleware: an iframe may get no cookies, so the guard judges writes by their headers.
 # Admin still adds tokens of its own.
 MIDDLEWARE = [
-    "rabisite.runtime.middleware.compress",
     "rabisite.runtime.middleware.static_files",
+    "rabisite.runtime.middleware.compress",
     "rabisite.runtime.middleware.preferences",
     "rabisite.access.middleware.utf8_forms",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -3,11 +3,14 @@
 import re
 from functools import lru_cache
 
+from django.conf import settings
+
 from rabisite.access import policy
 from rabisite.runtime import rawhttp
 from rabisite.runtime.rawhttp import Message, Scope, Send
 
 _SAME_SITE = re.compile(rb"; SameSite=\w+", re.IGNORECASE)
+_FOR_ALL = [(b"x-content-type-options", b"nosniff"), (b"cross-origin-resource-policy", b"same-origin")]
 
 
 def with_safe_headers(scope: Scope, send: Send, origin: str) -> Send:
@@ -18,10 +21,19 @@ def with_safe_headers(scope: Scope, send: Send, origin: str) -> Send:
                 for name, value in message["headers"]
             ]
             # A response with a policy of its own keeps both, and browsers enforce both.
-            message["headers"] = [*own, *_safe_headers(origin, policy.frame_origins())]
+            message["headers"] = [*own, *_FOR_ALL]
+            if not _is_part_of_a_page(scope["path"], message["status"]):
+                message["headers"] += _for_pages(origin, policy.frame_origins())
         await send(message)
 
     return sending
+
+
+def _is_part_of_a_page(path: str, status: int) -> bool:
+    """A script or a style sheet obeys the policy of its page. A worker has its own, as has an SVG that is opened."""
+    if status not in (200, 304) or not path.startswith(settings.STATIC_URL):
+        return False
+    return path.endswith((".css", ".js")) and not path.endswith("worker.js")
 
 
 def _cookie(scope: Scope, origin: str, cookie: bytes) -> bytes:
@@ -33,10 +45,8 @@ def _cookie(scope: Scope, origin: str, cookie: bytes) -> bytes:
 
 
 @lru_cache(maxsize=16)
-def _safe_headers(origin: str, frame_origins: str) -> list[tuple[bytes, bytes]]:
+def _for_pages(origin: str, frame_origins: str) -> list[tuple[bytes, bytes]]:
     return [
         (b"content-security-policy", policy.content_security_policy(origin, frame_origins).encode()),
-        (b"x-content-type-options", b"nosniff"),
         (b"referrer-policy", b"same-origin"),
-        (b"cross-origin-resource-policy", b"same-origin"),
     ]

@@ -10,11 +10,11 @@ from django.utils import timezone, translation
 from django.utils.cache import patch_vary_headers
 from django.utils.decorators import async_only_middleware
 from django.utils.deprecation import MiddlewareMixin
-from whitenoise.middleware import WhiteNoiseMiddleware
 
 from rabisite.runtime import outages, rendering, replies
 from rabisite.runtime import preferences as visitor
 from rabisite.runtime.offloading import in_thread
+from rabisite.runtime.static_files import StaticFiles
 
 Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
 
@@ -25,6 +25,7 @@ _COMPRESSED = ("text/html", "text/css", "text/javascript", "image/svg+xml")
 
 @async_only_middleware
 def compress(get_response: Handler) -> Handler:
+    """Django pads each answer at random, against BREACH."""
     gzip = GZipMiddleware(get_response)
 
     async def handle(request: HttpRequest) -> HttpResponseBase:
@@ -38,20 +39,10 @@ def compress(get_response: Handler) -> Handler:
 
 @async_only_middleware
 def static_files(get_response: Handler) -> Handler:
-    whitenoise = WhiteNoiseMiddleware(lambda request: None)
-
-    def serve(request: HttpRequest) -> HttpResponse | None:
-        found = whitenoise(request)
-        if found is None:
-            return None
-        # Read here: under ASGI Django would buffer the file anyway, with a warning.
-        response = HttpResponse(found.getvalue(), status=found.status_code, headers=found.headers)
-        if found.file_to_stream:
-            found.file_to_stream.close()
-        return response
+    files = StaticFiles()
 
     async def handle(request: HttpRequest) -> HttpResponseBase:
-        if request.path.startswith(settings.STATIC_URL) and (found := await in_thread(serve, request)):
+        if request.path.startswith(settings.STATIC_URL) and (found := await in_thread(files.answer, request)):
             return found
         return await get_response(request)
 

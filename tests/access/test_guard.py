@@ -8,7 +8,7 @@ from websockets.sync.client import connect
 from rabisite.access.policy import Exposure
 from tests.support.reaching import AS_ADMIN
 
-PATHS = ["/", "/panel/", "/healthz", "/meta", "/admin/", "/rabiroute/plan-statuses", "/static/runtime/site.js"]
+PATHS = ["/", "/panel/", "/healthz", "/meta", "/admin/", "/rabiroute/plan-statuses", "/static/service-worker.js"]
 MIB = 2**20
 
 
