@@ -11,12 +11,14 @@ from plans.advance.verdicts import Eligibility
 from plans.cache import history
 from plans.feedback import delivery, request_log
 from plans.feedback.standing import StepRequests, standing_of
+from plans.lookup import asking
 from plans.models import ArchiveItem, PlanDetail, PlanEdit, PlanRequest, PlanSummary, Receipt, Stall, Submission
 from plans.panel import deliveries, step_marks, stopped_session, thread
 from plans.panel.addressee import Addressee
 from plans.panel.deliveries import Delivery
 from plans.panel.query import PanelQuery
 from plans.panel.step_marks import StepMark
+from plans.starting import standstill
 from rabisite.manager import Problem, key_of, wire
 from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue
@@ -128,11 +130,20 @@ class PlanView:
     @property
     def agents(self) -> list[tuple[str, wire.Binding, wire.AgentState, host.Session | None]]:
         """Each bound session with its state as the Manager reports it, and as its own host does."""
-        direct = {key: each for key, each in self.hosted.items() if each.agent.can_trace}
+        direct = {key: each for key, each in self.hosted.items() if _speaks_for_itself(each)}
         return [
             (kind, each, getattr(self.detail.agents, f"{kind}_agent"), direct.get(each.session_id))
             for kind, each in self.plan.bindings.items()
         ]
+
+    @cached_property
+    def blocked(self) -> set[str]:
+        """Those of its sessions that a plan's request holds up. It may be another plan's."""
+        return asking.blocked_among(self.row.source, self.hosted.values(), self.now)
+
+    @property
+    def standstills(self) -> dict[tuple[str, str], standstill.Standstill]:
+        return standstill.among(self.row.source, [(self.row.role_id, self.plan)], self.now, self.hosted)
 
     @cached_property
     def stall(self) -> Stall | None:
@@ -203,6 +214,11 @@ class PlanView:
     @property
     def history(self) -> history.History | None:
         return history.of(self.detail)
+
+
+def _speaks_for_itself(session: host.Session) -> bool:
+    """Of a session that a Manager only relays, the Manager knows better."""
+    return session.agent.can_trace or not session.agent.is_reached_by_managers
 
 
 def _changes_by_step(plan: wire.Plan, items: Sequence[ArchiveItem]) -> dict[str, list[wire.Resource]]:

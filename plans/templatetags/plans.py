@@ -1,9 +1,11 @@
 """Small things that the panel's templates cannot work out themselves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from django import template
 from django.http import QueryDict
+from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
@@ -15,19 +17,22 @@ from plans.cache.history import FieldChange
 from plans.feedback.standing import VERDICTS
 from plans.lookup import naming
 from plans.lookup.sessions import BoundPlan, SessionPlans
+from plans.models import PlanSummary
 from plans.panel import attachments
 from plans.starting import rows as task_rows
+from plans.starting import standstill
 from rabisite import manager
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
 from rabisite.runtime.templatetags.site import when
 from rabisite.sessions.todos import TodoList
 
+Waiting = Mapping[tuple[str, str], standstill.Standstill]
+
 register = template.Library()
 register.filter("preview", attachments.preview_of)
 register.filter("short_title", naming.short_title)
 register.simple_tag(task_rows.at, name="task_of")
-register.simple_tag(task_rows.waiting, name="waiting_tasks")
 register.simple_tag(budgets.standing_of, name="rule_spending")
 
 _BADGE = '<span class="badge" data-shape="{}" data-colours="{}" title="{}"><span>{}</span></span>'
@@ -79,12 +84,22 @@ def badge(plan: wire.Plan | wire.Summary, tooltip: str = "") -> str:
 
 
 @register.simple_tag
-def waiting_badge(waiting: Mapping[tuple[str, str], str], role_id: str, plan: wire.Plan | wire.Summary) -> str:
-    """No Manager has a status for a plan that waits to be started, and "Executing" would be wrong. Empty for others."""
-    word = waiting.get((role_id, plan.id))
-    if not word or plan.task_binding or plan.presentation.role != "execution":
+def waiting_tasks(source: str, rows: Iterable[BoundPlan | PlanSummary | tuple[BoundPlan, Any]]) -> Waiting:
+    """For `waiting_badge`, so that a list asks once. The finder's rows come paired with their links."""
+    plans = []
+    for each in rows:
+        row = each[0] if isinstance(each, tuple) else each
+        plans.append((row.role_id, row.plan if isinstance(row, BoundPlan) else row.summary))
+    return standstill.among(source, plans, timezone.now())
+
+
+@register.simple_tag
+def waiting_badge(waiting: Waiting, role_id: str, plan: wire.Plan | wire.Summary) -> str:
+    """In place of "Executing", for a task on which nobody works. Empty for any other plan."""
+    found = waiting.get((role_id, plan.id))
+    if found is None:
         return ""
-    return format_html('<span class="badge" data-shape="open"><span>{}</span></span>', word)
+    return format_html('<span class="badge" data-shape="{}"><span>{}</span></span>', found.shape, found.word)
 
 
 @register.simple_tag

@@ -94,6 +94,7 @@ def test_a_plan_is_split_where_the_agent_changes_step(its, checkout):
     wanted = ["Measure", "1.0k", "$0.01", "Fix", "2.0k", "$0.03"]
     until(lambda: its.site.page("/usage/", planId=plan_id).texts("#steps td") == wanted)
     assert its.site.drawn(its.id).text("#work [data-key=plan] .total") == "3.0k tokens · $0.04"
+    assert its.site.drawn(its.id).all("#work svg") == []
 
 
 def test_a_step_that_moves_in_the_manager_splits_the_turn_too(its, checkout):

@@ -1,6 +1,8 @@
 """What the panel says of a session's and a plan's cost and changes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 
 from django import template
 
@@ -48,5 +50,13 @@ def work_summary(session_id: str, plan: PlanSummary | None) -> WorkSummary:
         if by_day or has_turns:
             lines.append(WorkLine(scope, sum(by_day.values(), Total()), has_turns))
         if by_day and not chart:
-            chart = day_chart.of(by_day, max(by_day), _DAYS)
+            chart = _chart_of(by_day)
     return WorkSummary(lines, chart, wire.dump([topics.spending(session_id)]))
+
+
+def _chart_of(by_day: Mapping[date, Total]) -> DayChart | None:
+    """One bar would say no more than the line above it."""
+    chart = day_chart.of(by_day, max(by_day), _DAYS)
+    if sum(bool(bar.height) for bar in chart.bars) < 2:
+        return None
+    return chart
