@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import sign_in
 from tests.support.commands import call_command
+from tests.support.screen import open_home, row
 from tests.support.served import ServedSite
 from tests.support.waiting import until
 
@@ -17,7 +18,6 @@ SESSIONS = ("orders", "checkout", "mail", "desk", "new", "unknown")
 DIALOG = "path=/home/you/orchard-shop"
 LISTS = [
     "/?q=e",
-    "/?workspace=/home/you/orchard-shop",
     f"/workspace/?{DIALOG}&tag=bug",
     f"/workspace/?{DIALOG}&layout=board",
 ]
@@ -31,6 +31,7 @@ PAGES = [
 ]
 PAGES += [
     "/?ended=20",
+    "/?sessionId=sample-orders",
     "/session/?sessionId=sample-returns",
     f"/advance/settings/?{DIALOG}",
     f"/advance/check/?{DIALOG}",
@@ -39,20 +40,24 @@ PAGES += [
 
 def test_a_newcomer_loads_the_sample_approves_and_removes_it(start_site, new_page):
     site = start_site()
-    page = new_page(site.link)
+    page = new_page(site.link, 1100)
     page.get_by_role("button", name="Load the sample workspace").click()
-    migrating = page.locator("[data-key='session:sample-migrate']")
-    migrating.get_by_role("button", name="Allow", exact=True).click()
-    expect(migrating).to_contain_text("This is the sample, so nothing ran.")
-    asking = page.locator("[data-key='session:sample-mail']")
-    asking.get_by_label("A hosted service").check()
-    asking.get_by_role("button", name="Send answer").click()
-    expect(asking.locator(".presence")).to_have_text("Your turn")
-    page.locator("[data-session=sample-orders]").click()
-    page.wait_for_url("**/session/*")
-    page.get_by_role("button", name="Approve").click()
-    expect(page.locator(".badge")).to_have_text("Approval recorded")
-    expect(page.locator("#answered")).to_contain_text("Sent, waiting for the agent.")
+    pane = page.locator("#pane")
+    expect(pane.locator("mark.changed").first).to_have_text("<=")
+    pane.get_by_role("button", name="Allow", exact=True).click()
+    expect(pane.get_by_role("heading", name="Keep stock for each warehouse")).to_be_visible()
+    expect(row(page, "sample-rounding")).to_contain_text("A real agent would go on now")
+    row(page, "sample-mail").click()
+    pane.get_by_label("A hosted service").check()
+    pane.get_by_role("button", name="Send answer").click()
+    expect(row(page, "sample-mail").locator(".presence")).to_have_text("Your turn")
+    row(page, "sample-orders").click()
+    pane.get_by_role("link", name="Plan").first.click()
+    plan = pane.frame_locator("iframe")
+    plan.get_by_role("button", name="Approve").click()
+    expect(plan.locator(".badge")).to_have_text("Approval recorded")
+    expect(plan.locator("#answered")).to_contain_text("Sent, waiting for the agent.")
+    expect(pane.locator(".presence")).to_have_text("Your turn")
     page.get_by_role("link", name="rabisite").click()
     page.wait_for_url(site.origin + "/")
     page.locator("[data-confirm]").click()
@@ -77,7 +82,7 @@ def test_the_owner_tests_and_saves_a_connection(start_site, rabi, new_page):
     page.get_by_label("Theme").select_option("dark")
     page.get_by_role("button", name="Apply").click()
     page.get_by_role("link", name="rabisite").click()
-    expect(page.locator("[data-session=s] .badge")).to_have_text("执行中")
+    expect(row(page, "s").locator(".badge")).to_have_text("执行中")
     expect(page.locator("html")).to_have_css("background-color", "rgb(20, 22, 26)")
 
 
@@ -113,7 +118,7 @@ def sample(migrated, tmp_path_factory):
 @pytest.mark.parametrize("path", PAGES)
 def test_it_fits_and_has_no_serious_accessibility_finding(sample, new_page, path, width, scheme, locale):
     page = new_page("about:blank", width, color_scheme=scheme, locale=locale)
-    if "ended" in path or "/session/" in path:  # Only the owner sees their forms.
+    if path.startswith(("/?ended", "/?session", "/session/")):  # Only the owner sees their forms.
         sign_in(page, sample)
     page.goto(sample.origin + path)
     page.wait_for_load_state("networkidle")
@@ -121,3 +126,11 @@ def test_it_fits_and_has_no_serious_accessibility_finding(sample, new_page, path
     violations = Axe().run(page).response["violations"]
     serious = [each for each in violations if each["impact"] in ("serious", "critical")]
     assert [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious] == []
+
+
+@pytest.mark.parametrize(("width", "height", "wanted"), [(1440, 900, 14), (390, 844, 10)])
+def test_the_first_screen_shows_many_rows_and_the_first_request(sample, new_page, width, height, wanted):
+    page = open_home(sample, new_page, width=width, height=height)
+    expect(page.get_by_role("button", name="Allow", exact=True)).to_be_in_viewport(ratio=1)
+    bottoms = page.locator("li.session").evaluate_all("rows => rows.map((row) => row.getBoundingClientRect().bottom)")
+    assert len([each for each in bottoms if each <= height]) >= wanted
