@@ -36,15 +36,16 @@ function refresh(changed) {
 
 // Point a region at another address, or at none. Either cancels the read under way.
 export function load(region, url) {
-  htmx.trigger(region, "htmx:abort");
   if (url) {
     region.dataset.url = url;
     region.dataset.jsAsked = "";
-    htmx.trigger(region, "refresh");
   } else {
     delete region.dataset.url;
     region.replaceChildren();
   }
+  // Only now, because cancelling a read starts the one that was queued behind it.
+  htmx.trigger(region, "htmx:abort");
+  if (url) htmx.trigger(region, "refresh");
 }
 
 function later(action, delay) {

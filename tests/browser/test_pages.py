@@ -83,7 +83,7 @@ def test_the_owner_tests_and_saves_a_connection(start_site, rabi, new_page):
     page.get_by_role("button", name="Apply").click()
     page.get_by_role("link", name="rabisite").click()
     expect(row(page, "s").locator(".badge")).to_have_text("执行中")
-    expect(page.locator("html")).to_have_css("background-color", "rgb(20, 22, 26)")
+    expect(page.locator("html")).to_have_css("background-color", "rgb(28, 30, 35)")
 
 
 def test_admin_adds_steps_under_the_same_policy(start_site, new_page):
