@@ -50,7 +50,8 @@ def test_a_session_and_each_turn_have_their_own_changes_and_none_of_the_users(it
     assert page.text("#sum") == "Files: 2 +2 −1"
     assert page.texts("#scopes .cut") == ["Second task", "<b>First</b> task"]
     assert page.all("main script, main b, main i, .note") == []
-    assert page.texts(".added .number") == ["1", "21"]
+    assert page.texts(".added .number") == ["1"]
+    assert page.texts(".added mark.changed") == ["21"]
     assert files(its, turn=1) == ["<i>.html"]
 
 
