@@ -6,6 +6,7 @@ import sys
 import time
 
 import pytest
+from django.utils import timezone
 
 from rabisite.sessions import catalogue, hosts, local_agents
 from rabisite.sessions.local.agent import Watched
@@ -85,3 +86,16 @@ def test_a_change_without_any_sign_shows_within_a_minute(terminal, claude, monke
     terminal.show("idle")
     assert terminal.state_after(10) == "busy"
     assert terminal.state_after(50) == "idle"
+
+
+def test_its_running_call_is_seen_in_its_transcript_and_ends_with_its_process(terminal):
+    call = {"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": "tail -f log"}}
+    row = {"type": "assistant", "message": {"content": [call]}, "timestamp": timezone.now().isoformat()}
+    terminal.transcript.write_text(json.dumps(row) + "\n", encoding="utf-8")
+    let_pass(3)
+    [running] = terminal.site.call(catalogue.find, terminal.id).doing.calls
+    assert running.subject == "tail -f log"
+    terminal.process.kill()
+    terminal.process.wait()
+    let_pass(1)
+    assert terminal.site.call(catalogue.find, terminal.id).stored_doing == {}

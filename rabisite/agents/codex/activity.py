@@ -17,8 +17,9 @@ from rabisite.sessions.doing import Call, Doing
 from rabisite.sessions.local import effort
 from rabisite.sessions.local.session import LocalSession
 
+HELPERS = ("codex",)  # The host of its scripts starts with the first one, and then writes by the clock.
+
 _WAITING_TOOL = "wait_agent"
-_SCRIPT_HOST = "codex-code-mode"  # It starts with the first script, and stays.
 _LOOK_SECONDS = 10
 
 
@@ -73,10 +74,9 @@ def _background_of(every: list[Ledger], calls: tuple[Call, ...], pid: int, start
 def _still_running(left: tuple[LeftCommand, ...], pid: int, _period: float) -> list[Call]:
     """No row says that a script has skipped a command. So one counts only while a process of its time lives."""
     starts = []
-    for process in effort.started_by(pid):
+    for process in effort.started_by(pid, HELPERS):
         with contextlib.suppress(*UNSEEN):
-            if not process.name().startswith(_SCRIPT_HOST):
-                starts.append(effort.start_of(process))
+            starts.append(effort.start_of(process))
     return [each.call for each in left if any(_may_be_its(each, start) for start in starts)]
 
 

@@ -26,6 +26,7 @@ class Codex(LocalAgent):
     resume_command = ("codex", "resume")
     command_setting = CommandSetting("codex_command", "codex", _("Codex's command"))
     moves_transcripts = True  # It rewinds, archives and compresses them.
+    helpers = activity.HELPERS
     has_hidden_queue = takes_pictures = steers_runs = True
 
     read_hook = staticmethod(hooks.read)

@@ -129,6 +129,8 @@ class LocalAgent(Agent):
     # Seeing what no hook reports
 
     moves_transcripts: ClassVar[bool] = False  # A session's latest file replaces the one that was known.
+    # How the names of its own processes begin that start together with a command, and are no part of it.
+    helpers: ClassVar[tuple[str, ...]] = ()
 
     def home_of(self, transcript: str) -> Path | None:
         """The config folder that a transcript belongs to."""

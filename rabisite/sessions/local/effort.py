@@ -22,7 +22,7 @@ def start_of(process: psutil.Process) -> datetime:
     return datetime.fromtimestamp(process.create_time(), UTC)
 
 
-def with_effort(seen: Doing, old: Doing, known: processes.Known, now: datetime) -> Doing:
+def with_effort(seen: Doing, old: Doing, known: processes.Known, helpers: tuple[str, ...], now: datetime) -> Doing:
     """It is a sign of life if its calls have printed or computed since the last one."""
     began = min(filter(None, (each.since for each in seen.calls)), default=None)
     heard_at = doing.latest(seen.heard_at, old.heard_at)
@@ -34,7 +34,7 @@ def with_effort(seen: Doing, old: Doing, known: processes.Known, now: datetime) 
     quiet = now - heard_at
     if quiet < doing.PRECISION:
         return replace(seen, effort=before)
-    effort = _measure(known["pid"], began, time.monotonic() // doing.PRECISION.total_seconds())
+    effort = _measure(known["pid"], helpers, began, time.monotonic() // doing.PRECISION.total_seconds())
     has_computed = effort.cpu_seconds - before.cpu_seconds > quiet.total_seconds() * _BUSY_SHARE
     # It falls when a process ends, which is a sign too.
     if has_computed or effort.written_bytes != before.written_bytes:
@@ -43,9 +43,9 @@ def with_effort(seen: Doing, old: Doing, known: processes.Known, now: datetime) 
 
 
 @lru_cache(maxsize=64)  # Finding a process's children means listing every process.
-def _measure(pid: int, began: datetime, _period: float) -> Effort:
+def _measure(pid: int, helpers: tuple[str, ...], began: datetime, _period: float) -> Effort:
     cpu_seconds, written_bytes = 0.0, 0
-    for process in started_by(pid):
+    for process in started_by(pid, helpers):
         with contextlib.suppress(*processes.UNSEEN):
             if start_of(process) < began - SLACK:  # It is a tool server, or a command in the background.
                 continue
@@ -55,10 +55,17 @@ def _measure(pid: int, began: datetime, _period: float) -> Effort:
     return Effort(round(cpu_seconds, 2), written_bytes)
 
 
-def started_by(pid: int) -> list[psutil.Process]:
+def started_by(pid: int, helpers: tuple[str, ...]) -> list[psutil.Process]:
+    """At any depth. `helpers` is as in `LocalAgent`."""
     with contextlib.suppress(*processes.UNSEEN):
-        return psutil.Process(pid).children(recursive=True)
+        return [each for each in psutil.Process(pid).children(recursive=True) if not _is_named(each, helpers)]
     return []
+
+
+def _is_named(process: psutil.Process, beginnings: tuple[str, ...]) -> bool:
+    with contextlib.suppress(*processes.UNSEEN):
+        return process.name().startswith(beginnings)
+    return False
 
 
 def _written_by(process: psutil.Process) -> int:

@@ -21,11 +21,11 @@ def recorded(agent: LocalAgent, session: LocalSession) -> Doing:
     return Doing()
 
 
-def completed(seen: Doing, old: Doing, session: LocalSession, now: datetime) -> Doing:
+def completed(agent: LocalAgent, seen: Doing, old: Doing, session: LocalSession, now: datetime) -> Doing:
     """What to store in place of `old`."""
     if not (seen.is_known and session.status.is_in_turn):
         return doing.after(old, doing.between_turns(seen), session.cwd)
     seen = replace(seen, heard_at=min(seen.heard_at or session.status.state_at or now, now))
     if session.status.reported == State.BUSY:
-        seen = effort.with_effort(seen, old, session.process, now)
+        seen = effort.with_effort(seen, old, session.process, agent.helpers, now)
     return doing.after(old, seen, session.cwd)

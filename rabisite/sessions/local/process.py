@@ -70,10 +70,6 @@ class AgentProcess:
         threading.Thread(target=self._wait_for_exit, daemon=True).start()
 
     @property
-    def keeper_pid(self) -> int:
-        return self._keeper.pid
-
-    @property
     def agent_pid(self) -> int | None:
         with contextlib.suppress(*processes.UNSEEN, IndexError):
             return psutil.Process(self._keeper.pid).children()[0].pid

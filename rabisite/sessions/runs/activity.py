@@ -13,9 +13,11 @@ from rabisite.clients import processes
 from rabisite.runtime import db, tasks
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import catalogue, doing, writer
+from rabisite.sessions.doing import Doing
 from rabisite.sessions.local import observing
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.clients import AgentClient
+from rabisite.sessions.local.session import LocalSession
 
 _IN_TURN_SECONDS = 1
 _BACKGROUND_SECONDS = 3
@@ -32,7 +34,7 @@ class Follower:
 
     async def run(self, agent: LocalAgent, client: AgentClient) -> None:
         """It rests while the session has neither a turn nor work in the background."""
-        process = await in_thread(_process_of, client)
+        pid = await in_thread(lambda: client.process.agent_pid)
         while True:
             await self._is_in_turn.wait()
             looks_left = _LOOKS_AFTER_A_TURN
@@ -40,7 +42,7 @@ class Follower:
                 await asyncio.sleep(_IN_TURN_SECONDS)
                 has_background = True
                 with contextlib.suppress(Error):
-                    has_background = await self._look(agent, client, process)
+                    has_background = await self._look(agent, client, pid)
                 if self._is_in_turn.is_set():
                     looks_left = _LOOKS_AFTER_A_TURN
                 elif has_background:
@@ -48,23 +50,29 @@ class Follower:
                 else:
                     looks_left -= 1
 
-    async def _look(self, agent: LocalAgent, client: AgentClient, process: processes.Known) -> bool:
+    async def _look(self, agent: LocalAgent, client: AgentClient, pid: int | None) -> bool:
         """Returns whether it has work in the background."""
         row = await db.read(catalogue.find, client.session.session_id)
         if row is None or not row.is_run_by_site:
             return False
-        session = replace(client.session, process=process, status=row.status)
-        seen = client.doing() or await in_thread(observing.recorded, agent, session)
-        seen = replace(seen, heard_at=doing.latest(seen.heard_at, self._heard_at))
-        old = doing.load(row.stored_doing)
-        new = await in_thread(observing.completed, seen, old, session, timezone.now())
+        session, old = replace(client.session, status=row.status), doing.load(row.stored_doing)
+        new = await in_thread(self._observe, agent, session, pid, client.doing(), old)
         if new != old:
             await db.write(writer.note_doing, row, new)
         return bool(new.subagents or new.background)
 
+    def _observe(
+        self, agent: LocalAgent, session: LocalSession, pid: int | None, told: Doing | None, old: Doing
+    ) -> Doing:
+        session = replace(session, process=_process_of(pid))
+        seen = told or observing.recorded(agent, session)
+        seen = replace(seen, heard_at=doing.latest(seen.heard_at, self._heard_at))
+        return observing.completed(agent, seen, old, session, timezone.now())
 
-def _process_of(client: AgentClient) -> processes.Known:
-    """Its keeper, since the agent's own process may be a launcher that goes on under another name."""
+
+def _process_of(pid: int | None) -> processes.Known:
+    """It is described anew each time, since a launcher may go on under another name."""
     with contextlib.suppress(*processes.UNSEEN):
-        return processes.describe(psutil.Process(client.process.keeper_pid))
+        if pid:
+            return processes.describe(psutil.Process(pid))
     return {}

@@ -47,7 +47,7 @@ def _changes_of(sessions: list[Session], sightings: Mapping[str, Sighting]) -> l
         if sighting.activity == Activity.BUSY:  # The user may have answered while the site was down.
             seen = replace(seen, resumed_at=sighting.since)
         old = doing.load(session.stored_doing)
-        new = observing.completed(seen, old, session.local, timezone.now())
+        new = observing.completed(session.agent, seen, old, session.local, timezone.now())
         if new != old:
             changes.append((session, new))
     return changes

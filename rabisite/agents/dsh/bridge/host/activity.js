@@ -101,10 +101,8 @@ export function reportActivity(ctx, link) {
     if (type === "tool/call") state.calls.set(data.callId, { tool: data.name, arguments: plainArguments(data.arguments), since: time });
     if (type === "tool/result") state.calls.delete(data.message?.toolCallId);
     if (type === "subagent/catalog") labels.set(data.childId, data.label);
-    if (type === "job/registered") {
-      const starter = callsOf(session).find((call) => call.arguments.command && !call.job);
-      if (starter) starter.job = data.jobId;
-    }
+    const starter = type === "job/registered" && state.calls.get(data.toolCall?.rootCallId);
+    if (starter) starter.job = data.jobId;
     hear(topOf(session));
     touch(topOf(session));
   }
