@@ -152,12 +152,6 @@ def of_sessions(source: str, session_ids: Collection[str]) -> dict[str, TaskRow]
     return {each.task.session_id: each for each in found}
 
 
-def waiting(source: str) -> dict[tuple[str, str], str]:
-    """By persona and plan, the state of each task that has not started."""
-    tasks = Task.objects.filter(source=source, state__in=Task.WAITING)
-    return {(each.role_id, each.plan_id): each.get_state_display() for each in tasks}
-
-
 def at(key: PlanKey) -> TaskRow | None:
     if not quick_sql.has_rows(Task, **key._asdict()):
         return None

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_GET
 from plans import topics
 from plans.branches import reviewing
 from plans.cache import details
+from plans.lookup import asking
 from plans.models import Branch, PlanKey, Task
 from plans.starting import rows
 from plans.starting.rows import TaskRow
@@ -70,6 +71,7 @@ def _head(request: HttpRequest, key: PlanKey, *, is_owner: bool) -> dict[str, An
         "branch": branch,
         "session": session,
         "controls": controls,
+        "is_blocked": bool(session and asking.blocked_among(key.source, [session], timezone.now())),
         "is_in_use": is_in_use,
         "has_folder": bool(branch and branch.place.worktree.is_dir()),
         "here": preferences.of(request).link(request.path, roleId=key.role_id, planId=key.plan_id),

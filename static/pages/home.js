@@ -132,3 +132,4 @@ onKey("Escape", (target) => (chosen() && !list.contains(target) ? chosen().first
 onKey("a", () => (rows().some(isBlocked) && !(chosen() && isBlocked(chosen())) ? choose(rows().find(isBlocked)) : false));
 
 markChosen();
+chosen()?.scrollIntoView({ block: "nearest" });

@@ -11,15 +11,18 @@ const regionOf = (element) => element.closest?.("[data-live]");
 const activeRegion = () => document.getElementById("live");
 const rowsIn = (scope) => [...scope.querySelectorAll("[data-row]")].filter((row) => row.checkVisibility());
 
+// Beside a pane, the list scrolls by itself.
+const scroller = () => (getComputedStyle(activeRegion()).overflowY === "auto" ? activeRegion() : document.scrollingElement);
+
 // The history entry keeps the scroll position and the row that was opened, for Back.
 function rememberPlace(row = document.activeElement) {
   const address = row?.matches("a[data-row]") ? row.getAttribute("href") : null;
-  history.replaceState({ top: document.scrollingElement.scrollTop, address }, "");
+  history.replaceState({ top: scroller().scrollTop, address }, "");
 }
 
 function restorePlace(region) {
   const { top = 0, address } = history.state ?? {};
-  document.scrollingElement.scrollTop = top;
+  scroller().scrollTop = top;
   [...region.querySelectorAll("a[href]")].find((each) => each.getAttribute("href") === address)?.focus({ preventScroll: true });
 }
 

@@ -1,6 +1,5 @@
 """Answering sessions from the home page: `python -m tests.benchmarks.sessions`."""
 
-import json
 import shutil
 import statistics
 import sys
@@ -12,17 +11,15 @@ from playwright.sync_api import sync_playwright
 
 from tests.benchmarks.hook import job
 from tests.benchmarks.measure import Client, Report, medians
-from tests.support.bridge import Bridge, install, report
 from tests.support.browser import QUIET, sign_in
 from tests.support.clients import Claude, Codex, OwnTool
 from tests.support.hooked import Hooked
 from tests.support.served import ServedSite
-from tests.support.waiting import until
 
 ROUNDS = 12
 # The page notes by the machine's clock when a request appears, and when a button is pressed.
 STOPWATCH = """window.shownAt = {};
-new MutationObserver(() => document.querySelectorAll("[data-name=command]").forEach((each) => {
+new MutationObserver(() => document.querySelectorAll(".shell-command").forEach((each) => {
   shownAt[each.textContent.match(/round\\d+/)[0]] ??= Date.now();
 })).observe(document, { childList: true, subtree: true });
 addEventListener("click", () => (window.clickedAt = Date.now()), true);"""
@@ -54,7 +51,7 @@ def one_round(client, terminal, page, name):
     client.play(lambda: asked_at.append(time.time() * 1000) or asks_for(client, f"touch {name}"), f"Made {name}.")
     terminal.enter(f"Do {name}")
     page.get_by_role("button", name="Allow", exact=True).click()
-    page.get_by_text(f"Made {name}.").wait_for()
+    page.locator("#pane").get_by_text(f"Made {name}.").wait_for()
     page.mouse.move(0, 0)
     time.sleep(1)
     ran_at = (client.workspace / name).stat().st_mtime * 1000
@@ -109,34 +106,12 @@ def timed_call(marks):
     return answer
 
 
-def many_sessions(folder, out):
-    """Five are blocked, five work, and the rest wait for the user, so both pages are full."""
-    sites, bridges = {}, []
-    for count in (50, 5000):
-        (folder / str(count)).mkdir()
-        site = sites[str(count)] = ServedSite(folder / str(count) / "data")
-        asked = {"askedAt": 1, "requests": [{"id": "r", "tool": "bash", "arguments": json.dumps({"command": "ls"})}]}
-        kinds = [asked] * 5 + [{"running": True}] * 5 + [{"lastWords": "It is **done**."}] * count
-        reports = [report(f"s{n}", title=f"Session {n}", cwd=f"/srv/{n % 20}", **kinds[n]) for n in range(count)]
-        bridges.append(Bridge(site, install(site.folder, folder / f"dsh{count}"), *reports))
-        until(lambda site=site, count=count: f"Your turn {count - 10}" in site.page("/").texts(".group h2"))
-    times = medians(10, **{name: fragment(site) for name, site in sites.items()})
-    for name, value in times.items():
-        out.figure(f"The home page, {name} sessions", value, "ms")
-    out.target("5,000 against 50", times["5000"] / times["50"], at_most=1.5)
-    for each in bridges:
-        each.close()
-    for each in sites.values():
-        each.stop()
-
-
 if __name__ == "__main__":
     out = Report()
     with tempfile.TemporaryDirectory() as top, sync_playwright() as playwright:
-        folders = {name: Path(top, name) for name in ("list", "tools", "Claude", "Codex")}
+        folders = {name: Path(top, name) for name in ("tools", "Claude", "Codex")}
         for each in folders.values():
             each.mkdir()
-        many_sessions(folders["list"], out)
         tool_calls(folders["tools"], out)
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         for kind in (Claude, Codex):

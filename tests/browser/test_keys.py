@@ -94,6 +94,6 @@ def test_keys_walk_rows_and_tabs_reply_and_put_a_session_away(bridged, bridge, n
         page.keyboard.press(key)
         expect(page.get_by_role("dialog", name=name)).to_be_visible()
         page.keyboard.press("Escape")
-    page.get_by_label("Repository", exact=True).first.select_option(label="other")
+    page.get_by_role("combobox", name="Repository").select_option(label="other")
     expect(page.locator("#group-done")).to_have_count(0)
     expect(page.locator(".head .name")).to_have_text(["First"])

@@ -89,9 +89,9 @@ def read(overview: Overview, query: ListQuery, state: Freshness, now: datetime) 
     taken = {row.subject.key for row in sections[NEEDS].rows}
     starting = {each.task.session_id for each in tasks if each.task.state == Task.State.STARTING}
     for row in _rows_of(found, state, now):
-        if row.subject.session_id in starting:
+        if row.subject.session_id in starting or row.subject.key in taken:
             sections[row.group].count -= 1
-        elif row.subject.key not in taken:
+        else:
             sections[row.group].rows.append(row)
     _add_tasks(sections, tasks)
 
