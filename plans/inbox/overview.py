@@ -10,8 +10,9 @@ from typing import Any
 from django.db.models import Count, F, Max, Min, QuerySet
 
 from plans import topics
-from plans.inbox import needs
+from plans.inbox import needs, standings
 from plans.inbox.needs import Item, Needs
+from plans.inbox.standings import Standings
 from plans.lookup import sessions
 from plans.lookup.sessions import SessionPlans
 from plans.models import Need, PlanBinding, SessionBinding, Task
@@ -25,7 +26,6 @@ _PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
 _KEPT_IDS = 200
 # For a session that is empty, or that its own agent has archived.
 _UNLISTED = {State.IDLE: Group.YOUR_TURN, State.ENDED: Group.ENDED, State.ARCHIVED: Group.ENDED}
-_KNOWN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING)
 
 
 @dataclass
@@ -40,6 +40,7 @@ class Overview:
 
     def __init__(self, source: str, now: datetime, repository: str = "") -> None:
         self.source, self.repository = source, repository
+        self._read_at = versions.of(standings.TOPICS)
         self.needs: Needs = needs.gather(source, now)
         self._session_of = _task_sessions(source, self.needs)
         asking = {self._holder(each) for each in self.needs.waiting if each.kind in _PLAN_REQUESTS}
@@ -91,14 +92,19 @@ class Overview:
         chosen = sorted(found.items(), key=lambda pair: groups.index(pair[1]))
         return [row for part in db.batches(chosen) for row in self._described(part)]
 
-    def one(self, session_id: str) -> SessionRow:
-        """As the list has it, whichever page that is on. One that the list lacks has an unknown state."""
-        group = self._all.filter(session_id=session_id).values_list("group", flat=True).first()
-        [row] = self._described([(session_id, Group(group or Group.UNKNOWN))])
-        hosted = row.session.hosted
-        if hosted and not group:
-            row.group = _UNLISTED.get(hosted.state, Group.UNKNOWN)
-        return row
+    def standings_of(self, groups: dict[str, Group]) -> Standings:
+        return Standings(groups, [(each, self._holder(each)) for each in (*self.needs.waiting, *self.needs.snoozed)])
+
+    def keep_for_panes(self, rows: Sequence[SessionRow]) -> None:
+        found = self.standings_of({each.session.id: each.group for each in rows})
+        standings.keep(self.source, self._read_at, found)
+
+    def group_of(self, session_id: str) -> Group:
+        """As the list has it, whichever page that is on."""
+        if group := self._all.filter(session_id=session_id).values_list("group", flat=True).first():
+            return Group(group)
+        hosted = catalogue.find(session_id)
+        return _UNLISTED.get(hosted.state, Group.UNKNOWN) if hosted else Group.UNKNOWN
 
     def matching(self, words: Sequence[str], size: int) -> list[SessionRow]:
         """The latest sessions that a search finds, whatever their group."""
@@ -107,14 +113,9 @@ class Overview:
             [(each, Group(group)) for each, group in found.values_list("session_id", "group")[:size]]
         )
 
-    def needs_of(self, session_id: str, plan: tuple[str, str] | None) -> list[Item]:
-        """All that waits in a session or a plan, snoozed or not."""
-        every = [*self.needs.waiting, *self.needs.snoozed]
-        return [each for each in every if each.subject == plan or (session_id and self._holder(each) == session_id)]
-
     def needs_without_a_row(self, rows: Sequence[SessionRow]) -> list[Item]:
         """These must stay in sight although their session has ended, is on another page, or was never there."""
-        drawn = {each.session.id for each in rows if each.group in _KNOWN}
+        drawn = {each.session.id for each in rows if each.group in standings.KNOWN}
         return [each for each in self.needs.waiting if self._holder(each) not in drawn]
 
     def _holder(self, item: Item) -> str:
@@ -160,7 +161,7 @@ class Overview:
     def _described(self, chosen: Sequence[tuple[str, Group]]) -> list[SessionRow]:
         rows = {each.session.id: each for each in _rows(self.source, chosen)}
         for item in self.needs.waiting:
-            if (row := rows.get(self._holder(item))) and row.group in _KNOWN:
+            if (row := rows.get(self._holder(item))) and row.group in standings.KNOWN:
                 row.needs.append(item)
         return list(rows.values())
 

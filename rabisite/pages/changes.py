@@ -72,7 +72,7 @@ def _news(request: HttpRequest, scope: WorkScope, spans: Sequence[Span]) -> dict
         "scope": scope,
         "here": preferences.of(request).link(request.path, **scope.query(stepId=scope.step_id, turn=scope.turn)),
         "session": session,
-        "controls": session_controls.of([session], timezone.now())[session_id] if session else None,
+        "controls": session_controls.of(session, timezone.now()) if session else None,
         "version": version,
         "is_outdated": request.GET.get("version", version) != version,
         "is_running": any(each.ended_at is None for each in spans),

@@ -91,17 +91,17 @@ async def _draw(request: HttpRequest, refusal: str = "") -> HttpResponse:
     status = 409 if refusal else 200
     if rendering.is_fragment(request):
         return await rendering.render(request, "pages/home_body.html", context, status)
-    context |= await _pane(request, context.get("listed"), context.get("overview"))
+    context |= await _pane(request, context.get("listed"))
     return await rendering.render(request, "pages/home.html", context | {"list_url": _list_url(request)}, status)
 
 
-async def _pane(request: HttpRequest, listed: SessionList | None, overview: Overview | None) -> dict[str, Any]:
+async def _pane(request: HttpRequest, listed: SessionList | None) -> dict[str, Any]:
     wanted = subject.subject_in(request.GET)
     if wanted is None and listed and listed.first_blocked:
         wanted = listed.first_blocked.subject
     if wanted is None or listed is None:
         return {}
-    return await pane_views.context_for(request, wanted, overview)
+    return await pane_views.context_for(request, wanted)
 
 
 def _list_url(request: HttpRequest) -> str:
@@ -128,7 +128,6 @@ def _sessions(state: Freshness, query: ListQuery, now: datetime) -> dict[str, An
     overview = Overview(state.source, now, query.repository_key)
     listed = sections.read(overview, query, state, now)
     return _needs(state, overview.needs, now, listed.changes_at) | {
-        "overview": overview,
         "listed": listed,
         "repositories": overview.repositories,
         "has_plans": PlanSummary.objects.filter(source=state.source).exists(),

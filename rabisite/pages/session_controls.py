@@ -1,7 +1,6 @@
 """What the owner can do with a session now: its open requests, the replies on their way, and the reply box."""
 
 import secrets
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -10,6 +9,7 @@ from django.db.models import Q
 from plans.panel import deliveries, stopped_session
 from plans.panel.deliveries import Delivery
 from rabisite.manager import key_of
+from rabisite.runtime import quick_sql
 from rabisite.sessions import controls
 from rabisite.sessions.models import Message, Request, Session
 
@@ -56,35 +56,28 @@ def tag_of(session_id: str) -> str:
     return key_of(session_id)[:12]
 
 
-def of(sessions: Collection[Session], now: datetime) -> dict[str, SessionControls]:
-    found = {each.session_id: SessionControls(each) for each in sessions}
-    if not found:
-        return found
-    for request in Request.objects.waiting_in(*found):
-        # What a host last reported is no longer known to wait once that is away.
-        if found[request.session_id].session.state == Session.State.WAITING:
-            found[request.session_id].requests.append(request)
-    overtaken = Request.objects.filter(session_id__in=found, needs_notice=True)
-    for session_id in overtaken.values_list("session_id", flat=True):
-        found[session_id].was_overtaken = True
-    unfinished = _unfinished(found, now)
-    latest = {each.session_id: each for each in unfinished}
+def of(session: Session, now: datetime) -> SessionControls:
+    found, session_id = SessionControls(session), session.session_id
+    # What a host last reported is no longer known to wait once that is away.
+    if session.state == Session.State.WAITING:
+        found.requests = list(Request.objects.waiting_in(session_id))
+    found.was_overtaken = quick_sql.has_rows(Request, session_id=session_id, needs_notice=True)
+    unfinished = _unfinished(session_id, now) if quick_sql.has_rows(Message, session_id=session_id) else []
     for message in unfinished:
-        own = found[message.session_id]
         # A command may begin no turn, and then nothing else shows that it has run.
-        is_last_command = message.command and message is latest[message.session_id]
-        if message.state != State.RECEIVED or is_last_command or _began_this_turn(message, own.session):
-            own.outbox.append((message, deliveries.of_message(message, own.session, now)))
+        is_last_command = message.command and message is unfinished[-1]
+        if message.state != State.RECEIVED or is_last_command or _began_this_turn(message, session):
+            found.outbox.append((message, deliveries.of_message(message, session, now)))
     return found
 
 
-def _unfinished(session_ids: Collection[str], now: datetime) -> list[Message]:
+def _unfinished(session_id: str, now: datetime) -> list[Message]:
     """What the user wrote, and those prompts that only a person can settle."""
     is_over = Q(state=State.RECEIVED) | Q(state=State.HANDED, body="")
     replies = Q(kind=Message.Kind.REPLY) & (~is_over | Q(started_at__gt=now - _RECENT))
     feedback = Q(kind__in=_FEEDBACK, pictures_of=None) & ~is_over
     doubts = Q(kind=Message.Kind.PROMPT, state=State.UNCERTAIN, source="")
-    rows = Message.objects.filter(replies | feedback | doubts, session_id__in=session_ids)
+    rows = Message.objects.filter(replies | feedback | doubts, session_id=session_id)
     return list(rows.exclude(state=State.WITHDRAWN).order_by("pk"))
 
 

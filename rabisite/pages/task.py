@@ -64,7 +64,7 @@ def _head(request: HttpRequest, key: PlanKey, *, is_owner: bool) -> dict[str, An
         watched.append(topics.ANY_SESSION)  # It may be another session that works there.
     controls = None
     if session and is_owner:
-        controls = session_controls.of([session], timezone.now())[session.session_id]
+        controls = session_controls.of(session, timezone.now())
     stamp = _stamp(row, branch, is_in_use=is_in_use) if row and branch else ""
     return {
         "row": row,

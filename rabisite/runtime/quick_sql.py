@@ -1,6 +1,6 @@
 """Plain SQL for the simplest queries, which the ORM takes twenty times longer to build than to run.
 
-Use it only where a benchmark needs it: in the plan cache, in drawing a panel, and to look up a token.
+Use it only where a benchmark needs it: in the plan cache, in drawing a panel or a pane, and to look up a token.
 """
 
 import functools

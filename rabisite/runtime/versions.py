@@ -10,13 +10,14 @@ import hashlib
 import secrets
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from django.core.cache import caches
 from django.core.cache.backends.base import BaseCache
 
 T = TypeVar("T")
 Topic = tuple[str, ...]
+Versions = tuple[str, ...]
 
 _VERSION_SECONDS, _RESULT_SECONDS = 3600, 60
 
@@ -51,7 +52,7 @@ def settle() -> None:
             raise
 
 
-def of(topics: Sequence[Topic]) -> tuple[str, ...] | None:
+def of(topics: Sequence[Topic]) -> Versions | None:
     """None if nothing may be kept now."""
     if not _is_following:
         return None
@@ -65,17 +66,29 @@ def of(topics: Sequence[Topic]) -> tuple[str, ...] | None:
 
 def remembered(name: tuple[object, ...], topics: Sequence[Topic], work: Callable[[], T], also: object = None) -> T:
     """What `work` returns, worked out again only after a notice of one of these topics, or when `also` differs."""
-    current, key = of(topics), key_of(("result", *name))
-    if current is None:
-        return work()
-    with contextlib.suppress(Exception):
-        match store("default").get(key):
-            case (kept_at, result) if kept_at == (current, also):
-                return result  # type: ignore[no-any-return]
+    current = of(topics)
+    match recall(name, current):
+        case (kept_also, result) if kept_also == also:
+            return cast(T, result)
     result = work()
-    with contextlib.suppress(Exception):
-        store("default").set(key, ((current, also), result), _RESULT_SECONDS)
+    keep(name, current, (also, result))
     return result
+
+
+def keep(name: tuple[object, ...], read_at: Versions | None, result: object) -> None:
+    if read_at is not None:
+        with contextlib.suppress(Exception):
+            store("default").set(key_of(("result", *name)), (read_at, result), _RESULT_SECONDS)
+
+
+def recall(name: tuple[object, ...], current: Versions | None) -> object:
+    """None unless it was kept at these versions."""
+    if current is not None:
+        with contextlib.suppress(Exception):
+            read_at, result = store("default").get(key_of(("result", *name)), (None, None))
+            if read_at == current:
+                return result
+    return None
 
 
 @functools.cache

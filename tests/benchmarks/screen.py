@@ -38,16 +38,19 @@ def choosing_a_row(folder, out):
                 its.write("assistant", f"{REPLY} That was case {number}.")
         site.drawn("s0")
         get, unseen = fragments_of(site), itertools.count()
-        assert get("/session/?sessionId=s0").count(b"That was case") == MESSAGES // 2
+        assert get("/session/?sessionId=s0").count(b'class="prose"') == MESSAGES // 2
+        get("/")  # A row is chosen in a list that is on screen.
         times = medians(
             30,
             pane=lambda _: get("/session/?sessionId=s0&first=1"),
+            update=lambda _: get("/session/?sessionId=s0"),
             # Each address is new, so the panel is drawn as it is after a change.
             drawn=lambda _: get(f"/panel/?sessionId=s0&step={next(unseen)}"),
             kept=lambda _: get("/panel/?sessionId=s0"),
         )
     rabi.stop()
     out.figure("The pane of a session", times["pane"], "ms")
+    out.figure("Its live update, which works its state out afresh", times["update"], "ms")
     out.figure("A panel's fragment, drawn", times["drawn"], "ms")
     out.figure("A panel's fragment that was kept", times["kept"], "ms")
     out.target("The pane against the drawn one", times["pane"] / times["drawn"], at_most=2)

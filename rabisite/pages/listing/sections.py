@@ -81,6 +81,7 @@ def read(overview: Overview, query: ListQuery, state: Freshness, now: datetime) 
     found = overview.page(listing.OPEN, (number - 1) * PAGE_SIZE, PAGE_SIZE)
     for group, size in ((Group.ENDED, query.ended), (Group.DONE, query.archived)):
         found += overview.page([group], 0, size) if size else []
+    overview.keep_for_panes(found)
     sections = _empty_sections(overview.counts)
     tasks = task_rows.unfinished(state.source, query.repository_key)
     _add_needs(sections, overview, found, query)

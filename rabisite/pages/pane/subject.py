@@ -9,9 +9,10 @@ from django.http import QueryDict
 from plans import topics
 from plans.cache import details
 from plans.cache.freshness import Freshness
-from plans.inbox import needs
+from plans.inbox import needs, standings
 from plans.inbox.needs import Item
-from plans.inbox.overview import Overview
+from plans.inbox.overview import Overview, SessionRow
+from plans.lookup import sessions
 from plans.lookup.sessions import SessionPlans
 from plans.models import Need, PlanKey, PlanSummary, Task
 from plans.panel import page
@@ -138,21 +139,26 @@ def subject_in(query: QueryDict) -> Subject | None:
     return subject if subject.session_id or subject.plan_id else None
 
 
-def load(subject: Subject, overview: Overview, state: Freshness, now: datetime) -> Pane | None:
-    """None if nothing is known of it."""
+def load(subject: Subject, state: Freshness, now: datetime, *, is_first: bool) -> Pane | None:
+    """None if nothing is known of it. A first drawing takes its state from the list, if that is still current."""
     task = _task_of(subject, state.source)
     session_id = subject.session_id
     if task and task.is_its_session:
         session_id = task.task.session_id
-    found = overview.one(session_id)
-    session, hosted = found.session, found.session.hosted
+    session = sessions.described(state.source, session_id)
+    hosted = session.hosted
     plan = _plan_of(subject, session, task, state.source)
     if not (hosted or task or plan or session.plans or session.role_id):
         return None
     controls = None
     if hosted and audience.is_owner():
-        controls = session_controls.of([hosted], now)[session_id]
-    items = needs.described(state.source, overview.needs_of(session_id, subject.plan))
+        controls = session_controls.of(hosted, now)
+    known = standings.kept(state.source, session_id) if is_first else None
+    if known is None:
+        overview = Overview(state.source, now)
+        known = overview.standings_of({session_id: overview.group_of(session_id)})
+    found = SessionRow(session, known.groups[session_id], known.held_by(session_id))
+    items = needs.described(state.source, known.needs_of(session_id, subject.plan))
 
     # The row is the one that the list has for it, so that both show one state.
     held = {each.key for each in found.needs}

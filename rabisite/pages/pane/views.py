@@ -11,7 +11,6 @@ from django_htmx.http import reswap, trigger_client_event
 
 from plans import topics
 from plans.cache import details, freshness
-from plans.inbox.overview import Overview
 from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.pages import locating
@@ -41,22 +40,22 @@ async def session(request: HttpRequest) -> HttpResponse:
     return await rendering.render(request, template, context)
 
 
-async def context_for(request: HttpRequest, wanted: Subject, overview: Overview | None = None) -> dict[str, Any]:
-    context = await db.read(_without_words, request, wanted, overview)
+async def context_for(request: HttpRequest, wanted: Subject) -> dict[str, Any]:
+    is_first = not rendering.is_fragment(request) or "first" in request.GET
+    context = await db.read(_without_words, request, wanted, is_first=is_first)
     pane: Pane | None = context["pane"]
     if pane is None:
         return context
     if pane.plan and details.is_due(pane.plan, context["state"].link, timezone.now()):
         details.refresh(pane.plan.key)
     if context["tab"] == CONVERSATION and callers.is_owner(request):
-        is_first = not rendering.is_fragment(request) or "first" in request.GET
         context |= await _words(pane, context["before"], _PATIENCE_SECONDS if is_first else None)
     return context
 
 
-def _without_words(request: HttpRequest, wanted: Subject, overview: Overview | None) -> dict[str, Any]:
+def _without_words(request: HttpRequest, wanted: Subject, *, is_first: bool) -> dict[str, Any]:
     state, now = freshness.read(), timezone.now()
-    pane = subject.load(wanted, overview or Overview(state.source, now), state, now)
+    pane = subject.load(wanted, state, now, is_first=is_first)
     tab = request.GET.get("tab", "")
     if pane and tab not in pane.tabs:
         tab = pane.tabs[0]
