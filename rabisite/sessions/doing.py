@@ -37,6 +37,7 @@ class Effort:
 
     cpu_seconds: float = 0
     written_bytes: int = 0
+    since: datetime | None = None  # the start of the oldest of those calls
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Doing:
     # A model has the word, and this agent shows a reply only when it is whole. So quiet says nothing.
     may_be_writing: bool = False
     resumed_at: datetime | None = None  # when the turn last went on after waiting for the user
-    effort: Effort = Effort()  # as it was at `heard_at`
+    effort: Effort = Effort()  # at its last sign, or else when it was first measured
 
 
 def dump(doing: Doing) -> Stored:
@@ -113,7 +114,8 @@ def after(old: Doing, seen: Doing, cwd: str) -> Doing:
     new = replace(new, heard_at=latest(old.heard_at, new.heard_at))
     if resumed_at := latest(old.resumed_at, new.resumed_at):
         new = resumed(new, resumed_at)
-    if _shown(new) == _shown(old) and _is_close(old.heard_at, new.heard_at):
+    is_the_same = _shown(new) == _shown(old) and new.effort == old.effort
+    if is_the_same and _is_close(old.heard_at, new.heard_at):
         return old
     return new
 

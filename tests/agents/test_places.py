@@ -62,6 +62,7 @@ def test_a_worktree_is_listed_under_its_repository_and_follows_its_rules(bridged
         "repository": str(main),
         "branch": "fix/登录",
         "planId": plan_id,
+        "activity": None,
     }
     assert [each["data-session"] for each in bridged.page("/", repository=f' "{main}/" ').all("[data-session]")] == [
         its.id

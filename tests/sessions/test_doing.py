@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from django.contrib import admin
 from django.utils import timezone
 
 from rabisite.agents.dsh import activity as bridge_activity
@@ -14,6 +15,7 @@ from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.conversation import ToolCall
 from rabisite.sessions.doing import Call, Doing, Effort
 from rabisite.sessions.local import effort
+from rabisite.sessions.models import Session
 from tests.support.hosts import hear, new_host
 
 NOW = timezone.now()
@@ -114,9 +116,17 @@ def test_ten_minutes_of_signs_take_few_writes_and_fewer_notices():
     ids=["hangs", "polls", "prints", "computes"],
 )
 def test_a_command_that_prints_or_computes_gives_a_sign(monkeypatch, measured, is_alive):
-    monkeypatch.setattr(effort, "_measure", lambda *given: measured)
-    old = replace(HANGING, heard_at=EARLIER + doing.PRECISION, effort=Effort(1, 100))
+    monkeypatch.setattr(effort, "_measure", lambda *given: replace(measured, since=EARLIER))
+    old = replace(HANGING, effort=Effort(1, 100, EARLIER))
     assert (effort.with_effort(HANGING, old, {"pid": 1}, (), NOW).heard_at == NOW) == is_alive
+
+
+def test_what_a_command_did_as_it_started_is_a_sign_only_if_the_site_was_away(monkeypatch):
+    measured = Effort(0.1, 100, EARLIER)
+    monkeypatch.setattr(effort, "_measure", lambda *given: measured)
+    soon = effort.with_effort(HANGING, HANGING, {"pid": 1}, (), EARLIER + timedelta(minutes=1))
+    assert doing.after(HANGING, soon, "/work") == replace(HANGING, effort=measured)
+    assert effort.with_effort(HANGING, HANGING, {"pid": 1}, (), NOW).heard_at == NOW
 
 
 @pytest.mark.parametrize(
@@ -158,3 +168,9 @@ def test_a_bridge_speaks_for_its_own_sessions_until_it_restarts(session):
     bridge_activity.store(host.pk, bridge_activity.Batch(whole=True))
     assert catalogue.find("d").stored_doing == {}
     assert catalogue.find("s").doing == HANGING
+
+
+def test_admin_does_not_show_it(session, rf, admin_user):
+    request = rf.get("/")
+    request.user = admin_user
+    assert "stored_doing" not in admin.site.get_model_admin(Session).get_fields(request, session)

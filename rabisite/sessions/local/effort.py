@@ -28,18 +28,25 @@ def with_effort(seen: Doing, old: Doing, known: processes.Known, helpers: tuple[
     heard_at = doing.latest(seen.heard_at, old.heard_at)
     if not (known and began and heard_at):
         return seen
-    before = Effort()
-    if old.heard_at and old.heard_at > began:
-        before = old.effort
-    quiet = now - heard_at
+    before, quiet = old.effort, now - heard_at
     if quiet < doing.PRECISION:
         return replace(seen, effort=before)
     effort = _measure(known["pid"], helpers, began, time.monotonic() // doing.PRECISION.total_seconds())
-    has_computed = effort.cpu_seconds - before.cpu_seconds > quiet.total_seconds() * _BUSY_SHARE
-    # It falls when a process ends, which is a sign too.
-    if has_computed or effort.written_bytes != before.written_bytes:
+    if before.since != began:
+        # Every command does something as it starts, so the first measure is only for comparing. But after a
+        # long pause of the site's, what it has done may be recent.
+        if quiet < doing.SILENCE / 2:
+            return replace(seen, effort=effort)
+        before = Effort(since=began)
+    if _has_worked(before, effort, quiet):
         return replace(seen, effort=effort, heard_at=now)
     return replace(seen, effort=before)
+
+
+def _has_worked(before: Effort, after: Effort, between: timedelta) -> bool:
+    has_computed = after.cpu_seconds - before.cpu_seconds > between.total_seconds() * _BUSY_SHARE
+    # The sum falls when a process ends, which is a sign too.
+    return has_computed or after.written_bytes != before.written_bytes
 
 
 @lru_cache(maxsize=64)  # Finding a process's children means listing every process.
@@ -52,7 +59,7 @@ def _measure(pid: int, helpers: tuple[str, ...], began: datetime, _period: float
             times = process.cpu_times()
             cpu_seconds += times.user + times.system + times.children_user + times.children_system
             written_bytes += _written_by(process)
-    return Effort(round(cpu_seconds, 2), written_bytes)
+    return Effort(round(cpu_seconds, 2), written_bytes, began)
 
 
 def started_by(pid: int, helpers: tuple[str, ...]) -> list[psutil.Process]:
