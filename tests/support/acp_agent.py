@@ -92,6 +92,9 @@ def obey(text):
                 update("agent_thought_chunk")
                 start_child(9)
                 wait_for(name)
+            case ["run", name]:
+                update("tool_call", toolCallId=name, title="shell", rawInput={"command": name})
+                wait_for(name)
             case ["serve"]:
                 start_child(120)
             case ["later", name]:
