@@ -26,6 +26,13 @@ def mark_all_read(source: str, now: datetime) -> None:
         absences.begin(each.session_id, now)
 
 
+def note_first_opening(source: str, session_id: str, now: datetime) -> None:
+    """A session that is unread, and was never opened, gets the absence that its card will then tell of."""
+    if Page.objects.filter(session_id=session_id).exists() or not among(source, [session_id], now):
+        return
+    Absence.objects.get_or_create(session_id=session_id, defaults={"since": now - _UNOPENED})
+
+
 def _with_news(source: str, now: datetime) -> QuerySet[Session]:
     same_session = {"session_id": OuterRef("session_id")}
     since = Coalesce(Subquery(Absence.objects.filter(**same_session).values("since")), Value(now - _UNOPENED))

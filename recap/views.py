@@ -20,6 +20,9 @@ async def note_presence(request: HttpRequest) -> HttpResponse:
         return rendering.plain_text(str(mistake), 400)
     if not await db.read(catalogue.find, _session_id(request)):
         return rendering.plain_text(str(RecapError(RecapFault.UNKNOWN)), 404)
+    if report.is_active and request.GET.get("listed"):
+        source = (await db.read(freshness.read)).source
+        await db.write(away.note_first_opening, source, _session_id(request), timezone.now())
     await db.write(presence.note, _session_id(request), report, timezone.now())
     return HttpResponse(status=204)
 
