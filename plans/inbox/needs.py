@@ -241,5 +241,6 @@ def described(source: str, items: list[Item]) -> list[Item]:
         elif not item.plan_pk:
             session = named[item.subject[1]]
             title = naming.short_title(session.title) or session.id
-            found.append(replace(item, title=title, session=wire.Binding(session.id)))
+            place = session.hosted.repository if session.hosted else session.workspace
+            found.append(replace(item, title=title, session=wire.Binding(session.id, workspace=place)))
     return found

@@ -1,7 +1,7 @@
 """Every session under its heading, with what it needs from the user: for the home page and `rabisite sessions`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -99,10 +99,15 @@ class Overview:
         found = self.standings_of({each.session.id: each.group for each in rows})
         standings.keep(self.source, self._read_at, found)
 
+    def groups_among(self, session_ids: Collection[str]) -> dict[str, Group]:
+        """Of those that `counts` includes."""
+        found = self.rows.filter(session_id__in=session_ids).values_list("session_id", "group") if session_ids else []
+        return {session_id: Group(group) for session_id, group in found}
+
     def group_of(self, session_id: str) -> Group:
         """As the list has it, whichever page that is on."""
-        if group := self._all.filter(session_id=session_id).values_list("group", flat=True).first():
-            return Group(group)
+        if group := self.groups_among([session_id]).get(session_id):
+            return group
         hosted = catalogue.find(session_id)
         return _UNLISTED.get(hosted.state, Group.UNKNOWN) if hosted else Group.UNKNOWN
 

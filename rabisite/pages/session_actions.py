@@ -14,7 +14,7 @@ from plans.cache import freshness
 from plans.inbox.overview import Overview
 from rabisite.access import callers
 from rabisite.manager import wire
-from rabisite.pages import answer_forms
+from rabisite.pages import answer_forms, session_controls
 from rabisite.runtime import cleaning, db, paths, rendering, replies
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import catalogue, controls, messages, requests
@@ -143,12 +143,19 @@ async def change(request: HttpRequest) -> None:
         case "release":  # An agent may refuse to open a session in a terminal while another process has it.
             await db.write(upkeep.release, session.session_id)
         case "done":
-            if not await db.write(controls.put_away_after, session.session_id, turn):
-                raise ValidationError(_("It has gone on since, so it stays in the list."))
+            await db.write(_put_away, session, turn)
         case "restore":
             await db.write(controls.bring_back, session)
         case _other:
             raise cleaning.incomplete_form()
+
+
+def _put_away(session: Session, turn: str) -> None:
+    outbox = session_controls.of(session, timezone.now()).outbox
+    if any(delivery.is_stuck and "withdraw" in delivery.actions for _message, delivery in outbox):
+        raise ValidationError(_("First send or withdraw what has not reached it."))
+    if not controls.put_away_after(session.session_id, turn):
+        raise ValidationError(_("It has gone on since, so it stays in the list."))
 
 
 def _put_away_the_ended(repository: str) -> None:

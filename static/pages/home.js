@@ -10,6 +10,7 @@ const DIGESTS_SENT = 300;
 const list = document.getElementById("live");
 const wide = matchMedia("(min-width: 860px)"); // as in list.css
 let chosenKey = notesOfPane()?.subject;
+let wasAskedFor = false; // A row that opens by itself scrolls nothing.
 
 const rows = () => [...list.querySelectorAll("#sessions > .session:not([data-js-gone])")];
 const chosen = () => rows().find((row) => row.dataset.key === chosenKey);
@@ -24,11 +25,12 @@ function markChosen() {
   }
 }
 
-function choose(row, { takesFocus = true } = {}) {
-  chosenKey = row.dataset.key;
+function choose(row, { isAskedFor = true } = {}) {
+  [chosenKey, wasAskedFor] = [row.dataset.key, isAskedFor];
   markChosen();
   show(row.firstElementChild.getAttribute("href"), { isAnother: true });
-  if (takesFocus) row.firstElementChild.focus({ preventScroll: true });
+  if (!isAskedFor) return;
+  row.firstElementChild.focus({ preventScroll: true });
   row.scrollIntoView({ block: "nearest" });
 }
 
@@ -85,7 +87,7 @@ pane.addEventListener("htmx:afterSwap", ({ detail }) => {
   if ("unknown" in notes) return closePane();
   chosenKey = notes.subject; // A task's row becomes its session's when it starts.
   markChosen();
-  if (!wide.matches && "jsNew" in pane.dataset) pane.scrollIntoView({ block: "nearest" });
+  if (!wide.matches && wasAskedFor && "jsNew" in pane.dataset) pane.scrollIntoView({ block: "nearest" });
 });
 
 // The address names what the user has opened, so that a reload or a link shows the same.
@@ -115,7 +117,7 @@ list.addEventListener("htmx:afterSwap", () => {
   for (const each of lacking) each.remove();
   if (lacking.length) htmx.trigger(list, "refresh");
   const blocked = rows().find(isBlocked);
-  if (!chosenKey && blocked) choose(blocked, { takesFocus: false });
+  if (!chosenKey && blocked && !("jsHeld" in list.dataset)) choose(blocked, { isAskedFor: false });
   markChosen();
 });
 

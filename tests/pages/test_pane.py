@@ -81,3 +81,16 @@ def test_it_opens_the_first_blocked_session_unless_the_address_names_another(bri
     with_conversations(bridge(report("idle"), *blocked))
     assert bridged.page("/", as_owner=True).text(".said") == "Said in new"
     assert bridged.page("/", as_owner=True, sessionId="idle").text(".said") == "Said in idle"
+
+
+def test_an_ended_session_with_a_stuck_reply_is_listed_once_and_in_the_panes_state(bridged, bridge):
+    host = with_conversations(bridge(report("s", running=True)))
+    bridged.submit(pane(bridged), "form.reply", as_owner=True, text="Later")
+    host.close()
+    page = until(lambda: (page := bridged.page("/", as_owner=True, sessionId="s")).all("#group-needs") and page)
+    assert page.texts(".group h2") == ["Needs you 1"]
+    assert page.texts(".presence") == ["Not delivered", "Not delivered"]
+    assert page.text(".head .place") == "orchard"
+    assert page.texts(".outgoing button") == ["Withdraw"]
+    refusal = bridged.submit(page, ".row-actions", as_owner=True, do="done")
+    assert "First send or withdraw" in refusal.source

@@ -15,6 +15,8 @@ SUBAGENT_TOOLS = ("Agent", "Task")
 _NOTIFICATION = "<task-notification>"
 _TASK_ID = re.compile(r"<task-id>([^<]+)</task-id>")
 _STOPPING_TOOLS = ("TaskStop", "KillShell")
+# The mod writes this once it has ended what Stop left running, which leaves no other row. See `plugin/stop.js`.
+_STOPPED = "The user stopped the turn, and with it the command that was running."
 _ENDS_KEPT = 500
 
 
@@ -28,6 +30,7 @@ class Ledger:
     heard_at: datetime | None = None
     _reply_id: str = ""
     _stops: dict[str, str] = field(default_factory=dict)  # the task that each open call is to stop
+    _left_running: list[str] = field(default_factory=list)  # the tasks that an abort has just moved to the background
 
     def note(self, record: Json) -> None:
         at = time_of(record)
@@ -52,6 +55,7 @@ class Ledger:
         if text_at(message, "id") != self._reply_id:  # The model is asked again only when every call is over.
             self._reply_id = text_at(message, "id")
             self.calls.clear()
+            self._left_running.clear()
         for block in blocks_in(message.get("content")):
             if block.get("type") == "tool_use":
                 self._open(text_at(block, "id"), text_at(block, "name"), object_at(block, "input"), at)
@@ -66,6 +70,10 @@ class Ledger:
         text = text_of(content)
         self._note_notification(text, at)
         self.heard_at = at
+        if text == _STOPPED:
+            for task_id in self._left_running:
+                self._note_end(task_id, at)
+            return
         if text.startswith(prompts.INTERRUPTION):
             self._end_turn(at)
             return
@@ -95,6 +103,8 @@ class Ledger:
             case {"backgroundTaskId": str(task_id)} | {"taskId": str(task_id), "persistent": _}:  # The latter monitors.
                 if task_id not in self.ends:
                     self.background[task_id] = call
+                if details.get("backgroundedByTurnAbort"):
+                    self._left_running.append(task_id)
             case {"task": {"task_id": str(task_id), "status": "completed" | "failed" | "killed"}}:
                 self._note_end(task_id, at)
 

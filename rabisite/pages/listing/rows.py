@@ -104,7 +104,10 @@ def of_session(
     if group == Group.BLOCKED and hosted.state == Session.State.WAITING:
         return replace(row, gist=gists.of_requests(hosted, requests), at=hosted.asked_at or row.at)
     if other_needs and group != Group.WORKING:
-        return _with_its_outcome(replace(row, gist=gists.of_need(other_needs[0])), hosted, task)
+        gist = gists.of_need(other_needs[0])
+        if other_needs[0].kind == Need.UNDELIVERED and hosted.last_words:  # It may wait through many turns.
+            gist = gist[:1] + gists.of_last_turn(hosted)
+        return _with_its_outcome(replace(row, gist=gist), hosted, task)
     if group == Group.WORKING:
         trouble = gists.of_need(other_needs[0])[:1] if other_needs else []
         work = gists.of_work(hosted, now)
@@ -160,7 +163,9 @@ def _with_its_outcome(row: Row, session: Session, task: TaskRow | None) -> Row:
         return row
     if session.has_failed:
         return replace(row, mark="failed", state=_("Turn failed"))
-    return replace(row, mark=_mark_of(task)) if task else row
+    if task and session.ending != "aborted":
+        return replace(row, mark=_mark_of(task))
+    return row
 
 
 def _mark_of(task: TaskRow) -> str:

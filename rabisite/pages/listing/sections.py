@@ -47,6 +47,7 @@ class SessionList:
     sections: dict[str, Section]
     page: int
     pages: int
+    has_sessions_or_tasks: bool
     has_queue: bool
     changes_at: datetime | None  # when a working session next falls silent
 
@@ -61,10 +62,6 @@ class SessionList:
     @property
     def total(self) -> int:
         return sum(section.count for section in self.sections.values())
-
-    @property
-    def has_sessions_or_tasks(self) -> bool:
-        return self.total > self.sections[NEEDS].count + self.sections[SNOOZED].count
 
     @property
     def first_blocked(self) -> Row | None:
@@ -87,19 +84,22 @@ def read(overview: Overview, query: ListQuery, state: Freshness, now: datetime) 
     _add_needs(sections, overview, found, query)
 
     # Each thing has one row. A task that is starting has its own until its session has the first message.
-    taken = {row.subject.key for row in sections[NEEDS].rows}
+    taken = {row.subject.session_id for row in sections[NEEDS].rows if not row.subject.plan}
     starting = {each.task.session_id for each in tasks if each.task.state == Task.State.STARTING}
+    left_out = overview.groups_among(taken | starting)
     for row in _rows_of(found, state, now):
-        if row.subject.session_id in starting or row.subject.key in taken:
-            sections[row.group].count -= 1
+        if row.subject.session_id in taken | starting:
+            left_out[row.subject.session_id] = Group(row.group)
         else:
             sections[row.group].rows.append(row)
+    for group in left_out.values():
+        sections[group].count -= 1
     _add_tasks(sections, tasks)
 
     silences = (each.session.hosted.falls_silent_at for each in found if each.session.hosted)
     changes_at = min((each for each in silences if each and each > now), default=None)
     has_queue = any(each.task.state == Task.State.QUEUED for each in tasks)
-    return SessionList(sections, number, pages, has_queue, changes_at)
+    return SessionList(sections, number, pages, bool(tasks) or any(overview.counts.values()), has_queue, changes_at)
 
 
 def search(words: list[str], state: Freshness, now: datetime) -> list[Row]:

@@ -162,7 +162,8 @@ def load(subject: Subject, state: Freshness, now: datetime, *, is_first: bool) -
 
     # The row is the one that the list has for it, so that both show one state.
     held = {each.key for each in found.needs}
-    loose = [each for each in items if each.subject == subject.plan and each.key not in held]
+    named = subject.plan or ("", session_id)
+    loose = [each for each in items if each.subject == named and each.key not in held]
     if loose and loose[0].kind != Need.UNSTARTED:
         row = rows.of_need(loose[0])
     elif task and not task.is_its_session:
