@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from rabisite.agents.claude.settings import SETTINGS
 from tests.support.clients import Claude, OwnTool
-from tests.support.desk import CLAUDE_QUESTION, bash, held_until
+from tests.support.desk import CLAUDE_QUESTION, bash, held_until, pane_of
 from tests.support.model import Call
 from tests.support.pictures import noise
 from tests.support.waiting import quiet, until
@@ -36,15 +36,16 @@ def test_claude_codes_commands_are_allowed_denied_and_always_allowed(desk_of):
         "Fill the orchard", bash("touch 'a_*_<b>'"), bash("touch denied"), bash("npm ls; touch always"), "Filled."
     )
     desk.expect_state("Blocked on you")
-    expect(desk.row.locator("[data-name=command]")).to_have_text("touch 'a_*_<b>'")
-    expect(desk.row.locator(".place")).to_have_text("Claude Code · orchard · trunk")
+    expect(desk.pane.locator(".shell-command")).to_have_text("touch 'a_*_<b>'")
+    expect(desk.row.locator(".place")).to_have_text("orchard")
+    expect(desk.pane.locator(".about > *")).to_contain_text(["Claude Code", "orchard", "trunk"])
     expect(desk.page).to_have_title("(1) rabisite")
     terminal.wait_for("Do you want to proceed?")
     desk.press("Allow")
-    expect(desk.row.locator("[data-name=command]")).to_have_text("touch denied")
+    expect(desk.pane.locator(".shell-command")).to_have_text("touch denied")
     assert desk.has_file("a_*_<b>")
 
-    desk.row.get_by_label("Reason for denying").fill("Not that one, 不要。")
+    desk.pane.get_by_label("Reason for denying").fill("Not that one, 不要。")
     desk.press("Deny")
     desk.hears("Not that one, 不要。")
     desk.press(re.compile("Always allow .*npm ls"))
@@ -54,25 +55,25 @@ def test_claude_codes_commands_are_allowed_denied_and_always_allowed(desk_of):
     assert "npm ls" in (desk.client.workspace / ".claude" / "settings.local.json").read_text(encoding="utf-8")
 
     desk.prompt("Ask me", CLAUDE_QUESTION)
-    desk.row.get_by_label("Plums").check()
+    desk.pane.get_by_label("Plums").check()
     desk.press("Send answer")
     desk.hears('\\"Which fruit?\\"=\\"Plums\\"')
     desk.expect_state("Your turn")
-    expect(desk.row.get_by_text("did not count")).to_have_count(0)
+    expect(desk.pane.get_by_text("did not count")).to_have_count(0)
 
 
 def test_a_request_that_claude_codes_terminal_answers_first_leaves_the_page(desk_of):
     desk = desk_of(Claude)
     terminal = desk.open()
     desk.prompt("Take a while", bash("touch slow; while [ -e slow ]; do sleep 0.1; done"), bash("touch escaped"))
-    expect(desk.row.get_by_role("button", name="Allow", exact=True)).to_be_visible()
+    expect(desk.pane.get_by_role("button", name="Allow", exact=True)).to_be_visible()
     terminal.wait_for("Do you want to proceed?")
     terminal.press("Enter")
     desk.expect_state("Working")
-    expect(desk.row.locator(".agent-request")).to_have_count(0)
+    expect(desk.pane.locator(".agent-request")).to_have_count(0)
     until(lambda: desk.has_file("slow"))
     (desk.client.workspace / "slow").unlink()
-    expect(desk.row.locator("[data-name=command]")).to_have_text("touch escaped")
+    expect(desk.pane.locator(".shell-command")).to_have_text("touch escaped")
     terminal.wait_for("touch escaped")
     terminal.press("Escape")
     desk.expect_state("Your turn")
@@ -91,11 +92,11 @@ def test_claude_codes_plan_is_sent_back_and_then_accepted(desk_of):
     leave = OwnTool("ExitPlanMode", {})
     plans = write("# Plan\n1. Dig __here__\n2. Plant"), write("# Plan\n1. Water")
     desk.prompt("Plan it", OwnTool("EnterPlanMode", {}), plans[0], leave, plans[1], leave, "Under way.")
-    desk.row.get_by_text("1. Dig __here__").click()
-    desk.row.get_by_label("Note on line 2").fill("Not here.")
+    desk.pane.get_by_text("1. Dig __here__").click()
+    desk.pane.get_by_label("Note on line 2").fill("Not here.")
     desk.press("Send back")
     desk.hears("On line 2 of the plan:\\n> 1. Dig __here__\\nNot here.")
-    expect(desk.row.locator(".plan-lines")).to_contain_text("1. Water")
+    expect(desk.pane.locator(".plan-lines")).to_contain_text("1. Water")
     desk.press("Accept")
     desk.hears("approved your plan")
     desk.expect_state("Your turn")
@@ -111,7 +112,7 @@ def test_claude_code_shows_its_to_dos_and_hears_each_reply_once_over_a_half_type
         "Make an orchard", *tasks, OwnTool("TaskUpdate", {"taskId": "1", "status": "completed"}), "Shall I plant?"
     )
     expect(desk.row.locator(".last-words")).to_contain_text("Shall I plant?")
-    expect(desk.row.locator(".work")).to_have_text(re.compile(r"To-dos\s*Plant\s*1/2"))
+    desk.expect_todos("Plant", "1/2")
 
     terminal.type("half a thought")
     released = threading.Event()
@@ -120,7 +121,7 @@ def test_claude_code_shows_its_to_dos_and_hears_each_reply_once_over_a_half_type
     desk.reply("Withdrawn words.")
     desk.press("Withdraw")
     desk.reply("Then water.")
-    expect(desk.row.locator(".outgoing").last).to_contain_text("It follows the turn that is running.")
+    expect(desk.pane.locator(".outgoing").last).to_contain_text("It follows the turn that is running.")
     released.set()
     desk.hears("Then water.")
     desk.expect_state("Your turn")
@@ -129,7 +130,7 @@ def test_claude_code_shows_its_to_dos_and_hears_each_reply_once_over_a_half_type
     assert "hook" not in terminal.screen
     assert [each.partition("\n")[0] for each in users_words(desk)[-2:]] == ["Yes, 种吧 <now>.", "Then water."]
 
-    desk.row.locator("input[type=file]").set_input_files({"name": "a tree.png", "mimeType": "", "buffer": noise()})
+    desk.pane.locator("input[type=file]").set_input_files({"name": "a tree.png", "mimeType": "", "buffer": noise()})
     asked_before = len(desk.client.requests)
 
     def read_the_file():
@@ -157,10 +158,10 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
 
     desk.send_now("Never heard.")
     desk.reply("Nor this.")
-    expect(desk.row.locator(".outgoing").last).to_contain_text("It follows the turn that is running.")
+    expect(desk.pane.locator(".outgoing").last).to_contain_text("It follows the turn that is running.")
     desk.press("Stop")
     desk.expect_state("Your turn")
-    expect(desk.row.get_by_text("kept back")).to_have_count(2)
+    expect(desk.pane.get_by_text("kept back")).to_have_count(2)
     (desk.client.workspace / "second").unlink()
     assert quiet(lambda: len(desk.client.requests), 2) == 2
     assert not desk.has_file("second-ended")
@@ -172,9 +173,9 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     terminal.press("Escape")
     desk.expect_state("Your turn")
     never.set()
-    expect(desk.row).to_contain_text("until you have typed one there")
+    expect(desk.pane.locator(".steering")).to_contain_text("until you have typed one there")
     desk.reply("After Esc.")
-    expect(desk.row.locator(".outgoing").last).to_contain_text("Queued")
+    expect(desk.pane.locator(".outgoing").last).to_contain_text("Queued")
     desk.prompt("Go on", "Going on.", "Heard.")
     expect(desk.row.locator(".last-words")).to_contain_text("Heard.")
     assert users_words(desk)[-1].startswith("After Esc.")
@@ -185,8 +186,10 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     desk.reply("After that.", *[Response({"error": {"type": "billing_error", "message": "No credit"}}, 402)] * 3)
     desk.expect_state("Turn failed")
     assert desk.times_heard("Not so deep.") == 0
-    desk.press("Dismiss")
-    desk.expect_state("Your turn")
+    desk.press("Done")
+    desk.page.get_by_role("link", name="Done 1").click()
+    desk.expect_state("Done")
+    expect(desk.page).to_have_title("rabisite")
 
 
 def test_a_request_is_answered_that_came_while_the_site_was_down_and_has_a_message_typed_over_it(desk_of, start_site):
@@ -201,7 +204,7 @@ def test_a_request_is_answered_that_came_while_the_site_was_down_and_has_a_messa
     terminal.wait_for("Do you want to proceed?")
     desk.site = start_site("--port", desk.site.origin.rpartition(":")[2])
     desk.page.reload()
-    expect(desk.row.get_by_role("button", name="Allow", exact=True)).to_be_visible()
+    expect(desk.pane.get_by_role("button", name="Allow", exact=True)).to_be_visible()
     terminal.press("Enter")
     terminal.wait_for("Send or clear your message", is_shown=False)
     quiet(desk.listed)
@@ -219,7 +222,7 @@ def test_no_reply_crosses_a_clear_and_a_session_is_followed_to_a_renamed_folder(
     desk.hears("To the old one.")
     [first] = desk.listed()
     desk.reply("Queued for the old one.")
-    expect(desk.row.locator(".outgoing").last).to_contain_text("It follows the turn that is running.")
+    expect(desk.pane.locator(".outgoing").last).to_contain_text("It follows the turn that is running.")
     terminal.enter("/clear")
     released.set()
     expect(desk.row.locator(".name")).to_have_text("New session")
@@ -230,8 +233,9 @@ def test_no_reply_crosses_a_clear_and_a_session_is_followed_to_a_renamed_folder(
     terminal.kill()
     expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
     desk.page.get_by_role("link", name="Ended 2").click()
-    expect(desk.page.locator(".resume").last).to_contain_text(f"claude --resume {first['id']}")
-    expect(desk.page.locator(".outgoing", has_text="Queued for")).to_contain_text("The session ended before")
+    pane = pane_of(desk.page.locator(f"li[data-key='session:{first['id']}']"))
+    expect(pane.locator(".resume")).to_contain_text(f"claude --resume {first['id']}")
+    expect(pane.locator(".outgoing", has_text="Queued for")).to_contain_text("The session ended before")
 
     desk.client.workspace = desk.client.workspace.rename(desk.client.home / "grove")
     trusted = desk.client.home / ".claude.json"
@@ -257,10 +261,10 @@ def test_a_subagent_is_answered_beside_its_dialog_and_a_branch_keeps_the_plan(de
     desk.prompt("Delegate it", plan, helper, *[whoever_asks] * 9)
     terminal.wait_for("Do you want to proceed?")
     desk.press("Allow")
-    expect(desk.row.locator("[data-name=command]")).to_have_text("touch denied")
-    desk.row.get_by_label("Reason for denying").fill("Not that one.")
+    expect(desk.pane.locator(".shell-command")).to_have_text("touch denied")
+    desk.pane.get_by_label("Reason for denying").fill("Not that one.")
     desk.press("Deny")
-    expect(desk.row.locator("[data-name=command]")).to_have_text("touch typed")
+    expect(desk.pane.locator(".shell-command")).to_have_text("touch typed")
     assert "Not that one." in desk.client.context
     terminal.wait_for("touch typed")
     until(lambda: desk.has_file("typed") or terminal.press("Enter"))  # A dialog takes no key in its first moment.

@@ -1,6 +1,5 @@
 """The real Codex in a real terminal, on a scripted model, driven from the home page in a browser."""
 
-import re
 import threading
 
 import psutil
@@ -36,27 +35,27 @@ def test_codexs_requests_are_answered_through_its_shared_server(desk_of):
         escalated("touch typed"),
     )
     desk.prompt("Fill the orchard", steps, *calls, "Filled.")
-    expect(desk.row.locator("[data-name=command]")).to_contain_text("touch allowed")
-    expect(desk.row.get_by_role("button", name="Always allow")).to_be_visible()
+    expect(desk.pane.locator(".shell-command")).to_contain_text("touch allowed")
+    expect(desk.pane.get_by_role("button", name="Always allow")).to_be_visible()
     terminal.wait_for("Would you like to run the following command?")
     desk.press("Allow")
-    expect(desk.row.locator("[data-name=command]")).to_contain_text("touch denied")
-    desk.row.get_by_label("Reason for denying").fill("Not that one.")
+    expect(desk.pane.locator(".shell-command")).to_contain_text("touch denied")
+    desk.pane.get_by_label("Reason for denying").fill("Not that one.")
     desk.press("Deny")
     desk.hears("Not that one.")
-    expect(desk.row.locator("[data-name=file_path]")).to_contain_text("patched")
-    expect(desk.row.locator(".code-line.added")).to_contain_text("a line")
+    expect(desk.pane.locator("[data-name=file_path]")).to_contain_text("patched")
+    expect(desk.pane.locator(".edited-file .code-line.added")).to_contain_text("a line")
     desk.press("Allow")
-    expect(desk.row.locator("[data-name=command]")).to_contain_text("touch typed")
+    expect(desk.pane.locator(".shell-command")).to_contain_text("touch typed")
     terminal.wait_for("$ touch typed")
     terminal.press("y")
     desk.expect_state("Your turn")
     assert [desk.has_file(each) for each in ("allowed", "denied", ".git/patched", "typed")] == [True, False, True, True]
-    expect(desk.row.locator(".work")).to_have_text(re.compile(r"To-dos\s*Plant\s*1/2"))
+    desk.expect_todos("Plant", "1/2")
 
     released = threading.Event()
     desk.prompt("Ask me", ASIDE, held_until(released))
-    desk.row.get_by_label("Plums").check()
+    desk.pane.get_by_label("Plums").check()
     desk.press("Send answer")
     desk.expect_state("Working")
     assert [each["state"] for each in quiet(desk.listed, 2.5)] == ["working"]
@@ -75,7 +74,7 @@ def test_codex_is_woken_and_stopped_through_its_shared_server(desk_of):
     never = threading.Event()
     desk.reply("-Take your time.", OwnTool("exec_command", {"cmd": "sleep 4321"}), held_until(never))
     until(lambda: is_running("sleep", "4321"))
-    desk.row.get_by_role("textbox", name="Reply").fill("Pears only.")
+    desk.pane.get_by_role("textbox", name="Reply").fill("Pears only.")
     desk.press("Send now")
     desk.hears("Pears only.")
     desk.press("Stop")
@@ -87,7 +86,7 @@ def test_codex_is_woken_and_stopped_through_its_shared_server(desk_of):
     assert desk.times_heard("After the stop.") == 1
     desk.reply("Try again.", ASIDE, "Tell me.")
     terminal.wait_for("Tell me.")
-    desk.row.get_by_label("Pears").check()
+    desk.pane.get_by_label("Pears").check()
     quiet(desk.listed)
     desk.press("Send answer")
     desk.hears('\\"answer\\": \\"Pears\\"')
@@ -103,13 +102,13 @@ def test_codexs_question_and_plan_are_answered_and_its_session_ends_with_its_ter
     terminal.wait_for("Plan mode")
     proposals = [f"<proposed_plan>\n# Plan\n- {each}\n</proposed_plan>" for each in ("Dig", "Water")]
     desk.prompt("Plan it", CODEX_QUESTION, *proposals, "Under way.")
-    desk.row.get_by_label("Plums").check()
+    desk.pane.get_by_label("Plums").check()
     desk.press("Send answer")
-    expect(desk.row.locator(".plan-lines")).to_contain_text("- Dig")
+    expect(desk.pane.locator(".plan-lines")).to_contain_text("- Dig")
     assert '[\\"Plums\\"]' in desk.client.context
-    desk.row.get_by_label("Note to the agent").fill("Water first.")
+    desk.pane.get_by_label("Note to the agent").fill("Water first.")
     desk.press("Send back")
-    expect(desk.row.locator(".plan-lines")).to_contain_text("- Water")
+    expect(desk.pane.locator(".plan-lines")).to_contain_text("- Water")
     desk.press("Accept")
     expect(desk.row.locator(".last-words")).to_contain_text("Under way.")
 
@@ -121,8 +120,8 @@ def test_codex_without_its_server_keeps_its_dialog(desk_of):
     desk = desk_of(Codex)
     terminal = desk.open()
     desk.prompt("Fill the orchard", escalated("touch slow; while [ -e slow ]; do sleep 0.1; done"), "Filled.")
-    expect(desk.row.locator(".agent-request")).to_contain_text("It waits for you in Codex. Answer it there.")
-    expect(desk.row.get_by_role("button", name="Allow")).to_have_count(0)
+    expect(desk.pane.locator(".agent-request")).to_contain_text("It waits for you in Codex. Answer it there.")
+    expect(desk.pane.get_by_role("button", name="Allow")).to_have_count(0)
     terminal.wait_for("Would you like to run the following command?")
     terminal.press("y")
     desk.expect_state("Working")
@@ -141,7 +140,7 @@ def test_codex_without_its_server_is_still_woken_and_keeps_a_reply_after_esc(des
     desk.expect_state("Your turn")
     never.set()
     desk.reply("After Esc.")
-    expect(desk.row.locator(".outgoing").last).to_contain_text("when it next stops or is prompted")
+    expect(desk.pane.locator(".outgoing").last).to_contain_text("when it next stops or is prompted")
     desk.prompt("Go on", "Back again.")
     desk.hears("After Esc.")
     assert desk.times_heard("After Esc.") == 1

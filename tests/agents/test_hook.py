@@ -58,7 +58,7 @@ def prove(connection):
 
 
 def state_of(its):
-    return its.site.page("/session/", sessionId=its.id).text("#conversation .presence")
+    return its.site.page("/session/", sessionId=its.id).text(".pane-head .presence")
 
 
 @pytest.mark.served
@@ -76,7 +76,7 @@ def test_it_registers_the_session_and_follows_its_turns(its):
         ("StopFailure", {"error": "rate_limit"}, "Turn failed"),
     ]:
         assert (its.hook(event, **more), state_of(its)) == ("", state), event
-    assert "Fix the export" in its.site.page("/", as_owner=True).text(f"[data-session='{its.id}']")
+    assert "Fix the export" in its.site.page("/", as_owner=True).text(f"[data-key='session:{its.id}']")
 
 
 def test_it_gives_the_plan_context_when_that_is_new_to_the_conversation(its, plan):

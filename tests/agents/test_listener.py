@@ -71,7 +71,8 @@ def state(its):
 def test_a_reply_posted_twice_arrives_once_and_is_delivered_only_when_the_model_answers(its, plugin):
     its.hook("Stop", last_assistant_message="Shall I **go on**?")
     row = its.row()
-    assert row.text(".last-words strong") == "go on"
+    assert row.text(".last-words") == "Shall I go on?"
+    assert row.text(".prose strong") == "go on"
     for _ in range(2):
         assert submit(its, row, text="Yes.\r\n继续").status == 200
     text = plugin.take_prompt()["text"]
@@ -84,7 +85,7 @@ def test_a_reply_posted_twice_arrives_once_and_is_delivered_only_when_the_model_
     its.write("assistant", "Going on.")
     until(lambda: its.row().texts(".outgoing strong") == ["Delivered"])
     page = its.site.page("/session/", sessionId=its.id, as_owner=True, fragment=True)
-    assert page.texts(".user .plain") == ["Yes. 继续"]
+    assert page.texts(".user .plain, .outgoing .words") == ["Yes. 继续"]
     assert plugin.orders.empty()
 
 
@@ -147,7 +148,8 @@ def test_a_rule_continues_open_todos_while_they_move_and_not_after_esc(its, plug
     rules.save({"@todos": {"prompt": "Keep going."}}, enabled=True)
     write_todos("in_progress", "pending")
     assert its.site.panel(its.id).texts("#todos .step-title") == ["Task 1", "Task 2"]
-    assert its.site.page("/", q="ＴＡＳＫ prune", as_owner=True).all(f"#found-sessions [data-session='{its.id}']")
+    found = its.site.page("/", q="ＴＡＳＫ prune", as_owner=True)
+    assert found.all(f"#found-sessions [data-key='session:{its.id}']")
     its.hook("Notification", notification_type="idle_prompt")
     assert state(its) == "Your turn"
     assert quiet(plugin.orders.qsize, 2) == 0

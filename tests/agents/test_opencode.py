@@ -1,14 +1,13 @@
 """The real OpenCode on a scripted model, driven from the home page. It starts slowly, so the tests are few and long."""
 
 import re
-import shlex
 import signal
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.checkout import Checkout
-from tests.support.desk import QUESTION, Desk
+from tests.support.desk import QUESTION, Desk, expect_progress, take_over
 from tests.support.dsh_calls import picture
 from tests.support.model import Call
 from tests.support.opencode import OpenCode
@@ -48,7 +47,7 @@ def desk(opencode, start_site, new_page):
 
 
 def expect_request(desk, command):
-    expect(desk.row.locator("[data-name=command]")).to_have_text(command, timeout=60_000)
+    expect(desk.page.locator("#pane .shell-command")).to_have_text(command, timeout=60_000)
 
 
 def expect_last_words(desk, words):
@@ -64,17 +63,17 @@ def answer_each_kind_of_request(desk):
     expect_request(desk, "touch allowed")
     home, files = desk.site.page("/", as_owner=True), {"files": ("site.png", picture())}
     desk.site.submit(home, ".reply", files, as_owner=True, text="Plant it here.", when="now")
-    expect(desk.row.locator(".outgoing")).to_contain_text("Handed over")
+    expect(desk.pane.locator(".outgoing")).to_contain_text("Handed over")
     assert not desk.has_file("allowed")
     desk.press("Allow")
     expect_request(desk, "touch denied")
     assert "Plant it here." in desk.client.requests[-1].said
     assert "data:image/png" in desk.client.context
-    desk.row.get_by_label("Reason for denying").fill("Not that one, 不要。")
+    desk.pane.get_by_label("Reason for denying").fill("Not that one, 不要。")
     desk.press("Deny")
     expect_request(desk, "mkdir by-helper")
     desk.press(re.compile(r"Always allow bash\(mkdir \*\)"))
-    desk.row.get_by_label("Plums").check()
+    desk.pane.get_by_label("Plums").check()
     desk.press("Send answer")
     desk.hears('\\"Which fruit?\\"=\\"Plums\\"')
     assert "Not that one, 不要。" in desk.client.context
@@ -91,8 +90,8 @@ def test_a_terminal_is_seen_answered_woken_and_stopped(desk, start_site):
     answer_each_kind_of_request(desk)
     expect_last_words(desk, "Shall I plant?")
     desk.expect_state("Your turn")
-    expect(desk.row.locator(".work")).to_have_text(re.compile(r"To-dos\s*Plant\s*1/2"))
-    expect(desk.row.locator(".place")).to_contain_text("OpenCode · orchard")
+    desk.expect_todos("Plant", "1/2")
+    expect(desk.pane.locator(".about > *")).to_contain_text(["OpenCode", "orchard"])
     [first] = states(desk)
     assert f'This session\'s id is \\"{first}\\"' in client.context
     assert "This session's id" not in terminal.screen
@@ -102,7 +101,7 @@ def test_a_terminal_is_seen_answered_woken_and_stopped(desk, start_site):
     # The keyboard answers first, and then Esc ends a turn that a reply began.
     desk.reply("Yes, 种吧 <now>.", bash("touch typed"), bash("touch escaped"))
     expect_request(desk, "touch typed")
-    expect(desk.row.locator(".outgoing").last).to_contain_text("Delivered")
+    expect(desk.pane.locator(".outgoing").last).to_contain_text("Delivered")
     terminal.wait_for(DIALOG)
     terminal.press("Enter")
     expect_request(desk, "touch escaped")
@@ -123,7 +122,7 @@ def test_a_terminal_is_seen_answered_woken_and_stopped(desk, start_site):
     desk.hears("Take your time.")
     assert client.requests[-1].body["model"] == "other"  # The command had its own.
     desk.expect_state("Working")
-    assert "Delivered" not in desk.row.locator(".outgoing").last.inner_text()
+    assert "Delivered" not in desk.pane.locator(".outgoing").last.inner_text()
     desk.press("Stop")
     desk.expect_state("Your turn")
     assert not desk.has_file("stopped")
@@ -180,18 +179,16 @@ def test_a_task_is_answered_stopped_taken_over_and_resumed(desk):
     page.get_by_role("button", name="Start now").click()
     answer_each_kind_of_request(desk)
     expect_request(desk, "touch stopped")
-    expect(desk.row.locator(".work")).to_contain_text("1/1")
+    expect_progress(desk.pane, "1/1")
     desk.press("Stop")
     desk.expect_state("Your turn")
-    expect(desk.row.locator(".agent-request")).to_have_count(0)
+    expect(desk.pane.locator(".agent-request")).to_have_count(0)
 
     # The terminal is woken before anything has been typed into it.
-    desk.row.get_by_text("Take over in a terminal").click()
-    *_, flag, session_id = shlex.split(desk.row.locator(".resume").inner_text())
+    *_, flag, session_id = take_over(desk.pane)
     terminal = desk.open(flag, session_id)
-    page.reload()  # A row holds still while the pointer is on it.
     desk.expect_state("Your turn")
-    expect(desk.row.get_by_text("Take over in a terminal")).to_have_count(0)
+    expect(desk.pane.get_by_text("Take over in a terminal")).to_have_count(0)
     terminal.type("half a thought")
     desk.reply("Go on there", "In the terminal.", client.model.hold)
     terminal.wait_for("In the terminal.")
@@ -209,7 +206,7 @@ def test_a_task_is_answered_stopped_taken_over_and_resumed(desk):
     desk.reply("Come back", write, bash("mkdir still-allowed"), bash("ls"), "Back again.")
     expect_request(desk, "ls")
     assert desk.has_file("still-allowed")
-    expect(desk.row.locator(".outgoing").last).to_contain_text("Delivered")
+    expect(desk.pane.locator(".outgoing").last).to_contain_text("Delivered")
     desk.press("Allow")
     expect_last_words(desk, "Back again.")
     assert "/init 种树" in client.context

@@ -79,7 +79,7 @@ def test_claude_codes_conversation_changes_and_tokens_are_those_that_the_user_ha
     terminal.wait_for("Restore conversation", is_shown=False)
     erase_rewound(terminal, "A wrong turn", "Three.")
     desk.prompt("Ask me", CLAUDE_QUESTION, "Four.")
-    desk.row.get_by_label("Plums").check()
+    desk.pane.get_by_label("Plums").check()
     desk.press("Send answer")
     [its] = [each["id"] for each in desk.listed()]
     until(lambda: "Four." in desk.conversation(its))

@@ -63,9 +63,8 @@ def test_a_worktree_is_listed_under_its_repository_and_follows_its_rules(bridged
         "branch": "fix/登录",
         "planId": plan_id,
     }
-    assert [each["data-session"] for each in bridged.page("/", repository=f' "{main}/" ').all("[data-session]")] == [
-        its.id
-    ]
+    rows = bridged.page("/", repository=f' "{main}/" ').all("li.session")
+    assert [each["data-key"] for each in rows] == [f"session:{its.id}"]
     rules = Rules(bridged, str(main), "default")
     until(lambda: rules.ask("settings").status_code == 200)
     until(lambda: bridged.page("/workspace/", path=str(main)).all(f".results [data-key='default/{plan_id}']"))
@@ -95,11 +94,11 @@ def test_a_session_keeps_its_folder_wherever_its_shell_goes_and_moves_when_it_is
     its.write("user", "Fix the sign-in")
     its.hook("UserPromptSubmit", prompt="Fix the sign-in")
     its.hook("Stop", cwd=str(tmp_path / "side"))
-    assert its.row().text(".place").endswith("my 果园 · trunk")
+    assert its.row().texts(".place, .about code") == ["my 果园", "trunk"]
     its.hook("SessionEnd")
     its.cwd = str(main.rename(tmp_path / "grove"))
     its.hook("SessionStart", source="resume", transcript_path=str(tmp_path / "never-written.jsonl"))
-    assert its.row().text(".place").endswith("grove · trunk")
+    assert its.row().texts(".place, .about code") == ["grove", "trunk"]
     assert bridged.page("/session/", sessionId=its.id, as_owner=True, fragment=True).texts(".plain") == [
         "Fix the sign-in"
     ]

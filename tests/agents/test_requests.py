@@ -199,7 +199,7 @@ def test_only_the_owner_sees_and_answers_it(its):
             assert its.site.http.post(action, data=fields | values, headers=headers).status_code == 403
     page = its.site.page("/", repository=its.cwd)
     assert "secret-file" not in page.source
-    assert "Sign in as the owner" in page.text("[data-need=asking]")
+    assert "Sign in as the owner" in page.text("#pane")
     assert hook.poll() is None
 
 

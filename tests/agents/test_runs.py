@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.support.checkout import Checkout
 from tests.support.clients import Claude, Codex, OwnTool
-from tests.support.desk import CLAUDE_QUESTION, bash, escalated, held_until
+from tests.support.desk import CLAUDE_QUESTION, bash, escalated, expect_progress, held_until, pane_of, take_over
 from tests.support.dsh import REPAIR
 from tests.support.model import Call
 from tests.support.pair import Pair
@@ -53,8 +53,6 @@ def row_of(page, title):
 
 
 def expect_state(row, words):
-    row.page.mouse.move(0, 0)
-    row.page.evaluate("document.activeElement.blur()")
     expect(row.locator(".head .presence")).to_have_text(words, timeout=60_000)
 
 
@@ -63,9 +61,9 @@ def agents_of(site, client):
     return below & {each.pid for each in psutil.process_iter(["name"]) if each.info["name"] == client.name}
 
 
-def reply(row, text):
-    row.get_by_role("textbox", name="Reply").fill(text)
-    row.get_by_role("button", name="Send", exact=True).click()
+def reply(pane, text):
+    pane.get_by_role("textbox", name="Reply").fill(text)
+    pane.get_by_role("button", name="Send", exact=True).click()
 
 
 @pytest.mark.parametrize("kind", [Claude, Codex], ids=["claude", "codex"])
@@ -85,44 +83,44 @@ def test_a_started_session_is_answered_stopped_taken_over_and_resumed(kind, clie
     page.get_by_label("Repository").fill(f' "{client.workspace}" ')
     page.get_by_role("button", name="Start now").click()
 
-    row = row_of(page, "--version")
-    expect(row.locator("[data-name=command]")).to_contain_text("touch allowed", timeout=60_000)
+    row, pane = row_of(page, "--version"), page.locator("#pane")
+    expect(pane.locator(".shell-command")).to_contain_text("touch allowed", timeout=60_000)
     assert not (client.workspace / "allowed").exists()
-    row.get_by_role("button", name="Allow", exact=True).click()
-    expect(row.locator("[data-name=command]")).to_contain_text("touch denied")
-    row.get_by_label("Reason for denying").fill("Not that one.")
-    row.get_by_role("button", name="Deny").click()
+    pane.get_by_role("button", name="Allow", exact=True).click()
+    expect(pane.locator(".shell-command")).to_contain_text("touch denied")
+    pane.get_by_label("Reason for denying").fill("Not that one.")
+    pane.get_by_role("button", name="Deny").click()
     if questions:
-        row.get_by_label("Plums").check()
-        row.get_by_role("button", name="Send answer").click()
+        pane.get_by_label("Plums").check()
+        pane.get_by_role("button", name="Send answer").click()
     expect_state(row, "Your turn")
     expect(row.locator(".last-words")).to_contain_text("Planted.")
-    expect(row.locator(".work")).to_contain_text("1/1")
+    expect_progress(pane, "1/1")
     assert "Not that one." in client.context
     assert "--version $(touch owned) 种树" in client.context
     assert {"allowed", "denied", "owned"} & {each.name for each in client.workspace.iterdir()} == {"allowed"}
 
     agents = agents_of(site, client)
     client.play(asking("touch steered"), "Steered.")
-    reply(row, r"\/clear is only a word")
-    expect(row.locator("[data-name=command]")).to_contain_text("touch steered", timeout=60_000)
-    expect(row.locator(".outgoing")).to_contain_text("Delivered")
+    reply(pane, r"\/clear is only a word")
+    expect(pane.locator(".shell-command")).to_contain_text("touch steered", timeout=60_000)
+    expect(pane.locator(".outgoing")).to_contain_text("Delivered")
     session_id = row.get_attribute("data-key").removeprefix("session:")
-    TaskDesk(site, client.workspace).reply(session_id, "And pears", when="now")  # A blocked row folds its box away.
-    expect(row.locator(".outgoing[data-state=handed]", has_text="And pears")).to_be_visible()
-    row.get_by_role("button", name="Allow", exact=True).click()
+    pane.get_by_role("textbox", name="Reply").fill("And pears")
+    pane.get_by_role("button", name="Send now").click()
+    expect(pane.locator(".outgoing[data-state=handed]", has_text="And pears")).to_be_visible()
+    pane.get_by_role("button", name="Allow", exact=True).click()
     expect(row.locator(".last-words")).to_contain_text("Steered.")
     assert "And pears" in client.context
     assert agents_of(site, client) == agents
     assert client.context.count("/clear is only a word") == 1
     client.play("A summary.")
-    reply(row, "/compact")
+    reply(pane, "/compact")
     until(lambda: not client.answers)
-    expect(row.locator(".outgoing").last).to_contain_text("Command run")
+    expect(pane.locator(".outgoing").last).to_contain_text("Command run")
     expect_state(row, "Your turn")
 
-    row.get_by_text("Take over in a terminal").click()
-    *_, program, verb, named = shlex.split(row.locator(".resume").inner_text())
+    *_, program, verb, named = take_over(pane)
     assert program == client.name
     assert named == session_id
     until(lambda: not agents_of(site, client))
@@ -130,15 +128,15 @@ def test_a_started_session_is_answered_stopped_taken_over_and_resumed(kind, clie
     client.play("In the terminal.")
     terminal.enter("Go on here")
     expect(row.locator(".last-words")).to_contain_text("In the terminal.", timeout=60_000)
-    expect(row.get_by_text("Take over in a terminal")).to_have_count(0)
+    expect(pane.get_by_text("Take over in a terminal")).to_have_count(0)
     terminal.kill()
     page.get_by_role("link", name="Ended 1").click(timeout=60_000)
     client.play(asking("touch stopped"))
-    reply(row, "Come back")
-    expect(row.locator("[data-name=command]")).to_contain_text("touch stopped", timeout=60_000)
-    row.get_by_role("button", name="Stop", exact=True).click()
+    reply(pane, "Come back")
+    expect(pane.locator(".shell-command")).to_contain_text("touch stopped", timeout=60_000)
+    pane.get_by_role("button", name="Stop", exact=True).click()
     expect_state(row, "Your turn")
-    expect(row.locator(".agent-request")).to_have_count(0)
+    expect(pane.locator(".agent-request")).to_have_count(0)
     assert [client.context.count(each) for each in ("Go on here", "Come back")] == [1, 1]
 
 
@@ -218,11 +216,10 @@ def test_a_queue_of_four_agents_runs_to_its_end_through_an_approval_and_a_kill(c
         page = new_page(desk.site.new_link(), height=1200)
         page.locator(".brake button").click()
 
-        digging = row_of(page, "Dig")
-        digging.get_by_role("button", name="Allow", exact=True).click(timeout=60_000)
+        page.locator("#pane").get_by_role("button", name="Allow", exact=True).click(timeout=60_000)
         until(lambda: len(claude.requests) == 2)
         desk.wait_for(tasks["Water"], "finished")
-        expect(page.locator(".task", has_text="Plant").first).to_contain_text("It waits for “Dig”.")
+        expect(row_of(page, "Plant")).to_contain_text("It waits for “Dig”.")
         running = psutil.Process(desk.site.process.pid).children(recursive=True)
         assert any(each.name() == "claude" for each in running)
         desk.site.stop(kill=True)
@@ -231,8 +228,9 @@ def test_a_queue_of_four_agents_runs_to_its_end_through_an_approval_and_a_kill(c
 
         desk.site = pair.start_site(**settings)
         page.reload()
+        digging = pane_of(row_of(page, "Dig"))
         expect(digging).to_contain_text("Its last turn was interrupted.")
-        expect(page.locator(".task", has_text="Plant").first).to_contain_text("“Dig” failed")
+        expect(row_of(page, "Plant")).to_contain_text("“Dig” failed")
         assert quiet(lambda: len(claude.requests)) == 2
         digging.get_by_role("button", name="Resume").click()
         for title in ("Dig", "Plant", "Pick"):  # They run one after the other, which can outlast a single wait.

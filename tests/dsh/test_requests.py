@@ -16,10 +16,11 @@ def escalated(command):
 
 
 def row_with(pair, its, selector, text=""):
+    """The session's row and its pane, once they have that."""
+
     def probe():
-        page = pair.site.page("/", as_owner=True)
-        page.soup = page.soup.select_one(f"[data-key='session:{its}']")
-        return page.soup and page.all(selector) and text in page.text(selector) and page
+        page = pair.site.page("/", as_owner=True, sessionId=its).only(f"[data-key='session:{its}'], #pane")
+        return page.all(selector) and text in page.text(selector) and page
 
     return until(probe)
 
@@ -40,7 +41,7 @@ def test_either_side_answers_and_the_other_clears(pair, open_host):
     expect(host.locator("[data-question-scroll]")).to_have_count(0)
     assert "Plums" in until(lambda: pair.model.requests[-1].result)
 
-    row = row_with(pair, its, "[data-name=command]", "touch first")
+    row = row_with(pair, its, ".shell-command", "touch first")
     expect(host.get_by_role("button", name="Allow once")).to_be_visible()
     submit(pair, row, ".agent-request", do="allow")
     expect(host.get_by_role("button", name="Allow once")).to_have_count(0)
@@ -58,7 +59,7 @@ def test_a_denial_gives_its_reason_with_no_page_of_the_host_open(pair):
     its = pair.dsh.session("Denied")
     pair.model.play(escalated("touch denied"))
     pair.dsh.prompt(its, "Try it.")
-    submit(pair, row_with(pair, its, "[data-name=command]"), ".agent-request", do="deny", text="Not outside.")
+    submit(pair, row_with(pair, its, ".shell-command"), ".agent-request", do="deny", text="Not outside.")
     assert "rejected" in until(lambda: pair.model.heard("Not outside."))[0].result
     assert not (pair.dsh.workspace / "denied").exists()
 
@@ -68,7 +69,8 @@ def test_a_reply_waits_for_the_turn_which_can_be_stopped_and_todos_outlast_it(pa
     todos = [{"content": "Dig", "status": "completed"}, {"content": "Plant", "status": "in_progress"}]
     pair.model.play(Call("todo_write", {"todos": todos}), pair.model.hold)
     pair.dsh.prompt(its, "Begin.")
-    row = row_with(pair, its, ".work", "Plant 1/2")
+    row = row_with(pair, its, ".side [aria-current=step]", "Plant")
+    assert "1/2" in row.text(".head .gist")
     submit(pair, row, ".reply", text="Withdrawn words.")
     assert submit(pair, row_with(pair, its, ".outgoing"), ".outgoing", do="withdraw").status == 200
     submit(pair, row, ".reply", text="Do this instead.")

@@ -44,7 +44,7 @@ def test_the_catalogue_follows_a_session_through_its_states(pair):
     becomes("idle", 2, "completed")
     pair.dsh.prompt(its, "Ask me.")
     becomes("waiting", 2, "completed")
-    assert "Stock check" in pair.site.page("/").text("li.session:has([data-need=asking])")
+    assert "Stock check" in pair.site.page("/").text("li.session[data-need=asking]")
     pair.dsh.call("session/cancel", sessionId=its)
     becomes("idle", 2, "aborted")
     pair.model.play(Response({"error": {"message": "No credit left"}}, 402))
@@ -89,7 +89,7 @@ def test_a_queued_prompt_outlives_a_crash_of_the_host_and_its_cut_turn_needs_the
     own.dsh.stop(kill=True)
     until(lambda: own.threads(action="read", threadId=its)["thread"]["status"]["type"] == "unknown")
     own.dsh.start().wait_for("connected")
-    until(lambda: "Crashes" in own.site.page("/").text("li.session:has([data-need=failed])"))
+    until(lambda: "Crashes" in own.site.page("/").text("li.session[data-need=failed]"))
     databases.sql(own.data, "UPDATE host_message SET state = 'uncertain'")  # As if the answer had been lost.
     assert own.threads(**send)["status"] == "delivered"
     own.dsh.prompt(its, "Wake up.")

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.agent import unique
+from tests.support.desk import pane_of
 from tests.support.dsh_page import FRAME, entry, select
 from tests.support.waiting import until
 
@@ -94,16 +95,18 @@ def test_envelopes_are_drawn_with_their_source_and_the_rest_as_the_host_draws_it
 
 def test_the_session_page_shows_the_conversation_beside_the_plan_as_it_goes_on(pair, new_page):
     pair.plan(its := pair.unbound_session("Side by side"))
-    page = new_page(pair.site.new_link(), 1000)  # A wider window opens it beside the list.
-    page.locator(f"[data-session='{its}']").click()
-    expect(page.locator("#conversation .plain")).to_have_text("Hello.")
-    expect(page.locator("#live h1")).to_have_text("Rebuild the index")
+    page = new_page(pair.site.new_link(), 1000)
+    pane = pane_of(page.locator(f"li[data-key='session:{its}']"))
+    pane.get_by_label("More", exact=True).click()
+    pane.get_by_role("link", name="Open as a page").click()
+    expect(page.locator("#live .conversation .plain")).to_have_text("Hello.")
+    expect(page.locator("#live .side").get_by_role("heading", name="Rebuild the index")).to_be_visible()
     pair.model.play(pair.model.hold)
     pair.dsh.prompt(its, text := unique("More"))
-    expect(page.locator("#conversation .plain").last).to_have_text(text)
-    expect(page.locator(".presence")).to_have_text(["Working", "Working"])
+    expect(page.locator("#live .conversation .plain").last).to_have_text(text)
+    expect(page.locator(".presence")).to_have_text("Working")
     pair.model.released.set()
-    expect(page.locator("#conversation .prose").last).to_have_text("Released.")
+    expect(page.locator("#live .conversation .prose").last).to_have_text("Released.")
     expect(page).to_have_title("Side by side · rabisite")
 
 

@@ -1,6 +1,7 @@
 """A real agent's terminal beside the home page, and the tool calls that its scripted model makes."""
 
 import json
+import shlex
 
 from playwright.sync_api import expect
 
@@ -14,6 +15,26 @@ CLAUDE_QUESTION = OwnTool("AskUserQuestion", {"questions": [QUESTION | {"multiSe
 CODEX_QUESTION = OwnTool("request_user_input", {"questions": [{"id": "q"} | QUESTION]})
 
 
+def pane_of(row):
+    """Opens that row, unless it is open."""
+    if row.get_attribute("data-js-chosen") is None:
+        row.locator(".head").click()
+        row.page.mouse.move(0, 0)  # The list holds still under the pointer.
+    row.page.locator("#pane:not([aria-busy]) > header").wait_for()
+    return row.page.locator("#pane")
+
+
+def expect_progress(pane, figure):
+    expect(pane.locator(".tabs [data-key=plan] .figure")).to_have_text(figure)
+
+
+def take_over(pane):
+    """The words of the command that goes on in a terminal."""
+    pane.get_by_label("More", exact=True).click()
+    pane.get_by_text("Take over in a terminal").click()
+    return shlex.split(pane.locator(".takeover .resume").inner_text())
+
+
 class Desk:
     """One agent, the site, and the owner's home page."""
 
@@ -24,9 +45,7 @@ class Desk:
     @property
     def pane(self):
         """Of the first row, which is opened for that."""
-        self.row.locator(".head").click()
-        expect(self.page.locator("#pane:not([aria-busy]) > header")).to_be_visible()
-        return self.page.locator("#pane")
+        return pane_of(self.row)
 
     def open(self, *flags, **options):
         self.terminal = self.client.open(*flags, **options)
@@ -45,6 +64,11 @@ class Desk:
 
     def expect_state(self, words):
         expect(self.row.locator(".head .presence")).to_have_text(words)
+
+    def expect_todos(self, current, figure):
+        expect_progress(self.pane, figure)
+        expect(self.pane.locator(".side h3").first).to_have_text("The agent's own list")
+        expect(self.pane.locator(".side [aria-current=step]")).to_contain_text(current)
 
     def press(self, name):
         self.pane.get_by_role("button", name=name, exact=isinstance(name, str)).click()
