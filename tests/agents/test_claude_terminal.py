@@ -92,7 +92,7 @@ def test_claude_codes_plan_is_sent_back_and_then_accepted(desk_of):
     leave = OwnTool("ExitPlanMode", {})
     plans = write("# Plan\n1. Dig __here__\n2. Plant"), write("# Plan\n1. Water")
     desk.prompt("Plan it", OwnTool("EnterPlanMode", {}), plans[0], leave, plans[1], leave, "Under way.")
-    desk.pane.get_by_text("1. Dig __here__").click()
+    desk.pane.locator(".plan-lines").get_by_text("1. Dig __here__").click()
     desk.pane.get_by_label("Note on line 2").fill("Not here.")
     desk.press("Send back")
     desk.hears("On line 2 of the plan:\\n> 1. Dig __here__\\nNot here.")

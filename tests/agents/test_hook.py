@@ -158,7 +158,8 @@ def test_a_hook_gives_what_fits_with_the_users_words_first_and_the_rest_next(its
 
 def test_an_approval_that_a_stopped_session_lacks_stays_in_needs_you(its, plan):
     def needs():
-        rows = its.site.page("/", needs="all").all(f"#sessions [data-need]:has(a[href*='{plan.plan_id}'])")
+        links = f"a[href*='{its.id}'], a[href*='{plan.plan_id}']"
+        rows = its.site.page("/", needs="all").all(f"#sessions [data-need]:has({links})")
         return [each["data-need"] for each in rows]
 
     plan.patch(plan.plan_id, steps=shapes.steps(approvalRequest=shapes.REQUEST))

@@ -89,7 +89,7 @@ def test_a_started_session_is_answered_stopped_taken_over_and_resumed(kind, clie
     pane.get_by_role("button", name="Allow", exact=True).click()
     expect(pane.locator(".shell-command")).to_contain_text("touch denied")
     pane.get_by_label("Reason for denying").fill("Not that one.")
-    pane.get_by_role("button", name="Deny").click()
+    pane.get_by_role("button", name="Deny", exact=True).click()
     if questions:
         pane.get_by_label("Plums").check()
         pane.get_by_role("button", name="Send answer").click()
