@@ -177,7 +177,9 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     desk.reply("After Esc.")
     expect(desk.pane.locator(".outgoing").last).to_contain_text("Queued")
     desk.prompt("Go on", "Going on.", "Heard.")
-    expect(desk.row.locator(".last-words")).to_contain_text("Heard.")
+    expect(desk.pane.locator(".prose").last).to_have_text("Heard.")
+    desk.expect_state("Your turn")
+    still_shown_running = desk.pane.locator(".doing code").all_inner_texts()
     assert users_words(desk)[-1].startswith("After Esc.")
 
     desk.reply("/compact")
@@ -189,7 +191,7 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     desk.press("Done")
     desk.page.get_by_role("link", name="Done 1").click()
     desk.expect_state("Done")
-    expect(desk.page).to_have_title("rabisite")
+    assert still_shown_running == []
 
 
 def test_a_request_is_answered_that_came_while_the_site_was_down_and_has_a_message_typed_over_it(desk_of, start_site):
@@ -231,9 +233,11 @@ def test_no_reply_crosses_a_clear_and_a_session_is_followed_to_a_renamed_folder(
     assert "the old one." not in desk.client.context
     desk.expect_state("Your turn")
     terminal.kill()
-    expect(desk.page.locator("li.session")).to_have_count(0, timeout=15_000)
-    desk.page.get_by_role("link", name="Ended 2").click()
-    pane = pane_of(desk.page.locator(f"li[data-key='session:{first['id']}']"))
+    expect(desk.row).to_have_count(0, timeout=15_000)
+    expect(desk.page.get_by_role("link", name="Ended 2")).to_be_visible()
+    old_row = desk.page.locator(f"li[data-key='session:{first['id']}']")
+    pane = pane_of(old_row)
+    states = [each.locator(".presence").text_content() for each in (old_row, pane)]
     expect(pane.locator(".resume")).to_contain_text(f"claude --resume {first['id']}")
     expect(pane.locator(".outgoing", has_text="Queued for")).to_contain_text("The session ended before")
 
@@ -245,6 +249,7 @@ def test_no_reply_crosses_a_clear_and_a_session_is_followed_to_a_renamed_folder(
     desk.prompt("Back again")
     desk.hears("Back again")
     assert desk.times_heard("Queued for the old one.") == 0
+    assert states[0] == states[1], "The row and its pane disagreed."
 
 
 def test_a_subagent_is_answered_beside_its_dialog_and_a_branch_keeps_the_plan(desk_of):

@@ -69,8 +69,8 @@ def test_a_reply_waits_for_the_turn_which_can_be_stopped_and_todos_outlast_it(pa
     todos = [{"content": "Dig", "status": "completed"}, {"content": "Plant", "status": "in_progress"}]
     pair.model.play(Call("todo_write", {"todos": todos}), pair.model.hold)
     pair.dsh.prompt(its, "Begin.")
-    row = row_with(pair, its, ".side [aria-current=step]", "Plant")
-    assert "1/2" in row.text(".head .gist")
+    row = row_with(pair, its, ".head .gist", "1/2")
+    assert "Plant" in row.text(".side [aria-current=step]")
     submit(pair, row, ".reply", text="Withdrawn words.")
     assert submit(pair, row_with(pair, its, ".outgoing"), ".outgoing", do="withdraw").status == 200
     submit(pair, row, ".reply", text="Do this instead.")

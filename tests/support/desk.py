@@ -40,7 +40,7 @@ class Desk:
 
     def __init__(self, client, site, page):
         self.client, self.site, self.page = client, site, page
-        self.row = page.locator("li.session").first
+        self.row = page.locator("li.session:not([data-group=needs])").first
 
     @property
     def pane(self):
