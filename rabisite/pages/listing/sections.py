@@ -81,6 +81,7 @@ def read(overview: Overview, query: ListQuery, state: Freshness, now: datetime) 
     found = overview.page(listing.OPEN, (number - 1) * PAGE_SIZE, PAGE_SIZE)
     for group, size in ((Group.ENDED, query.ended), (Group.DONE, query.archived)):
         found += overview.page([group], 0, size) if size else []
+    overview.keep_for_panes(found)
     sections = _empty_sections(overview.counts)
     tasks = task_rows.unfinished(state.source, query.repository_key)
     _add_needs(sections, overview, found, query)
@@ -89,9 +90,9 @@ def read(overview: Overview, query: ListQuery, state: Freshness, now: datetime) 
     taken = {row.subject.key for row in sections[NEEDS].rows}
     starting = {each.task.session_id for each in tasks if each.task.state == Task.State.STARTING}
     for row in _rows_of(found, state, now):
-        if row.subject.session_id in starting:
+        if row.subject.session_id in starting or row.subject.key in taken:
             sections[row.group].count -= 1
-        elif row.subject.key not in taken:
+        else:
             sections[row.group].rows.append(row)
     _add_tasks(sections, tasks)
 
