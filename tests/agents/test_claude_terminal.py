@@ -179,7 +179,7 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     desk.prompt("Go on", "Going on.", "Heard.")
     expect(desk.pane.locator(".prose").last).to_have_text("Heard.")
     desk.expect_state("Your turn")
-    still_shown_running = desk.pane.locator(".doing code").all_inner_texts()
+    expect(desk.pane.locator(".doing")).to_have_count(0)  # Stop ended the command.
     assert users_words(desk)[-1].startswith("After Esc.")
 
     desk.reply("/compact")
@@ -191,7 +191,6 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     desk.press("Done")
     desk.page.get_by_role("link", name="Done 1").click()
     desk.expect_state("Done")
-    assert still_shown_running == []
 
 
 def test_a_request_is_answered_that_came_while_the_site_was_down_and_has_a_message_typed_over_it(desk_of, start_site):
@@ -237,7 +236,7 @@ def test_no_reply_crosses_a_clear_and_a_session_is_followed_to_a_renamed_folder(
     expect(desk.page.get_by_role("link", name="Ended 2")).to_be_visible()
     old_row = desk.page.locator(f"li[data-key='session:{first['id']}']")
     pane = pane_of(old_row)
-    states = [each.locator(".presence").text_content() for each in (old_row, pane)]
+    expect(pane.locator(".presence")).to_have_text(old_row.locator(".presence").text_content())
     expect(pane.locator(".resume")).to_contain_text(f"claude --resume {first['id']}")
     expect(pane.locator(".outgoing", has_text="Queued for")).to_contain_text("The session ended before")
 
@@ -249,7 +248,6 @@ def test_no_reply_crosses_a_clear_and_a_session_is_followed_to_a_renamed_folder(
     desk.prompt("Back again")
     desk.hears("Back again")
     assert desk.times_heard("Queued for the old one.") == 0
-    assert states[0] == states[1], "The row and its pane disagreed."
 
 
 def test_a_subagent_is_answered_beside_its_dialog_and_a_branch_keeps_the_plan(desk_of):
