@@ -79,17 +79,16 @@ def test_a_branch_keeps_its_mark_over_a_crash_and_gets_the_answer_given_in_it(ow
     for its in (original, branch):
         own.dsh.prompt(its, "Work.")
 
-    def states():
-        return [
-            own.site.page("/session/", sessionId=each, as_owner=True).text(".presence") for each in (original, branch)
-        ]
+    def shown(selector):
+        """Under the conversation, since the approval that waits makes the state "Blocked on you" throughout."""
+        return [own.site.page("/session/", sessionId=each, as_owner=True).text(selector) for each in (original, branch)]
 
-    until(lambda: all("Working" in each for each in states()))
+    until(lambda: all(shown(".doing [data-mark=working]")))
     own.dsh.stop(kill=True)
-    until(lambda: "Working" not in str(states()))
+    until(lambda: not any(shown(".doing")))
     own.model.reset()
     own.dsh.start()
-    until(lambda: all("Turn failed" in each for each in states()))
+    until(lambda: all(shown(".failure, .ending .error")))
     page = open_host(own.dsh)
     expect(row(page, branch)).to_contain_text("Waiting for approval")
     row(page, branch).click()
