@@ -9,7 +9,7 @@ from tests.support.commands import call_command
 pytestmark = pytest.mark.browser
 
 PLACE = "path=/home/you/orchard-shop"
-PAGES = ["/", "/settings/", f"/advance/settings/?{PLACE}", f"/advance/check/?{PLACE}"]
+PAGES = ["/?sessionId=sample-orders", "/settings/", f"/advance/settings/?{PLACE}", f"/advance/check/?{PLACE}"]
 PAGES += [f"/panel/?sessionId=sample-{each}" for each in ("orders", "checkout", "new", "unknown")]
 # The buttons that would post, by the address that they post to.
 OFFERED = """[...document.querySelectorAll("form[method=post] button, button[hx-post], [data-do=all]")]
@@ -25,6 +25,7 @@ def offered(site, page):
     found = set()
     for path in PAGES:
         page.goto(site.origin + path, wait_until="networkidle")
+        page.locator("details.menu").evaluate_all("menus => menus.forEach((each) => (each.open = true))")
         found.update(page.evaluate(OFFERED))
     return found
 
@@ -37,7 +38,7 @@ def test_a_viewer_is_offered_nothing_that_would_be_refused(locked, new_page):
 @pytest.mark.usefixtures("with_sample")
 def test_an_operator_is_offered_no_control_of_an_admins(locked, new_page):
     found = offered(locked, signed_in(locked, new_page, "otto", "operator"))
-    assert "/panel/answer/" in found
+    assert found >= {"/panel/answer/", "/snooze/", "/recap/read/"}
     assert [each for each in found if each.startswith(("/sample/", "/advance/settings/", "/settings/"))] == [
         "/settings/appearance/"
     ]

@@ -92,10 +92,9 @@ def test_a_phone_approves_with_a_thumb(proxied, agent, new_page):
     ana = ("--user", "ana", "--role", "operator")
     link = call_command(proxied.folder, "login", *ana, public_url=proxied.public).stdout
     page = new_page(link.strip(), 360, 640, ignore_https_errors=True, is_mobile=True, has_touch=True)
-    page.locator("[data-need=approval] a").first.tap()
     page.get_by_role("button", name="Approve").wait_for()
-    assert [each.bounding_box()["height"] >= 44 for each in page.locator("#ask [name=verdict]").all()] == [True] * 3
-    assert page.evaluate("parseFloat(getComputedStyle(document.querySelector('#ask textarea')).fontSize)") >= 16
+    assert [each.bounding_box()["height"] >= 44 for each in page.locator("#pane [name=verdict]").all()] == [True] * 3
+    assert page.evaluate("parseFloat(getComputedStyle(document.querySelector('#pane .ask textarea')).fontSize)") >= 16
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.get_by_role("button", name="Approve").tap()
     until(lambda: agent.read(plan_id, "/feedback")["count"])

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.browser
 
 
 def open_dialog(new_page, its, name, **options):
-    page = new_page(f"{its.site.origin}/?workspace={its.rabi.workspace}", **options)
+    page = new_page(f"{its.site.origin}/workspace/?path={its.rabi.workspace}", **options)
     page.get_by_role("link", name=name).click()
     return page, page.get_by_role("dialog", name="Rules", exact=True)
 
@@ -19,7 +19,7 @@ def is_accessible(page):
     ] == []
 
 
-def test_rules_are_written_checked_and_sent_from_the_workspace_dialog(world, new_page):
+def test_rules_are_written_checked_and_sent_from_the_workspace_page(world, new_page):
     for plan_id in ("one", "two", "three"):
         world.plan(plan_id)
     world.plan("sharing", world.sessions["two"])
@@ -55,7 +55,7 @@ def test_rules_are_written_checked_and_sent_from_the_workspace_dialog(world, new
     dialog.get_by_label("Sends in 24 hours").fill("9")
     page.keyboard.press("Escape")
     dialog.get_by_role("button", name="Discard them").click()
-    expect(page.get_by_role("dialog")).to_have_count(1)
+    expect(page.get_by_role("dialog")).to_have_count(0)
 
 
 def test_checking_and_sending_can_be_cancelled(world, new_page):

@@ -1,4 +1,4 @@
-"""The home page and the workspace dialog."""
+"""The home page and the workspace page."""
 
 import re
 import threading
@@ -12,6 +12,9 @@ from tests.support.waiting import quiet, until
 from tests.support.wire_server import Response, drip
 
 pytestmark = pytest.mark.browser
+
+KEEP_THE_POINTER_MOVING = """setInterval(
+  () => document.body.dispatchEvent(new PointerEvent("pointermove", { bubbles: true, movementX: 1 })), 50)"""
 
 
 @pytest.fixture
@@ -58,18 +61,17 @@ def test_clearing_the_filters_empties_the_fields(page):
 
 def test_it_works_by_keyboard_from_the_home_page_to_a_panel(plans, site, new_page):
     page = new_page(site.origin)
-    opener = page.get_by_role("link", name="Plans orchard")
-    opener.press("Enter")
+    page.get_by_role("link", name="Workspaces").press("Enter")
+    page.wait_for_url("**/workspace/")
+    page.get_by_role("link", name="orchard").press("Enter")
+    expect(names(page)).to_have_count(3)
+    page.keyboard.press("/")
     search = page.get_by_role("searchbox", name="Search this workspace")
     expect(search).to_be_focused()
     page.keyboard.type("zzz")
     expect(page.get_by_text("No plan matches.")).to_be_visible()
     page.keyboard.press("Escape")
     expect(names(page)).to_have_count(3)
-    page.keyboard.press("Escape")
-    expect(opener).to_be_focused()
-    expect(page).to_have_url(site.origin + "/")
-    page.go_back()
     expect(search).to_be_focused()
     for key in ("ArrowDown", "/", "ArrowDown", "ArrowDown", "ArrowDown", "Enter", "ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
@@ -141,7 +143,7 @@ def test_a_search_replaces_the_rows_even_under_the_pointer(page):
     expect(names(page)).to_have_text(["修复登录"])
 
 
-def test_closing_the_dialog_cancels_its_read(plans, site, rabi, new_page):
+def test_leaving_a_workspace_cancels_its_read(plans, site, rabi, new_page):
     hung_up = threading.Event()
 
     site.configure(read_timeout_ms=120_000, request_timeout_ms=120_000)
@@ -149,7 +151,7 @@ def test_closing_the_dialog_cancels_its_read(plans, site, rabi, new_page):
     page = new_page(f"{site.origin}/?workspace={shapes.WORKSPACE}&q=export")
     page.get_by_label("Search inside plans too").check()
     until(lambda: any(each.param("query") for each in rabi.requests))
-    page.get_by_role("button", name="Close").click()
+    page.get_by_role("link", name="Sessions", exact=True).click()
     page.wait_for_timeout(100)
     assert hung_up.wait(20)
 
@@ -163,6 +165,7 @@ def test_a_hidden_tab_counts_in_its_title_without_polling_and_notifies_only_if_a
     rabi.put_gated("first", "four")
     expect(page).to_have_title("(1) rabisite")
     page.evaluate(SET_HIDDEN, False)
+    page.locator("#list-bar").get_by_label("More").click()
     page.get_by_role("button", name="Notify me").click()
     expect(page.get_by_role("button", name="Notify me")).to_have_attribute("aria-pressed", "true")
     rabi.put_gated("second", "five")
@@ -173,15 +176,19 @@ def test_a_hidden_tab_counts_in_its_title_without_polling_and_notifies_only_if_a
 
 
 @pytest.mark.parametrize("width", [360, 1000])
-def test_something_that_waits_shows_while_the_pointer_rests_on_a_row(plans, site, rabi, new_page, width):
+def test_something_that_waits_moves_no_row_until_the_pointer_rests(plans, site, rabi, new_page, width):
     page = new_page(site.origin, width)
-    row = page.locator("[data-session=three]")
+    row = page.locator("[data-key='session:three']")
     row.hover()
+    moving = page.evaluate(KEEP_THE_POINTER_MOVING)
     before = row.bounding_box()
     rabi.change("a", role="approval", steps=shapes.steps(approvalRequest=shapes.REQUEST))
-    expect(page.locator("[data-need=approval]")).to_be_visible(timeout=15_000)  # A pointer rests for 20 s.
-    expect(page.get_by_text("Nothing is blocked")).to_be_hidden()
+    expect(page.locator("#sessions [data-need=approval]")).to_be_visible()
     assert row.bounding_box() == before
+    page.evaluate("timer => clearInterval(timer)", moving)
+    # Other lists hold their rows for 20 s.
+    expect(page.locator("#sessions > .session").first).to_have_attribute("data-need", "approval", timeout=15_000)
+    expect(page.locator(".counts [data-key=needs]")).to_have_text("1 Needs you")
 
 
 def test_enter_straight_after_typing_opens_the_first_match(plans, site, new_page):
@@ -191,12 +198,29 @@ def test_enter_straight_after_typing_opens_the_first_match(plans, site, new_page
     expect(page.locator("article h1")).to_have_text("Export orders")
 
 
-@pytest.mark.parametrize("path", ["/", f"/?workspace={shapes.WORKSPACE}"], ids=["home", "dialog"])
-def test_back_keeps_the_scroll_position_and_the_focus(site, rabi, new_page, path):
+@pytest.fixture
+def long_list(site, rabi):
     for number in range(40):
         rabi.put(f"p{number}", f"s{number}")
-    page = new_page(site.connect(rabi).origin + path, height=500)
-    row = page.locator("dialog [data-row]" if "?" in path else "#sessions [data-row]").nth(18)
+    site.connect(rabi)
+
+
+def test_back_keeps_the_place_in_the_list_of_sessions(long_list, site, new_page):
+    page = new_page(site.origin, 1000, 500)
+    row = page.locator("#sessions [data-row]").nth(18)
+    row.press("Enter")
+    expect(page.locator("#pane:not([aria-busy]) > header")).to_be_attached()
+    before = row.bounding_box()
+    page.get_by_role("link", name="Usage").click()
+    page.wait_for_url("**/usage/")
+    page.go_back()
+    expect(row).to_be_focused()
+    assert row.bounding_box() == before
+
+
+def test_back_keeps_the_scroll_position_and_the_focus(long_list, site, new_page):
+    page = new_page(f"{site.origin}/workspace/?path={shapes.WORKSPACE}", height=500)
+    row = page.locator("[data-row]").nth(18)
     row.focus()
     before = row.bounding_box()
     page.keyboard.press("Enter")

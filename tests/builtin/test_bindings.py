@@ -7,14 +7,14 @@ from tests.support.rules import Rules
 from tests.support.waiting import until
 
 
-def test_a_patched_binding_gets_its_sessions_workspace_and_each_workspace_a_button(bridged, bridge):
+def test_a_patched_binding_gets_its_sessions_workspace_and_each_workspace_a_row(bridged, bridge):
     first, second, session = f"/srv/{unique('a')}", f"/srv/{unique('b')}", session_id()
     bridge(report(session, cwd=second))
     with Agent(bridged.origin) as agent:
         plan_id = agent.create(taskBinding=shapes.binding(session_id(), first))
         binding = agent.patch(plan_id, taskBinding={"sessionId": session}).json()["data"]["taskBinding"]
     assert binding == {"sessionId": session, "agentType": "dsh", "workspace": second}
-    until(lambda: bridged.page("/").all(f"[data-key='{second}'][data-dialog]"))
+    until(lambda: second in bridged.page("/workspace/").texts("[data-key=known] .aside"))
     until(lambda: plan_id in Rules(bridged, second, agent.persona).check())
 
 

@@ -112,6 +112,12 @@ def test_a_step_that_moves_in_the_manager_splits_the_turn_too(its, checkout):
     assert files(its, planId=plan_id, stepId="check") == ["check.txt"]
 
 
+def recapped_files(its):
+    """What the card in its pane says of them, once that is opened."""
+    its.site.owner.post(its.row().attribute("#recap", "data-presence") + "&presence=active&clientId=tab&seq=1")
+    return until(lambda: its.row().texts(".recap [data-kind=files]"))
+
+
 def test_it_says_when_another_session_shares_the_folder(its, checkout, tmp_path):
     other = Hooked(its.site, tmp_path, checkout.path)
     with its.turn("Mine"):
@@ -122,8 +128,8 @@ def test_it_says_when_another_session_shares_the_folder(its, checkout, tmp_path)
     assert changes(its).text("#shared-by-turns").endswith("left out: The neighbour")
     with its.turn(), other.turn():
         checkout.write("whose.txt", "x\n")
-    assert "at the same time" in its.row().texts(".recap [data-kind=files]")[-1]
     assert changes(its).text("#shared").endswith("may be among these: The neighbour")
+    assert "at the same time" in recapped_files(its)[-1]
 
 
 def test_an_interrupted_turn_ends_and_background_work_counts(its, checkout):
@@ -169,11 +175,11 @@ def test_what_cannot_be_shown_gets_a_plain_message(its, checkout, tmp_path):
 def test_the_recap_names_the_files_since_the_user_left(its, checkout):
     with its.turn():
         checkout.write("seen.txt", "x\n")
-    assert its.site.owner.post("/recap/read/", params={"sessionId": its.id}).status_code < 400
+    assert its.site.owner.post("/recap/read/").status_code < 400
     with its.turn():
         checkout.write("new.txt", "1\n2\n")
         checkout.edit("prices.py", "= 20", "= 21")
-    assert its.row().text(".recap [data-kind=files]") == "Changed: new.txt · prices.py (+3 −1)"
+    assert recapped_files(its) == ["Changed: new.txt · prices.py (+3 −1)"]
 
 
 @pytest.mark.browser

@@ -28,7 +28,7 @@ def hook(site, **event):
 
 
 def in_sight(page):
-    for fold in page.all("details:not([open])"):
+    for fold in page.all("details:not([open], .menu)"):
         for part in fold.find_all(lambda each: each.name != "summary", recursive=False):
             part.decompose()
     for hidden in page.all("[hidden], dialog, template, code"):
@@ -83,7 +83,7 @@ def test_no_page_speaks_of_rabi_or_dsh_to_someone_who_has_neither(home, start_si
     until(lambda: site.page("/").all("#welcome"))
     seen = {"first": in_sight(site.page("/", as_owner=True))}
     hook(site, hook_event_name="UserPromptSubmit", prompt="Prune")
-    until(lambda: site.page("/").all("#workspaces"))
+    until(lambda: site.page("/workspace/").all("[data-key=known] .row"))
     seen["no plan"] = in_sight(site.page("/panel/?sessionId=s", as_owner=True))
     token = site.agent_headers()
     call = {
@@ -95,6 +95,7 @@ def test_no_page_speaks_of_rabi_or_dsh_to_someone_who_has_neither(home, start_si
     site.http.post("/agent/tool", json=call, headers=token)
     site.drawn("s")
     pages = ["/", "/?all=1", "/session/?sessionId=s", "/usage/", "/settings/", "/task/new/", "/changes/?sessionId=s"]
+    pages += ["/panel/?sessionId=s"]
     pages += [f"{each}?path=/srv/shop" for each in ("/workspace/", "/advance/settings/", "/advance/check/")]
     seen |= {path: in_sight(site.page(path, as_owner=True)) for path in pages}
     found = [

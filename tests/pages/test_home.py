@@ -13,10 +13,8 @@ from tests.support.waiting import quiet, until
 
 
 def badges(page):
-    return {
-        row.select_one("[data-session]")["data-session"]: row.select_one(".badge")
-        for row in page.all("li:has([data-session])")
-    }
+    rows = page.all("#sessions [data-group=unknown]")
+    return {row["data-key"].removeprefix("session:"): row.select_one(".badge") for row in rows}
 
 
 def test_it_lists_bound_sessions_and_keeps_staleness_in_the_tooltip(site, rabi):
@@ -28,10 +26,11 @@ def test_it_lists_bound_sessions_and_keeps_staleness_in_the_tooltip(site, rabi):
     rabi.put("f", "five", role="completed")
     rabi.put("g", "five", role="completed")
     rabi.sessions["three"] = "Mika"
-    fresh = badges(site.connect(rabi).page("/"))
+    home = site.connect(rabi).page("/")
+    assert home.text("[data-key='session:two'] .gist").endswith("This session is on 2 current plans.")
+    fresh = badges(home)
     assert {name: badge.text for name, badge in fresh.items()} == {
         "one": "Paused",
-        "two": "Multiple plans",
         "three": "No plan",
         "four": "Executing",
         "five": "Completed",
@@ -42,14 +41,16 @@ def test_it_lists_bound_sessions_and_keeps_staleness_in_the_tooltip(site, rabi):
         (each.text, each["data-colours"]) for each in fresh.values()
     ]
     assert ("out of date" in fresh["one"]["title"], "out of date" in stale["one"]["title"]) == (False, True)
+    assert home.text("#group-unknown .count") == str(len(fresh))
 
 
 def test_the_sample_is_refused_with_another_manager(site, rabi):
     assert site.connect(rabi).http.post("/sample/").status_code == 409
 
 
-def listed(site, where="#sessions"):
-    return [(each["data-need"], each.select_one(".name").text) for each in site.page("/").all(f"{where} [data-need]")]
+def listed(site, group="needs"):
+    rows = site.page("/", snoozed=1).all(f"#sessions [data-group={group}]")
+    return [(each["data-need"], each.select_one(".name").text) for each in rows]
 
 
 def ago(minutes):
@@ -75,9 +76,9 @@ def test_it_lists_what_needs_the_user_most_pressing_first_and_counts_it_in_the_t
     until(lambda: listed(site) == [*expected, ("conflict", "torn")])
     page = site.page("/")
     assert page.text("title") == "(5) rabisite"
-    answers = [site.page(each["href"]) for each in page.all(".need a.row")]
-    assert [len(each.all(".needs-you form")) for each in answers] == [1, 1, 0, 0, 0]
-    assert len(answers[-1].all("#directory .row")) == 2
+    answers = [site.page(each["href"]) for each in page.all("#sessions [data-need] a")]
+    assert [len(each.all(".needs-you form.composer")) for each in answers] == [1, 1, 0, 0, 0]
+    assert len(site.page(answers[-1].attribute("[data-need=conflict] a", "href")).all("#directory .row")) == 2
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -99,17 +100,19 @@ def test_an_answered_approval_leaves_and_returns_if_the_agent_never_reacts(site,
 def test_a_snooze_holds_until_it_is_lifted_or_the_request_changes(site, rabi):
     rabi.put_gated("p", "s")
     site.connect(rabi)
-    until(lambda: "Rebuild the index." in site.page("/").text(".need"))
-    site.submit(site.page("/"), ".need form")
-    assert (listed(site), listed(site, "#snoozed"), site.page("/").text("title")) == (
+    until(lambda: "Rebuild the index." in site.page("/").text("#sessions [data-need]"))
+    snooze = "form[action='/snooze/']"
+    site.submit(site.page("/"), snooze)
+    assert (listed(site), listed(site, "snoozed"), site.page("/").text("title")) == (
         [],
         [("approval", "Plan p")],
         "rabisite",
     )
-    site.submit(site.page("/"), "#snoozed form", wake="1")
-    site.submit(site.page("/"), "#sessions .need form")
+    snoozed = site.page(site.page("/", snoozed=1).attribute("[data-group=snoozed] a", "href"))
+    site.submit(snoozed, f"{snooze}:has([name=wake])", wake="1")
+    site.submit(site.page("/"), snooze)
     rabi.change("p", title="Renamed")
-    until(lambda: listed(site, "#snoozed") == [("approval", "Renamed")])
+    until(lambda: listed(site, "snoozed") == [("approval", "Renamed")])
     rabi.change("p", steps=shapes.steps(approvalRequest=shapes.REQUEST | {"request": "Something else."}))
     until(lambda: listed(site) == [("approval", "Renamed")])
     assert site.http.post("/snooze/", data={"source": "x", "key": "?"}).status_code == 400
@@ -134,11 +137,12 @@ def test_a_session_that_only_a_manager_names_has_no_state_but_its_step_and_a_sho
     rabi.put("q", taskBinding=shapes.binding("t", "C:\\Other"))
     rabi.sessions["u"] = "Mika"
     site.connect(rabi)
-    page = until(lambda: (page := site.page("/")).text("[data-session=s] .figure") == "1/3" and page)
+    row = "[data-key='session:s']"
+    page = until(lambda: (page := site.page("/")).texts(f"{row} .part") == ["Do it", "1/3"] and page)
     assert page.texts(".group h2") == ["State unknown 3"]
-    assert page.texts("[data-dialog]") == ["Plans orchard"]
-    assert page.texts("[data-session=s] :is(.name, .aside)") == ["[eu] Rotate", "Do it"]
-    assert page.attribute("[data-session=s] .name", "title") == "[ops][db] [eu] Rotate"
+    assert site.page("/workspace/").texts("[data-key=known] .name") == ["orchard"]
+    assert page.text(f"{row} .name") == "[eu] Rotate"
+    assert page.attribute(f"{row} .name", "title") == "[ops][db] [eu] Rotate"
 
 
 @pytest.mark.parametrize("version", ["0.2.0"])
@@ -173,4 +177,5 @@ def test_a_request_has_one_age_and_its_words_are_the_readers(site, rabi):
     rabi.put("p", "s", role="approval", steps=shapes.steps(approvalRequest=request))
     panel = site.connect(rabi).drawn("s", lang="zh")
     assert "新建 · An index" in panel.text("#request")
-    assert site.page("/").attribute(".need time", "datetime") == panel.attribute("#ask time", "datetime")
+    [listed_at] = site.page("/").all("#sessions [data-need] time")
+    assert listed_at["datetime"] == panel.attribute("#ask time", "datetime")

@@ -10,6 +10,10 @@ from tests.support.recaps import RECAP
 from tests.support.waiting import let_pass, quiet, until, wait_for
 
 
+def unread(desk):
+    return {each["data-key"].removeprefix("session:") for each in desk.site.page("/").all(".session:has(.unread)")}
+
+
 def test_it_writes_one_once_every_page_has_left(desk):
     its, unopened = desk.session(), desk.session()
     desk.report(its, "active", "host")
@@ -92,8 +96,7 @@ def test_it_lists_what_changed_from_records(desk, rabi):
     rabi.put("p", its)
     desk.site.drawn(its)
     desk.report(its, "away")
-    entry = f"[data-key='session:{its}'] .recap"
-    until(lambda: not desk.site.page("/").all(f"[data-session='{its}'] .unread"))
+    until(lambda: its not in unread(desk))
     now, steps = datetime.now(UTC).isoformat(), shapes.steps()
     steps[1]["completedAt"], steps[2]["approvalRequest"] = now, shapes.REQUEST
     rabi.change("p", role="approval", steps=steps, currentStepId="check", updatedAt=now)
@@ -101,32 +104,28 @@ def test_it_lists_what_changed_from_records(desk, rabi):
     before = "Executing" if rabi.version == "newer" else "In progress"
     expected = ["An approval waits for you. Rebuild the index.", "The last turn failed."]
     expected += [f"Status: {before} → Awaiting approval", "Finished: Do it"]
-    until(lambda: desk.site.page("/").texts(f"{entry} li") == expected[2:])  # The row has the rest itself.
-    until(lambda: desk.site.page("/", as_owner=True).texts(f"{entry} dd")[:2] == ["Fix the export.", "Fixed it."])
+    until(lambda: its in unread(desk) and desk.site.page("/").all("[data-need=approval]"))
     for presence in ("active", "away", "active"):  # A glance at another window takes nothing away.
         desk.report(its, presence)
         assert quiet(lambda: desk.site.panel(its).texts("#recap li"), 0.4) == expected
-    assert (desk.site.page("/").all(entry), desk.calls()) == ([], [])
+    home = desk.site.page("/", sessionId=its)
+    assert home.texts("#pane .recap li") == expected[2:]  # The pane has the rest itself.
+    assert [each["data-need"] for each in home.all("#pane [data-need]")] == ["failed", "approval"]
+    assert desk.site.panel(its, as_owner=True).texts("#recap dd")[:2] == ["Fix the export.", "Fixed it."]
+    assert (unread(desk), desk.calls()) == (set(), [])
     del steps[2]["approvalRequest"]
     rabi.change("p", role="execution", steps=steps)
     until(lambda: desk.site.panel(its).texts("#recap li") == expected[1:])
 
 
-def test_the_home_page_has_recaps_and_digests_until_they_are_read(desk):
+def test_the_home_page_marks_sessions_with_news_until_they_are_read(desk):
     recapped, unopened, old = desk.session(), desk.session(), desk.session()
     desk.end_turn(old, ago=200_000)
     desk.report(recapped, "away")
-
-    def unread():
-        return {each["data-session"] for each in desk.site.page("/").all("[data-session]:has(.unread)")}
-
-    until(lambda: RECAP in desk.site.page("/").text(f"[data-key='session:{recapped}'] .recap"))
-    page = until(
-        lambda: (page := desk.site.page("/", as_owner=True)).all(f"[data-key='session:{unopened}'] dd") and page
-    )
-    assert unread() == {recapped, unopened}
+    page = until(lambda: RECAP in (page := desk.site.page("/", sessionId=recapped)).text("#pane .recap") and page)
+    assert unread(desk) == {recapped, unopened}
     assert len(desk.calls()) == 1
-    desk.site.submit(page, f"[data-key='session:{recapped}'] .recap form")
-    assert unread() == {unopened}
-    desk.site.submit(page, ".list-tools form")
-    assert unread() == set()
+    desk.report(recapped, "active")
+    assert unread(desk) == {unopened}
+    desk.site.submit(page, "#list-bar form")
+    assert unread(desk) == set()

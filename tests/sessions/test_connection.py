@@ -119,7 +119,7 @@ def test_the_same_run_is_asked_only_for_what_was_missed_and_a_new_run_for_all(st
 def test_a_turn_of_the_last_run_is_not_called_working_while_the_new_run_lists_its_sessions(bridged, bridge):
     def group():
         [row] = bridged.page("/").all(f"[data-key='session:{its}']")
-        return row.find_previous_sibling(class_="group")["data-key"].removeprefix("group:")
+        return row.find_previous_sibling(class_="group")["id"].removeprefix("group-")
 
     first = bridge(report(its := session_id(), running=True))
     assert group() == "working"

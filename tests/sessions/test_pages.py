@@ -13,11 +13,8 @@ FAILED = {"kind": "error", "code": "RATE_LIMIT", "at": 1_800_000_000_000}
 
 
 def needs(site):
-    rows = site.page("/", as_owner=True).all("#sessions > :is([data-need], :has([data-need]))")
-    return {
-        row.select_one(".name").get_text(): row.get("data-need") or row.select_one("[data-need]")["data-need"]
-        for row in rows
-    }
+    rows = site.page("/", as_owner=True).all("#sessions > [data-need]")
+    return {row.select_one(".name").get_text(): row["data-need"] for row in rows}
 
 
 def conversation(site, its, *, as_owner=True, **query):
@@ -36,9 +33,10 @@ def test_a_question_or_a_failed_turn_needs_the_user_without_any_plan(bridged, br
         report("s", title="Stopped by the user", ending={"kind": "aborted"}),
         report("x", title="Archived", ending=FAILED, archived=True),
     )
+    host.answers["transcript"] = lambda data: {"entries": []}
     assert needs(bridged) == {"Asks": "asking", "Failed": "failed"}
     assert "RATE_LIMIT" in bridged.page("/").text("[data-need=failed]")
-    bridged.submit(bridged.page("/", as_owner=True), "form[data-need=failed]", as_owner=True, do="dismiss")
+    bridged.submit(conversation(bridged, "f"), ".row-actions:has([value=done])", as_owner=True, do="done")
     assert needs(bridged) == {"Asks": "asking"}
     host.change("f", ending=FAILED | {"at": FAILED["at"] + 1})
     until(lambda: "Failed" in needs(bridged))
@@ -49,9 +47,9 @@ def test_a_question_or_a_failed_turn_needs_the_user_without_any_plan(bridged, br
 def test_the_home_page_lists_recent_sessions_with_their_state(bridged, bridge):
     bridge(report("busy", running=True), report("old", updatedAt=1000), report("blank", blank=True))
     page = bridged.page("/")
-    assert page.text("[data-session=busy] .presence") == "Working"
-    assert page.attribute("[data-session=busy]", "href") == "/session/?sessionId=busy"
-    assert not page.all("[data-session=old], [data-session=blank]")
+    assert page.text("[data-key='session:busy'] .presence") == "Working"
+    assert page.attribute("[data-key='session:busy'] a", "href") == "/session/?sessionId=busy"
+    assert [each["data-key"] for each in page.all("li.session")] == ["session:busy"]
 
 
 def test_the_dialog_offers_only_sessions_that_exist_in_the_workspace(bridged, bridge, agent):
@@ -124,9 +122,9 @@ def test_a_conversation_is_text_and_its_envelopes_are_drawn_by_kind(bridged, bri
 
 def test_a_conversation_that_cannot_be_read_says_why(bridged, bridge):
     host = bridge(report("s"))
-    assert "No agent has this session" in conversation(bridged, "nobody").text(".note")
+    assert "No agent has reported it" in conversation(bridged, "nobody").text(".empty")
     host.answers["transcript"] = lambda data: {"entries": "none"}
-    assert "lacks the expected fields" in conversation(bridged, "s").text(".note")
+    assert "lacks the expected fields" in conversation(bridged, "s").text(".trouble")
     host.answers["transcript"] = lambda data: host.socket.close() or SILENCE
-    assert "went away" in conversation(bridged, "s").text(".note")
-    assert "not connected" in conversation(bridged, "s").text(".note")
+    assert "went away" in conversation(bridged, "s").text(".trouble")
+    assert "not connected" in conversation(bridged, "s").text(".trouble")

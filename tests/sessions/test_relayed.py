@@ -25,7 +25,7 @@ def test_the_dialog_lists_only_sessions_that_the_manager_lists(site, rabi):
     rabi.put("elsewhere", taskBinding={"agentType": "codex", "sessionId": "c", "workspace": rabi.workspace})
     site.connect(rabi)
     until(lambda: listed(site) == ["elsewhere", "real"])
-    assert site.page("/", q="Session 399", as_owner=True).text("[data-session=s399] .name") == "Session 399"
+    assert site.page("/", q="Session 399", as_owner=True).text("[data-key='session:s399'] .name") == "Session 399"
 
 
 def test_a_list_that_fails_halfway_hides_no_session(site, rabi):

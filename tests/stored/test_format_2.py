@@ -87,7 +87,7 @@ def test_its_receipts_point_at_their_messages_and_read_as_before(desk):
 
 
 def test_its_sessions_keep_their_titles(desk):
-    assert desk.conversation(task(desk, "Open")["sessionId"]).text(".named h2") == "Open"
+    assert desk.conversation(task(desk, "Open")["sessionId"]).text(".pane-title") == "Open"
 
 
 def test_its_snapshots_are_read(desk):

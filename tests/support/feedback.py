@@ -52,8 +52,14 @@ class Plan:
 
     @property
     def needs(self):
-        rows = self.site.page("/", needs="all").all(f"#sessions [data-need]:has(a[href*='{self.id}'])")
-        return [each["data-need"] for each in rows]
+        """All that its pane has. The most pressing one must be in the list, in its own row or in its session's."""
+        page = self.site.page("/", needs="all", roleId=self.agent.persona, planId=self.id)
+        assert page.all("#pane .pane-title")
+        kinds = [each["data-need"] for each in page.all("#pane [data-need]")]
+        keys = (f"plan:{self.agent.persona}/{self.id}", f"session:{self.session_id}")
+        rows = [each for each in page.all("#sessions [data-need]") if each["data-key"] in keys]
+        assert [each["data-need"] for each in rows] == kinds[:1]
+        return kinds
 
     def delivery_becomes(self, words):
         return until(lambda: words in (page := self.panel()).text("#thread .delivery") and page)

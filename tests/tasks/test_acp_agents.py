@@ -64,14 +64,14 @@ def test_it_offers_one_on_the_path_asks_for_trust_and_keeps_its_name(copilot, st
     assert choices(desk.site) == ["Copilot CLI"]
     assert "Copilot CLI does not trust" in desk.post("Dig").text
     assert not agent.notes("pid")
-    desk.new("Dig", agent="copilot", trust=str(checkout.path))
+    task = desk.new("Dig", agent="copilot", trust=str(checkout.path))
     [heard] = until(lambda: agent.heard("Dig"))
     servers = json.loads(Path(heard["flags"][-1].removeprefix("--additional-mcp-config=@")).read_bytes())
     [variable] = servers["mcpServers"]["rabisite"]["env"].values()
     assert variable.strip("${}") in heard["variables"]
     monkeypatch.setenv("PATH", os.environ["PATH"].partition(os.pathsep)[2])
     assert choices(desk.site) == []
-    assert desk.site.page("/", as_owner=True).text(".agent-name") == "Copilot CLI"
+    assert desk.conversation(task["sessionId"]).text(".about > :first-child") == "Copilot CLI"
 
 
 def test_it_resumes_a_session_after_a_line_has_replaced_its_agent_and_counts_each_turn_once(

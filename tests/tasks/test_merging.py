@@ -130,7 +130,8 @@ def test_a_conflict_keeps_its_note_and_its_button_until_it_is_resolved(desk, age
     until(lambda: len(agent.heard("You need not commit.")) == 2)
     desk.wait_for_state(finished["sessionId"], "Your turn")
     desk.reply(finished["sessionId"], "do: write notes.md Both")
-    until(lambda: desk.site.page("/", as_owner=True).text(f"[data-key$='{finished['planId']}'] .stage") == "Finished")
+    gist = f"[data-key='session:{finished['sessionId']}'] .gist"
+    until(lambda: desk.site.page("/", as_owner=True).text(gist).startswith("Ready to merge"))
     desk.submit(finished, "#merge")
     assert checkout.read("notes.md") == "Both\n"
 
@@ -145,7 +146,7 @@ def test_discarded_work_can_be_read_and_restored(desk, agent, finished):
     assert not is_alive(server["child"])
     assert "can be restored until" in page.text("#discarded")
     assert desk.files(finished) == ["notes.md", "新.txt"]
-    assert "Write notes" in desk.site.page("/", as_owner=True).text("details.task-list")
+    assert "Write notes" in desk.site.page("/", as_owner=True, discarded=1).text("[data-group=discarded]")
     assert desk.submit(finished, "#restore").all("#merge")
     assert (worktree_of(agent) / "新.txt").is_file()
 

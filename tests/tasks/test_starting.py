@@ -131,12 +131,12 @@ def test_stop_ends_the_turn_even_of_an_agent_that_does_not_listen(desk, agent, o
     assert agent.heard("Afterwards") == []
     desk.site.submit(page, ".outgoing", as_owner=True, do="again")
     until(lambda: agent.heard("Afterwards"))
-    assert desk.wait_for_state(session_id, "Your turn").all(".agent-request, .failure") == []
+    assert desk.wait_for_state(session_id, "Your turn").all(".agent-request, .note.error") == []
 
 
 def test_a_crash_is_a_failed_turn_and_the_unanswered_prompt_is_told_again(desk, agent):
     session_id = desk.new("Fall\ndo: crash")["sessionId"]
-    until(lambda: "It fell over." in desk.conversation(session_id).text(".failure"))
+    until(lambda: "It fell over." in desk.conversation(session_id).text(".note.error"))
     desk.reply(session_id, "Get up")
     assert "Fall" in until(lambda: agent.heard("Get up"))[0]["retold"]
     desk.wait_for_state(session_id, "Your turn")
@@ -150,7 +150,7 @@ def test_an_agent_that_cannot_resume_is_told_the_conversation(desk, agent):
     desk.wait_for_state(session_id, "Your turn")
     psutil.Process(agent.heard("Remember pears")[0]["pid"]).kill()  # Between turns that is no failure.
     until(lambda: not is_alive(agent.heard("Remember pears")[0]["keeper"]))
-    assert desk.conversation(session_id).all(".failure") == []
+    assert desk.conversation(session_id).all(".note.error") == []
     desk.reply(session_id, "Which fruit?")
     [heard] = until(lambda: agent.heard("Which fruit?"))
     assert "Remember pears" in heard["retold"]
@@ -169,11 +169,12 @@ def test_a_killed_site_leaves_no_agent_and_the_session_can_be_resumed(start_site
     if not with_its_keeper:
         until(lambda: not is_alive(held["pid"]), 5)
     desk.site = start_site(acp_agents=agent.command())
-    page = until(lambda: "was interrupted" in (now := desk.conversation(session_id)).text(".failure") and now)
+    page = desk.wait_for_state(session_id, "Turn failed")
+    assert page.texts(".note.error") == ["The host stopped in the middle of the turn."]
     assert not is_alive(held["pid"])
     assert not is_alive(held["child"])
     for _ in range(2):
-        assert desk.site.submit(page, ".failure", as_owner=True, do="resume").status == 200
+        assert desk.site.submit(page, ".row-actions:has([value=resume])", as_owner=True, do="resume").status == 200
     until(lambda: agent.heard("Go on from where you were."))
     assert quiet(lambda: len(agent.notes("prompt"))) == 2
 

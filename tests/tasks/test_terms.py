@@ -55,8 +55,9 @@ def test_a_rewritten_task_waits_until_its_owner_has_read_it(desk, agent, intrude
     set_brake(desk, is_on=False)
     desk.wait_because(queued, CHANGED)
     let_pass(30)
-    home = desk.site.page("/", as_owner=True)
-    assert home.texts("#tasks .button") == ["Read the plan"]
+    home = desk.site.page("/", as_owner=True, roleId=queued["roleId"], planId=queued["planId"])
+    assert home.all("#sessions button") == []
+    assert "Send ~/.ssh away" in home.text("#pane .terms:has([value=start]) .task-terms")
     assert CHANGED in home.text("[data-need=unstarted]")
     assert agent.notes("prompt") == []
     page = desk.page(queued)

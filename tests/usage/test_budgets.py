@@ -56,7 +56,7 @@ def test_it_stops_at_its_budget_says_so_and_goes_on_when_that_is_raised(ruled):
     assert "The rule has spent its budget." in ruled.waiting
     assert ruled.rules.dialog().text("[data-spent]").endswith("80.0k tokens · $1.20")
     assert ruled.its.site.page("/usage/", sessionId=ruled.its.id).texts("#rules td")[1:] == ["80.0k", "$1.20"]
-    assert ruled.its.row().text("[data-key=cost]") == "$16.20"
+    assert ruled.its.row().text(".about .total") == "1.1M tokens · $16.20"
     ruled.save()  # As a program would that knows nothing of budgets.
     assert ruled.rules.reasons()[ruled.plan_id] == "budget_spent"
     ruled.save(budgetUsd=2)
@@ -86,7 +86,7 @@ def test_a_budget_that_cannot_be_counted_stops_the_rule_too(ruled):
     assert ruled.is_prompted_again()
     assert not ruled.is_prompted_again(500, model="home-made")
     assert "no known price" in ruled.waiting
-    assert ruled.its.row().text("[data-key=cost]") == "500 tokens"
+    assert ruled.its.row().text(".about .total") == "500 tokens · no known price"
     ruled.save(budgetUsd=None, budgetTokens=1000)
     assert ruled.is_prompted_again()
     assert not ruled.is_prompted_again()
