@@ -96,7 +96,8 @@ def test_only_the_owner_sees_the_diff_or_merges(desk, checkout, finished):
 
 def test_a_reply_resumes_a_session_that_the_merge_has_ended(desk, agent, finished):
     merged = desk.submit(finished, "#merge")
-    desk.wait_for_state(finished["sessionId"], "Ended")
+    # Its row stays under Your turn while the worktree is there. The reply box tells that it has ended.
+    until(lambda: desk.conversation(finished["sessionId"]).all(".reply [placeholder='Reply, to resume it…']"))
     desk.reply(finished["sessionId"], "do: write more work")
     desk.wait_for(finished, "finished")
     assert desk.files(finished) == ["more"]

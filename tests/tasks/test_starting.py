@@ -170,7 +170,7 @@ def test_a_killed_site_leaves_no_agent_and_the_session_can_be_resumed(start_site
         until(lambda: not is_alive(held["pid"]), 5)
     desk.site = start_site(acp_agents=agent.command())
     page = desk.wait_for_state(session_id, "Turn failed")
-    assert page.texts(".note.error") == ["The host stopped in the middle of the turn."]
+    assert page.texts(".note.error") == ["Its last turn was interrupted."]
     assert not is_alive(held["pid"])
     assert not is_alive(held["child"])
     for _ in range(2):
