@@ -96,7 +96,8 @@ def test_only_the_owner_sees_the_diff_or_merges(desk, checkout, finished):
 
 def test_a_reply_resumes_a_session_that_the_merge_has_ended(desk, agent, finished):
     merged = desk.submit(finished, "#merge")
-    desk.wait_for_state(finished["sessionId"], "Ended")
+    # Its row stays under Your turn while the worktree is there. The reply box tells that it has ended.
+    until(lambda: desk.conversation(finished["sessionId"]).all(".reply [placeholder='Reply, to resume it…']"))
     desk.reply(finished["sessionId"], "do: write more work")
     desk.wait_for(finished, "finished")
     assert desk.files(finished) == ["more"]
@@ -130,7 +131,8 @@ def test_a_conflict_keeps_its_note_and_its_button_until_it_is_resolved(desk, age
     until(lambda: len(agent.heard("You need not commit.")) == 2)
     desk.wait_for_state(finished["sessionId"], "Your turn")
     desk.reply(finished["sessionId"], "do: write notes.md Both")
-    until(lambda: desk.site.page("/", as_owner=True).text(f"[data-key$='{finished['planId']}'] .stage") == "Finished")
+    gist = f"[data-key='session:{finished['sessionId']}'] .gist"
+    until(lambda: desk.site.page("/", as_owner=True).text(gist).startswith("Ready to merge"))
     desk.submit(finished, "#merge")
     assert checkout.read("notes.md") == "Both\n"
 
@@ -145,7 +147,7 @@ def test_discarded_work_can_be_read_and_restored(desk, agent, finished):
     assert not is_alive(server["child"])
     assert "can be restored until" in page.text("#discarded")
     assert desk.files(finished) == ["notes.md", "新.txt"]
-    assert "Write notes" in desk.site.page("/", as_owner=True).text("details.task-list")
+    assert "Write notes" in desk.site.page("/", as_owner=True, discarded=1).text("[data-group=discarded]")
     assert desk.submit(finished, "#restore").all("#merge")
     assert (worktree_of(agent) / "新.txt").is_file()
 
