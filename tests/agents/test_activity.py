@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -13,6 +14,7 @@ from rabisite.agents.codex import activity as codex_activity
 from rabisite.agents.opencode import activity as opencode_activity
 from rabisite.sessions.local.session import LocalSession
 from tests.support.opencode_store import Store
+from tests.support.paths import ROOT
 
 START = datetime.now(UTC) - timedelta(hours=1)
 
@@ -119,6 +121,16 @@ def test_claude_codes_background_outlives_the_turn_but_not_its_end_or_the_proces
     claude.notify("b-m", "<event>A line</event>")
     assert shown(claude.read().background) == ["Bash: stays", "Monitor: watch"]
     assert claude.read(started_at=claude.at).background == ()
+
+
+def test_a_command_that_stop_has_ended_is_not_in_the_background(claude):
+    claude.call("a", "Bash", command="serve", run_in_background=True)
+    claude.result("a", backgroundTaskId="b-a")
+    claude.call("b", "Bash", command="make")
+    claude.result("b", backgroundTaskId="b-b", backgroundedByTurnAbort=True)
+    [note] = re.findall(r'const STOPPED = "(.*)";', (ROOT / "rabisite/agents/claude/plugin/stop.js").read_text("utf-8"))
+    claude.say(note)
+    assert shown(claude.read().background) == ["Bash: serve"]
 
 
 def test_claude_codes_subagent_gives_signs_and_shows_its_call(claude):

@@ -188,6 +188,9 @@ def test_claude_code_is_steered_stopped_and_given_commands(desk_of):
     desk.reply("After that.", *[Response({"error": {"type": "billing_error", "message": "No credit"}}, 402)] * 3)
     desk.expect_state("Turn failed")
     assert desk.times_heard("Not so deep.") == 0
+    for left in (1, 0):  # Done would hide the two that Stop kept back.
+        desk.pane.get_by_role("button", name="Withdraw").first.click()
+        expect(desk.pane.get_by_text("kept back")).to_have_count(left)
     desk.press("Done")
     desk.page.get_by_role("link", name="Done 1").click()
     desk.expect_state("Done")
