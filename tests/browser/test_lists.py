@@ -184,6 +184,7 @@ def test_something_that_waits_moves_no_row_until_the_pointer_rests(plans, site, 
     before = row.bounding_box()
     rabi.change("a", role="approval", steps=shapes.steps(approvalRequest=shapes.REQUEST))
     expect(page.locator("#sessions [data-need=approval]")).to_be_visible()
+    assert page.locator("[data-js-chosen]").count() == 0  # Its pane would come a moment later, and move them.
     assert row.bounding_box() == before
     page.evaluate("timer => clearInterval(timer)", moving)
     # Other lists hold their rows for 20 s.
