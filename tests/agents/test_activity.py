@@ -129,7 +129,7 @@ def test_a_command_that_stop_has_ended_is_not_in_the_background(claude):
     claude.call("b", "Bash", command="make")
     claude.result("b", backgroundTaskId="b-b", backgroundedByTurnAbort=True)
     [note] = re.findall(r'const STOPPED = "(.*)";', (ROOT / "rabisite/agents/claude/plugin/stop.js").read_text("utf-8"))
-    claude.say(note)
+    claude.add(type="attachment", attachment={"type": "plugin_note", "content": [], "heldContent": [note]})
     assert shown(claude.read().background) == ["Bash: serve"]
 
 

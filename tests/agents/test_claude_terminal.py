@@ -236,7 +236,7 @@ def test_no_reply_crosses_a_clear_and_a_session_is_followed_to_a_renamed_folder(
     desk.expect_state("Your turn")
     terminal.kill()
     expect(desk.row).to_have_count(0, timeout=15_000)
-    expect(desk.page.get_by_role("link", name="Ended 2")).to_be_visible()
+    expect(desk.page.get_by_role("link", name="Ended 1")).to_be_visible()  # The other still needs the user.
     old_row = desk.page.locator(f"li[data-key='session:{first['id']}']")
     pane = pane_of(old_row)
     expect(pane.locator(".presence")).to_have_text(old_row.locator(".presence").text_content())

@@ -46,6 +46,9 @@ class Ledger:
                 self._open(call_id, name, object_at(record, "input"), at)
             case {"type": "queue-operation", "content": str(text)} | {"attachment": {"prompt": str(text)}}:
                 self._note_notification(text, at)
+            case {"attachment": {"type": "plugin_note"} as note} if _STOPPED in str(note):
+                for task_id in self._left_running:
+                    self._note_end(task_id, at)
             case {"type": "system", "subtype": "turn_duration"}:
                 self._end_turn(at)
 
@@ -70,10 +73,6 @@ class Ledger:
         text = text_of(content)
         self._note_notification(text, at)
         self.heard_at = at
-        if text == _STOPPED:
-            for task_id in self._left_running:
-                self._note_end(task_id, at)
-            return
         if text.startswith(prompts.INTERRUPTION):
             self._end_turn(at)
             return
