@@ -48,7 +48,6 @@ def choosing_a_row(folder, out):
             drawn=lambda _: get(f"/panel/?sessionId=s0&step={next(unseen)}"),
             kept=lambda _: get("/panel/?sessionId=s0"),
         )
-    rabi.stop()
     out.figure("The pane of a session", times["pane"], "ms")
     out.figure("Its live update, which works its state out afresh", times["update"], "ms")
     out.figure("A panel's fragment, drawn", times["drawn"], "ms")
