@@ -128,7 +128,9 @@ LOCAL_ZONE = datetime.now().astimezone().tzinfo
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
-WHITENOISE_MAX_AGE = 0 if os.environ.get("RABISITE_RELOAD") == "True" else 60
+_IS_BEING_EDITED = os.environ.get("RABISITE_RELOAD") == "True"
+MINIFIES_STATIC_FILES = not _IS_BEING_EDITED
+WHITENOISE_MAX_AGE = 0 if _IS_BEING_EDITED else 60
 WHITENOISE_ALLOW_ALL_ORIGINS = False
 
 LOGGING = {

@@ -91,17 +91,17 @@ async def _draw(request: HttpRequest, refusal: str = "") -> HttpResponse:
     status = 409 if refusal else 200
     if rendering.is_fragment(request):
         return await rendering.render(request, "pages/home_body.html", context, status)
-    context |= await _pane(request, context.get("listed"))
+    context["drawn_pane"] = await _pane(request, context.get("listed"))
     return await rendering.render(request, "pages/home.html", context | {"list_url": _list_url(request)}, status)
 
 
-async def _pane(request: HttpRequest, listed: SessionList | None) -> dict[str, Any]:
+async def _pane(request: HttpRequest, listed: SessionList | None) -> pane_views.DrawnPane | None:
     wanted = subject.subject_in(request.GET)
     if wanted is None and listed and listed.first_blocked:
         wanted = listed.first_blocked.subject
     if wanted is None or listed is None:
-        return {}
-    return await pane_views.context_for(request, wanted)
+        return None
+    return await pane_views.draw(request, wanted)
 
 
 def _list_url(request: HttpRequest) -> str:

@@ -1,13 +1,17 @@
-"""Static files, each compressed when it is first asked for. So there is no step of collecting them."""
+"""Static files, each made small when it is first asked for. So there is no step of collecting them."""
 
 import re
 from functools import lru_cache
 
+import rcssmin
+import rjsmin
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from whitenoise.compress import Compressor
 from whitenoise.middleware import WhiteNoiseMiddleware
 
 _TEXTS = ("text/", "image/svg+xml", "application/json")
+_MINIFIERS = {"text/javascript": rjsmin.jsmin, "text/css": rcssmin.cssmin}
 
 
 class StaticFiles:
@@ -22,7 +26,7 @@ class StaticFiles:
         response = HttpResponse(found.getvalue(), status=found.status_code, headers=found.headers)
         if found.file_to_stream:
             found.file_to_stream.close()
-        # A first visit asks for some 40 files, and the ETag says the same.
+        # A first visit asks for some 50 files, and the ETag says the same.
         del response["Last-Modified"]
         if response.status_code == 200 and response.get("Content-Type", "").startswith(_TEXTS):
             _compress(request, response)
@@ -34,7 +38,8 @@ def _compress(request: HttpRequest, response: HttpResponse) -> None:
     response["Vary"] = "Accept-Encoding"
     encoding = _encoding_for(request.headers.get("Accept-Encoding", ""))
     if encoding and response.content:
-        response.content = _compressed(response.content, encoding)
+        kind = response["Content-Type"].partition(";")[0]
+        response.content = _compressed(response.content, kind, encoding)
         response["Content-Encoding"] = encoding
         response["Content-Length"] = len(response.content)
 
@@ -49,7 +54,9 @@ def _encoding_for(accepted: str) -> str:
 
 
 @lru_cache(maxsize=512)  # By content, so a file that is edited is compressed anew.
-def _compressed(content: bytes, encoding: str) -> bytes:
+def _compressed(content: bytes, kind: str, encoding: str) -> bytes:
+    if kind in _MINIFIERS and settings.MINIFIES_STATIC_FILES:
+        content = _MINIFIERS[kind](content)
     if encoding == "br":
         return bytes(Compressor.compress_brotli(content))
     return bytes(Compressor.compress_gzip(content))

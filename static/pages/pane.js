@@ -6,6 +6,7 @@ import { isInAField, isPlainKey, onDecidingKey, onKey, press } from "./keys.js";
 import { followRequest } from "./request-keys.js";
 
 const KEYS_FROM_A_TAB = ["j", "k", "t", "n", "?"];
+const DIGEST_HEADER = "Drawn-Pane";
 
 export const pane = document.querySelector(".pane");
 export const notesOfPane = () => pane.querySelector(":scope > [data-watch]")?.dataset;
@@ -25,12 +26,15 @@ function takeIn({ wasOpened }) {
 }
 
 pane.addEventListener("htmx:configRequest", ({ target, detail }) => {
-  if (target === pane && outdated) detail.parameters.first = 1;
+  if (target !== pane) return;
+  if (outdated) detail.parameters.first = 1;
+  else detail.headers[DIGEST_HEADER] = pane.dataset.digest; // The server sends nothing if that is still what it would draw.
 });
 
 // Morphing would keep a form that has a draft, as one that can no longer be sent. Its draft is stored, and comes back.
 pane.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.target !== pane || !detail.shouldSwap) return;
+  pane.dataset.digest = detail.xhr.getResponseHeader(DIGEST_HEADER) ?? pane.dataset.digest;
   pane.toggleAttribute("data-js-new", Boolean(outdated));
   if (outdated) for (const part of pane.querySelectorAll(`:scope > ${outdated}`)) part.remove();
   outdated = pane.ariaBusy = null;

@@ -99,6 +99,7 @@ def first_visit(folder, browser, out):
     """Of the sample, with an empty cache. Headers count, and so does all that the page fetches by itself."""
     call_command(folder, "demo").check_returncode()
     site, sizes = ServedSite(folder), []
+    site.wait_until_fresh()
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     sign_in(page, site)
     network = page.context.new_cdp_session(page)

@@ -94,3 +94,15 @@ def test_an_ended_session_with_a_stuck_reply_is_listed_once_and_in_the_panes_sta
     assert page.texts(".outgoing button") == ["Withdraw"]
     refusal = bridged.submit(page, ".row-actions", as_owner=True, do="done")
     assert "First send or withdraw" in refusal.source
+
+
+def test_a_pane_is_sent_again_only_when_it_differs(bridged, bridge):
+    host = with_conversations(bridge(report("s")))
+    digest = bridged.page("/", as_owner=True, sessionId="s").attribute("#pane", "data-digest")
+
+    def update():
+        return bridged.owner.get("/session/?sessionId=s", headers={"HX-Request": "true", "Drawn-Pane": digest}).text
+
+    assert update() == ""
+    host.change("s", **asking("r", "ls"))
+    assert "Blocked on you" in until(update)

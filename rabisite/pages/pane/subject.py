@@ -75,6 +75,11 @@ class Pane:
         return tabs
 
     @property
+    def nonces(self) -> list[str]:
+        """The keys of its forms, which are new in each drawing."""
+        return [each.nonce for each in (self.controls, *(need.panel for need in self.needs)) if each]
+
+    @property
     def can_be_put_away(self) -> bool:
         return bool(self.controls) and self.row.group in (Group.YOUR_TURN, Group.UNKNOWN, Group.ENDED)
 

@@ -1,9 +1,11 @@
 """The pane, beside the home page's list or as a page of its own."""
 
 import asyncio
+from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_GET, require_POST
@@ -12,9 +14,9 @@ from django_htmx.http import reswap, trigger_client_event
 from plans import topics
 from plans.cache import details, freshness
 from rabisite.access import callers
-from rabisite.manager import wire
+from rabisite.manager import key_of, wire
 from rabisite.pages import locating
-from rabisite.pages.listing.rows import Subject
+from rabisite.pages.listing.rows import Row, Subject
 from rabisite.pages.pane import said, subject
 from rabisite.pages.pane.subject import CONVERSATION, Pane
 from rabisite.runtime import db, preferences, rendering
@@ -26,6 +28,15 @@ from rabisite.sessions.runs import drafts
 # A first drawing waits this long for a host's conversation. What is late comes with the next live update.
 _PATIENCE_SECONDS = 0.4
 _UNKNOWN_WATCHED = wire.dump([topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING])
+_DIGEST_HEADER = "Drawn-Pane"
+
+
+@dataclass(frozen=True)
+class DrawnPane:
+    row: Row | None
+    url: str
+    markup: str
+    digest: str  # A page that has this drawing is not sent it again.
 
 
 @require_GET
@@ -35,12 +46,25 @@ async def session(request: HttpRequest) -> HttpResponse:
         return rendering.redirect_to(request, "home")
     if key := request.GET.get("draft"):
         return await _draft(request, wanted.session_id, key)
-    context = await context_for(request, wanted)
-    template = "pages/pane/body.html" if rendering.is_fragment(request) else "pages/pane/page.html"
-    return await rendering.render(request, template, context)
+    drawn = await draw(request, wanted)
+    if not rendering.is_fragment(request):
+        return await rendering.render(request, "pages/pane/page.html", {"drawn_pane": drawn})
+    if request.headers.get(_DIGEST_HEADER) == drawn.digest:
+        return reswap(HttpResponse(), "none")
+    return HttpResponse(drawn.markup, headers={_DIGEST_HEADER: drawn.digest})
 
 
-async def context_for(request: HttpRequest, wanted: Subject) -> dict[str, Any]:
+async def draw(request: HttpRequest, wanted: Subject) -> DrawnPane:
+    context = await _context_for(request, wanted)
+    markup = await db.read(render_to_string, "pages/pane/body.html", context, request)
+    pane: Pane | None = context["pane"]
+    lasting = str(markup)
+    for nonce in pane.nonces if pane else ():
+        lasting = lasting.replace(nonce, "")
+    return DrawnPane(pane.row if pane else None, context["pane_url"], markup, key_of(lasting)[:16])
+
+
+async def _context_for(request: HttpRequest, wanted: Subject) -> dict[str, Any]:
     is_first = not rendering.is_fragment(request) or "first" in request.GET
     context = await db.read(_without_words, request, wanted, is_first=is_first)
     pane: Pane | None = context["pane"]
