@@ -18,7 +18,8 @@ def test_every_translation_is_there_and_keeps_its_placeholders():
 
     entries = polib.pofile(str(ROOT / CATALOGUE))
     assert [each.msgid for each in entries if not each.translated()] == []
-    assert [each.msgid for each in entries if placeholders(each.msgid) != placeholders(each.msgstr)] == []
+    pairs = [(each.msgid, text) for each in entries for text in each.msgstr_plural.values() or [each.msgstr]]
+    assert [source for source, text in pairs if placeholders(source) != placeholders(text)] == []
 
 
 def test_no_text_hides_from_gettext_in_an_f_string():

@@ -3,7 +3,7 @@ import { restoreDrafts } from "../plans/composers.js";
 import { showLostRequests } from "../plans/lost-drafts.js";
 import { load } from "../runtime/live.js";
 import { isInAField, isPlainKey, onDecidingKey, onKey, press } from "./keys.js";
-import { followRequest } from "./request-keys.js";
+import { followRequest, OPENED_MS } from "./request-keys.js";
 
 const KEYS_FROM_A_TAB = ["j", "k", "t", "n", "?"];
 const DIGEST_HEADER = "Drawn-Pane";
@@ -11,6 +11,7 @@ const DIGEST_HEADER = "Drawn-Pane";
 export const pane = document.querySelector(".pane");
 export const notesOfPane = () => pane.querySelector(":scope > [data-watch]")?.dataset;
 let outdated = null; // selects the parts that the next answer replaces
+let done = { button: null, since: 0 }; // Each turn has a Done button of its own.
 
 export function show(url, { isAnother = false } = {}) {
   outdated = isAnother || outdated === "*" ? "*" : ":not([data-watch], header)";
@@ -23,6 +24,8 @@ function takeIn({ wasOpened }) {
   restoreDrafts();
   showLostRequests(notesOfPane()?.session);
   followRequest({ wasOpened });
+  const button = pane.querySelector('[data-shortcut="e"]');
+  if (button !== done.button) done = { button, since: performance.now() };
 }
 
 pane.addEventListener("htmx:configRequest", ({ target, detail }) => {
@@ -81,6 +84,9 @@ onKey("t", () => {
   (current?.nextElementSibling ?? pane.querySelector(".tabs a"))?.click();
 });
 onKey("r", () => pane.querySelector(".reply textarea")?.focus());
-onDecidingKey("e", () => pane.ariaBusy || pane.querySelector('[data-shortcut="e"]')?.click());
+onDecidingKey("e", () => {
+  const hasBeenSeen = !pane.ariaBusy && pane.checkVisibility() && performance.now() - done.since > OPENED_MS;
+  if (hasBeenSeen) done.button?.click();
+});
 
 takeIn({ wasOpened: true });

@@ -2,7 +2,7 @@
 import { onDecidingKey } from "./keys.js";
 
 // A second press of the key that answered the last request comes sooner than this.
-const OPENED_MS = 400;
+export const OPENED_MS = 400;
 // One that came by itself may have come just as the key was on its way down.
 const ARRIVED_MS = 1000;
 

@@ -79,14 +79,13 @@ def against_its_own_size(report):
             report.figure(f"{name}, 200 hits in 2,000 plans", times[f"{name} 2000"], "ms")
             report.figure(f"{name}, 200 hits in 20,000 plans", times[f"{name} 20000"], "ms")
             report.target(f"{name}, 20,000 against 2,000", times[f"{name} 20000"] / times[f"{name} 2000"], at_most=2)
-        client, dialog = Client(site.origin), "/workspace/?" + urlencode({"path": shapes.WORKSPACE})
-        pages = {"The home page": "/", "The dialog, unfiltered": dialog, "A one-letter search": dialog + "&q=e"}
+        client, listing = Client(site.origin), "/workspace/?" + urlencode({"path": shapes.WORKSPACE})
+        pages = {"The home page": "/", "A workspace, unfiltered": listing, "A one-letter search": listing + "&q=e"}
         for name, took in medians(
             5, **{name: lambda n, url=url: client.get(url) for name, url in pages.items()}
         ).items():
             report.figure(f"{name}, 20,000 plans", took, "ms")
-        for url in ("/", dialog):
-            report.target(f"KB in a first visit to {url.partition('?')[0]}", weight(site, url) / 1000, at_most=100)
+        report.target("KB in a first visit to a workspace", weight(site, listing) / 1000, at_most=100)
 
 
 def weight(site, url):

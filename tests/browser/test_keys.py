@@ -87,6 +87,7 @@ def test_keys_walk_rows_and_tabs_reply_and_put_a_session_away(bridged, bridge, n
         expect(page.frame_locator("#pane iframe").get_by_text(words)).to_be_visible()
     page.keyboard.press("t")
     expect(page.get_by_role("textbox", name="Reply")).to_have_value("jk?e")
+    page.wait_for_timeout(400)  # Words that have only just come are not put away.
     page.keyboard.press("e")
     expect(page.locator("#group-done")).to_have_text("Done 1")
     expect(page.get_by_text("Said in one")).to_be_visible()
