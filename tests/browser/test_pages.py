@@ -132,5 +132,6 @@ def test_it_fits_and_has_no_serious_accessibility_finding(sample, new_page, path
 def test_the_first_screen_shows_many_rows_and_the_first_request(sample, new_page, width, height, wanted):
     page = open_home(sample, new_page, width=width, height=height)
     expect(page.get_by_role("button", name="Allow", exact=True)).to_be_in_viewport(ratio=1)
+    page.get_by_role("searchbox").click(position={"x": 10, "y": 10}, trial=True)  # Nothing covers it.
     bottoms = page.locator("li.session").evaluate_all("rows => rows.map((row) => row.getBoundingClientRect().bottom)")
     assert len([each for each in bottoms if each <= height]) >= wanted

@@ -31,6 +31,7 @@ def in_words(parts):
         ("It is **done**. Shall I `push`?", "It is done. Shall I push?"),
         (f"{LONG}\n\n- All 41 tests pass.\n- Shall I push?", "… All 41 tests pass. Shall I push?"),
         ("先" * 40 + "。还有两处术语需要你确认。", "… 还有两处术语需要你确认。"),
+        ("改好了。还有两处。", "改好了。还有两处。"),
         ("x" * 300 + " end", "… " + "x" * 156 + " end"),
         ("---", ""),
     ],

@@ -135,3 +135,9 @@ def test_an_answer_that_may_have_arrived_is_not_called_sent_or_sent_again(bridge
     again = bridge(report("s", running=True))
     assert groups(home(bridged)) == [("working", "s")]
     assert again.asked("answer") == []
+
+
+def test_a_row_counts_no_lines_where_only_the_file_could_tell(bridged, bridge):
+    arguments = '{"file_path": "notes.md", "content": "One line"}'
+    with_conversations(bridge(report("s", askedAt=1, requests=[{"id": "r", "tool": "write", "arguments": arguments}])))
+    assert home(bridged).text(".head .gist") == "Write notes.md"

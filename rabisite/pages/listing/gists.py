@@ -153,7 +153,8 @@ def _end_of(text: str) -> str:
     """The last sentence, and as many before it as a row is likely to fit."""
     *earlier, end = [" ".join(each.split()) for each in _SENTENCE_END.split(markdown.plain(text))]
     while earlier and _width_of(f"{earlier[-1]} {end}") <= _ROW_WIDTH:
-        end = f"{earlier.pop()} {end}"
+        before = earlier.pop()
+        end = before + end if before.endswith(tuple("。！？")) else f"{before} {end}"
     if earlier or len(end) > _LENGTH:
         return f"… {end[-_LENGTH:]}"
     return end
