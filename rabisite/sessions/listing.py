@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Case, F, Q, QuerySet, Value, When
-from django.db.models.functions import Coalesce, StrIndex
+from django.db.models.functions import Coalesce, Least, StrIndex
 from django.db.models.lookups import LessThan
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
@@ -69,14 +69,12 @@ def grouped(now: datetime, asking: Collection[str] = (), unmerged: Collection[st
 
 def of_group(rows: QuerySet[Any], group: Group, unmerged: Collection[str] = ()) -> QuerySet[Any]:
     """In the order of the list. Naming the states first lets the index pass over the thousands that have ended."""
-    if group == Group.WORKING:
-        # By the start of the turn, so that a tool call moves no row.
-        began_at = Coalesce("state_at", "updated_at")
-        return rows.filter(reported=State.BUSY, group=group).order_by(began_at.desc(nulls_last=True), "session_id")
-    if group in OPEN:
-        is_open = Q(reported__in=(State.IDLE, State.BUSY, State.WAITING, State.UNKNOWN))
-        rows = rows.filter(is_open | Q(session_id__in=unmerged))
-    return rows.filter(group=group).order_by(*NEWEST_FIRST)
+    if group not in OPEN:
+        return rows.filter(group=group).order_by(*NEWEST_FIRST)
+    is_open = Q(reported__in=(State.IDLE, State.BUSY, State.WAITING, State.UNKNOWN)) | Q(session_id__in=unmerged)
+    # `Session.in_its_state_since`, so that neither a tool call nor an idle agent's notice moves a row.
+    since = Least(Coalesce("state_at", "updated_at"), "updated_at")
+    return rows.filter(is_open, group=group).order_by(since.desc(nulls_last=True), "session_id")
 
 
 def matching(rows: QuerySet[Any], words: Collection[str]) -> QuerySet[Any]:

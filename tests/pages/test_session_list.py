@@ -56,6 +56,18 @@ def test_the_list_and_the_session_agree_on_what_is_known(fields, hours_ago, grou
     assert (session.state == "unknown") == (group == "unknown")
 
 
+@pytest.mark.django_db
+def test_a_sign_of_life_moves_no_row():
+    now, host = timezone.now(), new_host(agent_type="claude")
+    minutes_ago = {"reminded": (9, 0), "finished": (5, 5), "found at the start": (0, 30)}
+    for name, ago in minutes_ago.items():
+        state_at, updated_at = (now - timedelta(minutes=each) for each in ago)
+        Session.objects.create(host=host, session_id=name, state_at=state_at, updated_at=updated_at)
+    listed = list(listing.of_group(listing.grouped(now), listing.Group.YOUR_TURN))
+    assert [each.session_id for each in listed] == ["finished", "reminded", "found at the start"]
+    assert [(now - each.in_its_state_since).seconds // 60 for each in listed] == [5, 9, 30]
+
+
 def test_dead_sessions_fold_away_can_be_put_away_and_return_with_their_next_turn(bridged, bridge):
     now = time.time() * 1000
     old = [report(f"old{number:03}", updatedAt=now - 4 * 86_400_000 - number) for number in range(200)]

@@ -91,7 +91,7 @@ def of_session(
         title=session.name,
         full_title=session.title,
         place=hosted.repository_name if hosted else paths.workspace_name(session.workspace),
-        at=hosted.updated_at if hosted else None,
+        at=hosted.in_its_state_since if hosted else None,
         need=found.needs[0].kind if found.needs else "",
         gist=[],
     )
@@ -112,7 +112,7 @@ def of_session(
         trouble = gists.of_need(other_needs[0])[:1] if other_needs else []
         work = gists.of_work(hosted, now)
         gist = trouble + gists.of_progress(session) + (work or gists.of_step(session))
-        return replace(row, gist=gist, at=hosted.state_at or row.at)
+        return replace(row, gist=gist)
     gist = gists.in_the_background(hosted) + gists.of_last_turn(hosted)
     if task and not (hosted.has_failed and task.stage in ("finished", Task.State.STARTED)):
         gist = gists.of_task(task) + gist

@@ -219,6 +219,11 @@ class Session(models.Model):
         return None
 
     @property
+    def in_its_state_since(self) -> datetime | None:
+        """A site that has just started finds the state now, but the session's own last sign is older."""
+        return min(filter(None, [self.state_at, self.updated_at]), default=None)
+
+    @property
     def is_at_rest(self) -> bool:
         return self.state in (self.State.IDLE, self.State.ENDED)
 
