@@ -83,8 +83,8 @@ def test_claude_codes_parallel_calls_end_one_by_one(claude):
     assert claude.read().may_be_writing
     assert not claude.read(is_run_by_site=True).may_be_writing
     claude.call("a", "Bash", reply="one", command="tail -f log", description="Watch")
-    claude.call("b", "Read", reply="one", file_path="/work/a.py")
-    assert shown(claude.read().calls) == ["Bash: tail -f log", "Read: /work/a.py"]
+    claude.call("b", "Read", reply="one", file_path="/srv/a.py")
+    assert shown(claude.read().calls) == ["Bash: tail -f log", "Read: /srv/a.py"]
     claude.result("b")
     found = claude.read()
     assert shown(found.calls) == ["Bash: tail -f log"]
@@ -275,12 +275,12 @@ def test_opencodes_calls_and_subagents_end_with_its_process(tmp_path):
     store.add_session("child", parent="s")
     store.execute("UPDATE session SET title = 'Audit (@general subagent)' WHERE id = 'child'")
     store.prompt("child", "Audit the hooks")
-    start_call(store, "child", "read", filePath="/work/a.py")
+    start_call(store, "child", "read", filePath="/srv/a.py")
     store.prompt("s", "And be quick")
     session = LocalSession("s", str(store.path))
     found = opencode_activity.read(session, START)
     assert shown(found.subagents) == ["task: Audit"]
-    assert shown(found.calls) == ["read: /work/a.py"]
+    assert shown(found.calls) == ["read: /srv/a.py"]
     assert not found.may_be_writing
     found = opencode_activity.read(session, START + timedelta(hours=2))
     assert found.subagents == ()
@@ -291,7 +291,7 @@ def test_opencodes_calls_and_subagents_end_with_its_process(tmp_path):
     ("call", "words"),
     [
         ({"title": "bash", "kind": "execute", "rawInput": {"command": "npm test"}}, "bash: npm test"),
-        ({"title": "Reading a.py", "kind": "read", "locations": [{"path": "/work/a.py"}]}, "read: /work/a.py"),
+        ({"title": "Reading a.py", "kind": "read", "locations": [{"path": "/srv/a.py"}]}, "read: /srv/a.py"),
         ({"title": "npm test [in /work]", "kind": "execute"}, "execute: npm test [in /work]"),
     ],
 )

@@ -69,7 +69,7 @@ def test_waiting_for_the_user_is_neither_running_time_nor_silence(session):
     writer.apply(session, events.WentOn(), NOW)
     assert session.silent_since(NOW) is None
     # The transcript goes on giving the time at which the call was made.
-    seen_again = doing.after(session.doing, HANGING, "/work")
+    seen_again = doing.after(session.doing, HANGING, "/srv")
     assert seen_again.calls[0].since == NOW
     assert seen_again.background == (SERVER,)
 
@@ -102,7 +102,7 @@ def test_a_change_is_announced_under_its_own_topic_alone(session, notices):
 def test_ten_minutes_of_signs_take_few_writes_and_fewer_notices():
     stored, writes, notices = HANGING, 0, 0
     for second in range(1, 601):
-        new = doing.after(stored, replace(HANGING, heard_at=EARLIER + timedelta(seconds=second)), "/work")
+        new = doing.after(stored, replace(HANGING, heard_at=EARLIER + timedelta(seconds=second)), "/srv")
         writes += new != stored
         notices += doing.is_news(stored, new)
         stored = new
@@ -125,7 +125,7 @@ def test_what_a_command_did_as_it_started_is_a_sign_only_if_the_site_was_away(mo
     measured = Effort(0.1, 100, EARLIER)
     monkeypatch.setattr(effort, "_measure", lambda *given: measured)
     soon = effort.with_effort(HANGING, HANGING, {"pid": 1}, (), EARLIER + timedelta(minutes=1))
-    assert doing.after(HANGING, soon, "/work") == replace(HANGING, effort=measured)
+    assert doing.after(HANGING, soon, "/srv") == replace(HANGING, effort=measured)
     assert effort.with_effort(HANGING, HANGING, {"pid": 1}, (), NOW).heard_at == NOW
 
 
@@ -146,7 +146,7 @@ def test_a_command_is_shown_without_its_shell_and_with_nothing_lost(command, sub
 
 @pytest.mark.parametrize(
     ("folder", "path", "subject"),
-    [("/work", "/work/a/b.py", "a/b.py"), ("/work", "/workshop/b.py", "/workshop/b.py"), (r"C:\w", r"c:\w\a", "a")],
+    [("/srv", "/srv/a/b.py", "a/b.py"), ("/srv", "/srvs/b.py", "/srvs/b.py"), (r"C:\w", r"c:\w\a", "a")],
 )
 def test_a_file_inside_the_folder_is_relative(folder, path, subject):
     assert subjects.relative_to(folder, path) == subject
@@ -154,14 +154,14 @@ def test_a_file_inside_the_folder_is_relative(folder, path, subject):
 
 def test_a_subject_is_one_short_line():
     seen = Doing(is_known=True, calls=(Call("Bash", "cat <<E\n\0" + "x" * 500, is_command=True),))
-    [call] = doing.after(Doing(), seen, "/work").calls
+    [call] = doing.after(Doing(), seen, "/srv").calls
     assert call.subject == "cat <<E " + "x" * 191 + "…"
 
 
 def test_a_bridge_speaks_for_its_own_sessions_until_it_restarts(session):
     host = new_host()
-    writer.store(host, [events.Report("d", cwd="/work", running=True)])
-    call = bridge_activity.BridgeCall("read", {"file_path": "/work/a.py"}, since=1000)
+    writer.store(host, [events.Report("d", cwd="/srv", running=True)])
+    call = bridge_activity.BridgeCall("read", {"file_path": "/srv/a.py"}, since=1000)
     reports = tuple(bridge_activity.Report(each, calls=(call,), heard_at=1000) for each in ("d", "s"))
     bridge_activity.store(host.pk, bridge_activity.Batch(reports))
     assert str(doing.load(catalogue.find("d").stored_doing).calls[0]) == "read: a.py"
