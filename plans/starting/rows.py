@@ -92,9 +92,16 @@ class TaskRow:
         return "finished" if self.plan and holds.is_complete(self.plan.summary) else task.state
 
     @property
+    def has_stopped_short(self) -> bool:
+        has_had_a_turn = self.session is None or self.session.ended_at is not None
+        return self.stage == Task.State.STARTED and has_had_a_turn and not self.is_working
+
+    @property
     def word(self) -> str:
         if self.branch and self.branch.action:
             return self.branch.get_action_display()
+        if self.has_stopped_short:
+            return _("Not finished")
         own = {"conflict": _("Conflict"), "finished": _("Finished")} | dict(Branch.State.choices)
         return str(own.get(self.stage) or self.task.get_state_display())
 

@@ -86,7 +86,8 @@ onKey("t", () => {
 onKey("r", () => pane.querySelector(".reply textarea")?.focus());
 onDecidingKey("e", () => {
   const hasBeenSeen = !pane.ariaBusy && pane.checkVisibility() && performance.now() - done.since > OPENED_MS;
-  if (hasBeenSeen) done.button?.click();
+  const { button } = done;
+  if (hasBeenSeen && button) return () => pane.ariaBusy || (button.isConnected && button.click());
 });
 
 takeIn({ wasOpened: true });

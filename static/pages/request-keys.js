@@ -1,5 +1,6 @@
 // Answering the pane's first request with one key, but only once it has been on screen.
 import { onDecidingKey } from "./keys.js";
+import { chooseOption, goToOpenQuestion, hasQuestions } from "./question-keys.js";
 
 // A second press of the key that answered the last request comes sooner than this.
 export const OPENED_MS = 400;
@@ -47,28 +48,22 @@ function isPartlyInView() {
   return bottom > Math.max(around.top, 0) && top < Math.min(around.bottom, innerHeight);
 }
 
-function chooseOption(number) {
-  const questions = [...card.querySelectorAll("fieldset.question:enabled")];
-  const isAnswered = (question) => question.querySelector(":checked") || question.querySelector("textarea")?.value;
-  const focused = questions.find((each) => each.contains(document.activeElement));
-  const question = focused ?? questions.find((each) => !isAnswered(each) || each.querySelector("[type=checkbox]")) ?? questions.at(-1);
-  const option = question.querySelectorAll(".option input")[number - 1];
-  option?.click();
-  // A single choice is the whole answer. An approval beside it is never given by a number.
-  const isWhole = questions.every((each) => each.querySelector("[type=radio]:checked"));
-  if (option && isWhole) card.querySelector('[data-shortcut~="a"]:not([name=verdict])')?.click();
-}
+const isReady = () => card?.isConnected && !pane.ariaBusy && "jsSeen" in card.dataset && isPartlyInView();
 
-function answer(key) {
-  if (!card?.isConnected || !card.checkVisibility()) return false;
-  if (pane.ariaBusy) return; // Another row has been chosen, and is on its way.
-  if (!("jsSeen" in card.dataset) || !isPartlyInView()) return card.firstElementChild.scrollIntoView({ block: "nearest" });
+function act(key) {
   const note = card.querySelector("textarea[name=text]");
   const lacksNotes = card.dataset.need === "review" && ![...card.querySelectorAll("textarea")].some((each) => each.value);
   if (key === "d" && note && lacksNotes) note.focus(); // A plan goes back only with a note.
-  else if (Number(key) && card.querySelector("fieldset.question:enabled")) chooseOption(Number(key));
-  else card.querySelector(`button[data-shortcut~="${key}"]`)?.click();
+  else if (Number(key) && hasQuestions(card)) chooseOption(card, Number(key), OPENED_MS);
+  else if (key !== "a" || !goToOpenQuestion(card)) card.querySelector(`button[data-shortcut~="${key}"]`)?.click();
 }
 
-for (const key of "ad123456789") onDecidingKey(key, () => answer(key));
+function prepare(key) {
+  if (!card?.isConnected || !card.checkVisibility()) return false;
+  const meant = card;
+  if (isReady()) return () => card === meant && isReady() && act(key);
+  if (!pane.ariaBusy) card.firstElementChild.scrollIntoView({ block: "nearest" });
+}
+
+for (const key of "ad123456789") onDecidingKey(key, () => prepare(key));
 document.addEventListener("visibilitychange", restartTimer);

@@ -17,6 +17,9 @@ PRESS_A_ON_ARRIVAL = """new MutationObserver((changes, observer) => {
   observer.disconnect();
   document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
 }).observe(document.body, { childList: true, subtree: true })"""
+PRESS_AT_ONCE = """(keys) => {
+  for (const each of keys) document.body.dispatchEvent(new KeyboardEvent("keydown", { bubbles: true, ...each }));
+}"""
 
 
 def answers(host):
@@ -53,14 +56,14 @@ def test_no_key_answers_what_has_just_arrived_is_out_of_sight_or_is_among_stray_
     page.evaluate(PRESS_A_ON_ARRIVAL)
     host.change("s", **asking("next", "sudden"))
     seen_request(page, "sudden")
-    page.evaluate("""for (const more of [{ key: "a", repeat: true }, { key: "h" }, { key: "a" }, { key: "d" }]) {
-      document.body.dispatchEvent(new KeyboardEvent("keydown", { bubbles: true, ...more }));
-    }""")
+    for keys in ([{"key": "a", "repeat": True}], [{"key": each} for each in "add"], [{"key": each} for each in "ha"]):
+        page.evaluate(PRESS_AT_ONCE, keys)
+        page.wait_for_timeout(1000)  # Each is over before the next.
     page.get_by_role("searchbox").fill("s")
     expect(page.locator("#pane")).to_be_hidden()
     page.get_by_role("searchbox").blur()
-    page.wait_for_timeout(1000)  # The stray words are over.
     page.keyboard.press("a")
+    page.wait_for_timeout(400)
     page.go_back()
     seen_request(page, "sudden")
     expect(page.locator(".agent-request")).to_be_visible()
@@ -69,11 +72,29 @@ def test_no_key_answers_what_has_just_arrived_is_out_of_sight_or_is_among_stray_
     assert answers(host) == [("next", "rejected")]
 
 
+def test_numbers_go_from_question_to_question_and_choose_in_none_that_is_out_of_sight(bridged, bridge, new_page):
+    options = [{"label": each, "description": "A fruit"} for each in "ABCD"]
+    names = ("many", "one", "last")
+    questions = [{"id": name, "question": name, "options": options, "multiSelect": name == "many"} for name in names]
+    host = with_conversations(bridge(report("s", **asking("", "", requests=[{"id": "all", "questions": questions}]))))
+    page = open_home(bridged, new_page, height=600)
+    seen_request(page, "many")
+    for key in "13a":
+        page.keyboard.press(key)
+    expect(page.get_by_role("group", name="one").get_by_role("radio").first).to_be_focused()
+    page.wait_for_timeout(400)
+    page.evaluate(PRESS_AT_ONCE, [{"key": "2"}, {"key": "2"}])
+    expect(page.get_by_role("group", name="last")).to_be_in_viewport()
+    page.wait_for_timeout(400)
+    page.keyboard.press("4")
+    [(_name, given)] = until(lambda: answers(host))
+    assert [each["selected"] for each in given["answers"]] == [["A", "C"], ["B"], ["D"]]
+
+
 def test_keys_walk_rows_and_tabs_reply_and_put_a_session_away(bridged, bridge, new_page):
     earlier = time.time() * 1000 - 5
-    with_conversations(
-        bridge(report("two", title="Second", updatedAt=earlier), report("one", title="First", cwd="/other"))
-    )
+    idle = (report("two", title="Second", updatedAt=earlier), report("one", title="First", cwd="/other"))
+    with_conversations(bridge(*idle, report("long ago", updatedAt=1)))
     page = open_home(bridged, new_page)
     for key in ("j", "j", "j", "k", "ArrowDown"):
         page.keyboard.press(key)

@@ -106,3 +106,12 @@ def test_a_pane_is_sent_again_only_when_it_differs(bridged, bridge):
     assert update() == ""
     host.change("s", **asking("r", "ls"))
     assert "Blocked on you" in until(update)
+
+
+def test_someone_else_sees_the_state_but_no_words(bridged, bridge):
+    with_conversations(bridge(report("s", **asking("r", "make secret"))))
+    page = bridged.page("/")
+    assert page.text("#pane .presence") == "Blocked on you"
+    assert "secret" not in page.source
+    assert "Said in" not in page.source
+    assert "Nothing is known" in bridged.page("/", sessionId="nobody").text("#pane")

@@ -110,12 +110,10 @@ def of_task(row: TaskRow) -> list[Part]:
     stage = row.stage
     if stage == "finished" and row.can_be_reviewed:
         return [Part(_("Ready to merge"), tone="good")]
-    if stage == Task.State.STARTED:
-        return [Part(_("Not finished"), tone="warn")]
     tone = ""
     if stage in (Task.State.FAILED, "conflict"):
         tone = "bad"
-    elif row.needs_its_owner:
+    elif row.needs_its_owner or row.has_stopped_short:
         tone = "warn"
     return [Part(row.word, tone=tone), *_text(row.why)]
 

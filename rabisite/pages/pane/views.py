@@ -58,7 +58,7 @@ async def draw(request: HttpRequest, wanted: Subject) -> DrawnPane:
     context = await _context_for(request, wanted)
     markup = await db.read(render_to_string, "pages/pane/body.html", context, request)
     pane: Pane | None = context["pane"]
-    lasting = str(markup)
+    lasting = markup.strip()
     for nonce in pane.nonces if pane else ():
         lasting = lasting.replace(nonce, "")
     return DrawnPane(pane.row if pane else None, context["pane_url"], markup, key_of(lasting)[:16])
@@ -90,7 +90,7 @@ def _without_words(request: HttpRequest, wanted: Subject, *, is_first: bool) -> 
         "pane": pane,
         "wanted": wanted,
         "tab": tab,
-        "has_side": bool(pane and pane.steps and tab == CONVERSATION),
+        "has_side": bool(pane and pane.steps and pane.steps.total > 1 and tab == CONVERSATION),
         "before": before,
         "pane_url": preferences.of(request).link(reverse("session"), **query),
         "pane_watched": pane.watched if pane else _UNKNOWN_WATCHED,
