@@ -53,6 +53,12 @@ pane.addEventListener("click", (event) => {
   if (pane.id === "live") history.replaceState(history.state, "", link.href);
 });
 
+// What is typed next is the note on that line, and no shortcut.
+pane.addEventListener("click", ({ target }) => {
+  const line = target.closest(".plan-lines summary")?.parentElement;
+  if (line && !line.open) setTimeout(() => line.querySelector("textarea").focus());
+});
+
 // Changes and Plan are pages of their own, in a frame.
 function adopt(frame) {
   const inside = frame.contentDocument;

@@ -12,6 +12,7 @@ let card = null;
 let files; // the state of the files that it is drawn against
 let wait = OPENED_MS;
 let isInView = false;
+let hasShownItsEnd = false;
 let timer;
 
 const observer = new IntersectionObserver((entries) => {
@@ -32,7 +33,7 @@ export function followRequest({ wasOpened }) {
   card?.removeAttribute("data-js-seen");
   observer.disconnect();
   clearTimeout(timer);
-  [card, isInView, wait] = [first, false, wasOpened ? OPENED_MS : ARRIVED_MS];
+  [card, isInView, hasShownItsEnd, wait] = [first, false, false, wasOpened ? OPENED_MS : ARRIVED_MS];
   if (!card) return;
   observer.observe(card.firstElementChild);
   // The conversation starts at its end, which may hide the beginning of a long request.
@@ -48,6 +49,17 @@ function isPartlyInView() {
   return bottom > Math.max(around.top, 0) && top < Math.min(around.bottom, innerHeight);
 }
 
+function noteItsEnd() {
+  if (!card?.isConnected) return;
+  hasShownItsEnd ||= card.getBoundingClientRect().bottom <= card.closest(".scroll").getBoundingClientRect().bottom + 1;
+}
+
+// The worst of a long command may be its last line.
+function showMore() {
+  const scroller = card.closest(".scroll");
+  scroller.scrollBy(0, scroller.clientHeight * 0.7);
+}
+
 const isReady = () => card?.isConnected && !pane.ariaBusy && "jsSeen" in card.dataset && isPartlyInView();
 
 function act(key) {
@@ -55,15 +67,19 @@ function act(key) {
   const lacksNotes = card.dataset.need === "review" && ![...card.querySelectorAll("textarea")].some((each) => each.value);
   if (key === "d" && note && lacksNotes) note.focus(); // A plan goes back only with a note.
   else if (Number(key) && hasQuestions(card)) chooseOption(card, Number(key), OPENED_MS);
-  else if (key !== "a" || !goToOpenQuestion(card)) card.querySelector(`button[data-shortcut~="${key}"]`)?.click();
+  else if (key === "a" && goToOpenQuestion(card)) return;
+  else if (key !== "d" && !hasShownItsEnd && !hasQuestions(card)) showMore();
+  else card.querySelector(`button[data-shortcut~="${key}"]`)?.click();
 }
 
 function prepare(key) {
   if (!card?.isConnected || !card.checkVisibility()) return false;
   const meant = card;
+  noteItsEnd();
   if (isReady()) return () => card === meant && isReady() && act(key);
   if (!pane.ariaBusy) card.firstElementChild.scrollIntoView({ block: "nearest" });
 }
 
 for (const key of "ad123456789") onDecidingKey(key, () => prepare(key));
+pane.addEventListener("scroll", noteItsEnd, true);
 document.addEventListener("visibilitychange", restartTimer);

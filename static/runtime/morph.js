@@ -125,11 +125,12 @@ htmx.defineExtension("morph", {
   handleSwap(style, target, fragment) {
     if (style !== "morph") return false;
     // What the user asked for, with a form or a link, may move anything.
-    if (target.hasAttribute("data-js-asked")) anchor = null;
+    const isAskedFor = target.hasAttribute("data-js-asked");
+    if (isAskedFor) anchor = null;
     else findAnchor(target);
     target.removeAttribute("data-js-asked");
     const focused = document.activeElement;
-    guardingThePointer(() => morphChildren(target, fragment));
+    guardingThePointer(() => morphChildren(target, fragment), { isAskedFor });
     if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
     return [...target.children];
   },

@@ -72,6 +72,23 @@ def test_no_key_answers_what_has_just_arrived_is_out_of_sight_or_is_among_stray_
     assert answers(host) == [("next", "rejected")]
 
 
+def test_a_long_command_is_scrolled_to_its_end_and_a_note_on_a_plan_is_only_a_note(bridged, bridge, new_page):
+    intent = {"kind": "plan-review", "approve": "Yes"}
+    proposal = [{"id": "plan", "questions": [{"id": "q", "detail": "Drop the table", "intent": intent}]}]
+    long = report("long", **asking("long", "echo a && " * 30 + "rm last"))
+    host = with_conversations(bridge(long, report("plan", **asking("", "", updatedAt=1, requests=proposal))))
+    page = open_home(bridged, new_page, height=700)
+    seen_request(page, "rm last")
+    page.keyboard.press("a")
+    expect(page.locator(".shell-command .exact").last).to_be_in_viewport()
+    assert answers(host) == []
+    page.keyboard.press("a")
+    seen_request(page, "Drop the table")
+    page.locator(".plan-lines summary").click()
+    expect(page.get_by_label("Note on line 1")).to_be_focused()
+    assert answers(host) == [("long", "allowed-once")]
+
+
 def test_numbers_go_from_question_to_question_and_choose_in_none_that_is_out_of_sight(bridged, bridge, new_page):
     options = [{"label": each, "description": "A fruit"} for each in "ABCD"]
     names = ("many", "one", "last")

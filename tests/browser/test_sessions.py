@@ -47,6 +47,18 @@ def test_a_double_click_does_not_allow_the_next_request(bridged, bridge, new_pag
     until(lambda: [each["id"] for each in host.asked("answer")] == [first, second])
 
 
+def test_a_request_that_has_just_come_takes_no_tap_wherever_the_pointer_is(bridged, bridge, new_page):
+    host = with_conversations(bridge(report("s", **asking("old", "ls"))))
+    page = open_home(bridged, new_page, width=390)
+    page.evaluate("""new MutationObserver(() => {
+      const allow = document.querySelector("[value=allow]");
+      if (allow?.form.textContent.includes("rm all")) window.events ??= getComputedStyle(allow).pointerEvents;
+    }).observe(document.body, { childList: true, subtree: true })""")
+    host.change("s", **asking("new", "rm all"))
+    expect(page.locator(".shell-command")).to_have_text("rm all")
+    assert page.evaluate("events") == "none"
+
+
 def test_a_draft_stays_with_its_session_through_other_rows_a_reload_and_a_refusal(bridged, bridge, new_page):
     host = with_conversations(bridge(report("drafted"), report("other")))
     page = open_home(bridged, new_page)

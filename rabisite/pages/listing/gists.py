@@ -21,7 +21,7 @@ from rabisite.sessions.doing import Call
 from rabisite.sessions.models import Request, Session
 
 _LENGTH = 160  # more than the widest list can show
-_ROW_WIDTH = 70  # in Latin letters
+_ROW_WIDTH = 64  # in Latin letters
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?]) +|(?<=[。！？])(?=\w)")
 _EXPLAINED = {
     Need.UNCERTAIN: gettext_lazy("A prompt may or may not have reached the session."),
@@ -97,12 +97,17 @@ def in_the_background(session: Session) -> list[Part]:
     return parts
 
 
-def of_last_turn(session: Session) -> list[Part]:
+def of_last_turn(session: Session, after: Sequence[Part] = ()) -> list[Part]:
+    """`after` is what stands before it in the line."""
+    parts = []
     if session.has_failed:
-        return [Part(_("Turn failed"), tone="bad"), *_text(session.ending_code), *_last_words(session)]
-    if session.ending == "aborted":
-        return [Part(_("Stopped")), *_last_words(session)]
-    return _last_words(session)
+        parts = [Part(_("Turn failed"), tone="bad"), *_text(session.ending_code)]
+    elif session.ending == "aborted":
+        parts = [Part(_("Stopped"))]
+    if session.last_words and audience.is_owner():
+        room = _ROW_WIDTH - sum(_width_of(f"{each.words} · ") for each in (*after, *parts))
+        parts.append(Part(_end_of(session.last_words, room), tone="last-words"))
+    return parts
 
 
 def of_task(row: TaskRow) -> list[Part]:
@@ -140,17 +145,11 @@ def _tool_of(call: Call) -> str:
     return "" if call.is_command and call.subject else call.tool
 
 
-def _last_words(session: Session) -> list[Part]:
-    if not (session.last_words and audience.is_owner()):
-        return []
-    return [Part(_end_of(session.last_words), tone="last-words")]
-
-
 @lru_cache(maxsize=256)
-def _end_of(text: str) -> str:
+def _end_of(text: str, room: int) -> str:
     """The last sentence, and as many before it as a row is likely to fit."""
     *earlier, end = [" ".join(each.split()) for each in _SENTENCE_END.split(markdown.plain(text))]
-    while earlier and _width_of(f"{earlier[-1]} {end}") <= _ROW_WIDTH:
+    while earlier and _width_of(f"{earlier[-1]} {end}") <= room:
         before = earlier.pop()
         end = before + end if before.endswith(tuple("。！？")) else f"{before} {end}"
     if earlier or len(end) > _LENGTH:

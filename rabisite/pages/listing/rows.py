@@ -23,6 +23,7 @@ from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Request, Session
 
 WAITING = "waiting"  # The group of the tasks that have not started.
+DISCARDED = "discarded"  # Of the tasks whose work can still be restored.
 NEEDS = "needs"  # The group of what no session's row holds.
 
 # A session's row and its pane tell of these from the session itself.
@@ -113,9 +114,10 @@ def of_session(
         work = gists.of_work(hosted, now)
         gist = trouble + gists.of_progress(session) + (work or gists.of_step(session))
         return replace(row, gist=gist)
-    gist = gists.in_the_background(hosted) + gists.of_last_turn(hosted)
+    gist = gists.in_the_background(hosted)
     if task and not (hosted.has_failed and task.stage in ("finished", Task.State.STARTED)):
         gist = gists.of_task(task) + gist
+    gist += gists.of_last_turn(hosted, after=gist)
     return _with_its_outcome(replace(row, gist=gist or gists.of_step(session)), hosted, task)
 
 
@@ -123,7 +125,7 @@ def of_task(task: TaskRow) -> Row:
     """Of one that has no session in the list."""
     group, mark = WAITING, WAITING
     if task.is_put_away:
-        group, mark = Group.ENDED, Group.ENDED
+        group, mark = DISCARDED, Group.ENDED
     elif task.needs_its_owner or task.task.state == Task.State.STARTED:
         group, mark = Group.YOUR_TURN, _mark_of(task)
     return Row(

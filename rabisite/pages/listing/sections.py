@@ -17,7 +17,7 @@ from plans.starting import rows as task_rows
 from plans.starting.rows import TaskRow
 from rabisite.pages.listing import rows
 from rabisite.pages.listing.query import FOLD_SIZE, ListQuery
-from rabisite.pages.listing.rows import NEEDS, WAITING, Row
+from rabisite.pages.listing.rows import DISCARDED, NEEDS, WAITING, Row
 from rabisite.sessions import listing
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Request
@@ -25,7 +25,7 @@ from recap import away
 
 PAGE_SIZE = 40
 
-SNOOZED, DISCARDED = "snoozed", "discarded"
+SNOOZED = "snoozed"
 
 _OPEN = (Group.BLOCKED, NEEDS, Group.YOUR_TURN, Group.WORKING, WAITING, Group.UNKNOWN)
 
@@ -151,8 +151,6 @@ def _one_for_each(items: Iterable[Item]) -> list[Item]:
 def _add_tasks(sections: dict[str, Section], tasks: Sequence[TaskRow]) -> None:
     """A task that has started is its session's row, wherever that is."""
     for task in tasks:
-        if task.is_put_away:
-            sections[DISCARDED].add(replace(rows.of_task(task), group=DISCARDED))
-        elif not task.is_its_session:
+        if task.is_put_away or not task.is_its_session:
             row = rows.of_task(task)
             sections[row.group].add(row)

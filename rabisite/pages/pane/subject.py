@@ -171,7 +171,7 @@ def load(subject: Subject, state: Freshness, now: datetime, *, is_first: bool) -
     loose = [each for each in items if each.subject == named and each.key not in held]
     if loose and loose[0].kind != Need.UNSTARTED:
         row = rows.of_need(loose[0])
-    elif task and not task.is_its_session:
+    elif task and (not task.is_its_session or (subject.plan and task.is_put_away)):
         row = rows.of_task(task)
     elif session_id:
         row = rows.of_session(found, controls.requests if controls else [], task, state, now)
