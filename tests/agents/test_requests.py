@@ -55,6 +55,14 @@ def finish(its, command="rm -rf build"):
     its.hook("PostToolUse", tool_name="Bash", tool_input={"command": command})
 
 
+def test_a_hook_whose_call_was_lost_with_the_answer_gets_it_at_its_next(its):
+    hook, row = ask(its)
+    submit(its, row, do="deny", text="Not that")
+    given = decision(hook)
+    again = waiting.for_answer(str(its.site.folder), row.attribute("[name=request]", "value"))
+    assert json.loads(again)["hookSpecificOutput"]["decision"] == given == {"behavior": "deny", "message": "Not that"}
+
+
 @pytest.mark.quick
 def test_every_argument_is_shown_as_it_is_and_an_always_choice_goes_back_unchanged(its):
     hook, row = ask(its, tool_name="Edit", tool_input=EDIT, permission_suggestions=[{"type": "new"}, RULE])

@@ -103,12 +103,13 @@ async def _wait(call: Call, seconds: int, *, is_here: bool) -> Json:
             await db.write(_note_commands, session_id, call.commands)
         if call.is_news:
             return {"isNoted": True}
-        async with _listening(session_id, is_here=is_here), asyncio.timeout_at(deadline):
-            return await _next_order(session_id, notices)
+        async with _listening(session_id, is_here=is_here):
+            return await _next_order(session_id, notices, deadline)
     return {}
 
 
-async def _next_order(session_id: str, notices: live.Subscription) -> Json:
+async def _next_order(session_id: str, notices: live.Subscription, deadline: float) -> Json:
+    """Only the waiting runs out. An order that is being taken would be lost."""
     row = _open_terminals([session_id])
     offered = Message.objects.filter(session_id=session_id, state=State.SENDING, place=Place.OFFERED)
     # The listener of a killed terminal may have hung up only after this one came.
@@ -119,7 +120,9 @@ async def _next_order(session_id: str, notices: live.Subscription) -> Json:
             return {"stop": True}
         if await db.read(offered.exists):
             return await db.write(_take, offered)
-        await notices.take()
+        seconds_left = deadline - asyncio.get_running_loop().time()
+        if seconds_left <= 0 or not await notices.take(seconds_left):
+            break
     return {}
 
 

@@ -11,6 +11,7 @@ from rabisite.clients import site_access
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.strings import Json
 from rabisite.sessions import answers, catalogue, local_agents, requests, topics
+from rabisite.sessions.asks import AgentAnswer
 from rabisite.sessions.models import Request
 
 _BELIEVED = timedelta(seconds=site_access.WAIT_SECONDS + 10)
@@ -30,6 +31,7 @@ async def wait_for_answer(request_id: str) -> Json:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(site_access.WAIT_SECONDS):
                 answer, agent = await answers.wait_for(request), local_agents.named(session.agent.key)
+            answer = answer or await db.read(_answer_taken_before, row)
             if not (answer and agent):
                 return {}
             return {"output": agent.answer_output(request.agent_ask, answer)}
@@ -37,6 +39,12 @@ async def wait_for_answer(request_id: str) -> Json:
         tasks.spawn(db.write(_listen_until, row, timezone.now()))
         raise
     return {"again": True}
+
+
+def _answer_taken_before(row: QuerySet[Request]) -> AgentAnswer | None:
+    """A hook that calls again has not had it: its last call ran out, or broke, just as that took the answer."""
+    answered = row.filter(state=Request.State.ANSWERED).exclude(reply="").first()
+    return answered.agent_answer if answered else None
 
 
 def _listen_until(row: QuerySet[Request], until: datetime) -> None:
