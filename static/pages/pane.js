@@ -11,6 +11,7 @@ const DIGEST_HEADER = "Drawn-Pane";
 export const pane = document.querySelector(".pane");
 export const notesOfPane = () => pane.querySelector(":scope > [data-watch]")?.dataset;
 let outdated = null; // selects the parts that the next answer replaces
+let waiting = null; // what a key asked for meanwhile
 let done = { button: null, since: 0 }; // Each turn has a Done button of its own.
 
 export function show(url, { isAnother = false } = {}) {
@@ -26,6 +27,9 @@ function takeIn({ wasOpened }) {
   followRequest({ wasOpened });
   const button = pane.querySelector('[data-shortcut="e"]');
   if (button !== done.button) done = { button, since: performance.now() };
+  const asked = waiting;
+  waiting = null;
+  asked?.();
 }
 
 pane.addEventListener("htmx:configRequest", ({ target, detail }) => {
@@ -85,11 +89,19 @@ for (const frame of pane.querySelectorAll("iframe")) {
   if (frame.contentDocument?.readyState === "complete" && frame.contentDocument.URL !== "about:blank") adopt(frame);
 }
 
-onKey("t", () => {
+// While another row is on its way, a key is meant for that one.
+function onceShown(action) {
+  if (pane.ariaBusy) waiting = action;
+  else action();
+}
+
+function goToNextTab() {
   const current = pane.querySelector(".tabs [aria-current]");
   (current?.nextElementSibling ?? pane.querySelector(".tabs a"))?.click();
-});
-onKey("r", () => pane.querySelector(".reply textarea")?.focus());
+}
+
+onKey("t", () => onceShown(goToNextTab));
+onKey("r", () => onceShown(() => pane.querySelector(".reply textarea")?.focus()));
 onDecidingKey("e", () => {
   const hasBeenSeen = !pane.ariaBusy && pane.checkVisibility() && performance.now() - done.since > OPENED_MS;
   const { button } = done;

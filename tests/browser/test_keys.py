@@ -110,16 +110,16 @@ def test_numbers_go_from_question_to_question_and_choose_in_none_that_is_out_of_
 
 def test_keys_walk_rows_and_tabs_reply_and_put_a_session_away(bridged, bridge, new_page):
     earlier = time.time() * 1000 - 5
-    idle = (report("two", title="Second", updatedAt=earlier), report("one", title="First", cwd="/other"))
+    idle = (report("lower", title="Second", updatedAt=earlier), report("upper", title="First", cwd="/other"))
     with_conversations(bridge(*idle, report("long ago", updatedAt=1)))
     page = open_home(bridged, new_page)
     for key in ("j", "j", "j", "k", "ArrowDown"):
         page.keyboard.press(key)
-    expect(page.get_by_text("Said in two")).to_be_visible()
+    expect(page.get_by_text("Said in lower")).to_be_visible()
     page.keyboard.press("r")
     page.keyboard.type("jk?e")
     page.keyboard.press("Escape")
-    expect(row(page, "two").get_by_role("link")).to_be_focused()
+    expect(row(page, "lower").get_by_role("link")).to_be_focused()
     for words in ("No turn is on record here", "This session has no persona"):
         page.keyboard.press("t")
         expect(page.frame_locator("#pane iframe").get_by_text(words)).to_be_visible()
@@ -128,7 +128,7 @@ def test_keys_walk_rows_and_tabs_reply_and_put_a_session_away(bridged, bridge, n
     page.wait_for_timeout(400)  # Words that have only just come are not put away.
     page.keyboard.press("e")
     expect(page.locator("#group-done")).to_have_text("Done 1")
-    expect(page.get_by_text("Said in one")).to_be_visible()
+    expect(page.get_by_text("Said in upper")).to_be_visible()
     for key, name in (("?", "Keys"), ("n", "New task")):
         page.keyboard.press(key)
         expect(page.get_by_role("dialog", name=name)).to_be_visible()

@@ -52,7 +52,7 @@ def test_a_newcomer_loads_the_sample_approves_and_removes_it(start_site, new_pag
     pane.get_by_role("button", name="Send answer").click()
     expect(row(page, "sample-mail").locator(".presence")).to_have_text("Your turn")
     row(page, "sample-orders").click()
-    pane.get_by_role("link", name="Plan").first.click()
+    pane.get_by_role("link", name="Plan 2/4").click()
     plan = pane.frame_locator("iframe")
     plan.get_by_role("button", name="Approve").click()
     expect(plan.locator(".badge")).to_have_text("Approval recorded")
