@@ -14,15 +14,15 @@ from plans.inbox import needs, standings
 from plans.inbox.needs import Item, Needs
 from plans.inbox.standings import Standings
 from plans.lookup import sessions
+from plans.lookup.asking import PLAN_REQUESTS
 from plans.lookup.sessions import SessionPlans
-from plans.models import Need, PlanBinding, SessionBinding, Task
+from plans.models import PlanBinding, SessionBinding, Task
 from rabisite.runtime import db, paths, versions
 from rabisite.sessions import catalogue, listing
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Session
 from rabisite.sessions.states import State
 
-_PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
 _KEPT_IDS = 200
 # For a session that is empty, or that its own agent has archived.
 _UNLISTED = {State.IDLE: Group.YOUR_TURN, State.ENDED: Group.ENDED, State.ARCHIVED: Group.ENDED}
@@ -43,7 +43,7 @@ class Overview:
         self._read_at = versions.of(standings.TOPICS)
         self.needs: Needs = needs.gather(source, now)
         self._session_of = _task_sessions(source, self.needs)
-        asking = {self._holder(each) for each in self.needs.waiting if each.kind in _PLAN_REQUESTS}
+        asking = {self._holder(each) for each in self.needs.waiting if each.kind in PLAN_REQUESTS}
         self._unmerged = _sessions_with_work(source)
         self._all = listing.grouped(now, asking - {""}, self._unmerged)
         self.rows = self._all.filter(repository_key=repository) if repository else self._all
@@ -164,18 +164,14 @@ class Overview:
         return [each for each, place in places.items() if self.repository in ("", place) and each not in listed]
 
     def _described(self, chosen: Sequence[tuple[str, Group]]) -> list[SessionRow]:
-        rows = {each.session.id: each for each in _rows(self.source, chosen)}
+        if not chosen:
+            return []
+        found = sessions.with_hosts(self.source, sessions.many(self.source, [each for each, _group in chosen]))
+        rows = {session_id: SessionRow(found[session_id], group) for session_id, group in chosen}
         for item in self.needs.waiting:
             if (row := rows.get(self._holder(item))) and row.group in standings.KNOWN:
                 row.needs.append(item)
         return list(rows.values())
-
-
-def _rows(source: str, chosen: Sequence[tuple[str, Group]]) -> list[SessionRow]:
-    if not chosen:
-        return []
-    found = sessions.with_hosts(source, sessions.many(source, [each for each, _group in chosen]))
-    return [SessionRow(found[session_id], group) for session_id, group in chosen]
 
 
 def _task_sessions(source: str, found: Needs) -> dict[int, str]:

@@ -8,7 +8,7 @@ from rabisite.manager import key_of
 from rabisite.runtime import db, quick_sql
 from rabisite.sessions.models import Session
 
-_REQUESTS = (Need.APPROVAL, Need.QUESTION)
+PLAN_REQUESTS = (Need.APPROVAL, Need.QUESTION)
 _SEEN_OPEN = (Session.State.IDLE, Session.State.BUSY)
 
 
@@ -25,7 +25,7 @@ def blocked_among(source: str, sessions: Iterable[Session], now: datetime) -> se
 
 
 def _asks(listing: Listing, now: datetime) -> bool:
-    if listing.need not in _REQUESTS:
+    if listing.need not in PLAN_REQUESTS:
         return False
     if not quick_sql.has_rows(Snooze, source=listing.source):
         return True

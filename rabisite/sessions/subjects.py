@@ -4,7 +4,7 @@ import contextlib
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath, PurePosixPath, PureWindowsPath
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 _LINE_LIMIT = 200
@@ -45,15 +45,13 @@ def without_shell(command: str | Sequence[Any]) -> str:
     return command
 
 
-def relative_to(folder: str, subject: str) -> str:
-    """A file inside the folder, without that. The folder may be on a machine of another kind."""
-    kind: type[PurePath] = PureWindowsPath
-    if folder.startswith("/"):
-        kind = PurePosixPath
-    path = kind(subject)
-    if folder and path.is_relative_to(folder) and ".." not in path.parts:
-        return str(path.relative_to(folder))
-    return subject
+def relative_to(folder: str, path: str) -> str:
+    """A path that leaves the folder, or might, stays whole. The folder may be on a machine of another kind."""
+    flavour = PureWindowsPath if PureWindowsPath(folder).drive else PurePosixPath
+    whole = flavour(path)
+    if not folder or ".." in whole.parts or flavour(folder) not in whole.parents:
+        return path
+    return str(whole.relative_to(folder))
 
 
 def one_line(text: str, limit: int = _LINE_LIMIT) -> str:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from rabisite.pages import comparing
 from rabisite.pages.asking import naming, stretches
 from rabisite.pages.comparing import Effort
-from rabisite.sessions import effects, shell_wrappers
+from rabisite.sessions import effects, shell_wrappers, subjects
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.edits import Delete, Edit, Replace, Write, WriteCell
 
@@ -42,7 +42,7 @@ def of(ask: AgentAsk, cwd: str = "") -> Headline:
         return Headline(_("Run"), _one_line(script))
     given = {each.name: each.text for each in ask.arguments}
     subject = next((given[name] for name in _SUBJECTS if name in given), "")
-    return Headline(_one_line(ask.tool) or _("Permission"), _one_line(naming.shortened(subject, cwd)))
+    return Headline(_one_line(ask.tool) or _("Permission"), _one_line(subjects.relative_to(cwd, subject)))
 
 
 def _of_a_plan(ask: AgentAsk) -> str:

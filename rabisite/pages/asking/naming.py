@@ -1,10 +1,9 @@
 """An edit in a word, and its file in a short path. Pure."""
 
-from pathlib import PurePosixPath, PureWindowsPath
-
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from rabisite.sessions import subjects
 from rabisite.sessions.edits import Delete, Edit, Write
 
 
@@ -23,13 +22,4 @@ def verb_of_several(count: int) -> str:
 
 
 def paths_of(edit: Edit, cwd: str) -> str:
-    return " → ".join(shortened(each, cwd) for each in (edit.path, edit.moved_to) if each)
-
-
-def shortened(path: str, cwd: str) -> str:
-    """A path that leaves the folder, or might, stays whole."""
-    flavour = PureWindowsPath if PureWindowsPath(cwd).drive else PurePosixPath
-    whole = flavour(path)
-    if not cwd or ".." in whole.parts or flavour(cwd) not in whole.parents:
-        return path
-    return str(whole.relative_to(cwd))
+    return " → ".join(subjects.relative_to(cwd, each) for each in (edit.path, edit.moved_to) if each)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
+from plans.inbox import needs
 from plans.inbox.needs import Item
 from plans.lookup.sessions import SessionPlans
 from plans.models import Need, Task
@@ -30,7 +31,6 @@ _EXPLAINED = {
     Need.UNDELIVERED: gettext_lazy("What you wrote has not reached the agent."),
 }
 _BAD = (Need.OVERDUE, Need.FAILED, Need.UNSTARTED, Need.UNCERTAIN, Need.UNDELIVERED)
-_ASKED = (Need.PERMISSION, Need.REVIEW, Need.ASKING, Need.APPROVAL, Need.QUESTION)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def of_need(item: Item) -> list[Part]:
     tone = "warn"
     if item.kind in _BAD:
         tone = "bad"
-    elif item.kind in _ASKED:
+    elif item.kind in needs.REQUESTS:
         tone = "asks"
     return [Part(str(item.kind.label), tone=tone), *_text(explanation_of(item))]
 

@@ -58,10 +58,10 @@ async def draw(request: HttpRequest, wanted: Subject) -> DrawnPane:
     context = await _context_for(request, wanted)
     markup = await db.read(render_to_string, "pages/pane/body.html", context, request)
     pane: Pane | None = context["pane"]
-    lasting = markup.strip()
+    without_nonces = markup.strip()  # As plain text, which `key_of` needs.
     for nonce in pane.nonces if pane else ():
-        lasting = lasting.replace(nonce, "")
-    return DrawnPane(pane.row if pane else None, context["pane_url"], markup, key_of(lasting)[:16])
+        without_nonces = without_nonces.replace(nonce, "")
+    return DrawnPane(pane.row if pane else None, context["pane_url"], markup, key_of(without_nonces)[:16])
 
 
 async def _context_for(request: HttpRequest, wanted: Subject) -> dict[str, Any]:
