@@ -10,5 +10,6 @@ from plans.models.branches import Branch, Inclusion, Merge
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
 from plans.models.edits import PlanEdit
 from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
+from plans.models.repositories import Repository
 from plans.models.requests import PlanRequest
 from plans.models.tasks import Task, TrustedRepository

@@ -52,6 +52,9 @@ class Trigger(models.TextChoices):
     STARTUP = "startup", _("At start-up")
     DUE = "due", _("When due")
     QUEUE = "queue", _("From the queue")
+    CHECK = "check", _("After a failed check")
+    RESET = "reset", _("After a usage limit")
+    RESTART = "restart", _("After a restart")
 
 
 class Policy(Sourced):
@@ -163,6 +166,8 @@ class Receipt(OfAPlan):
     class Kind(models.TextChoices):
         RULE = "rule"
         START = "start"  # of a task
+        CHECK = "check"  # A task's check has failed.
+        RESUME = "resume"  # after a usage limit, or a restart of the site
         INHERITED = "inherited"  # Rabi's own advancement has sent this change.
 
     class State(models.TextChoices):

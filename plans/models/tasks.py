@@ -10,6 +10,7 @@ from plans import topics
 from plans.models.base import OfAPlan, PlanKey
 from rabisite.manager import wire
 from rabisite.runtime import live, paths
+from rabisite.sessions.choices import Choices
 
 
 class TaskQuerySet(models.QuerySet["Task"]):
@@ -47,6 +48,12 @@ class Task(OfAPlan):
     agent = models.CharField(_("Agent"), max_length=100)
     folder = models.TextField(_("folder"))
     repository_key = models.TextField(editable=False)
+    # In the agent's own words. What is empty is as the user's terminal would have it.
+    model = models.TextField(_("Model"), blank=True)
+    effort = models.TextField(_("Effort"), blank=True)
+    mode = models.TextField(_("Permissions"), blank=True)
+    base_branch = models.TextField(_("Base branch"), blank=True)  # Empty for the one that is checked out at its start.
+    not_before = models.DateTimeField(_("Start at"), null=True, blank=True)
     wants_worktree = models.BooleanField(default=False, editable=False)
     after = models.JSONField(default=list, editable=False)  # the persona and id of each plan that it waits for
     created_at = models.DateTimeField(_("created"), default=timezone.now)
@@ -75,6 +82,10 @@ class Task(OfAPlan):
     @property
     def awaited(self) -> list[PlanKey]:
         return [PlanKey(self.source, *each) for each in self.after]
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.model, self.effort, self.mode)
 
     @property
     def is_waiting(self) -> bool:

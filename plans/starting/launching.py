@@ -98,7 +98,7 @@ async def _launch(task: Task) -> None:
         raise AgentError(Fault.NO_FOLDER, task.folder)
     branch, unmerged = await making.make(task) if task.wants_worktree else (None, [])
     cwd = await in_thread(making.folder_in, branch) if branch else task.folder
-    session_id = await driver.create(task.agent, cwd, task.title)
+    session_id = await driver.create(task.agent, cwd, task.title, task.choices)
     await planning.write(api, task)
     plan = await _bind(api, task, session_id, cwd)
     message = await db.write(_claim_prompt, task, plan, planning.prompt_for(task, plan, branch, unmerged))

@@ -46,7 +46,7 @@ async def _save(form: TaskForm, wanted: Task) -> Task:
     is_queued = not form.starts_now and form.cleaned_data["when"] != forms.LATER
     if is_queued:  # Nobody may be there to see it fail later.
         driver = await db.read(drivers.offering, wanted.agent)
-        await driver.check(wanted.agent, wanted.folder)
+        await driver.menu(wanted.agent, wanted.folder)
     task = await db.write(_store, wanted)
     if not task.is_waiting:
         if form.plan:

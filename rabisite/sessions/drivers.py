@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from rabisite.sessions import agents
 from rabisite.sessions.agents import Agent
+from rabisite.sessions.choices import Choices, Menu
 from rabisite.sessions.conversation import Excerpt, Trace, TranscriptPage
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.agent import LocalAgent
@@ -39,11 +40,11 @@ class Driver(ABC):
         """The longest that it waits for its agent."""
         return 0
 
-    async def check(self, key: str, cwd: str) -> None:
-        """Raises an `AgentError` if `create` would be refused."""
+    async def menu(self, key: str, cwd: str) -> Menu:
+        """What `create` can be given. Raises an `AgentError` if `create` would be refused."""
         raise AgentError(Fault.NO_PROGRAM, key)
 
-    async def create(self, key: str, cwd: str, title: str) -> str:
+    async def create(self, key: str, cwd: str, title: str, choices: Choices) -> str:
         """A new session of one of its offers, which waits for its first message. Returns its id."""
         raise AgentError(Fault.NO_PROGRAM, key)
 

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from rabisite.manager import wire
 from rabisite.sessions.asks import AgentAsk
+from rabisite.sessions.gauges import Limit
 from rabisite.sessions.sightings import Sighting
 from rabisite.sessions.values import Milliseconds, Number
 
@@ -31,9 +32,10 @@ class TurnBegan:
 
 @dataclass(frozen=True)
 class TurnEnded:
-    ending: str  # completed, aborted, interrupted or error
+    ending: str  # completed, aborted, interrupted, limited or error
     code: str = ""
     last_words: str = ""
+    limit: Limit | None = None  # if it is limited
 
 
 class FoundIdle:

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from rabisite.runtime.strings import Json
 from rabisite.sessions.asks import AgentAsk
+from rabisite.sessions.gauges import Gauges, Limit
 from rabisite.sessions.todos import Stored
 
 
@@ -19,9 +20,10 @@ class Activity(StrEnum):
 
 @dataclass(frozen=True)
 class TurnEnd:
-    kind: str  # completed, aborted or error
+    kind: str  # completed, aborted, limited or error
     at: datetime | None
     code: str = ""
+    limit: Limit | None = None  # if it is limited
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class TranscriptFacts:
     call_ends: list[CallEnd] = field(default_factory=list)
     # The last turn ended with this plan, and the agent asks whether to carry it out.
     proposed_plan: str = ""
+    gauges: Gauges | None = None
 
 
 @dataclass

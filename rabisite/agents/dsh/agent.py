@@ -15,6 +15,7 @@ from rabisite.runtime import db, peers, preferences, tasks
 from rabisite.runtime.strings import Json
 from rabisite.sessions import envelopes, message_cards
 from rabisite.sessions.agents import Agent
+from rabisite.sessions.choices import Choices, Menu
 from rabisite.sessions.conversation import Excerpt, Trace, TranscriptPage
 from rabisite.sessions.drivers import AgentOffer, Driver
 from rabisite.sessions.errors import AgentError, Fault
@@ -62,11 +63,12 @@ class Dsh(Agent, Driver, BridgeInstaller):
     def call_seconds(self) -> float:
         return link.CALL_SECONDS
 
-    async def check(self, key: str, cwd: str) -> None:
+    async def menu(self, key: str, cwd: str) -> Menu:
         if not await db.read(_connected_here):
             raise AgentError(Fault.AWAY)
+        return Menu()
 
-    async def create(self, key: str, cwd: str, title: str) -> str:
+    async def create(self, key: str, cwd: str, title: str, choices: Choices) -> str:
         return await routing.create_session(cwd, title, await db.read(_connected_here))
 
     async def look_for(self, session_id: str) -> None:

@@ -10,9 +10,11 @@ from rabisite.runtime import own_program
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
+from rabisite.sessions.choices import Menu
 from rabisite.sessions.doing import Doing
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.gauges import Gauges
 from rabisite.sessions.local.commands import Command
 from rabisite.sessions.local.process import AgentProcess
 from rabisite.sessions.local.session import LocalSession
@@ -35,6 +37,8 @@ class TurnListener(Protocol):
         """The reply that the model is writing, as far as it has come. Empty once it is whole."""
 
     async def note_todos(self, stored: todos.Stored) -> None: ...
+
+    async def note_gauges(self, gauges: Gauges) -> None: ...
 
     async def note_settings(self) -> None:
         """The client has changed its session's `run_settings` or `slash_commands`."""
@@ -72,9 +76,13 @@ class AgentClient(ABC):
     async def greet(self) -> None:
         """It starts no session. `Fault.SIGNED_OUT` says that the agent could not run one."""
 
+    async def menu(self) -> Menu:
+        """After `greet`, in place of `open_session`. It leaves no session behind."""
+        return Menu()
+
     @abstractmethod
     async def open_session(self) -> None:
-        """A new one, or the one that `session` names."""
+        """A new one with `session.choices`, or the one that `session` names."""
 
     @abstractmethod
     async def prompt(self, prompt: Prompt) -> None:

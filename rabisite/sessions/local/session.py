@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from rabisite.runtime.strings import Json
 from rabisite.sessions.asks import AgentAsk
+from rabisite.sessions.choices import Choices
 from rabisite.sessions.states import Status
 from rabisite.sessions.steering import SlashCommand
 from rabisite.sessions.todos import Stored
@@ -22,6 +23,7 @@ class LocalSession:
     slash_commands: tuple[SlashCommand, ...] = ()
     # Its model, its mode and what was allowed for the session, in its client's own shape.
     run_settings: Json = field(default_factory=dict)
+    choices: Choices = field(default_factory=Choices)  # Only a new session has any. Its client keeps them.
     is_run_by_site: bool = False
     asks: list[AgentAsk] = field(default_factory=list)  # its open requests. Only `sight` is given these.
     # Its questions that `LocalAgent.answer` has answered. Only `sight` is given these.

@@ -8,6 +8,7 @@ from django.utils import timezone
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import answers, message_cards, programs
+from rabisite.sessions.choices import Choices, Menu
 from rabisite.sessions.conversation import ABSENT, TranscriptPage
 from rabisite.sessions.drivers import AgentOffer
 from rabisite.sessions.errors import AgentError, Fault
@@ -25,12 +26,13 @@ class RunDriver(LocalDriver):
         offered = [each for each in programs.of(self.agent) if each.is_offered]
         return [AgentOffer(each.key, each.name, bool(each.executable)) for each in offered]
 
-    async def check(self, key: str, cwd: str) -> None:
-        await runner.Runner(self.agent, await db.write(records.new_session, self.agent, key, cwd, "")).check()
+    async def menu(self, key: str, cwd: str) -> Menu:
+        session = await db.write(records.new_session, self.agent, key, cwd, "")
+        return await runner.Runner(self.agent, session).menu()
 
-    async def create(self, key: str, cwd: str, title: str) -> str:
+    async def create(self, key: str, cwd: str, title: str, choices: Choices) -> str:
         session = await db.write(records.new_session, self.agent, key, cwd, title)
-        await runner.Runner(self.agent, session).open()
+        await runner.Runner(self.agent, session, choices).open()
         return session.session_id
 
     async def send(self, session: Session, message: Message, *, if_idle: bool) -> None:

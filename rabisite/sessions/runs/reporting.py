@@ -5,8 +5,9 @@ import time
 import uuid
 
 from rabisite.runtime import db, tasks
-from rabisite.sessions import answers, events, messages, requests, todos, writer
+from rabisite.sessions import answers, events, messages, metering, requests, todos, writer
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
+from rabisite.sessions.gauges import Gauges
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.models import Message, Request, Session
 from rabisite.sessions.runs import activity, records
@@ -53,6 +54,9 @@ class Reporter:
 
     def note_draft(self, text: str) -> None:
         self.drafts.note(text)
+
+    async def note_gauges(self, gauges: Gauges) -> None:
+        await db.write(metering.record, self._session.session_id, gauges)
 
     async def note_settings(self) -> None:
         await db.write(records.keep_settings, self._session)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from rabisite.runtime import db, leases, live, tasks
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import titles, topics
+from rabisite.sessions.choices import Choices, Menu
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnBegan, TurnEnded
 from rabisite.sessions.local.agent import LocalAgent
@@ -39,10 +40,11 @@ class _Given:
 
 
 class Runner:
-    def __init__(self, agent: LocalAgent, row: Session) -> None:
+    def __init__(self, agent: LocalAgent, row: Session, choices: Choices | None = None) -> None:
         self._agent, self._row = agent, row
         self._session = row.local  # The client fills it in.
         self._session.is_run_by_site = True  # A new row does not say so yet.
+        self._session.choices = choices or Choices()
         self._reporter = Reporter(row, self._session)
         self._client = agent.client(self._session, self._reporter)
         self._end = TurnEnded("interrupted")  # of the present turn, should the process go now
@@ -51,12 +53,14 @@ class Runner:
         self._has_news = asyncio.Event()  # It was given a prompt, or is to leave.
         self._must_stop = asyncio.Event()
 
-    async def check(self) -> None:
+    async def menu(self) -> Menu:
         """Raises an `AgentError` if the agent could not start a session in this folder."""
         opening.start_process(self._agent, self._client, self._row.host.kind, "")
         async with opening.guarded(self._client):
             await self._client.greet()
+            menu = await self._client.menu()
         await self._client.close()
+        return menu
 
     async def open(self) -> None:
         self._run = await db.write(records.claim, self._session.session_id)
