@@ -52,3 +52,8 @@ def recheck(role_id: str, plan_id: str) -> Topic:
 
 def catalogue(role_id: str, status_key: str) -> Topic:
     return ("catalogue", role_id, status_key)
+
+
+def command(task_id: int) -> Topic:
+    """A set-up or a check of that task has printed something, or is to stop."""
+    return ("command", str(task_id))

@@ -9,15 +9,29 @@ from django.db.models import Case, Max, Q, QuerySet, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from plans.models import Branch, Merge, PlanKey, PlanSummary, Task
+from plans.checks import verdicts
+from plans.checks import wording as check_words
+from plans.checks.verdicts import Checks, Verdict
+from plans.models import Branch, CommandRun, Merge, PlanKey, PlanSummary, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from plans.starting.terms import Terms, has_changed
+from rabisite.manager import key_of
 from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue, drivers
 from rabisite.sessions.models import Session
 
 SHOWN = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a task has come to, once nothing more happens by itself."""
+
+    kind: str  # ready or failed
+    words: str
+    at: datetime
+    key: str  # It stays the same while there is no new news.
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,8 @@ class TaskRow:
     agent_name: str
     branch: Branch | None
     landed_at: datetime | None
+    checks: Checks
+    setup: CommandRun | None  # The last, until the task has started.
 
     @property
     def name(self) -> str:
@@ -76,7 +92,7 @@ class TaskRow:
 
     @property
     def stage(self) -> str:
-        """The task's state. Once it has started, that goes on to finished, conflict or a state of its branch."""
+        """The task's state. Then come checking, failing, finished, conflict or a state of its branch."""
         task, branch = self.task, self.branch
         if branch and branch.action:
             return "busy"
@@ -89,7 +105,43 @@ class TaskRow:
         # A reply after the merge may have brought more work.
         if branch and branch.state == Branch.State.MERGED and not self._has_worked_since_the_merge:
             return branch.state
+        if self.checks.is_under_way:
+            return "checking"
+        if self.checks.verdict == Verdict.FAILED:
+            return "failing"
         return "finished" if self.plan and holds.is_complete(self.plan.summary) else task.state
+
+    @property
+    def is_setting_up(self) -> bool:
+        return bool(self.setup and self.setup.is_running)
+
+    @property
+    def goes_on_by_itself(self) -> bool:
+        """Although its agent rests."""
+        return self.stage == "checking" or (self.stage == "failing" and self.checks.goes_to_the_agent)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """Its words suit the present audience."""
+        task, session, stage = self.task, self.session, self.stage
+        if stage == Task.State.FAILED:
+            return Outcome("failed", self.word, task.claimed_at or task.created_at, key_of(stage, task.attempt))
+        if not (session and session.ended_at) or self.is_working or self.goes_on_by_itself:
+            return None
+        if stage not in (Task.State.STARTED, "finished", "failing", "conflict") or session.ending == "aborted":
+            return None
+        run = self.checks.run
+        at = max(session.ended_at, (run and run.ended_at) or session.ended_at)
+        kind, words = "failed", self.word
+        if session.ending in Session.FAILURES:
+            words = _("Turn failed")
+        elif stage == "failing":
+            words = check_words.of_checks(self.checks)
+        elif stage == "finished":
+            kind = "ready"
+            words = _("Ready to merge") if self.can_be_reviewed else self.word
+            words = f"{words} · {check_words.of_checks(self.checks)}"
+        return Outcome(kind, words, at, key_of(stage, session.ended_seq))
 
     @property
     def has_stopped_short(self) -> bool:
@@ -102,7 +154,14 @@ class TaskRow:
             return self.branch.get_action_display()
         if self.has_stopped_short:
             return _("Not finished")
-        own = {"conflict": _("Conflict"), "finished": _("Finished")} | dict(Branch.State.choices)
+        if self.is_setting_up:
+            return _("Setting up…")
+        own = dict(Branch.State.choices) | {
+            "checking": _("Checking…"),
+            "failing": _("Checks fail"),
+            "conflict": _("Conflict"),
+            "finished": _("Finished"),
+        }
         return str(own.get(self.stage) or self.task.get_state_display())
 
     @property
@@ -111,6 +170,8 @@ class TaskRow:
             return str(holds.Hold(holds.HoldKind.CHANGED))
         if self.task.state == Task.State.QUEUED:
             return str(holds.Hold(self.task.hold, self.task.hold_subject)) if self.task.hold else ""
+        if self.stage == "failing" and (run := self.checks.run) and run.is_for_the_agent and run.hold:
+            return str(holds.Hold(run.hold, run.hold_subject))
         return self.task.problem
 
     @property
@@ -133,13 +194,15 @@ def of(found: QuerySet[Task]) -> list[TaskRow]:
     names = {each.key: each.name for each in drivers.offers()}
     landed_at = Max("merges__at", filter=Q(merges__state=Merge.State.LANDED))
     branches = {each.task_id: each for each in Branch.objects.filter(task__in=tasks).annotate(landed_at=landed_at)}
+    checks, setups = verdicts.among(tasks, sessions, timezone.now()), _setups_of(tasks)
     rows = []
     for task in tasks:
         branch = branches.get(task.pk)
         if branch:
             branch.task = task
         about = (plans.get(task.key), sessions.get(task.session_id), names.get(task.agent, task.agent))
-        rows.append(TaskRow(task, *about, branch, branch.landed_at if branch else None))
+        commands = (checks[task.pk], setups.get(task.pk))
+        rows.append(TaskRow(task, *about, branch, branch.landed_at if branch else None, *commands))
     return rows
 
 
@@ -163,3 +226,11 @@ def at(key: PlanKey) -> TaskRow | None:
     if not quick_sql.has_rows(Task, **key._asdict()):
         return None
     return next(iter(of(Task.objects.at(key))), None)
+
+
+def _setups_of(tasks: list[Task]) -> dict[int, CommandRun]:
+    unstarted = [each for each in tasks if each.state in (Task.State.STARTING, Task.State.FAILED)]
+    if not unstarted:
+        return {}
+    runs = CommandRun.objects.filter(task__in=unstarted, kind=CommandRun.Kind.SETUP).defer("output")
+    return {each.task_id: each for each in runs}

@@ -20,7 +20,7 @@ OLDEST_VERSION = (2, 38)  # the first with `merge-tree --write-tree`
 _SECONDS = 600
 _OUTPUT_LIMIT = 20_000
 # A site that was started from inside a git command inherits these. They would send git to another repository.
-_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE")
+PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE")
 _VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_EDITOR": ":"}
 _SETTINGS = ("core.fsmonitor=false", "core.quotePath=false", "submodule.recurse=false", "i18n.commitEncoding=UTF-8")
 # A newer git also takes hooks from its configuration, whatever `core.hooksPath` says.
@@ -155,7 +155,7 @@ class Git:
             raise NoGit
 
     def _environment(self) -> dict[str, str]:
-        dropped = ["RABISITE_", *_PLACES]  # The site's own variables hold secrets, which are not for hooks.
+        dropped = ["RABISITE_", *PLACES]  # The site's own variables hold secrets, which are not for hooks.
         own = dict(_VARIABLES)
         if self.is_isolated:
             dropped.append("GIT_")

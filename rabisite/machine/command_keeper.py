@@ -1,0 +1,100 @@
+"""Runs a command that the owner typed, and then ends every process that came of it.
+
+The end of its input says that the command is to stop, or that the site has died.
+"""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import psutil
+
+from rabisite.clients import keeper
+
+# Both are in its environment. The mark is inherited, so it also finds a daemon that has left its parent.
+LINE, MARK = "RABISITE_COMMAND", "RABISITE_COMMAND_MARK"
+
+_LOOK_SECONDS = 0.5
+_LEAVING_SECONDS = 3
+_ROUNDS = 5  # A process may start another while it is being killed.
+
+
+def main() -> None:
+    shell = subprocess.Popen(
+        os.environ.pop(LINE),
+        shell=True,
+        executable=_usual_shell(),
+        stdin=subprocess.DEVNULL,
+        stdout=sys.stdout,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+        creationflags=keeper.NO_WINDOW,
+    )
+    is_over = threading.Event()
+    for wait in (shell.wait, sys.stdin.buffer.read):
+        threading.Thread(target=lambda wait=wait: (wait(), is_over.set()), daemon=True).start()
+    # One that has cleared its environment and lost its parent can be found only by having been seen before.
+    seen: set[psutil.Process] = set()
+    while not is_over.wait(_LOOK_SECONDS):
+        seen = {each for each in seen if each.is_running()} | set(psutil.Process().children(recursive=True))
+    status = shell.poll()
+    end_all(os.environ[MARK], seen | set(psutil.Process().children(recursive=True)))
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.killpg(shell.pid, signal.SIGKILL)
+    os._exit(_as_a_byte(status))  # A plain exit would wait for the thread that reads the input.
+
+
+def end_all(mark: str, known: set[psutil.Process]) -> None:
+    """They are asked first, so that a test can take its containers down."""
+    for attempt in range(_ROUNDS):
+        left = [each for each in known | _marked(mark) if _is_alive(each)]
+        if not left:
+            return
+        for each in left:
+            with contextlib.suppress(psutil.Error):
+                (each.kill if attempt else each.terminate)()
+        _wait_for(left)
+
+
+def _usual_shell() -> str | None:
+    """People write for bash: Debian's `sh` does not know `source`."""
+    if sys.platform == "win32":
+        return None
+    return shutil.which("bash")
+
+
+def _marked(mark: str) -> set[psutil.Process]:
+    others = (each for each in psutil.process_iter(["environ"]) if each.pid != os.getpid())
+    return {each for each in others if (each.info["environ"] or {}).get(MARK) == mark}
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _wait_for(processes: list[psutil.Process]) -> None:
+    """`psutil.wait_procs` would wait for a zombie that nobody reaps, as in a container."""
+    pause = 0.02
+    for _look in range(int(_LEAVING_SECONDS / pause)):
+        if not any(map(_is_alive, processes)):
+            return
+        time.sleep(pause)
+
+
+def _as_a_byte(status: int | None) -> int:
+    """Only a command that has ended with 0 gives 0."""
+    if status is None or not 0 <= status <= 0xFF:
+        return 1
+    return status
+
+
+if __name__ == "__main__":
+    main()
