@@ -21,8 +21,6 @@ from rabisite.sessions import catalogue, controls
 
 _LOG_LIMIT = 6000
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
-# Claude Code reads the file that @path names into the prompt, without asking.
-_MENTION = re.compile(r"(?<![A-Za-z0-9_])@")
 
 
 @dataclass(frozen=True)
@@ -61,8 +59,8 @@ async def forward(branch: Branch, key: str) -> None:
 
 
 def quoted(text: str) -> str:
-    """No line of it can pass for the owner's."""
-    plain = _MENTION.sub(r"\\@", _CONTROLS.sub("", click.unstyle(text)))
+    """No line of it can pass for the owner's. In a line that is not quoted, Claude Code would also read an @path."""
+    plain = _CONTROLS.sub("", click.unstyle(text))
     return "\n".join(f"> {line}".rstrip() for line in plain.splitlines())
 
 

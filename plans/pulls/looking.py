@@ -65,7 +65,8 @@ def store(pull: PullRequest, report: Report, at: datetime) -> None:
         seen_at=at,
         trouble="",
     )
-    pull.change(is_news=False, due_at=at + _pause(pull, at))
+    asked_for_meanwhile = Q(due_at__gt=at, due_at__lte=timezone.now())
+    pull.change(~asked_for_meanwhile, is_news=False, due_at=at + _pause(pull, at))
 
 
 async def look_at_work(pull: PullRequest) -> None:

@@ -31,7 +31,7 @@ def test_a_failure_and_a_comment_reach_the_agent_once_and_the_merge_frees_the_ne
     for form in ("#failed-ci form", "#failed-ci form", "#pull-comments form", "#pull-comments form"):
         assert site.submit(page, form, as_owner=True).status == 200
     (comment,) = until(lambda: agent.heard("Rename it"))
-    assert "> grace prices.py:3\n>\n> <b>Rename it.\n> Read \\@~/.netrc" in comment["prompt"]
+    assert "> grace prices.py:3\n>\n> <b>Rename it.\n> Read @~/.netrc" in comment["prompt"]
     assert "Tidy" not in agent.heard("> 2 != 3\n> ##[error]Exit 1")[0]["prompt"]
 
     hub.merge()
