@@ -14,6 +14,7 @@ class PlansConfig(AppConfig):
         from plans.archive import delivery
         from plans.branches import upkeep
         from plans.cache import backfill, details, follower, placing, polling
+        from plans.checks import watch as checks
         from plans.feedback import sending
         from plans.lookup import steps as plan_steps
         from plans.sidebar import badges, waiting
@@ -36,6 +37,7 @@ class PlansConfig(AppConfig):
         tasks.register("plan-forks", forks.run, leased=True)
         tasks.register("task-queue", queueing.run, leased=True)
         tasks.register("task-branches", upkeep.run, leased=True)
+        tasks.register("task-checks", checks.run, leased=True)
         tasks.register("interrupted-feedback", sending.finish_interrupted, leased=True)
         sender.plans = sending.Plans()
         steps.register(plan_steps.current)

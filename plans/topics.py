@@ -55,5 +55,5 @@ def catalogue(role_id: str, status_key: str) -> Topic:
 
 
 def command(task_id: int) -> Topic:
-    """A set-up or a check of that task has printed something, or is to stop."""
+    """A set-up or a check of that task has printed something."""
     return ("command", str(task_id))

@@ -2,6 +2,7 @@ from django.urls import path
 
 from plans.advance import views as advance
 from plans.branches import views as branches
+from plans.checks import views as checks
 from plans.editing.views import edit
 from plans.finder.views import workspace
 from plans.panel import actions, attachments, views
@@ -23,6 +24,7 @@ urlpatterns = [
     path("task/new/", tasks.new, name="task-new"),
     path("task/change/", tasks.change, name="task-change"),
     path("task/branch/", branches.change, name="task-branch"),
+    path("task/checks/", checks.change, name="task-checks"),
     path("panel/", views.panel, name="panel"),
     path("panel/answer/", actions.answer, name="panel-answer"),
     path("panel/edit/", edit, name="panel-edit"),

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.text import slugify
+from django.utils.translation import gettext as _
 
 from plans.branches import claims, reviewing, wording
 from plans.models import Branch, Inclusion, Task
@@ -60,7 +62,8 @@ async def unmake(branch: Branch) -> None:
 
 def _is_usable(branch: Branch) -> bool:
     """One that a kill cut off lacks files, and its git may still be running. It is replaced under another name."""
-    return branch.state != Branch.State.MAKING and worktrees.is_whole(branch.place)
+    is_from_another_base = branch.task.base_branch not in ("", branch.target) and not branch.task.session_id
+    return branch.state != Branch.State.MAKING and not is_from_another_base and worktrees.is_whole(branch.place)
 
 
 def _origin_of(task: Task) -> dict[str, str]:
@@ -68,6 +71,11 @@ def _origin_of(task: Task) -> dict[str, str]:
     if top is None:
         raise Blocked(Cause.NO_REPOSITORY, task.folder)
     git = Git(top)
+    if task.base_branch:
+        base = git.branches().get(task.base_branch)
+        if base is None:
+            raise ValidationError(_("Its base branch, %(branch)s, no longer exists.") % {"branch": task.base_branch})
+        return {"checkout": str(top), "target": task.base_branch, "base": base}
     target = git.branch() if git.branch() in git.branches() else ""
     return {"checkout": str(top), "target": target, "base": git.commit_id()}
 

@@ -12,6 +12,8 @@ from django.utils.translation import gettext as _
 
 from plans.branches import claims, reviewing, wording
 from plans.branches.shown import Shown
+from plans.checks import verdicts
+from plans.checks.verdicts import Checks
 from plans.models import Branch, Inclusion, Merge
 from rabisite.machine import diffs, landing, moving, worktrees
 from rabisite.machine.git import GitError
@@ -20,6 +22,7 @@ from rabisite.machine.obstacles import Blocked, Cause
 from rabisite.machine.review import Review
 from rabisite.runtime import db
 from rabisite.runtime.offloading import in_thread
+from rabisite.sessions import catalogue
 from rabisite.sessions.runs import upkeep
 
 
@@ -28,6 +31,7 @@ class Order:
     shown: Shown
     wish: Wish
     accepted: frozenset[str] = frozenset()  # the discarded branches whose work the owner lets land
+    despite: str = ""  # the mark of the failed check that the owner merges in spite of
 
 
 async def merge(branch: Branch, order: Order) -> None:
@@ -77,7 +81,14 @@ async def _require_as_shown(branch: Branch, order: Order) -> Review:
         raise claims.has_changed()
     if not order.accepted.issuperset(reading.discarded_ids):
         raise _not_merged(_("It would bring along work that you discarded. Tick that, if you want it after all."))
+    failure = (await db.read(_checks_of, branch)).standing_failure
+    if failure and failure.mark != order.despite:
+        raise _not_merged(_("Its checks fail. To merge it all the same, press the button again."))
     return found
+
+
+def _checks_of(branch: Branch) -> Checks:
+    return verdicts.of(branch.task, catalogue.find(branch.task.session_id), timezone.now())
 
 
 async def _land(branch: Branch, attempt: Merge, order: Order, shown: Review) -> None:

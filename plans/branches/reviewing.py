@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plans.branches import wording
+from plans.checks import results
 from plans.models import Branch, Inclusion, Merge, Task
 from rabisite.machine import history, review
 from rabisite.machine.git import Git
@@ -38,6 +39,7 @@ class Reading:
 async def read(branch: Branch) -> Reading:
     """A `ValidationError` says why it cannot be read."""
     began_at = timezone.now()  # A turn that ends after this may have changed what is read.
+    turn = await db.read(results.turn_of, branch.task)
     proposal = await db.read(_proposal_of, branch)
     inclusions = await db.read(_unsettled_inclusions, branch)
     merges = await db.read(list, branch.merges.filter(state__in=_ONCE_LANDED))
@@ -46,6 +48,8 @@ async def read(branch: Branch) -> Reading:
     if reading.review.has_target:
         await _note_undone(merges, reading.undone)
         await _note_state(branch, reading.review, began_at)
+    with wording.as_a_refusal():
+        await results.note_review(branch, reading.review, turn)
     return reading
 
 

@@ -86,7 +86,7 @@ def _order_in(posted: QueryDict, title: str) -> Order:
     if posted.get("method") not in ("squash", "commit"):
         raise cleaning.incomplete_form()
     wish = Wish(title, message, is_squash=posted["method"] == "squash", is_verified="unverified" not in posted)
-    return Order(_shown_in(posted), wish, frozenset(posted.getlist("accepted")))
+    return Order(_shown_in(posted), wish, frozenset(posted.getlist("accepted")), posted.get("despite", ""))
 
 
 def _shown_in(posted: QueryDict) -> Shown:

@@ -32,6 +32,8 @@ class Checks:
     command: str = ""
     run: CommandRun | None = None  # the one that runs, or else the last that has an end worth telling
     result: TaskResult | None = None
+    # The last check that came to an end has failed. A check that runs or was stopped since does not undo that.
+    standing_failure: CommandRun | None = None
 
     @property
     def is_under_way(self) -> bool:
@@ -61,16 +63,18 @@ def among(tasks: Iterable[Task], sessions: Mapping[str, Session], now: datetime)
     repositories = Repository.objects.filter(key__in={each.repository_key for each in tasks})
     commands = dict(repositories.values_list("key", "check_command"))
     results = {each.task_id: each for each in TaskResult.objects.filter(task__in=tasks)}
-    runs = {}
-    if any(commands.values()):
-        told = CommandRun.objects.filter(task__in=tasks, kind=CommandRun.Kind.CHECK).exclude(state=State.CUT_OFF)
-        last = told.order_by().values("task").annotate(last=Max("pk")).values("last")
-        runs = {each.task_id: each for each in CommandRun.objects.filter(pk__in=last).defer("output")}
+    runs, failures = {}, {}
+    for each in _last_checks([task for task in tasks if commands.get(task.repository_key)]):
+        runs[each.task_id] = each
+        if each.has_failed:
+            failures[each.task_id] = each
+        elif each.has_passed:
+            failures.pop(each.task_id, None)
     found = {}
     for task in tasks:
         command, run, result = commands.get(task.repository_key, ""), runs.get(task.pk), results.get(task.pk)
         verdict = verdict_of(task, sessions.get(task.session_id), command, run, result, now)
-        found[task.pk] = Checks(verdict, command, run if command else None, result)
+        found[task.pk] = Checks(verdict, command, run, result, failures.get(task.pk))
     return found
 
 
@@ -110,3 +114,12 @@ def has_just_finished(session: Session | None, now: datetime) -> bool:
     if session is None or session.ended_at is None or session.is_in_turn:
         return False
     return session.ending == "completed" and now - session.ended_at < FRESH_FOR
+
+
+def _last_checks(tasks: list[Task]) -> list[CommandRun]:
+    """Of each task, the last in each state. The oldest comes first."""
+    if not tasks:
+        return []
+    told = CommandRun.objects.filter(task__in=tasks, kind=CommandRun.Kind.CHECK).exclude(state=State.CUT_OFF)
+    last = told.order_by().values("task", "state").annotate(last=Max("pk")).values("last")
+    return list(CommandRun.objects.filter(pk__in=last).defer("output"))

@@ -13,6 +13,10 @@ from plans.models.tasks import Task
 from rabisite.runtime import live
 
 
+def scratch_folder() -> Path:
+    return Path(settings.DATA_DIR, "checks")
+
+
 def new_mark() -> str:
     return uuid.uuid4().hex
 
@@ -107,18 +111,14 @@ class CommandRun(models.Model):
     @property
     def scratch(self) -> Path:
         """Where a check has its checkout."""
-        return Path(settings.DATA_DIR, "checks", self.mark[:12])
-
-    @property
-    def topic(self) -> live.Topic:
-        return topics.command(self.task_id)
+        return scratch_folder() / self.mark[:12]
 
     def change(self, only_if: models.Q | None = None, **values: object) -> bool:
         """Returns whether the row still met the condition."""
         if not CommandRun.objects.filter(only_if or models.Q(), pk=self.pk).update(**values):
             return False
         self.__dict__.update(values)
-        live.publish_on_commit([self.topic])
+        live.publish_on_commit([topics.command(self.task_id)])
         if values.keys() != {"output"}:  # No list shows that.
             self.task.announce()
         return True

@@ -10,16 +10,17 @@ from django.utils.translation import gettext_lazy as _
 from plans.advance import budgets, cases, verdicts
 from plans.advance.reasons import Reason
 from plans.cache import details
+from plans.checks import verdicts as verdicts_of_checks
 from plans.feedback import requests
 from plans.models import Branch, PlanSummary, Policy, Task
-from plans.starting import config, terms
+from plans.starting import config, places, terms
 from plans.starting.awaited import AwaitedPlan
 from rabisite.machine import repositories, work
 from rabisite.machine.git import Git, GitError
 from rabisite.manager import wire
 from rabisite.manager.decisions import Verdict
 from rabisite.runtime import paths
-from rabisite.sessions import catalogue, drivers
+from rabisite.sessions import drivers, metering
 from rabisite.sessions.models import Session
 
 
@@ -36,6 +37,10 @@ class HoldKind(models.TextChoices):
     UNMERGED = "unmerged", _("It waits until the work of “%(name)s” is merged.")
     ELSEWHERE = "elsewhere", _("It waits until its checkout is on a branch that has the work of “%(name)s”.")
     UNCOMMITTED = "uncommitted", _("It waits until the work of “%(name)s” is committed.")
+    CHECKING = "checking", _("It waits until the work of “%(name)s” has passed its checks.")
+    UNCHECKED = "unchecked", _("It is held, because the work of “%(name)s” has not passed its checks.")
+    EARLY = "early", _("It waits for its time.")
+    LIMITED = "limited", _("It waits until the usage limit of %(name)s is over.")
     CHANGED = "changed", _("It is held, because its plan has changed since you last saw it.")
     NEVER_STARTED = "never_started", _("It is held, because “%(name)s” was marked as finished without having started.")
     TAKEN = "taken", _("Its plan has got another session.")
@@ -68,25 +73,36 @@ def of(task: Task, now: datetime) -> Hold | None:
 
 
 def by_limits(task: Task, now: datetime) -> Hold | None:
-    """Those that a claim checks again, under its lock."""
+    """Those that a claim checks again, under its lock. They hold whatever the site sends to a task unasked."""
     row = details.find(task.key)
     if reason := next(_reasons_of_rules(task, row.status if row else "", now), None):
         return Hold(reason.name)
-    busy = _occupants(task)
-    if len(busy) >= config.SESSIONS.get():
-        return Hold(HoldKind.FULL, " · ".join(name for name, _place in busy))
+    if metering.limited_until(task.agent, task.model, now):
+        return Hold(HoldKind.LIMITED, _name_of_agent(task))
+    others = places.taken_beside(task, now)
+    at_work = [each.name for each in others if each.is_at_work]
+    if len(at_work) >= config.SESSIONS.get():
+        return Hold(HoldKind.FULL, " · ".join(at_work))
     own_top = repositories.top_of(task.folder) or task.folder
-    for name, place in busy:
-        if not task.wants_worktree and (repositories.top_of(place) or place) == own_top:
-            return Hold(HoldKind.SAME_FOLDER, name)
+    for each in others:
+        # Two tasks that have both begun there would otherwise wait for each other.
+        is_in_the_way = each.is_at_work or task.state != Task.State.STARTED
+        if is_in_the_way and not task.wants_worktree and (repositories.top_of(each.folder) or each.folder) == own_top:
+            return Hold(HoldKind.SAME_FOLDER, each.name)
     return None
+
+
+def _name_of_agent(task: Task) -> str:
+    return next((each.name for each in drivers.offers() if each.key == task.agent), task.agent)
 
 
 def _all_holds(task: Task, now: datetime) -> Iterator[Hold]:
     if hold := _by_its_own_plan(task):
         yield hold
+    if task.not_before and now < task.not_before:
+        yield Hold(HoldKind.EARLY)
     awaited = [AwaitedPlan.at(key) for key in task.awaited]
-    unfinished = [Hold(kind, each.name) for each in awaited if (kind := _by_standing(each))]
+    unfinished = [Hold(kind, each.name) for each in awaited if (kind := _by_standing(each, now))]
     yield from sorted(unfinished, key=lambda hold: hold.code == HoldKind.UNFINISHED)  # A failure is the news.
     offer = next((each for each in drivers.offers() if each.key == task.agent), None)
     if not (offer and offer.is_there):
@@ -114,7 +130,7 @@ def _by_its_own_plan(task: Task) -> Hold | None:
     return Hold(Reason.APPROVAL.name) if plan.presentation.role == "approval" else None
 
 
-def _by_standing(awaited: AwaitedPlan) -> HoldKind | None:
+def _by_standing(awaited: AwaitedPlan, now: datetime) -> HoldKind | None:
     row, task, session = awaited.row, awaited.task, awaited.session
     branch = awaited.branch
     if branch and branch.action:
@@ -133,13 +149,22 @@ def _by_standing(awaited: AwaitedPlan) -> HoldKind | None:
         if task and task.is_waiting and not session and terms.has_changed(task, row):
             return HoldKind.NEVER_STARTED
         # An agent finishes its last step a moment before it stops changing files.
-        return HoldKind.UNFINISHED if awaited.is_working else None
+        return HoldKind.UNFINISHED if awaited.is_working else _by_its_checks(awaited, now)
     if task and task.state == Task.State.FAILED:
         return HoldKind.FAILED
     if _verdict_at_its_step(row) == Verdict.REJECTED:
         return HoldKind.REJECTED
     presentation = row.summary.presentation
     return HoldKind.CLOSED if presentation.role == "closed" or "archived" in presentation.views else HoldKind.UNFINISHED
+
+
+def _by_its_checks(awaited: AwaitedPlan, now: datetime) -> HoldKind | None:
+    if awaited.task is None:
+        return None
+    checks = verdicts_of_checks.of(awaited.task, awaited.session, now)
+    if checks.is_under_way or checks.goes_to_the_agent:
+        return HoldKind.CHECKING
+    return None if checks.vouches_for_the_work else HoldKind.UNCHECKED
 
 
 def _verdict_at_its_step(row: PlanSummary) -> str:
@@ -195,33 +220,3 @@ def _reasons_of_rules(task: Task, status: str, now: datetime) -> Iterator[Reason
             yield stop.reason
     if cases.is_full():
         yield Reason.CAPACITY
-
-
-def _occupants(task: Task) -> list[tuple[str, str]]:
-    """The name and folder of each that counts: a session in a turn, and a task's session until its plan is over."""
-    here = Task.objects.filter(repository_key=task.repository_key).exclude(pk=task.pk)
-    starting = list(here.filter(state=Task.State.STARTING))
-    found = [(each.title, "" if each.wants_worktree else each.folder) for each in starting]
-    open_states = (Session.State.IDLE, Session.State.BUSY, Session.State.WAITING)
-    rows = catalogue.rows().filter(repository_key=task.repository_key, reported__in=open_states)
-    rows = rows.exclude(session_id__in=[each.session_id for each in starting])
-    started = {each.session_id: each for each in here.filter(session_id__in=rows.values("session_id"))}
-    # Stop does not make room for a task that was waiting. The user is about to go on there.
-    stopped = rows.filter(reported=Session.State.IDLE, ending="aborted", ended_at__gt=task.created_at)
-    stopped_ids = set(stopped.values_list("session_id", flat=True))
-    for session in rows.filter(
-        ~models.Q(reported=Session.State.IDLE) | models.Q(session_id__in=[*started, *stopped_ids])
-    ):
-        is_working = session.state in (Session.State.BUSY, Session.State.WAITING)
-        if is_working or session.session_id in stopped_ids or _is_under_way(started.get(session.session_id)):
-            found.append((session.public_title or session.session_id, session.cwd))
-    return found
-
-
-def _is_under_way(task: Task | None) -> bool:
-    if task is None or task.state != Task.State.STARTED:
-        return False
-    if Branch.objects.filter(task=task).exclude(state=Branch.State.OPEN).exists():
-        return False
-    row = details.find(task.key)
-    return bool(row and not (is_complete(row.summary) or row.summary.is_set_aside))

@@ -1,5 +1,6 @@
 """One start of a task: claim it, make its worktree and its session, write the receipt, and send the prompt."""
 
+import asyncio
 import contextlib
 import secrets
 from datetime import datetime, timedelta
@@ -14,13 +15,14 @@ from django.utils.translation import gettext as _
 from plans.advance import receipts
 from plans.branches import making
 from plans.cache import details, directory
-from plans.models import Brake, FormerBinding, Receipt, Task, Trigger
+from plans.checks import setting_up
+from plans.models import Brake, CommandRun, FormerBinding, Receipt, Repository, Task, Trigger
 from plans.starting import holds, planning
 from plans.starting.terms import Terms
 from plans.writing import service
 from rabisite import manager
 from rabisite.manager import Api, ManagerError, key_of, wire
-from rabisite.runtime import db, leases
+from rabisite.runtime import db, leases, tasks
 from rabisite.runtime.offloading import in_thread
 from rabisite.sessions import catalogue, drivers, messages
 from rabisite.sessions.errors import AgentError, Fault
@@ -29,7 +31,7 @@ from rabisite.sessions.runs import upkeep
 
 State = Task.State
 
-_STARTING_TAKES = timedelta(minutes=15)  # A large checkout is slow to make.
+_CLAIM_LASTS = timedelta(minutes=3)
 
 
 @transaction.atomic
@@ -41,21 +43,20 @@ def claim(task: Task, *, is_by_hand: bool) -> bool:
         return False
     as_seen = Q(state__in=Task.WAITING if is_by_hand else [State.QUEUED], attempt=task.attempt)
     claimed = {"holder": leases.PROCESS, "claimed_at": now, "is_by_hand": is_by_hand, "attempt": task.attempt + 1}
-    return task.change(as_seen, state=State.STARTING, hold="", problem="", receipt_id="", **claimed)
+    if not task.change(as_seen, state=State.STARTING, hold="", problem="", receipt_id="", **claimed):
+        return False
+    earlier_setups = task.command_runs.filter(kind=CommandRun.Kind.SETUP)
+    if not is_by_hand:
+        earlier_setups = earlier_setups.exclude(state=CommandRun.State.CUT_OFF)  # `_may_try_again` counts those.
+    earlier_setups.delete()
+    return True
 
 
 async def launch(task: Task) -> None:
-    """Afterwards the claimed task has started, or its `problem` says why not."""
-    with translation.override(task.language):
-        try:
-            await _launch(task)
-        except ValidationError as error:
-            await db.write(fail, task, error.messages[0])
-        except (AgentError, ManagerError) as error:
-            await db.write(fail, task, str(error))
-        except Exception as error:
-            await db.write(_settle_cut_off, task, type(error).__name__)
-            raise
+    """Afterwards the claimed task has started or is being set up, or its `problem` says why not."""
+    is_setting_up = asyncio.Event()
+    starting = tasks.spawn(_start(task, is_setting_up))
+    await tasks.race(asyncio.shield(starting), is_setting_up.wait())
 
 
 @transaction.atomic
@@ -69,13 +70,21 @@ def fail(task: Task, problem: str) -> None:
 def recover(now: datetime) -> None:
     """Settle the starts that died with their process, and those whose prompt turns out never to have arrived."""
     cut_off = Task.objects.filter(state=State.STARTING).exclude(holder=leases.PROCESS)
-    for task in cut_off if leases.is_alone() else cut_off.filter(claimed_at__lt=now - _STARTING_TAKES):
+    for task in cut_off if leases.is_alone() else cut_off.filter(claimed_at__lt=now - _CLAIM_LASTS):
         with translation.override(task.language):
-            _settle_cut_off(task, _("rabisite stopped while it started this task.") if task.is_by_hand else "")
+            _settle_cut_off(task, "" if _may_try_again(task) else _("rabisite stopped while it started this task."))
     lost = Receipt.objects.filter(message__state=Message.State.REFUSED).values("receipt_id")
     for task in Task.objects.filter(state=State.STARTED, receipt_id__in=lost):
         with translation.override(task.language):
             fail(task, str(AgentError(Fault.LOST)))
+
+
+def _may_try_again(task: Task) -> bool:
+    """Whoever saw its set-up begin has walked away. A set-up that was cut off twice may be what kills the site."""
+    setups = task.command_runs.filter(kind=CommandRun.Kind.SETUP)
+    if setups.filter(Q(state=CommandRun.State.CUT_OFF) | Q(must_stop=True)).exists():
+        return False
+    return setups.exists() or not task.is_by_hand
 
 
 def _settle_cut_off(task: Task, problem: str) -> None:
@@ -89,7 +98,28 @@ def _settle_cut_off(task: Task, problem: str) -> None:
         upkeep.end_session(task.session_id)
 
 
-async def _launch(task: Task) -> None:
+async def _start(task: Task, is_setting_up: asyncio.Event) -> None:
+    with translation.override(task.language):
+        try:
+            await tasks.race(_launch(task, is_setting_up), _keep_claim(task))
+        except ValidationError as error:
+            await db.write(fail, task, error.messages[0])
+        except (AgentError, ManagerError) as error:
+            await db.write(fail, task, str(error))
+        except Exception as error:
+            await db.write(_settle_cut_off, task, type(error).__name__)
+            raise
+
+
+async def _keep_claim(task: Task) -> None:
+    """A set-up can take hours. Another process of the site must not take that start for dead."""
+    ours = Task.objects.filter(pk=task.pk, state=State.STARTING, attempt=task.attempt)
+    while True:
+        await asyncio.sleep(_CLAIM_LASTS.total_seconds() / 3)
+        await db.write(ours.update, claimed_at=timezone.now())
+
+
+async def _launch(task: Task, is_setting_up: asyncio.Event) -> None:
     api = await manager.open_api(task.source, to_write=True)
     driver = await db.read(drivers.offering, task.agent)
     if task.has_plan:
@@ -98,6 +128,17 @@ async def _launch(task: Task) -> None:
         raise AgentError(Fault.NO_FOLDER, task.folder)
     branch, unmerged = await making.make(task) if task.wants_worktree else (None, [])
     cwd = await in_thread(making.folder_in, branch) if branch else task.folder
+    if branch:
+        repository = await db.read(Repository.of, task.folder)
+        copied = await setting_up.copy_files(repository, branch, branch.place.worktree)
+        if repository.setup_command:
+            if task.is_by_hand:  # They learn that the agent is signed out before they walk away.
+                await driver.menu(task.agent, cwd)
+            await planning.write(api, task)
+            run = await db.write(setting_up.begin, task, repository, copied)
+            is_setting_up.set()
+            await setting_up.carry_out(run, branch)
+            api = await manager.open_api(task.source, to_write=True)  # It may have restarted meanwhile.
     session_id = await driver.create(task.agent, cwd, task.title, task.choices)
     await planning.write(api, task)
     plan = await _bind(api, task, session_id, cwd)

@@ -9,8 +9,9 @@ from django.utils import timezone
 from plans import topics
 from plans.advance.reasons import Reason
 from plans.cache import details, freshness, polling
+from plans.checks import setting_up, watch
 from plans.models import Task
-from plans.starting import holds, launching
+from plans.starting import holds, launching, rows
 from rabisite import manager
 from rabisite.runtime import db, live, tasks
 
@@ -34,6 +35,7 @@ async def run() -> None:
 async def run_once() -> bool:
     """Start the oldest task that nothing holds. Returns whether any was queued."""
     await db.write(launching.recover, timezone.now())
+    await setting_up.end_those_cut_off()
     state = await db.read(freshness.read)
     queued = await db.read(list, Task.objects.filter(source=state.source, state=Task.State.QUEUED).order_by("pk"))
     if queued:
@@ -72,6 +74,9 @@ async def _has_reread(task: Task) -> bool:
         api = await manager.open_api(task.source)
         for key in (task.key, *task.awaited):
             await details.read(api, key)
+        for awaited in await db.read(lambda: [each for key in task.awaited for each in rows.of(Task.objects.at(key))]):
+            if awaited.checks.command and awaited.can_be_reviewed:  # Its files may have changed since they passed.
+                await watch.read(awaited)
         return True
     if task.hold != Reason.UNREAD.name:
         await db.write(task.change, Q(state=Task.State.QUEUED), hold=Reason.UNREAD.name, hold_subject="")

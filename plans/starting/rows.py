@@ -9,14 +9,14 @@ from django.db.models import Case, Max, Q, QuerySet, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from plans.checks import verdicts
-from plans.checks import wording as check_words
+from plans import topics
+from plans.checks import verdicts, wording
 from plans.checks.verdicts import Checks, Verdict
 from plans.models import Branch, CommandRun, Merge, PlanKey, PlanSummary, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from plans.starting.terms import Terms, has_changed
-from rabisite.manager import key_of
+from rabisite.manager import key_of, wire
 from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue, drivers
 from rabisite.sessions.models import Session
@@ -116,6 +116,27 @@ class TaskRow:
         return bool(self.setup and self.setup.is_running)
 
     @property
+    def can_be_checked(self) -> bool:
+        has_work = self.can_be_reviewed if self.branch else self.task.state == Task.State.STARTED
+        is_at_rest = not (self.is_working or self.checks.is_under_way)
+        return has_work and is_at_rest and self.checks.verdict != Verdict.NONE and self.stage != "conflict"
+
+    @property
+    def check_words(self) -> str:
+        return wording.of_checks(self.checks)
+
+    @property
+    def shows_checks(self) -> bool:
+        """Without a check command, a page offers to set one."""
+        if self.branch:
+            return self.can_be_reviewed and self.stage != Branch.State.MERGED
+        return self.checks.verdict != Verdict.NONE and not self.is_working
+
+    @property
+    def command_topics(self) -> str:
+        return wire.dump([topics.command(self.task.pk)])
+
+    @property
     def goes_on_by_itself(self) -> bool:
         """Although its agent rests."""
         return self.stage == "checking" or (self.stage == "failing" and self.checks.goes_to_the_agent)
@@ -136,11 +157,11 @@ class TaskRow:
         if session.ending in Session.FAILURES:
             words = _("Turn failed")
         elif stage == "failing":
-            words = check_words.of_checks(self.checks)
+            words = self.check_words
         elif stage == "finished":
             kind = "ready"
             words = _("Ready to merge") if self.can_be_reviewed else self.word
-            words = f"{words} · {check_words.of_checks(self.checks)}"
+            words = f"{words} · {self.check_words}"
         return Outcome(kind, words, at, key_of(stage, session.ended_seq))
 
     @property

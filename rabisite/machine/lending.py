@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from rabisite.machine import folders
@@ -16,21 +17,37 @@ _PACKAGES = {"node_modules", "vendor", ".yarn", ".pixi", "Pods"}
 _FILES_LIMIT, _BYTES_LIMIT = 1000, 10 * 1024 * 1024
 
 
-def lend_ignored(home: Git, folder: Path) -> None:
-    for listed in home.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"):
-        path = listed.removesuffix("/")
+def lend_packages(home: Git, folder: Path) -> None:
+    for path in _ignored_that_it_lacks(home, folder):
         source, place = home.folder / path, folder / path
-        if os.path.lexists(place) or not folders.is_reachable(folder, path):
-            continue
-        with contextlib.suppress(OSError):  # Windows allows links only in developer mode.
-            place.parent.mkdir(parents=True, exist_ok=True)
-            if source.is_dir() and (source.name in _PACKAGES or (source / "pyvenv.cfg").is_file()):
+        if _holds_packages(source):
+            with contextlib.suppress(OSError):  # Windows allows links only in developer mode.
+                place.parent.mkdir(parents=True, exist_ok=True)
                 _link_packages(source, place, home.folder)
-            elif not folders.is_real(source):
+
+
+def lend_ignored(home: Git, folder: Path) -> None:
+    lend_packages(home, folder)
+    for path in _ignored_that_it_lacks(home, folder):
+        source, place = home.folder / path, folder / path
+        with contextlib.suppress(OSError):
+            place.parent.mkdir(parents=True, exist_ok=True)
+            if not folders.is_real(source):
                 if source.lstat().st_size <= _BYTES_LIMIT:
                     shutil.copy2(source, place, follow_symlinks=False)
             elif _is_small(home.folder, path):
                 shutil.copytree(source, place, symlinks=True)
+
+
+def _ignored_that_it_lacks(home: Git, folder: Path) -> Iterator[str]:
+    for listed in home.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"):
+        path = listed.removesuffix("/")
+        if not os.path.lexists(folder / path) and folders.is_reachable(folder, path):
+            yield path
+
+
+def _holds_packages(source: Path) -> bool:
+    return source.is_dir() and (source.name in _PACKAGES or (source / "pyvenv.cfg").is_file())
 
 
 def _link_packages(source: Path, place: Path, top: Path) -> None:

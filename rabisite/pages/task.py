@@ -10,9 +10,10 @@ from django.views.decorators.http import require_GET
 
 from plans import topics
 from plans.branches import reviewing
+from plans.branches.shown import Shown
 from plans.cache import details
 from plans.lookup import asking
-from plans.models import Branch, PlanKey, Task
+from plans.models import Branch, Merge, PlanKey, Task
 from plans.starting import rows
 from plans.starting.rows import TaskRow
 from plans.starting.views import key_in
@@ -42,7 +43,10 @@ async def task(request: HttpRequest) -> HttpResponse:
             context |= await task_review.context_for(branch, request.GET, context["here"])
         except ValidationError as error:
             context["trouble"] = error.messages[0]
-        context["row"] = await db.read(rows.at, key)  # The review may have found a conflict, or new work.
+        row = context["row"] = await db.read(rows.at, key)  # The review may have found a conflict, or new work.
+        if shown := context.get("shown"):
+            context |= {"tree": shown.tree, "is_outdated": _has_another_tree(row, shown.tree)}
+            context["is_warned"] = _is_warned(row, context["refused"], shown)
     return await rendering.render(request, "pages/task/page.html", context)
 
 
@@ -66,6 +70,7 @@ def _head(request: HttpRequest, key: PlanKey, *, is_owner: bool) -> dict[str, An
     if session and is_owner:
         controls = session_controls.of(session, timezone.now())
     stamp = _stamp(row, branch, is_in_use=is_in_use) if row and branch else ""
+    tree = request.GET.get("tree", "")[:64]  # that the review below shows
     return {
         "row": row,
         "branch": branch,
@@ -76,9 +81,24 @@ def _head(request: HttpRequest, key: PlanKey, *, is_owner: bool) -> dict[str, An
         "has_folder": bool(branch and branch.place.worktree.is_dir()),
         "here": preferences.of(request).link(request.path, roleId=key.role_id, planId=key.plan_id),
         "stamp": stamp,
-        "is_outdated": is_owner and request.GET.get("stamp", stamp) != stamp,
+        "is_outdated": is_owner and (request.GET.get("stamp", stamp) != stamp or _has_another_tree(row, tree)),
+        "tree": tree,
         "watched": wire.dump(watched),
     }
+
+
+def _has_another_tree(row: TaskRow | None, shown: str) -> bool:
+    """Its checks are then not about the diff that is on screen."""
+    result = row.checks.result if row else None
+    return bool(shown and result and result.tree and result.tree != shown)
+
+
+def _is_warned(row: TaskRow | None, refused: Merge | None, shown: Shown) -> bool:
+    """The owner has pressed Merge on this very result since its checks failed, so the next press merges."""
+    failure = row.checks.standing_failure if row else None
+    if not (failure and failure.ended_at and refused):
+        return False
+    return refused.version == shown.version and refused.at >= failure.ended_at
 
 
 def _stamp(row: TaskRow, branch: Branch, *, is_in_use: bool) -> str:

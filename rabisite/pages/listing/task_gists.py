@@ -1,0 +1,61 @@
+"""What a row says of a task whose agent is not at work. Green is only for work that has passed its checks."""
+
+from django.utils.translation import gettext as _
+
+from plans.checks import wording
+from plans.checks.verdicts import Verdict
+from plans.models import Task
+from plans.starting.holds import HoldKind
+from plans.starting.rows import TaskRow
+from rabisite.pages.listing import gists
+from rabisite.pages.listing.gists import Part
+from rabisite.sessions.listing import Group
+
+_BAD = (Task.State.FAILED, "conflict", "failing")
+
+
+def of(row: TaskRow) -> list[Part]:
+    stage, task = row.stage, row.task
+    if stage == "failing":
+        parts = [Part(wording.of_checks(row.checks), tone="bad text")]
+        if row.checks.goes_to_the_agent:
+            parts.append(Part(_("goes back to the agent")))
+        return parts + gists.text(row.why)
+    if stage == "finished":
+        word = _("Ready to merge") if row.can_be_reviewed else row.word
+        return [Part(word), _of_checks(row), *_of_lines(row)]
+    if task.state == Task.State.QUEUED and task.hold == HoldKind.EARLY and task.not_before:
+        return [Part(_("Starts at"), at=task.not_before)]
+    tone = ""
+    if stage in _BAD:
+        tone = "bad"
+    elif row.needs_its_owner or row.has_stopped_short:
+        tone = "warn"
+    parts = [Part(row.word, tone=tone)]
+    if row.has_stopped_short and row.checks.verdict == Verdict.PASSED:
+        parts.append(Part(wording.of_checks(row.checks)))
+    return parts + gists.text(row.why)
+
+
+def mark_of(row: TaskRow) -> str:
+    if row.stage in _BAD:
+        return "failed"
+    if row.stage == "finished" and row.checks.verdict == Verdict.PASSED:
+        return "ready"
+    return Group.YOUR_TURN
+
+
+def _of_checks(row: TaskRow) -> Part:
+    tone = ""
+    if row.checks.verdict == Verdict.PASSED:
+        tone = "good"
+    elif row.checks.verdict != Verdict.NONE:
+        tone = "warn"
+    return Part(wording.of_checks(row.checks), tone=tone)
+
+
+def _of_lines(row: TaskRow) -> list[Part]:
+    result = row.checks.result
+    if result and row.session and result.turn == row.session.ended_seq and (result.added or result.removed):
+        return [Part(added=result.added, removed=result.removed)]
+    return []
