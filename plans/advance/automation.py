@@ -20,7 +20,7 @@ DUE_SECONDS = 60
 
 # No notice says when these reasons stop holding, so the plan is checked again after a while.
 _SOON = (Reason.CAPACITY, Reason.RESERVED, Reason.CHANGED)
-_LATER = (Reason.UNREAD, Reason.NOT_SENT, Reason.NO_SESSION, Reason.RABI)
+_LATER = (Reason.UNREAD, Reason.NOT_SENT, Reason.NO_SESSION, Reason.RABI, Reason.GOING_ON)
 _LATER_BY = timedelta(minutes=1)
 
 

@@ -26,6 +26,7 @@ _WAITS = (
     Reason.STOPPED,
     Reason.FAILING,
     Reason.LIMIT,
+    Reason.LIMITED,
     Reason.RABI,
     Reason.SPENT,
     Reason.UNPRICED,

@@ -19,6 +19,8 @@ class Reason(Enum):
     BUSY = "session_running", _("Its session is busy, or waits for your answer.")
     ASLEEP = "session_unavailable", _("Its session cannot be woken now. It takes a rule's prompt when it stops.")
     INTERRUPTED = "session_unavailable", _("You stopped its session's last turn.")
+    LIMITED = "session_unavailable", _("Its agent is at a usage limit.")
+    GOING_ON = "session_reserved", _("Its session will go on by itself.")
     RESERVED = "session_reserved", _("Something else is on its way to its session.")
     UNREAD = "plan_unreadable", _("The plan could not be read.")
     NO_STEP = "missing_current_step", _("It has no current step.")
@@ -40,6 +42,9 @@ class Reason(Enum):
     )
     UNCOUNTED = "budget_unknown", _("The rule has a budget, but the tokens of its last turn are not known.")
     CAPACITY = "too_many_turns", _("As many automatic turns are running as may.")
+    NO_ROOM = "too_many_turns", _("The repository has as many sessions at work as it may.")
+    SAME_FOLDER = "too_many_turns", _("Another session works in its folder.")
+    LANDING = "session_reserved", _("Its work is being merged or put away.")
     CHANGED = "changed_since_check", _("The plan or its rule has changed since the check.")
     NOT_SENT = "session_unavailable", _("The prompt could not be sent.")
 

@@ -10,7 +10,8 @@ from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, PlannedSend
 from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
 from plans.models.advance import announce_change
-from rabisite.sessions import messages
+from rabisite.sessions import catalogue, messages
+from rabisite.sessions.gauges import LIMITED
 from rabisite.sessions.models import Message, Session
 
 State = Receipt.State
@@ -100,6 +101,11 @@ def close(receipt: Receipt, ending: str, standing: str | None, now: datetime) ->
     still_open = Receipt.objects.accepted().filter(pk=receipt.pk, is_open=True)
     if not still_open.update(is_open=False, ending=ending, ended_at=now):
         return
+    session = catalogue.find(receipt.session_id)
+    # Such a turn says nothing about the plan or the agent.
+    if ending == LIMITED or (ending == "interrupted" and session and session.will_go_on):
+        announce_change(receipt.key)
+        return
     has_failed = ending in Session.FAILURES
     if has_failed or ending == "completed":
         brake = Brake.lock()
@@ -139,4 +145,5 @@ def _is_stalled(receipt: Receipt) -> bool:
     ledger = cases.ledger(receipt.key)
     resumed_at = ledger.stall.resumed_at if ledger.stall else None
     sent = (each for each in ledger.receipts if each.state == State.ACCEPTED and each.standing == receipt.standing)
-    return sum(not resumed_at or each.counted_at > resumed_at for each in sent) >= config.STALL.get()
+    tried = (each for each in sent if each.ending != LIMITED)
+    return sum(not resumed_at or each.counted_at > resumed_at for each in tried) >= config.STALL.get()

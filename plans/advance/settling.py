@@ -76,6 +76,8 @@ async def _ending(receipt: Receipt, session: Session | None, now: datetime) -> s
     is_working = session.state in (Session.State.BUSY, Session.State.WAITING)
     if is_working and not (session.ended_at and session.ended_at > receipt.created_at):
         return ""
+    if session.ending == "error" and session.is_in_terminal and not session.is_in_turn:
+        session = await sessions.fresh(receipt.session_id)  # Its transcript may show that this was a usage limit.
     if receipt.message and (ending := await tracing.ending_of(receipt.message)):
         return ending
     # The prompt may still be in DSH's queue after a crash, and the user can remove it there.

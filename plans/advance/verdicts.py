@@ -101,6 +101,11 @@ def judge(case: Case, policy: Policy, limits: Limits, trigger: str, now: datetim
         return Eligibility(Reason.RESERVED, change=found)
     if trigger != Trigger.MANUAL and _was_interrupted(case):
         return Eligibility(Reason.INTERRUPTED, change=found)
+    if trigger != Trigger.MANUAL and case.session:
+        if until := case.session.limited_until or case.session.host.allowance.limited_until("", now):
+            return Eligibility(Reason.LIMITED, until, found)
+        if case.session.will_go_on:
+            return Eligibility(Reason.GOING_ON, change=found)
     verdict = permit(found, case.ledger, policy, limits, trigger, now)
     cannot_be_woken = case.session and not case.session.can_be_woken
     is_asleep = cannot_be_woken and trigger != Trigger.STOP and not policy.dry_run

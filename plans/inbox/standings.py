@@ -13,7 +13,7 @@ from rabisite.sessions.topics import ANY_MESSAGE
 # All that a session's group or a need depends on.
 TOPICS = (topics.STATE, topics.HOSTS, topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE)
 # A session in any other group cannot be relied on to tell of its plan's needs.
-KNOWN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING)
+KNOWN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING, Group.WAITING)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from plans.lookup import asking
 from plans.models import Task
 from rabisite.manager import wire
 from rabisite.runtime import db, quick_sql
-from rabisite.sessions import catalogue
+from rabisite.sessions import catalogue, limit_words
 from rabisite.sessions.models import Session
 
 State = Session.State
@@ -60,6 +60,8 @@ def _of_session(session: Session | None, *, is_blocked: bool) -> Standstill | No
     state = session.state if session else State.UNKNOWN
     if is_blocked:
         state = State.WAITING
+    elif session and state == State.IDLE and (word := limit_words.state_of(session)):
+        return Standstill(word)
     elif session and session.has_failed:
         return Standstill(_("Turn failed"), "closed")
     if state == State.BUSY:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 from typing import Any
 
 import click
@@ -16,6 +17,9 @@ from rabisite.runtime import leases, tables
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Session
 from rabisite.sessions.terminals import watcher
+
+# Programs are promised four states.
+_STATE_OF = {Group.UNKNOWN: Group.ENDED, Group.WAITING: Group.YOUR_TURN}
 
 
 @audience.of(is_owner=True)
@@ -36,10 +40,11 @@ def show(*, as_json: bool) -> None:
 def _as_json(row: SessionRow) -> dict[str, Any]:
     session, hosted = row.session, row.session.hosted
     named_kind = next((each.kind for each in session.bindings), "")
+    limited_until = hosted.limited_until if hosted else None
     return {
         "id": session.id,
         "agent": hosted.host.kind if hosted else named_kind,
-        "state": Group.ENDED if row.group == Group.UNKNOWN else row.group,
+        "state": _STATE_OF.get(row.group, row.group),
         "title": session.title,
         "cwd": hosted.cwd if hosted else session.workspace,
         "repository": hosted.repository if hosted else session.workspace,
@@ -47,7 +52,16 @@ def _as_json(row: SessionRow) -> dict[str, Any]:
         "planId": session.main.plan.id if session.main else None,
         "updatedAt": hosted.updated_at.isoformat() if hosted and hosted.updated_at else None,
         "activity": _activity_of(hosted) if hosted else None,
+        "contextPercent": hosted.context_percent if hosted else None,
+        "limitedUntil": limited_until.isoformat() if limited_until else None,
+        "machine": _machine_of(hosted) if hosted else None,
     }
+
+
+def _machine_of(session: Session) -> str | None:
+    if session.host.is_here:
+        return socket.gethostname()
+    return session.host.machine.name or None
 
 
 def _activity_of(session: Session) -> str | None:

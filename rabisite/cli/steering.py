@@ -42,9 +42,9 @@ def reply(session_id: str, text: str, *, now: bool, files: Sequence[Path]) -> No
 
 def stop(session_id: str) -> None:
     session = _session_named(session_id)
-    if not session.is_in_turn:
+    if not (session.is_in_turn or session.goes_on_at):
         raise StartError("The session is not in a turn, so there is nothing to stop.")
-    if not session.can_be_stopped:
+    if session.is_in_turn and not session.can_be_stopped:
         raise StartError("This session cannot be stopped from here. Stop it in its agent.")
     _post("session-change", {"sessionId": session.session_id, "turn": controls.turn_of(session), "do": "stop"})
     click.echo("Stopped.")

@@ -17,7 +17,7 @@ from rabisite.manager import wire
 from rabisite.pages import answer_forms, session_controls
 from rabisite.runtime import cleaning, db, paths, rendering, replies
 from rabisite.runtime.offloading import in_thread
-from rabisite.sessions import catalogue, controls, messages, requests
+from rabisite.sessions import catalogue, controls, going_on, messages, requests
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Message, Session
@@ -140,7 +140,13 @@ async def change(request: HttpRequest) -> None:
         case "resume":
             if turn == controls.turn_of(session):  # The turn stands for the nonce, so two clicks send one reply.
                 await db.write(controls.reply, session, _("You were interrupted. Go on from where you were."), turn)
+        case "go-on":
+            if not await db.write(going_on.ask_for, session, turn):
+                raise ValidationError(_("It no longer waits at that limit, or cannot be woken from here."))
+        case "stay":
+            await db.write(_keep_from_going_on, session)
         case "release":  # An agent may refuse to open a session in a terminal while another process has it.
+            await db.write(going_on.cancel, session.session_id)
             await db.write(upkeep.release, session.session_id)
         case "done":
             await db.write(_put_away, session, turn)
@@ -148,6 +154,13 @@ async def change(request: HttpRequest) -> None:
             await db.write(controls.bring_back, session)
         case _other:
             raise cleaning.incomplete_form()
+
+
+def _keep_from_going_on(session: Session) -> None:
+    going_on.cancel(session.session_id)
+    session.reload()
+    if session.goes_on_at or session.is_in_turn:
+        raise ValidationError(_("It has already gone on. You can stop its turn."))
 
 
 def _put_away(session: Session, turn: str) -> None:

@@ -53,6 +53,8 @@ async def usage(request: HttpRequest) -> HttpResponse:
     def link(name: str, **query: Any) -> str:
         return preferences.of(request).link(reverse(name), **query)
 
+    if request.GET.get("part") == "header":
+        return await rendering.render(request, "pages/meters/fullest.html")
     days = rendering.number(request.GET.get("days", ""))
     scope, is_owner = WorkScope.of(request.GET), callers.is_owner(request)
     context = await db.read(_read, scope, days if days in _PERIODS else _USUAL_PERIOD, link, is_owner)
@@ -83,7 +85,7 @@ def _read(scope: WorkScope, days: int, link: Link, is_owner: bool) -> dict[str, 
         "chart": day_chart.of(by_day, last, days),
         "tables": [each for each in (*tables, _by_rule(receipts), _by_model(rows)) if each.rows],
         "is_catching_up": counting.is_catching_up(),
-        "watched": wire.dump([topics.ANY_SPENDING]),
+        "watched": wire.dump([topics.ANY_SPENDING, topics.ALLOWANCES]),
     }
 
 

@@ -9,7 +9,7 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         from rabisite.runtime import live, retention, tasks
-        from rabisite.sessions import drivers, messages, sender, topics
+        from rabisite.sessions import drivers, messages, metering, sender, topics
         from rabisite.sessions.retention import expired
         from rabisite.sessions.runs import upkeep
         from rabisite.sessions.runs.driver import RunDriver
@@ -25,6 +25,7 @@ class SessionsConfig(AppConfig):
         tasks.register("turns", following.run, leased=True)
         tasks.register("usage", counting.run, leased=True)
         tasks.register("messages", sender.run, leased=True)
+        tasks.register("usage-resets", metering.announce_resets, leased=True)
         tasks.register("interrupted-messages", messages.mark_interrupted)
         retention.register(expired)
         live.after_a_gap(topics.HOSTS)

@@ -24,6 +24,7 @@ from rabisite.sessions import (
     catalogue,
     drivers,
     edited_files,
+    going_on,
     messages,
     requests,
     sessions,
@@ -136,8 +137,11 @@ def _store_files(session: Session, message_id: str, uploads: Sequence[Upload]) -
 def reply(session: Session, text: str, nonce: str, **fields: Any) -> Message:
     """It resumes an ended session. The same form with the same text is one message, however often it is posted."""
     handover.to_the_site(session.session_id)
+    message_id = _reply_id(session, text, nonce)
+    if not Message.objects.filter(message_id=message_id).exists():
+        going_on.cancel(session.session_id)
     fields |= {"kind": Message.Kind.REPLY, "language": translation.get_language()}
-    return messages.queue(_reply_id(session, text, nonce), session.session_id, text, {"type": "user"}, **fields)
+    return messages.queue(message_id, session.session_id, text, {"type": "user"}, **fields)
 
 
 def _reply_id(session: Session, text: str, nonce: str) -> str:
@@ -152,6 +156,7 @@ def send_again(message: Message) -> None:
     if session and message.is_void:
         _check_not_over(session)
         handover.to_the_site(session.session_id)
+        going_on.cancel(session.session_id)
     messages.send_again(message)
 
 
@@ -161,12 +166,14 @@ def _check_not_over(session: Session) -> None:
 
 
 async def stop(session_id: str, turn: str) -> bool:
-    """Stop the turn that the user saw. Returns whether that was still running."""
+    """Stop the turn that the user saw, or its going on by itself. Returns whether there was either."""
     return await tasks.finish(_stop(session_id, turn))
 
 
 async def _stop(session_id: str, turn: str) -> bool:
     session = await sessions.fresh(session_id)
+    if await db.write(going_on.cancel, session_id):  # Also if the turn has met a limit since they saw it.
+        return True
     if not session.is_in_turn or turn != turn_of(session):
         return False
     # This comes first, because the end of the turn is what the sender waits for.
@@ -189,8 +196,11 @@ def turn_of(session: Session) -> str:
     return str(session.ended_seq or 0)
 
 
+@transaction.atomic
 def put_away(rows: QuerySet[Session]) -> None:
     """Take sessions off the list until they speak again, and a failure with them. The agent keeps them."""
+    for session in rows.filter(goes_on_at__isnull=False):
+        going_on.cancel(session.session_id)
     # A host's clock may differ from the site's, so the mark is the last time that the session itself gave.
     now = Value(timezone.now())
     last_heard = Greatest(Coalesce("ended_at", "updated_at", now), Coalesce("updated_at", "ended_at", now))

@@ -1,6 +1,7 @@
 """What can happen to a session. Agents report these, and `states.after` says what follows. Pure."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -36,6 +37,7 @@ class TurnEnded:
     code: str = ""
     last_words: str = ""
     limit: Limit | None = None  # if it is limited
+    may_lack_a_model: bool = False  # It was a command, which can complete at a usage limit too.
 
 
 class FoundIdle:
@@ -73,6 +75,33 @@ class Closed:
 
 class Lost:
     """Its host has restarted, and has not yet said what became of it."""
+
+
+class AwaitsReset:
+    """The site is to have it go on once its usage limit is over."""
+
+
+@dataclass(frozen=True)
+class AwaitsRestart:
+    """The site has cut its turn off, and is to have it go on as soon as it can."""
+
+    since: datetime
+
+
+class StaysPut:
+    """It is not to go on by itself after all."""
+
+
+class LimitLifted:
+    """Its agent works again, before the time that it gave."""
+
+
+@dataclass(frozen=True)
+class CouldNotGoOn:
+    reason: str
+
+
+Waiting = AwaitsReset | AwaitsRestart | StaysPut | LimitLifted | CouldNotGoOn
 
 
 class Ending(wire.Wire, frozen=True):
@@ -117,6 +146,7 @@ Event = (
     | WentOn
     | Closed
     | Lost
+    | Waiting
     | Sighting
     | Report
 )

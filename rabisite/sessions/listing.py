@@ -14,7 +14,7 @@ from django.utils.translation import pgettext_lazy
 from rabisite.access import audience
 from rabisite.sessions import catalogue
 from rabisite.sessions.models import Host, Session
-from rabisite.sessions.models.sessions import SILENCE
+from rabisite.sessions.models.sessions import AGENTS_RESUME_WITHIN, SILENCE
 from rabisite.sessions.states import IN_TURN
 
 State = Session.State
@@ -27,12 +27,13 @@ class Group(models.TextChoices):
     BLOCKED = "blocked", _("Blocked on you")
     YOUR_TURN = "your_turn", _("Your turn")
     WORKING = "working", _("Working")
+    WAITING = "waiting", _("Waiting")  # It will go on by itself.
     UNKNOWN = "unknown", _("State unknown")
     ENDED = "ended", _("Ended")
     DONE = "done", pgettext_lazy("put away", "Done")
 
 
-OPEN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING, Group.UNKNOWN)
+OPEN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING, Group.WAITING, Group.UNKNOWN)
 NEWEST_FIRST = (F("updated_at").desc(nulls_last=True), "session_id")
 
 
@@ -58,6 +59,7 @@ def grouped(now: datetime, asking: Collection[str] = (), unmerged: Collection[st
         When(Q(reported=State.WAITING) | Q(session_id__in=asking), Value(Group.BLOCKED)),
         When(Q(reported=State.BUSY), Value(Group.WORKING)),
         When(is_put_away, Value(Group.DONE)),
+        When(_will_go_on(now), Value(Group.WAITING)),
         default=Value(Group.YOUR_TURN),
     )
     # An empty session is worth a row only while a terminal has it open.
@@ -100,6 +102,11 @@ def _has_been_quiet_since_done() -> Q:
     has_no_later_end = Q(ended_at=None) | Q(ended_at__lte=F("archived_at"))
     has_no_later_turn = ~Q(reported__in=IN_TURN) | Q(updated_at__lte=F("archived_at"))
     return Q(archived_at__isnull=False) & has_no_later_end & has_no_later_turn
+
+
+def _will_go_on(now: datetime) -> Q:
+    """`Session.will_go_on`, as a condition for one that is idle."""
+    return Q(goes_on_at__isnull=False) | Q(is_resumed_by_agent=True, resets_at__gt=now - AGENTS_RESUME_WITHIN)
 
 
 def _is_unheard(now: datetime) -> Q:

@@ -14,6 +14,9 @@ from rabisite.sessions import envelopes
 from rabisite.sessions.models import Message
 from rabisite.sessions.steering import CommandCall, Prompt
 
+# The sender of a prompt that the site writes in the user's place, and that is about no plan.
+FOR_THE_USER = {"type": "user"}
+
 # How a decision's message begins, in any language: a line that quotes the step, and then the verdict's fixed line.
 _DECISION = re.compile(r'[^\n"]*("(?:[^"\\\n]|\\["\\nrtbf]|\\u[0-9a-f]{4})*")[^\n"]*\n\n([^\n]+)')
 
@@ -118,7 +121,7 @@ def prompt_of(message: Message) -> Prompt:
 
 def for_a_terminal(message: Message) -> str:
     """The whole text. Another agent's message keeps Rabi's envelope, which tells the model whom to answer."""
-    if message.kind == Message.Kind.REPLY:
+    if message.kind == Message.Kind.REPLY or message.sender == FOR_THE_USER:
         return envelopes.write_plain("", message.text, message.delivery_id)
     if message.sender.get("type") == "plan":
         return envelopes.write_plain(headline_for_its_writer(message), message.text, message.delivery_id)

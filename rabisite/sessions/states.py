@@ -7,8 +7,10 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from rabisite.sessions import events
+from rabisite.sessions.allowances import SCOPE_LIMIT
 from rabisite.sessions.events import TurnEnded
-from rabisite.sessions.sightings import Activity, Sighting
+from rabisite.sessions.gauges import LIMITED, Limit
+from rabisite.sessions.sightings import Activity, Sighting, TurnEnd
 from rabisite.sessions.values import moment
 
 # A hook comes a little before or after the agent's files show the same.
@@ -17,7 +19,13 @@ GRACE = timedelta(seconds=2)
 LAST_WORDS_LIMIT = 4000
 
 # A transcript notes the end of a turn up to this long after the hook did.
-_HOOKS_TAKE = timedelta(seconds=5)
+HOOKS_TAKE = timedelta(seconds=5)
+# A hook and a transcript that put the end of a turn this close mean the same turn.
+_SAME_END = timedelta(seconds=30)
+# The provider's clock may be a little behind this one.
+_AFTER_A_RESET = timedelta(seconds=5)
+# When one limit follows another, this pause doubles each time, whatever reset the agent names.
+_FIRST_PAUSE, _DOUBLINGS = timedelta(minutes=1), 6
 
 
 class State(models.TextChoices):
@@ -49,6 +57,11 @@ class Status:
     ended_at: datetime | None = None
     ended_seq: int | None = None
     last_words: str = ""
+    resets_at: datetime | None = None
+    limit_scope: str = ""
+    is_resumed_by_agent: bool = False
+    limits_in_a_row: int = 0
+    goes_on_at: datetime | None = None
 
     @property
     def is_in_turn(self) -> bool:
@@ -89,6 +102,8 @@ def after(status: Status, event: events.Event, now: datetime, *, is_held: bool =
             return replace(status, reported=State.UNKNOWN)
         case events.WentOn() | events.Lost():
             return status
+        case _ if isinstance(event, events.Waiting):
+            return _while_waiting(status, event, now)
         case Sighting():
             return _as_seen(status, event, now)
         case events.Report():
@@ -105,6 +120,9 @@ def last_words_of(text: str) -> str:
 
 
 def _entered(status: Status, state: str, now: datetime, is_held: bool = False) -> Status:
+    status = replace(status, goes_on_at=None)
+    if state == State.ENDED:  # Only the process that met the limit would have gone on.
+        status = replace(status, is_resumed_by_agent=False)
     if is_held or state == State.WAITING:
         return replace(status, reported=State.WAITING, state_at=now, asked_at=status.asked_at or now)
     return replace(status, reported=state, state_at=now, asked_at=None)
@@ -114,7 +132,8 @@ def _ended(status: Status, end: TurnEnded, at: datetime) -> Status:
     if end.ending == "completed":
         status = replace(status, turns=status.turns + 1, spoke_at=at)
     return replace(
-        status,
+        _with_limit(status, end.limit if end.ending == LIMITED else None),
+        goes_on_at=None,
         is_blank=False,
         seq=status.seq + 1,
         ending=end.ending,
@@ -123,6 +142,44 @@ def _ended(status: Status, end: TurnEnded, at: datetime) -> Status:
         ended_seq=status.seq + 1,
         last_words=last_words_of(end.last_words),
     )
+
+
+def _with_limit(status: Status, limit: Limit | None) -> Status:
+    if limit is None:
+        return replace(status, resets_at=None, limit_scope="", is_resumed_by_agent=False, limits_in_a_row=0)
+    return replace(
+        status,
+        resets_at=limit.until,
+        limit_scope=limit.scope[:SCOPE_LIMIT],
+        is_resumed_by_agent=limit.goes_on_by_itself,
+        limits_in_a_row=status.limits_in_a_row + 1,
+    )
+
+
+def _while_waiting(status: Status, event: events.Waiting, now: datetime) -> Status:
+    """An agent that goes on by itself keeps its own time, and the site must not go on beside it."""
+    if status.reported != State.IDLE or status.is_resumed_by_agent:
+        return status
+    match event:
+        case events.AwaitsReset() if status.resets_at:
+            return replace(status, goes_on_at=_time_to_go_on(status, status.resets_at, now))
+        case events.AwaitsRestart():
+            return replace(status, goes_on_at=min(event.since, now))
+        case events.StaysPut():
+            return replace(status, goes_on_at=None)
+        case events.LimitLifted() if status.resets_at and status.resets_at > now:
+            return replace(status, resets_at=now, goes_on_at=status.goes_on_at and _time_to_go_on(status, now, now))
+        case events.CouldNotGoOn() if status.goes_on_at:
+            return _ended(status, TurnEnded("error", event.reason, status.last_words), now)
+    return status
+
+
+def _time_to_go_on(status: Status, resets_at: datetime, now: datetime) -> datetime:
+    at = max(resets_at, now) + _AFTER_A_RESET
+    if status.limits_in_a_row < 2 or status.ended_at is None:
+        return at
+    pause: timedelta = _FIRST_PAUSE * 2 ** min(status.limits_in_a_row - 2, _DOUBLINGS)
+    return max(at, status.ended_at + pause)
 
 
 def _as_reported(report: events.Report) -> Status:
@@ -186,14 +243,23 @@ def _with_unreported_end(status: Status, seen: Sighting, now: datetime) -> Statu
     facts, end = seen.facts, seen.facts.turn_end
     if end and end.at and _is_a_new_end(status, end.at, facts.turn_began_at):
         at = min(end.at, now)
-        return _updated(_ended(status, TurnEnded(end.kind, end.code, facts.last_words), at), at)
+        return _updated(_ended(status, TurnEnded(end.kind, end.code, facts.last_words, end.limit), at), at)
+    if end and _shows_a_limit(status, end):
+        return replace(_with_limit(status, end.limit), ending=LIMITED, ending_code=end.code[:100])
     if status.is_in_turn and not facts.proposed_plan:
         return _ended(status, TurnEnded("aborted"), now)
     return status
 
 
+def _shows_a_limit(status: Status, end: TurnEnd) -> bool:
+    """A hook can say only that the turn has failed. The transcript may still end with the turn before that."""
+    if status.is_in_turn or status.ending != "error" or end.kind != LIMITED:
+        return False
+    return end.at is not None and status.ended_at is not None and abs(end.at - status.ended_at) <= _SAME_END
+
+
 def _is_a_new_end(status: Status, at: datetime, began_at: datetime | None) -> bool:
-    if status.ended_at is None or at > status.ended_at + _HOOKS_TAKE:
+    if status.ended_at is None or at > status.ended_at + HOOKS_TAKE:
         return True
     began_since = began_at is not None and began_at > status.ended_at
     return at > status.ended_at and (status.reported == State.BUSY or began_since)

@@ -4,6 +4,10 @@ from rabisite.runtime.live import Topic
 
 # A host came, went, or was refused: the state of any session may differ.
 HOSTS: Topic = ("hosts",)
+# Something new is known of an agent's usage windows.
+ALLOWANCES: Topic = ("allowances",)
+# A session is to go on by itself, or at another time, or no longer.
+GOING_ON: Topic = ("going-on",)
 ANY_SESSION: Topic = ("session",)
 ANY_TRANSCRIPT: Topic = ("transcript",)
 ANY_MESSAGE: Topic = ("message",)

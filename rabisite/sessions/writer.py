@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Collection, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from rabisite.machine import repositories
 from rabisite.runtime import db, live, paths
-from rabisite.sessions import doing, events, requests, states, titles, todos, topics
+from rabisite.sessions import allowances, doing, events, requests, states, titles, todos, topics
+from rabisite.sessions.allowances import Allowance, Refusal
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.doing import Doing
 from rabisite.sessions.events import Report
@@ -23,6 +24,8 @@ Columns = dict[str, Any]
 _SEARCHED = {"stored_title", "stored_todos", "repository", "cwd", "branch"}
 # These leave the session's requests alone.
 _QUIET = (events.Heard, events.CalledTool, events.Worked, events.Spoke, events.Lost)
+# A reply that the model had begun before a limit may end this long after it.
+_REPLY_TAKES = timedelta(minutes=2)
 
 
 @transaction.atomic
@@ -56,6 +59,10 @@ def apply_to_fresh(session: Session, event: events.Event, now: datetime, details
         _close([each for each in waiting if each not in lasting], status)
     if has_entered and not status.is_in_turn:
         _after_a_turn(session)
+    if (status.ended_seq, status.ending) != (before.ended_seq, before.ending):
+        _learn_from_its_end(session, before, event, now)
+    if status.goes_on_at != before.goes_on_at:
+        live.publish_on_commit([topics.GOING_ON])
 
 
 @transaction.atomic
@@ -77,6 +84,27 @@ def note_doing(as_seen: Session, found: Doing) -> None:
     session = Session.objects.filter(pk=as_seen.pk, reported=as_seen.reported, state_at=as_seen.state_at).first()
     if session:
         _save(session, {"stored_doing": doing.dump(found)})
+
+
+def note_context(session: Session, percent: int | None, at: datetime) -> None:
+    """Only its own page shows that."""
+    _save(session, {"context_percent": percent, "context_at": at}, unlisted={"context_percent", "context_at"})
+
+
+def keep_allowance(host: Host, after: Allowance, now: datetime) -> None:
+    """For a host that was read in this very transaction. A limit that ends early ends for its sessions too."""
+    before = host.allowance
+    if after == before:
+        return
+    _store(host, _assign(host, {"stored_allowance": allowances.dump(after)}))
+    if allowances.is_news(before, after) or before.refusals != after.refusals:
+        live.publish_on_commit([topics.ALLOWANCES])
+    if before.refusals == after.refusals:
+        return
+    live.publish_on_commit([topics.HOSTS])  # The queue, the rules and every page look again.
+    lifted = {each.scope for each in before.refusals} - {each.scope for each in after.refusals}
+    for session in Session.objects.filter(host=host, reported=State.IDLE, limit_scope__in=lifted, resets_at__gt=now):
+        apply_to_fresh(session, events.LimitLifted(), now, {})
 
 
 def locate(session: Session, **fields: Any) -> None:
@@ -177,6 +205,22 @@ def _close(waiting: list[Request], status: Status) -> None:
         requests.close(rows, Request.State.WITHDRAWN)
     else:
         requests.close(rows, Request.State.ELSEWHERE)
+
+
+def _learn_from_its_end(session: Session, before: Status, event: events.Event, now: datetime) -> None:
+    """How one turn ended says whether the agent's other sessions can work."""
+    host, ended_at = session.host, session.ended_at or now
+    if session.resets_at and session.resets_at > now:
+        # A site that was down finds the ends of turns in any order.
+        later = host.sessions.filter(ending="completed", ended_at__gt=ended_at + _REPLY_TAKES)
+        if session.limit_scope or not later.exists():
+            refusal = Refusal(session.limit_scope, session.resets_at, ended_at)
+            keep_allowance(host, host.allowance.with_refusal(refusal), now)
+    elif session.ending == "completed" and not (isinstance(event, events.TurnEnded) and event.may_lack_a_model):
+        asked_at = ended_at - _REPLY_TAKES
+        if before.is_in_turn and before.state_at:
+            asked_at = max(asked_at, before.state_at)
+        keep_allowance(host, host.allowance.with_success(asked_at), now)
 
 
 def _after_a_turn(session: Session) -> None:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
+from plans.advance import resume_holds
 from plans.inbox import needs
 from plans.inbox.needs import Item
 from plans.lookup.sessions import SessionPlans
@@ -18,6 +19,7 @@ from plans.starting.rows import TaskRow
 from rabisite.access import audience
 from rabisite.pages.asking import headline
 from rabisite.runtime import markdown
+from rabisite.sessions import limit_words
 from rabisite.sessions.doing import Call
 from rabisite.sessions.models import Request, Session
 
@@ -97,11 +99,24 @@ def in_the_background(session: Session) -> list[Part]:
     return parts
 
 
+def of_going_on(session: Session, now: datetime) -> list[Part]:
+    """Of one that will go on by itself."""
+    cause = Part(_("Usage limit") if session.has_stopped_at_a_limit else _("Interrupted by a restart"))
+    at = session.goes_on_at or session.resets_at
+    if at and at > now:
+        return [cause, Part(_("goes on at %(time)s") % {"time": limit_words.clock(at)})]
+    if session.goes_on_at and (hold := resume_holds.of(session, now)):
+        return [cause, *_text(str(hold.text))]
+    return [cause, Part(_("about to go on"))]
+
+
 def of_last_turn(session: Session, after: Sequence[Part] = ()) -> list[Part]:
     """`after` is what stands before it in the line."""
     parts = []
     if session.has_failed:
         parts = [Part(_("Turn failed"), tone="bad"), *_text(session.ending_code)]
+    elif words := limit_words.state_of(session):
+        parts = [Part(words, tone="warn")]
     elif session.ending == "aborted":
         parts = [Part(_("Stopped"))]
     if session.last_words and audience.is_owner():

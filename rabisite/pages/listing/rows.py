@@ -19,10 +19,11 @@ from rabisite.manager import key_of
 from rabisite.pages.listing import gists
 from rabisite.pages.listing.gists import Part
 from rabisite.runtime import paths
+from rabisite.sessions import limit_words
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Request, Session
 
-WAITING = "waiting"  # The group of the tasks that have not started.
+WAITING = Group.WAITING.value  # It also has the tasks that have not started.
 DISCARDED = "discarded"  # Of the tasks whose work can still be restored.
 NEEDS = "needs"  # The group of what no session's row holds.
 
@@ -104,6 +105,10 @@ def of_session(
     other_needs = [each for each in found.needs if each.kind not in OF_THE_SESSION]
     if group == Group.BLOCKED and hosted.state == Session.State.WAITING:
         return replace(row, gist=gists.of_requests(hosted, requests), at=hosted.asked_at or row.at)
+    if group == Group.WAITING:
+        trouble = gists.of_need(other_needs[0])[:1] if other_needs else []
+        state_word = limit_words.state_of(hosted) or row.state
+        return replace(row, state=state_word, gist=trouble + gists.of_going_on(hosted, now))
     if other_needs and group != Group.WORKING:
         gist = gists.of_need(other_needs[0])
         if other_needs[0].kind == Need.UNDELIVERED and hosted.last_words:  # It may wait through many turns.
@@ -165,6 +170,8 @@ def _with_its_outcome(row: Row, session: Session, task: TaskRow | None) -> Row:
         return row
     if session.has_failed:
         return replace(row, mark="failed", state=_("Turn failed"))
+    if words := limit_words.state_of(session):
+        return replace(row, state=words)
     if task and session.ending != "aborted":
         return replace(row, mark=_mark_of(task))
     return row

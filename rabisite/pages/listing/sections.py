@@ -20,7 +20,8 @@ from rabisite.pages.listing.query import FOLD_SIZE, ListQuery
 from rabisite.pages.listing.rows import DISCARDED, NEEDS, WAITING, Row
 from rabisite.sessions import listing
 from rabisite.sessions.listing import Group
-from rabisite.sessions.models import Request
+from rabisite.sessions.models import Request, Session
+from rabisite.sessions.models.sessions import AGENTS_RESUME_WITHIN
 from recap import away
 
 PAGE_SIZE = 40
@@ -49,7 +50,7 @@ class SessionList:
     pages: int
     has_sessions_or_tasks: bool
     has_queue: bool
-    changes_at: datetime | None  # when a working session next falls silent
+    changes_at: datetime | None  # when the clock alone next changes a row
 
     @property
     def open(self) -> list[Section]:
@@ -96,8 +97,8 @@ def read(overview: Overview, query: ListQuery, state: Freshness, now: datetime) 
         sections[group].count -= 1
     _add_tasks(sections, tasks)
 
-    silences = (each.session.hosted.falls_silent_at for each in found if each.session.hosted)
-    changes_at = min((each for each in silences if each and each > now), default=None)
+    moments = (moment for each in found if each.session.hosted for moment in _moments_of(each.session.hosted))
+    changes_at = min((each for each in moments if each and each > now), default=None)
     has_queue = any(each.task.state == Task.State.QUEUED for each in tasks)
     return SessionList(sections, number, pages, bool(tasks) or any(overview.counts.values()), has_queue, changes_at)
 
@@ -106,9 +107,16 @@ def search(words: list[str], state: Freshness, now: datetime) -> list[Row]:
     return _rows_of(Overview(state.source, now).matching(words, FOLD_SIZE), state, now)
 
 
+def _moments_of(session: Session) -> list[datetime | None]:
+    moments = [session.falls_silent_at, session.goes_on_at, session.resets_at]
+    if session.resets_at and session.is_resumed_by_agent:
+        moments.append(session.resets_at + AGENTS_RESUME_WITHIN)
+    return moments
+
+
 def _empty_sections(counts: dict[str, int]) -> dict[str, Section]:
     sections = {group.value: Section(group, str(group.label), counts[group]) for group in Group}
-    labels = {NEEDS: _("Needs you"), WAITING: _("Waiting"), SNOOZED: _("Snoozed"), DISCARDED: _("Discarded tasks")}
+    labels = {NEEDS: _("Needs you"), SNOOZED: _("Snoozed"), DISCARDED: _("Discarded tasks")}
     return sections | {group: Section(group, label) for group, label in labels.items()}
 
 

@@ -7,6 +7,8 @@ from functools import cached_property
 from django.http import QueryDict
 
 from plans import topics
+from plans.advance import resume_holds
+from plans.advance.reasons import Reason
 from plans.cache import details
 from plans.cache.freshness import Freshness
 from plans.inbox import needs, standings
@@ -81,7 +83,14 @@ class Pane:
 
     @property
     def can_be_put_away(self) -> bool:
+        if self.hosted and self.row.group == Group.WAITING:
+            return bool(self.controls) and self.hosted.will_go_on
         return bool(self.controls) and self.row.group in (Group.YOUR_TURN, Group.UNKNOWN, Group.ENDED)
+
+    @property
+    def hold(self) -> Reason | None:
+        """Why it does not go on yet, although its time has come."""
+        return resume_holds.of(self.hosted, self.now) if self.hosted else None
 
     @property
     def silent_since(self) -> datetime | None:

@@ -6,7 +6,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from rabisite import manager
-from rabisite.sessions import agents, programs
+from rabisite.sessions import agents, allowances, programs
 from rabisite.sessions.local.agent import LocalAgent
 
 
@@ -47,6 +47,7 @@ class Host(models.Model):
     # Of an agent that has a connection.
     listed = models.BooleanField(_("sessions read"), default=False)
     connected_until = models.DateTimeField(null=True, editable=False)
+    stored_allowance = models.JSONField(default=dict, editable=False)
 
     objects = HostManager()
 
@@ -79,6 +80,10 @@ class Host(models.Model):
         if self.variant and isinstance(self.agent, LocalAgent) and (command := programs.find(self.agent, self.variant)):
             return command.name
         return self.agent.name_of(self.variant)
+
+    @property
+    def allowance(self) -> allowances.Allowance:
+        return allowances.load(self.stored_allowance)
 
     @property
     def is_here(self) -> bool:

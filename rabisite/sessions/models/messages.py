@@ -215,6 +215,8 @@ class Message(Send):
 
     def is_stuck(self, session: Session | None, now: datetime) -> bool:
         """Whether it will not reach the model until a person does something."""
+        if self.is_stranded and session and session.will_go_on:
+            return False
         if self.state == self.State.REFUSED or self.is_uncertain(now) or self.is_stranded:
             return True
         if not (self.state == self.State.QUEUED or self.is_in_agents_queue):

@@ -14,6 +14,7 @@ from rabisite.runtime import cleaning, paths
 from rabisite.sessions import doing, states, todos
 from rabisite.sessions.agents import Agent
 from rabisite.sessions.doing import Doing
+from rabisite.sessions.gauges import LIMITED
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.models.hosts import Host
@@ -21,6 +22,9 @@ from rabisite.sessions.steering import SlashCommand
 from rabisite.sessions.todos import TodoList
 
 SILENCE = timedelta(hours=3)  # An agent that was killed never says that its turn is over.
+
+# An agent that goes on by itself does so a minute or two after the reset, unless its user has told it not to.
+AGENTS_RESUME_WITHIN = timedelta(minutes=5)
 
 _ID_SHOWN = 6
 
@@ -59,6 +63,15 @@ class Session(models.Model):
     updated_at = models.DateTimeField(_("updated"), null=True)
     state_at = models.DateTimeField(null=True, editable=False)  # when `reported` was last set
     spoke_at = models.DateTimeField(null=True, editable=False)  # when its model last ended a turn or called a tool
+    # These three are of the usage limit that ended its last turn, if one did.
+    resets_at = models.DateTimeField(null=True, editable=False)
+    limit_scope = models.TextField(blank=True, editable=False)
+    is_resumed_by_agent = models.BooleanField(default=False, editable=False)
+    limits_in_a_row = models.IntegerField(default=0, editable=False)
+    # From then on the site is to have it go on. It is set until the next turn begins, or a person cancels that.
+    goes_on_at = models.DateTimeField(null=True, editable=False, db_index=True)
+    context_percent = models.SmallIntegerField(null=True, editable=False)  # of its model's whole window
+    context_at = models.DateTimeField(null=True, editable=False)
 
     repository = models.TextField(_("repository"), blank=True)  # the main checkout; outside git, `cwd`
     repository_key = models.TextField(blank=True, editable=False)  # in normal form
@@ -230,7 +243,38 @@ class Session(models.Model):
     @property
     def has_failed(self) -> bool:
         is_dismissed = self.dismissed_at and not (self.ended_at and self.ended_at > self.dismissed_at)
-        return self.reported == self.State.IDLE and self.ending in self.FAILURES and not is_dismissed
+        if is_dismissed or self.will_go_on:
+            return False
+        return self.reported == self.State.IDLE and self.ending in self.FAILURES
+
+    @property
+    def has_stopped_at_a_limit(self) -> bool:
+        """Also after the reset, until its next turn."""
+        return self.reported == self.State.IDLE and self.ending == LIMITED
+
+    @property
+    def limited_until(self) -> datetime | None:
+        if self.has_stopped_at_a_limit and self.resets_at and self.resets_at > timezone.now():
+            return self.resets_at
+        return None
+
+    @property
+    def is_limited(self) -> bool:
+        return self.limited_until is not None
+
+    @property
+    def will_go_on(self) -> bool:
+        """From a usage limit or an interruption until its next turn begins, unless that is cancelled."""
+        if self.goes_on_at:
+            return True
+        if not (self.has_stopped_at_a_limit and self.is_resumed_by_agent and self.resets_at):
+            return False
+        return timezone.now() < self.resets_at + AGENTS_RESUME_WITHIN
+
+    @property
+    def can_be_told_to_go_on(self) -> bool:
+        """Whether a person can have the site send for it after the reset."""
+        return self.is_limited and not self.will_go_on and self.can_be_woken
 
     @property
     def can_be_woken(self) -> bool:

@@ -51,6 +51,7 @@ def to_a_terminal(session: Session, seq: int, seen: processes.Known | None = Non
         return False
     records.let_go(runs)
     writer.locate(session, is_run_by_site=False, has_hooks=True)
+    writer.apply(session, events.StaysPut())
     writer.apply(session, events.Opened())
     return True
 

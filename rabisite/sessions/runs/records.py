@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -10,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from rabisite.runtime import leases, live
-from rabisite.sessions import catalogue, events, hosts, requests, topics, writer
+from rabisite.sessions import catalogue, events, going_on, hosts, requests, topics, writer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local.agent import LocalAgent
 from rabisite.sessions.local.session import LocalSession
@@ -106,7 +107,7 @@ def end_turn(run: Run, opened: LocalSession, end: events.TurnEnded, *, keeps_wor
         return
     if keeps_words and not end.last_words:
         end = replace(end, last_words=session.last_words)
-    _end_turn(session, end, opened.transcript)
+    _end_turn(session, replace(end, may_lack_a_model=keeps_words), opened.transcript, timezone.now())
     if is_last:
         let_go(row)
     idle = Run.objects.filter(is_leaving=False).exclude(idle_since=None).order_by("-idle_since")
@@ -149,22 +150,24 @@ def renew(run: Run) -> bool:
 @transaction.atomic
 def finish(run: Run, end: events.TurnEnded, transcript: str) -> None:
     """Its process is gone."""
-    was_running = Run.objects.filter(pk=run.pk).delete()[0]
+    row = Run.objects.filter(pk=run.pk)
+    alive_until = row.values_list("alive_until", flat=True).first()
+    row.delete()
     session = catalogue.find(run.session_id)
     # A message may have waited for the process to go.
     live.publish_on_commit([topic_of(run.session_id), *topics.all_of(run.session_id)])
-    if not (was_running and session and session.is_run_by_site):
+    if not (alive_until and session and session.is_run_by_site):
         return
     writer.describe(session, stored_doing={})  # Its work in the background has gone with it.
     if session.is_blank and not session.is_in_turn:  # It never had a turn, so there is nothing to resume.
         writer.apply(session, events.Closed())
-    _end_turn(session, end, transcript)
+    _end_turn(session, end, transcript, alive_until)
 
 
-def _end_turn(session: Session, end: events.TurnEnded, transcript: str) -> None:
+def _end_turn(session: Session, end: events.TurnEnded, transcript: str, alive_at: datetime) -> None:
     requests.move(Request.objects.waiting_in(session.session_id), Request.State.WITHDRAWN)
     if session.where.is_stopping:  # A message that the stopped turn had not yet taken in must not begin another.
         Message.objects.under_way().filter(session_id=session.session_id).update(may_resend=False)
     if session.is_in_turn:
-        writer.apply(session, end)
+        going_on.end_turn(session, end, alive_at)
     writer.locate(session, listening_until=None, is_stopping=False, transcript=transcript or session.where.transcript)

@@ -104,6 +104,8 @@ async def _make_way_for_terminals(idle: list[Session]) -> None:
 
 
 def _is_left_alone(session: Session) -> bool:
+    if session.will_go_on:  # A weekly limit can last longer.
+        return False
     return session.updated_at is not None and timezone.now() - session.updated_at > _LEFT_ALONE
 
 

@@ -1,6 +1,10 @@
 from django import template
 
+from rabisite.sessions import limit_words
+
 register = template.Library()
+register.filter("clock", limit_words.clock)
+register.filter("limit_state", limit_words.state_of)
 
 
 @register.filter

@@ -6,14 +6,15 @@ from django.db import transaction
 
 from rabisite.manager import wire
 from rabisite.runtime import cleaning
-from rabisite.sessions import catalogue, requests, states, titles, writer
+from rabisite.sessions import catalogue, metering, requests, states, titles, writer
 from rabisite.sessions.models import Request, Session
 from rabisite.sessions.sightings import Sighting, TranscriptFacts
 
 
 def is_news(session: Session, seen: Sighting, now: datetime) -> bool:
     """Most looks find nothing new, and should not take the database's write lock."""
-    if states.after(session.status, seen, now).reported != session.reported:
+    status = states.after(session.status, seen, now)
+    if (status.reported, status.resets_at) != (session.reported, session.resets_at):
         return True
     pairs = [
         (seen.process, session.where.process),
@@ -32,6 +33,8 @@ def apply(as_seen: Session, seen: Sighting, now: datetime) -> None:
     _close_finished_calls(session, seen.facts)
     writer.apply_to_fresh(session, seen, now, _details(session, seen) | _place(session, seen, now))
     writer.locate(session, transcript_size=seen.facts.size, process=seen.process or session.where.process)
+    if seen.facts.gauges:
+        metering.record(session.session_id, seen.facts.gauges)
     if session.reported == Session.State.WAITING and seen.asked is not None:
         channel = requests.DIRECT if seen.can_be_answered else ""
         requests.keep_only(session.session_id, seen.asked, channel, now)
