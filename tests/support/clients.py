@@ -42,6 +42,8 @@ class Client:
         self.home, self.workspace = home, home / "orchard"
         self.workspace.mkdir(parents=True)
         self.requests, self.answers, self._numbers = [], [], itertools.count(1)
+        # It sees each request for the model first. It may answer by itself, or add headers to `answer()`.
+        self.gate = lambda request, answer: answer()
         self._server, self._terminals = WireServer(self._respond), []
         # Whatever else it would call goes to this server too, as to a proxy that refuses.
         self.env = {"HTTPS_PROXY": self._server.origin, "HTTP_PROXY": self._server.origin, "NO_PROXY": "127.0.0.1"}
@@ -93,6 +95,9 @@ class Client:
     def _respond(self, request):
         if not (request.path.endswith(("/messages", "/responses")) and request.body):
             return Response({}, 404)
+        return self.gate(request, lambda: self._answer(request))
+
+    def _answer(self, request):
         if not self._is_of_a_turn(request.body):
             return _events(self._stream("A title"))
         self.requests.append(request.body)

@@ -65,6 +65,8 @@ class Model:
         self.asides = []  # The others: titles, and calls by plugins.
         self.script = lambda asked: "Done."
         self.aside = lambda asked: "A session"
+        # It sees each request first. It may answer by itself, or add headers to `answer()`.
+        self.gate = lambda request, answer: answer()
 
     def stop(self):
         self.released.set()
@@ -84,6 +86,9 @@ class Model:
         return [each for each in self.requests if text in each.said]
 
     def _respond(self, request):
+        return self.gate(request, lambda: self._answer(request))
+
+    def _answer(self, request):
         asked = Asked(request.body)
         (self.requests if asked.tools else self.asides).append(asked)
         answer = (self.script if asked.tools else self.aside)(asked)
