@@ -1,4 +1,7 @@
-"""A small ACP agent. It notes every prompt in the file that it is given, and obeys the prompt's `do:` lines."""
+"""A small ACP agent. It notes every prompt in the file that it is given, and obeys the prompt's `do:` lines.
+
+With the flag `choosy` it offers models, efforts and modes, and can delete a session unless it is also `hoarding`.
+"""
 
 import json
 import os
@@ -13,7 +16,14 @@ from pathlib import Path
 
 LOG, FLAGS = Path(sys.argv[1]), sys.argv[2:]
 USAGE = {"inputTokens": 2100, "outputTokens": 40, "cachedReadTokens": 2000, "totalTokens": 2140}
+EFFORTS = {"small": [], "large": ["low", "high"]}  # by model
+MODES = [
+    {"id": "default", "name": "Ask first", "description": "Asks before each change"},
+    {"id": "edits", "name": "Accept edits", "description": "Edits files without asking"},
+    {"id": "yolo", "name": "YOLO", "description": "Does everything without asking"},
+]
 server, turns = {}, 0
+chosen = {"model": "small", "effort": "low", "mode": "default"}  # It forgets these with its process.
 sys.stdin.reconfigure(encoding="utf-8")
 
 
@@ -28,6 +38,25 @@ def update(kind, **fields):
 def note(**fields):
     with LOG.open("a", encoding="utf-8") as file:
         print(json.dumps({"pid": os.getpid(), "keeper": os.getppid(), "cwd": str(Path.cwd()), **fields}), file=file)
+
+
+def option(name, category, values):
+    listed = [{"value": each, "name": each.title()} for each in values]
+    return {"id": name, "category": category, "type": "select", "currentValue": chosen[name], "options": listed}
+
+
+def config_options():
+    found = [option("model", "model", EFFORTS)]
+    if efforts := EFFORTS[chosen["model"]]:
+        found.append(option("effort", "thought_level", efforts))
+    return found
+
+
+def opened():
+    if "choosy" not in FLAGS:
+        return {"sessionId": "1", "modes": {"currentModeId": "default"}}
+    modes = {"currentModeId": chosen["mode"], "availableModes": MODES}
+    return {"sessionId": "1", "modes": modes, "configOptions": config_options()}
 
 
 def tool(name, **arguments):
@@ -104,6 +133,8 @@ def obey(text):
                 wait_for(name)
             case ["mode", name]:
                 update("current_mode_update", currentModeId=name)
+            case ["fill", used]:
+                update("usage_update", used=int(used), size=1000)
             case ["crash"]:
                 sys.exit("It fell over.")
     speak("All ")
@@ -117,9 +148,17 @@ for frame in map(json.loads, sys.stdin):
     match frame.get("method"):
         case "initialize":
             abilities = {"loadSession": "forgetful" not in FLAGS, "promptCapabilities": {"image": "blind" not in FLAGS}}
+            if "choosy" in FLAGS and "hoarding" not in FLAGS:
+                abilities["sessionCapabilities"] = {"delete": {}}
             say(id=frame["id"], result={"protocolVersion": 1, "agentCapabilities": abilities})
         case "session/new" if "signed-out" in FLAGS:
             say(id=frame["id"], error={"code": -32000, "message": "Authentication required"})
+        case "session/new" if not params["mcpServers"]:  # Its choices are being listed.
+            note(listing=True)
+            say(id=frame["id"], result=opened())
+        case "session/delete":
+            note(deleted=params["sessionId"])
+            say(id=frame["id"], result={})
         case "session/new" | "session/load":
             note(opening=True)
             while "slow" in FLAGS and not LOG.with_name("opened").exists():
@@ -127,14 +166,19 @@ for frame in map(json.loads, sys.stdin):
             [server] = params["mcpServers"]
             update("agent_message_chunk", content={"type": "text", "text": "Replayed."}, _meta={"usage": USAGE})
             update("available_commands_update", availableCommands=[{"name": "compact", "description": "Shorten"}])
-            say(id=frame["id"], result={"sessionId": "1", "modes": {"currentModeId": "default"}})
+            say(id=frame["id"], result=opened())
+        case "session/set_config_option":
+            chosen[params["configId"]] = params["value"]
+            say(id=frame["id"], result={"configOptions": config_options()})
         case "session/set_mode":
+            chosen["mode"] = params["modeId"]
             note(mode=params["modeId"])
             say(id=frame["id"], result={})
         case "session/prompt":
             *retold, text = [each["text"] for each in params["prompt"] if each["type"] == "text"]
             pictures = [each["mimeType"] for each in params["prompt"] if each["type"] == "image"]
-            note(prompt=text, retold="".join(retold), pictures=pictures, variables=sorted(os.environ), flags=FLAGS)
+            how = {"variables": sorted(os.environ), "flags": FLAGS, "chosen": chosen}
+            note(prompt=text, retold="".join(retold), pictures=pictures, **how)
             turns += 1
             while "mute" in FLAGS and not LOG.with_name("spoken").exists():
                 time.sleep(0.05)
