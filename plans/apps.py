@@ -9,7 +9,7 @@ class PlansConfig(AppConfig):
     def ready(self) -> None:
         from plans import retention as own_retention
         from plans import topics
-        from plans.advance import automation, receipts
+        from plans.advance import automation, receipts, resuming
         from plans.alerts import watch
         from plans.archive import delivery
         from plans.branches import upkeep
@@ -23,7 +23,7 @@ class PlansConfig(AppConfig):
         from rabisite.access import backends, roles
         from rabisite.agents import dsh
         from rabisite.runtime import live, retention, tasks
-        from rabisite.sessions import sender
+        from rabisite.sessions import going_on, sender
         from rabisite.sessions.models import message_changed
         from rabisite.sessions.turns import steps
 
@@ -32,6 +32,7 @@ class PlansConfig(AppConfig):
         tasks.register("plan-placing", placing.run, leased=True)
         tasks.register("plan-attention", polling.keep_fresh)
         tasks.register("plan-advance", automation.run, leased=True)
+        tasks.register("going-on", resuming.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
         tasks.register("plan-alerts", watch.run, leased=True)
         tasks.register("plan-forks", forks.run, leased=True)
@@ -40,6 +41,7 @@ class PlansConfig(AppConfig):
         tasks.register("task-checks", checks.run, leased=True)
         tasks.register("interrupted-feedback", sending.finish_interrupted, leased=True)
         sender.plans = sending.Plans()
+        going_on.is_a_task = resuming.is_a_task
         steps.register(plan_steps.current)
         message_changed.connect(details.note_delivery)
         message_changed.connect(receipts.note_change)

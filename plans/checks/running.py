@@ -32,7 +32,7 @@ async def follow(run: CommandRun, line: str, folder: Path, variables: Mapping[st
         await db.write(run.change, output=f"{before}\n{error}")
         return State.FAILED
     deadline = time.monotonic() + timedelta(minutes=run.minutes).total_seconds()
-    early_end = None
+    early_end: State | None = None
     try:
         while True:
             status = await in_thread(command.wait, _LOOK_SECONDS)
@@ -40,7 +40,8 @@ async def follow(run: CommandRun, line: str, folder: Path, variables: Mapping[st
                 await db.write(run.change, output=output)
             if status is not None:
                 return early_end or (State.FAILED if status else State.PASSED)
-            early_end = early_end or await db.read(_early_end_of, run, deadline)
+            if early_end is None:
+                early_end = await db.read(_early_end_of, run, deadline)
             if early_end:
                 command.stop()
     finally:

@@ -50,7 +50,8 @@ class _Watch:
         if self._must_be_read(row, tip):
             await read(row)
             self.read_at[row.task.pk] = time.monotonic()
-            row = await db.read(rows.at, row.task.key) or row
+            fresh: TaskRow | None = await db.read(rows.at, row.task.key)
+            row = fresh or row
         run = row.checks.run
         if run:
             run.task = row.task

@@ -36,7 +36,7 @@ class AwaitedPlan:
 
     @property
     def is_working(self) -> bool:
-        return bool(self.session and self.session.is_in_turn)
+        return bool(self.session and (self.session.is_in_turn or self.session.will_go_on))
 
     def folder_in(self, repository_key: str) -> Path | None:
         """The checkout that has its work, if that is of this repository and has not been removed."""

@@ -75,6 +75,11 @@ def recover(now: datetime) -> None:
             _settle_cut_off(task, "" if _may_try_again(task) else _("rabisite stopped while it started this task."))
     lost = Receipt.objects.filter(message__state=Message.State.REFUSED).values("receipt_id")
     for task in Task.objects.filter(state=State.STARTED, receipt_id__in=lost):
+        session = catalogue.find(task.session_id)
+        if session and session.will_go_on:  # A limit or a restart came first, so it has to begin again.
+            task.change(state=State.QUEUED)
+            upkeep.end_session(task.session_id)
+            continue
         with translation.override(task.language):
             fail(task, str(AgentError(Fault.LOST)))
 

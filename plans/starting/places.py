@@ -48,6 +48,8 @@ def _has_only_begun(session: Session) -> bool:
 
 
 def _goes_on_there(session: Session, its_task: Task | None, waiting: Task, now: datetime) -> bool:
+    if session.will_go_on:
+        return True
     if session.ending == "aborted" and session.ended_at and session.ended_at > waiting.created_at:
         return True
     if its_task is None or its_task.wants_worktree:

@@ -19,6 +19,8 @@ from plans.starting.terms import Terms, has_changed
 from rabisite.manager import key_of, wire
 from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue, drivers
+from rabisite.sessions.gauges import LIMITED
+from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Session
 
 SHOWN = 100
@@ -109,6 +111,8 @@ class TaskRow:
             return "checking"
         if self.checks.verdict == Verdict.FAILED:
             return "failing"
+        if self.session and self.session.will_go_on:
+            return task.state
         return "finished" if self.plan and holds.is_complete(self.plan.summary) else task.state
 
     @property
@@ -139,7 +143,15 @@ class TaskRow:
     @property
     def goes_on_by_itself(self) -> bool:
         """Although its agent rests."""
+        if self.session and self.session.will_go_on:
+            return True
         return self.stage == "checking" or (self.stage == "failing" and self.checks.goes_to_the_agent)
+
+    @property
+    def is_told_by_its_turn(self) -> bool:
+        """How its last turn ended says more than how far its plan has come."""
+        is_cut_short = bool(self.session and (self.session.has_failed or self.session.has_stopped_at_a_limit))
+        return is_cut_short and self.stage in ("finished", Task.State.STARTED)
 
     @property
     def outcome(self) -> Outcome | None:
@@ -149,7 +161,9 @@ class TaskRow:
             return Outcome("failed", self.word, task.claimed_at or task.created_at, key_of(stage, task.attempt))
         if not (session and session.ended_at) or self.is_working or self.goes_on_by_itself:
             return None
-        if stage not in (Task.State.STARTED, "finished", "failing", "conflict") or session.ending == "aborted":
+        if stage not in (Task.State.STARTED, "finished", "failing", "conflict"):
+            return None
+        if session.ending in ("aborted", LIMITED):
             return None
         run = self.checks.run
         at = max(session.ended_at, (run and run.ended_at) or session.ended_at)
@@ -167,12 +181,14 @@ class TaskRow:
     @property
     def has_stopped_short(self) -> bool:
         has_had_a_turn = self.session is None or self.session.ended_at is not None
-        return self.stage == Task.State.STARTED and has_had_a_turn and not self.is_working
+        return self.stage == Task.State.STARTED and has_had_a_turn and not (self.is_working or self.goes_on_by_itself)
 
     @property
     def word(self) -> str:
         if self.branch and self.branch.action:
             return self.branch.get_action_display()
+        if self.session and self.session.will_go_on and self.stage == Task.State.STARTED:
+            return str(Group.WAITING.label)
         if self.has_stopped_short:
             return _("Not finished")
         if self.is_setting_up:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 
 import psutil
 
@@ -37,7 +38,7 @@ def main() -> None:
     )
     is_over = threading.Event()
     for wait in (shell.wait, sys.stdin.buffer.read):
-        threading.Thread(target=lambda wait=wait: (wait(), is_over.set()), daemon=True).start()
+        threading.Thread(target=_set_after, args=(wait, is_over), daemon=True).start()
     # One that has cleared its environment and lost its parent can be found only by having been seen before.
     seen: set[psutil.Process] = set()
     while not is_over.wait(_LOOK_SECONDS):
@@ -60,6 +61,11 @@ def end_all(mark: str, known: set[psutil.Process]) -> None:
             with contextlib.suppress(psutil.Error):
                 (each.kill if attempt else each.terminate)()
         _wait_for(left)
+
+
+def _set_after(wait: Callable[[], object], event: threading.Event) -> None:
+    wait()
+    event.set()
 
 
 def _usual_shell() -> str | None:

@@ -14,8 +14,7 @@ from plans.advance import resume_holds
 from plans.inbox import needs
 from plans.inbox.needs import Item
 from plans.lookup.sessions import SessionPlans
-from plans.models import Need, Task
-from plans.starting.rows import TaskRow
+from plans.models import Need
 from rabisite.access import audience
 from rabisite.pages.asking import headline
 from rabisite.runtime import markdown
@@ -123,19 +122,6 @@ def of_last_turn(session: Session, after: Sequence[Part] = ()) -> list[Part]:
         room = _ROW_WIDTH - sum(_width_of(f"{each.words} · ") for each in (*after, *parts))
         parts.append(Part(_end_of(session.last_words, room), tone="last-words"))
     return parts
-
-
-def of_task(row: TaskRow) -> list[Part]:
-    """Of one that is not at work. Green is only for work that is finished."""
-    stage = row.stage
-    if stage == "finished" and row.can_be_reviewed:
-        return [Part(_("Ready to merge"), tone="good")]
-    tone = ""
-    if stage in (Task.State.FAILED, "conflict"):
-        tone = "bad"
-    elif row.needs_its_owner or row.has_stopped_short:
-        tone = "warn"
-    return [Part(row.word, tone=tone), *_text(row.why)]
 
 
 def of_progress(session: SessionPlans) -> list[Part]:

@@ -16,7 +16,7 @@ from plans.models import Need, Task
 from plans.starting.rows import TaskRow
 from plans.templatetags.plans import session_badge
 from rabisite.manager import key_of
-from rabisite.pages.listing import gists
+from rabisite.pages.listing import gists, task_gists
 from rabisite.pages.listing.gists import Part
 from rabisite.runtime import paths
 from rabisite.sessions import limit_words
@@ -120,8 +120,8 @@ def of_session(
         gist = trouble + gists.of_progress(session) + (work or gists.of_step(session))
         return replace(row, gist=gist)
     gist = gists.in_the_background(hosted)
-    if task and not (hosted.has_failed and task.stage in ("finished", Task.State.STARTED)):
-        gist = gists.of_task(task) + gist
+    if task and not task.is_told_by_its_turn:
+        gist = task_gists.of(task) + gist
     gist += gists.of_last_turn(hosted, after=gist)
     return _with_its_outcome(replace(row, gist=gist or gists.of_step(session)), hosted, task)
 
@@ -132,7 +132,7 @@ def of_task(task: TaskRow) -> Row:
     if task.is_put_away:
         group, mark = DISCARDED, Group.ENDED
     elif task.needs_its_owner or task.task.state == Task.State.STARTED:
-        group, mark = Group.YOUR_TURN, _mark_of(task)
+        group, mark = Group.YOUR_TURN, task_gists.mark_of(task)
     return Row(
         subject=Subject("", task.task.role_id, task.task.plan_id),
         group=group,
@@ -142,7 +142,7 @@ def of_task(task: TaskRow) -> Row:
         place=task.task.folder_name,
         at=task.task.created_at,
         need=Need.UNSTARTED if task.needs_its_owner else "",
-        gist=gists.of_task(task),
+        gist=task_gists.of(task),
     )
 
 
@@ -173,13 +173,5 @@ def _with_its_outcome(row: Row, session: Session, task: TaskRow | None) -> Row:
     if words := limit_words.state_of(session):
         return replace(row, state=words)
     if task and session.ending != "aborted":
-        return replace(row, mark=_mark_of(task))
+        return replace(row, mark=task_gists.mark_of(task))
     return row
-
-
-def _mark_of(task: TaskRow) -> str:
-    if task.stage in (Task.State.FAILED, "conflict"):
-        return "failed"
-    if task.stage == "finished":
-        return "ready"
-    return Group.YOUR_TURN

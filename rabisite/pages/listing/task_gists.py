@@ -7,8 +7,8 @@ from plans.checks.verdicts import Verdict
 from plans.models import Task
 from plans.starting.holds import HoldKind
 from plans.starting.rows import TaskRow
-from rabisite.pages.listing import gists
 from rabisite.pages.listing.gists import Part
+from rabisite.sessions import limit_words
 from rabisite.sessions.listing import Group
 
 _BAD = (Task.State.FAILED, "conflict", "failing")
@@ -20,12 +20,12 @@ def of(row: TaskRow) -> list[Part]:
         parts = [Part(wording.of_checks(row.checks), tone="bad text")]
         if row.checks.goes_to_the_agent:
             parts.append(Part(_("goes back to the agent")))
-        return parts + gists.text(row.why)
+        return parts + _of_why(row)
     if stage == "finished":
         word = _("Ready to merge") if row.can_be_reviewed else row.word
         return [Part(word), _of_checks(row), *_of_lines(row)]
     if task.state == Task.State.QUEUED and task.hold == HoldKind.EARLY and task.not_before:
-        return [Part(_("Starts at"), at=task.not_before)]
+        return [Part(_("Starts at %(time)s") % {"time": limit_words.clock(task.not_before)})]
     tone = ""
     if stage in _BAD:
         tone = "bad"
@@ -34,7 +34,7 @@ def of(row: TaskRow) -> list[Part]:
     parts = [Part(row.word, tone=tone)]
     if row.has_stopped_short and row.checks.verdict == Verdict.PASSED:
         parts.append(Part(wording.of_checks(row.checks)))
-    return parts + gists.text(row.why)
+    return parts + _of_why(row)
 
 
 def mark_of(row: TaskRow) -> str:
@@ -59,3 +59,7 @@ def _of_lines(row: TaskRow) -> list[Part]:
     if result and row.session and result.turn == row.session.ended_seq and (result.added or result.removed):
         return [Part(added=result.added, removed=result.removed)]
     return []
+
+
+def _of_why(row: TaskRow) -> list[Part]:
+    return [Part(row.why, tone="text")] if row.why else []

@@ -25,7 +25,7 @@ from plans.starting.rows import TaskRow
 from rabisite.access import audience
 from rabisite.manager import key_of, wire
 from rabisite.pages import session_controls
-from rabisite.pages.listing import gists, rows
+from rabisite.pages.listing import gists, rows, task_gists
 from rabisite.pages.listing.rows import Row, Subject
 from rabisite.pages.pane import steps
 from rabisite.pages.pane.steps import StepList
@@ -111,7 +111,7 @@ class Pane:
 
     @property
     def task_gist(self) -> list[gists.Part]:
-        return gists.of_task(self.task) if self.task else []
+        return task_gists.of(self.task) if self.task else []
 
     @cached_property
     def used(self) -> Total | None:
