@@ -131,5 +131,7 @@ read_only(
     list_filter=["state"],
     search_fields=["branch__name", "commit"],
 )
+read_only(models.Repeat, list_display=["title", "line", "zone", "next_at", "folder"], search_fields=["title"])
+read_only(models.LastChoices, list_display=["repository_key", "agent", "model", "effort", "mode"], allows=["delete"])
 # After one is deleted, the next task there asks again.
 read_only(models.TrustedRepository, list_display=["repository_key", "agent"], allows=["delete"])

@@ -34,6 +34,10 @@ class Repository(models.Model):
     def __str__(self) -> str:
         return self.folder
 
+    @property
+    def name(self) -> str:
+        return paths.workspace_name(self.folder)
+
     @classmethod
     def of(cls, folder: str) -> "Repository":
         """That which the folder is in. It is unsaved if the owner has set nothing yet."""

@@ -1,6 +1,6 @@
 """Plans that the site starts itself. This is the only copy."""
 
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.utils import timezone
@@ -26,7 +26,42 @@ class TaskQuerySet(models.QuerySet["Task"]):
         return self.exclude(branch__has_worktree=True).exclude(branch__action__gt="")
 
 
-class Task(OfAPlan):
+class Order(models.Model):
+    """What is to be done, where and by which agent. A repeating task hands this on to each of its runs."""
+
+    title = models.TextField(_("title"))
+    text = models.TextField(_("text"), blank=True)  # As it was typed. Empty for a plan that was written elsewhere.
+    language = models.CharField(max_length=10, editable=False)
+    agent = models.CharField(_("Agent"), max_length=100)
+    folder = models.TextField(_("folder"))
+    repository_key = models.TextField(editable=False)
+    # In the agent's own words. What is empty is as the user's terminal would have it.
+    model = models.TextField(_("Model"), blank=True)
+    effort = models.TextField(_("Effort"), blank=True)
+    mode = models.TextField(_("Permissions"), blank=True)
+    base_branch = models.TextField(_("Base branch"), blank=True)  # Empty for the one that is checked out at its start.
+    wants_worktree = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def order(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in Order._meta.fields}
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.model, self.effort, self.mode)
+
+    @property
+    def folder_name(self) -> str:
+        return paths.workspace_name(self.folder)
+
+
+class Task(OfAPlan, Order):
     """Where and by whom a plan is to be carried out. Changing `state` from waiting is what claims its one start."""
 
     class State(models.TextChoices):
@@ -38,23 +73,13 @@ class Task(OfAPlan):
 
     WAITING = (State.KEPT, State.QUEUED, State.FAILED)
 
-    title = models.TextField(_("title"))
-    text = models.TextField(_("text"), blank=True)  # As it was typed. Empty for a plan that was written elsewhere.
     # Of the plan that `text` became. Once that has been edited, the agent is given the plan instead.
     outline_key = models.CharField(max_length=64, blank=True, editable=False)
     # Of the plan as its owner last saved or saw it. The task starts on no other.
     agreed_key = models.CharField(max_length=64, blank=True, editable=False)
-    language = models.CharField(max_length=10, editable=False)
-    agent = models.CharField(_("Agent"), max_length=100)
-    folder = models.TextField(_("folder"))
-    repository_key = models.TextField(editable=False)
-    # In the agent's own words. What is empty is as the user's terminal would have it.
-    model = models.TextField(_("Model"), blank=True)
-    effort = models.TextField(_("Effort"), blank=True)
-    mode = models.TextField(_("Permissions"), blank=True)
-    base_branch = models.TextField(_("Base branch"), blank=True)  # Empty for the one that is checked out at its start.
     not_before = models.DateTimeField(_("Start at"), null=True, blank=True)
-    wants_worktree = models.BooleanField(default=False, editable=False)
+    repeat = models.ForeignKey("Repeat", models.SET_NULL, related_name="runs", null=True, editable=False)
+    due_at = models.DateTimeField(null=True, editable=False)  # the time for which `repeat` made it
     after = models.JSONField(default=list, editable=False)  # the persona and id of each plan that it waits for
     created_at = models.DateTimeField(_("created"), default=timezone.now)
 
@@ -72,20 +97,16 @@ class Task(OfAPlan):
     objects = TaskQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["source", "role_id", "plan_id"], name="one_task_a_plan")]
+        constraints = [
+            models.UniqueConstraint(fields=["source", "role_id", "plan_id"], name="one_task_a_plan"),
+            models.UniqueConstraint(fields=["repeat", "due_at"], name="one_task_a_due_time"),
+        ]
         verbose_name = _("task")
         verbose_name_plural = _("tasks")
-
-    def __str__(self) -> str:
-        return self.title
 
     @property
     def awaited(self) -> list[PlanKey]:
         return [PlanKey(self.source, *each) for each in self.after]
-
-    @property
-    def choices(self) -> Choices:
-        return Choices(self.model, self.effort, self.mode)
 
     @property
     def is_waiting(self) -> bool:
@@ -94,10 +115,6 @@ class Task(OfAPlan):
     @property
     def has_plan(self) -> bool:
         return bool(self.outline_key or not self.text)
-
-    @property
-    def folder_name(self) -> str:
-        return paths.workspace_name(self.folder)
 
     def change(self, only_if: models.Q | None = None, **values: object) -> bool:
         """Returns whether the row still met the condition."""
@@ -124,3 +141,31 @@ class TrustedRepository(models.Model):
 
     def __str__(self) -> str:
         return f"{self.agent}: {self.repository_key}"
+
+
+class LastChoices(models.Model):
+    """What the owner last chose for an agent in a repository. The next task there begins with it."""
+
+    agent = models.CharField(_("Agent"), max_length=100)
+    repository_key = models.TextField(_("repository"))
+    model = models.TextField(_("Model"), blank=True)
+    effort = models.TextField(_("Effort"), blank=True)
+    mode = models.TextField(_("Permissions"), blank=True)  # Never one that asks nothing.
+    base_branch = models.TextField(_("Base branch"), blank=True)  # The same for every agent of the repository.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "repository_key"], name="last_choices_once")]
+        verbose_name = _("remembered choices")
+        verbose_name_plural = _("remembered choices")
+
+    def __str__(self) -> str:
+        return f"{self.agent}: {self.repository_key}"
+
+    @classmethod
+    def of(cls, agent: str, repository_key: str) -> "LastChoices":
+        """It is unsaved if this agent has had no task there."""
+        here = cls.objects.filter(repository_key=repository_key)
+        base_branch = here.values_list("base_branch", flat=True).first() or ""
+        return here.filter(agent=agent).first() or cls(
+            agent=agent, repository_key=repository_key, base_branch=base_branch
+        )

@@ -3,29 +3,34 @@
 import os
 import secrets
 from collections.abc import Mapping
+from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import Max, Q
+from django.utils import timezone
 from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from plans.branches import wording
 from plans.cache import freshness
 from plans.lookup import workspaces
-from plans.models import Branch, PlanKey, PlanSummary, Task
-from plans.starting import checklists, trust
+from plans.models import Branch, PlanKey, PlanSummary, Repeat, Task
+from plans.starting import checklists, choosing, folders, schedules, trust
 from plans.starting.awaited import AwaitedPlan
+from plans.starting.choosing import ChoicesPart, WorktreePart
+from plans.starting.schedules import Schedule
 from plans.starting.terms import Terms
 from rabisite.machine import repositories
 from rabisite.machine.git import Git
 from rabisite.manager import key_of
-from rabisite.runtime import cleaning, paths
+from rabisite.runtime import cleaning
 from rabisite.sessions import drivers
-from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.local import commands
 from rabisite.sessions.models import Session
 
@@ -34,6 +39,7 @@ TEXT_LIMIT, STEP_LIMIT = 8000, 100
 
 _PLANS_OFFERED, _FOLDERS_OFFERED = 40, 12
 _BUILTIN_PERSONA = "default"
+_COMMON_LINES = ("0 3 * * *", "0 8 * * 1-5", "0 8 * * 1", "0 * * * *")
 _WHENS = {NOW: _("Start now"), QUEUE: _("Add to the queue"), LATER: _("Keep for later")}
 
 
@@ -44,18 +50,59 @@ class TaskForm(forms.Form):
     persona = forms.CharField(required=False)
     worktree = forms.BooleanField(required=False)
     after = forms.ModelMultipleChoiceField(PlanSummary.objects.all(), required=False)
+    zone = forms.CharField(required=False, max_length=100)  # of the next two. Without it, the browser's counts.
+    at = forms.CharField(required=False, max_length=100)
+    repeat = forms.CharField(required=False, max_length=200)
     when = forms.ChoiceField(choices=list(_WHENS.items()))
     seen = forms.CharField(required=False, max_length=64)  # the key of the plan's terms that the form showed
     trust = forms.CharField(required=False, strip=False)  # the folder for which the question was answered
     nonce = forms.CharField(max_length=64, initial=lambda: secrets.token_hex(12))
 
-    def __init__(self, data: Any = None, *, plan: PlanSummary | None = None, folder: str = "") -> None:
+    def __init__(
+        self, data: Any = None, *, plan: PlanSummary | None = None, repeat: Repeat | None = None, folder: str = ""
+    ) -> None:
         self.plan, self.state = plan, freshness.read()
         self.task = Task.objects.at(plan.key).first() if plan else None
+        self.stored_repeat = repeat
+        self.stored = self.task or repeat  # what the form changes
         self.terms = Terms.cached(plan)
         self.offers = [each for each in drivers.offers() if each.is_there]
         self.folders = _recent_folders()
         super().__init__(data, initial=self._defaults(folder))
+
+    @cached_property
+    def choices_part(self) -> ChoicesPart:
+        return ChoicesPart(self.data, self._agent_named(self["agent"].value()), self._folder, self.stored)
+
+    @cached_property
+    def worktree_part(self) -> WorktreePart:
+        return WorktreePart(self.data, self._folder, self.stored)
+
+    @property
+    def time_zone(self) -> ZoneInfo:
+        return schedules.zone_named(self["zone"].value() or timezone.get_current_timezone_name())
+
+    @property
+    def common_schedules(self) -> list[Schedule]:
+        return [Schedule(line, ZoneInfo("UTC")) for line in _COMMON_LINES]
+
+    @property
+    def foreseen(self) -> dict[str, Any]:
+        """What the cron line comes to, while it is being typed."""
+        now = timezone.now()
+        try:
+            schedule = schedules.read(self["repeat"].value() or "", self.time_zone, now)
+        except ValidationError as error:
+            return {"problem": error.messages[0]}
+        return {"schedule": schedule, "next_at": schedule.after(now)}
+
+    @property
+    def _folder(self) -> str:
+        """Empty while the field names none."""
+        try:
+            return folders.named(self["folder"].value() or "")
+        except ValidationError:
+            return ""
 
     @property
     def plans_to_wait_for(self) -> list[tuple[PlanSummary, bool]]:
@@ -98,34 +145,39 @@ class TaskForm(forms.Form):
         return text
 
     def clean_folder(self) -> str:
-        typed = cleaning.path(self.cleaned_data["folder"])
-        try:
-            folder = Path(typed).expanduser()
-            if folder.is_absolute() and folder.is_dir():
-                return str(folder.resolve())
-        except (OSError, RuntimeError):
-            raise ValidationError(str(AgentError(Fault.NO_FOLDER, typed))) from None
-        if paths.workspace_identity(typed) or typed.startswith("~"):
-            raise ValidationError(str(AgentError(Fault.NO_FOLDER, typed)))
-        raise ValidationError(gettext("Enter the folder's full path."))
+        return folders.named(self.cleaned_data["folder"])
 
     def clean_agent(self) -> str:
-        name = commands.key_for(self.cleaned_data["agent"] or self.initial["agent"])
-        for offer in drivers.offers():
-            if name in (offer.key, commands.key_for(offer.name), commands.key_for(offer.name).replace(" ", "-")):
-                return offer.key
+        if agent := self._agent_named(self.cleaned_data["agent"]):
+            return agent
         if not self.offers:
             raise ValidationError(gettext("No agent was found on this machine."))
         known = ", ".join(each.key for each in self.offers)
         raise ValidationError(gettext("There is no such agent. These are here: %(agents)s.") % {"agents": known})
 
+    def clean_at(self) -> datetime | None:
+        typed = cleaning.trimmed(self.cleaned_data["at"])
+        return schedules.moment_in(typed, self.time_zone, timezone.now()) if typed else None
+
+    def clean_repeat(self) -> Schedule | None:
+        typed = cleaning.trimmed(self.cleaned_data["repeat"])
+        if typed or self.stored_repeat:
+            return schedules.read(typed, self.time_zone, timezone.now())
+        return None
+
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
         # An earlier start may have made its worktree, which may hold work.
         if self.task and Branch.objects.filter(task=self.task, has_worktree=True).exists():
-            given |= {"folder": self.task.folder, "worktree": True}
+            given |= {"folder": self.task.folder, "worktree": True, "base_branch": self.task.base_branch}
         if given.get("folder") and given.get("worktree"):
             self._check_repository(given["folder"])
+        elif not given.get("worktree") and choosing.names_a_base(self.data):
+            self.add_error("worktree", gettext("A base branch needs a worktree."))
+        if given.get("repeat") and (self.plan or given.get("at") or given.get("after")):
+            self.add_error(
+                "repeat", gettext("A task that repeats is a text, with no start time and no plan to wait for.")
+            )
         if self.plan and (circle := circle_through(self.plan.key, [each.key for each in given.get("after", ())])):
             names = " → ".join(AwaitedPlan.at(key).name for key in circle)
             self.add_error("after", gettext("These plans would wait for each other: %(names)s") % {"names": names})
@@ -139,8 +191,9 @@ class TaskForm(forms.Form):
 
     @property
     def starts_now(self) -> bool:
-        """A task that waits for others is queued."""
-        return self.cleaned_data["when"] == NOW and not self.cleaned_data["after"]
+        """A task that waits for others, or for its time, is queued."""
+        given = self.cleaned_data
+        return given["when"] == NOW and not (given["after"] or given["at"] or given["repeat"])
 
     def as_task(self) -> Task:
         """Unsaved. The same form with the same content is the same task, however often it is posted."""
@@ -158,25 +211,42 @@ class TaskForm(forms.Form):
             language=get_language() or "en",
             agent=given["agent"],
             folder=given["folder"],
-            repository_key=paths.workspace_identity(repositories.of(given["folder"]).repository),
+            repository_key=folders.repository_key(given["folder"]),
+            **self.choices_part.values,
+            base_branch=given.get("base_branch", ""),
+            not_before=given["at"],
             wants_worktree=given["worktree"],
             after=[[each.role_id, each.plan_id] for each in given["after"]],
             state=Task.State.KEPT,
         )
 
     def _defaults(self, folder: str) -> dict[str, Any]:
-        last = self.task or Task.objects.order_by("pk").last()
+        last = self.stored or Task.objects.filter(due_at=None).order_by("pk").last()
         keys = [each.key for each in self.offers]
         awaited = [PlanSummary.objects.at(key).first() for key in (self.task.awaited if self.task else ())]
         agent = next(iter(keys), "")
-        if last and (self.task or last.agent in keys):
+        if last and (self.stored or last.agent in keys):
             agent = last.agent
-        return {
-            "folder": self.task.folder if self.task else folder or next(iter(self.folders), ""),
+        defaults = {
+            "folder": self.stored.folder if self.stored else folder or next(iter(self.folders), ""),
             "agent": agent,
             "worktree": last.wants_worktree if last else False,
             "after": [each.pk for each in awaited if each],
         }
+        if self.task and self.task.not_before and self.task.not_before > timezone.now():
+            defaults["at"] = f"{timezone.localtime(self.task.not_before):%Y-%m-%dT%H:%M}"
+        if repeat := self.stored_repeat:
+            defaults |= {"text": repeat.text, "repeat": repeat.line, "zone": repeat.zone}
+            defaults["persona"] = repeat.role_id
+        return defaults
+
+    def _agent_named(self, typed: str | None) -> str:
+        """Its key, or nothing."""
+        name = commands.key_for(typed or self.initial["agent"])
+        for offer in drivers.offers():
+            if name in (offer.key, commands.key_for(offer.name), commands.key_for(offer.name).replace(" ", "-")):
+                return offer.key
+        return ""
 
     def _check_trust(self, agent: str, folder: str) -> None:
         """A yes counts only for the folder that the question named."""
@@ -204,6 +274,9 @@ class TaskForm(forms.Form):
                 raise ValidationError(
                     gettext("Worktrees are kept in rabisite's data folder, which is in this checkout.")
                 )
+            self.worktree_part.check_settings()
+            if "base_branch" not in self.cleaned_data:
+                self.cleaned_data["base_branch"] = self.worktree_part.checked_base()
         except ValidationError as error:
             self.add_error("worktree", error)
 

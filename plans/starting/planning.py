@@ -15,9 +15,15 @@ from rabisite.sessions import titles
 
 
 async def write(api: Api, task: Task) -> None:
-    """It has a fixed id, so writing it again after a lost answer makes no second plan."""
     if task.has_plan:
         return
+    terms = await create(api, task)
+    await db.write(task.change, outline_key=terms.outline_key, agreed_key=terms.key)
+    await directory.refresh()  # Its persona may be new.
+
+
+async def create(api: Api, task: Task) -> Terms:
+    """It has a fixed id, so creating it again after a lost answer makes no second plan."""
     outline = checklists.read(task.text)
     author = await service.author_for(api, task.role_id)
     body = author.plan(outline.title, outline.goal, [titles.shortened(each.text) for each in outline.steps])
@@ -33,9 +39,7 @@ async def write(api: Api, task: Task) -> None:
         plan = written.plan or (await api.plan(task.role_id, task.plan_id)).plan
     except manager.ManagerError as error:
         raise unwritten(written.outcome.problem or error.problem) from None
-    terms = Terms.of(plan)
-    await db.write(task.change, outline_key=terms.outline_key, agreed_key=terms.key)
-    await directory.refresh()  # Its persona may be new.
+    return Terms.of(plan)
 
 
 async def finish(task: Task) -> bool:

@@ -7,20 +7,18 @@ from django.utils import translation
 from django.utils.translation import gettext as _
 
 from plans.branches import making
-from plans.models import Brake, Branch, Task
-from plans.starting import forms, launching, planning, trust
+from plans.models import Brake, Branch, Repeat, Task
+from plans.starting import choosing, forms, launching, menus, planning, repeating, trust
 from plans.starting.forms import TaskForm
 from rabisite import manager
 from rabisite.runtime import db
-from rabisite.sessions import drivers
+from rabisite.sessions.choices import Choices, Menu
 from rabisite.sessions.errors import AgentError
 
 State = Task.State
 
-_CHOSEN = ("title", "language", "agent", "folder", "repository_key", "wants_worktree", "after")
 
-
-async def save(form: TaskForm, wanted: Task) -> Task:
+async def save(form: TaskForm, wanted: Task) -> Task | Repeat:
     """A `ValidationError` says why it could not start. A new task then leaves nothing behind."""
     with translation.override(wanted.language):  # It runs in a task of its own, which lacks the request's language.
         try:
@@ -38,15 +36,29 @@ async def start(task: Task) -> None:
         raise ValidationError(task.problem)
 
 
-async def _save(form: TaskForm, wanted: Task) -> Task:
+async def _save(form: TaskForm, wanted: Task) -> Task | Repeat:
     if not wanted.source:  # The site has not read its Manager yet, and would never find the task again.
         wanted.source = (await manager.open_api()).connection.source
     if form.cleaned_data["trust"]:
         await db.write(trust.remember, wanted.agent, wanted.repository_key)
     is_queued = not form.starts_now and form.cleaned_data["when"] != forms.LATER
-    if is_queued:  # Nobody may be there to see it fail later.
-        driver = await db.read(drivers.offering, wanted.agent)
-        await driver.menu(wanted.agent, wanted.folder)
+    menu = Menu()
+    # A queued task always asks its agent, since nobody may be there to see it fail later.
+    if is_queued or wanted.choices != Choices():
+        menu = await menus.in_folder(wanted.agent, wanted.folder, afresh=is_queued)
+        form.choices_part.settle(wanted, menu)
+    if wanted.wants_worktree:  # The start needs them.
+        await db.write(form.worktree_part.store_settings)
+    saved: Task | Repeat
+    if schedule := form.cleaned_data["repeat"]:
+        saved = await db.write(repeating.store, form.stored_repeat, wanted, schedule, is_paused=not is_queued)
+    else:
+        saved = await _save_task(form, wanted, is_queued=is_queued)
+    await db.write(choosing.remember, wanted, menu)
+    return saved
+
+
+async def _save_task(form: TaskForm, wanted: Task, *, is_queued: bool) -> Task:
     task = await db.write(_store, wanted)
     if not task.is_waiting:
         if form.plan:
@@ -75,7 +87,7 @@ def _store(wanted: Task) -> Task:
         wanted.save()
         wanted.announce()
         return wanted
-    chosen = {name: getattr(wanted, name) for name in _CHOSEN}
+    chosen = wanted.order | {"after": wanted.after, "not_before": wanted.not_before}
     chosen["agreed_key"] = wanted.agreed_key or task.agreed_key  # A text that is posted again names no plan.
     # A higher attempt makes the queue drop the row that it may just have read.
     task.change(Q(state__in=Task.WAITING), state=State.KEPT, hold="", problem="", attempt=task.attempt + 1, **chosen)

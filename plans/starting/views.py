@@ -1,22 +1,27 @@
 """The form of a task, and the buttons of one that waits. They run code on this machine, so they need the owner."""
 
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils import translation
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from plans.cache import details, freshness
-from plans.models import PlanKey, PlanSummary, Task
-from plans.starting import saving, terms
+from plans.models import PlanKey, PlanSummary, Repeat, Task
+from plans.starting import menus, repeating, saving, terms
 from plans.starting.forms import TaskForm
 from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, preferences, rendering, tasks
+from rabisite.sessions.errors import AgentError
 
 
 @require_http_methods(["GET", "POST"])
@@ -25,23 +30,33 @@ async def new(request: HttpRequest) -> HttpResponse:
         if request.method == "POST":
             return refuse_all_but_the_owner()
         return await _draw_form(request, None)
-    key = await db.read(key_in, request.GET)
-    plan = await _read_afresh(key) if key.plan_id else None
-    if key.plan_id and plan is None:
-        raise Http404
-    folder = cleaning.path(request.GET.get("folder", ""))[:1000]
-    form = await db.read(TaskForm, request.POST if request.method == "POST" else None, plan=plan, folder=folder)
+    form = await _form_for(request, _read_afresh)
     if not await db.read(form.is_valid):
         return await _draw_form(request, form, 422 if form.is_bound else 200)
     try:
-        task = await tasks.finish(saving.save(form, await db.read(form.as_task)))
+        saved = await tasks.finish(saving.save(form, await db.read(form.as_task)))
     except ValidationError as error:
         form.add_error(None, error)
         return await _draw_form(request, form, 409)
     if _wants_json(request):
-        return JsonResponse({"planId": task.plan_id, "roleId": task.role_id, "sessionId": task.session_id})
-    home = preferences.of(request).link(reverse("home"), roleId=task.role_id, planId=task.plan_id)
+        return JsonResponse(_as_json(saved))
+    home = preferences.of(request).link(reverse("home"), **_ids_of(saved))
     return HttpResponseClientRedirect(home) if rendering.is_fragment(request) else redirect(home)
+
+
+@require_POST
+async def part(request: HttpRequest) -> HttpResponse:
+    """Draws a part of the form that follows from its other fields. It saves nothing."""
+    if not callers.is_owner(request):
+        return refuse_all_but_the_owner()
+    name = request.GET.get("name")
+    if name not in ("choices", "worktree", "schedule"):
+        raise Http404
+    form = await _form_for(request, partial(db.read, details.find))
+    context: dict[str, Any] = {"form": form}
+    if name == "choices":
+        context |= await _read_menu(form)
+    return await rendering.render(request, f"plans/tasks/{name}.html", context)
 
 
 @require_POST
@@ -54,6 +69,62 @@ async def change(request: HttpRequest) -> HttpResponse:
     except ValidationError as error:
         return rendering.posted(error.messages[0])
     return rendering.done(request, "task", roleId=key.role_id, planId=key.plan_id)
+
+
+@require_POST
+async def change_repeat(request: HttpRequest) -> HttpResponse:
+    if not callers.is_owner(request):
+        return refuse_all_but_the_owner()
+    repeat = await db.read(repeating.find, request.POST.get("repeatId", ""))
+    if repeat is None:
+        return rendering.posted(_("The task has changed meanwhile. Look at it again."))
+    action = repeating.ACTIONS.get(request.POST.get("do", ""))
+    try:
+        if action is None:
+            raise cleaning.incomplete_form()
+        await db.write(action, repeat, timezone.now())
+    except ValidationError as error:
+        return rendering.posted(error.messages[0])
+    return rendering.done(request, "home", repeatId=repeat.public_id)
+
+
+async def _form_for(request: HttpRequest, read_plan: Callable[[PlanKey], Awaitable[PlanSummary | None]]) -> TaskForm:
+    key = await db.read(key_in, request.GET)
+    plan = await read_plan(key) if key.plan_id else None
+    if key.plan_id and plan is None:
+        raise Http404
+    repeat = None
+    if repeat_id := request.GET.get("repeatId"):
+        repeat = await db.read(repeating.find, repeat_id)
+        if repeat is None:
+            raise Http404
+    folder = cleaning.path(request.GET.get("folder", ""))[:1000]
+    posted = request.POST if request.method == "POST" else None
+    return await db.read(TaskForm, posted, plan=plan, repeat=repeat, folder=folder)
+
+
+async def _read_menu(form: TaskForm) -> dict[str, Any]:
+    """The part is drawn at once, and the page then asks for it again with the agent's lists."""
+    choices = await db.read(lambda: form.choices_part)
+    if choices.awaits_its_menu:
+        try:
+            choices.menu = await menus.to_offer(choices.agent, choices.folder)
+        except AgentError as error:
+            return {"menu_problem": error}
+    return {}
+
+
+def _ids_of(saved: Task | Repeat) -> dict[str, str]:
+    if isinstance(saved, Repeat):
+        return {"repeatId": saved.public_id}
+    return {"roleId": saved.role_id, "planId": saved.plan_id}
+
+
+def _as_json(saved: Task | Repeat) -> dict[str, str]:
+    chosen = {"model": saved.model, "effort": saved.effort, "mode": saved.mode, "base": saved.base_branch}
+    if isinstance(saved, Repeat):
+        return _ids_of(saved) | chosen | {"repeats": repeating.schedule_of(saved).words}
+    return _ids_of(saved) | chosen | {"sessionId": saved.session_id}
 
 
 async def _read_afresh(key: PlanKey) -> PlanSummary | None:

@@ -50,6 +50,15 @@ def _path(text: str) -> Path:
     return Path(cleaning.path(text)).expanduser().resolve()
 
 
+def _own_zone() -> str:
+    import tzlocal
+
+    with contextlib.suppress(LookupError, ValueError):
+        if name := tzlocal.get_localzone_name():
+            return name
+    raise StartError("This machine's time zone has no name. Set TZ to one, such as Europe/Berlin.")
+
+
 @contextlib.contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
@@ -307,7 +316,13 @@ def listen(session: str) -> None:
 @command(context_settings={"ignore_unknown_options": True})  # The task may begin with a dash.
 @_flag("--agent", default="", metavar="NAME", help="Such as claude, codex or dsh. The default is the last.")
 @_flag("--in", default=".", metavar="DIR", help="The repository. The default is the current folder.")
+@_flag("--model", metavar="NAME", help="In the agent's own words. The default is the last in this repository.")
+@_flag("--effort", metavar="LEVEL", help="Likewise. For each of these, '' is as in your terminal.")
+@_flag("--mode", metavar="MODE", help="The permission mode, likewise. One that asks nothing is not remembered.")
 @_flag("--worktree", is_flag=True, help="Give it a git worktree and a branch of its own.")
+@_flag("--base", metavar="BRANCH", help="Where its worktree begins, and what it is merged into. It is remembered.")
+@_flag("--at", default="", metavar="TIME", help="Queue it for this time, such as 15:00 or '2027-03-01 15:00'.")
+@_flag("--repeat", default="", metavar="CRON", help="Queue it at each time of this cron line, such as '0 3 * * *'.")
 @_flag(
     "--when",
     type=click.Choice(["now", "queue", "later"], case_sensitive=False),
@@ -320,10 +335,26 @@ def listen(session: str) -> None:
 @click.argument("task")
 def start(task: str, **flags: Any) -> None:
     """Start an agent on TASK, and print its session's id. A task that waits prints its plan's. `-` reads the input."""
+    zone = _own_zone() if flags["at"] or flags["repeat"] else ""  # Django is about to replace it.
     startup.set_up()
     from rabisite.cli import new_task
 
-    click.echo(new_task.send(task, _path(flags.pop("in")), **flags))
+    click.echo(new_task.send(task, _path(flags.pop("in")), zone=zone, **flags))
+
+
+@command(name="repository")
+@_flag("--setup", metavar="COMMAND", help="Run this in each new worktree, before its agent starts. '' clears it.")
+@_flag("--check", metavar="COMMAND", help="Run this on a task's work when its agent is done. '' clears it.")
+@_flag("--minutes", type=click.IntRange(1, 24 * 60), help="The time limit of each command.")
+@_flag("--tries", type=click.IntRange(0, 10), help="How often a failed check goes back to the agent.")
+@_flag("--copy", multiple=True, metavar="FILE", help="Copy this ignored file into each worktree. '' clears them.")
+@click.argument("folder", metavar="DIR")
+def repository_settings(folder: str, **flags: Any) -> None:
+    """Set how the worktrees of the repository in DIR are set up and checked, and print its settings."""
+    startup.set_up()
+    from rabisite.cli import repository
+
+    repository.run(_path(folder), **flags)
 
 
 @command(context_settings={"ignore_unknown_options": True})  # The text may begin with a dash.

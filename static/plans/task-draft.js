@@ -1,7 +1,8 @@
 // Every field of a task's form, kept until the task is saved. Trust in a folder is asked for afresh each time.
 import { isEdited, read, write } from "./drafts.js";
+import { partsOf, putPartsBack } from "./task-parts.js";
 
-const TEXTS = ["text", "folder", "nonce"]; // With its nonce, a start that the reload cut off cannot happen twice.
+const TEXTS = ["text", "folder", "at", "repeat", "nonce"]; // With its nonce, a start that the reload cut off cannot happen twice.
 const SELECTS = ["agent", "persona"];
 
 const keyOf = (form) => `rabisite:new-task${form.dataset.kept}`;
@@ -15,7 +16,7 @@ function chosenIn(select) {
 
 function draftOf(form) {
   const { elements } = form;
-  const draft = { worktree: elements.worktree.checked };
+  const draft = { worktree: elements.worktree.checked, parts: partsOf(form) };
   for (const name of TEXTS) draft[name] = elements[name]?.value;
   for (const name of SELECTS) draft[name] = elements[name] && chosenIn(elements[name]);
   draft.after = awaitedIn(form).filter((box) => box.checked).map(({ dataset }) => ({ plan: dataset.plan, name: dataset.name }));
@@ -76,6 +77,8 @@ function putBack(form, draft) {
   for (const name of SELECTS.filter(isFree)) choose(form, elements[name], draft[name]);
   if (isFree("worktree")) elements.worktree.checked = draft.worktree;
   if (draft.after && !awaitedIn(form).some(isEdited)) tick(form, draft.after);
+  // Choices without a task would be defaults, which a mode that asks nothing must never be.
+  if (draft.parts && !("bound" in form.dataset) && (draft.text || form.dataset.kept)) putPartsBack(form, draft.parts);
 }
 
 export function restore(form) {

@@ -1,5 +1,6 @@
 // The form of a new task: its dialog on the home page, its shortcut, and when its draft is kept.
 import { forget, remember, restore } from "./task-draft.js";
+import { drawParts } from "./task-parts.js";
 
 const dialog = document.getElementById("new-task");
 const isOurs = (form) => form?.matches("#task-form");
@@ -9,6 +10,7 @@ function restoreOnce() {
   if (!form) return;
   form.dataset.jsRestored = "";
   restore(form);
+  drawParts(form);
 }
 
 document.addEventListener("click", (event) => {
