@@ -28,6 +28,7 @@ class Server:
         ]
         self.stored = {"/session/s": {}, "/session/s/message": copied, "/session/status": {}}
         self.stored |= {"/command": [{"name": "prune"}], "/permission": [], "/question": []}
+        self.stored["/config/providers"] = {"providers": []}
         self.posted = asyncio.Queue()
         self.close = mock.AsyncMock()
         self._events, self._ended = asyncio.Queue(), asyncio.Event()

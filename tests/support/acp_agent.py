@@ -23,7 +23,7 @@ MODES = [
     {"id": "yolo", "name": "YOLO", "description": "Does everything without asking"},
 ]
 server, turns = {}, 0
-chosen = {"model": "small", "effort": "low", "mode": "default"}  # It forgets these with its process.
+chosen = {"model": "large", "effort": "low", "mode": "default"}  # It forgets these with its process.
 sys.stdin.reconfigure(encoding="utf-8")
 
 

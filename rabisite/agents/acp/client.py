@@ -54,6 +54,8 @@ class RecordingClient(AcpClient):
     async def call(self, method: str, **params: Any) -> Json:
         result = await super().call(method, **params)
         self._meter.note_result(method, result)
+        if method == "session/set_model":  # Its answer is empty.
+            self._meter.note_result(method, {"models": {"currentModelId": params["modelId"]}})
         return result
 
     async def on_notice(self, method: str, params: Json) -> None:

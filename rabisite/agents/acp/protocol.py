@@ -6,19 +6,24 @@ from datetime import UTC, datetime
 from typing import Any
 
 from acp import PROTOCOL_VERSION
+from msgspec.structs import asdict, replace
 
 from rabisite import __version__, manager
-from rabisite.agents.acp import calls, choices, permissions
+from rabisite.agents.acp import calls, choices, menus, permissions
 from rabisite.agents.acp.choices import Choices
-from rabisite.agents.shared.records import blocks_in, object_at, text_at
+from rabisite.agents.shared import offered
+from rabisite.agents.shared.records import blocks_in, number_at, object_at, text_at
 from rabisite.agents.shared.rpc import RpcClient
+from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.racing import race
 from rabisite.runtime.strings import Json
 from rabisite.sessions import asks, todos
 from rabisite.sessions.asks import AgentAnswer
+from rabisite.sessions.choices import Menu
 from rabisite.sessions.doing import Doing
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.gauges import Gauges
 from rabisite.sessions.local.clients import TurnListener
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.steering import Prompt, SlashCommand
@@ -34,7 +39,7 @@ class AcpClient(RpcClient):
     def __init__(self, session: LocalSession, listener: TurnListener) -> None:
         super().__init__(session, listener)
         self.remembers = False  # The agent has the earlier turns.
-        self._can_resume = self._can_load = False
+        self._can_resume = self._can_load = self._can_delete = False
         self._words = ""  # of the reply that is still coming
         self._turn: asyncio.Task[Json] | None = None  # the call with the prompt
         self._has_had_a_prompt = False
@@ -52,6 +57,7 @@ class AcpClient(RpcClient):
             raise AgentError(Fault.NOT_STARTED, f"ACP {said.get('protocolVersion')}")
         abilities = said.get("agentCapabilities") or {}
         self._can_resume = (abilities.get("sessionCapabilities") or {}).get("resume") is not None
+        self._can_delete = object_at(abilities, "sessionCapabilities").get("delete") is not None
         self._can_load = bool(abilities.get("loadSession"))
         self.takes_pictures = bool(object_at(abilities, "promptCapabilities").get("image"))
 
@@ -69,8 +75,21 @@ class AcpClient(RpcClient):
         running = (calls.running(self._calls[key], since) for key, since in self._open_since.items())
         return Doing(is_known=True, calls=tuple(running))
 
+    async def menu(self) -> Menu:
+        """Only a session lists the choices, and opening one can run the folder's own settings."""
+        if self.command.needs_trust or not self._can_delete:
+            return await in_thread(menus.remembered, self.command)
+        opened = await self.call("session/new", cwd=self.session.cwd, mcpServers=[])
+        await self.call("session/delete", sessionId=opened["sessionId"])
+        return menus.menu_in(opened)
+
     async def open_session(self) -> None:
+        if chosen := {kind: value for kind, value in asdict(self.session.choices).items() if value}:
+            self._choices = replace(self._choices, at_start=chosen)
+            self.session.run_settings = self._choices.stored
         opened = await self._open()
+        for kind in menus.CATEGORIES:
+            opened = await self._choose(opened, kind, self._choices.at_start.get(kind, ""))
         self._options = choices.options_in(opened)
         for method, params in self._choices.calls_to_restore(opened):
             with contextlib.suppress(AgentError):  # It no longer has that choice.
@@ -168,6 +187,18 @@ class AcpClient(RpcClient):
                 return opened
         opened = await self.call("session/new", **settings)
         self.session.agent_session_id = opened["sessionId"]
+        await in_thread(menus.remember, self.command, menus.menu_in(opened))
+        return opened
+
+    async def _choose(self, opened: Json, kind: str, value: str) -> Json:
+        """Returns the session as it is afterwards."""
+        setting = menus.setting_in(opened, kind)
+        if value in ("", setting.present):
+            return opened
+        offered.check_one(kind, value, [each.value for each in setting.options])
+        said = await self.call(setting.method, sessionId=self.session.agent_session_id, **setting.parameters_for(value))
+        opened = menus.after_setting(opened, kind, value, said)
+        offered.check_one(kind, value, [menus.setting_in(opened, kind).present])
         return opened
 
     async def _note_update(self, update: Json) -> None:
@@ -182,6 +213,11 @@ class AcpClient(RpcClient):
                 self._note_call_update(update, is_new=kind == "tool_call")
             case "plan":
                 await self.listener.note_todos(todos.from_items(update.get("entries")))
+            case "usage_update":
+                used, size = number_at(update, "used"), number_at(update, "size")
+                if used is not None and size:
+                    gauges = Gauges(datetime.now(UTC), context_percent=min(100, 100 * used / size))
+                    await self.listener.note_gauges(gauges)
             case "current_mode_update" | "config_option_update":
                 await self._keep(self._choices.after(update, self._options))
                 self._options |= choices.options_in(update)

@@ -3,21 +3,27 @@
 import asyncio
 import contextlib
 from collections.abc import Coroutine
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from rabisite.agents.codex import questions, requests, rollouts, server, stopping
+from rabisite.agents.codex import menus, questions, requests, rollouts, server, stopping
+from rabisite.agents.codex.allowance import Allowance
 from rabisite.agents.codex.facts import WORK
 from rabisite.agents.codex.settings import SETTINGS
 from rabisite.agents.codex.threads import Thread, status_of
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
 from rabisite.agents.shared.rpc import RpcClient
+from rabisite.machine import repositories
+from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.racing import cancel_all, race
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.asks import AgentAnswer, AgentAsk
+from rabisite.sessions.choices import Menu
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.gauges import LIMITED
 from rabisite.sessions.local import clients
 from rabisite.sessions.local.clients import TOOL_SERVER, TurnListener
 from rabisite.sessions.local.session import LocalSession
@@ -44,6 +50,7 @@ class CodexClient(RpcClient):
         self._requests: dict[asyncio.Task[AgentAnswer], Json] = {}  # The server waits for these.
         self._questions: list[asyncio.Task[None]] = []  # These are answered with a message.
         self._has_worked_since_asking = False
+        self._allowance = Allowance()
 
     @property
     def _thread(self) -> Thread:
@@ -68,14 +75,17 @@ class CodexClient(RpcClient):
         if signed_in.get("requiresOpenaiAuth") and not signed_in.get("account"):
             raise AgentError(Fault.SIGNED_OUT, "codex login")
 
+    async def menu(self) -> Menu:
+        return (await self._offer()).menu()
+
     async def open_session(self) -> None:
-        """It names no policy and no sandbox, so the user's own settings hold."""
-        tools = clients.tool_server() | SETTINGS.server_options
-        settings = {"cwd": self.session.cwd, "config": {f"mcp_servers.{TOOL_SERVER}": tools}}
-        if self.session.session_id:
-            opened = await self._resume(settings)
+        config: Json = {f"mcp_servers.{TOOL_SERVER}": clients.tool_server() | SETTINGS.server_options}
+        if not self.session.session_id:
+            opened = await self._start(config)
         else:
-            opened = await self.call("thread/start", **settings)
+            if self.session.run_settings.get("is_trusted"):
+                config |= (await self._offer()).trust()
+            opened = await self._resume({"cwd": self.session.cwd, "config": config})
         self.session.session_id = opened["thread"]["id"]
         self.session.transcript = text_at(opened["thread"], "path") or self.session.transcript
         self.session.slash_commands = await self._thread.skills(self.session.cwd)
@@ -124,6 +134,9 @@ class CodexClient(RpcClient):
             self._withdraw_requests("itemId", text_at(item, "id"))
         elif method == "turn/completed":
             self._withdraw_requests("turnId", text_at(params.get("turn"), "id"))
+        elif method == "account/rateLimits/updated":
+            self._allowance.note_limits(object_at(params, "rateLimits"), datetime.now(UTC))
+            await self._report_gauges()
         if params.get("threadId") == self.session.session_id:  # A subagent is another thread.
             await self._note(method, params)
 
@@ -142,6 +155,20 @@ class CodexClient(RpcClient):
         if answer.text:  # A refusal has no place for a reason, so that goes as the user's words.
             await self._thread.say(Prompt(answer.text))
         return requests.result_for(request, ask, answer)
+
+    async def _offer(self) -> menus.Offer:
+        place = await in_thread(repositories.of, self.session.cwd)
+        return await menus.read(self.call, self.session.cwd, place.repository)
+
+    async def _start(self, config: Json) -> Json:
+        """Only a task starts a session, and only in a repository that the owner trusts."""
+        chosen, offer = self.session.choices, await self._offer()
+        offer.check(chosen)
+        parameters = menus.parameters_for(chosen, config | offer.trust())
+        started = await self.call("thread/start", cwd=self.session.cwd, **parameters)
+        menus.check_started(chosen, started)
+        self.session.run_settings = self.session.run_settings | {"is_trusted": True}
+        return started
 
     async def _resume(self, settings: Json) -> Json:
         """A terminal that has left the session may not have closed it yet."""
@@ -196,6 +223,7 @@ class CodexClient(RpcClient):
         match method, params:
             case "turn/started", {"turn": {"id": str(turn_id)}}:
                 self._turn_id, self._last_words = turn_id, ""
+                self._allowance.note_turn()
                 self._is_idle.clear()
                 self._has_begun.set()
             case "item/started", {"item": {"type": str(kind)}} if kind in _THE_MODELS:
@@ -214,12 +242,25 @@ class CodexClient(RpcClient):
                 self._plan = text
             case "turn/plan/updated", {"plan": plan}:
                 await self.listener.note_todos(todos.from_items(list(map(_todo, blocks_in(plan)))))
+            case "thread/tokenUsage/updated", {"tokenUsage": dict(usage)}:
+                self._allowance.note_tokens(usage, datetime.now(UTC))
+                await self._report_gauges()
             case "turn/completed", {"turn": dict(turn)}:
-                ending = _ENDINGS.get(text_at(turn, "status"), "error")
-                self._end = TurnEnded(ending, text_at(turn.get("error"), "message"), self._last_words)
+                self._end = self._end_of(turn)
                 self._draft = ""
                 self._has_begun.clear()
                 self._is_idle.set()
+
+    def _end_of(self, turn: Json) -> TurnEnded:
+        error = object_at(turn, "error")
+        message = text_at(error, "message")
+        if limit := self._allowance.limit(text_at(error, "codexErrorInfo"), message, datetime.now(UTC)):
+            return TurnEnded(LIMITED, last_words=self._last_words or message, limit=limit)
+        return TurnEnded(_ENDINGS.get(text_at(turn, "status"), "error"), message, self._last_words)
+
+    async def _report_gauges(self) -> None:
+        if self.session.session_id and (gauges := self._allowance.gauges()):
+            await self.listener.note_gauges(gauges)
 
     async def _ask(self, ask: AgentAsk, params: Json) -> AgentAnswer:
         asking = asyncio.create_task(self.listener.ask(ask))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from rabisite.agents.codex import history, questions, rollouts, scripts
+from rabisite.agents.codex import allowance, history, questions, rollouts, scripts
 from rabisite.agents.codex.scripts import SCRIPT_TOOL
 from rabisite.agents.codex.tool_calls import CALLS, RESULTS, arguments_of, result_in
 from rabisite.agents.codex.transcripts import TRANSCRIPTS
@@ -17,6 +17,7 @@ from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
 from rabisite.sessions.asks import AgentQuestion
 from rabisite.sessions.errors import AgentError
+from rabisite.sessions.gauges import LIMITED
 from rabisite.sessions.sightings import TranscriptFacts, TurnEnd
 
 NAMES = "session_index.jsonl"
@@ -71,6 +72,8 @@ def _read_end(transcript: Transcript, facts: CodexFacts) -> None:
     facts.cwd = next(filter(None, map(_folder_in, records)), facts.cwd)
     facts.todos = _todos_in(payloads)
     _note_subagents(payloads, facts)
+    used = allowance.after(records)
+    facts.gauges = used.gauges()
     items = []  # of the last turn
     for record, payload in zip(records, payloads, strict=True):
         kind = text_at(payload, "type")
@@ -79,7 +82,7 @@ def _read_end(transcript: Transcript, facts: CodexFacts) -> None:
             facts.turn_began_at = time_of(record)
             break
         if kind in ("task_complete", "turn_aborted") and facts.turn_end is None:
-            _note_end(record, facts)
+            _note_end(record, facts, used)
         elif kind == "item_completed":
             items.append(object_at(payload, "item"))
     facts.proposed_plan = next((text_at(each, "text") for each in items if each.get("type") == "Plan"), "")
@@ -147,13 +150,15 @@ def _open_questions(items: list[Json], end: TurnEnd | None) -> tuple[AgentQuesti
     return tuple(each for each in found if each.id not in answered)
 
 
-def _note_end(record: Json, facts: TranscriptFacts) -> None:
+def _note_end(record: Json, facts: TranscriptFacts, used: allowance.Allowance) -> None:
     payload, at = object_at(record, "payload"), time_of(record)
     if payload["type"] == "turn_aborted":
         facts.turn_end = TurnEnd("aborted", at)
     elif error := payload.get("error"):
-        facts.turn_end = TurnEnd("error", at, text_at(error, "codex_error_info"))
-        facts.last_words = text_at(error, "message")
+        code, facts.last_words = text_at(error, "codex_error_info"), text_at(error, "message")
+        facts.turn_end = TurnEnd("error", at, code)
+        if at and (limit := used.limit(code, facts.last_words, at)):
+            facts.turn_end = TurnEnd(LIMITED, at, limit=limit)
     else:
         facts.turn_end = TurnEnd("completed", at)
         facts.last_words = text_at(payload, "last_agent_message")

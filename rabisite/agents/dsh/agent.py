@@ -10,6 +10,7 @@ from rabisite.access.models import Token
 from rabisite.agents.dsh import activity, frames, hosts, link, reports, requests, routing, turns, usage
 from rabisite.agents.dsh.installer import BridgeInstaller
 from rabisite.agents.dsh.models import KEY, Bridge
+from rabisite.agents.shared import offered
 from rabisite.manager import wire
 from rabisite.runtime import db, peers, preferences, tasks
 from rabisite.runtime.strings import Json
@@ -69,6 +70,7 @@ class Dsh(Agent, Driver, BridgeInstaller):
         return Menu()
 
     async def create(self, key: str, cwd: str, title: str, choices: Choices) -> str:
+        offered.check(choices, Menu())  # A new session has the model and permissions that DSH's own settings name.
         return await routing.create_session(cwd, title, await db.read(_connected_here))
 
     async def look_for(self, session_id: str) -> None:

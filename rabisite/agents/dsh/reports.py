@@ -1,15 +1,19 @@
 """The sessions that a bridge reports."""
 
 from collections.abc import Collection
+from typing import Annotated
 
 from django.db import transaction
+from django.utils import timezone
+from msgspec import Meta
 
 from rabisite.agents.dsh.link import BridgeLink
 from rabisite.agents.dsh.models import Bridge
 from rabisite.agents.dsh.requests import BridgeRequest, ask_of
 from rabisite.manager import wire
 from rabisite.runtime import db
-from rabisite.sessions import events, states, writer
+from rabisite.sessions import events, metering, states, writer
+from rabisite.sessions.gauges import Gauges
 from rabisite.sessions.models import Host, Session
 from rabisite.sessions.values import Number
 
@@ -18,6 +22,7 @@ _UNSURE_LIMIT = 500
 
 class Report(events.Report, frozen=True):
     requests: tuple[BridgeRequest, ...] = ()
+    context_percent: Annotated[int, Meta(ge=0, le=100)] | None = None
 
 
 class Batch(wire.Wire, frozen=True):
@@ -53,6 +58,9 @@ def _store(host_id: int, batch: Batch, seen: Collection[str]) -> None:
         Bridge.objects.filter(pk=host_id).update(cursor=batch.cursor)
     asked = {report.id: {each.id: ask_of(each) for each in report.requests} for report in batch.reports}
     writer.store(host, batch.reports, asked)
+    for report in batch.reports:
+        if report.context_percent is not None:
+            metering.record(report.id, Gauges(timezone.now(), context_percent=report.context_percent))
     if batch.whole:
         writer.keep_only(host, seen)
         # The bridge now reports these sessions, so drop what a Manager relayed about them.

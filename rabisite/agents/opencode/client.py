@@ -8,18 +8,21 @@ server that the same process opens.
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from datetime import UTC, datetime
 
 import msgspec
 
-from rabisite.agents.opencode import database, prompts, rows
-from rabisite.agents.opencode.rows import Message
+from rabisite.agents.opencode import allowance, database, menus, prompts, rows
+from rabisite.agents.opencode.rows import Message, MessageInfo
 from rabisite.agents.opencode.run_requests import RunRequests
 from rabisite.agents.opencode.server import Server
 from rabisite.clients import site_access
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
+from rabisite.sessions.choices import Menu
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.gauges import LIMITED, Limit
 from rabisite.sessions.local.clients import TOOL_SERVER, AgentClient, TurnListener, tool_server
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.steering import Prompt, SlashCommand
@@ -41,6 +44,7 @@ class OpenCodeClient(AgentClient):
         self._prompted_at = 0  # of the last prompt that OpenCode has stored
         self._is_in_turn = self._is_interrupted = False
         self._draft_id = self._draft = ""
+        self._context_sizes: dict[str, float] = {}
 
     @property
     def _path(self) -> str:
@@ -61,17 +65,22 @@ class OpenCodeClient(AgentClient):
         if await self.process.receive() is None:
             raise ConnectionError
 
+    async def menu(self) -> Menu:
+        return (await menus.read(self._server)).menu()
+
     async def open_session(self) -> None:
         if self.session.session_id:
             await self._server.get(self._path)  # It fails if the session is gone.
         else:
-            self.session.session_id = (await self._server.post("/session", {}))["id"]
+            wanted = (await menus.read(self._server)).new_session(self.session.choices)
+            self.session.session_id = (await self._server.post("/session", wanted))["id"]
             self.session.transcript = str(database.usual_path())
         await self._server.post("/mcp", {"name": TOOL_SERVER, "config": self._tools()})
         listed = await self._server.get("/command")
         self.session.slash_commands = tuple(
             SlashCommand(each["name"], each.get("description") or "") for each in listed
         )
+        self._context_sizes = await menus.context_sizes(self._server)
         events = self._server.events()
         await anext(events)
         self._following = asyncio.create_task(self._follow(events))
@@ -100,19 +109,24 @@ class OpenCodeClient(AgentClient):
         self._calls, self._is_interrupted, self._is_in_turn = [], False, True
 
     async def result(self) -> TurnEnded:
+        """It ends OpenCode's wait for a limit, which would not outlast this process. The site's own wait does."""
+        limited = None
         while True:
             change = self._next_change()
             was_answered = self._are_calls_answered()
-            is_busy = await self._is_busy()
+            statuses = await self._server.get("/session/status")
+            is_busy = self.session.session_id in statuses
+            if is_busy and not self._is_interrupted and (limited := _limit_among(statuses)):
+                self._is_interrupted = True
             if was_answered and not is_busy and self._are_calls_answered():
                 break
-            if is_busy and self._is_interrupted:  # Stop has overtaken a prompt.
+            if is_busy and self._is_interrupted:  # Stop may have overtaken a prompt.
                 await self.interrupt()
             await change.wait()
         self._is_in_turn = False
         self._show_draft("", "")
         await self._requests.look()  # Stop ends them without an event.
-        return await self._ending()
+        return limited or await self._ending()
 
     async def interrupt(self) -> None:
         self._is_interrupted = True
@@ -206,15 +220,19 @@ class OpenCodeClient(AgentClient):
             kind, about = event["type"], event["properties"]
             if kind.startswith("message.part."):  # A subagent's too.
                 self.listener.note_sign()
-            if kind.startswith(("permission.", "question.")):
+            if kind == "session.status":  # A subagent may be the one that waits for a limit.
+                self._note_change()
+            elif kind.startswith(("permission.", "question.")):
                 await self._requests.look()
             elif about.get("sessionID") == self.session.session_id:
                 await self._note(kind, about)
 
     async def _note(self, kind: str, about: Json) -> None:
         match kind, about:
-            case "session.status", _:
-                self._note_change()
+            case "message.updated", {"info": {"role": "assistant", "time": {"completed": _}} as info}:
+                reply = msgspec.convert(info, MessageInfo)
+                if gauges := allowance.gauges_of(reply, self._context_sizes.get(reply.full_model, 0)):
+                    await self.listener.note_gauges(gauges)
             case "message.updated", {"info": {"role": "user", "time": {"created": at}}}:
                 self._prompted_at = max(self._prompted_at, at)
                 self._note_change()
@@ -237,7 +255,17 @@ class OpenCodeClient(AgentClient):
         self._draft_id, self._draft = part_id, text
 
 
+def _limit_among(statuses: Json) -> TurnEnded | None:
+    """The process has only this session and its subagents."""
+    for status in statuses.values():
+        if until := allowance.long_wait_in(status, datetime.now(UTC)):
+            return TurnEnded(LIMITED, last_words=status["message"], limit=Limit(until))
+    return None
+
+
 def _ending_at(last: Message) -> TurnEnded:
+    if limit := allowance.limit_in(last.info):
+        return TurnEnded(LIMITED, last_words=last.info.error.reason, limit=limit)
     ending, code = rows.ending_of(last.info.finish, last.info.error.name)
     if last.is_summary:
         return TurnEnded(ending, code, last.info.error.reason)

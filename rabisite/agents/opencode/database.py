@@ -100,6 +100,18 @@ class Database:
             return None
         return self.message(found[0])
 
+    def last_measured(self, session_id: str) -> MessageInfo:
+        """A reply has its tokens only once it is whole, and a failed one has none."""
+        query = """
+            SELECT data FROM message
+            WHERE session_id = ? AND json_extract(data, '$.time.completed') AND json_extract(data, '$.tokens.output')
+            ORDER BY time_created DESC, id DESC LIMIT 1
+        """
+        found = self._execute(query, [session_id]).fetchone()
+        if found is None:
+            return MessageInfo()
+        return _decoded(found[0], MessageInfo)
+
     def time_of(self, message_id: str) -> int:
         query = "SELECT coalesce(max(time_created), 0) FROM message WHERE id = ?"
         return int(self._execute(query, [message_id]).fetchone()[0])

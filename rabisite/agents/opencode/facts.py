@@ -4,13 +4,15 @@ import contextlib
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from rabisite.agents.opencode import database, notes, rows
+from rabisite.agents.opencode import allowance, database, notes, rows
 from rabisite.agents.opencode.database import Database, SessionRow
-from rabisite.agents.opencode.rows import Message
+from rabisite.agents.opencode.rows import Message, MessageInfo
 from rabisite.sessions import titles, todos
+from rabisite.sessions.gauges import LIMITED, Limit
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.sightings import (
     Activity,
@@ -27,6 +29,11 @@ _PLACEHOLDER = re.compile(r"(New|Child) session - \d{4}-[\d:.TZ-]+")
 _STORING_MILLISECONDS = 2000
 
 
+@dataclass
+class OpenCodeFacts(TranscriptFacts):
+    measured: MessageInfo = field(default_factory=MessageInfo)  # the latest reply that has its tokens
+
+
 def sessions_in(path: Path) -> list[FoundTranscript]:
     try:
         with database.opened(str(path)) as stored:
@@ -38,11 +45,11 @@ def sessions_in(path: Path) -> list[FoundTranscript]:
     ]
 
 
-def of(session: LocalSession) -> TranscriptFacts:
+def of(session: LocalSession) -> OpenCodeFacts:
     with contextlib.suppress(OSError), database.opened(session.transcript) as stored:
         if row := stored.session(session.session_id):
             return _facts_of(stored, row)
-    return TranscriptFacts()
+    return OpenCodeFacts()
 
 
 def sight(sessions: Sequence[LocalSession]) -> list[Sighting]:
@@ -58,15 +65,18 @@ def sight(sessions: Sequence[LocalSession]) -> list[Sighting]:
     return found
 
 
-def _sighting(facts: TranscriptFacts, held: notes.OpenSession | None) -> Sighting:
+def _sighting(facts: OpenCodeFacts, held: notes.OpenSession | None) -> Sighting:
     if held is None:
         return Sighting(facts, Activity.GONE)
     for each in held.note.ended:
         if at := moment(each.at):
             facts.call_ends.append(CallEnd(each.id, at, was_decided_in_terminal=True))
+    since = moment(held.note.since)
+    facts.gauges = allowance.gauges_of(facts.measured, held.note.sizes.get(facts.measured.full_model, 0))
+    if until := moment(held.note.until):  # The database says nothing of the wait.
+        facts.turn_end = TurnEnd(LIMITED, since, limit=Limit(until, goes_on_by_itself=True))
     if _is_end_still_to_come(facts, held.note):
         return Sighting(facts, process=held.process)
-    since = moment(held.note.since)
     return Sighting(facts, held.note.activity, since, process=held.process)
 
 
@@ -77,13 +87,14 @@ def _is_end_still_to_come(facts: TranscriptFacts, note: notes.Note) -> bool:
     return abs(time.time() * 1000 - note.since) < _STORING_MILLISECONDS
 
 
-def _facts_of(stored: Database, row: SessionRow) -> TranscriptFacts:
-    facts = TranscriptFacts(
+def _facts_of(stored: Database, row: SessionRow) -> OpenCodeFacts:
+    facts = OpenCodeFacts(
         size=row.updated,
         cwd=row.directory,
         forked_from=stored.origin_of(row),
         is_subagent=bool(row.parent_id),
         todos=todos.from_items(stored.todos(row.id)),
+        measured=stored.last_measured(row.id),
     )
     if not _PLACEHOLDER.fullmatch(row.title):
         facts.name = row.title
@@ -114,5 +125,7 @@ def _end_at(last: Message) -> TurnEnd | None:
     """Between two calls of the model this reads as aborted, but only an idle session's counts."""
     if not last.info.time.completed:
         return None
+    if limit := allowance.limit_in(last.info):
+        return TurnEnd(LIMITED, moment(last.info.time.completed), limit=limit)
     kind, code = rows.ending_of(last.info.finish, last.info.error.name)
     return TurnEnd(kind, moment(last.info.time.completed), code)

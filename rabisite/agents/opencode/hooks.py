@@ -7,7 +7,9 @@ from rabisite.manager import wire
 from rabisite.runtime.strings import Json
 from rabisite.sessions import events
 from rabisite.sessions.asks import AgentAsk
+from rabisite.sessions.gauges import LIMITED, Limit
 from rabisite.sessions.local.agent import AnsweredThere, HookCall, HookOutput
+from rabisite.sessions.values import Milliseconds, moment
 
 
 class Payload(msgspec.Struct, frozen=True):
@@ -18,6 +20,7 @@ class Payload(msgspec.Struct, frozen=True):
     text: str = ""  # the prompt, or the last words
     finish: str = ""
     error: str = ""
+    until: Milliseconds = 0  # It has stopped at a limit, and OpenCode will try again then.
     request_id: str = ""
     asker_id: str = ""  # the session itself, or a subagent
     request: Json = {}
@@ -46,6 +49,8 @@ def _event_in(payload: Payload) -> events.Event | AnsweredThere | None:
             return events.Opened()
         case "Prompt":
             return events.TurnBegan(payload.text)
+        case "Stop" if until := moment(payload.until):
+            return events.TurnEnded(LIMITED, last_words=payload.text, limit=Limit(until, goes_on_by_itself=True))
         case "Stop":
             ending, code = rows.ending_of(payload.finish, payload.error)
             return events.TurnEnded(ending, code, payload.text)

@@ -30,6 +30,8 @@ class Note(msgspec.Struct, frozen=True):
     since: Milliseconds
     ended: tuple[EndedRequest, ...] = ()  # without the site's answer
     heard: Milliseconds = 0  # when a model last wrote for it, to within half a minute
+    until: Milliseconds = 0  # when OpenCode will try again, while it waits for a limit
+    sizes: dict[str, float] = {}  # of the context, for each model that it has called
 
 
 class _File(msgspec.Struct, frozen=True):

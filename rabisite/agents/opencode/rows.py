@@ -51,6 +51,11 @@ class MessageInfo(msgspec.Struct, frozen=True):
     tokens: Tokens = Tokens()
     model: str = msgspec.field(default="", name="modelID")
     prompt_id: str = msgspec.field(default="", name="parentID")
+    provider: str = msgspec.field(default="", name="providerID")
+
+    @property
+    def full_model(self) -> str:
+        return f"{self.provider}/{self.model}"
 
 
 class ToolTimes(msgspec.Struct, frozen=True):

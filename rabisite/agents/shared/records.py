@@ -7,8 +7,11 @@ from typing import Any
 from rabisite import manager
 from rabisite.runtime.strings import Json
 from rabisite.sessions import envelopes
+from rabisite.sessions.values import moment
 
 Said = dict[str, Any]  # the fields of a `conversation.Entry`
+
+_NUMBER_LIMIT = 2**53
 
 
 def object_in(content: bytes) -> Json:
@@ -32,6 +35,21 @@ def text_at(record: Any, name: str) -> str:
     if isinstance(value, str):
         return value
     return ""
+
+
+def number_at(record: Any, name: str) -> float | None:
+    """A count, a share or a time. None of those is negative."""
+    value = as_object(record).get(name)
+    if isinstance(value, int | float) and 0 <= value < _NUMBER_LIMIT:
+        return float(value)
+    return None
+
+
+def moment_at(record: Any, name: str, milliseconds: int = 1000) -> datetime | None:
+    """A time since 1970, in units of that many milliseconds."""
+    with contextlib.suppress(ValueError, OverflowError, OSError):
+        return moment((number_at(record, name) or 0) * milliseconds)
+    return None
 
 
 def time_of(record: Json) -> datetime | None:

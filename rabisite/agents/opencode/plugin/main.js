@@ -32,6 +32,10 @@ export function start({ client, directory }, { program, dataDir }) {
 
     "chat.message": harmless((_input, prompt) => sessions.prompt(prompt)),
 
+    "chat.params": harmless(async ({ sessionID, model }) => {
+      (await sessions.above(sessionID))?.noteModel(model);
+    }),
+
     "tool.execute.before": harmless(async ({ tool, sessionID, callID }, { args }) => {
       const session = await sessions.above(sessionID);
       session?.noteCall(callID, args);

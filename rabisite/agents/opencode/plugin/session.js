@@ -4,6 +4,7 @@ import { DATABASE } from "./notes.js";
 import { Orders } from "./orders.js";
 import { pause } from "./pauses.js";
 import { Requests } from "./requests.js";
+import { longWaitIn } from "./waits.js";
 
 const PROMPT_MILLISECONDS = 4000; // A site that hangs holds up a prompt no longer.
 const START_MILLISECONDS = 5000;
@@ -18,6 +19,8 @@ export class Session {
   #heard = Date.now();
   #promptedAt = 0;
   #isStopped = false; // since the last prompt
+  #wait; // for a limit: who waits, which may be a subagent, and until when
+  #sizes = {}; // of the context, by model
   #briefing;
   #calls = new Map();
   #reports = Promise.resolve();
@@ -48,10 +51,11 @@ export class Session {
   /** What `Notes` keeps of it. */
   get note() {
     let activity = "busy";
-    if (this.isIdle) activity = "idle";
+    if (this.isIdle || this.#wait) activity = "idle";
     if (!this.requests.isEmpty) activity = "waiting";
     const { ended } = this.requests;
-    return { id: this.id, activity, since: this.#since, heard: this.#heard, ended };
+    const times = { since: this.#since, heard: this.#heard, until: this.#wait?.until };
+    return { id: this.id, activity, ...times, ended, sizes: this.#sizes };
   }
 
   /** The site's answer, such as the plan, goes to the model as a part that is not shown. */
@@ -87,6 +91,28 @@ export class Session {
     }
   }
 
+  /** To the site, a wait for a limit ends the turn, and whatever ends the wait begins another. */
+  noteStatus(id, status) {
+    const until = longWaitIn(status);
+    if (until && this.#phase === "working" && !this.#wait) {
+      this.#wait = { id, until };
+      this.noteChange();
+      this.#reportStop({ event: "Stop", until, text: status.message });
+    } else if (!until && this.#wait && [this.id, this.#wait.id].includes(id)) {
+      this.#wait = undefined;
+      this.noteChange();
+      this.report({ event: "Prompt" });
+    }
+  }
+
+  /** The database does not say how large a model's context is. */
+  noteModel({ providerID, id, limit }) {
+    const name = `${providerID}/${id}`;
+    if (this.#sizes[name] === limit.context) return;
+    this.#sizes[name] = limit.context;
+    this.save();
+  }
+
   /** An abort alone would leave the dialog open. */
   async stop() {
     this.#isStopped = true;
@@ -99,7 +125,7 @@ export class Session {
     this.#enter("idle");
     this.#calls.clear();
     if (this.hook.isSilent) return;
-    this.report(this.#ending()).then(({ text }) => text && this.#wake(text));
+    this.#reportStop(this.#ending());
   }
 
   /** A permission names its call, but leaves out most of the arguments. */
@@ -141,6 +167,10 @@ export class Session {
   run(event, signal) {
     const about = { session_id: this.id, cwd: this.cwd, database: DATABASE };
     return this.hook.run({ ...about, ...event }, signal);
+  }
+
+  #reportStop(ending) {
+    this.report(ending).then(({ text }) => text && this.#wake(text));
   }
 
   #enter(phase) {

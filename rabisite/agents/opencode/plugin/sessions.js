@@ -56,6 +56,7 @@ export class Sessions {
     }
     const session = this.#open.get(row.id);
     if (!session) return;
+    if (type === "session.status") session.noteStatus(about.sessionID, about.status);
 
     const [kind, change] = type.split(".");
     if (change === "asked") {

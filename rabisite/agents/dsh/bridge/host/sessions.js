@@ -8,7 +8,7 @@ const GATHER_MS = 150;
 const BATCH = 200;
 const BATCH_CHARACTERS = 1_000_000; // Each may take three of a frame's bytes.
 const LAST_WORDS_LIMIT = 4001; // One more than rabisite keeps, so that it marks the cut.
-const VALUES = ["title", "sessionListMetadata", "sessionStats", "userQuestions", "rabisite", "rabisiteWork", "rabisiteTitle"];
+const VALUES = ["title", "sessionListMetadata", "sessionStats", "contextPressure", "userQuestions", "rabisite", "rabisiteWork", "rabisiteTitle"];
 const SHOWN_EVENTS = new Set([
   "turn/start", "turn/end", "user/message", "assistant/message", "tool/result", "session/title", "compaction/summary", "todo/write",
   "command/run", "command/done",
@@ -62,6 +62,8 @@ const TITLE = {
 };
 
 const wanted = (values) => Object.fromEntries(VALUES.map((key) => [key, values[key]]));
+// It is whole, so that a report changes only when the page would.
+const percentOf = (pressure) => (pressure?.contextWindow && pressure.projectedTokens >= 0 ? Math.min(100, Math.floor((100 * pressure.projectedTokens) / pressure.contextWindow)) : undefined);
 const isDelegate = (header) => header.origin === "subagent";
 
 export function reportSessions(ctx, link, activity) {
@@ -105,6 +107,7 @@ export function reportSessions(ctx, link, activity) {
       forkedFrom,
       todos: values.rabisiteWork?.todos,
       lastWords: running ? "" : values.rabisiteWork?.lastWords,
+      contextPercent: percentOf(values.contextPressure),
       requests: asked.map((each) => each.report),
     };
   }
