@@ -18,7 +18,7 @@ class PlansConfig(AppConfig):
         from plans.feedback import sending
         from plans.lookup import steps as plan_steps
         from plans.sidebar import badges, waiting
-        from plans.starting import queueing
+        from plans.starting import queueing, repeating
         from plans.writing import forks
         from rabisite.access import backends, roles
         from rabisite.agents import dsh
@@ -37,6 +37,7 @@ class PlansConfig(AppConfig):
         tasks.register("plan-alerts", watch.run, leased=True)
         tasks.register("plan-forks", forks.run, leased=True)
         tasks.register("task-queue", queueing.run, leased=True)
+        tasks.register("task-repeats", repeating.run, leased=True)
         tasks.register("task-branches", upkeep.run, leased=True)
         tasks.register("task-checks", checks.run, leased=True)
         tasks.register("interrupted-feedback", sending.finish_interrupted, leased=True)

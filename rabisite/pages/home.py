@@ -32,7 +32,7 @@ from recap.topics import ANY_CARD
 _WATCHED = wire.dump(
     [topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE, ANY_ACTIVITY, ANY_CARD]
 )
-_OF_THE_PANE = ("sessionId", "roleId", "planId", "tab", "before")
+_OF_THE_PANE = ("sessionId", "roleId", "planId", "repeatId", "tab", "before")
 
 
 @require_GET

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from rabisite.pages import changes, connecting, devices, home, session_actions, settings, task, usage
+from rabisite.pages import changes, connecting, devices, home, repository, session_actions, settings, task, usage
 from rabisite.pages.pane import views as pane
 
 urlpatterns = [
@@ -20,6 +20,7 @@ urlpatterns = [
     path("changes/notes/", session_actions.send_notes, name="changes-notes"),
     path("connect/", connecting.connect, name="connect"),
     path("devices/", devices.change, name="devices"),
+    path("repository/", repository.repository, name="repository"),
     path("usage/", usage.usage, name="usage"),
     path("settings/", settings.settings, name="settings"),
     path("settings/test/", settings.test_connection, name="settings-test"),

@@ -31,3 +31,4 @@ class Menu(wire.Wire, frozen=True):
     models: tuple[Model, ...] = ()
     modes: tuple[Mode, ...] = ()
     usual: Choices = Choices()  # What empty choices come to there, as far as that is known.
+    takes_other_models: bool = False  # A model that is not listed may be named too.

@@ -38,6 +38,7 @@ class Subject:
     session_id: str = ""
     role_id: str = ""
     plan_id: str = ""
+    repeat_id: str = ""
 
     @property
     def plan(self) -> tuple[str, str] | None:
@@ -45,12 +46,16 @@ class Subject:
 
     @property
     def key(self) -> str:
+        if self.repeat_id:
+            return f"repeat:{self.repeat_id}"
         if self.plan_id:
             return f"plan:{self.role_id}/{self.plan_id}"
         return f"session:{self.session_id}"
 
     @property
     def query(self) -> dict[str, str]:
+        if self.repeat_id:
+            return {"repeatId": self.repeat_id}
         return {"sessionId": self.session_id, "roleId": self.role_id, "planId": self.plan_id}
 
 

@@ -15,6 +15,7 @@ from plans.inbox.overview import Overview, SessionRow
 from plans.models import Need, Task
 from plans.starting import rows as task_rows
 from plans.starting.rows import TaskRow
+from rabisite.pages import repeats
 from rabisite.pages.listing import rows
 from rabisite.pages.listing.query import FOLD_SIZE, ListQuery
 from rabisite.pages.listing.rows import DISCARDED, NEEDS, WAITING, Row
@@ -96,11 +97,14 @@ def read(overview: Overview, query: ListQuery, state: Freshness, now: datetime) 
     for group in left_out.values():
         sections[group].count -= 1
     _add_tasks(sections, tasks)
+    for row in repeats.rows(state.source, query.repository_key):
+        sections[WAITING].add(row)
 
     moments = (moment for each in found if each.session.hosted for moment in _moments_of(each.session.hosted))
     changes_at = min((each for each in moments if each and each > now), default=None)
     has_queue = any(each.task.state == Task.State.QUEUED for each in tasks)
-    return SessionList(sections, number, pages, bool(tasks) or any(overview.counts.values()), has_queue, changes_at)
+    has_any = bool(tasks or sections[WAITING].rows) or any(overview.counts.values())
+    return SessionList(sections, number, pages, has_any, has_queue, changes_at)
 
 
 def search(words: list[str], state: Freshness, now: datetime) -> list[Row]:

@@ -148,9 +148,9 @@ class Pane:
 
 
 def subject_in(query: QueryDict) -> Subject | None:
-    given = [cleaning.identifier(query.get(name, ""))[: wire.ID_LIMIT] for name in ("sessionId", "roleId", "planId")]
-    subject = Subject(*given)
-    return subject if subject.session_id or subject.plan_id else None
+    names = ("sessionId", "roleId", "planId", "repeatId")
+    subject = Subject(*(cleaning.identifier(query.get(name, ""))[: wire.ID_LIMIT] for name in names))
+    return subject if subject.session_id or subject.plan_id or subject.repeat_id else None
 
 
 def load(subject: Subject, state: Freshness, now: datetime, *, is_first: bool) -> Pane | None:

@@ -15,7 +15,7 @@ from plans import topics
 from plans.cache import details, freshness
 from rabisite.access import callers
 from rabisite.manager import key_of, wire
-from rabisite.pages import locating
+from rabisite.pages import locating, repeats
 from rabisite.pages.listing.rows import Row, Subject
 from rabisite.pages.pane import said, subject
 from rabisite.pages.pane.subject import CONVERSATION, Pane
@@ -55,6 +55,10 @@ async def session(request: HttpRequest) -> HttpResponse:
 
 
 async def draw(request: HttpRequest, wanted: Subject) -> DrawnPane:
+    if wanted.repeat_id:
+        url = preferences.of(request).link(reverse("session"), **wanted.query)
+        row, markup = await db.read(repeats.draw_pane, request, wanted, url)
+        return DrawnPane(row, url, markup, key_of(markup.strip())[:16])
     context = await _context_for(request, wanted)
     markup = await db.read(render_to_string, "pages/pane/body.html", context, request)
     pane: Pane | None = context["pane"]
