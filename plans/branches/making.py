@@ -61,9 +61,17 @@ async def unmake(branch: Branch) -> None:
 
 
 def _is_usable(branch: Branch) -> bool:
-    """One that a kill cut off lacks files, and its git may still be running. It is replaced under another name."""
-    is_from_another_base = branch.task.base_branch not in ("", branch.target) and not branch.task.session_id
-    return branch.state != Branch.State.MAKING and not is_from_another_base and worktrees.is_whole(branch.place)
+    """Any other is replaced under another name."""
+    task = branch.task
+    # One that a kill cut off lacks files, and its git may still be running.
+    if branch.state == Branch.State.MAKING or not worktrees.is_whole(branch.place):
+        return False
+    # The user has probably mended a failed set-up in their checkout, and a set-up may have left half of its work.
+    if not task.session_id and worktrees.is_untouched(branch.place):
+        return False
+    if not task.session_id and task.base_branch not in ("", branch.target):
+        raise ValidationError(_("Its worktree began from another branch, and has been changed. Discard that first."))
+    return True
 
 
 def _origin_of(task: Task) -> dict[str, str]:

@@ -31,6 +31,12 @@ def is_whole(place: Workplace) -> bool:
     return True
 
 
+def is_untouched(place: Workplace) -> bool:
+    """It is as it was made, but for ignored files."""
+    visited = set(place.git.text("reflog", "show", "--format=%H", "HEAD", "--").split())
+    return len(visited) == 1 and not work.has_uncommitted(place.git)
+
+
 def own_branch(place: Workplace) -> str:
     """Its name now. The agent may have renamed it."""
     git = place.repository
