@@ -13,12 +13,12 @@ _ALLOWED_LIMIT = 500
 
 
 class Choices(wire.Wire, frozen=True):
-    # What the owner started it with, by the fields of `sessions.choices.Choices`. Only this mode may ask nothing.
-    at_start: dict[str, str] = {}
     mode: str = ""
     options: dict[str, str] = {}  # by id: its model, mode and effort, where they were changed
     # The protocol cannot give an "always" back to a new process. So these very calls are allowed when it asks again.
     allowed: tuple[str, ...] = ()
+    # What the owner started it with, by the fields of `sessions.choices.Choices`. Only this mode may ask nothing.
+    at_start: dict[str, str] = {}
 
     @property
     def stored(self) -> Json:
