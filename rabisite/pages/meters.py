@@ -71,10 +71,9 @@ def _meters_of(allowance: Allowance, now: datetime) -> list[Meter]:
         if refusal := next((each for each in refusals if _is_about(each, reading)), None):
             refusals.remove(refusal)
             meters.append(Meter(_window_of(reading), 100, refusal.until, refusal.at, is_limited=True))
-        elif now < reading.lapses_at:
-            meters.append(Meter(_window_of(reading), reading.percent, reading.resets_at, reading.at))
         else:
-            meters.append(Meter(_window_of(reading), None, None, reading.at))
+            resets_at = reading.resets_at if now < reading.lapses_at else None
+            meters.append(Meter(_window_of(reading), reading.percent_at(now), resets_at, reading.at))
     # An agent may give the time of a limit, and not say which window it is.
     unnamed = [Meter(each.scope or _("limit"), 100, each.until, each.at, is_limited=True) for each in refusals]
     return meters + unnamed

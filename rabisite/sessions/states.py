@@ -19,7 +19,7 @@ GRACE = timedelta(seconds=2)
 LAST_WORDS_LIMIT = 4000
 
 # A transcript notes the end of a turn up to this long after the hook did.
-HOOKS_TAKE = timedelta(seconds=5)
+_HOOKS_TAKE = timedelta(seconds=5)
 # A hook and a transcript that put the end of a turn this close mean the same turn.
 _SAME_END = timedelta(seconds=30)
 # The provider's clock may be a little behind this one.
@@ -259,7 +259,7 @@ def _shows_a_limit(status: Status, end: TurnEnd) -> bool:
 
 
 def _is_a_new_end(status: Status, at: datetime, began_at: datetime | None) -> bool:
-    if status.ended_at is None or at > status.ended_at + HOOKS_TAKE:
+    if status.ended_at is None or at > status.ended_at + _HOOKS_TAKE:
         return True
     began_since = began_at is not None and began_at > status.ended_at
     return at > status.ended_at and (status.reported == State.BUSY or began_since)

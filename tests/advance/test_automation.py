@@ -7,6 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from rabisite.sessions import allowances
+from rabisite.sessions.allowances import Allowance, Refusal
+from rabisite.sessions.models import Host
 from tests.support.advancing import World
 from tests.support.bridge import SILENCE, install
 from tests.support.rules import RULE
@@ -50,6 +53,17 @@ def test_no_rule_follows_a_turn_that_was_stopped(world):
     assert world.settled() == 1
     world.host.change(world.sessions["p"], ending={"kind": "completed", "at": time.time() * 1000}, turns=2)
     until(lambda: len(world.sent()) == 2)
+
+
+def test_a_rule_waits_for_the_reset_of_its_agents_usage_limit(world):
+    start(world)
+    now = datetime.now(UTC)
+    limited = Allowance().with_refusal(Refusal("", now + timedelta(minutes=2), now))
+    world.site.call(Host.objects.update, stored_allowance=allowances.dump(limited))
+    world.plan("p")
+    assert world.settled() == 0
+    assert "Its agent is at a usage limit." in world.site.drawn(world.sessions["p"], roleId="Mika", planId="p").source
+    until(world.sent, 150)
 
 
 def test_a_cooldown_that_ends_is_a_cue_of_its_own(world):

@@ -11,12 +11,12 @@ from playwright.sync_api import expect
 
 from tests.support.checkout import Checkout
 from tests.support.clients import Claude, Codex, OwnTool
-from tests.support.desk import CLAUDE_QUESTION, bash, escalated, expect_progress, held_until, pane_of, take_over
+from tests.support.desk import CLAUDE_QUESTION, bash, escalated, expect_progress, held_until, take_over
 from tests.support.dsh import REPAIR
 from tests.support.model import Call
 from tests.support.pair import Pair
 from tests.support.tasks import TaskDesk
-from tests.support.waiting import quiet, until
+from tests.support.waiting import until
 
 pytestmark = [pytest.mark.clients, pytest.mark.browser]
 
@@ -228,11 +228,6 @@ def test_a_queue_of_four_agents_runs_to_its_end_through_an_approval_and_a_kill(c
 
         desk.site = pair.start_site(**settings)
         page.reload()
-        digging = pane_of(row_of(page, "Dig"))
-        expect(digging).to_contain_text("Its last turn was interrupted.")
-        expect(row_of(page, "Plant")).to_contain_text("“Dig” failed")
-        assert quiet(lambda: len(claude.requests)) == 2
-        digging.get_by_role("button", name="Resume").click()
         for title in ("Dig", "Plant", "Pick"):  # They run one after the other, which can outlast a single wait.
             desk.wait_for(tasks[title], "finished")
 

@@ -158,7 +158,7 @@ def test_an_agent_that_cannot_resume_is_told_the_conversation(desk, agent):
 
 
 @pytest.mark.parametrize("with_its_keeper", [False, True])
-def test_a_killed_site_leaves_no_agent_and_the_session_can_be_resumed(start_site, agent, checkout, with_its_keeper):
+def test_a_killed_site_leaves_no_agent_and_the_task_goes_on_once(start_site, agent, checkout, with_its_keeper):
     desk = TaskDesk(start_site(acp_agents=agent.command()), checkout.path)
     session_id = desk.new("Long job\ndo: hold never")["sessionId"]
     [held] = until(lambda: agent.notes("child"))
@@ -169,13 +169,10 @@ def test_a_killed_site_leaves_no_agent_and_the_session_can_be_resumed(start_site
     if not with_its_keeper:
         until(lambda: not is_alive(held["pid"]), 5)
     desk.site = start_site(acp_agents=agent.command())
-    page = desk.wait_for_state(session_id, "Turn failed")
-    assert page.texts(".note.error") == ["Its last turn was interrupted."]
+    until(lambda: agent.heard("You were interrupted by a restart"))
     assert not is_alive(held["pid"])
     assert not is_alive(held["child"])
-    for _ in range(2):
-        assert desk.site.submit(page, ".row-actions:has([value=resume])", as_owner=True, do="resume").status == 200
-    until(lambda: agent.heard("Go on from where you were."))
+    desk.wait_for_state(session_id, "Your turn")
     assert quiet(lambda: len(agent.notes("prompt"))) == 2
 
 
