@@ -9,20 +9,21 @@ class PlansConfig(AppConfig):
     def ready(self) -> None:
         from plans import retention as own_retention
         from plans import topics
-        from plans.advance import automation, receipts
+        from plans.advance import automation, receipts, resuming
         from plans.alerts import watch
         from plans.archive import delivery
         from plans.branches import upkeep
         from plans.cache import backfill, details, follower, placing, polling
+        from plans.checks import watch as checks
         from plans.feedback import sending
         from plans.lookup import steps as plan_steps
         from plans.sidebar import badges, waiting
-        from plans.starting import queueing
+        from plans.starting import queueing, repeating
         from plans.writing import forks
         from rabisite.access import backends, roles
         from rabisite.agents import dsh
         from rabisite.runtime import live, retention, tasks
-        from rabisite.sessions import sender
+        from rabisite.sessions import going_on, sender
         from rabisite.sessions.models import message_changed
         from rabisite.sessions.turns import steps
 
@@ -31,13 +32,17 @@ class PlansConfig(AppConfig):
         tasks.register("plan-placing", placing.run, leased=True)
         tasks.register("plan-attention", polling.keep_fresh)
         tasks.register("plan-advance", automation.run, leased=True)
+        tasks.register("going-on", resuming.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
         tasks.register("plan-alerts", watch.run, leased=True)
         tasks.register("plan-forks", forks.run, leased=True)
         tasks.register("task-queue", queueing.run, leased=True)
+        tasks.register("task-repeats", repeating.run, leased=True)
         tasks.register("task-branches", upkeep.run, leased=True)
+        tasks.register("task-checks", checks.run, leased=True)
         tasks.register("interrupted-feedback", sending.finish_interrupted, leased=True)
         sender.plans = sending.Plans()
+        going_on.is_a_task = resuming.is_a_task
         steps.register(plan_steps.current)
         message_changed.connect(details.note_delivery)
         message_changed.connect(receipts.note_change)
