@@ -10,14 +10,15 @@ from functools import lru_cache
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
+from plans.advance import resume_holds
 from plans.inbox import needs
 from plans.inbox.needs import Item
 from plans.lookup.sessions import SessionPlans
-from plans.models import Need, Task
-from plans.starting.rows import TaskRow
+from plans.models import Need
 from rabisite.access import audience
 from rabisite.pages.asking import headline
 from rabisite.runtime import markdown
+from rabisite.sessions import limit_words
 from rabisite.sessions.doing import Call
 from rabisite.sessions.models import Request, Session
 
@@ -97,30 +98,30 @@ def in_the_background(session: Session) -> list[Part]:
     return parts
 
 
+def of_going_on(session: Session, now: datetime) -> list[Part]:
+    """Of one that will go on by itself."""
+    cause = Part(_("Usage limit") if session.has_stopped_at_a_limit else _("Interrupted by a restart"))
+    at = session.goes_on_at or session.resets_at
+    if at and at > now:
+        return [cause, Part(_("goes on at %(time)s") % {"time": limit_words.clock(at)})]
+    if session.goes_on_at and (hold := resume_holds.of(session, now)):
+        return [cause, *_text(str(hold.text))]
+    return [cause, Part(_("about to go on"))]
+
+
 def of_last_turn(session: Session, after: Sequence[Part] = ()) -> list[Part]:
     """`after` is what stands before it in the line."""
     parts = []
     if session.has_failed:
         parts = [Part(_("Turn failed"), tone="bad"), *_text(session.ending_code)]
+    elif words := limit_words.state_of(session):
+        parts = [Part(words, tone="warn")]
     elif session.ending == "aborted":
         parts = [Part(_("Stopped"))]
     if session.last_words and audience.is_owner():
         room = _ROW_WIDTH - sum(_width_of(f"{each.words} · ") for each in (*after, *parts))
         parts.append(Part(_end_of(session.last_words, room), tone="last-words"))
     return parts
-
-
-def of_task(row: TaskRow) -> list[Part]:
-    """Of one that is not at work. Green is only for work that is finished."""
-    stage = row.stage
-    if stage == "finished" and row.can_be_reviewed:
-        return [Part(_("Ready to merge"), tone="good")]
-    tone = ""
-    if stage in (Task.State.FAILED, "conflict"):
-        tone = "bad"
-    elif row.needs_its_owner or row.has_stopped_short:
-        tone = "warn"
-    return [Part(row.word, tone=tone), *_text(row.why)]
 
 
 def of_progress(session: SessionPlans) -> list[Part]:
