@@ -14,6 +14,7 @@ from rabisite.agents.opencode import hooks, notes, tokens
 from rabisite.agents.opencode.agent import OpenCode
 from rabisite.sessions import states
 from rabisite.sessions.errors import AgentError
+from rabisite.sessions.gauges import Limit
 from rabisite.sessions.local.agent import HookOutput
 from rabisite.sessions.local.scanning import FileToRead
 from rabisite.sessions.local.session import LocalSession
@@ -224,3 +225,34 @@ def test_a_session_is_not_resumed_beside_a_terminal_that_may_have_it(store, tmp_
         may_be_open = AGENT.may_be_open_unseen(LocalSession("s", str(store.path), str(tmp_path)))
         process.kill()
     assert may_be_open == (terminal == "without the plugin")
+
+
+RESET = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("error", "limit"),
+    [
+        ({"type": "usage_limit_reached", "resets_at": RESET.timestamp()}, Limit(RESET)),
+        ({"type": "usage_limit_reached"}, None),
+        ({"type": "insufficient_quota", "resets_at": RESET.timestamp()}, None),
+    ],
+)
+def test_only_a_failure_with_a_reset_is_a_limit(store, session, error, limit):
+    store.prompt("s", "Go")
+    store.reply("s", "", error={"name": "APIError", "data": {"responseBody": json.dumps({"error": error})}})
+    assert AGENT.facts_of(session).turn_end.limit == limit
+
+
+def test_a_terminal_that_waits_goes_on_by_itself_and_keeps_its_context(store, session, monkeypatch):
+    store.prompt("s", "Go")
+    store.reply("s", "Begun", providerID="p", finish="tool-calls")
+    store.add("s", {"role": "assistant", "time": {"created": int(time.time() * 1000) + 1000}})
+    until = RESET.timestamp() * 1000
+    note = notes.Note("s", Activity.IDLE, time.time() * 1000, until=until, sizes={"p/m": 4290})
+    monkeypatch.setattr(notes, "open_sessions", lambda _path: {"s": notes.OpenSession(note, {})})
+    [seen] = AGENT.sight([session])
+    assert seen.facts.turn_end.limit == Limit(RESET, goes_on_by_itself=True)
+    assert seen.facts.gauges.context_percent == 50
+    hook = hooks.read({"event": "Stop", "session_id": "s", "until": until}, "terminal")
+    assert hook.event.limit == seen.facts.turn_end.limit

@@ -163,3 +163,23 @@ def test_a_session_ends_only_with_the_last_terminal_that_has_it(sent_by):
     for (const each of terminals) each.close();
     """
     assert sent_by(script) == ["Open", "Open", "Close"]
+
+
+def test_a_long_wait_ends_the_turn_once_and_takes_no_reply(sent_by):
+    script = """
+    const terminal = openTerminal();
+    const retry = (seconds) => ({ sessionID: "s", status: { type: "retry", next: Date.now() + seconds * 1000 } });
+    const show = async (status) => {
+      await terminal.note("session.status", status);
+      const session = await terminal.above("s");
+      await session.afterReports();
+      sent.push(session.note.activity);
+    };
+    await terminal.prompt(typed());
+    await show(retry(60));
+    await show(retry(3600));
+    await show(retry(3600));
+    await order({ prompt: { text: "Go on" } });
+    await show(busy);
+    """
+    assert sent_by(script) == ["Open", "Prompt", "busy", "Stop", "idle", "idle", {"fault": "asleep"}, "Prompt", "busy"]

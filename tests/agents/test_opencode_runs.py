@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import time
+from datetime import UTC, datetime
 from unittest import mock
 
 import pytest
@@ -11,6 +12,7 @@ from rabisite.agents.opencode import client, permissions
 from rabisite.sessions.asks import ALLOW, DENY, AgentAnswer
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.gauges import Limit
 from rabisite.sessions.local.session import LocalSession
 from rabisite.sessions.steering import CommandCall, Prompt
 
@@ -54,7 +56,7 @@ class Server:
         if path == "/mcp":
             return
         self.posted.put_nowait(body)
-        if path.startswith("/session/"):
+        if path.startswith("/session/") and not path.endswith("/abort"):
             self.stored["/session/status"] = {"s": {"type": "busy"}}
             created = int(time.time() * 1000)
             await asyncio.sleep(0.02)  # No two prompts have the same time.
@@ -153,3 +155,23 @@ async def test_always_allow_outlasts_the_process(server):
 def test_a_rule_covers_what_it_would_in_opencode(patterns, rule, is_covered):
     request = permissions.Request("r", permission="bash", patterns=tuple(patterns))
     assert permissions.is_covered(request, [rule]) is is_covered
+
+
+async def test_a_long_wait_of_a_subagent_ends_the_turn_as_limited_and_a_short_one_does_not(server):
+    def wait(seconds):
+        status = {"type": "retry", "message": "Rate limit", "next": (now + seconds) * 1000}
+        server.stored["/session/status"] = {"s": {"type": "busy"}, "child": status}
+        server.tell("session.status", sessionID="child")
+
+    now = int(time.time())
+    async with process_of(LocalSession("s")) as run:
+        await run.prompt(Prompt("Begin"))
+        await server.posted.get()
+        result = asyncio.create_task(run.result())
+        wait(60)
+        await asyncio.sleep(0.05)
+        assert server.posted.empty()
+        wait(3600)
+        assert await server.posted.get() == {}  # the abort
+        server.end_turn()
+        assert (await result).limit == Limit(datetime.fromtimestamp(now + 3600, UTC))
