@@ -1,6 +1,6 @@
 """Why a session whose time has come does not go on by itself yet."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from plans.advance import cases, verdicts
 from plans.advance.reasons import Reason
@@ -10,6 +10,8 @@ from plans.starting import config
 from rabisite.machine import repositories
 from rabisite.sessions import catalogue, going_on, states
 from rabisite.sessions.models import Session
+
+_SOON = timedelta(seconds=10)
 
 
 def task_of(session_id: str) -> Task | None:
@@ -36,6 +38,13 @@ def of(session: Session, now: datetime) -> Reason | None:
     if task and not task.wants_worktree and _top_of(session.cwd) in map(_top_of, filter(None, folders)):
         return Reason.SAME_FOLDER
     return None
+
+
+def is_next(session: Session, now: datetime) -> bool:
+    """Whether it needs only room. Work that has begun gets that before a task in the queue does."""
+    if session.goes_on_at is None or session.goes_on_at > now + _SOON:
+        return False
+    return of(session, now) in (None, Reason.NO_ROOM)
 
 
 def _folders_at_work(session: Session) -> list[str]:

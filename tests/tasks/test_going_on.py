@@ -13,7 +13,7 @@ from plans.advance import cases, receipts, resume_holds, resuming
 from plans.advance.reasons import Reason
 from plans.cache import freshness
 from plans.models import Brake, Policy, Receipt, Task
-from plans.starting import launching
+from plans.starting import launching, places
 from rabisite.agents.acp.client import RecordingClient
 from rabisite.sessions import agents, catalogue, controls, events, going_on, listing, metering, writer
 from rabisite.sessions.errors import Fault
@@ -114,6 +114,14 @@ def test_it_waits_for_stop_all_quiet_hours_and_room(clock):
     clock.shift(2 * HOUR)
     assert [bool(resuming.claim(each)) for each in ("dig", "plant", "water")] == [True, True, False]
     assert resume_holds.of(water, timezone.now()) == Reason.NO_ROOM
+
+
+def test_it_leaves_its_place_to_the_queue_only_until_the_reset(clock):
+    session = limited("dig")
+    queued = Task(agent="claude", folder="/srv/shop", repository_key=session.repository_key)
+    assert [each.is_at_work for each in places.taken_beside(queued, timezone.now())] == [False]
+    clock.shift(HOUR)
+    assert [each.is_at_work for each in places.taken_beside(queued, timezone.now())] == [True]
 
 
 def test_only_a_turn_that_the_model_answered_after_the_limit_ends_the_wait(clock):
