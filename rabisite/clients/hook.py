@@ -25,6 +25,10 @@ def _pass_on(data_dir: str, agent: str, content: bytes, surface: str = "") -> No
         from rabisite.clients import payloads
 
         content = payloads.shortened(content)
+    if b'"StopFailure"' in content:
+        from rabisite.clients import failures
+
+        content = failures.with_records(content)
     is_stop = b'"Stop"' in content
     seconds = _STOP_SECONDS if is_stop else _ANSWER_SECONDS
     # They go into the request line unquoted.

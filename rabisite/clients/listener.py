@@ -4,6 +4,7 @@ The plugin runs it for as long as it has a session open. Each line is one JSON o
 
     from the plugin   {"commands": [...]}      at any time: what the session can run
     from the plugin   {"outcome": {...}}       at any time: a prompt that it took has failed
+    from the plugin   {"gauges": {...}}        at any time: its usage windows or its context's fill
     to the plugin     {"prompt": {...}} or {"stop": true}
     from the plugin   {} if it took that order, or else {"fault": ..., "detail": ...}
 
@@ -38,7 +39,7 @@ class Listener:
         for job in (self._pass_orders_on, self._report_news):
             threading.Thread(target=job, daemon=True).start()
         for line in map(json.loads, sys.stdin.buffer):
-            if "commands" in line or "outcome" in line:
+            if line.keys() & {"commands", "outcome", "gauges"}:
                 self._news.put(line)
             else:
                 self._outcomes.put(line)

@@ -113,6 +113,8 @@ class Claude(Client):
     name, package, program = "claude", "claude_agent_sdk", "_bundled/claude"
     model = "m"  # No price list has it.
     ready = "for shortcuts"
+    # What the API's safety check says of each call in auto mode. None is a gateway that drops the check.
+    verdict = None
 
     def __init__(self, home):
         super().__init__(home)
@@ -138,12 +140,17 @@ class Claude(Client):
             block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
             delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}, "tool_use"
         message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": self.model, "content": []}
+        end = {"stop_reason": reason}
+        if self.verdict:
+            judged = {f"toolu_{number}": {"type": "evaluated", "outcome": self.verdict}}
+            status = {"type": "available", "tool_uses": judged}
+            end["safeguard_results"] = [{"type": "dangerous_tool_use", "status": status}]
         return [
             {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 1}}},
             {"type": "content_block_start", "index": 0, "content_block": block},
             {"type": "content_block_delta", "index": 0, "delta": delta},
             {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 40}},
+            {"type": "message_delta", "delta": end, "usage": {"output_tokens": 40}},
             {"type": "message_stop"},
         ]
 

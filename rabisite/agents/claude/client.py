@@ -7,6 +7,8 @@ from typing import Any
 
 from rabisite.agents.claude import facts, permissions, run_settings, todo_tools
 from rabisite.agents.claude.channel import Channel
+from rabisite.agents.claude.choosing import Chooser
+from rabisite.agents.claude.run_meter import Meter
 from rabisite.agents.claude.run_settings import RunSettings
 from rabisite.agents.claude.run_turns import Turns
 from rabisite.agents.claude.settings import SETTINGS
@@ -16,6 +18,7 @@ from rabisite.agents.shared.records import blocks_in, content_of, object_at, tex
 from rabisite.manager import wire
 from rabisite.runtime.files import replace_file
 from rabisite.runtime.strings import Json
+from rabisite.sessions.choices import Menu
 from rabisite.sessions.errors import AgentError, Fault
 from rabisite.sessions.events import TurnEnded
 from rabisite.sessions.local import clients
@@ -35,6 +38,8 @@ class ClaudeClient(AgentClient):
         super().__init__(session, listener)
         session.session_id = session.session_id or str(uuid.uuid4())
         self._turns = Turns()
+        self._meter = Meter(self._call, listener.note_gauges)
+        self._greeting: Json = {}
         self._calls: dict[str, Json] = {}
         self._draft = ""
         self._settings = RunSettings()
@@ -68,7 +73,8 @@ class ClaudeClient(AgentClient):
 
     async def greet(self) -> None:
         try:
-            said = await self.channel.call("initialize")
+            # Behind a gateway that drops auto mode's check, it would otherwise deny what a terminal asks about.
+            said = self._greeting = await self._call("initialize", askWhenAutoModeCannotCheck=True)
         except AgentError as error:
             raise AgentError(Fault.NOT_STARTED, error.detail) from None
         match said:
@@ -77,15 +83,21 @@ class ClaudeClient(AgentClient):
                     raise AgentError(Fault.SIGNED_OUT, "claude auth login")
         self.session.slash_commands = _commands_in(said.get("commands"))
 
+    async def menu(self) -> Menu:
+        return await Chooser(self._call, self._greeting, await self._read_settings()).menu(self.command.words)
+
     async def open_session(self) -> None:
-        """The command line has named it. What was allowed is too free a text for that."""
-        if not (self._settings.rules or self._settings.folders):
-            return
-        with contextlib.suppress(AgentError):  # An older Claude Code then asks again.
-            sources = blocks_in((await self.channel.call("get_settings")).get("sources"))
-            own = {text_at(each, "source"): each.get("settings") for each in sources}.get("flagSettings")
-            allowed = self._settings.added_to(object_at(own, "permissions"))
-            await self.channel.call("apply_flag_settings", settings={"permissions": allowed})
+        """The command line has named it."""
+        kept, settings = self._settings, await self._read_settings()
+        chooser = Chooser(self._call, self._greeting, settings)
+        chooser.check_model(kept.model)
+        await chooser.insist_on(self.session.choices)
+        if kept.mode:
+            await chooser.return_to(kept.mode)
+        else:
+            await self._keep(kept.in_mode(await chooser.enter_usual_mode(self.command.words)))
+        if settings and (kept.rules or kept.folders):
+            await self._allow_again(settings)
 
     async def prompt(self, prompt: Prompt) -> None:
         if prompt.command:
@@ -107,11 +119,13 @@ class ClaudeClient(AgentClient):
         self._find_transcript()
         if self._applied is not None:
             before, self._applied = self._applied, None
-            await self._keep(self._settings.after_a_command(before, await self._read_applied()))
+            after = await self._read_applied()
+            await self._keep(self._settings.after_a_command(before, after))
+            await self._meter.note_model(text_at(after, "model"))
         return result
 
     async def interrupt(self) -> None:
-        await self.channel.call("interrupt", cancel_queued=True)
+        await self._call("interrupt", cancel_queued=True)
         self._turns.note_interruption()
 
     async def close(self) -> None:
@@ -152,6 +166,7 @@ class ClaudeClient(AgentClient):
             case {"type": "system", "subtype": "commands_changed", "commands": commands}:
                 self.session.slash_commands = _commands_in(commands)
                 await self.listener.note_settings()
+        await self._meter.note(frame)
         self._turns.note(frame)
 
     async def _note_writing(self, event: Json) -> None:
@@ -193,10 +208,24 @@ class ClaudeClient(AgentClient):
             await self._keep(self._settings.after_allowing(update))
         return {"updatedInput": given} | decision
 
+    async def _allow_again(self, settings: Json) -> None:
+        """What was allowed is too free a text for the command line."""
+        sources = blocks_in(settings.get("sources"))
+        own = {text_at(each, "source"): each.get("settings") for each in sources}.get("flagSettings")
+        allowed = self._settings.added_to(object_at(own, "permissions"))
+        with contextlib.suppress(AgentError):  # An older Claude Code then asks again.
+            await self._call("apply_flag_settings", settings={"permissions": allowed})
+
     async def _read_applied(self) -> Json:
+        return object_at(await self._read_settings(), "applied")
+
+    async def _read_settings(self) -> Json:
         with contextlib.suppress(AgentError):  # An older Claude Code does not say.
-            return object_at(await self.channel.call("get_settings"), "applied")
+            return await self._call("get_settings")
         return {}
+
+    async def _call(self, subtype: str, **fields: Any) -> Json:
+        return await self.channel.call(subtype, **fields)
 
     async def _keep(self, settings: RunSettings) -> None:
         if settings != self._settings:

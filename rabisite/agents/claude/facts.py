@@ -1,9 +1,10 @@
 """Claude Code's transcripts: where they are, and what their two ends say of a session."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from rabisite.agents.claude import permissions, prompts
+from rabisite.agents.claude import limits, permissions, prompts, self_resuming
 from rabisite.agents.claude.transcripts import TRANSCRIPTS
 from rabisite.agents.shared import transcript_bytes
 from rabisite.agents.shared.prompts import title_in
@@ -11,6 +12,7 @@ from rabisite.agents.shared.records import blocks_in, content_of, object_at, tex
 from rabisite.agents.shared.transcript_bytes import Transcript
 from rabisite.runtime.strings import Json
 from rabisite.sessions import todos
+from rabisite.sessions.gauges import LIMITED, Gauges, Limit
 from rabisite.sessions.sightings import CallEnd, TranscriptFacts, TurnEnd
 
 _REACH = 512 * 1024
@@ -36,6 +38,14 @@ def read(path: str) -> TranscriptFacts:
     return facts
 
 
+def limit_of(failure: Json, last_first: Iterable[Json]) -> Limit | None:
+    """The window at which the last row of the conversation failed, if it did at one."""
+    limit = limits.limit_in(failure.get("quotaLimits"))
+    if limit is None or failure.get("error") != limits.ERROR:
+        return None
+    return replace(limit, goes_on_by_itself=self_resuming.is_waiting(last_first))
+
+
 def _read_end(transcript: Transcript, facts: TranscriptFacts) -> None:
     results: dict[str, Json] = {}
     folders: list[str] = []
@@ -43,7 +53,7 @@ def _read_end(transcript: Transcript, facts: TranscriptFacts) -> None:
     for record in transcript.last_records(_REACH):
         facts.branch = facts.branch or text_at(record, "gitBranch")
         _note_name(record, facts)
-        if record.get("isSidechain") or record.get("type") not in ("user", "assistant") or record.get("isMeta"):
+        if record.get("isSidechain") or record.get("type") not in ("user", "assistant") or _is_an_aside(record):
             continue
         _note_calls(record, results, facts)
         folders.append(text_at(record, "cwd"))
@@ -51,7 +61,20 @@ def _read_end(transcript: Transcript, facts: TranscriptFacts) -> None:
             is_settled, facts.turn_end = True, _turn_end(record)
             if facts.turn_end and record["type"] == "assistant":
                 facts.last_words = text_of(content_of(record))
+                _note_limit(record, transcript, facts)
     facts.cwd = _own_folder([each for each in (*folders, facts.cwd) if each])
+
+
+def _note_limit(last: Json, transcript: Transcript, facts: TranscriptFacts) -> None:
+    at, limit = time_of(last), limit_of(last, transcript.last_records(transcript_bytes.REACH))
+    if at and limit:
+        facts.turn_end = TurnEnd(LIMITED, at, limits.ERROR, limit)
+        facts.gauges = Gauges(at, limits.windows_in(last["quotaLimits"]))
+
+
+def _is_an_aside(record: Json) -> bool:
+    """The prompt with which it continues after a limit has the same mark, but begins a turn."""
+    return bool(record.get("isMeta")) and text_at(record.get("origin"), "kind") != self_resuming.PROMPT_ORIGIN
 
 
 def _own_folder(last_first: list[str]) -> str:

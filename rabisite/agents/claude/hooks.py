@@ -3,11 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from rabisite.agents.claude import permissions, prompts, todo_tools
+from rabisite.agents.claude import facts, permissions, prompts, todo_tools
 from rabisite.agents.shared.command_hooks import Payload
-from rabisite.clients import dialogs, site_access
+from rabisite.agents.shared.records import blocks_in
+from rabisite.clients import dialogs, failures, site_access
 from rabisite.runtime.strings import Json
 from rabisite.sessions import events
+from rabisite.sessions.gauges import LIMITED
 from rabisite.sessions.local.agent import HookCall, HookOutput, ToolEnded
 from rabisite.sessions.local.session import LocalSession
 
@@ -20,7 +22,7 @@ def read(given: Json, surface: str) -> HookCall | HookOutput:
         return HookOutput()
     if payload.hook_event_name == "PreToolUse":
         return _with_session_id(payload)
-    call = payload.as_call(_event_in(payload, surface))
+    call = payload.as_call(_limited(payload, given) or _event_in(payload, surface))
     if isinstance(call, HookCall) and given.get("source") != "resume":
         return replace(call, is_in_own_folder=False)  # Its hooks run wherever its shell has gone.
     return call
@@ -30,6 +32,15 @@ def is_paused(session: LocalSession) -> bool:
     """After Esc, Claude Code takes nothing from a mod until its user has typed again."""
     status = session.status
     return status.ending_code == _BY_ESC and not status.is_in_turn
+
+
+def _limited(payload: Payload, given: Json) -> events.TurnEnded | None:
+    """`rabisite hook` adds the end of the transcript to the report of a 429."""
+    records = blocks_in(given.get(failures.RECORDS))
+    failure = next((each for each in records if each.get("type") == "assistant"), {})
+    if limit := facts.limit_of(failure, records):
+        return replace(payload.ending(LIMITED), limit=limit)
+    return None
 
 
 def _event_in(payload: Payload, surface: str) -> events.Event | ToolEnded | None:

@@ -12,11 +12,13 @@ from rabisite.agents.shared import transcript_bytes
 from rabisite.agents.shared.records import blocks_in, text_at
 from rabisite.manager import wire
 from rabisite.runtime.strings import Json
+from rabisite.sessions.choices import Choices
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.local.session import LocalSession
 
-# In the other two, `auto` and `bypassPermissions`, it acts without asking. Only the user's own settings choose those.
-_MODES = ("default", "acceptEdits", "plan", "dontAsk")
+BYPASS = "bypassPermissions"
+
+_MODES = ("default", "acceptEdits", "plan", "dontAsk", "auto")
 _NAME = re.compile(r"[\w.:/@\[\]-]+")  # It is safe on any command line.
 _REACH = 2 * 1024 * 1024
 
@@ -29,6 +31,7 @@ class RunSettings(wire.Wire, frozen=True):
     mode: str = ""
     rules: tuple[str, ...] = ()  # These two were allowed for the session.
     folders: tuple[str, ...] = ()
+    may_bypass: bool = False  # The session was started in that mode, by choice.
 
     @property
     def stored(self) -> Json:
@@ -39,7 +42,7 @@ class RunSettings(wire.Wire, frozen=True):
         return [f"{flag}={value}" for flag, value in chosen.items() if _NAME.fullmatch(value)]
 
     def in_mode(self, mode: str) -> "RunSettings":
-        if mode not in _MODES:
+        if mode not in _MODES and not (mode == BYPASS and self.may_bypass):
             mode = ""
         return replace(self, mode=mode)
 
@@ -67,6 +70,8 @@ class RunSettings(wire.Wire, frozen=True):
 
 def of(session: LocalSession) -> RunSettings:
     """If a terminal has had the session since its last run, the transcript knows better."""
+    if (new := session.choices) != Choices():
+        return RunSettings(new.model, new.effort, new.mode, may_bypass=new.mode == BYPASS)
     kept = manager.salvage(session.run_settings, RunSettings) or RunSettings()
     with contextlib.suppress(AgentError):
         if chosen := _chosen_in_a_terminal(session.transcript):

@@ -2,9 +2,11 @@
 
 import asyncio
 
-from rabisite.agents.shared.records import text_at
+from rabisite.agents.claude import limits
+from rabisite.agents.shared.records import object_at, text_at
 from rabisite.runtime.strings import Json
 from rabisite.sessions.events import TurnEnded
+from rabisite.sessions.gauges import LIMITED, Limit
 
 
 class Turns:
@@ -17,6 +19,8 @@ class Turns:
         self.has_begun = asyncio.Event()  # It stays set until the turn's end is taken.
         self.has_ended = asyncio.Event()
         self._result: TurnEnded | None = None
+        self._limit: Limit | None = None  # at which the last request was refused
+        self._standing: Json = {}  # of the account. It is told only when it changes.
         self._unfinished: set[str] = set()  # the ids of messages
         self._reports_state = self._reports_messages = False
 
@@ -31,14 +35,19 @@ class Turns:
     def note(self, frame: Json) -> None:
         match frame:
             # Its state is no sign of a turn. It also reads "running" while a resumed session tidies up.
-            case {"type": "system", "status": "requesting"} | {"type": "assistant"}:
+            case {"type": "system", "status": "requesting"}:
                 self._go_on()
+            case {"type": "assistant"}:
+                self._limit = self._limit_in(frame)
+                self._go_on()
+            case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
+                self._standing = info
             case {"type": "command_lifecycle", "command_uuid": str(message_id), "state": state}:
                 self._reports_messages = True
                 if state not in ("queued", "started"):
                     self._unfinished.discard(message_id)
             case {"type": "result"} if self.has_begun.is_set() and not _is_of_tidying_up(frame):
-                self._result = _result_of(frame)
+                self._result, self._limit = _result_of(frame, self._limit), None
                 if not self._reports_state:
                     self.has_ended.set()
             case {"subtype": "session_state_changed", "state": state}:
@@ -60,6 +69,12 @@ class Turns:
         self.has_ended.clear()
         return result
 
+    def _limit_in(self, reply: Json) -> Limit | None:
+        if reply.get("error") != limits.ERROR:
+            return None
+        own = object_at(reply.get("api_error_params"), "rate_limit_info")  # An older Claude Code leaves it out.
+        return limits.limit_in(own or self._standing)
+
     def _go_on(self) -> None:
         self.has_begun.set()
         self.has_ended.clear()
@@ -71,9 +86,11 @@ def _is_of_tidying_up(result: Json) -> bool:
     return is_unprompted and not (result.get("result") or result.get("terminal_reason") or result.get("is_error"))
 
 
-def _result_of(frame: Json) -> TurnEnded:
+def _result_of(frame: Json, limit: Limit | None) -> TurnEnded:
     if text_at(frame, "terminal_reason").startswith("aborted"):
         return TurnEnded("aborted")
+    if frame.get("is_error") and limit:
+        return TurnEnded(LIMITED, text_at(frame, "result"), limit=limit)
     if frame.get("is_error"):
         return TurnEnded("error", text_at(frame, "result") or text_at(frame, "subtype"))
     return TurnEnded("completed", last_words=text_at(frame, "result"))

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -71,8 +72,8 @@ def watched(session: LocalSession) -> Watched:
 
 
 def sight(session: LocalSession, facts: TranscriptFacts, terminals: list[Terminal]) -> Sighting:
-    seen = Sighting(facts, todos=_tasks(session))
     own = [each for each in terminals if each.session_id == session.session_id]
+    seen = Sighting(_without_a_lost_wait(facts, own), todos=_tasks(session))
     if own:
         terminal = _foremost(own)
         seen.process, seen.since = _process_of(terminal), moment(terminal.status_updated_at)
@@ -86,6 +87,16 @@ def sight(session: LocalSession, facts: TranscriptFacts, terminals: list[Termina
     elif facts.turn_end and _was_cut_short(session, facts.turn_end):  # An older Claude Code lists no terminals.
         seen.activity, seen.since = Activity.IDLE, facts.turn_end.at
     return seen
+
+
+def _without_a_lost_wait(facts: TranscriptFacts, own: list[Terminal]) -> TranscriptFacts:
+    """A terminal that was killed has not said that it no longer waits for the reset."""
+    end = facts.turn_end
+    if not (end and end.at and end.limit):
+        return facts
+    if any(each.started_at / 1000 <= end.at.timestamp() for each in own):
+        return facts
+    return replace(facts, turn_end=replace(end, limit=replace(end.limit, goes_on_by_itself=False)))
 
 
 def _foremost(terminals: list[Terminal]) -> Terminal:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from rabisite.agents.claude import prompts, rewinds
+from rabisite.agents.claude import limits, prompts, rewinds
 from rabisite.agents.shared.records import (
     Said,
     blocks_in,
@@ -17,6 +17,7 @@ from rabisite.agents.shared.records import (
 from rabisite.agents.shared.transcript_file import Row, TranscriptFiles
 from rabisite.runtime.strings import Json
 from rabisite.sessions.conversation import OUTPUT_LIMIT, CallResult, ToolCall
+from rabisite.sessions.gauges import LIMITED
 
 _HOOK = "Stop hook feedback:\n"
 
@@ -37,7 +38,7 @@ class ClaudeTranscripts(TranscriptFiles):
             case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": content} as queued}:
                 return _prompt(content, is_typed=_is_by_a_person(queued) and not queued.get("isMeta"))
             case {"type": "assistant", "isApiErrorMessage": True, "message": {"content": content}}:
-                return {"role": "ending", "ending": "error", "text": text_of(content)}
+                return {"role": "ending", "ending": _ending_of(record), "text": text_of(content)}
             case {"type": "assistant", "message": {"model": "<synthetic>"}}:
                 return None  # a notice of Claude Code's own
             case {"type": "assistant", "message": {"content": content}}:
@@ -65,6 +66,12 @@ TRANSCRIPTS = ClaudeTranscripts()
 def _is_by_a_person(record: Json) -> bool:
     """An older Claude Code does not say."""
     return text_at(record.get("origin"), "kind") in ("", "human")
+
+
+def _ending_of(failure: Json) -> str:
+    if limits.limit_in(failure.get("quotaLimits")):
+        return LIMITED
+    return "error"
 
 
 def _reply(content: Any) -> Said | None:

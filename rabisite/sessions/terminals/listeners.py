@@ -19,10 +19,12 @@ from rabisite.clients import site_access
 from rabisite.manager import wire
 from rabisite.runtime import db, live, tasks
 from rabisite.runtime.strings import Json
-from rabisite.sessions import answers, catalogue, events, messages, topics, writer
+from rabisite.sessions import answers, catalogue, events, messages, metering, topics, writer
 from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.gauges import Gauges, Window
 from rabisite.sessions.models import Message, Session, Whereabouts
 from rabisite.sessions.steering import Prompt, SlashCommand
+from rabisite.sessions.values import Milliseconds, moment
 
 State, Place = Message.State, Message.Place
 
@@ -45,11 +47,28 @@ class Outcome(wire.Wire, frozen=True):
     detail: str = ""
 
 
+class MeasuredWindow(wire.Wire, frozen=True):
+    minutes: int
+    used_percent: float | None = None
+    resets_at: Milliseconds = 0
+
+
+class Measurement(wire.Wire, frozen=True):
+    at: Milliseconds  # It may have waited for a site that was down.
+    windows: tuple[MeasuredWindow, ...] = ()
+    context_percent: float | None = None
+
+    def as_gauges(self) -> Gauges:
+        windows = tuple(Window(each.minutes, each.used_percent, moment(each.resets_at)) for each in self.windows)
+        return Gauges(moment(self.at) or timezone.now(), windows, self.context_percent)
+
+
 class Call(wire.Wire, frozen=True):
     session_id: wire.Id
     seconds: int = site_access.WAIT_SECONDS  # that the listener will wait
     outcome: Outcome | None = None  # of the last order
     commands: tuple[SlashCommand, ...] | None = None
+    gauges: Measurement | None = None
     is_news: bool = False  # It waits for no order.
     has_left: bool = False
 
@@ -101,6 +120,8 @@ async def _wait(call: Call, seconds: int, *, is_here: bool) -> Json:
                 await notices.take()
         if call.commands is not None:
             await db.write(_note_commands, session_id, call.commands)
+        if call.gauges:
+            await db.write(metering.record, session_id, call.gauges.as_gauges())
         if call.is_news:
             return {"isNoted": True}
         async with _listening(session_id, is_here=is_here):

@@ -5,6 +5,7 @@
 
 import { registerAttachments } from "./attachments.js";
 import { offerCommands } from "./commands.js";
+import { offerContext, registerGauges } from "./gauges.js";
 import { follow } from "./listener.js";
 import { registerPictures } from "./pictures.js";
 import { registerPrompts } from "./prompts.js";
@@ -18,6 +19,7 @@ export function register(on) {
     // A script must not wait for rabisite, and the site follows its own runs itself.
     if (!e.isInteractive) return next(e);
     registerAttachments(on);
+    registerGauges(on);
     registerPictures(on);
     registerPrompts(on);
     registerStop(on);
@@ -38,6 +40,7 @@ async function look($) {
   try {
     await follow($);
     await offerCommands($);
+    await offerContext($);
   } catch {
     // rabisite has been deleted, and Claude Code goes on without it.
   }

@@ -5,7 +5,8 @@ import { keepAllBack, session } from "./prompts.js";
 
 const REPORT_MILLISECONDS = 1000; // A site that hangs holds up Esc no longer.
 const BY_THE_USER = ["composer", "bridge"];
-const BY_ITSELF = ["task-notification", "scheduled-trigger", "peer", "peer-send-message"];
+const WITH_NEWS = ["task-notification", "peer", "peer-send-message"];
+const BY_ITSELF = [...WITH_NEWS, "scheduled-trigger", "auto-continuation"];
 const HELD = "rabisite: you stopped this session, so nothing starts until you write.";
 const STOPPED = "The user stopped the turn, and with it the command that was running.";
 
@@ -20,7 +21,7 @@ export function registerStop(on) {
     if (BY_THE_USER.includes(e.origin.kind)) session.isStopped = false;
     if (!session.isStopped || !BY_ITSELF.includes(e.origin.kind)) return next(e);
     // The model reads it with the user's next message. A schedule fires again anyway.
-    if (e.origin.kind !== "scheduled-trigger") await note($, e.text);
+    if (WITH_NEWS.includes(e.origin.kind)) await note($, e.text);
     return { drop: HELD };
   });
 
