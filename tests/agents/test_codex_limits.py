@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from rabisite.agents.codex import facts
 from rabisite.agents.codex.allowance import Allowance
 from rabisite.agents.codex.client import CodexClient
+from rabisite.agents.codex.transcripts import TRANSCRIPTS
 from rabisite.sessions.gauges import LIMITED, Limit, Window
 from rabisite.sessions.local.session import LocalSession
 
@@ -75,6 +76,11 @@ def test_a_full_window_ends_a_turn_as_limited(tmp_path, payloads, limit):
 )
 def test_any_other_refusal_is_an_error(tmp_path, payloads):
     assert facts_of(tmp_path, *payloads).turn_end.kind == "error"
+
+
+def test_the_conversation_calls_a_limit_no_failure():
+    assert TRANSCRIPTS.said_in({"type": "event_msg", "payload": failure()})["ending"] == LIMITED
+    assert TRANSCRIPTS.said_in({"type": "event_msg", "payload": failure("Quota exceeded.")})["ending"] == "error"
 
 
 async def test_a_run_reports_its_windows_and_its_limit():

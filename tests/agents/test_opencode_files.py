@@ -242,6 +242,8 @@ def test_only_a_failure_with_a_reset_is_a_limit(store, session, error, limit):
     store.prompt("s", "Go")
     store.reply("s", "", error={"name": "APIError", "data": {"responseBody": json.dumps({"error": error})}})
     assert AGENT.facts_of(session).turn_end.limit == limit
+    said = AGENT.transcripts.page(session, None, 5, 100).entries[-1]
+    assert (said.ending == "limited") is bool(limit)
 
 
 def test_a_terminal_that_waits_goes_on_by_itself_and_keeps_its_context(store, session, monkeypatch):

@@ -11,7 +11,7 @@ from rabisite.agents.shared.records import moment_at, number_at, object_at, text
 from rabisite.runtime.strings import Json
 from rabisite.sessions.gauges import Gauges, Limit, Window
 
-ERRORS = ("usageLimitExceeded", "usage_limit_exceeded")  # These also stand for spent credits.
+_ERRORS = ("usageLimitExceeded", "usage_limit_exceeded")  # These also stand for spent credits.
 
 _FOR_ALL_MODELS = ("", "codex")
 _NAMES_A_RESET = "try again at"  # The time that follows has no zone and no seconds.
@@ -56,10 +56,10 @@ class Allowance:
 
     def limit(self, error: str, message: str, at: datetime) -> Limit | None:
         """The window that has ended the turn at that time, if one has."""
-        if error not in ERRORS or self._lacks_credits:
+        if error not in _ERRORS or self._lacks_credits:
             return None
         full = [each for each in self._of_this_turn if _is_holding(each, 100, at)]
-        if not full and _NAMES_A_RESET in message.lower():  # The refusal itself came without windows.
+        if not full and names_a_reset(error, message):  # The refusal itself came without windows.
             nearly = [each for each, _at in self._windows.values() if _is_holding(each, _NEARLY_FULL, at)]
             most = max((each.used_percent or 0 for each in nearly), default=0)
             full = [each for each in nearly if each.used_percent == most]
@@ -78,6 +78,10 @@ def after(records: Sequence[Json]) -> Allowance:
             allowance.note_tokens(object_at(payload, "info"), at)
             allowance.note_limits(object_at(payload, "rate_limits"), at)
     return allowance
+
+
+def names_a_reset(error: str, message: str) -> bool:
+    return error in _ERRORS and _NAMES_A_RESET in message.lower()
 
 
 def _is_holding(window: Window, percent: float, at: datetime) -> bool:

@@ -5,7 +5,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from rabisite.agents.codex import history, nested_calls, questions, tool_calls
+from rabisite.agents.codex import allowance, history, nested_calls, questions, tool_calls
 from rabisite.agents.codex.nested_calls import Unfolded
 from rabisite.agents.shared import prompts
 from rabisite.agents.shared.records import Said, blocks_in, from_the_site, object_at, text_at, text_of, texts_in
@@ -13,6 +13,7 @@ from rabisite.agents.shared.transcript_bytes import Transcript
 from rabisite.agents.shared.transcript_file import Row, TranscriptFiles
 from rabisite.runtime.strings import Json
 from rabisite.sessions.conversation import CallResult, ToolCall
+from rabisite.sessions.gauges import LIMITED
 
 _PREAMBLE = prompts.preamble_of(
     r"ide_\w+|environment_context|user_instructions|turn_aborted|hook_prompt|subagent_notification|user_shell_command"
@@ -46,7 +47,7 @@ class CodexTranscripts(TranscriptFiles):
             case "event_msg", {"type": "turn_aborted"}:
                 return {"role": "ending", "ending": "aborted"}
             case "event_msg", {"type": "task_complete", "error": dict(error)}:
-                return {"role": "ending", "ending": "error", "text": text_at(error, "message")}
+                return _failure(error)
             case "compacted", {"message": str(text)} if text:
                 return {"role": "summary", "text": text}
         return None
@@ -88,6 +89,13 @@ def typed_in(prompt: str) -> str:
     if text.startswith("# AGENTS.md instructions") or _IMAGE_TAG.fullmatch(text):
         return ""
     return text
+
+
+def _failure(error: Json) -> Said:
+    message = text_at(error, "message")
+    if allowance.names_a_reset(text_at(error, "codex_error_info"), message):
+        return {"role": "ending", "ending": LIMITED, "text": message}
+    return {"role": "ending", "ending": "error", "text": message}
 
 
 def _prompt(item: Json) -> Said | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from rabisite.agents.opencode import database, permissions, rows
+from rabisite.agents.opencode import allowance, database, permissions, rows
 from rabisite.agents.opencode.database import Database
 from rabisite.agents.opencode.rows import Message, Part, ToolState
 from rabisite.agents.shared import transcript_file
@@ -24,6 +24,7 @@ from rabisite.sessions.conversation import (
     TranscriptPage,
 )
 from rabisite.sessions.errors import AgentError, Fault
+from rabisite.sessions.gauges import LIMITED
 from rabisite.sessions.local.agent import Transcripts
 from rabisite.sessions.local.session import LocalSession
 
@@ -121,6 +122,8 @@ def _reply(message: Message, seq: int) -> list[Entry]:
     failure = message.info.error
     if failure.name:
         ending, _code = rows.ending_of(message.info.finish, failure.name)
+        if allowance.limit_in(message.info):
+            ending = LIMITED
         found.append(Entry(seq + 1, "ending", text=failure.reason, ending=ending))
     return found
 
