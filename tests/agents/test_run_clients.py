@@ -55,7 +55,7 @@ def test_claude_codes_turn_lasts_until_a_late_message_has_its_reply():
         ("sdk-cli", "default", ["--model=kept", "--effort=low", "--permission-mode=plan"]),
         ("cli", "acceptEdits", ["--effort=high", "--permission-mode=acceptEdits"]),
         ("cli", "bypassPermissions", ["--effort=high"]),
-        ("cli", "auto", ["--effort=high"]),
+        ("cli", "auto", ["--effort=high", "--permission-mode=auto"]),
     ],
 )
 def test_claude_code_resumes_as_whoever_had_it_last_left_it(tmp_path, entrypoint, mode, arguments):

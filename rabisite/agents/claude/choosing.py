@@ -1,9 +1,11 @@
 """What a headless Claude Code offers, and seeing to it that it runs as was chosen."""
 
 import contextlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import cast
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from rabisite.agents.claude.run_settings import BYPASS
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
@@ -14,6 +16,15 @@ from rabisite.sessions.errors import AgentError, Fault
 _AUTO, _MANUAL = "auto", "default"
 _IN_PLACE_OF_BYPASS = "acceptEdits"
 _REPOSITORY_SOURCES = ("projectSettings", "localSettings")
+# Claude Code does not list them. The labels are those of its terminal.
+_MODES = {
+    _AUTO: ("Auto", gettext_lazy("A safety check lets each action run, or blocks it.")),
+    "acceptEdits": ("Accept edits", gettext_lazy("It edits files unasked, and asks before most commands.")),
+    _MANUAL: ("Manual", gettext_lazy("It asks before edits and most commands.")),
+    "plan": ("Plan", gettext_lazy("It changes nothing until you have accepted its plan.")),
+    "dontAsk": ("Don't ask", gettext_lazy("Whatever your rules do not allow is denied.")),
+    BYPASS: ("Bypass permissions", gettext_lazy("It does everything without asking.")),
+}
 
 
 class Chooser:
@@ -36,7 +47,8 @@ class Chooser:
         if self._permissions.get("disableBypassPermissionsMode") == "disable":
             withheld.add(BYPASS)
         modes = tuple(each for each in _modes() if each.value not in withheld)
-        return Menu(tuple(_model_of(each, usual) for each in self._offered_models()), modes, usual)
+        models = tuple(_model_of(each, usual) for each in self._offered_models())
+        return Menu(models, modes, usual, takes_other_models=True)
 
     async def enter_usual_mode(self, command: Sequence[str]) -> str:
         """That of a terminal which `command` opens here, unless it would ask nothing."""
@@ -54,15 +66,18 @@ class Chooser:
     async def insist_on(self, chosen: Choices) -> None:
         effort = text_at(self._applied, "effort")
         if self._applied and chosen.effort not in ("", effort):
-            raise _unavailable(_("Claude Code would not use the effort “%(name)s” here."), chosen.effort)
+            text = _("Claude Code would not use the effort “%(name)s” here.")
+            raise AgentError(Fault.NOT_STARTED, text % {"name": chosen.effort})
         if chosen.mode:
             await self._enter(chosen.mode)
 
     def check_model(self, model: str) -> None:
-        names = {model}
-        names.update(text_at(each, "resolvedModel") for each in self._models if each.get("value") == model)
-        if self._applied and model and text_at(self._applied, "model") not in names:
-            raise _unavailable(_("Claude Code would not use the model “%(name)s” here."), model)
+        applied, wanted = text_at(self._applied, "model"), _plain(model)
+        listed = [each for each in self._models if _plain(text_at(each, "value")) == wanted]
+        names = {wanted, *(_plain(text_at(each, "resolvedModel")) for each in listed)}
+        if model and applied and _plain(applied) not in names:
+            text = _("Claude Code would use the model “%(other)s” here, and not “%(name)s”.")
+            raise AgentError(Fault.NOT_STARTED, text % {"name": model, "other": applied})
 
     async def _enter(self, mode: str) -> None:
         if mode == self._mode:
@@ -114,17 +129,12 @@ def _model_of(listed: Json, usual: Choices) -> Model:
     return Model(value, text_at(listed, "displayName") or value, tuple(map(str, efforts)), usual_effort)
 
 
-def _modes() -> tuple[Mode, ...]:
-    """Claude Code does not list them."""
-    return (
-        Mode(_AUTO, _("Auto"), _("A safety check lets each action run, or blocks it.")),
-        Mode("acceptEdits", _("Accept edits"), _("It edits files unasked, and asks before most commands.")),
-        Mode(_MANUAL, _("Manual"), _("It asks before edits and most commands.")),
-        Mode("plan", _("Plan first"), _("It changes nothing until you have accepted its plan.")),
-        Mode("dontAsk", _("Only what is allowed"), _("Whatever your rules do not allow is denied, without asking.")),
-        Mode(BYPASS, _("Bypass permissions"), _("It does everything without asking."), asks_nothing=True),
-    )
+def _modes() -> Iterator[Mode]:
+    for value, (label, description) in _MODES.items():
+        # It stays lazy, since one menu is shown to readers of every language.
+        yield Mode(value, label, cast(str, description), asks_nothing=value == BYPASS)
 
 
-def _unavailable(text: str, name: str) -> AgentError:
-    return AgentError(Fault.NOT_STARTED, text % {"name": name})
+def _plain(model: str) -> str:
+    """It drops the mark for a long context from a model that always has one."""
+    return model.casefold().removesuffix("[1m]")
