@@ -85,22 +85,44 @@ class ChoicesPart:
         menu = self.menu or Menu()
         labels = {each.value: each.label for each in menu.modes}
         options = self._options(labels, self.values["mode"], labels.get(menu.usual.mode, menu.usual.mode))
+        if picks.usually_asks_nothing(menu):
+            options[0] = options[0]._replace(label=_("Choose…"))
         asking_nothing = {each.value for each in menu.modes if each.asks_nothing}
         return [each._replace(asks_nothing=each.value in asking_nothing) for each in options]
 
     @property
     def mode(self) -> Mode | None:
-        return picks.listed_mode(self.menu or Menu(), self.values["mode"])
+        """The one that was chosen."""
+        if self.menu is None or not self.values["mode"]:
+            return None
+        return picks.listed_mode(self.menu, self.values["mode"])
+
+    @property
+    def needs_a_mode(self) -> bool:
+        return bool(self.menu and picks.usually_asks_nothing(self.menu))
+
+    @property
+    def needs_no_menu(self) -> bool:
+        """Nothing is chosen, and a command has said in so many words that any mode of its settings will do."""
+        return self._takes_any_usual_mode and not any(self.values.values())
+
+    @property
+    def _takes_any_usual_mode(self) -> bool:
+        return self._given.get("mode") == "" and "choices_agent" not in self._posted
 
     def settle(self, task: Task, menu: Menu) -> None:
         """Gives the task the agent's own spelling of each choice. A `ValidationError` names the valid ones."""
-        self.menu = menu
+        if menu != Menu():  # A form that is refused is drawn with it.
+            self.menu = menu
         task.model = picks.model(menu, task.model)
         is_unfit = task.effort not in picks.efforts_of(menu, task.model)
         if is_unfit and "effort" not in self._given:  # It was remembered with another model.
             task.effort = ""
         task.effort = picks.effort(menu, task.model, task.effort)
         task.mode = picks.mode(menu, task.mode)
+        if not task.mode and picks.usually_asks_nothing(menu) and not self._takes_any_usual_mode:
+            text = _("With your settings this agent would ask nothing, so name its permission mode.")
+            raise ValidationError(f"{text} {picks.valid([each.value for each in menu.modes])}")
 
     def _given_values(self) -> dict[str, str]:
         posted = self._posted

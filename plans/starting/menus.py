@@ -6,9 +6,10 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.cache import cache
+from django.utils import translation
 from msgspec.structs import replace
 
-from plans.starting import folders, trust
+from plans.starting import folders, picks, trust
 from rabisite.manager import key_of
 from rabisite.runtime import db, tasks
 from rabisite.runtime.offloading import in_thread
@@ -24,8 +25,12 @@ _reads: tasks.Shared[Menu] = tasks.Shared()
 async def in_folder(agent: str, folder: str, *, afresh: bool) -> Menu:
     """For a task that the owner has just saved. Raises an `AgentError` if the agent could not start there."""
     key = _key("in", agent, folder)
-    kept: Menu | None = None if afresh else await in_thread(cache.get, key)
-    return kept or await asyncio.shield(_reads.run(key, partial(_ask, key, agent, folder)))
+    menu: Menu | None = await in_thread(cache.get, key)
+    # Some agents' lists are known only after their first session.
+    if afresh or menu is None or menu == Menu():
+        menu = await _ask(agent, folder)
+        await in_thread(cache.set, key, menu, _KEPT_SECONDS)
+    return menu
 
 
 async def to_offer(agent: str, folder: str) -> Menu:
@@ -36,8 +41,14 @@ async def to_offer(agent: str, folder: str) -> Menu:
     """
     if await db.read(_is_familiar, agent, folder):
         return await in_folder(agent, folder, afresh=False)
-    key = _key("beside", agent, folder)
-    return await asyncio.shield(_reads.run(key, partial(_ask_elsewhere, key, agent)))
+    empty = Path(settings.DATA_DIR) / "empty"
+    await in_thread(partial(empty.mkdir, exist_ok=True))
+    menu = await _ask(agent, str(empty))
+    # The repository's own settings may change what is usual, so only a warning is kept of that.
+    usual_mode = menu.usual.mode if picks.usually_asks_nothing(menu) else ""
+    menu = replace(menu, usual=Choices(mode=usual_mode))
+    await in_thread(cache.set, _key("beside", agent, folder), menu, _KEPT_SECONDS)
+    return menu
 
 
 def kept(agent: str, folder: str) -> Menu | None:
@@ -46,7 +57,7 @@ def kept(agent: str, folder: str) -> Menu | None:
 
 
 def _key(place: str, agent: str, folder: str) -> str:
-    return "menu:" + key_of(place, agent, folder)
+    return "menu:" + key_of(place, agent, folder, translation.get_language())
 
 
 def _is_familiar(agent: str, folder: str) -> bool:
@@ -54,18 +65,13 @@ def _is_familiar(agent: str, folder: str) -> bool:
     return bool(folder) and has_had_sessions and not trust.must_ask(agent, folder)
 
 
-async def _ask(key: str, agent: str, folder: str) -> Menu:
-    driver = await db.read(drivers.offering, agent)
-    menu = await driver.menu(agent, folder)
-    await in_thread(cache.set, key, menu, _KEPT_SECONDS)
-    return menu
+async def _ask(agent: str, folder: str) -> Menu:
+    """One process answers all who ask meanwhile, and it is closed in good order even if they have left."""
+    language = translation.get_language()
 
+    async def ask() -> Menu:
+        driver = await db.read(drivers.offering, agent)
+        with translation.override(language):
+            return await driver.menu(agent, folder)
 
-async def _ask_elsewhere(key: str, agent: str) -> Menu:
-    empty = Path(settings.DATA_DIR) / "empty"
-    await in_thread(partial(empty.mkdir, exist_ok=True))
-    driver = await db.read(drivers.offering, agent)
-    # The repository's own settings may change what is usual.
-    menu = replace(await driver.menu(agent, str(empty)), usual=Choices())
-    await in_thread(cache.set, key, menu, _KEPT_SECONDS)
-    return menu
+    return await asyncio.shield(_reads.run((agent, folder, language), ask))

@@ -36,6 +36,11 @@ def listed_mode(menu: Menu, value: str) -> Mode | None:
     return next((each for each in menu.modes if each.value == (value or menu.usual.mode)), None)
 
 
+def usually_asks_nothing(menu: Menu) -> bool:
+    usual = listed_mode(menu, "")
+    return bool(usual and usual.asks_nothing)
+
+
 def efforts_of(menu: Menu, model_value: str) -> tuple[str, ...]:
     """For a model that the menu does not list, those of all its models."""
     if listed := listed_model(menu, model_value):
@@ -56,10 +61,10 @@ def among(labels: Mapping[str, str], typed: str) -> str:
 def one_of(labels: Mapping[str, str], typed: str, complaint: str) -> str:
     if value := among(labels, typed):
         return value
-    raise ValidationError(f"{complaint % {'name': typed}} {_valid(labels)}")
+    raise ValidationError(f"{complaint % {'name': typed}} {valid(labels)}")
 
 
-def _valid(values: Collection[str]) -> str:
+def valid(values: Collection[str]) -> str:
     if not values:
         return _("It has none to choose from.")
     names = ", ".join(list(values)[:_NAMED])

@@ -126,11 +126,14 @@ def _is_taken_up(repeat: Repeat) -> bool:
 
 
 def _is_under_way(run: TaskRow) -> bool:
-    if run.task.state != Task.State.STARTED or run.is_working:
+    if run.task.state != Task.State.STARTED or run.is_working or run.goes_on_by_itself:
         return True
-    # An agent has its prompt a moment before it reports its first turn.
     session = run.session
-    return bool(session and session.ended_at is None and session.state == Session.State.IDLE)
+    if session is None:
+        return False
+    # An agent has its prompt a moment before it reports its first turn.
+    has_only_begun = session.ended_at is None and session.state == Session.State.IDLE
+    return has_only_begun or session.will_go_on
 
 
 def _unwritten(source: str) -> QuerySet[Task]:

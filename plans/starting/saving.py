@@ -42,11 +42,8 @@ async def _save(form: TaskForm, wanted: Task) -> Task | Repeat:
     if form.cleaned_data["trust"]:
         await db.write(trust.remember, wanted.agent, wanted.repository_key)
     is_queued = not form.starts_now and form.cleaned_data["when"] != forms.LATER
-    menu = Menu()
-    # A queued task always asks its agent, since nobody may be there to see it fail later.
-    if is_queued or wanted.choices != Choices():
-        menu = await menus.in_folder(wanted.agent, wanted.folder, afresh=is_queued)
-        form.choices_part.settle(wanted, menu)
+    menu = await _menu_for(form, wanted, is_queued=is_queued)
+    form.choices_part.settle(wanted, menu)
     if wanted.wants_worktree:  # The start needs them.
         await db.write(form.worktree_part.store_settings)
     saved: Task | Repeat
@@ -56,6 +53,18 @@ async def _save(form: TaskForm, wanted: Task) -> Task | Repeat:
         saved = await _save_task(form, wanted, is_queued=is_queued)
     await db.write(choosing.remember, wanted, menu)
     return saved
+
+
+async def _menu_for(form: TaskForm, wanted: Task, *, is_queued: bool) -> Menu:
+    """A queued task always asks its agent afresh, since nobody may be there to see it fail later."""
+    if form.choices_part.needs_no_menu and not is_queued:
+        return Menu()
+    try:
+        return await menus.in_folder(wanted.agent, wanted.folder, afresh=is_queued)
+    except AgentError:
+        if form.cleaned_data["when"] == forms.LATER and wanted.choices == Choices():
+            return Menu()  # The agent may be installed, or signed in, before then.
+        raise
 
 
 async def _save_task(form: TaskForm, wanted: Task, *, is_queued: bool) -> Task:

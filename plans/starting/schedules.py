@@ -38,10 +38,10 @@ class Schedule:
                 return _("Every hour at :%(minute)02d") % {"minute": int(minute)}
             if minute in ("*/5", "*/10", "*/15", "*/20", "*/30"):
                 return _("Every %(number)s minutes") % {"number": minute.removeprefix("*/")}
+        words = ""
         if minute.isdecimal() and hour.isdecimal() and month == "*":
-            if words := self._daily_words(f"{int(hour):02}:{int(minute):02}", day, weekday):
-                return words
-        return _("Repeats: %(line)s") % {"line": self.line}
+            words = self._daily_words(f"{int(hour):02}:{int(minute):02}", day, weekday)
+        return words or _("Repeats: %(line)s") % {"line": self.line}
 
     def _daily_words(self, clock: str, day: str, weekday: str) -> str:
         if weekday == "*" and day == "*":
@@ -50,7 +50,7 @@ class Schedule:
             return _("Day %(day)s of every month at %(time)s") % {"day": int(day), "time": clock}
         if day != "*":
             return ""
-        weekdays = CronSim(self.line, datetime.min).weekdays  # noqa: DTZ901 - It is only parsed.
+        weekdays = CronSim(self.line, datetime.min).weekdays  # It is only parsed.
         if weekdays == {1, 2, 3, 4, 5}:
             return _("Monday to Friday at %(time)s") % {"time": clock}
         first, *others = weekdays

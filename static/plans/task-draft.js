@@ -77,8 +77,10 @@ function putBack(form, draft) {
   for (const name of SELECTS.filter(isFree)) choose(form, elements[name], draft[name]);
   if (isFree("worktree")) elements.worktree.checked = draft.worktree;
   if (draft.after && !awaitedIn(form).some(isEdited)) tick(form, draft.after);
-  // Choices without a task would be defaults, which a mode that asks nothing must never be.
-  if (draft.parts && !("bound" in form.dataset) && (draft.text || form.dataset.kept)) putPartsBack(form, draft.parts);
+  if (!draft.parts || "bound" in form.dataset) return;
+  // In a draft without words a mode would be a default, which one that asks nothing must never be.
+  if (draft.text === "") draft.parts.choices = draft.parts.choices.filter(([name]) => name !== "mode");
+  putPartsBack(form, draft.parts);
 }
 
 export function restore(form) {

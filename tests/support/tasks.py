@@ -42,7 +42,9 @@ class TaskDesk:
         self.site, self.folder = site, folder
 
     def post(self, text, query=None, **fields):
-        data = {"text": text, "folder": str(self.folder), "when": "now", "nonce": uuid.uuid4().hex} | fields
+        """A field that is None is left out. An empty mode spares the start of a process that lists the modes."""
+        data = {"text": text, "folder": str(self.folder), "when": "now", "mode": "", "nonce": uuid.uuid4().hex} | fields
+        data = {name: value for name, value in data.items() if value is not None}
         return self.site.owner.post("/task/new/", params=query, data=data, headers={"Accept": "application/json"})
 
     def new(self, text, *, after=(), **fields):
