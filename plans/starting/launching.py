@@ -32,6 +32,7 @@ from rabisite.sessions.runs import upkeep
 State = Task.State
 
 _CLAIM_LASTS = timedelta(minutes=3)
+_STARTS = 3
 
 
 @transaction.atomic
@@ -76,7 +77,8 @@ def recover(now: datetime) -> None:
     lost = Receipt.objects.filter(message__state=Message.State.REFUSED).values("receipt_id")
     for task in Task.objects.filter(state=State.STARTED, receipt_id__in=lost):
         session = catalogue.find(task.session_id)
-        if session and session.will_go_on:  # A limit or a restart came first, so it has to begin again.
+        # A limit or a restart came before the agent had kept the prompt, so the task has to begin again.
+        if session and session.will_go_on and task.attempt < _STARTS:
             task.change(state=State.QUEUED)
             upkeep.end_session(task.session_id)
             continue

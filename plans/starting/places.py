@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db.models import Q
 
+from plans.advance import resume_holds
 from plans.checks import verdicts
 from plans.models import Task
 from rabisite.sessions import catalogue
@@ -39,7 +40,7 @@ def taken_beside(task: Task, now: datetime) -> list[Place]:
         if session.state in (State.BUSY, State.WAITING) or (its_task and _has_only_begun(session)):
             found.append(Place(name, session.cwd, is_at_work=True))
         elif session.state == State.IDLE and _goes_on_there(session, its_task, task, now):
-            found.append(Place(name, session.cwd, is_at_work=False))
+            found.append(Place(name, session.cwd, is_at_work=resume_holds.is_next(session, now)))
     return found
 
 
