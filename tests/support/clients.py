@@ -42,6 +42,8 @@ class Client:
         self.home, self.workspace = home, home / "orchard"
         self.workspace.mkdir(parents=True)
         self.requests, self.answers, self._numbers = [], [], itertools.count(1)
+        # It sees each request for the model first. It may answer by itself, or add headers to `answer()`.
+        self.gate = lambda request, answer: answer()
         self._server, self._terminals = WireServer(self._respond), []
         # Whatever else it would call goes to this server too, as to a proxy that refuses.
         self.env = {"HTTPS_PROXY": self._server.origin, "HTTP_PROXY": self._server.origin, "NO_PROXY": "127.0.0.1"}
@@ -93,6 +95,9 @@ class Client:
     def _respond(self, request):
         if not (request.path.endswith(("/messages", "/responses")) and request.body):
             return Response({}, 404)
+        return self.gate(request, lambda: self._answer(request))
+
+    def _answer(self, request):
         if not self._is_of_a_turn(request.body):
             return _events(self._stream("A title"))
         self.requests.append(request.body)
@@ -108,6 +113,8 @@ class Claude(Client):
     name, package, program = "claude", "claude_agent_sdk", "_bundled/claude"
     model = "m"  # No price list has it.
     ready = "for shortcuts"
+    # What the API's safety check says of each call in auto mode. None is a gateway that drops the check.
+    verdict = None
 
     def __init__(self, home):
         super().__init__(home)
@@ -133,12 +140,17 @@ class Claude(Client):
             block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
             delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}, "tool_use"
         message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": self.model, "content": []}
+        end = {"stop_reason": reason}
+        if self.verdict:
+            judged = {f"toolu_{number}": {"type": "evaluated", "outcome": self.verdict}}
+            status = {"type": "available", "tool_uses": judged}
+            end["safeguard_results"] = [{"type": "dangerous_tool_use", "status": status}]
         return [
             {"type": "message_start", "message": message | {"usage": usage | {"output_tokens": 1}}},
             {"type": "content_block_start", "index": 0, "content_block": block},
             {"type": "content_block_delta", "index": 0, "delta": delta},
             {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 40}},
+            {"type": "message_delta", "delta": end, "usage": {"output_tokens": 40}},
             {"type": "message_stop"},
         ]
 

@@ -7,6 +7,8 @@ from functools import cached_property
 from django.http import QueryDict
 
 from plans import topics
+from plans.advance import resume_holds
+from plans.advance.reasons import Reason
 from plans.cache import details
 from plans.cache.freshness import Freshness
 from plans.inbox import needs, standings
@@ -23,7 +25,7 @@ from plans.starting.rows import TaskRow
 from rabisite.access import audience
 from rabisite.manager import key_of, wire
 from rabisite.pages import session_controls
-from rabisite.pages.listing import gists, rows
+from rabisite.pages.listing import gists, rows, task_gists
 from rabisite.pages.listing.rows import Row, Subject
 from rabisite.pages.pane import steps
 from rabisite.pages.pane.steps import StepList
@@ -81,7 +83,14 @@ class Pane:
 
     @property
     def can_be_put_away(self) -> bool:
+        if self.hosted and self.row.group == Group.WAITING:
+            return bool(self.controls) and self.hosted.will_go_on
         return bool(self.controls) and self.row.group in (Group.YOUR_TURN, Group.UNKNOWN, Group.ENDED)
+
+    @property
+    def hold(self) -> Reason | None:
+        """Why it does not go on yet, although its time has come."""
+        return resume_holds.of(self.hosted, self.now) if self.hosted else None
 
     @property
     def silent_since(self) -> datetime | None:
@@ -102,7 +111,7 @@ class Pane:
 
     @property
     def task_gist(self) -> list[gists.Part]:
-        return gists.of_task(self.task) if self.task else []
+        return task_gists.of(self.task) if self.task else []
 
     @cached_property
     def used(self) -> Total | None:
@@ -139,9 +148,9 @@ class Pane:
 
 
 def subject_in(query: QueryDict) -> Subject | None:
-    given = [cleaning.identifier(query.get(name, ""))[: wire.ID_LIMIT] for name in ("sessionId", "roleId", "planId")]
-    subject = Subject(*given)
-    return subject if subject.session_id or subject.plan_id else None
+    names = ("sessionId", "roleId", "planId", "repeatId")
+    subject = Subject(*(cleaning.identifier(query.get(name, ""))[: wire.ID_LIMIT] for name in names))
+    return subject if subject.session_id or subject.plan_id or subject.repeat_id else None
 
 
 def load(subject: Subject, state: Freshness, now: datetime, *, is_first: bool) -> Pane | None:
