@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("plans", "0030_command_runs"),
+        ("plans", "0031_joined"),
     ]
 
     operations = [

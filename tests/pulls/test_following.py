@@ -79,14 +79,14 @@ def test_work_that_the_merge_lacked_keeps_the_task_open(hub, job):
     hub.merge()
     assert job.follow() == "PR #1: merged without the newest work"
     assert not job.branch.must_finish_plan
-    assert holds._by_standing(AwaitedPlan.at(job.task.key)) is not None
+    assert holds._by_standing(AwaitedPlan.at(job.task.key), timezone.now()) is not None
     assert "not merged" in job.remove()
 
     job.files.write("regretted", "1\n")
     job.review()
     job.follow()
     assert job.branch.must_finish_plan
-    assert holds._by_standing(AwaitedPlan.at(job.task.key)) is None
+    assert holds._by_standing(AwaitedPlan.at(job.task.key), timezone.now()) is None
 
 
 def test_a_merge_that_cannot_be_fetched_is_tried_again(hub, job, monkeypatch):
