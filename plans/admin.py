@@ -133,5 +133,6 @@ read_only(
 )
 read_only(models.Repeat, list_display=["title", "line", "zone", "next_at", "folder"], search_fields=["title"])
 read_only(models.LastChoices, list_display=["repository_key", "agent", "model", "effort", "mode"], allows=["delete"])
+read_only(models.PullRequest, list_display=["branch", "repository", "number", "state"], search_fields=["branch__name"])
 # After one is deleted, the next task there asks again.
 read_only(models.TrustedRepository, list_display=["repository_key", "agent"], allows=["delete"])

@@ -17,6 +17,7 @@ class PlansConfig(AppConfig):
         from plans.checks import watch as checks
         from plans.feedback import sending
         from plans.lookup import steps as plan_steps
+        from plans.pulls import following
         from plans.sidebar import badges, waiting
         from plans.starting import queueing, repeating
         from plans.writing import forks
@@ -40,6 +41,7 @@ class PlansConfig(AppConfig):
         tasks.register("task-repeats", repeating.run, leased=True)
         tasks.register("task-branches", upkeep.run, leased=True)
         tasks.register("task-checks", checks.run, leased=True)
+        tasks.register("task-pulls", following.run, leased=True)
         tasks.register("interrupted-feedback", sending.finish_interrupted, leased=True)
         sender.plans = sending.Plans()
         going_on.is_a_task = resuming.is_a_task

@@ -6,6 +6,7 @@ from plans.checks import views as checks
 from plans.editing.views import edit
 from plans.finder.views import workspace
 from plans.panel import actions, attachments, views
+from plans.pulls import views as pulls
 from plans.routes.advance import plan_advance
 from plans.routes.events import plan_events
 from plans.routes.panel import plan_panel
@@ -27,6 +28,7 @@ urlpatterns = [
     path("task/change/", tasks.change, name="task-change"),
     path("task/branch/", branches.change, name="task-branch"),
     path("task/checks/", checks.change, name="task-checks"),
+    path("task/pull/", pulls.change, name="task-pull"),
     path("panel/", views.panel, name="panel"),
     path("panel/answer/", actions.answer, name="panel-answer"),
     path("panel/edit/", edit, name="panel-edit"),

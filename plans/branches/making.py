@@ -113,7 +113,7 @@ def _fill(branch: Branch, awaited: list[AwaitedPlan], landings: Landings) -> _St
             folders.append(folder)
         # The user may have amended or undone that merge since, and their branch is the truth.
         is_in_the_target = each.landing and (each.landing.commit, each.landing.target) == (commit, branch.target)
-        if is_in_the_target and not git.is_ancestor(commit, start.commit):
+        if is_in_the_target and not each.is_merged_on_github and not git.is_ancestor(commit, start.commit):
             continue
         if each.branch:
             start.taken[each.branch] = commit

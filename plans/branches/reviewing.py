@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from plans.branches import wording
 from plans.checks import results
 from plans.models import Branch, Inclusion, Merge, Task
-from rabisite.machine import history, review
+from rabisite.machine import history, merged_there, review
 from rabisite.machine.git import Git
 from rabisite.machine.history import Landings
 from rabisite.machine.review import Proposal, Review
@@ -85,6 +85,7 @@ def _unsettled_inclusions(branch: Branch) -> list[Inclusion]:
 
 def _read(proposal: Proposal, inclusions: list[Inclusion], merges: list[Merge]) -> Reading:
     found, git = review.of(proposal), proposal.place.repository
+    found = merged_there.applied_to(git, found, [commit for each in merges if each.pull_url for commit in each.covers])
     carried = [each.source for each in inclusions if not history.holds(git, found.onto, each.commit, proposal.landings)]
     undone = _undone_among(git, merges) if merges and not found.is_empty else []
     return Reading(found, list(dict.fromkeys(carried)), undone)
@@ -95,7 +96,8 @@ def _undone_among(git: Git, merges: list[Merge]) -> list[Merge]:
     tips, undone = git.branches(), []
     for each in merges:
         landings = {each.work_commit: [each.commit]}
-        if each.target in tips and not history.holds(git, tips[each.target], each.work_commit, landings):
+        is_known = each.target in tips and not each.pull_url  # The user may not have pulled that one yet.
+        if is_known and not history.holds(git, tips[each.target], each.work_commit, landings):
             undone.append(each)
     return undone
 

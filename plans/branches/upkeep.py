@@ -12,6 +12,7 @@ from plans import topics
 from plans.branches import claims, deciding, merging, removing, reviewing
 from plans.models import Branch
 from plans.models.branches import KEPT_FOR, shelf_folder
+from plans.pulls import pushing
 from plans.starting import planning
 from rabisite.machine import shelf
 from rabisite.manager import ManagerError
@@ -23,6 +24,7 @@ Action = Branch.Action
 
 _SETTLING: dict[str, claims.Settling] = {
     Action.MERGE: merging.settle,
+    Action.PUSH: pushing.settle,
     Action.RESOLVE: deciding.settle,
     Action.REMOVE: removing.settle,
     Action.DISCARD: removing.settle,

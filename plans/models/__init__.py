@@ -10,6 +10,7 @@ from plans.models.branches import Branch, Inclusion, Merge
 from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDetail, PlanSummary, SessionBinding
 from plans.models.commands import CommandRun, TaskResult
 from plans.models.edits import PlanEdit
+from plans.models.pulls import PullRequest
 from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
 from plans.models.repeats import Repeat
 from plans.models.repositories import Repository

@@ -30,6 +30,7 @@ class Branch(models.Model):
 
     class Action(models.TextChoices):
         MERGE = "merge", _("Merging…")
+        PUSH = "push", _("Pushing…")
         RESOLVE = "resolve", _("Handing over…")
         REMOVE = "remove", _("Removing…")
         DISCARD = "discard", _("Discarding…")
@@ -138,6 +139,8 @@ class Merge(models.Model):
     work_commit = models.CharField(max_length=64, blank=True, editable=False)
     covers = models.JSONField(default=list, editable=False)  # the commits of tasks whose work it lands
     left_out = models.JSONField(default=list, editable=False)  # the files whose version in the task was not chosen
+    pull_url = models.TextField(blank=True, editable=False)  # of a merge on GitHub, which the target lacks until a pull
+    is_partial = models.BooleanField(default=False, editable=False)  # That merge lacked some of the work.
 
     class Meta:
         ordering = ["pk"]

@@ -38,6 +38,11 @@ class AwaitedPlan:
     def is_working(self) -> bool:
         return bool(self.session and (self.session.is_in_turn or self.session.will_go_on))
 
+    @property
+    def is_merged_on_github(self) -> bool:
+        """The user's own branch then lacks its work until they pull."""
+        return bool(self.landing and self.landing.pull_url)
+
     def folder_in(self, repository_key: str) -> Path | None:
         """The checkout that has its work, if that is of this repository and has not been removed."""
         folder = self.session.cwd if self.session else ""

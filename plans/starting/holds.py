@@ -35,6 +35,7 @@ class HoldKind(models.TextChoices):
     GONE = "gone", _("It is held, because the plan “%(name)s” cannot be found.")
     DISCARDED = "discarded", _("It is held, because the work of “%(name)s” was discarded.")
     UNMERGED = "unmerged", _("It waits until the work of “%(name)s” is merged.")
+    UNPULLED = "unpulled", _("It waits until you have pulled the work of “%(name)s” into its checkout.")
     ELSEWHERE = "elsewhere", _("It waits until its checkout is on a branch that has the work of “%(name)s”.")
     UNCOMMITTED = "uncommitted", _("It waits until the work of “%(name)s” is committed.")
     CHECKING = "checking", _("It waits until the work of “%(name)s” has passed its checks.")
@@ -135,7 +136,8 @@ def _by_standing(awaited: AwaitedPlan, now: datetime) -> HoldKind | None:
     branch = awaited.branch
     if branch and branch.action:
         return HoldKind.UNFINISHED
-    if awaited.landing or (branch and branch.state == Branch.State.EMPTY):  # The owner has finished it.
+    is_merged = awaited.landing and not awaited.landing.is_partial
+    if is_merged or (branch and branch.state == Branch.State.EMPTY):  # The owner has finished it.
         return HoldKind.UNFINISHED if awaited.is_working else None
     if row is None:
         return HoldKind.GONE
@@ -196,6 +198,10 @@ def _by_the_checkout(task: Task, awaited: AwaitedPlan) -> HoldKind | None:
         return None
     ours, landing = Git(top), awaited.landing
     if landing and awaited.task and awaited.task.repository_key == task.repository_key:
+        if landing.is_partial:
+            return HoldKind.UNMERGED
+        if landing.pull_url:
+            return None if ours.is_ancestor(landing.commit, "HEAD") else HoldKind.UNPULLED
         # The user may have rebased the target since, so its name counts too.
         has_it = ours.branch() == landing.target or ours.is_ancestor(landing.commit, "HEAD")
         return None if has_it else HoldKind.ELSEWHERE

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from plans import topics
 from plans.checks import verdicts, wording
 from plans.checks.verdicts import Checks, Verdict
-from plans.models import Branch, CommandRun, Merge, PlanKey, PlanSummary, Task
+from plans.models import Branch, CommandRun, Merge, PlanKey, PlanSummary, PullRequest, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from plans.starting.terms import Terms, has_changed
@@ -46,6 +46,7 @@ class TaskRow:
     landed_at: datetime | None
     checks: Checks
     setup: CommandRun | None  # The last, until the task has started.
+    pull: PullRequest | None
 
     @property
     def name(self) -> str:
@@ -132,6 +133,8 @@ class TaskRow:
     @property
     def shows_checks(self) -> bool:
         """Without a check command, a page offers to set one."""
+        if self.session and self.session.will_go_on:
+            return False
         if self.branch:
             return self.can_be_reviewed and self.stage != Branch.State.MERGED
         return self.checks.verdict != Verdict.NONE and not self.is_working
@@ -232,6 +235,7 @@ def of(found: QuerySet[Task]) -> list[TaskRow]:
     landed_at = Max("merges__at", filter=Q(merges__state=Merge.State.LANDED))
     branches = {each.task_id: each for each in Branch.objects.filter(task__in=tasks).annotate(landed_at=landed_at)}
     checks, setups = verdicts.among(tasks, sessions, timezone.now()), _setups_of(tasks)
+    pulls = PullRequest.by_branch(branches.values())
     rows = []
     for task in tasks:
         branch = branches.get(task.pk)
@@ -239,7 +243,8 @@ def of(found: QuerySet[Task]) -> list[TaskRow]:
             branch.task = task
         about = (plans.get(task.key), sessions.get(task.session_id), names.get(task.agent, task.agent))
         commands = (checks[task.pk], setups.get(task.pk))
-        rows.append(TaskRow(task, *about, branch, branch.landed_at if branch else None, *commands))
+        pull = pulls.get(branch.pk) if branch else None
+        rows.append(TaskRow(task, *about, branch, branch.landed_at if branch else None, *commands, pull))
     return rows
 
 

@@ -14,6 +14,7 @@ from plans.branches.shown import Shown
 from plans.cache import details
 from plans.lookup import asking
 from plans.models import Branch, Merge, PlanKey, Task
+from plans.pulls import showing
 from plans.starting import rows
 from plans.starting.rows import TaskRow
 from plans.starting.views import key_in
@@ -76,6 +77,7 @@ def _head(request: HttpRequest, key: PlanKey, *, is_owner: bool) -> dict[str, An
         "branch": branch,
         "session": session,
         "controls": controls,
+        "pull_card": showing.card_for(branch, timezone.now()) if is_owner else None,
         "is_blocked": bool(session and asking.blocked_among(key.source, [session], timezone.now())),
         "is_in_use": is_in_use,
         "has_folder": bool(branch and branch.place.worktree.is_dir()),
@@ -105,4 +107,5 @@ def _stamp(row: TaskRow, branch: Branch, *, is_in_use: bool) -> str:
     """Changes with all that the site knows to affect the review. What the user does in git shows only at Merge."""
     turn = row.session.ended_seq if row.session else None
     decided = (branch.target, branch.choices, branch.amendments, branch.problem, str(row.landed_at))
-    return key_of(row.task.state, turn, is_in_use, branch.name, branch.action, branch.has_worktree, decided)[:16]
+    pull = (row.pull.state, row.pull.pushed) if row.pull else None
+    return key_of(row.task.state, turn, is_in_use, branch.name, branch.action, branch.has_worktree, decided, pull)[:16]

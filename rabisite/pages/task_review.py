@@ -11,6 +11,7 @@ from django.http import QueryDict
 from plans.branches import deciding, removing, reviewing, wording
 from plans.branches.shown import Shown
 from plans.models import Branch, Merge
+from plans.pulls import showing
 from rabisite.machine import diffs, history, shelf, trees, worktrees
 from rabisite.machine.conflicts import Conflict, Kind, Side
 from rabisite.machine.review import Review
@@ -84,6 +85,7 @@ async def _of_its_worktree(branch: Branch, last: Merge | None, query: QueryDict)
         "reading": reading,
         "refused": refused,
         "message": message,
+        "push_form": await showing.form_for(branch, reading, message),
         "conflicts": conflicts,
         "with_both_sides": [each.key for each in found.open_conflicts if Side.TASK in each.options],
         "in_the_way": [each.key for each in found.open_conflicts if each.kind == Kind.IN_THE_WAY],

@@ -172,7 +172,7 @@ export function withoutForm(here = aboutPage()) {
   const editor = document.getElementById("editor");
   if (editor) drawn.add(EDIT_PREFIX + editor.dataset.draftOf);
   return storedKeys()
-    .filter((key) => (key.startsWith(PREFIX) || key.startsWith(EDIT_PREFIX)) && !drawn.has(key) && !/:(reply|notes|merge)$/.test(key)) // These wait under a conversation, or beside a diff.
+    .filter((key) => (key.startsWith(PREFIX) || key.startsWith(EDIT_PREFIX)) && !drawn.has(key) && !/:(reply|notes|merge|push)$/.test(key)) // These wait under a conversation, or beside a diff.
     .map((key) => [key, read(key)])
     .filter(([key, draft]) => Array.isArray(draft?.fields) && isOurs(key, draft));
 }

@@ -1,12 +1,15 @@
 """What a row says of a task whose agent is not at work. Green is only for work that has passed its checks."""
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plans.checks import wording
 from plans.checks.verdicts import Verdict
 from plans.models import Task
+from plans.pulls import words as pull_words
 from plans.starting.holds import HoldKind
 from plans.starting.rows import TaskRow
+from rabisite.access import audience
 from rabisite.pages.listing.gists import Part
 from rabisite.sessions import limit_words
 from rabisite.sessions.listing import Group
@@ -21,6 +24,9 @@ def of(row: TaskRow) -> list[Part]:
         if row.checks.goes_to_the_agent:
             parts.append(Part(_("goes back to the agent")))
         return parts + _of_why(row)
+    pull = _of_its_pull_request(row)
+    if pull and stage in (Task.State.STARTED, "finished"):
+        return pull
     if stage == "finished":
         word = _("Ready to merge") if row.can_be_reviewed else row.word
         return [Part(word), _of_checks(row), *_of_lines(row)]
@@ -34,15 +40,27 @@ def of(row: TaskRow) -> list[Part]:
     parts = [Part(row.word, tone=tone)]
     if row.has_stopped_short and row.checks.verdict == Verdict.PASSED:
         parts.append(Part(wording.of_checks(row.checks)))
-    return parts + _of_why(row)
+    return parts + pull + _of_why(row)
 
 
 def mark_of(row: TaskRow) -> str:
     if row.stage in _BAD:
         return "failed"
+    if pull := pull_words.of(row.pull, timezone.now()):
+        return {"bad": "failed", "good": "ready"}.get(pull.tone, Group.YOUR_TURN)
     if row.stage == "finished" and row.checks.verdict == Verdict.PASSED:
         return "ready"
     return Group.YOUR_TURN
+
+
+def _of_its_pull_request(row: TaskRow) -> list[Part]:
+    brief = pull_words.of(row.pull, timezone.now())
+    if not (brief and audience.is_owner()):
+        return []
+    parts = [Part(brief.words, tone=f"{brief.tone} text".strip())]
+    if brief.as_of:
+        parts.append(Part(_("Not updated for"), since=brief.as_of))
+    return parts
 
 
 def _of_checks(row: TaskRow) -> Part:
