@@ -49,6 +49,7 @@ def output(text):
 
 WAITS = notice("Usage limit reached · set to continue automatically at 3pm")
 CONTINUES = [notice("Usage limit reset · Continuing automatically"), prompt("auto-continuation", isMeta=True)]
+WORKS = {"type": "assistant", "message": {"content": [{"type": "tool_use"}], "stop_reason": "tool_use"}}
 DONE = {"type": "assistant", "message": {"content": "Done.", "stop_reason": "end_turn"}}
 
 
@@ -98,7 +99,7 @@ def test_another_failure_is_no_limit_while_credits_stand_in_for_a_full_window():
         ([WAITS, prompt("human"), failure()], False),
         ([WAITS, prompt("human"), WAITS, failure()], True),
         ([WAITS, prompt("plugin"), failure()], True),
-        ([WAITS, *CONTINUES, failure()], True),
+        ([WAITS, *CONTINUES, *[WORKS] * 60, failure()], True),
         ([WAITS, *CONTINUES, failure(), notice("Automatic continue stopped after repeated usage-limit hits")], False),
         ([WAITS, *CONTINUES, DONE, prompt("plugin"), failure()], False),
         ([prompt("plugin", message={"content": WAITS["content"]}), failure()], False),
@@ -107,6 +108,8 @@ def test_another_failure_is_no_limit_while_credits_stand_in_for_a_full_window():
 def test_it_goes_on_by_itself_when_it_last_said_so(write, later, goes_on):
     path = write(prompt("human"), failure(), *later)
     assert facts.read(path).turn_end.limit.goes_on_by_itself is goes_on
+    if not later or later[-1]["type"] != "user":  # A command comes only after the hook.
+        assert hook_of(path).limit.goes_on_by_itself is goes_on
 
 
 def test_its_own_continuation_is_a_turn(write):
