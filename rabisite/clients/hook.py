@@ -21,6 +21,8 @@ def main(arguments: list[str]) -> None:
 
 
 def _pass_on(data_dir: str, agent: str, content: bytes, surface: str = "") -> None:
+    if _opens_or_closes_a_run(content):
+        return
     if len(content) > _LARGE:
         from rabisite.clients import payloads
 
@@ -48,6 +50,13 @@ def _pass_on(data_dir: str, agent: str, content: bytes, surface: str = "") -> No
     sys.stdout.buffer.flush()
     if handed := headers.get(site_access.DELIVERIES):
         posting.post(*site_access.site(data_dir), site_access.RECEIVED, handed.encode(), posting.CONNECT_SECONDS)
+
+
+def _opens_or_closes_a_run(content: bytes) -> bool:
+    """The site may only have asked for the agent's models, and that would show as a terminal."""
+    own = os.environ.get(site_access.OWN_SESSION)
+    is_start_or_end = b'"SessionStart"' in content or b'"SessionEnd"' in content
+    return is_start_or_end and bool(own) and f'"{own}"'.encode() in content
 
 
 def _may_wait(content: bytes, surface: str) -> bool:

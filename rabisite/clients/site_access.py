@@ -12,6 +12,7 @@ WAIT, WAIT_SECONDS = "/agent/wait", 25  # Proxies hang up on a request that is s
 LISTEN = "/agent/listen"
 SESSION_VARIABLE = "RABISITE_SESSION"  # tells `rabisite mcp` its session, where the agent does not
 SESSION_ARGUMENT = "session_id"  # does the same for one tool call
+OWN_SESSION = "RABISITE_OWN_SESSION"  # The variable with the id of the session that the site runs in a process.
 # Where a hook was run: by a terminal, by one that shows a dialog, by its plugin, or by a script.
 TERMINAL, DIALOG, PLUGIN, HEADLESS = "terminal", "dialog", "plugin", "headless"
 

@@ -10,6 +10,7 @@ import pytest
 from rabisite.agents.claude import run_settings
 from rabisite.agents.claude.choosing import Chooser
 from rabisite.agents.claude.client import ClaudeClient
+from rabisite.clients import hook, posting, site_access
 from rabisite.sessions.asks import AgentAnswer
 from rabisite.sessions.choices import Choices
 from rabisite.sessions.errors import AgentError, Fault
@@ -81,6 +82,17 @@ def test_a_model_may_go_by_another_name_but_not_be_another():
 def test_only_a_session_that_was_started_without_asking_returns_to_that(chosen, kept):
     planning = run_settings.of(LocalSession(choices=Choices(mode=chosen))).in_mode("plan")
     assert run_settings.of(LocalSession(run_settings=planning.stored)).in_mode(BYPASS).mode == kept
+
+
+@pytest.mark.parametrize(("session_id", "reports"), [("asked-for-its-menu", 0), ("opened-by-a-command-in-it", 1)])
+def test_a_process_of_the_sites_own_is_not_reported_as_a_terminal(monkeypatch, session_id, reports):
+    client = ClaudeClient(LocalSession(session_id="asked-for-its-menu"), mock.Mock())
+    for name, value in client.variables().items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(site_access, "site", lambda _folder: ("", ""))
+    with mock.patch.object(posting, "post", return_value=({}, b"")) as post:
+        hook._pass_on("", "claude", json.dumps({"hook_event_name": "SessionStart", "session_id": session_id}).encode())
+    assert post.call_count == reports
 
 
 @pytest.fixture

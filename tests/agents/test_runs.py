@@ -28,7 +28,8 @@ def command_with(variables, *words):
 
 
 def commands_of(*clients):
-    return {f"{each.name}_command": command_with(each.env, each.executable) for each in clients}
+    flags = {"claude": ["--permission-mode", "default"], "codex": []}  # In auto mode, it would not ask before an edit.
+    return {f"{each.name}_command": command_with(each.env, each.executable, *flags[each.name]) for each in clients}
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from rabisite.agents.claude.settings import SETTINGS
 from rabisite.agents.claude.transcripts import TRANSCRIPTS
 from rabisite.agents.shared import mcp_forms
 from rabisite.agents.shared.records import blocks_in, content_of, object_at, text_at
+from rabisite.clients import site_access
 from rabisite.manager import wire
 from rabisite.runtime.files import replace_file
 from rabisite.runtime.strings import Json
@@ -69,6 +70,7 @@ class ClaudeClient(AgentClient):
 
     def variables(self) -> dict[str, str]:
         variables = {"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1", "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000"}
+        variables[site_access.OWN_SESSION] = self.session.session_id
         return variables | SETTINGS.variables_for(_home_of(self.session))
 
     async def greet(self) -> None:

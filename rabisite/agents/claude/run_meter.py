@@ -1,14 +1,14 @@
 """The usage windows and the context's fill of a headless Claude Code, as its frames tell."""
 
+import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from django.utils import timezone
 
 from rabisite.agents.claude import limits
 from rabisite.agents.shared.records import as_object, object_at
-from rabisite.runtime import tasks
 from rabisite.runtime.strings import Json
 from rabisite.sessions.errors import AgentError
 from rabisite.sessions.gauges import Gauges
@@ -24,6 +24,7 @@ class Meter:
         self._tokens: int | None = None
         self._sizes: dict[str, int] = {}  # of each model's window
         self._asked_for: set[str] = set()
+        self._asking: set[asyncio.Task[None]] = set()
 
     async def note(self, frame: Json) -> None:
         """No call can be waited for here, since its answer is a later frame."""
@@ -37,10 +38,10 @@ class Meter:
                 await self._report_context()
                 if self._model not in {*self._sizes, *self._asked_for}:
                     self._asked_for.add(self._model)
-                    tasks.spawn(self._ask_for_sizes())
+                    self._start(self._ask_for_sizes())
             case {"subtype": "compact_boundary"}:
                 self._tokens = None
-                tasks.spawn(self._ask_for_estimate())
+                self._start(self._ask_for_estimate())
             case {"type": "result", "modelUsage": by_model}:
                 await self._note_sizes(by_model)
 
@@ -48,6 +49,12 @@ class Meter:
         """A command has left it with this one."""
         self._model = model
         await self._report_context()
+
+    def _start(self, asking: Coroutine[Any, Any, None]) -> None:
+        """It ends with the process at the latest."""
+        task = asyncio.create_task(asking)
+        self._asking.add(task)
+        task.add_done_callback(self._asking.discard)
 
     async def _ask_for_sizes(self) -> None:
         """A result names them too, but a task's first turn may last for hours."""
