@@ -248,7 +248,16 @@ def _with_unreported_end(status: Status, seen: Sighting, now: datetime) -> Statu
         return replace(_with_limit(status, end.limit), ending=LIMITED, ending_code=end.code[:100])
     if status.is_in_turn and not facts.proposed_plan:
         return _ended(status, TurnEnded("aborted"), now)
+    if end and end.limit and end.limit.until == status.resets_at:
+        return _with_agents_intent(status, end.limit)
     return status
+
+
+def _with_agents_intent(status: Status, limit: Limit) -> Status:
+    """At its keyboard, a person can cancel the agent's own wait for the reset, or begin one."""
+    if limit.goes_on_by_itself:
+        return replace(status, is_resumed_by_agent=True, goes_on_at=None)
+    return replace(status, is_resumed_by_agent=False)
 
 
 def _shows_a_limit(status: Status, end: TurnEnd) -> bool:

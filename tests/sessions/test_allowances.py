@@ -89,6 +89,17 @@ def test_the_transcript_corrects_a_hooks_error_only_for_the_same_turn(seconds_be
     assert status.ended_seq == failed.ended_seq
 
 
+def test_the_agents_own_wait_can_begin_and_be_cancelled_after_the_turn():
+    def seeing(goes_on_by_itself):
+        end = TurnEnd("limited", NOW, limit=Limit(RESET, goes_on_by_itself))
+        return Sighting(TranscriptFacts(turn_end=end))
+
+    begun = after_all(events.TurnBegan(), LIMITED, events.AwaitsReset(), seeing(True))
+    assert begun.is_resumed_by_agent
+    assert begun.goes_on_at is None
+    assert not states.after(begun, seeing(False), NOW).is_resumed_by_agent
+
+
 def test_limits_whose_reset_has_already_passed_are_tried_ever_more_slowly():
     again = (events.TurnBegan(), events.TurnEnded("limited", limit=Limit(NOW - HOUR)), events.AwaitsReset())
     pauses = [(after_all(*again * times).goes_on_at - NOW).total_seconds() for times in (1, 2, 3, 4, 20)]
