@@ -1,9 +1,9 @@
-// Shows what is pushed, and opens the request whose notification is tapped. It caches nothing.
+// Shows what is pushed, and opens the page of a notification that is tapped. It caches nothing.
 self.addEventListener("install", () => self.skipWaiting());
 
 self.addEventListener("push", (event) => {
   const { heading, title, url, tag } = event.data.json();
-  // A plan's next request replaces its last on the screen, and must ring all the same.
+  // The next news of a plan or a task replaces its last on the screen, and must ring all the same.
   const options = { body: title, tag, renotify: true, data: { url }, icon: "runtime/icon-192.png" };
   event.waitUntil(self.registration.showNotification(heading, options));
 });

@@ -1,1 +1,1 @@
-"""Telling the user through a webhook that something needs them."""
+"""Telling people what needs them and what has ended: by a webhook, by push, on an open page, and on their return."""

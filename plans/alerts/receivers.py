@@ -1,48 +1,42 @@
-"""Who is told of what needs the user: the webhook, and each browser that has asked for push."""
+"""Who is sent the news: the webhook, and each browser that has asked for push."""
 
 import asyncio
 import html
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlencode
 
 import httpx
-from django.urls import reverse
-from django.utils import translation
-from django.utils.translation import gettext_lazy as _
 
-from plans.alerts import config
+from plans.alerts import attention, config
+from plans.alerts.news import News
+from plans.alerts.wording import Line, Notification
 from plans.inbox import needs
-from plans.models import Need
 from rabisite.access import push
 from rabisite.access.models import PushSubscription
 from rabisite.manager import key_of
-from rabisite.runtime import address, outbound, preferences
-
-HEADINGS = {
-    Need.STALLED: _("A plan has stalled"),
-    Need.UNCERTAIN: _("A send is uncertain"),
-}
-
-_TITLE_LIMIT = 200
+from rabisite.runtime import address, outbound
 
 
 class WebhookReceiver:
+    name = "webhook"
+    person = attention.OWNER
     is_push = False
     is_owners = False  # Its service can read it, and so can a team's channel.
 
-    def wants(self, item: needs.Item) -> bool:
+    @property
+    def language(self) -> str:
+        return config.LANGUAGE.get()
+
+    def wants(self, news: News) -> bool:
         return True
 
-    def key_for(self, source: str, item: needs.Item) -> str:
-        return key_of(source, item.key, item.version)
+    def key_for(self, source: str, news: News) -> str:
+        return key_of(source, *news.identity)
 
-    async def send(self, source: str, item: needs.Item) -> str:
+    async def send(self, source: str, key: str, notification: Notification) -> str:
         """Why it failed, without the address, which is a secret. Empty if the webhook took it."""
-        heading, title, path = _words_for(item, config.LANGUAGE.get())
-        url = (address.public() or address.own()) + path
-        key = self.key_for(source, item)
-        request = _webhook_request({"id": key, "kind": item.kind.value, "heading": heading, "title": title, "url": url})
+        items = [_fields(self.key_for(source, each.news), each.news.kind, each) for each in notification.lines]
+        request = _webhook_request(_fields(key, items[0]["kind"], notification) | {"items": items})
         request["headers"] = {"Idempotency-Key": key, **request.get("headers", {})}
         try:
             async with (
@@ -58,39 +52,51 @@ class WebhookReceiver:
 @dataclass(frozen=True)
 class PushReceiver:
     subscription: PushSubscription
+    person: str
     is_owners: bool
     is_push = True
 
-    def wants(self, item: needs.Item) -> bool:
-        """What was there before it asked is on the page in front of its user."""
-        return item.since is None or item.since >= self.subscription.created_at
+    @property
+    def name(self) -> str:
+        return f"push {self.subscription.pk}"
 
-    def key_for(self, source: str, item: needs.Item) -> str:
-        return key_of(source, item.key, item.version, self.subscription.pk)
+    @property
+    def language(self) -> str:
+        return self.subscription.language
 
-    async def send(self, source: str, item: needs.Item) -> str:
-        heading, title, path = _words_for(item, self.subscription.language)
-        tag = item.key if item.plan_pk else item.key + item.version  # as an open page names it
-        message = {"heading": heading, "title": title, "url": path, "tag": tag}
-        return await push.send(self.subscription, message)
+    def wants(self, news: News) -> bool:
+        """A need that was there before it asked is on the page in front of its user."""
+        if isinstance(news.about, needs.Item) and news.about.since:
+            return news.about.since >= self.subscription.created_at
+        return True
+
+    def key_for(self, source: str, news: News) -> str:
+        return key_of(source, *news.identity, self.subscription.pk)
+
+    async def send(self, source: str, key: str, notification: Notification) -> str:
+        return await push.send(self.subscription, notification.for_a_browser)
 
 
 Receiver = WebhookReceiver | PushReceiver
 
 
 def every() -> list[Receiver]:
-    browsers = [PushReceiver(each, push.is_owners(each)) for each in push.subscriptions()]
-    return [WebhookReceiver(), *browsers] if config.URL.get() else [*browsers]
+    found: list[Receiver] = []
+    if config.URL.get():
+        found.append(WebhookReceiver())
+    for subscription in push.subscriptions():
+        if user := push.user_of(subscription):
+            person = attention.person_named(user.get_username(), is_owner=user.is_superuser)
+            found.append(PushReceiver(subscription, person, user.is_superuser))
+    return found
 
 
-def _words_for(item: needs.Item, language: str) -> tuple[str, str, str]:
-    """A heading, a title, and the path of its page."""
-    with translation.override(preferences.language_of(language)):
-        heading = str(HEADINGS.get(item.kind) or item.heading)
-    return heading, " ".join(item.title[:_TITLE_LIMIT].split()), f"{reverse(item.route)}?{urlencode(item.query)}"
+def _fields(key: str, kind: str, words: Line | Notification) -> dict[str, Any]:
+    url = (address.public() or address.own()) + words.path
+    return {"id": key, "kind": kind, "heading": words.heading, "title": words.title, "url": url}
 
 
-def _webhook_request(message: dict[str, str]) -> dict[str, Any]:
+def _webhook_request(message: dict[str, Any]) -> dict[str, Any]:
     line, url = f"{message['heading']}: {message['title']}", message["url"]
     match config.FORMAT.get():
         case "ntfy":

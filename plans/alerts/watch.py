@@ -1,37 +1,56 @@
-"""The task that turns what needs the user into messages, one for each."""
+"""The task that sends the news to the webhook and by push: each piece once, and several at once as one message."""
 
 import asyncio
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import F
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from plans import topics
-from plans.alerts import config, receivers
+from plans.alerts import config, gathering, news, receivers, wording
+from plans.alerts.news import News
 from plans.alerts.receivers import Receiver
-from plans.cache import details, freshness
-from plans.inbox import needs
-from plans.models import Alert, Listing, Need, PlanKey
+from plans.cache import freshness
+from plans.models import Alert, AlertReceiver
 from rabisite.access import audience, push
-from rabisite.runtime import db, live, options, retention
+from rabisite.manager import key_of
+from rabisite.runtime import db, live, options, preferences, retention
 
-_KINDS = {*needs.REQUESTS, *receivers.HEADINGS}
-_LOOK_SECONDS, _GATHER_SECONDS = 5, 1
-# Wait this long before alerting, since most uncertain sends settle by themselves.
-_SETTLES_BY_ITSELF = timedelta(seconds=20)
+_WATCHED = (topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.RECEIPTS, topics.STATE, topics.TASKS)
+_LOOK = timedelta(seconds=5)  # while something is left for later
+_REST_SECONDS = 0.5  # between two looks, however many notices come
 _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(seconds=5), timedelta(minutes=30)
+
+ByKey = dict[str, News]
+
+
+@dataclass
+class Unsent:
+    """What one receiver has not been told."""
+
+    fresh: ByKey = field(default_factory=dict)
+    # By the key of the message that failed. It is tried again under that key, without what is no longer true.
+    failed: defaultdict[str, ByKey] = field(default_factory=lambda: defaultdict(dict))
+    unripe: list[News] = field(default_factory=list)
 
 
 async def run() -> None:
-    watched = (topics.ANY_PLAN, topics.ANY_SESSION, topics.LISTING, topics.RECEIPTS, topics.STATE)
-    with live.AfterPages(*watched, options.CHANGED, push.CHANGED) as notices:
+    arrivals: dict[str, gathering.Arrivals] = {}
+    registered = None
+    with live.AfterPages(*_WATCHED, options.CHANGED, push.CHANGED) as notices:
         while True:
             listening = await db.read(receivers.every)
-            is_waiting = bool(listening) and await _send_due(listening)
-            await asyncio.sleep(_GATHER_SECONDS)
-            if options.CHANGED in await notices.take(_LOOK_SECONDS if is_waiting else None):
+            names = {each.name for each in listening}
+            if names != registered:
+                await db.write(_register, names, timezone.now())
+            registered, arrivals = names, {name: arrivals.get(name, {}) for name in names}
+            next_look = await _send_due(listening, arrivals)
+            await asyncio.sleep(_REST_SECONDS)
+            seconds = next_look and (next_look - timezone.now()).total_seconds()
+            if options.CHANGED in await notices.take(seconds):
                 await db.write(Alert.objects.filter(sent_at=None).update, due_at=timezone.now())
 
 
@@ -41,74 +60,116 @@ def last_failure() -> Alert | None:
     return latest if latest and latest.problem else None
 
 
-async def _send_due(listening: list[Receiver]) -> bool:
-    """Returns whether any is left for later. The receivers are served side by side, so that a slow one delays none."""
-    source, unsent = await db.read(_unsent, listening)
-    await asyncio.gather(*(_send_to(each, source, items) for each, items in zip(listening, unsent, strict=True)))
-    return any(unsent)
+@transaction.atomic
+def _register(names: set[str], now: datetime) -> None:
+    AlertReceiver.objects.exclude(name__in=names).delete()
+    AlertReceiver.objects.bulk_create([AlertReceiver(name, now) for name in names], ignore_conflicts=True)
 
 
-async def _send_to(receiver: Receiver, source: str, items: list[needs.Item]) -> None:
-    for item in items:
-        now, key = timezone.now(), receiver.key_for(source, item)
-        if not item.version:  # Only the whole plan says which request this is.
-            if plan := await db.read(_unread, PlanKey(source, *item.subject)):
-                await asyncio.shield(details.refresh(plan))
-            continue
-        is_due = not item.since or abs(now - item.since) >= _patience_with(item)
-        if is_due and await db.write(_claim, key, item, now, is_push=receiver.is_push):
-            problem = await receiver.send(source, item)
-            sent = Alert.objects.filter(key=key)
-            await db.write(sent.update, problem=problem, sent_at=None if problem else timezone.now())
+async def _send_due(listening: list[Receiver], arrivals: dict[str, gathering.Arrivals]) -> datetime | None:
+    """Returns when to look again. The receivers are served side by side, so that a slow one delays none."""
+    if not listening:
+        return None
+    source, unsent = await db.read(_unsent, listening, timezone.now())
+    serving = (_serve(each, source, unsent[each.name], arrivals) for each in listening)
+    return min(filter(None, await asyncio.gather(*serving)), default=None)
 
 
-def _unsent(listening: list[Receiver]) -> tuple[str, list[list[needs.Item]]]:
-    """For each receiver."""
+async def _serve(
+    receiver: Receiver, source: str, unsent: Unsent, arrivals: dict[str, gathering.Arrivals]
+) -> datetime | None:
+    now = timezone.now()
+    arrivals[receiver.name] = gathering.arrivals_of(unsent.fresh, arrivals[receiver.name], now)
+    requests = [key for key, each in unsent.fresh.items() if each.is_request]
+    due_at = gathering.due_at(arrivals[receiver.name], requests)
+    if due_at and due_at <= now:
+        await _send(receiver, source, _message_key(unsent.fresh), unsent.fresh)
+    for message_key, told in unsent.failed.items():
+        await _send(receiver, source, message_key, told)
+    await news.read_changed_plans(source, unsent.unripe, now)
+    if due_at or unsent.failed or unsent.unripe:
+        return min(due_at or now + _LOOK, now + _LOOK)
+    return None
+
+
+def _message_key(told: ByKey) -> str:
+    if len(told) == 1:
+        return next(iter(told))
+    return key_of(sorted(told))
+
+
+async def _send(receiver: Receiver, source: str, message_key: str, told: ByKey) -> None:
+    if not await db.write(_claim, message_key, told, timezone.now(), is_push=receiver.is_push):
+        return
+    notification = await db.read(_worded, receiver, source, list(told.values()))
+    problem = ""
+    if notification:
+        problem = await receiver.send(source, message_key, notification)
+    await db.write(_settle, list(told), problem)
+
+
+def _worded(receiver: Receiver, source: str, told: list[News]) -> wording.Notification | None:
+    with audience.of(is_owner=receiver.is_owners), translation.override(preferences.language_of(receiver.language)):
+        return wording.of(source, told)
+
+
+def _unsent(listening: list[Receiver], now: datetime) -> tuple[str, dict[str, Unsent]]:
+    """By the name of each receiver."""
     state = freshness.read()
-    items = _needs(state.source)
-    wanted = [{each.key_for(state.source, item): item for item in items if each.wants(item)} for each in listening]
+    began = dict(AlertReceiver.objects.values_list("name", "since"))
+    of_needs = news.of_needs(state.source, now)
+    ended = news.recent_endings(state.source, min(began.values(), default=now), now)
+    wanted = {}
+    for receiver in listening:
+        since = began.get(receiver.name, now)
+        found = of_needs + news.unseen_by(receiver.person, [each for each in ended if each.at > since], now)
+        wanted[receiver.name] = {receiver.key_for(state.source, each): each for each in found if receiver.wants(each)}
+    keys = [key for found in wanted.values() for key in found]
     if state.complete:
-        old = Alert.objects.filter(tried_at__lt=timezone.now() - timedelta(days=retention.DAYS.get()))
-        if gone := [each.pk for each in old if not any(each.key in found for found in wanted)]:
-            old.filter(pk__in=gone).delete()
-    told = set(Alert.objects.exclude(sent_at=None).values_list("key", flat=True)) if items else set()
-    unsent = []
-    for receiver, found in zip(listening, wanted, strict=True):
-        with audience.of(is_owner=receiver.is_owners):
-            unsent.append(needs.described(state.source, [item for key, item in found.items() if key not in told]))
-    return state.source, unsent
+        _forget_old(set(keys), now)
+    alerts = Alert.objects.in_bulk(keys, field_name="key")
+    return state.source, {name: _sorted_out(found, alerts) for name, found in wanted.items()}
 
 
-def _needs(source: str) -> list[needs.Item]:
-    """The version is left empty for a plan that has changed since it was read: its request may differ now."""
-    asking = Listing.objects.filter(source=source, need__in=(Need.APPROVAL, Need.QUESTION))
-    changed = set(asking.filter(plan__detail__read_at__lt=F("plan__changed_at")).values_list("pk", flat=True))
-    items = needs.of_kinds(source, timezone.now(), _KINDS)
-    return [
-        replace(each, version="") if each.kind in needs.REQUESTS and each.plan_pk in changed else each for each in items
-    ]
+def _sorted_out(found: ByKey, alerts: Mapping[str, Alert]) -> Unsent:
+    unsent = Unsent()
+    for key, each in found.items():
+        alert = alerts.get(key)
+        if alert and alert.sent_at:
+            continue
+        if not each.is_ripe:
+            unsent.unripe.append(each)
+        elif alert:
+            unsent.failed[alert.message_key or key][key] = each
+        else:
+            unsent.fresh[key] = each
+    return unsent
 
 
-def _patience_with(item: needs.Item) -> timedelta:
-    if item.kind == Need.UNCERTAIN:
-        return _SETTLES_BY_ITSELF
-    return needs.HOOK_TAKES if item.is_vague else timedelta()
-
-
-def _unread(key: PlanKey) -> PlanKey | None:
-    row = details.find(key)
-    return key if row and details.is_due(row, freshness.read().link, timezone.now()) else None
+def _forget_old(still_true: set[str], now: datetime) -> None:
+    old = Alert.objects.filter(tried_at__lt=now - timedelta(days=retention.DAYS.get()))
+    if gone := [each.pk for each in old if each.key not in still_true]:
+        old.filter(pk__in=gone).delete()
 
 
 @transaction.atomic
-def _claim(key: str, item: needs.Item, now: datetime, *, is_push: bool) -> bool:
+def _claim(message_key: str, told: ByKey, now: datetime, *, is_push: bool) -> bool:
     """Take the next attempt, and schedule a retry with a growing delay in case it fails."""
-    defaults = {"kind": item.kind.value, "due_at": now, "is_push": is_push}
-    alert, _created = Alert.objects.get_or_create(key=key, defaults=defaults)
-    if alert.sent_at or now < alert.due_at < now + 2 * _LONGEST_PAUSE:
+    earlier = Alert.objects.in_bulk(told, field_name="key")
+    if any(each.sent_at or now < each.due_at < now + 2 * _LONGEST_PAUSE for each in earlier.values()):
         return False
-    pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(alert.attempts, 20))
-    alert.attempts, alert.tried_at = alert.attempts + 1, now
-    alert.due_at = now + timedelta(seconds=config.TIMEOUT_SECONDS) + pause
-    alert.save()
+    attempts = max((each.attempts for each in earlier.values()), default=0)
+    pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(attempts, 20))
+    for key, each in told.items():
+        alert = earlier.get(key) or Alert(key=key, message_key=message_key, kind=each.kind, is_push=is_push)
+        alert.attempts, alert.tried_at = attempts + 1, now
+        alert.due_at = now + timedelta(seconds=config.TIMEOUT_SECONDS) + pause
+        alert.save()
     return True
+
+
+@transaction.atomic
+def _settle(keys: list[str], problem: str) -> None:
+    sent_at = None if problem else timezone.now()
+    for batch in db.batches(keys):
+        Alert.objects.filter(key__in=batch).update(problem=problem, sent_at=sent_at)

@@ -160,9 +160,11 @@ class SentFile(models.Model):
 
 
 class Alert(models.Model):
-    """A message to the webhook or to one browser. Its key, of the need and the receiver, prevents a second."""
+    """One piece of news for the webhook or for one browser. Its key, of both, prevents a second message."""
 
     key = models.CharField(_("key"), max_length=64, unique=True)
+    # Shared by those that went in one message, and so are tried again together. An older row has none.
+    message_key = models.CharField(max_length=64, blank=True, editable=False)
     kind = models.CharField(_("kind"), max_length=20)
     is_push = models.BooleanField(default=False, editable=False)
     attempts = models.IntegerField(_("attempts"), default=0)
@@ -177,3 +179,41 @@ class Alert(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class AlertReceiver(models.Model):
+    """Since when the webhook, or one browser, has been listening. What ended before that is old news to it."""
+
+    name = models.CharField(max_length=40, primary_key=True)
+    since = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Attention(models.Model):
+    """When a person last looked at a session, a task or the home page."""
+
+    person = models.CharField(max_length=200)
+    place = models.CharField(max_length=64)
+    seen_at = models.DateTimeField()
+    touched_at = models.DateTimeField()  # Their last key or move. They may have walked away right after it.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "place"], name="one_attention")]
+
+    def __str__(self) -> str:
+        return f"{self.person} {self.place}"
+
+
+class TimeAway(models.Model):
+    """A time in which a person looked at no page, and what ended in it. Dismissing its card deletes it."""
+
+    person = models.CharField(max_length=200)
+    left_at = models.DateTimeField()
+    back_at = models.DateTimeField()
+    endings = models.JSONField(default=list)  # See `plans.alerts.endings.Ending`.
+    is_settled = models.BooleanField(default=False)  # No more of them are looked for.
+
+    def __str__(self) -> str:
+        return f"{self.person} {self.left_at}"

@@ -54,9 +54,9 @@ def subscriptions() -> QuerySet[PushSubscription]:
     return signed_in.exclude(problem=GONE).select_related("session")
 
 
-def is_owners(subscription: PushSubscription) -> bool:
+def user_of(subscription: PushSubscription) -> User | None:
     user_id = subscription.session.get_decoded().get(SESSION_KEY, 0)
-    return User.objects.filter(pk=user_id, is_superuser=True, is_active=True).exists()
+    return User.objects.filter(pk=user_id, is_active=True).first()
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from plans import topics
 from plans.advance import cases
+from plans.alerts import attention, returns
 from plans.cache import backfill, freshness, polling
 from plans.cache.freshness import Freshness
 from plans.finder import page
@@ -17,6 +18,7 @@ from plans.finder.filters import Filters
 from plans.inbox import needs
 from plans.inbox.overview import Overview
 from plans.models import PlanSummary, Policy
+from rabisite.access import callers
 from rabisite.builtin import sample
 from rabisite.builtin.errors import Refusal
 from rabisite.manager import wire
@@ -26,12 +28,12 @@ from rabisite.pages.listing.sections import SessionList
 from rabisite.pages.pane import subject
 from rabisite.pages.pane import views as pane_views
 from rabisite.runtime import cleaning, db, preferences, rendering
-from rabisite.sessions.topics import ANY_ACTIVITY, ANY_MESSAGE
+from rabisite.sessions.topics import ANY_ACTIVITY, ANY_MESSAGE, ANY_SPENDING
 from recap.topics import ANY_CARD
 
-_WATCHED = wire.dump(
-    [topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE, ANY_ACTIVITY, ANY_CARD]
-)
+_OF_THE_ROWS = (topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE, ANY_ACTIVITY)
+_WATCHED = wire.dump([*_OF_THE_ROWS, ANY_CARD, returns.CHANGED])
+_WATCHED_BY_THE_CARD = wire.dump([ANY_SPENDING])
 _OF_THE_PANE = ("sessionId", "roleId", "planId", "tab", "before")
 
 
@@ -86,7 +88,7 @@ async def _draw(request: HttpRequest, refusal: str = "") -> HttpResponse:
         context["finder"] = await page.find(request, state, None, all=request.GET.get("all", "")[:1])
         context |= await db.read(_search, state, filters, now, counts_needs=bool(request.GET.get("hidden")))
     else:
-        context |= await db.read(_sessions, state, query, now)
+        context |= await db.read(_sessions, state, query, now, attention.person_of(callers.of_request(request)))
         context["links"] = _links(request, query, context["listed"])
     status = 409 if refusal else 200
     if rendering.is_fragment(request):
@@ -114,20 +116,20 @@ def _search(state: Freshness, filters: Filters, now: datetime, *, counts_needs: 
     words = [] if filters.is_refused or filters.page > 1 else filters.words
     found: dict[str, Any] = {"found_sessions": sections.search(words, state, now) if words else []}
     if counts_needs:
-        found |= _needs(state, needs.gather(state.source, now), now)
+        found |= _needs(needs.gather(state.source, now), now)
     return found
 
 
-def _needs(state: Freshness, found: needs.Needs, now: datetime, also_at: datetime | None = None) -> dict[str, Any]:
+def _needs(found: needs.Needs, now: datetime, also_at: datetime | None = None) -> dict[str, Any]:
     changes_at = min(filter(None, [found.changes_at, also_at]), default=None)
     recheck = changes_at and int((changes_at - now).total_seconds()) + 1
-    return {"needs": found, "requests": needs.described(state.source, found.requests), "recheck": recheck}
+    return {"needs": found, "recheck": recheck}
 
 
-def _sessions(state: Freshness, query: ListQuery, now: datetime) -> dict[str, Any]:
+def _sessions(state: Freshness, query: ListQuery, now: datetime, person: str) -> dict[str, Any]:
     overview = Overview(state.source, now, query.repository_key)
     listed = sections.read(overview, query, state, now)
-    return _needs(state, overview.needs, now, listed.changes_at) | {
+    return _needs(overview.needs, now, listed.changes_at) | {
         "listed": listed,
         "repositories": overview.repositories,
         "has_plans": PlanSummary.objects.filter(source=state.source).exists(),
@@ -135,6 +137,8 @@ def _sessions(state: Freshness, query: ListQuery, now: datetime) -> dict[str, An
         "brake": cases.brake(),
         "has_rules": Policy.objects.filter(source=state.source, enabled=True).exists(),
         "has_sample": sample.is_shown(),
+        "away": returns.card_for(person, state.source),
+        "away_watched": _WATCHED_BY_THE_CARD,
     }
 
 

@@ -99,11 +99,13 @@ pane.addEventListener("shown", ({ detail: url }) => {
 
 list.addEventListener("click", (event) => {
   if (event.target.closest("[data-show-keys]")) document.getElementById("keys").showModal();
-  const row = event.target.closest("#sessions > .session");
+  // A name on the card opens its row. If the list does not show that, the link opens it as a page.
+  const named = event.target.closest("[data-opens]")?.dataset.opens;
+  const row = event.target.closest("#sessions > .session") ?? rows().find((each) => each.dataset.key === named);
   if (!row || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (row === chosen() && !wide.matches) return; // A second tap opens the whole page.
   event.preventDefault();
-  if (row !== chosen()) choose(row);
+  if (row !== chosen() || named) choose(row);
   else if (!event.detail) pane.querySelector(".scroll, iframe")?.focus(); // by Enter
 });
 

@@ -1,10 +1,17 @@
-// A browser notification for each new request, for someone who has asked for them.
+// Browser notifications, for someone who has asked for them. The site says what is news, and words it.
+import { isTheSite } from "../runtime/site-proof.js";
 import { activeWorker } from "../shared/worker-registration.js";
 
 const KEY = "rabisite:notify";
+const ANSWER_MS = 60_000;
+const REST_MS = 300;
+const RETRY_S = 10;
+
 const live = document.getElementById("live");
-let known = null;
-let wasWhole = false;
+let memory = null; // of what this page has been told. Only the site reads it.
+let isAsking = false;
+let isOutdated = false;
+let timer;
 
 function stored(value) {
   try {
@@ -16,7 +23,6 @@ function stored(value) {
 }
 
 const isOn = () => stored() === "on" && globalThis.Notification?.permission === "granted";
-const nameOf = ({ dataset }) => dataset.request + dataset.version;
 const toggle = () => live.querySelector("#notify button");
 
 function show() {
@@ -27,26 +33,38 @@ function show() {
   toggle().ariaPressed = isOn();
 }
 
-async function announce({ dataset, href, textContent }) {
-  // The tag makes several open tabs, and a push, show one notification.
-  const options = { body: textContent, tag: nameOf({ dataset }), data: { url: href } };
+async function announce({ heading, title, url, tag }) {
   try {
-    await (await activeWorker()).showNotification(dataset.heading, options);
+    await (await activeWorker()).showNotification(heading, { body: title, tag, data: { url } });
   } catch {
     live.dispatchEvent(new CustomEvent("report", { bubbles: true, detail: toggle()?.dataset.denied }));
   }
 }
 
-function check() {
+// Returns the seconds after which to ask again, if any.
+async function ask() {
+  if (!(await isTheSite())) return RETRY_S;
+  const response = await fetch(live.dataset.news, { method: "POST", body: JSON.stringify(memory), signal: AbortSignal.timeout(ANSWER_MS) });
+  if (!response.ok) return response.status < 500 ? null : RETRY_S;
+  const answer = await response.json();
+  if (!isOn()) return null;
+  memory = answer.memory;
+  if (answer.notification) announce(answer.notification);
+  return answer.seconds;
+}
+
+// One question at a time, since each answer depends on the last.
+async function check() {
   show();
-  const watch = document.getElementById("watch");
-  if (!watch.dataset.title) return; // During a search it says nothing about what waits.
-  const requests = [...watch.querySelectorAll("[data-request]")];
-  // A first scan finds plans' requests that are not new. A session's own have versions, and need no Manager.
-  const isNew = (each) => !known.has(nameOf(each)) && (each.dataset.version || (wasWhole && watch.dataset.whole));
-  if (known && isOn()) requests.filter(isNew).slice(-5).forEach(announce);
-  known = new Set(requests.map(nameOf));
-  wasWhole = Boolean(watch.dataset.whole);
+  if (!isOn()) memory = null;
+  isOutdated = true;
+  if (isAsking || !isOn()) return;
+  [isAsking, isOutdated] = [true, false];
+  clearTimeout(timer);
+  const seconds = await ask().catch(() => RETRY_S);
+  isAsking = false;
+  if (isOutdated) timer = setTimeout(check, REST_MS);
+  else if (seconds !== null) timer = setTimeout(check, seconds * 1000);
 }
 
 live.addEventListener("click", async ({ target }) => {
@@ -55,7 +73,7 @@ live.addEventListener("click", async ({ target }) => {
   const granted = wanted && (await Notification.requestPermission()) === "granted";
   stored(granted ? "on" : "off");
   if (wanted && !granted) live.dispatchEvent(new CustomEvent("report", { bubbles: true, detail: toggle().dataset.denied }));
-  show();
+  check();
 });
 live.addEventListener("htmx:afterSwap", check);
 check();

@@ -96,7 +96,7 @@ def test_a_request_is_pushed_once_encrypted_and_only_after_someone_has_asked(ser
     site = start_site(**QUICK)
     with Agent(site.origin) as agent:
         agent.create("earlier", gated=True)
-        until(lambda: site.page("/").all("[data-request]"))
+        until(lambda: site.page("/").all("[data-need=approval]"))
         site.owner.post("/devices/?lang=zh", data={"do": "subscribe", "subscription": json.dumps(service.subscription)})
         assert quiet(lambda: len(service.heard), 2) == 0
         service.status = 503
