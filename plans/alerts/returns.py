@@ -1,6 +1,5 @@
 """What ended while a person was away, and what that time cost: the card on the home page."""
 
-import asyncio
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -9,7 +8,7 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
-from plans.alerts import attention, endings
+from plans.alerts import config, endings
 from plans.alerts.endings import Ending, Kind
 from plans.cache import freshness
 from plans.models import TimeAway
@@ -19,6 +18,7 @@ from rabisite.sessions.usage import periods
 from rabisite.sessions.usage.totals import Total
 
 CHANGED: live.Topic = ("time-away",)
+_RETURNED: live.Topic = ("returned",)
 
 # A site that was down or asleep takes a while to find out what has ended meanwhile.
 _CATCHING_UP = timedelta(seconds=30)
@@ -40,11 +40,17 @@ class Card:
 
 
 async def run() -> None:
-    with live.Subscription(attention.RETURNED) as returns:
+    with live.Subscription(_RETURNED) as returns:
         while True:
-            while await db.read(_note_endings, timezone.now()):
-                await asyncio.sleep(_LOOK_SECONDS)
-            await returns.take()
+            is_catching_up = await db.read(_note_endings, timezone.now())
+            await returns.take(_LOOK_SECONDS if is_catching_up else None)
+
+
+def note_arrival(person: str, looked_at: datetime, touched_at: datetime, now: datetime) -> None:
+    """`looked_at` is their last look at any page. They may have gone already at `touched_at`, their last input."""
+    if now - looked_at >= timedelta(minutes=config.ABSENCE.get()):
+        TimeAway.objects.create(person=person, left_at=touched_at, back_at=now)
+        live.publish_on_commit([_RETURNED])
 
 
 def card_for(person: str, source: str) -> Card | None:

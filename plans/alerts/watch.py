@@ -49,7 +49,7 @@ async def run() -> None:
             registered, arrivals = names, {name: arrivals.get(name, {}) for name in names}
             next_look = await _send_due(listening, arrivals)
             await asyncio.sleep(_REST_SECONDS)
-            seconds = next_look and (next_look - timezone.now()).total_seconds()
+            seconds = (next_look - timezone.now()).total_seconds() if next_look else None
             if options.CHANGED in await notices.take(seconds):
                 await db.write(Alert.objects.filter(sent_at=None).update, due_at=timezone.now())
 

@@ -191,21 +191,6 @@ class AlertReceiver(models.Model):
         return self.name
 
 
-class Attention(models.Model):
-    """When a person last looked at a session, a task or the home page."""
-
-    person = models.CharField(max_length=200)
-    place = models.CharField(max_length=64)
-    seen_at = models.DateTimeField()
-    touched_at = models.DateTimeField()  # Their last key or move. They may have walked away right after it.
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["person", "place"], name="one_attention")]
-
-    def __str__(self) -> str:
-        return f"{self.person} {self.place}"
-
-
 class TimeAway(models.Model):
     """A time in which a person looked at no page, and what ended in it. Dismissing its card deletes it."""
 

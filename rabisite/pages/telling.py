@@ -9,18 +9,20 @@ from plans.alerts import attention, news, open_pages, returns
 from plans.cache import freshness
 from rabisite.access import callers
 from rabisite.runtime import cleaning, db, rendering
+from recap import presence
 
 
 @require_POST
 async def note_attention(request: HttpRequest) -> HttpResponse:
-    """Of the home page, or of a task. A session's page reports to `recap`, which passes that on."""
-    query, place = request.GET, attention.HOME
-    if query.get("presence") not in ("active", "away"):
-        return _incomplete()
-    if query.get("planId"):
-        place = attention.at_task(*(cleaning.identifier(query.get(name, "")) for name in ("roleId", "planId")))
-    is_active, idle = query["presence"] == "active", rendering.number(query.get("idle", ""), least=0)
-    await db.write(attention.note, _person(request), place, timezone.now(), is_active=is_active, idle_seconds=idle)
+    """Of the home page, or of a task. A session's page reports to `recap`'s own route."""
+    said, client_id, seq, idle = (request.GET.get(name, "") for name in ("presence", "clientId", "seq", "idle"))
+    try:
+        report = presence.PresenceReport.of(said, client_id, seq, rendering.number(idle, least=0))
+    except presence.Mistake as mistake:
+        return rendering.plain_text(str(mistake), 400)
+    role_id, plan_id = (cleaning.identifier(request.GET.get(name, "")) for name in ("roleId", "planId"))
+    place = attention.at_task(role_id, plan_id) if plan_id else attention.HOME
+    await db.write(presence.note, "", report, timezone.now(), _person(request), place)
     return HttpResponse(status=204)
 
 
@@ -29,7 +31,7 @@ async def next_notification(request: HttpRequest) -> HttpResponse:
     try:
         memory = msgspec.json.decode(request.body, type=open_pages.Memory | None)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        return _incomplete()
+        return rendering.plain_text(cleaning.incomplete_form().messages[0], 400)
     state, now = await db.read(freshness.read), timezone.now()
     found = await db.read(open_pages.find, _person(request), state.source, memory, now)
     if await news.read_changed_plans(state.source, found, now):
@@ -46,7 +48,3 @@ async def dismiss_card(request: HttpRequest) -> HttpResponse:
 
 def _person(request: HttpRequest) -> str:
     return attention.person_of(callers.of_request(request))
-
-
-def _incomplete() -> HttpResponse:
-    return rendering.plain_text(cleaning.incomplete_form().messages[0], 400)

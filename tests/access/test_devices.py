@@ -17,11 +17,13 @@ from playwright.sync_api import expect
 from py_vapid import Vapid
 
 from tests.support.agent import Agent
+from tests.support.attending import look
 from tests.support.bridge import report
+from tests.support.hooked import Hooked
 from tests.support.html import Html
 from tests.support.reaching import client_of
 from tests.support.site import QUICK
-from tests.support.waiting import quiet, until
+from tests.support.waiting import let_pass, quiet, until
 
 ANDROID = "Mozilla/5.0 (Linux; Android 15) AppleWebKit/537.36 Chrome/140.0 Mobile Safari/537.36"
 
@@ -145,6 +147,20 @@ def test_only_the_owners_browser_is_pushed_a_title_from_a_prompt(service, bridge
     titles = {each["path"]: each["title"] for each in service.heard}
     assert titles["/secretowner"] == "The password is"
     assert "password" not in titles["/secretann"]
+
+
+def test_a_long_turn_is_pushed_to_those_who_did_not_watch_it_end(service, builtin, tmp_path):
+    builtin.set("notifications", long_turn_seconds=2)
+    ann, session = builtin.signed_in("ann", "operator").http, Hooked(builtin, tmp_path, tmp_path)
+    for name, client in (("owner", builtin.owner), ("ann", ann)):
+        endpoint = service.subscription["endpoint"] + name
+        post(client, "subscribe", subscription=json.dumps(service.subscription | {"endpoint": endpoint}))
+    with session.turn("Prune"):
+        let_pass(3)
+    look(ann, session)
+    let_pass(10)
+    [message] = service.heard
+    assert (message["path"], message["heading"], message["title"]) == ("/secretowner", "A long turn has ended", "Prune")
 
 
 @pytest.mark.parametrize("change", [{"endpoint": "http://127.0.0.1/x"}, {"keys": {"p256dh": "AA", "auth": "AA"}}])

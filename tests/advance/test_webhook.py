@@ -65,9 +65,13 @@ def test_every_kind_of_request_is_told_without_its_content(hooked, rabi, bridge,
     }
     bridge(*(report(kind, askedAt=1, requests=[{"id": kind} | each]) for kind, each in asked.items()), site=hooked)
     rabi.put("asks", "q", steps=shapes.steps(questions=[shapes.QUESTION]))
-    until(lambda: hooked.page("/") and len(hook.heard) >= 4)
+    until(lambda: hooked.page("/") and sum(len(each.body["items"]) for each in hook.heard) >= 4)
     quiet(lambda: len(hook.heard), 1.5)
-    assert sorted(each.body["kind"] for each in hook.heard) == ["asking", "permission", "question", "review"]
+    kinds = [item["kind"] for each in hook.heard for item in each.body["items"]]
+    assert sorted(kinds) == ["asking", "permission", "question", "review"]
+    first = hook.heard[0].body
+    assert first["kind"] == "permission"
+    assert first["heading"] == f"{len(first['items'])} requests wait for you"
     assert [each for each in hook.heard if b"secret" in each.content] == []
 
 

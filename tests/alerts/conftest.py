@@ -25,6 +25,11 @@ def terminal(tmp_path):
 
 
 @pytest.fixture
-def desk(builtin, tmp_path):
-    builtin.set("tasks", acp_agents=f"Stand-in: {StandInAgent(tmp_path).command()}")
+def agent(tmp_path):
+    return StandInAgent(tmp_path)
+
+
+@pytest.fixture
+def desk(builtin, agent, tmp_path):
+    builtin.set("tasks", acp_agents=f"Stand-in: {agent.command()}")
     return TaskDesk(builtin, Checkout(tmp_path / "shop").path)

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import psutil
 import pytest
 from django.utils import timezone
 
@@ -17,6 +18,7 @@ from tests.support.wire_server import Response
 def hooked(builtin, hook):
     builtin.set("notifications", long_turn_seconds=3)
     builtin.set("webhook", webhook_url=hook.origin)
+    let_pass(1)  # The background jobs begin at the first wait.
     return builtin
 
 
@@ -89,12 +91,18 @@ def test_a_failed_message_is_tried_again_under_its_key_without_what_is_no_longer
     assert named_in(again) == {second.id}
 
 
-def test_a_task_is_told_as_a_task_and_not_also_as_a_long_turn(hooked, hook, desk):
+def test_a_task_is_told_as_a_task_and_not_also_as_a_long_turn(hooked, hook, desk, agent):
     hooked.set("notifications", long_turn_seconds=1)
-    let_pass(1)
-    ready = desk.new("Export\ndo: write a.txt one\ndo: finish", worktree="on")
+    ready = desk.new("Export\ndo: run go", worktree="on")
     desk.new("Import\ndo: crash", worktree="on")
+    watched = desk.new("Watched\ndo: crash")
+    desk.wait_for_state(watched["sessionId"], "Turn failed")
+    look(hooked.owner, roleId=watched["roleId"], planId=watched["planId"])
+    call = {"name": "update_step", "arguments": {"step": 1, "status": "done"}, "sessionId": ready["sessionId"]}
+    hooked.http.post("/agent/tool", json=call | {"callId": "1"}, headers=hooked.agent_headers()).raise_for_status()
+    agent.release("go")
     desk.wait_for(ready, "finished")
+    psutil.Process(agent.heard("Export")[0]["pid"]).kill()  # The clock skips nothing while it lives.
     let_pass(8)
     told = {each["title"]: each for message in hook.heard for each in message["items"]}
     assert {title: each["kind"] for title, each in told.items()} == {"Export": "ready", "Import": "failed"}
@@ -123,9 +131,9 @@ def test_a_page_is_told_only_new_requests_and_one_again_when_its_snooze_ends(bui
         agent.create("earlier", gated=True)
         until(lambda: builtin.page("/").all("[data-need=approval]"))
         page = OpenPage(builtin.owner)
-        agent.create("s", gated=True, title="Pruning")
+        plan_id = agent.create("s", gated=True, title="Pruning")
     assert [each["title"] for each in until(page.shown)] == ["Pruning"]
-    builtin.submit(builtin.page("/", sessionId="s"), "#pane form[action*=snooze]")
+    builtin.submit(builtin.page("/", roleId=agent.persona, planId=plan_id), "#pane form[action*=snooze]")
     assert page.shown() == []
     let_pass(61)
     assert [each["title"] for each in page.shown()] == ["Pruning"]

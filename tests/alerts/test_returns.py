@@ -1,5 +1,14 @@
 """The card of what ended while a person was away."""
 
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from plans.alerts import attention
+from plans.models import TimeAway
+from recap import presence
+from recap.presence import PresenceReport
 from tests.support.attending import look
 from tests.support.waiting import let_pass, until
 
@@ -69,3 +78,14 @@ def test_it_takes_an_absence_in_which_something_happened(builtin, terminal):
     let_pass(31)
     look(builtin.owner, session)
     assert until(lambda: card(builtin)).all(".total") == []
+
+
+@pytest.mark.django_db
+def test_an_absence_of_weeks_outlasts_the_tidying_and_a_tab_in_the_background():
+    left = timezone.now() - timedelta(days=20)
+    presence.note("", PresenceReport("a", 1, True), left, place=attention.HOME)
+    presence.note("", PresenceReport("b", 1, False), left + timedelta(days=1), place=attention.HOME)
+    presence.forget_old(timezone.now())
+    presence.note("s", PresenceReport("c", 1, True), timezone.now())
+    assert [each.left_at for each in TimeAway.objects.all()] == [left]
+    assert list(presence.of()) == ["s"]

@@ -1,9 +1,13 @@
 """The home page's list and pane in a browser, on a stand-in bridge."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import databases
 from tests.support.bridge import report
+from tests.support.page_scripts import SET_HIDDEN
 from tests.support.screen import GOING_ON, asking, open_home, row, with_conversations
 from tests.support.waiting import until
 
@@ -152,3 +156,21 @@ def test_each_request_of_a_session_is_announced_once(bridged, bridge, new_page):
         until(lambda count=count: page.evaluate("shown.length") >= count)
     expect(page).to_have_title("(1) rabisite")
     assert page.evaluate("shown") == ["An agent asks for permission: Pruning"] * 2
+
+
+def test_on_return_a_card_moves_no_row_and_opens_one(bridged, bridge, new_page):
+    host = with_conversations(bridge(report("away", title="Grafting")))
+    page = open_home(bridged, new_page)
+    until(lambda: databases.sql(bridged.folder, "SELECT 1 FROM recap_page WHERE place = 'home'"))
+    with page.expect_response("**/attention/*away*"):
+        page.evaluate(SET_HIDDEN, True)
+    databases.set_back(bridged.folder, "recap_page", "looked_at", 600)
+    host.change("away", lastWords="Grafted.", ending={"kind": "completed", "at": time.time() * 1000})
+    expect(row(page, "away")).to_contain_text("Grafted.")
+    before = row(page, "away").bounding_box()
+    page.evaluate(SET_HIDDEN, False)
+    page.locator(".away").get_by_role("link", name="Grafting").click()
+    expect(row(page, "away")).to_have_attribute("data-js-chosen", "")
+    assert row(page, "away").bounding_box() == before
+    page.locator(".away").get_by_label("Dismiss").click()
+    expect(page.locator(".away")).to_have_count(0)

@@ -1,6 +1,7 @@
 """What an open page sends: reports of presence, and its question for the next notification."""
 
 import itertools
+import json
 
 from tests.support.waiting import let_pass
 
@@ -27,7 +28,7 @@ class OpenPage:
         """The notifications until the site has nothing more for it."""
         notifications = []
         while True:
-            answer = self.client.post("/news/", json=self.memory).json()
+            answer = self.client.post("/news/", content=json.dumps(self.memory)).json()
             self.memory = answer["memory"]
             if answer["notification"]:
                 notifications.append(answer["notification"])
