@@ -2,9 +2,11 @@ from django.urls import path
 
 from plans.advance import views as advance
 from plans.branches import views as branches
+from plans.checks import views as checks
 from plans.editing.views import edit
 from plans.finder.views import workspace
 from plans.panel import actions, attachments, views
+from plans.pulls import views as pulls
 from plans.routes.advance import plan_advance
 from plans.routes.events import plan_events
 from plans.routes.panel import plan_panel
@@ -21,8 +23,12 @@ urlpatterns = [
     path("advance/send/", advance.send, name="advance-send"),
     path("advance/brake/", advance.brake, name="advance-brake"),
     path("task/new/", tasks.new, name="task-new"),
+    path("task/part/", tasks.part, name="task-part"),
+    path("task/repeat/", tasks.change_repeat, name="task-repeat"),
     path("task/change/", tasks.change, name="task-change"),
     path("task/branch/", branches.change, name="task-branch"),
+    path("task/checks/", checks.change, name="task-checks"),
+    path("task/pull/", pulls.change, name="task-pull"),
     path("panel/", views.panel, name="panel"),
     path("panel/answer/", actions.answer, name="panel-answer"),
     path("panel/edit/", edit, name="panel-edit"),

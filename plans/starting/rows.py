@@ -9,16 +9,18 @@ from django.db.models import Case, Max, Q, QuerySet, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from plans.checks import verdicts
-from plans.checks import wording as check_words
+from plans import topics
+from plans.checks import verdicts, wording
 from plans.checks.verdicts import Checks, Verdict
-from plans.models import Branch, CommandRun, Merge, PlanKey, PlanSummary, Task
+from plans.models import Branch, CommandRun, Merge, PlanKey, PlanSummary, PullRequest, Task
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from plans.starting.terms import Terms, has_changed
-from rabisite.manager import key_of
+from rabisite.manager import key_of, wire
 from rabisite.runtime import quick_sql
 from rabisite.sessions import catalogue, drivers
+from rabisite.sessions.gauges import LIMITED
+from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Session
 
 SHOWN = 100
@@ -44,6 +46,7 @@ class TaskRow:
     landed_at: datetime | None
     checks: Checks
     setup: CommandRun | None  # The last, until the task has started.
+    pull: PullRequest | None
 
     @property
     def name(self) -> str:
@@ -109,6 +112,8 @@ class TaskRow:
             return "checking"
         if self.checks.verdict == Verdict.FAILED:
             return "failing"
+        if self.session and self.session.will_go_on:
+            return task.state
         return "finished" if self.plan and holds.is_complete(self.plan.summary) else task.state
 
     @property
@@ -116,9 +121,40 @@ class TaskRow:
         return bool(self.setup and self.setup.is_running)
 
     @property
+    def can_be_checked(self) -> bool:
+        has_work = self.can_be_reviewed if self.branch else self.task.state == Task.State.STARTED
+        is_at_rest = not (self.is_working or self.checks.is_under_way)
+        return has_work and is_at_rest and self.checks.verdict != Verdict.NONE and self.stage != "conflict"
+
+    @property
+    def check_words(self) -> str:
+        return wording.of_checks(self.checks)
+
+    @property
+    def shows_checks(self) -> bool:
+        """Without a check command, a page offers to set one."""
+        if self.session and self.session.will_go_on:
+            return False
+        if self.branch:
+            return self.can_be_reviewed and self.stage != Branch.State.MERGED
+        return self.checks.verdict != Verdict.NONE and not self.is_working
+
+    @property
+    def command_topics(self) -> str:
+        return wire.dump([topics.command(self.task.pk)])
+
+    @property
     def goes_on_by_itself(self) -> bool:
         """Although its agent rests."""
+        if self.session and self.session.will_go_on:
+            return True
         return self.stage == "checking" or (self.stage == "failing" and self.checks.goes_to_the_agent)
+
+    @property
+    def is_told_by_its_turn(self) -> bool:
+        """How its last turn ended says more than how far its plan has come."""
+        is_cut_short = bool(self.session and (self.session.has_failed or self.session.has_stopped_at_a_limit))
+        return is_cut_short and self.stage in ("finished", Task.State.STARTED)
 
     @property
     def outcome(self) -> Outcome | None:
@@ -128,7 +164,9 @@ class TaskRow:
             return Outcome("failed", self.word, task.claimed_at or task.created_at, key_of(stage, task.attempt))
         if not (session and session.ended_at) or self.is_working or self.goes_on_by_itself:
             return None
-        if stage not in (Task.State.STARTED, "finished", "failing", "conflict") or session.ending == "aborted":
+        if stage not in (Task.State.STARTED, "finished", "failing", "conflict"):
+            return None
+        if session.ending in ("aborted", LIMITED):
             return None
         run = self.checks.run
         at = max(session.ended_at, (run and run.ended_at) or session.ended_at)
@@ -136,22 +174,24 @@ class TaskRow:
         if session.ending in Session.FAILURES:
             words = _("Turn failed")
         elif stage == "failing":
-            words = check_words.of_checks(self.checks)
+            words = self.check_words
         elif stage == "finished":
             kind = "ready"
             words = _("Ready to merge") if self.can_be_reviewed else self.word
-            words = f"{words} · {check_words.of_checks(self.checks)}"
+            words = f"{words} · {self.check_words}"
         return Outcome(kind, words, at, key_of(stage, session.ended_seq))
 
     @property
     def has_stopped_short(self) -> bool:
         has_had_a_turn = self.session is None or self.session.ended_at is not None
-        return self.stage == Task.State.STARTED and has_had_a_turn and not self.is_working
+        return self.stage == Task.State.STARTED and has_had_a_turn and not (self.is_working or self.goes_on_by_itself)
 
     @property
     def word(self) -> str:
         if self.branch and self.branch.action:
             return self.branch.get_action_display()
+        if self.session and self.session.will_go_on and self.stage == Task.State.STARTED:
+            return str(Group.WAITING.label)
         if self.has_stopped_short:
             return _("Not finished")
         if self.is_setting_up:
@@ -195,6 +235,7 @@ def of(found: QuerySet[Task]) -> list[TaskRow]:
     landed_at = Max("merges__at", filter=Q(merges__state=Merge.State.LANDED))
     branches = {each.task_id: each for each in Branch.objects.filter(task__in=tasks).annotate(landed_at=landed_at)}
     checks, setups = verdicts.among(tasks, sessions, timezone.now()), _setups_of(tasks)
+    pulls = PullRequest.by_branch(branches.values())
     rows = []
     for task in tasks:
         branch = branches.get(task.pk)
@@ -202,7 +243,8 @@ def of(found: QuerySet[Task]) -> list[TaskRow]:
             branch.task = task
         about = (plans.get(task.key), sessions.get(task.session_id), names.get(task.agent, task.agent))
         commands = (checks[task.pk], setups.get(task.pk))
-        rows.append(TaskRow(task, *about, branch, branch.landed_at if branch else None, *commands))
+        pull = pulls.get(branch.pk) if branch else None
+        rows.append(TaskRow(task, *about, branch, branch.landed_at if branch else None, *commands, pull))
     return rows
 
 

@@ -34,7 +34,7 @@ from recap.topics import ANY_CARD
 _OF_THE_ROWS = (topics.ANY_SESSION, topics.ANY_PLAN, topics.LISTING, topics.RECEIPTS, ANY_MESSAGE, ANY_ACTIVITY)
 _WATCHED = wire.dump([*_OF_THE_ROWS, ANY_CARD, returns.CHANGED])
 _WATCHED_BY_THE_CARD = wire.dump([ANY_SPENDING])
-_OF_THE_PANE = ("sessionId", "roleId", "planId", "tab", "before")
+_OF_THE_PANE = ("sessionId", "roleId", "planId", "repeatId", "tab", "before")
 
 
 @require_GET
