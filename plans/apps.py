@@ -10,7 +10,7 @@ class PlansConfig(AppConfig):
         from plans import retention as own_retention
         from plans import topics
         from plans.advance import automation, receipts, resuming
-        from plans.alerts import watch
+        from plans.alerts import returns, watch
         from plans.archive import delivery
         from plans.branches import upkeep
         from plans.cache import backfill, details, follower, placing, polling
@@ -36,6 +36,7 @@ class PlansConfig(AppConfig):
         tasks.register("going-on", resuming.run, leased=True)
         tasks.register("plan-archive", delivery.run, leased=True)
         tasks.register("plan-alerts", watch.run, leased=True)
+        tasks.register("plan-returns", returns.run, leased=True)
         tasks.register("plan-forks", forks.run, leased=True)
         tasks.register("task-queue", queueing.run, leased=True)
         tasks.register("task-repeats", repeating.run, leased=True)

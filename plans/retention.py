@@ -19,6 +19,7 @@ from plans.models import (
     Stall,
     Submission,
     Task,
+    TimeAway,
 )
 from rabisite.sessions.models import Message, Session
 
@@ -41,6 +42,7 @@ def expired(before: datetime) -> list[QuerySet[Any]]:
         Task.objects.without_work().filter(gone, created_at__lt=before).exclude(branch__removed_at__gte=before),
         PlanEdit.objects.filter(at__lt=before),
         FormerBinding.objects.filter(saved_at__lt=before),
+        TimeAway.objects.filter(back_at__lt=before),
         Snooze.objects.filter(until__lt=timezone.now()),
     ]
 

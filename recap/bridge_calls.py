@@ -22,6 +22,7 @@ class Presence(wire.Wire, frozen=True):
     client_id: str
     seq: int
     presence: str
+    idle: int = 0
 
 
 class RecapCall(wire.Wire, frozen=True):
@@ -53,7 +54,7 @@ async def post(bridge: BridgeLink) -> None:
 
 async def note_presence(bridge: BridgeLink, said: Presence) -> None:
     with contextlib.suppress(presence.Mistake):
-        report = presence.PresenceReport.of(said.presence, said.client_id, str(said.seq))
+        report = presence.PresenceReport.of(said.presence, said.client_id, str(said.seq), said.idle)
         await db.write(presence.note, said.session_id, report, timezone.now())
 
 

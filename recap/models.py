@@ -60,16 +60,21 @@ class Sidecar(models.Model):
 
 
 class Page(models.Model):
-    """The latest presence report of one browser page for one session."""
+    """The latest presence report of one browser page for one session, a task or the list."""
 
-    session_id = models.CharField(max_length=wire.ID_LIMIT)
+    session_id = models.CharField(max_length=wire.ID_LIMIT)  # Empty for a task or the list.
     client_id = models.CharField(max_length=128)
     seq = models.BigIntegerField()
     is_active = models.BooleanField()
     seen_at = models.DateTimeField()
+    # See `plans.alerts.attention` for the first two, and `looks` for the others.
+    person = models.CharField(max_length=64, blank=True)
+    place = models.CharField(max_length=64, blank=True)
+    looked_at = models.DateTimeField(null=True)
+    touched_at = models.DateTimeField(null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["session_id", "client_id"], name="one_page")]
+        constraints = [models.UniqueConstraint(fields=["session_id", "place", "client_id"], name="one_page")]
 
     def __str__(self) -> str:
         return self.client_id

@@ -4,7 +4,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from plans.alerts import attention
 from plans.cache import freshness
+from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, rendering
 from rabisite.sessions import catalogue
@@ -15,7 +17,8 @@ from recap.errors import RecapError, RecapFault
 @require_POST
 async def note_presence(request: HttpRequest) -> HttpResponse:
     try:
-        report = presence.PresenceReport.of(*(request.GET.get(name, "") for name in ("presence", "clientId", "seq")))
+        said, client_id, seq, idle = (request.GET.get(name, "") for name in ("presence", "clientId", "seq", "idle"))
+        report = presence.PresenceReport.of(said, client_id, seq, rendering.number(idle, least=0))
     except presence.Mistake as mistake:
         return rendering.plain_text(str(mistake), 400)
     if not await db.read(catalogue.find, _session_id(request)):
@@ -23,7 +26,8 @@ async def note_presence(request: HttpRequest) -> HttpResponse:
     if report.is_active and request.GET.get("listed"):
         source = (await db.read(freshness.read)).source
         await db.write(away.note_first_opening, source, _session_id(request), timezone.now())
-    await db.write(presence.note, _session_id(request), report, timezone.now())
+    person = attention.person_of(callers.of_request(request))
+    await db.write(presence.note, _session_id(request), report, timezone.now(), person)
     return HttpResponse(status=204)
 
 

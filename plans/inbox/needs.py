@@ -32,7 +32,6 @@ REQUESTS = {
 HOOK_TAKES = timedelta(seconds=3)
 
 _BY_REQUEST = {"permission": Need.PERMISSION, "review": Need.REVIEW, "question": Need.ASKING}
-_ANNOUNCED = 50
 _ORDER = {kind: place for place, kind in enumerate(Need.values)}
 
 
@@ -78,7 +77,6 @@ class Needs:
 
     waiting: list[Item]
     snoozed: list[Item]
-    requests: list[Item]  # The latest, for notifications.
     changes_at: datetime | None  # When the list next changes by the clock alone.
 
     @property
@@ -98,13 +96,7 @@ def gather(source: str, now: datetime) -> Needs:
         else:
             waiting.append(item)
     waiting.sort(key=lambda item: (_ORDER[item.kind], item.since or now, item.subject))
-    requests = []
-    for item in sorted((each for each in waiting if each.kind in REQUESTS), key=lambda each: each.since or now):
-        if item.is_vague and item.since and abs(now - item.since) < HOOK_TAKES:
-            upcoming.append(item.since + HOOK_TAKES)
-        else:
-            requests.append(item)
-    return Needs(waiting, snoozed[:SHOWN_ON_REQUEST], requests[-_ANNOUNCED:], min(upcoming, default=None))
+    return Needs(waiting, snoozed[:SHOWN_ON_REQUEST], min(upcoming, default=None))
 
 
 def of_kinds(source: str, now: datetime, kinds: Container[Need]) -> list[Item]:

@@ -11,7 +11,7 @@ from plans.models.cache import Link, Listing, Need, Persona, PlanBinding, PlanDe
 from plans.models.commands import CommandRun, TaskResult
 from plans.models.edits import PlanEdit
 from plans.models.pulls import PullRequest
-from plans.models.records import Alert, FormerBinding, SentFile, Snooze, Submission
+from plans.models.records import Alert, AlertReceiver, FormerBinding, SentFile, Snooze, Submission, TimeAway
 from plans.models.repeats import Repeat
 from plans.models.repositories import Repository
 from plans.models.requests import PlanRequest

@@ -1,11 +1,25 @@
 from django.urls import path
 
-from rabisite.pages import changes, connecting, devices, home, repository, session_actions, settings, task, usage
+from rabisite.pages import (
+    changes,
+    connecting,
+    devices,
+    home,
+    repository,
+    session_actions,
+    settings,
+    task,
+    telling,
+    usage,
+)
 from rabisite.pages.pane import views as pane
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("snooze/", home.snooze, name="snooze"),
+    path("attention/", telling.note_attention, name="attention"),
+    path("news/", telling.next_notification, name="news"),
+    path("away/dismiss/", telling.dismiss_card, name="away-dismiss"),
     path("sample/", home.change_sample, name="sample"),
     path("session/", pane.session, name="session"),
     path("session/answer/", session_actions.answer, name="session-answer"),

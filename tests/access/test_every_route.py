@@ -10,6 +10,7 @@ from tests.support.reaching import socket_to
 from tests.support.routes import OPEN, PATHS, ask
 
 VIEWERS_MAY_POST = {"/sign-out/", "/settings/appearance/", "/recap/presence/"}
+VIEWERS_MAY_POST |= {"/attention/", "/news/", "/away/dismiss/"}
 VIEWERS_MAY_POST |= {"/rabiroute/speech", "/rabiroute/speech/pieces"}
 ONLY_ADMINS_POST = {"/advance/settings/", "/rabiroute/plan-advance", "/sample/"}
 ONLY_ADMINS_POST |= {"/settings/", "/settings/test/", "/settings/start-rabi/", "/settings/1/"}

@@ -25,7 +25,7 @@ WITHOUT_A_RULE = {
     "contenttypes.ContentType",
     "a mirror of the Manager": "plans.Link plans.Persona plans.SessionBinding plans.PlanSummary plans.Listing "
     "plans.PlanBinding plans.PlanDetail",
-    "pruned by the task that writes them": "recap.Sidecar recap.Page recap.Absence plans.Alert",
+    "pruned by the task that writes them": "recap.Sidecar recap.Page recap.Absence plans.Alert plans.AlertReceiver",
     "deleted when its process ends": "host.Run host.Offer",
     "deleted with the row that they belong to": "plans.SentFile host.Span access.PushSubscription "
     "plans.Branch plans.Merge plans.Inclusion host.Whereabouts agents.Bridge agent.Briefing",

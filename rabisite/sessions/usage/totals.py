@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import F, Q, QuerySet, Sum
 
-from rabisite.sessions.models import Spending
+from rabisite.sessions.models import ModelReply, Spending
 
 _ALL_KINDS = F("input_tokens") + F("output_tokens") + F("cache_read_tokens") + F("cache_write_tokens")
 _SUMS = {
@@ -55,7 +55,7 @@ class Total:
         return amount
 
 
-def of(rows: QuerySet[Spending]) -> Total:
+def of(rows: QuerySet[Spending] | QuerySet[ModelReply]) -> Total:
     return Total(**rows.aggregate(**_SUMS))
 
 
