@@ -20,7 +20,7 @@ OLD = timezone.now() - timedelta(days=366)
 WITHOUT_A_RULE = {
     "made by people, and theirs to delete": "builtin.Persona builtin.Route builtin.Skill builtin.Status builtin.Plan "
     "builtin.Feedback builtin.File plans.Policy plans.Rule host.Host host.Machine access.Token auth.User auth.Group "
-    "agent.RequiredPersona plans.TrustedRepository",
+    "agent.RequiredPersona plans.TrustedRepository plans.Repository plans.Repeat plans.LastChoices",
     "of a fixed size": "builtin.Identity plans.Brake runtime.Setting runtime.Lease auth.Permission "
     "contenttypes.ContentType",
     "a mirror of the Manager": "plans.Link plans.Persona plans.SessionBinding plans.PlanSummary plans.Listing "
@@ -28,7 +28,8 @@ WITHOUT_A_RULE = {
     "pruned by the task that writes them": "recap.Sidecar recap.Page recap.Absence plans.Alert plans.AlertReceiver",
     "deleted when its process ends": "host.Run host.Offer",
     "deleted with the row that they belong to": "plans.SentFile host.Span access.PushSubscription "
-    "plans.Branch plans.Merge plans.Inclusion host.Whereabouts agents.Bridge agent.Briefing",
+    "plans.Branch plans.Merge plans.Inclusion host.Whereabouts agents.Bridge agent.Briefing "
+    "plans.TaskResult plans.CommandRun plans.PullRequest",
     "the only record of what was spent, once an agent drops its transcripts": "host.ModelReply host.Spending "
     "host.Bookmark",
     "never written": "axes.AccessFailureLog axes.AccessAttemptExpiration axes.AccessLog",
