@@ -59,4 +59,4 @@ def _folders_at_work(session: Session) -> list[str]:
 
 
 def _top_of(folder: str) -> str:
-    return repositories.top_of(folder) or folder
+    return str(repositories.top_of(folder) or folder)

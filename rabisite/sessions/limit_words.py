@@ -18,7 +18,8 @@ def clock(moment: datetime) -> str:
     if today < local.date() < today + timedelta(days=7):
         text = f"{dateformat.format(local, 'D')} {text}"
     elif local.date() != today:
-        text = f"{dateformat.format(local, pgettext('a day, in the codes of dateformat', 'M j'))} {text}"
+        day = dateformat.format(local, pgettext("a day, in the codes of dateformat", "M j"))
+        text = f"{day} {text}"
     if timezone.get_current_timezone() is timezone.get_default_timezone():
         return f"{text} {local.tzname()}"  # The browser may not have told its zone, as a sandboxed frame cannot.
     return text

@@ -16,7 +16,7 @@ from rabisite.sessions.allowances import Allowance, Refusal
 from rabisite.sessions.asks import AgentAsk
 from rabisite.sessions.doing import Doing
 from rabisite.sessions.events import Report
-from rabisite.sessions.models import Host, Request, Session
+from rabisite.sessions.models import Host, Request, Session, Turn
 from rabisite.sessions.states import State, Status
 
 Columns = dict[str, Any]
@@ -61,6 +61,8 @@ def apply_to_fresh(session: Session, event: events.Event, now: datetime, details
         _after_a_turn(session)
     if (status.ended_seq, status.ending) != (before.ended_seq, before.ending):
         _learn_from_its_end(session, before, event, now)
+    if status.ended_seq == before.ended_seq and status.ending != before.ending:  # The transcript knew better.
+        _correct_last_turn(session, before.ending)
     if status.goes_on_at != before.goes_on_at:
         live.publish_on_commit([topics.GOING_ON])
 
@@ -221,6 +223,11 @@ def _learn_from_its_end(session: Session, before: Status, event: events.Event, n
         if before.is_in_turn and before.state_at:
             asked_at = max(asked_at, before.state_at)
         keep_allowance(host, host.allowance.with_success(asked_at), now)
+
+
+def _correct_last_turn(session: Session, taken_for: str) -> None:
+    turns = Turn.objects.filter(session_id=session.session_id, ending=taken_for)
+    turns.filter(ended_at__gte=session.ended_at).update(ending=session.ending)
 
 
 def _after_a_turn(session: Session) -> None:

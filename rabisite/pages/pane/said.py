@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import msgspec
 
 from plans.panel.deliveries import Delivery
 from rabisite.manager import key_of
 from rabisite.pages.pane.subject import Pane
 from rabisite.sessions import catalogue, envelopes, message_cards
 from rabisite.sessions.conversation import Entry, TranscriptPage
-from rabisite.sessions.models import Message, Request, Session
+from rabisite.sessions.gauges import LIMITED
+from rabisite.sessions.models import Message, Request, Session, Turn
+from rabisite.sessions.values import moment
 
 Outgoing = tuple[Message, Delivery]
+
+_WRITING_TAKES = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class Conversation:
 
 def of(pane: Pane, page: TranscriptPage, *, is_latest: bool) -> Conversation:
     entries, outbox = list(page.entries), []
+    if pane.hosted and any(each.ending == "error" for each in entries):
+        entries = _with_limits_named(entries, pane.hosted, is_latest=is_latest)
     if pane.controls:
         outbox = pane.controls.outbox
         if is_latest:
@@ -57,6 +66,20 @@ def of(pane: Pane, page: TranscriptPage, *, is_latest: bool) -> Conversation:
     if typed and said and said[0].card and typed in said[0].entry.text:
         said[0] = replace(said[0], typed=typed)
     return Conversation(said, list(followed.values()), "" if said else typed)
+
+
+def _with_limits_named(entries: list[Entry], session: Session, *, is_latest: bool) -> list[Entry]:
+    """A transcript's line may call it an error where other lines show that it was a usage limit."""
+    turns = Turn.objects.filter(session_id=session.session_id, ending=LIMITED)
+    spans = list(turns.values_list("started_at", "ended_at"))
+    named = []
+    for entry in entries:
+        at = moment(entry.at)
+        is_in_such_a_turn = at is not None and any(end and start <= at <= end + _WRITING_TAKES for start, end in spans)
+        is_the_present_one = is_latest and entry is entries[-1] and session.has_stopped_at_a_limit
+        is_a_limit = entry.ending == "error" and (is_in_such_a_turn or is_the_present_one)
+        named.append(msgspec.structs.replace(entry, ending=LIMITED) if is_a_limit else entry)
+    return named
 
 
 def _without_open_questions(entries: list[Entry], requests: Sequence[Request]) -> list[Entry]:
