@@ -202,18 +202,16 @@ class WorktreePart:
     @property
     def bases(self) -> list[Option]:
         assert self.top
-        of_tasks = set(Branch.objects.filter(task__repository_key=self.repository.key).values_list("name", flat=True))
-        names = [each for each in self._branches if each not in of_tasks or each == self._base]
         checked_out = repositories.of(str(self.top)).branch or "HEAD"
         first = _("What is checked out: %(name)s") % {"name": checked_out}
-        return _options_of({"": first} | {each: each for each in names}, self._base, is_whole=True)
+        return _options_of({"": first} | {each: each for each in self._offered_branches}, self._base, is_whole=True)
 
     def checked_base(self) -> str:
         with wording.as_a_refusal():
             if not self._base:
                 return ""
             complaint = _("The repository has no branch “%(name)s”.")
-            return picks.one_of(dict.fromkeys(self._branches, ""), self._base, complaint)
+            return picks.one_of(dict.fromkeys(self._offered_branches, ""), self._base, complaint)
 
     def check_settings(self) -> None:
         if "worktree_repository" not in self._posted:
@@ -234,6 +232,12 @@ class WorktreePart:
     def _branches(self) -> list[str]:
         assert self.top
         return list(Git(self.top).branches())
+
+    @property
+    def _offered_branches(self) -> list[str]:
+        """Those of tasks would crowd the list, so one of them has to be named."""
+        of_tasks = set(Branch.objects.filter(task__repository_key=self.repository.key).values_list("name", flat=True))
+        return [each for each in self._branches if each not in of_tasks or each == self._base]
 
     @cached_property
     def _base(self) -> str:

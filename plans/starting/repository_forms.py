@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.db import transaction
@@ -74,8 +74,8 @@ def make(repository: Repository, findings: Findings, posted: Any, fields: Sequen
         for name in offered
     }
     with_files = type("RepositoryForm", (RepositoryForm,), boxes)
-    form: RepositoryForm = forms.modelform_factory(Repository, with_files, list(fields))(posted, instance=repository)
-    return form
+    form_class = forms.modelform_factory(Repository, with_files, list(fields))
+    return cast(RepositoryForm, form_class(posted, instance=repository))
 
 
 def was_edited(posted: Mapping[str, Any]) -> bool:

@@ -1,7 +1,6 @@
 """The form of a task, and the buttons of one that waits. They run code on this machine, so they need the owner."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -52,7 +51,7 @@ async def part(request: HttpRequest) -> HttpResponse:
     name = request.GET.get("name")
     if name not in ("choices", "worktree", "schedule"):
         raise Http404
-    form = await _form_for(request, partial(db.read, details.find))
+    form = await _form_for(request, lambda key: db.read(details.find, key))
     context: dict[str, Any] = {"form": form}
     if name == "choices":
         context |= await _read_menu(form)

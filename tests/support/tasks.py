@@ -4,6 +4,7 @@ import json
 import sys
 import uuid
 
+import httpx
 import psutil
 
 from tests.support.html import Html
@@ -52,6 +53,12 @@ class TaskDesk:
         assert response.status_code == 200, response.text
         task = response.json()
         return task | {"title": text.partition("\n")[0]}
+
+    def part(self, name, fields):
+        """A part of the form as it is drawn again for these fields, and what it would post."""
+        answer = self.site.owner.post("/task/part/", params={"name": name}, data={"folder": str(self.folder)} | fields)
+        part = Html(httpx.Response(answer.status_code, text=f"<form>{answer.text}</form>"))
+        return part, part.form("form")[1]
 
     def choice_for(self, task):
         labels = self.site.page("/task/new/", as_owner=True).all(".awaited label")
