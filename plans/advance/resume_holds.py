@@ -6,9 +6,7 @@ from plans.advance import cases, verdicts
 from plans.advance.reasons import Reason
 from plans.cache import details, freshness
 from plans.models import Branch, Policy, Task
-from plans.starting import config
-from rabisite.machine import repositories
-from rabisite.sessions import catalogue, going_on, states
+from plans.starting import config, places
 from rabisite.sessions.models import Session
 
 _SOON = timedelta(seconds=10)
@@ -32,10 +30,11 @@ def of(session: Session, now: datetime) -> Reason | None:
         return Reason.PAUSED
     if task and Branch.objects.filter(task=task).exclude(action="").exists():
         return Reason.LANDING
-    folders = _folders_at_work(session)
-    if len(folders) >= config.SESSIONS.get():
+    # One that only waits is not counted, or several would hold each other up.
+    others = places.at_work(session.repository_key, task, session.session_id)
+    if len(others) >= config.SESSIONS.get():
         return Reason.NO_ROOM
-    if task and not task.wants_worktree and _top_of(session.cwd) in map(_top_of, filter(None, folders)):
+    if task and not task.wants_worktree and any(each.shares_a_checkout_with(session.cwd) for each in others):
         return Reason.SAME_FOLDER
     return None
 
@@ -45,18 +44,3 @@ def is_next(session: Session, now: datetime) -> bool:
     if session.goes_on_at is None or session.goes_on_at > now + _SOON:
         return False
     return of(session, now) in (None, Reason.NO_ROOM)
-
-
-def _folders_at_work(session: Session) -> list[str]:
-    """Of the others in its repository. One that only waits is not counted, or several would hold each other up."""
-    others = catalogue.rows().filter(repository_key=session.repository_key).exclude(pk=session.pk)
-    in_turn = [each for each in others.filter(reported__in=states.IN_TURN) if each.state in states.IN_TURN]
-    called = [each for each in others.filter(goes_on_at__isnull=False) if going_on.has_left(each)]
-    starting = Task.objects.filter(repository_key=session.repository_key, state=Task.State.STARTING)
-    starting = starting.exclude(session_id__in=[each.session_id for each in (session, *in_turn)])
-    folders = [each.cwd for each in (*in_turn, *called)]
-    return folders + ["" if each.wants_worktree else each.folder for each in starting]
-
-
-def _top_of(folder: str) -> str:
-    return str(repositories.top_of(folder) or folder)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from django.db.models import Max
+from django.db.models import Max, Q
 
 from plans.models import CommandRun, Repository, Task, TaskResult
+from rabisite.sessions import catalogue
 from rabisite.sessions.models import Session
 
 # Older work is checked only on request. Every commit of the user's would otherwise run the tests of each old task.
@@ -44,6 +45,10 @@ class Checks:
         return self.verdict == Verdict.FAILED and bool(self.run and self.run.is_for_the_agent)
 
     @property
+    def go_on_by_themselves(self) -> bool:
+        return self.is_under_way or self.goes_to_the_agent
+
+    @property
     def vouches_for_the_work(self) -> bool:
         """The task's own files have passed. Only their target may have moved since."""
         if self.verdict == Verdict.OLDER and self.run and self.result:
@@ -76,6 +81,20 @@ def among(tasks: Iterable[Task], sessions: Mapping[str, Session], now: datetime)
         verdict = verdict_of(task, sessions.get(task.session_id), command, run, result, now)
         found[task.pk] = Checks(verdict, command, run, result, failures.get(task.pk))
     return found
+
+
+def sessions_in_checks(source: str, now: datetime) -> list[str]:
+    """The ids of those whose task is being checked, or is about to get its failure back."""
+    checked = Repository.objects.exclude(check_command="").values("key")
+    rested = Session.objects.filter(ended_at__gt=now - FRESH_FOR).values("session_id")
+    running = CommandRun.objects.filter(state=State.RUNNING).values("task")
+    tasks = Task.objects.filter(source=source, state=Task.State.STARTED, repository_key__in=checked)
+    tasks = tasks.filter(Q(branch=None) | Q(branch__has_worktree=True))
+    found = list(tasks.filter(Q(session_id__in=rested) | Q(pk__in=running)))
+    if not found:
+        return []
+    checks = among(found, catalogue.among([each.session_id for each in found]), now)
+    return [each.session_id for each in found if checks[each.pk].go_on_by_themselves]
 
 
 def verdict_of(

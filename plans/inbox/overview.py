@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Count, F, Max, Min, QuerySet
 
 from plans import topics
+from plans.checks import verdicts
 from plans.inbox import needs, standings
 from plans.inbox.needs import Item, Needs
 from plans.inbox.standings import Standings
@@ -45,7 +46,7 @@ class Overview:
         self._session_of = _task_sessions(source, self.needs)
         asking = {self._holder(each) for each in self.needs.waiting if each.kind in PLAN_REQUESTS}
         self._unmerged = _sessions_with_work(source)
-        self._all = listing.grouped(now, asking - {""}, self._unmerged)
+        self._all = listing.grouped(now, asking - {""}, self._unmerged, verdicts.sessions_in_checks(source, now))
         self.rows = self._all.filter(repository_key=repository) if repository else self._all
 
     @cached_property

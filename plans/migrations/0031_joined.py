@@ -4,11 +4,9 @@ from django.db import migrations
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('plans', '0030_command_runs'),
-        ('plans', '0030_repeats_and_last_choices'),
+        ("plans", "0030_command_runs"),
+        ("plans", "0030_repeats_and_last_choices"),
     ]
 
-    operations = [
-    ]
+    operations = []

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from plans.advance import budgets, cases, verdicts
+from plans.advance import budgets, cases, resume_holds, verdicts
 from plans.advance.reasons import Reason
 from plans.cache import details
 from plans.checks import verdicts as verdicts_of_checks
@@ -15,6 +15,7 @@ from plans.feedback import requests
 from plans.models import Branch, PlanSummary, Policy, Task
 from plans.starting import config, places, terms
 from plans.starting.awaited import AwaitedPlan
+from plans.starting.places import Place
 from rabisite.machine import repositories, work
 from rabisite.machine.git import Git, GitError
 from rabisite.manager import wire
@@ -80,15 +81,16 @@ def by_limits(task: Task, now: datetime) -> Hold | None:
         return Hold(reason.name)
     if metering.limited_until(task.agent, task.model, now):
         return Hold(HoldKind.LIMITED, _name_of_agent(task))
-    others = places.taken_beside(task, now)
-    at_work = [each.name for each in others if each.is_at_work]
-    if len(at_work) >= config.SESSIONS.get():
-        return Hold(HoldKind.FULL, " · ".join(at_work))
-    own_top = repositories.top_of(task.folder) or task.folder
-    for each in others:
-        # Two tasks that have both begun there would otherwise wait for each other.
-        is_in_the_way = each.is_at_work or task.state != Task.State.STARTED
-        if is_in_the_way and not task.wants_worktree and (repositories.top_of(each.folder) or each.folder) == own_top:
+    at_work = places.at_work(task.repository_key, task, task.session_id)
+    resting = []
+    if task.state != Task.State.STARTED:  # Two that have both begun would otherwise wait for each other.
+        resting = places.about_to_go_on(task, now)
+    next_up = [Place.of(each) for each in resting if resume_holds.is_next(each, now)]
+    in_the_room = at_work + [each for each in next_up if each not in at_work]
+    if len(in_the_room) >= config.SESSIONS.get():
+        return Hold(HoldKind.FULL, " · ".join(each.name for each in in_the_room))
+    for each in (*at_work, *map(Place.of, resting)):
+        if not task.wants_worktree and each.shares_a_checkout_with(task.folder):
             return Hold(HoldKind.SAME_FOLDER, each.name)
     return None
 
@@ -164,7 +166,7 @@ def _by_its_checks(awaited: AwaitedPlan, now: datetime) -> HoldKind | None:
     if awaited.task is None:
         return None
     checks = verdicts_of_checks.of(awaited.task, awaited.session, now)
-    if checks.is_under_way or checks.goes_to_the_agent:
+    if checks.go_on_by_themselves:
         return HoldKind.CHECKING
     return None if checks.vouches_for_the_work else HoldKind.UNCHECKED
 

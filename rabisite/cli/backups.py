@@ -13,6 +13,7 @@ import click
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import DatabaseError, connection, connections
+from django.db.models import Q
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
@@ -27,7 +28,8 @@ from rabisite.runtime import backup_file, daily_backups, database_copy, leases, 
 from rabisite.runtime.backup_file import DATABASE, FORMAT, MANIFEST
 from rabisite.runtime.datadir import StartError
 from rabisite.runtime.models import Lease
-from rabisite.sessions.models import Host
+from rabisite.sessions import states
+from rabisite.sessions.models import Host, Session
 
 _CACHE = (plans.Link, plans.Persona, plans.SessionBinding, plans.PlanSummary, plans.Listing, plans.PlanBinding)
 _LEFT_OUT = (*_CACHE, plans.PlanDetail, Event, Lease, Session, PushSubscription, SignInLink)
@@ -60,13 +62,26 @@ def restore(file: Path) -> None:
             index.clear()
             Host.objects.update(connected_until=None)
             dsh.forget_progress()
-            has_queue = plans.Task.objects.filter(state=plans.Task.State.QUEUED).exists()  # It may have run since.
-            sends_unasked = has_queue or plans.Policy.objects.filter(enabled=True).exists()
+            sends_unasked = _would_send_unasked()
             if sends_unasked:
                 Brake.switch(stop=True, now=timezone.now())
     click.echo(f"Restored {file}.")
     if sends_unasked:
         click.echo("Advancement is stopped, since the backup lacks later sends and starts. Resume it on the home page.")
+
+
+def _would_send_unasked() -> bool:
+    """Each of these may have been sent or started since the backup was made."""
+    in_a_turn = Session.objects.filter(reported__in=states.IN_TURN).values("session_id")
+    is_unfinished = Q(state__in=(plans.Task.State.QUEUED, plans.Task.State.STARTING)) | Q(session_id__in=in_a_turn)
+    causes = (
+        plans.Policy.objects.filter(enabled=True),
+        plans.Task.objects.filter(is_unfinished),
+        plans.Repeat.objects.exclude(next_at=None),
+        plans.CommandRun.objects.filter(is_for_the_agent=True),
+        Session.objects.exclude(goes_on_at=None),
+    )
+    return any(each.exists() for each in causes)
 
 
 def _is_backup(file: Path) -> bool:

@@ -37,11 +37,14 @@ OPEN = (Group.BLOCKED, Group.YOUR_TURN, Group.WORKING, Group.WAITING, Group.UNKN
 NEWEST_FIRST = (F("updated_at").desc(nulls_last=True), "session_id")
 
 
-def grouped(now: datetime, asking: Collection[str] = (), unmerged: Collection[str] = ()) -> QuerySet[Any]:
+def grouped(
+    now: datetime, asking: Collection[str] = (), unmerged: Collection[str] = (), tended: Collection[str] = ()
+) -> QuerySet[Any]:
     """Each with its `group`.
 
     The sessions in `asking` are blocked by a request of their plan's.
     Those in `unmerged` have left work that waits for the user, even if they have ended.
+    The site is still busy with the work of those in `tended`.
     """
     hosts = list(Host.objects.all())
     inside = Q(host__in=[each.pk for each in hosts if each.agent.has_connection])
@@ -59,7 +62,7 @@ def grouped(now: datetime, asking: Collection[str] = (), unmerged: Collection[st
         When(Q(reported=State.WAITING) | Q(session_id__in=asking), Value(Group.BLOCKED)),
         When(Q(reported=State.BUSY), Value(Group.WORKING)),
         When(is_put_away, Value(Group.DONE)),
-        When(_will_go_on(now), Value(Group.WAITING)),
+        When(_will_go_on(now) | Q(session_id__in=tended), Value(Group.WAITING)),
         default=Value(Group.YOUR_TURN),
     )
     # An empty session is worth a row only while a terminal has it open.

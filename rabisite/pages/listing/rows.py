@@ -110,6 +110,9 @@ def of_session(
     other_needs = [each for each in found.needs if each.kind not in OF_THE_SESSION]
     if group == Group.BLOCKED and hosted.state == Session.State.WAITING:
         return replace(row, gist=gists.of_requests(hosted, requests), at=hosted.asked_at or row.at)
+    if group == Group.WAITING and task and not hosted.will_go_on:
+        gist = task_gists.of(task)
+        return replace(row, state=task.word, gist=gist + gists.of_last_turn(hosted, after=gist))
     if group == Group.WAITING:
         trouble = gists.of_need(other_needs[0])[:1] if other_needs else []
         state_word = limit_words.state_of(hosted) or row.state
