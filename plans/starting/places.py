@@ -31,7 +31,9 @@ class Place:
 
 def at_work(repository_key: str, beside: Task | None, session_id: str) -> list[Place]:
     """All but this task and this session."""
-    tasks = Task.objects.filter(repository_key=repository_key).exclude(pk=beside.pk if beside else None)
+    tasks = Task.objects.filter(repository_key=repository_key)
+    if beside:
+        tasks = tasks.exclude(pk=beside.pk)
     starting = list(tasks.filter(state=Task.State.STARTING))
     found = [Place(each.title, "" if each.wants_worktree else each.folder) for each in starting]
     rows = catalogue.rows().filter(repository_key=repository_key)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 from django.conf import settings
-from django.contrib.sessions.models import Session
+from django.contrib.sessions.models import Session as SignIn
 from django.db import DatabaseError, connection, connections
 from django.db.models import Q
 from django.utils import timezone
@@ -32,7 +32,7 @@ from rabisite.sessions import states
 from rabisite.sessions.models import Host, Session
 
 _CACHE = (plans.Link, plans.Persona, plans.SessionBinding, plans.PlanSummary, plans.Listing, plans.PlanBinding)
-_LEFT_OUT = (*_CACHE, plans.PlanDetail, Event, Lease, Session, PushSubscription, SignInLink)
+_LEFT_OUT = (*_CACHE, plans.PlanDetail, Event, Lease, SignIn, PushSubscription, SignInLink)
 
 
 def write(file: Path) -> None:
