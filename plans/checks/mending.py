@@ -101,7 +101,7 @@ async def _prepare(run: CommandRun) -> str:
     end = "\n".join(output.splitlines()[-_LINES_TOLD:])[-_LETTERS_TOLD:]
     fence = "`" * max([3, *(len(each) + 1 for each in re.findall("`+", end))])
     command = _("The check command is: %(command)s") % {"command": run.command}
-    return f"{' '.join(parts)}\n\n{command}\n\n{_('The end of the output:')}\n\n{fence}\n{end}\n{fence}"
+    return "\n\n".join([" ".join(parts), command, _("The end of the output:"), f"{fence}\n{end}\n{fence}"])
 
 
 async def _catch_up(branch: Branch, run: CommandRun) -> str:
