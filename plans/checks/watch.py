@@ -27,6 +27,7 @@ from rabisite.sessions.models import Session
 
 _GATHER_SECONDS = 0.3
 _LOOK_SECONDS = 3  # No notice comes when the user commits.
+_IDLE_SECONDS = 20  # Nor when `rabisite repository` sets a command.
 _REREAD_SECONDS = 60  # Nor when they edit a worktree, which takes longer to find.
 
 
@@ -97,13 +98,13 @@ async def run() -> None:
     watch = _Watch()
     try:
         with live.AfterPages(topics.TASKS, topics.ANY_SESSION, topics.RECEIPTS, topics.STATE) as notices:
-            await watch.end_cut_off()
+            await watch.end_cut_off()  # git must forget their checkouts before the folder goes.
             with contextlib.suppress(OSError):
                 await in_thread(folders.delete, scratch_folder())
             while True:
                 is_needed_soon = await watch.look()
                 await asyncio.sleep(_GATHER_SECONDS)
-                await notices.take(_LOOK_SECONDS if is_needed_soon else None)
+                await notices.take(_LOOK_SECONDS if is_needed_soon else _IDLE_SECONDS)
     finally:
         await cancel_all([each for _pk, each in watch.checks.values()])
 

@@ -132,8 +132,7 @@ def _is_under_way(run: TaskRow) -> bool:
     if session is None:
         return False
     # An agent has its prompt a moment before it reports its first turn.
-    has_only_begun = session.ended_at is None and session.state == Session.State.IDLE
-    return has_only_begun or session.will_go_on
+    return session.ended_at is None and session.state == Session.State.IDLE
 
 
 def _unwritten(source: str) -> QuerySet[Task]:

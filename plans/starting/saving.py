@@ -1,21 +1,27 @@
 """Saving a task from its form, and starting it if that is wanted."""
 
+import asyncio
+import contextlib
+
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q
 from django.utils import translation
 from django.utils.translation import gettext as _
 
+from plans import topics
 from plans.branches import making
 from plans.models import Brake, Branch, Repeat, Task
 from plans.starting import choosing, forms, launching, menus, planning, repeating, trust
 from plans.starting.forms import TaskForm
 from rabisite import manager
-from rabisite.runtime import db
+from rabisite.runtime import db, live
 from rabisite.sessions.choices import Choices, Menu
 from rabisite.sessions.errors import AgentError
 
 State = Task.State
+
+_PROGRAMS_WAIT_SECONDS = 14 * 60  # `rabisite start` gives up a minute later.
 
 
 async def save(form: TaskForm, wanted: Task) -> Task | Repeat:
@@ -34,6 +40,20 @@ async def start(task: Task) -> None:
     await launching.launch(task)
     if task.state == State.FAILED:
         raise ValidationError(task.problem)
+
+
+async def after_its_setup(task: Task) -> Task:
+    """For a program, which expects the session's id or the reason why there is none."""
+    if task.state != State.STARTING:
+        return task
+    with contextlib.suppress(TimeoutError), live.Subscription(topics.TASKS) as notices:
+        async with asyncio.timeout(_PROGRAMS_WAIT_SECONDS):
+            while task.state == State.STARTING:
+                await notices.take(1)
+                task = await db.read(Task.objects.get, pk=task.pk)
+    if task.state == State.FAILED:
+        raise ValidationError(task.problem)
+    return task
 
 
 async def _save(form: TaskForm, wanted: Task) -> Task | Repeat:

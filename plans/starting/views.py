@@ -34,6 +34,8 @@ async def new(request: HttpRequest) -> HttpResponse:
         return await _draw_form(request, form, 422 if form.is_bound else 200)
     try:
         saved = await tasks.finish(saving.save(form, await db.read(form.as_task)))
+        if _wants_json(request) and isinstance(saved, Task):
+            saved = await saving.after_its_setup(saved)
     except ValidationError as error:
         form.add_error(None, error)
         return await _draw_form(request, form, 409)

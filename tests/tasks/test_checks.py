@@ -41,7 +41,8 @@ def failures_sent_to(agent):
 
 def test_a_failure_goes_back_and_what_waits_starts_on_the_mended_work(desk, agent, checkout):
     checkout.path.joinpath("source.log").rename(checkout.path / "away.log")
-    first = desk.new("Buggy\ndo: write bug 1\ndo: finish", worktree="on")
+    assert desk.post("Doomed", worktree="on").json()["message"] == "The set-up command failed."
+    first = desk.new("Buggy\ndo: write bug 1\ndo: finish", worktree="on", when="queue")
     second = desk.new("Behind buggy\ndo: finish", after=[first], worktree="on")
     desk.wait_because(first, "The set-up command failed.")
     assert "FileNotFoundError" in desk.page(first).text(".command-output")
@@ -57,6 +58,7 @@ def test_a_failure_goes_back_and_what_waits_starts_on_the_mended_work(desk, agen
 
 def test_after_two_tries_it_is_the_owners_and_a_merge_takes_a_second_click(desk, agent, checkout):
     first = desk.new("Hopeless\ndo: write hopeless 1\ndo: finish", worktree="on")
+    assert first["sessionId"]
     second = desk.new("Behind hopeless", after=[first], worktree="on")
     desk.wait_because(second, "has not passed its checks")
     assert quiet(lambda: len(failures_sent_to(agent))) == 2

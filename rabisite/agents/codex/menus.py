@@ -49,7 +49,7 @@ class Offer:
 
     def check(self, chosen: Choices) -> None:
         model = self._usual_model
-        if text_at(self.config, "model_provider") not in ("", "openai"):  # Codex lists OpenAI's, whatever the provider.
+        if self._has_another_provider:
             model = chosen.model or model
         offered.check(chosen, self._menu(self.models, model))
 
@@ -61,6 +61,11 @@ class Offer:
         if self._trust_level:
             return {}
         return {"projects": {place: {"trust_level": "trusted"} for place in self.places}}
+
+    @property
+    def _has_another_provider(self) -> bool:
+        """Codex lists OpenAI's models, whatever the provider."""
+        return text_at(self.config, "model_provider") not in ("", "openai")
 
     @property
     def _trust_level(self) -> str:
@@ -81,7 +86,8 @@ class Offer:
             models.insert(0, Model(named, named, tuple(efforts), text_at(self.config, _EFFORT)))
         effort = next((each.usual_effort for each in models if each.value == self._usual_model), "")
         modes = tuple(mode for mode, permissions in _PRESETS.items() if self._allows(permissions))
-        return Menu(tuple(models), modes, Choices(self._usual_model, effort, self._usual_mode()))
+        usual = Choices(self._usual_model, effort, self._usual_mode())
+        return Menu(tuple(models), modes, usual, takes_other_models=self._has_another_provider)
 
     def _model_of(self, listed: Json) -> Model:
         efforts = tuple(text_at(each, "reasoningEffort") for each in blocks_in(listed.get("supportedReasoningEfforts")))
