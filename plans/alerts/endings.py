@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from plans.alerts import attention, config
+from plans.checks.verdicts import Verdict
 from plans.lookup import sessions
 from plans.models import Task
 from plans.starting import rows as task_rows
@@ -58,6 +59,7 @@ class Ending:
     plan_id: str = ""
     task_name: str = ""
     is_minor: bool = False  # A short turn is worth a word on return, and no notification.
+    has_passed_checks: bool = False
 
     @property
     def subject(self) -> str:
@@ -115,7 +117,8 @@ def _of_task(row: TaskRow) -> Ending | None:
     # Someone who has taken it over in a terminal sits in front of its short turns.
     is_minor = bool(session and session.is_in_terminal and not _has_had_a_long_turn(session))
     task = row.task
-    return Ending(kind, at, version, task.session_id, task.role_id, task.plan_id, row.name or task.plan_id, is_minor)
+    names = (task.session_id, task.role_id, task.plan_id, row.name or task.plan_id)
+    return Ending(kind, at, version, *names, is_minor, has_passed_checks=row.checks.verdict == Verdict.PASSED)
 
 
 def _of_turns(moment: datetime) -> Iterator[Ending]:

@@ -32,9 +32,26 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Group:
+    kind: Kind
+    entries: list[Entry]
+
+    @property
+    def mark(self) -> str:
+        """As in the list, only checked work is green."""
+        if self.kind == Kind.FAILED:
+            return "failed"
+        if self.kind == Kind.LIMITED:
+            return "needs"
+        if self.kind == Kind.READY and all(each.ending.has_passed_checks for each in self.entries):
+            return "ready"
+        return "your_turn"
+
+
+@dataclass(frozen=True)
 class Card:
     left_at: datetime
-    groups: list[tuple[Kind, list[Entry]]]
+    groups: list[Group]
     spent: Total
     last_pk: int  # Dismissing it covers no later absence.
 
@@ -65,7 +82,7 @@ def card_for(person: str, source: str) -> Card | None:
     groups = []
     for kind in Kind:
         if entries := [Entry(titles[subject], each) for subject, each in latest.items() if each.kind == kind]:
-            groups.append((kind, entries))
+            groups.append(Group(kind, entries))
     spans = [(each.left_at, each.back_at) for each in times]
     spent = versions.remembered(("spent away", person), [ANY_SPENDING], partial(periods.total_in, spans), also=spans)
     return Card(times[0].left_at, groups, spent, times[-1].pk)

@@ -221,7 +221,7 @@ class TaskForm(forms.Form):
         )
 
     def _defaults(self, folder: str) -> dict[str, Any]:
-        last = self.stored or Task.objects.filter(due_at=None).order_by("pk").last()
+        last = self.stored or Task.objects.filter(due_at=None).order_by("pk").last() or Repeat.objects.last()
         keys = [each.key for each in self.offers]
         awaited = [PlanSummary.objects.at(key).first() for key in (self.task.awaited if self.task else ())]
         agent = next(iter(keys), "")
@@ -325,5 +325,6 @@ def _recent_folders() -> list[str]:
     recent = sorted(
         [*of_tasks[:_FOLDERS_OFFERED], *of_sessions[:_FOLDERS_OFFERED]], key=lambda each: each[1], reverse=True
     )
-    folders = dict.fromkeys(folder for folder, _last in recent)
+    of_repeats = Repeat.objects.order_by("-pk").values_list("folder", flat=True)[:_FOLDERS_OFFERED]
+    folders = dict.fromkeys([*(folder for folder, _last in recent), *of_repeats])
     return [each for each in folders if os.path.isabs(each) and os.path.isdir(each)]  # noqa: PTH112, PTH117 - These never raise.

@@ -14,6 +14,7 @@ from rabisite.access import audience
 from rabisite.agents import dsh
 from rabisite.cli import running_site
 from rabisite.runtime import leases, tables
+from rabisite.sessions import limit_words
 from rabisite.sessions.listing import Group
 from rabisite.sessions.models import Session
 from rabisite.sessions.terminals import watcher
@@ -54,6 +55,7 @@ def _as_json(row: SessionRow) -> dict[str, Any]:
         "activity": _activity_of(hosted) if hosted else None,
         "contextPercent": hosted.context_percent if hosted else None,
         "limitedUntil": limited_until.isoformat() if limited_until else None,
+        "goesOnByItself": row.group == Group.WAITING,
         "machine": _machine_of(hosted) if hosted else None,
     }
 
@@ -71,11 +73,18 @@ def _activity_of(session: Session) -> str | None:
     return str(next(iter(found.calls or found.subagents), "Thinking"))
 
 
+def _state_of(row: SessionRow) -> str:
+    hosted = row.session.hosted
+    if hosted and hosted.limited_until:
+        return limit_words.limited_until(hosted.limited_until)
+    return str(row.group.label)
+
+
 def _print_table(rows: list[SessionRow]) -> None:
     cells = []
     for row in rows:
         hosted = row.session.hosted
         place = ":".join(filter(None, [hosted.repository_name, hosted.branch])) if hosted else ""
         agent = hosted.host.agent_name if hosted else ""
-        cells.append([str(each) for each in (row.group.label, agent, place, row.session.id, row.session.title)])
+        cells.append([str(each) for each in (_state_of(row), agent, place, row.session.id, row.session.title)])
     click.echo(tables.as_text(cells))

@@ -1,6 +1,8 @@
 """What Codex, OpenCode and an ACP agent offer for a new session, and what they are started with."""
 
+import asyncio
 import contextlib
+import json
 from dataclasses import replace
 from unittest import mock
 
@@ -9,6 +11,7 @@ import pytest
 from rabisite.agents.acp import menus as acp_menus
 from rabisite.agents.acp.client import RecordingClient
 from rabisite.agents.codex import menus as codex_menus
+from rabisite.agents.codex import sandboxes
 from rabisite.agents.opencode import menus as opencode_menus
 from rabisite.sessions.choices import Choices, Menu
 from rabisite.sessions.errors import AgentError
@@ -45,11 +48,43 @@ def values_of(listed):
         ({}, Choices("sol", "low", "ask-for-approval")),
         ({"model": "own", "model_reasoning_effort": "ultra"}, Choices("own", "ultra", "ask-for-approval")),
         ({"approval_policy": "never", "sandbox_mode": "danger-full-access"}, Choices("sol", "low", "full-access")),
+        ({"sandbox_mode": "danger-full-access"}, Choices("sol", "low", "full-access")),
+        ({"default_permissions": ":danger-full-access"}, Choices("sol", "low", "full-access")),
+        ({"approval_policy": "untrusted", "sandbox_mode": "danger-full-access"}, Choices("sol", "low")),
         ({"approval_policy": {"granular": {}}}, Choices("sol", "low")),
     ],
 )
 def test_what_is_usual_for_codex_follows_its_settings(config, usual):
     assert codex(**config).menu().usual == usual
+
+
+def test_a_repositorys_settings_name_the_model_of_codex_but_never_turn_its_sandbox_off():
+    def layer(kind, **config):
+        return {"name": {"type": kind}, "config": config}
+
+    inner, outer = layer("project", model="luna"), layer("project", model="sol", sandbox_mode="danger-full-access")
+    answer = {"data": codex().models, "layers": [inner, outer, layer("user", model_reasoning_effort="ultra")]}
+    offer = asyncio.run(codex_menus.read(mock.AsyncMock(return_value=answer), "/trees/task", "/repository"))
+    assert offer.menu().usual == Choices("luna", "low", "ask-for-approval")
+    assert offer.completed(Choices()) == Choices(mode="ask-for-approval")
+    assert offer.completed(Choices(mode="full-access")) == Choices(mode="full-access")
+    assert codex(sandbox_mode="danger-full-access").completed(Choices()) == Choices()
+
+
+def test_a_task_of_codex_is_resumed_in_its_last_sandbox_unless_that_has_a_name(tmp_path):
+    def turn(sandbox):
+        return {"type": "turn_context", "payload": {"sandbox_policy": {"type": sandbox}}}
+
+    def last_of(*records):
+        transcript = tmp_path / "rollout.jsonl"
+        transcript.write_text("".join(json.dumps(each) + "\n" for each in records), encoding="utf-8")
+        return sandboxes.last_in(str(transcript))
+
+    changed = {"type": "event_msg", "payload": {"thread_settings": {"active_permission_profile": {"id": "own"}}}}
+    assert last_of(turn("danger-full-access"), changed, turn("read-only"), {"type": "event_msg"}) == "read-only"
+    assert last_of(turn("danger-full-access"), changed) == ""
+    assert last_of(turn("external-sandbox")) == ""
+    assert sandboxes.last_in(str(tmp_path / "gone.jsonl")) == ""
 
 
 def test_codex_offers_nothing_that_is_hidden_or_forbidden():

@@ -53,6 +53,7 @@ def test_a_worktree_is_listed_under_its_repository_and_follows_its_rules(bridged
         each for each in json.loads(call_command(bridged.folder, "sessions", "--json").stdout) if each["id"] == its.id
     ]
     assert listed.pop("updatedAt")
+    assert listed.pop("machine")
     assert listed == {
         "id": its.id,
         "agent": "claude",
@@ -63,6 +64,9 @@ def test_a_worktree_is_listed_under_its_repository_and_follows_its_rules(bridged
         "branch": "fix/登录",
         "planId": plan_id,
         "activity": None,
+        "contextPercent": None,
+        "limitedUntil": None,
+        "goesOnByItself": False,
     }
     rows = bridged.page("/", repository=f' "{main}/" ').all("li.session")
     assert [each["data-key"] for each in rows] == [f"session:{its.id}"]

@@ -6,6 +6,8 @@ import pytest
 from django.utils import timezone
 
 from plans.alerts import attention
+from plans.alerts.endings import Ending, Kind
+from plans.alerts.returns import Entry, Group
 from plans.models import TimeAway
 from recap import presence
 from recap.presence import PresenceReport
@@ -89,3 +91,10 @@ def test_an_absence_of_weeks_outlasts_the_tidying_and_a_tab_in_the_background():
     presence.note("s", PresenceReport("c", 1, True), timezone.now())
     assert [each.left_at for each in TimeAway.objects.all()] == [left]
     assert list(presence.of()) == ["s"]
+
+
+def test_ready_tasks_are_green_only_if_all_have_passed_their_checks():
+    passed = Entry("Prune", Ending(Kind.READY, timezone.now(), "1", "a", has_passed_checks=True))
+    unchecked = Entry("Graft", Ending(Kind.READY, timezone.now(), "1", "b"))
+    assert Group(Kind.READY, [passed]).mark == "ready"
+    assert Group(Kind.READY, [passed, unchecked]).mark == "your_turn"

@@ -227,6 +227,8 @@ def test_the_pages_tell_of_the_limit_and_the_agent_hears_once_of_the_reset(desk,
     [listed] = json.loads(call_command(desk.site.folder, "sessions", "--json").stdout)
     assert listed["contextPercent"] == 41
     assert listed["limitedUntil"] > timezone.now().isoformat()
+    assert listed["goesOnByItself"]
+    assert call_command(desk.site.folder, "sessions").stdout.startswith("Limited until ")
     until(lambda: agent.heard("The usage limit is over."), 90)
     desk.wait_for_state(session_id, "Your turn")
     assert quiet(lambda: len(agent.notes("prompt"))) == 2

@@ -54,6 +54,8 @@ def test_only_the_owner_reads_pauses_changes_and_removes_it(desk):
     site.wait_until_fresh()
     repeat = desk.new("Nightly\nThe secret", repeat="@daily", nonce="same")
     assert desk.new("Nightly\nThe secret", repeat="@daily", nonce="same") == repeat
+    next_form = site.page("/task/new/", as_owner=True)
+    assert next_form.attribute("#task-folder", "value") == site.call(Repeat.objects.get).folder
     assert "The secret" in pane_of(site, repeat).text(".task-terms")
     assert "The secret" not in pane_of(site, repeat, as_owner=False).source
     assert site.http.post("/task/repeat/", data={"repeatId": repeat["repeatId"], "do": "run"}).status_code == 403

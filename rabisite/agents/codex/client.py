@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from rabisite.agents.codex import menus, questions, requests, rollouts, server, stopping
+from rabisite.agents.codex import menus, questions, requests, rollouts, sandboxes, server, stopping
 from rabisite.agents.codex.allowance import Allowance
 from rabisite.agents.codex.facts import WORK
 from rabisite.agents.codex.settings import SETTINGS
@@ -37,7 +37,7 @@ _LEFT_SECONDS = 70  # A terminal without the shared server keeps a cleared sessi
 
 
 class CodexClient(RpcClient):
-    """Codex itself keeps a session's model, effort, policy, sandbox and mode. It forgets what was allowed."""
+    """Codex itself keeps a session's model, effort, policy and mode. It forgets what was allowed."""
 
     def __init__(self, session: LocalSession, listener: TurnListener) -> None:
         super().__init__(session, listener)
@@ -83,9 +83,7 @@ class CodexClient(RpcClient):
         if not self.session.session_id:
             opened = await self._start(config)
         else:
-            if self.session.run_settings.get("is_trusted"):
-                config |= (await self._offer()).trust()
-            opened = await self._resume({"cwd": self.session.cwd, "config": config})
+            opened = await self._resume(await self._settings_to_resume(config))
         self.session.session_id = opened["thread"]["id"]
         self.session.transcript = text_at(opened["thread"], "path") or self.session.transcript
         self.session.slash_commands = await self._thread.skills(self.session.cwd)
@@ -164,11 +162,19 @@ class CodexClient(RpcClient):
         """Only a task starts a session, and only in a repository that the owner trusts."""
         chosen, offer = self.session.choices, await self._offer()
         offer.check(chosen)
-        parameters = menus.parameters_for(chosen, config | offer.trust())
+        parameters = menus.parameters_for(offer.completed(chosen), config | offer.trust())
         started = await self.call("thread/start", cwd=self.session.cwd, **parameters)
         menus.check_started(chosen, started)
         self.session.run_settings = self.session.run_settings | {"is_trusted": True}
         return started
+
+    async def _settings_to_resume(self, config: Json) -> Json:
+        settings: Json = {"cwd": self.session.cwd, "config": config}
+        if self.session.run_settings.get("is_trusted"):  # It is a task's.
+            settings["config"] = config | (await self._offer()).trust()
+            if sandbox := await in_thread(sandboxes.last_in, self.session.transcript):
+                settings["sandbox"] = sandbox
+        return settings
 
     async def _resume(self, settings: Json) -> Json:
         """A terminal that has left the session may not have closed it yet."""

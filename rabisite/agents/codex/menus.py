@@ -1,7 +1,7 @@
 """The models and permissions that a session of Codex can be started with."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from rabisite.agents.shared import offered
 from rabisite.agents.shared.records import blocks_in, object_at, text_at
@@ -11,6 +11,9 @@ from rabisite.sessions.choices import Choices, Menu, Mode, Model
 
 _MODELS_LIMIT = 200
 _EFFORT = "model_reasoning_effort"
+_FULL_PROFILE = ":danger-full-access"
+_SANDBOX_SETTINGS = ("sandbox_mode", "default_permissions")
+_REPOSITORY_SETTINGS = ("model", _EFFORT, "approval_policy", "approvals_reviewer", *_SANDBOX_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,19 @@ class Offer:
     config: Json
     requirements: Json  # what an administrator allows
     places: tuple[str, ...]  # the folder and its repository
+    of_repository: Json = field(default_factory=dict)  # what the files in its `.codex` folders say
+
+    def once_trusted(self) -> "Offer":
+        """Codex passes over a repository's settings until `trust` is given, and then starts with them."""
+        if self._trust_level:
+            return self
+        return replace(self, config=self.config | self.of_repository)
+
+    def completed(self, chosen: Choices) -> Choices:
+        """An agent can write a repository's settings, so they never turn the sandbox off."""
+        if not chosen.mode and self._is_freed_by_the_repository:
+            return Choices(chosen.model, chosen.effort, _ASK.value)
+        return chosen
 
     def menu(self) -> Menu:
         return self._menu([each for each in self.models if not each.get("hidden")], self._usual_model)
@@ -72,6 +88,20 @@ class Offer:
         projects = object_at(self.config, "projects")
         levels = {paths.workspace_identity(place): text_at(each, "trust_level") for place, each in projects.items()}
         return next(filter(None, (levels.get(paths.workspace_identity(place)) for place in self.places)), "")
+
+    @property
+    def _usually_asks_nothing(self) -> bool:
+        """Codex asks when a command is to leave its sandbox, so without one it has nothing to ask about."""
+        unasked = "untrusted" if self._trust_level == "untrusted" else "on-request"
+        if (self.config.get("approval_policy") or unasked) == "untrusted":
+            return False
+        if self.config.get("default_permissions") == _FULL_PROFILE:
+            return True
+        return self.config.get("sandbox_mode") == _PRESETS[_FULL].sandbox
+
+    @property
+    def _is_freed_by_the_repository(self) -> bool:
+        return self._usually_asks_nothing and any(name in self.of_repository for name in _SANDBOX_SETTINGS)
 
     @property
     def _usual_model(self) -> str:
@@ -104,6 +134,10 @@ class Offer:
 
     def _usual_mode(self) -> str:
         """Empty if the user's settings match no preset."""
+        if self._is_freed_by_the_repository:
+            return _ASK.value
+        if self._usually_asks_nothing:
+            return _FULL.value
         if self.config.get("default_permissions") or self._trust_level == "untrusted":
             return ""
         usual = _Permissions(
@@ -117,14 +151,25 @@ class Offer:
 async def read(call: Callable[..., Awaitable[Json]], cwd: str, repository: str) -> Offer:
     """It starts no thread, which would run the folder's hooks and tool servers."""
     models = await call("model/list", includeHidden=True, limit=_MODELS_LIMIT)
-    config = await call("config/read", cwd=cwd)
+    config = await call("config/read", cwd=cwd, includeLayers=True)
     requirements = await call("configRequirements/read")
-    return Offer(
+    offer = Offer(
         blocks_in(models.get("data")),
         object_at(config, "config"),
         object_at(requirements, "requirements"),
         (cwd, repository),
+        _of_repository(blocks_in(config.get("layers"))),
     )
+    return offer.once_trusted()
+
+
+def _of_repository(layers: list[Json]) -> Json:
+    """The layer that counts most comes first."""
+    settings: Json = {}
+    for layer in reversed(layers):
+        if text_at(layer.get("name"), "type") == "project":
+            settings |= object_at(layer, "config")
+    return {name: settings[name] for name in _REPOSITORY_SETTINGS if name in settings}
 
 
 def parameters_for(chosen: Choices, config: Json) -> Json:
