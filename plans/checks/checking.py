@@ -32,6 +32,7 @@ def claim(task: Task) -> CommandRun | None:
     is_read = result is not None and bool(result.tree) and (session is None or result.turn == session.ended_seq)
     if not (result and is_read and checks.verdict == Verdict.DUE):
         return None
+    is_the_owners = mending.is_in_the_owners_hands(task, result)
     TaskResult.objects.filter(pk=result.pk).update(is_check_wanted=False)
     task.announce()
     return CommandRun.objects.create(
@@ -44,8 +45,8 @@ def claim(task: Task) -> CommandRun | None:
         work_tree=result.work_tree,
         tree=result.tree,
         tries=mending.tries_so_far(task, checks.run),
-        # The owner who asks for a check is there to read it.
-        is_for_the_agent=not result.is_check_wanted,
+        is_for_the_agent=not is_the_owners,
+        hold=CommandRun.BY_THE_OWNER if is_the_owners else "",
     )
 
 

@@ -14,7 +14,7 @@ from plans.advance import receipts
 from plans.branches import claims, deciding, reviewing
 from plans.cache import details
 from plans.lookup import asking
-from plans.models import Brake, Branch, CommandRun, Receipt, Task, Trigger
+from plans.models import Brake, Branch, CommandRun, Receipt, Task, TaskResult, Trigger
 from plans.starting import holds
 from rabisite.machine import worktrees
 from rabisite.machine.git import GitError
@@ -41,6 +41,18 @@ def tries_so_far(task: Task, last: CommandRun | None) -> int:
     return last.tries + bool(last.sent_at)
 
 
+def is_in_the_owners_hands(task: Task, result: TaskResult) -> bool:
+    """Whoever asks for a check or edits the work is there to read a failure. A move of the target leaves that so."""
+    if result.is_check_wanted:
+        return True
+    last = task.command_runs.filter(kind=CommandRun.Kind.CHECK, turn=result.turn).defer("output").last()
+    if last is None:
+        return False
+    if last.work_tree != result.work_tree:  # The agent would write over an edit that may be half done.
+        return True
+    return not last.has_passed and (last.must_stop or last.hold == CommandRun.BY_THE_OWNER)
+
+
 def would_be_welcome(task: Task) -> bool:
     """Not while the agent waits for the user, who would otherwise never see its question."""
     session, row = catalogue.find(task.session_id), details.find(task.key)
@@ -58,6 +70,10 @@ def cancel(run: CommandRun) -> None:
     run.change(_IS_DUE, is_for_the_agent=False)
 
 
+def keep_from_the_agent(run: CommandRun) -> None:
+    run.change(Q(sent_at=None), is_for_the_agent=False, hold=CommandRun.BY_THE_OWNER)
+
+
 async def send_when_free(run: CommandRun) -> None:
     if not await db.read(would_be_welcome, run.task):
         await db.write(cancel, run)
@@ -68,7 +84,11 @@ async def send_when_free(run: CommandRun) -> None:
         return
     if await db.read(_is_taken, run.task):
         return
-    message = await db.write(_claim, run, await _prepare(run), timezone.now())
+    try:
+        prompt = await _prepare(run)
+    except ValidationError:  # The owner has just begun something with its branch.
+        return
+    message = await db.write(_claim, run, prompt, timezone.now())
     if message is None:
         return
     await messages.send_prompt(message)
@@ -83,13 +103,28 @@ async def send_by_hand(run: CommandRun) -> None:
     if session is None:
         raise ValidationError(_("Its session is gone."))
     await db.write(cancel, run)
-    await db.write(controls.reply, session, await _prepare(run), key_of(run.mark))
+    await db.write(_reply, run, session, await _prepare(run))
+
+
+@transaction.atomic
+def _reply(run: CommandRun, session: Session, text: str) -> None:
+    """Once for each turn. Two presses can have different texts, and the site may just have sent it by itself."""
+    is_unsent = Q(sent_at=None)
+    if session.ended_at:
+        is_unsent |= Q(sent_at__lt=session.ended_at)
+    if not run.change(is_unsent, sent_at=timezone.now(), hold="", hold_subject=""):
+        raise ValidationError(_("It has been sent to the agent already."))
+    controls.reply(session, text, key_of(run.mark, session.ended_seq))
+
+
+def _opening() -> str:
+    return _("The checks of this repository fail on your work. Find the cause and mend it. Do not weaken a test.")
 
 
 async def _prepare(run: CommandRun) -> str:
-    """Returns what to tell the agent."""
+    """Returns what to tell the agent. A `ValidationError` says that its branch is busy."""
     output = await db.read(lambda: CommandRun.objects.values_list("output", flat=True).get(pk=run.pk))
-    parts = [_("The checks of this repository fail on your work. Find the cause and mend it. Do not weaken a test.")]
+    parts = [_opening()]
     if run.state == CommandRun.State.TOO_SLOW:
         parts.append(
             _("The command was stopped, because it took more than %(minutes)s min.") % {"minutes": run.minutes}
@@ -107,8 +142,7 @@ async def _prepare(run: CommandRun) -> str:
 async def _catch_up(branch: Branch, run: CommandRun) -> str:
     """The agent can repeat the failure only with what the target has gained, and its sandbox may not let it merge."""
     names = {"branch": branch.target}
-    with contextlib.suppress(ValidationError):
-        await db.read(reviewing.require_idle, branch)
+    if not await db.read(reviewing.is_in_use, branch):
         async with claims.claimed(branch, Branch.Action.RESOLVE, deciding.settle):
             found = (await reviewing.read(branch)).review
             with contextlib.suppress(Blocked, GitError):
@@ -129,6 +163,8 @@ def _claim(run: CommandRun, prompt: str, now: datetime) -> Message | None:
     Brake.lock()
     task, row = run.task, details.find(run.task.key)
     if row is None or holds.by_limits(task, now) or not CommandRun.objects.filter(_IS_DUE, pk=run.pk).exists():
+        return None
+    if Branch.objects.filter(task=task).exclude(action="").exists():
         return None
     receipt_id = f"check-{run.mark}"
     refused = Receipt.objects.refused().filter(receipt_id=receipt_id).first()  # It sent nothing, so it is reused.
@@ -152,5 +188,6 @@ def _claim(run: CommandRun, prompt: str, now: datetime) -> Message | None:
     if message is None:  # It has been sent already.
         cancel(run)
         return None
+    Receipt.objects.filter(pk=receipt.pk).update(prompt=_opening())  # Others read receipts, and may not see the output.
     run.change(sent_at=now, hold="", hold_subject="")
     return message

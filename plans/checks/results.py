@@ -47,5 +47,7 @@ def _store(task: Task, turn: int | None, values: dict[str, object]) -> None:
     values = values | {"turn": turn}
     is_news = not TaskResult.objects.filter(task=task, **values).exists()
     if is_news and Task.objects.filter(pk=task.pk).exists():
+        # A check that the owner asked for before this turn is overtaken by the turn's own.
+        TaskResult.objects.filter(task=task).exclude(turn=turn).update(is_check_wanted=False)
         TaskResult.objects.update_or_create(task=task, defaults=values)
         task.announce()

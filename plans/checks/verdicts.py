@@ -50,10 +50,13 @@ class Checks:
 
     @property
     def vouches_for_the_work(self) -> bool:
-        """The task's own files have passed. Only their target may have moved since."""
-        if self.verdict == Verdict.OLDER and self.run and self.result:
-            is_same = (self.run.work_tree, self.run.command) == (self.result.work_tree, self.command)
-            return self.run.has_passed and is_same
+        """The task's own files have passed. Only their target may have moved since, or the checkout that it shares."""
+        run, result = self.run, self.result
+        if self.verdict == Verdict.OLDER and run and result:
+            is_same = run.work_tree == result.work_tree
+            if not run.onto:  # Without a worktree, what has changed since its turn is the work of others.
+                is_same = is_same or run.turn == result.turn
+            return run.has_passed and is_same and run.command == self.command
         return self.verdict in (Verdict.NONE, Verdict.PASSED)
 
 

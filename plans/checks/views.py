@@ -47,7 +47,7 @@ async def _change(key: PlanKey, posted: QueryDict, language: str | None) -> None
             case "send" if run and is_as_seen:
                 await mending.send_by_hand(run)
             case "keep" if run and is_as_seen:
-                await db.write(mending.cancel, run)
+                await db.write(mending.keep_from_the_agent, run)
             case "check" | "send" | "keep":
                 raise claims.has_changed()
             case _other:

@@ -80,6 +80,8 @@ class _Watch:
             return True
         if tip and result.onto and tip != result.onto:
             return True
+        if row.branch is None and row.checks.goes_to_the_agent:  # The check itself may have left files there.
+            return False
         says_something = row.checks.verdict in (Verdict.PASSED, Verdict.FAILED)
         return says_something and time.monotonic() - self.read_at.get(row.task.pk, float("-inf")) > _REREAD_SECONDS
 

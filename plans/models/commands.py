@@ -59,6 +59,7 @@ class CommandRun(models.Model):
         CUT_OFF = "cut_off"  # by the end of the site, or by newer work
 
     FAILURES = (State.FAILED, State.TOO_SLOW)
+    BY_THE_OWNER = "owner"  # the `hold` of a failure that goes back only at their click
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="command_runs", verbose_name=_("task"))
     kind = models.CharField(max_length=10, choices=Kind, editable=False)

@@ -177,8 +177,7 @@ class TaskRow:
             words = self.check_words
         elif stage == "finished":
             kind = "ready"
-            words = _("Ready to merge") if self.can_be_reviewed else self.word
-            words = f"{words} · {self.check_words}"
+            words = f"{self.finished_word} · {self.check_words}"
         return Outcome(kind, words, at, key_of(stage, session.ended_seq))
 
     @property
@@ -203,6 +202,15 @@ class TaskRow:
             "finished": _("Finished"),
         }
         return str(own.get(self.stage) or self.task.get_state_display())
+
+    @property
+    def finished_word(self) -> str:
+        """Work is not ready while its last result is a failure, even if that is of an older tree."""
+        result = self.checks.result
+        is_empty = result and self.session and result.is_empty and result.turn == self.session.ended_seq
+        if self.can_be_reviewed and not (is_empty or self.checks.standing_failure):
+            return _("Ready to merge")
+        return self.word
 
     @property
     def why(self) -> str:

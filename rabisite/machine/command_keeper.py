@@ -27,9 +27,8 @@ _ROUNDS = 5  # A process may start another while it is being killed.
 
 def main() -> None:
     shell = subprocess.Popen(
-        os.environ.pop(LINE),
-        shell=True,
-        executable=_usual_shell(),
+        _for_the_shell(os.environ.pop(LINE)),
+        shell=sys.platform == "win32",
         stdin=subprocess.DEVNULL,
         stdout=sys.stdout,
         stderr=subprocess.STDOUT,
@@ -68,11 +67,13 @@ def _set_after(wait: Callable[[], object], event: threading.Event) -> None:
     event.set()
 
 
-def _usual_shell() -> str | None:
-    """People write for bash: Debian's `sh` does not know `source`."""
-    if sys.platform == "win32":
-        return None
-    return shutil.which("bash")
+def _for_the_shell(text: str) -> str | list[str]:
+    """Left to itself, a shell reports only how the last line has ended, and `npm test | tee log` always passes."""
+    if sys.platform == "win32":  # cmd would run only the first line.
+        return " && ".join(filter(str.strip, text.splitlines()))
+    if bash := shutil.which("bash"):  # People write for it: Debian's `sh` does not know `source`.
+        return [bash, "-e", "-o", "pipefail", "-c", text]
+    return ["/bin/sh", "-e", "-c", text]
 
 
 def _marked(mark: str) -> set[psutil.Process]:

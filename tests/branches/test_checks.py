@@ -1,16 +1,21 @@
 """What a new worktree gets, and what a check runs on."""
 
 import asyncio
+import dataclasses
 import sys
 from pathlib import Path
 
 import pytest
+from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from plans.checks import checking, running, setting_up, verdicts
+from plans.checks import checking, mending, running, setting_up, verdicts
 from plans.checks.verdicts import Verdict
-from plans.models import Repository, TaskResult
+from plans.models import CommandRun, Repository, TaskResult
 from plans.models.commands import scratch_folder
+from plans.starting import rows
+from rabisite.sessions import catalogue, controls
+from rabisite.sessions.models import Session
 from tests.support.branches import Job
 
 PYTHON = f'"{sys.executable}"'
@@ -93,6 +98,53 @@ def test_a_failure_stands_in_the_way_of_a_merge_until_a_check_passes(checkout, j
     assert "Its checks fail" in job.merge()
     check(job)
     assert job.merge() == ""
+
+
+def test_a_failure_is_the_owners_after_they_have_kept_it_or_edited_the_work(checkout, job):
+    def is_the_owners():
+        job.read()
+        return mending.is_in_the_owners_hands(job.task, TaskResult.objects.get())
+
+    job.files.write("work", "1")
+    assert not is_the_owners()
+    work_tree = TaskResult.objects.get().work_tree
+    run = CommandRun.objects.create(task=job.task, kind="check", state="failed", minutes=1, work_tree=work_tree)
+    checkout.write("mine", "later")
+    checkout.commit()
+    assert not is_the_owners()
+    job.files.write("work", "half done")
+    assert is_the_owners()
+    job.files.write("work", "1")
+    mending.keep_from_the_agent(run)
+    assert is_the_owners()
+    run.change(turn=7)
+    assert not is_the_owners()
+
+
+def test_work_is_not_ready_to_merge_while_it_is_empty_or_its_last_check_has_failed(checkout, job):
+    def word():
+        job.read()
+        return dataclasses.replace(rows.at(job.task.key), session=Session()).finished_word
+
+    set_up(checkout, check_command="test")
+    assert word() != "Ready to merge"
+    job.files.write("work", "1")
+    assert word() == "Ready to merge"
+    CommandRun.objects.create(task=job.task, kind="check", state="failed", minutes=1, tree="older")
+    assert word() != "Ready to merge"
+
+
+def test_two_presses_send_a_failure_once_although_its_text_has_changed(job, monkeypatch):
+    session, sent = Session(ended_at=timezone.now(), ended_seq=1), []
+    monkeypatch.setattr(catalogue, "find", lambda _id: session)
+    monkeypatch.setattr(controls, "reply", lambda _session, _text, nonce: sent.append(nonce))
+    run = CommandRun.objects.create(task=job.task, kind="check", state="failed", minutes=1)
+    asyncio.run(mending.send_by_hand(run))
+    with pytest.raises(ValidationError, match="already"):
+        asyncio.run(mending.send_by_hand(run))
+    session = Session(ended_at=timezone.now(), ended_seq=2)  # The owner has stopped that turn.
+    asyncio.run(mending.send_by_hand(run))
+    assert len(sent) == len(set(sent)) == 2
 
 
 @pytest.mark.parametrize(("change", "state"), [({"minutes": 0}, "too_slow"), ({}, "stopped")])

@@ -1,6 +1,7 @@
 """An owner's command: what it is given, what is kept of its output, and that nothing of it is left."""
 
 import sys
+import time
 
 import psutil
 import pytest
@@ -57,6 +58,20 @@ sys.exit(3)
     assert len(command.output) <= commands.OUTPUT_LIMIT
 
 
+@pytest.mark.parametrize("text", ["{fails}\n{passes}", "{fails} | {passes}"])
+def test_it_fails_when_any_part_of_it_does(tmp_path, text):
+    if "|" in text and sys.platform == "win32":
+        pytest.skip("cmd reports only the end of a pipe.")
+    parts = {"fails": f'"{sys.executable}" -c "exit(3)"', "passes": f'"{sys.executable}" -c "pass"'}
+    assert RunningCommand(text.format(**parts), tmp_path, tmp_path.name, {}).wait(30) == 3
+
+
+def test_many_empty_lines_take_no_time():
+    began_at = time.process_time()
+    assert complaints.failed_tests("\n" * commands.OUTPUT_LIMIT + "x") is None
+    assert time.process_time() - began_at < 1
+
+
 @pytest.mark.parametrize(
     ("output", "count"),
     [
@@ -80,6 +95,7 @@ def test_failed_tests_are_counted_from_the_runners_summary(output, count):
 def test_without_a_count_the_last_line_that_names_trouble_is_told():
     output = "$ npm test\n> jest\nsh: 1: jest: not found\n\nDone in 2 s\n---"
     assert complaints.line_of(output) == "sh: 1: jest: not found"
+    assert complaints.line_of("$ pytest --maxfail=1\nno tests ran") == "no tests ran"
 
 
 @given(st.text() | st.text("FAILED (errors=0123456789)\n#l"))

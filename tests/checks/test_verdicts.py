@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plans.checks.verdicts import Verdict, verdict_of
+from plans.checks.verdicts import Checks, Verdict, verdict_of
 from plans.models import CommandRun, Task, TaskResult
 from rabisite.sessions.models import Session
 
@@ -57,6 +57,12 @@ def verdict(
 )
 def test_the_verdict(given_that, expected):
     assert verdict(**given_that) == expected
+
+
+@pytest.mark.parametrize(("onto", "turn", "vouches"), [("", 1, True), ("", 2, False), ("a commit", 1, False)])
+def test_what_others_change_in_a_shared_checkout_holds_no_waiting_task(onto, turn, vouches):
+    run = CommandRun(state="passed", command="test", onto=onto, work_tree="a", turn=1)
+    assert Checks(Verdict.OLDER, "test", run, TaskResult(work_tree="b", turn=turn)).vouches_for_the_work == vouches
 
 
 turns, trees = st.integers(1, 2), st.sampled_from(["a", "b"])

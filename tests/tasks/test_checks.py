@@ -54,6 +54,7 @@ def test_a_failure_goes_back_and_what_waits_starts_on_the_mended_work(desk, agen
     assert len(failures_sent_to(agent)) == 1
     assert desk.page(first).text(".verdict") == "Checks pass"
     assert "Sent · After a failed check" in desk.receipts(first)
+    assert "do: write mended" not in desk.receipts(first)  # Only the owner sees the output.
 
 
 def test_after_two_tries_it_is_the_owners_and_a_merge_takes_a_second_click(desk, agent, checkout):

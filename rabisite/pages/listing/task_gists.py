@@ -28,8 +28,7 @@ def of(row: TaskRow) -> list[Part]:
     if pull and stage in (Task.State.STARTED, "finished"):
         return pull
     if stage == "finished":
-        word = _("Ready to merge") if row.can_be_reviewed else row.word
-        return [Part(word), _of_checks(row), *_of_lines(row)]
+        return [Part(row.finished_word), _of_checks(row), *_of_lines(row)]
     if task.state == Task.State.QUEUED and task.hold == HoldKind.EARLY and task.not_before:
         return [Part(_("Starts at %(time)s") % {"time": limit_words.clock(task.not_before)})]
     tone = ""
