@@ -82,7 +82,7 @@ async def send_when_free(run: CommandRun) -> None:
         if (hold.code, hold.subject) != (run.hold, run.hold_subject):
             await db.write(run.change, _IS_DUE, hold=hold.code, hold_subject=hold.subject)
         return
-    if await db.read(_is_taken, run.task):
+    if await db.read(_is_taken, run.task) or not await _is_of_the_present_work(run):
         return
     try:
         prompt = await _prepare(run)
@@ -150,6 +150,16 @@ async def _catch_up(branch: Branch, run: CommandRun) -> str:
                     await in_thread(worktrees.begin_merge, branch.place, found, branch.task.title)
                     return _("What %(branch)s has gained meanwhile is now in your worktree too.") % names
     return _("They ran on your work merged with %(branch)s, which has moved on.") % names
+
+
+async def _is_of_the_present_work(run: CommandRun) -> bool:
+    """The owner may have edited or deleted the worktree while the check ran."""
+    branch = await db.read(Branch.of, run.task)
+    try:
+        return branch is None or (await reviewing.read(branch)).review.tree == run.tree
+    except ValidationError:
+        await db.write(cancel, run)
+        return False
 
 
 def _is_taken(task: Task) -> bool:

@@ -80,10 +80,14 @@ class _Watch:
             return True
         if tip and result.onto and tip != result.onto:
             return True
+        if tip == "" and result.tree:  # Its target is gone.
+            return True
         if row.branch is None and row.checks.goes_to_the_agent:  # The check itself may have left files there.
             return False
         says_something = row.checks.verdict in (Verdict.PASSED, Verdict.FAILED)
-        return says_something and time.monotonic() - self.read_at.get(row.task.pk, float("-inf")) > _REREAD_SECONDS
+        may_be_mended = bool(tip) and not (result.tree or result.is_empty)  # It was in conflict, or could not be read.
+        is_stale = time.monotonic() - self.read_at.get(row.task.pk, float("-inf")) > _REREAD_SECONDS
+        return is_stale and (says_something or may_be_mended)
 
     async def end_cut_off(self) -> None:
         for repository, (_pk, each) in list(self.checks.items()):

@@ -204,13 +204,15 @@ class TaskRow:
         return str(own.get(self.stage) or self.task.get_state_display())
 
     @property
-    def finished_word(self) -> str:
-        """Work is not ready while its last result is a failure, even if that is of an older tree."""
+    def is_ready_to_merge(self) -> bool:
+        """Not while its last result is a failure, even if that is of an older tree."""
         result = self.checks.result
         is_empty = result and self.session and result.is_empty and result.turn == self.session.ended_seq
-        if self.can_be_reviewed and not (is_empty or self.checks.standing_failure):
-            return _("Ready to merge")
-        return self.word
+        return self.can_be_reviewed and not (is_empty or self.checks.standing_failure or self.is_told_by_its_turn)
+
+    @property
+    def finished_word(self) -> str:
+        return _("Ready to merge") if self.is_ready_to_merge else self.word
 
     @property
     def why(self) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import shutil
 import sys
 from pathlib import Path
 
@@ -121,15 +122,33 @@ def test_a_failure_is_the_owners_after_they_have_kept_it_or_edited_the_work(chec
     assert not is_the_owners()
 
 
+@pytest.mark.parametrize("change", ["edited", "deleted"])
+def test_a_failure_is_not_sent_if_the_worktree_has_changed_during_its_check(checkout, job, monkeypatch, change):
+    set_up(checkout, check_command=f'{PYTHON} -c "exit(1)"')
+    job.files.write("work", "1")
+    failure, claimed = check(job), []
+    monkeypatch.setattr(mending, "would_be_welcome", lambda _task: True)
+    monkeypatch.setattr(mending, "_claim", lambda run, _prompt, _now: claimed.append(run))
+    asyncio.run(mending.send_when_free(failure))
+    assert claimed == [failure]
+    if change == "edited":
+        job.files.write("work", "half done")
+    else:
+        shutil.rmtree(job.files.path)
+    asyncio.run(mending.send_when_free(failure))
+    assert claimed == [failure]
+
+
 def test_work_is_not_ready_to_merge_while_it_is_empty_or_its_last_check_has_failed(checkout, job):
-    def word():
+    def word(**of_its_session):
         job.read()
-        return dataclasses.replace(rows.at(job.task.key), session=Session()).finished_word
+        return dataclasses.replace(rows.at(job.task.key), session=Session(**of_its_session)).finished_word
 
     set_up(checkout, check_command="test")
     assert word() != "Ready to merge"
     job.files.write("work", "1")
     assert word() == "Ready to merge"
+    assert word(reported="idle", ending="error", ended_at=timezone.now()) != "Ready to merge"
     CommandRun.objects.create(task=job.task, kind="check", state="failed", minutes=1, tree="older")
     assert word() != "Ready to merge"
 
