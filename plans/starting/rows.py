@@ -177,8 +177,7 @@ class TaskRow:
             words = self.check_words
         elif stage == "finished":
             kind = "ready"
-            words = _("Ready to merge") if self.can_be_reviewed else self.word
-            words = f"{words} · {self.check_words}"
+            words = f"{self.finished_word} · {self.check_words}"
         return Outcome(kind, words, at, key_of(stage, session.ended_seq))
 
     @property
@@ -203,6 +202,17 @@ class TaskRow:
             "finished": _("Finished"),
         }
         return str(own.get(self.stage) or self.task.get_state_display())
+
+    @property
+    def is_ready_to_merge(self) -> bool:
+        """Not while its last result is a failure, even if that is of an older tree."""
+        result = self.checks.result
+        is_empty = result and self.session and result.is_empty and result.turn == self.session.ended_seq
+        return self.can_be_reviewed and not (is_empty or self.checks.standing_failure or self.is_told_by_its_turn)
+
+    @property
+    def finished_word(self) -> str:
+        return _("Ready to merge") if self.is_ready_to_merge else self.word
 
     @property
     def why(self) -> str:
