@@ -110,6 +110,8 @@ read_only(
     search_fields=["session_id", "plan_id"],
 )
 read_only(models.Alert, list_display=["tried_at", "kind", "sent_at", "attempts", "problem"])
+read_only(models.AlertReceiver)
+read_only(models.TimeAway, list_display=["person", "back_at"])
 read_only(models.FormerBinding, list_display=["session_id", "source", "saved_at"], search_fields=["session_id"])
 read_only(models.PlanEdit, list_display=["at", "plan_id", "who"], search_fields=["plan_id", "who"])
 read_only(
@@ -131,6 +133,9 @@ read_only(
     list_filter=["state"],
     search_fields=["branch__name", "commit"],
 )
+read_only(models.Repository, list_display=["folder"], search_fields=["folder"], allows=["delete"])
+read_only(models.TaskResult, list_display=["task", "added", "removed"], search_fields=["task__title"])
+read_only(models.CommandRun, list_display=["started_at", "task", "kind", "state"], search_fields=["task__title"])
 read_only(models.Repeat, list_display=["title", "line", "zone", "next_at", "folder"], search_fields=["title"])
 read_only(models.LastChoices, list_display=["repository_key", "agent", "model", "effort", "mode"], allows=["delete"])
 read_only(models.PullRequest, list_display=["branch", "repository", "number", "state"], search_fields=["branch__name"])

@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from plans.cache import freshness
+from plans.checks import verdicts
 from plans.lookup import naming
-from plans.models import Need, PlanSummary, Receipt
+from plans.models import Need, PlanSummary, Receipt, Task
 from rabisite.manager import key_of, wire
 from rabisite.runtime.preferences import in_both
 from rabisite.sessions.changes import reading
@@ -50,7 +52,7 @@ def standing(session_id: str) -> dict[str, Any]:
 def since(absence: Absence, session: Session) -> list[Change]:
     """The most pressing first."""
     rows = list(plans_of(session.session_id))
-    found = [*_of_turns(absence, session), *_of_files(absence, session)]
+    found = [*_of_turns(absence, session), *_of_checks(absence, session), *_of_files(absence, session)]
     for row in rows:
         found += _of_plan(row, absence, f"{_brief(row.summary.name)}: " if len(rows) > 1 else "")
     return sorted(found, key=lambda each: _KINDS.index(each["kind"]))
@@ -66,8 +68,9 @@ def still_true(session_id: str, listed: list[Change]) -> tuple[Change, ...]:
 def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
     sends = Receipt.objects.filter(session_id=session.session_id, counted_at__gt=absence.since)
     sends = sends.exclude(kind=Receipt.Kind.START)
-    endings = list(sends.accepted().values_list("ending", flat=True))
-    failed = sum(each in Session.FAILURES for each in endings)
+    sent = list(sends.accepted().values_list("kind", "ending"))
+    failed = sum(ending in Session.FAILURES for _kind, ending in sent)
+    by_rule = sum(kind == Receipt.Kind.RULE for kind, _ending in sent)
     if session.waits_since:
         yield _change("question", lambda: _("The agent waits for your answer."))
     if session.has_failed and session.ended_at and session.ended_at > absence.since:
@@ -75,8 +78,16 @@ def _of_turns(absence: Absence, session: Session) -> Iterator[Change]:
         yield _change("failure", lambda: _("The last turn failed.") + code)
     elif failed:
         yield _change("failure", lambda: _("Automatic turns that failed: %(number)s") % {"number": failed})
-    if endings:
-        yield _change("sends", lambda: _("Prompts sent by rule: %(number)s") % {"number": len(endings)})
+    if by_rule:
+        yield _change("sends", lambda: _("Prompts sent by rule: %(number)s") % {"number": by_rule})
+
+
+def _of_checks(absence: Absence, session: Session) -> Iterator[Change]:
+    """Its plan may be finished although its checks fail."""
+    task = Task.objects.filter(session_id=session.session_id).first()
+    failure = verdicts.of(task, session, timezone.now()).standing_failure if task else None
+    if failure and failure.ended_at and failure.ended_at > absence.since:
+        yield _change("failure", lambda: _("Checks fail"))
 
 
 def _of_files(absence: Absence, session: Session) -> Iterator[Change]:

@@ -48,6 +48,8 @@ def claim(case: Case, change: PlannedSend, policy: Policy, trigger: str, now: da
 def open_with_message(receipt: Receipt, plan_name: str) -> Message | None:
     """Store the receipt and claim its message, both or neither. Only the caller may then send it."""
     sender = {"type": "plan", "planName": plan_name, "planId": receipt.plan_id}
+    if receipt.kind in (Receipt.Kind.CHECK, Receipt.Kind.RESUME):
+        sender["cause"] = receipt.kind  # Its card in the conversation is named after that.
     receipt.message = messages.claim_prompt(receipt.receipt_id, receipt.session_id, receipt.prompt, sender)
     if receipt.message:
         receipt.is_open = True

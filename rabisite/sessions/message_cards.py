@@ -100,6 +100,10 @@ def headline(message: Message) -> dict[str, str]:
             return _("Your answer about the plan “%(name)s”") % values
         if message.kind == Message.Kind.COMMENT:
             return _("Your comment on the plan “%(name)s”") % values
+        if sender.get("cause") == "check":
+            return _("The checks of “%(name)s” fail") % values
+        if sender.get("cause") == "resume":
+            return _("Go on with “%(name)s”") % values
         if sender.get("type") == "plan":
             return _("A prompt about the plan “%(name)s”") % values
         return _("A message from “%(name)s”") % values

@@ -1,5 +1,7 @@
 """The sign-in that a bridge gets for its host's frames."""
 
+import re
+
 import pytest
 
 from rabisite import asgi
@@ -11,7 +13,7 @@ from tests.support.routes import OPEN, PATHS, ask, bearer
 from tests.support.waiting import let_pass, until
 
 OPEN_TO_FRAMES = ("/panel/", "/workspace/", "/advance/", "/recap/", "/rabiroute/speech")
-OPEN_TO_FRAMES += ("/session/", "/changes/", "/usage/", "/task/")
+OPEN_TO_FRAMES += ("/session/", "/changes/", "/usage/", "/task/", "/attention/")
 
 
 @pytest.fixture
@@ -59,7 +61,7 @@ def test_every_route_is_closed_to_it_unless_it_is_named_here(framed):
 
 
 @pytest.mark.parametrize(
-    "path", ["/session/reply/", "/session/answer/", "/task/new/", "/task/change/", "/task/branch/"]
+    "path", ["/session/reply/", "/session/answer/", *(each for each in PATHS if re.fullmatch("/task/.+", each))]
 )
 def test_it_does_nothing_that_is_the_owners(framed, path):
     status, text = ask(framed, "POST", path)

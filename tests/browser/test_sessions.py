@@ -149,7 +149,8 @@ def test_each_request_of_a_session_is_announced_once(bridged, bridge, new_page):
     host = with_conversations(bridge(report("s", title="Pruning")))
     page = open_home(bridged, new_page)
     page.get_by_label("More").click()
-    page.get_by_role("button", name="Notify me").click()
+    with page.expect_response("**/news/*"):  # What is there before this answer is no news.
+        page.get_by_role("button", name="Notify me").click()
     for count, name in enumerate(("n1", "n2"), 1):
         host.change("s", **asking(name, name))
         expect(page.locator(".shell-command")).to_have_text(name)

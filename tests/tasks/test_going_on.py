@@ -13,7 +13,7 @@ from plans.advance import cases, receipts, resume_holds, resuming
 from plans.advance.reasons import Reason
 from plans.cache import freshness
 from plans.models import Brake, Policy, Receipt, Task
-from plans.starting import launching, places
+from plans.starting import holds, launching
 from rabisite.agents.acp.client import RecordingClient
 from rabisite.sessions import agents, catalogue, controls, events, going_on, listing, metering, writer
 from rabisite.sessions.errors import Fault
@@ -118,10 +118,11 @@ def test_it_waits_for_stop_all_quiet_hours_and_room(clock):
 
 def test_it_leaves_its_place_to_the_queue_only_until_the_reset(clock):
     session = limited("dig")
-    queued = Task(agent="claude", folder="/srv/shop", repository_key=session.repository_key)
-    assert [each.is_at_work for each in places.taken_beside(queued, timezone.now())] == [False]
+    limited("plant")
+    queued = Task(agent="codex", folder="/srv/shop", repository_key=session.repository_key, wants_worktree=True)
+    assert holds.by_limits(queued, timezone.now()) is None
     clock.shift(HOUR)
-    assert [each.is_at_work for each in places.taken_beside(queued, timezone.now())] == [True]
+    assert holds.by_limits(queued, timezone.now()).code == holds.HoldKind.FULL
 
 
 def test_only_a_turn_that_the_model_answered_after_the_limit_ends_the_wait(clock):

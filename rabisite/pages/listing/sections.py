@@ -50,7 +50,7 @@ class SessionList:
     page: int
     pages: int
     has_sessions_or_tasks: bool
-    has_queue: bool
+    has_queue: bool  # Something that waits will start or go on by itself.
     changes_at: datetime | None  # when the clock alone next changes a row
 
     @property
@@ -103,6 +103,7 @@ def read(overview: Overview, query: ListQuery, state: Freshness, now: datetime) 
     moments = (moment for each in found if each.session.hosted for moment in _moments_of(each.session.hosted))
     changes_at = min((each for each in moments if each and each > now), default=None)
     has_queue = any(each.task.state == Task.State.QUEUED for each in tasks)
+    has_queue |= overview.counts[Group.WAITING] > 0 or any(row.subject.repeat_id for row in sections[WAITING].rows)
     has_any = bool(tasks or sections[WAITING].rows) or any(overview.counts.values())
     return SessionList(sections, number, pages, has_any, has_queue, changes_at)
 
