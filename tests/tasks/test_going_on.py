@@ -119,7 +119,7 @@ def test_it_waits_for_stop_all_quiet_hours_and_room(clock):
 def test_it_leaves_its_place_to_the_queue_only_until_the_reset(clock):
     session = limited("dig")
     limited("plant")
-    queued = Task(agent="codex", folder="/srv/shop", repository_key=session.repository_key, wants_worktree=True)
+    queued = Task(agent="dsh", folder="/srv/shop", repository_key=session.repository_key, wants_worktree=True)
     assert holds.by_limits(queued, timezone.now()) is None
     clock.shift(HOUR)
     assert holds.by_limits(queued, timezone.now()).code == holds.HoldKind.FULL
