@@ -19,14 +19,12 @@ pytestmark = pytest.mark.team
 
 
 def watch(socket, site, its):
-    socket.send(json.dumps({"watch": json.loads(site.drawn(its).attribute("[data-watch]", "data-watch"))}))
+    socket.send(json.dumps({"watch": json.loads(site.drawn(its).attribute("#watch", "data-watch"))}))
 
 
 def told(socket, site, its, text):
     """As a page does it: read only after a notice."""
-    while json.loads(socket.recv(60))["type"] == "alive" or text not in site.drawn(its).text():
-        pass
-    return True
+    return until(lambda: json.loads(socket.recv(60))["type"] != "alive" and text in site.drawn(its).text())
 
 
 def test_one_process_follows_the_manager_and_the_pages_and_settings_of_both_follow(team, rabi):
