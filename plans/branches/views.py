@@ -2,54 +2,23 @@
 
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import redirect
-from django.urls import reverse
-from django.utils import translation
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from plans.branches import claims, deciding, merging, removing
+from plans.branches import buttons, claims, deciding, merging, removing
 from plans.branches.merging import Order
 from plans.branches.shown import Shown
-from plans.models import Branch, Task
-from plans.starting.views import key_in, refuse_all_but_the_owner
-from rabisite.access import callers
+from plans.models import Branch
 from rabisite.machine.conflicts import Side
 from rabisite.machine.landing import Wish
-from rabisite.runtime import cleaning, db, preferences, rendering, tasks
+from rabisite.runtime import cleaning
 
 _MESSAGE_LIMIT = 10_000
-_PATIENCE_SECONDS = 5  # Hooks can take minutes. The page then follows the merge live.
 
 
 @require_POST
 async def change(request: HttpRequest) -> HttpResponse:
-    if not callers.is_owner(request):
-        return refuse_all_but_the_owner()
-    key = await db.read(key_in, request.GET)
-    branch = await db.read(lambda: Branch.of(Task.objects.at(key).first()))
-    acting = tasks.spawn(tasks.finish(_act(branch, request.POST, translation.get_language())))
-    await tasks.wait_briefly(acting, _PATIENCE_SECONDS)
-    if acting.done() and (refusal := acting.result()):
-        if not rendering.is_fragment(request):  # Without scripts the form is gone, so what was typed comes back.
-            refusal = f"{refusal}\n\n{request.POST.get('message', '')}".strip()
-        return rendering.posted(refusal)
-    page = preferences.of(request).link(reverse("task"), roleId=key.role_id, planId=key.plan_id)
-    if not rendering.is_fragment(request):
-        return redirect(page)
-    response = rendering.posted()
-    response["HX-Redirect"] = page
-    return response
-
-
-async def _act(branch: Branch | None, posted: QueryDict, language: str | None) -> str:
-    """Returns why it was refused, if it never began."""
-    with translation.override(language):  # It runs in a task of its own, which lacks the request's language.
-        try:
-            await _carry_out(branch, posted)
-        except ValidationError as error:
-            return error.messages[0]
-    return ""
+    return await buttons.answer(request, _carry_out, typed=["message"])
 
 
 async def _carry_out(branch: Branch | None, posted: QueryDict) -> None:
