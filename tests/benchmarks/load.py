@@ -53,9 +53,8 @@ class Panel:
         async with connect(
             address, additional_headers=AS_ADMIN, proxy=None, ping_interval=None, open_timeout=120
         ) as socket:
-            await socket.send(
-                f'{{"watch": {html.unescape(re.search(r"id=.watch. [^>]*?data-watch=.(.*?). ", self.text)[1])}}}'
-            )
+            topics = re.search(r'id="watch" hidden data-watch="(.*?)"', self.text)[1]
+            await socket.send(f'{{"watch": {html.unescape(topics)}}}')
             async for message in socket:
                 if json.loads(message)["type"] != "alive":
                     await self.fetch(**{"HX-Request": "true"})

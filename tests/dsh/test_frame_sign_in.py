@@ -56,6 +56,7 @@ def test_it_needs_no_click_and_no_cookie_and_outlasts_a_restart(pair, open_host,
     frame = frame_of(page)
     frame.evaluate("location.assign(location.href.replace('/panel/', '/session/'))")
     frame.get_by_text("Only the owner can read conversations.").wait_for()
+    frame.wait_for_load_state()  # Its script gives `fetch` the key.
     assert frame.evaluate("fetch('/settings/').then((each) => each.status)") == 403
     assert "rabisite_session" not in [each["name"] for each in page.context.cookies()]
     kept = frame.evaluate("JSON.stringify([history.state, location.href])") + str(page.context.storage_state())
