@@ -4,11 +4,12 @@ import secrets
 from datetime import datetime, timedelta
 
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 
 from plans.advance import cases, config, verdicts
 from plans.advance.reasons import Reason
 from plans.advance.verdicts import Case, Eligibility, PlannedSend
-from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall
+from plans.models import Action, Brake, Condition, PlanKey, Policy, Receipt, Stall, Task
 from plans.models.advance import announce_change
 from rabisite.sessions import catalogue, messages
 from rabisite.sessions.gauges import LIMITED
@@ -72,6 +73,24 @@ def draft(case: Case, change: PlannedSend, policy: Policy, trigger: str, now: da
         standing=change.standing,
         prompt=change.prompt,
         is_dry=policy.dry_run,
+        created_at=now,
+        counted_at=now,
+    )
+
+
+def draft_for_task(task: Task, receipt_id: str, kind: str, trigger: str, status: str, prompt: str) -> Receipt:
+    """A refused receipt of that id sent nothing, so it is reused."""
+    now = timezone.now()
+    return Receipt(
+        **task.key._asdict(),
+        pk=Receipt.objects.refused().filter(receipt_id=receipt_id).values_list("pk", flat=True).first(),
+        receipt_id=receipt_id,
+        kind=kind,
+        workspace=task.repository_key,
+        session_id=task.session_id,
+        status=status,
+        trigger=trigger,
+        prompt=prompt,
         created_at=now,
         counted_at=now,
     )

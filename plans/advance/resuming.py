@@ -88,20 +88,10 @@ def claim(session_id: str) -> Message | None:
         with translation.override(preferences.language_in(session.stored_title)):
             return messages.claim_prompt(message_id, session_id, _prompt_for(session), message_cards.FOR_THE_USER)
     row = details.find(task.key)
+    status = row.status if row else ""
+    trigger = Trigger.RESET if session.has_stopped_at_a_limit else Trigger.RESTART
     with translation.override(task.language):
-        receipt = Receipt(
-            **task.key._asdict(),
-            pk=Receipt.objects.filter(receipt_id=message_id).values_list("pk", flat=True).first(),  # It was refused.
-            receipt_id=message_id,
-            kind=Receipt.Kind.RESUME,
-            workspace=task.repository_key,
-            session_id=session_id,
-            status=row.status if row else "",
-            trigger=Trigger.RESET if session.has_stopped_at_a_limit else Trigger.RESTART,
-            prompt=_prompt_for(session),
-            created_at=now,
-            counted_at=now,
-        )
+        receipt = receipts.draft_for_task(task, message_id, Receipt.Kind.RESUME, trigger, status, _prompt_for(session))
     return receipts.open_with_message(receipt, task.title)
 
 

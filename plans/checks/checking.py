@@ -29,8 +29,7 @@ def claim(task: Task) -> CommandRun | None:
     session = catalogue.find(task.session_id)
     checks = verdicts.of(task, session, timezone.now())
     result = checks.result
-    is_read = result is not None and bool(result.tree) and (session is None or result.turn == session.ended_seq)
-    if not (result and is_read and checks.verdict == Verdict.DUE):
+    if not (result and result.tree) or result.is_behind(session) or checks.verdict != Verdict.DUE:
         return None
     is_the_owners = mending.is_in_the_owners_hands(task, result)
     TaskResult.objects.filter(pk=result.pk).update(is_check_wanted=False)

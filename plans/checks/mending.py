@@ -58,7 +58,7 @@ def would_be_welcome(task: Task) -> bool:
     session, row = catalogue.find(task.session_id), details.find(task.key)
     if not (session and row and session.can_be_woken and session.state == Session.State.IDLE):
         return False
-    is_put_away = session.archived_at and session.ended_at and session.archived_at >= session.ended_at
+    is_put_away = session.archived_at and not session.has_ended_since(session.archived_at)
     if is_put_away or session.ending != "completed" or asking.blocked_among(task.source, [session], timezone.now()):
         return False
     if holds.is_complete(row.summary):
@@ -176,21 +176,7 @@ def _claim(run: CommandRun, prompt: str, now: datetime) -> Message | None:
         return None
     if Branch.objects.filter(task=task).exclude(action="").exists():
         return None
-    receipt_id = f"check-{run.mark}"
-    refused = Receipt.objects.refused().filter(receipt_id=receipt_id).first()  # It sent nothing, so it is reused.
-    receipt = Receipt(
-        **task.key._asdict(),
-        pk=refused.pk if refused else None,
-        receipt_id=receipt_id,
-        kind=Receipt.Kind.CHECK,
-        workspace=task.repository_key,
-        session_id=task.session_id,
-        status=row.status,
-        trigger=Trigger.CHECK,
-        prompt=prompt,
-        created_at=now,
-        counted_at=now,
-    )
+    receipt = receipts.draft_for_task(task, f"check-{run.mark}", Receipt.Kind.CHECK, Trigger.CHECK, row.status, prompt)
     try:
         message = receipts.open_with_message(receipt, row.summary.name)
     except IntegrityError:  # A rule has just taken the session.

@@ -81,6 +81,8 @@ def among(tasks: Iterable[Task], sessions: Mapping[str, Session], now: datetime)
     found = {}
     for task in tasks:
         command, run, result = commands.get(task.repository_key, ""), runs.get(task.pk), results.get(task.pk)
+        if run:
+            run.task = task  # Async code cannot fetch that later.
         verdict = verdict_of(task, sessions.get(task.session_id), command, run, result, now)
         found[task.pk] = Checks(verdict, command, run, result, failures.get(task.pk))
     return found
@@ -112,7 +114,7 @@ def verdict_of(
         return Verdict.RUNNING
     if session and session.is_in_turn:
         return without_a_check
-    if result is None or (session and result.turn != session.ended_seq):  # Nobody has read its work since.
+    if result is None or result.is_behind(session):
         return Verdict.DUE if is_fresh else without_a_check
     if result.is_empty:
         return Verdict.NONE

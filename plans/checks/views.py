@@ -1,6 +1,5 @@
 """The buttons of a task's set-up and checks. They run code on this machine, so they need the owner."""
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils import translation
@@ -11,21 +10,13 @@ from plans.checks import mending, running, watch
 from plans.checks.verdicts import Verdict
 from plans.models import PlanKey, Task, TaskResult
 from plans.starting import rows
-from plans.starting.views import key_in, refuse_all_but_the_owner
-from rabisite.access import callers
-from rabisite.runtime import cleaning, db, rendering, tasks
+from plans.starting.views import answer_button
+from rabisite.runtime import cleaning, db
 
 
 @require_POST
 async def change(request: HttpRequest) -> HttpResponse:
-    if not callers.is_owner(request):
-        return refuse_all_but_the_owner()
-    key = await db.read(key_in, request.POST)
-    try:
-        await tasks.finish(_change(key, request.POST, translation.get_language()))
-    except ValidationError as error:
-        return rendering.posted(error.messages[0])
-    return rendering.done(request, "task", roleId=key.role_id, planId=key.plan_id)
+    return await answer_button(request, _change)
 
 
 async def _change(key: PlanKey, posted: QueryDict, language: str | None) -> None:
@@ -36,8 +27,6 @@ async def _change(key: PlanKey, posted: QueryDict, language: str | None) -> None
             raise claims.has_changed()
         run = row.checks.run
         is_as_seen = run is not None and run.mark == mark and row.checks.verdict == Verdict.FAILED
-        if run:
-            run.task = row.task
         match posted.get("do"):
             case "stop":
                 await db.write(running.stop, row.task, mark)

@@ -54,8 +54,6 @@ class _Watch:
             fresh: TaskRow | None = await db.read(rows.at, row.task.key)
             row = fresh or row
         run = row.checks.run
-        if run:
-            run.task = row.task
         if run and run.is_running:
             if _is_outdated(row, run):
                 await db.write(checking.give_up, run)
@@ -76,7 +74,7 @@ class _Watch:
         result = row.checks.result
         if not _rests(row):
             return False
-        if result is None or (row.session and result.turn != row.session.ended_seq):
+        if result is None or result.is_behind(row.session):
             return True
         if tip and result.onto and tip != result.onto:
             return True

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from plans import topics
 from plans.models.tasks import Task
 from rabisite.runtime import live
+from rabisite.sessions.models import Session
 
 
 def scratch_folder() -> Path:
@@ -41,6 +42,10 @@ class TaskResult(models.Model):
 
     def __str__(self) -> str:
         return self.tree
+
+    def is_behind(self, session: Session | None) -> bool:
+        """A turn has ended since it was read."""
+        return session is not None and self.turn != session.ended_seq
 
 
 class CommandRun(models.Model):

@@ -80,7 +80,7 @@ def by_limits(task: Task, now: datetime) -> Hold | None:
     if reason := next(_reasons_of_rules(task, row.status if row else "", now), None):
         return Hold(reason.name)
     if metering.limited_until(task.agent, task.model, now):
-        return Hold(HoldKind.LIMITED, _name_of_agent(task))
+        return Hold(HoldKind.LIMITED, _offer_for(task).name)
     at_work = places.at_work(task.repository_key, task, task.session_id)
     resting = []
     if task.state != Task.State.STARTED:  # Two that have both begun would otherwise wait for each other.
@@ -95,8 +95,9 @@ def by_limits(task: Task, now: datetime) -> Hold | None:
     return None
 
 
-def _name_of_agent(task: Task) -> str:
-    return next((each.name for each in drivers.offers() if each.key == task.agent), task.agent)
+def _offer_for(task: Task) -> drivers.AgentOffer:
+    absent = drivers.AgentOffer(task.agent, task.agent, is_there=False)
+    return next((each for each in drivers.offers() if each.key == task.agent), absent)
 
 
 def _all_holds(task: Task, now: datetime) -> Iterator[Hold]:
@@ -107,9 +108,9 @@ def _all_holds(task: Task, now: datetime) -> Iterator[Hold]:
     awaited = [AwaitedPlan.at(key) for key in task.awaited]
     unfinished = [Hold(kind, each.name) for each in awaited if (kind := _by_standing(each, now))]
     yield from sorted(unfinished, key=lambda hold: hold.code == HoldKind.UNFINISHED)  # A failure is the news.
-    offer = next((each for each in drivers.offers() if each.key == task.agent), None)
-    if not (offer and offer.is_there):
-        yield Hold(HoldKind.NO_AGENT, offer.name if offer else task.agent)
+    offer = _offer_for(task)
+    if not offer.is_there:
+        yield Hold(HoldKind.NO_AGENT, offer.name)
     if hold := by_limits(task, now):
         yield hold
     yield from (Hold(kind, each.name) for each in awaited if (kind := _by_work(task, each)))

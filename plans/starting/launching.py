@@ -32,7 +32,7 @@ from rabisite.sessions.runs import upkeep
 State = Task.State
 
 _CLAIM_LASTS = timedelta(minutes=3)
-_STARTS = 3
+_STARTS_LIMIT = 3  # of a task whose prompt is lost each time
 
 
 @transaction.atomic
@@ -78,7 +78,7 @@ def recover(now: datetime) -> None:
     for task in Task.objects.filter(state=State.STARTED, receipt_id__in=lost):
         session = catalogue.find(task.session_id)
         # A limit or a restart came before the agent had kept the prompt, so the task has to begin again.
-        if session and session.will_go_on and task.attempt < _STARTS:
+        if session and session.will_go_on and task.attempt < _STARTS_LIMIT:
             task.change(state=State.QUEUED)
             upkeep.end_session(task.session_id)
             continue
@@ -186,19 +186,9 @@ async def _bind(api: Api, task: Task, session_id: str, cwd: str) -> wire.Plan:
 
 @transaction.atomic
 def _claim_prompt(task: Task, plan: wire.Plan, prompt: str) -> Message:
-    now = timezone.now()
-    receipt = Receipt(
-        **task.key._asdict(),
-        receipt_id=f"start-{secrets.token_hex(10)}",
-        kind=Receipt.Kind.START,
-        workspace=task.repository_key,
-        session_id=task.session_id,
-        status=plan.status_key,
-        trigger=Trigger.MANUAL if task.is_by_hand else Trigger.QUEUE,
-        prompt=prompt,
-        created_at=now,
-        counted_at=now,
-    )
+    trigger = Trigger.MANUAL if task.is_by_hand else Trigger.QUEUE
+    receipt_id = f"start-{secrets.token_hex(10)}"
+    receipt = receipts.draft_for_task(task, receipt_id, Receipt.Kind.START, trigger, plan.status_key, prompt)
     # Another process of the site may have taken this start for dead, and begun it again.
     still_ours = Q(state=State.STARTING, attempt=task.attempt, receipt_id="")
     if not task.change(still_ours, receipt_id=receipt.receipt_id):

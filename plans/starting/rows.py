@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from plans import topics
 from plans.checks import verdicts, wording
 from plans.checks.verdicts import Checks, Verdict
-from plans.models import Branch, CommandRun, Merge, PlanKey, PlanSummary, PullRequest, Task
+from plans.models import Branch, CommandRun, Merge, PlanKey, PlanSummary, PullRequest, Task, TaskResult
 from plans.models.branches import KEPT_FOR
 from plans.starting import holds
 from plans.starting.terms import Terms, has_changed
@@ -31,7 +31,6 @@ class Outcome:
     """What a task has come to, once nothing more happens by itself."""
 
     kind: str  # ready or failed
-    words: str
     at: datetime
     key: str  # It stays the same while there is no new news.
 
@@ -158,10 +157,9 @@ class TaskRow:
 
     @property
     def outcome(self) -> Outcome | None:
-        """Its words suit the present audience."""
         task, session, stage = self.task, self.session, self.stage
         if stage == Task.State.FAILED:
-            return Outcome("failed", self.word, task.claimed_at or task.created_at, key_of(stage, task.attempt))
+            return Outcome("failed", task.claimed_at or task.created_at, key_of(stage, task.attempt))
         if not (session and session.ended_at) or self.is_working or self.goes_on_by_itself:
             return None
         if stage not in (Task.State.STARTED, "finished", "failing", "conflict"):
@@ -170,15 +168,8 @@ class TaskRow:
             return None
         run = self.checks.run
         at = max(session.ended_at, (run and run.ended_at) or session.ended_at)
-        kind, words = "failed", self.word
-        if session.ending in Session.FAILURES:
-            words = _("Turn failed")
-        elif stage == "failing":
-            words = self.check_words
-        elif stage == "finished":
-            kind = "ready"
-            words = f"{self.finished_word} · {self.check_words}"
-        return Outcome(kind, words, at, key_of(stage, session.ended_seq))
+        is_ready = stage == "finished" and session.ending not in Session.FAILURES
+        return Outcome("ready" if is_ready else "failed", at, key_of(stage, session.ended_seq))
 
     @property
     def has_stopped_short(self) -> bool:
@@ -204,10 +195,17 @@ class TaskRow:
         return str(own.get(self.stage) or self.task.get_state_display())
 
     @property
+    def last_result(self) -> TaskResult | None:
+        """Of its last turn. None until that has been read."""
+        result = self.checks.result
+        if result and self.session and not result.is_behind(self.session):
+            return result
+        return None
+
+    @property
     def is_ready_to_merge(self) -> bool:
         """Not while its last result is a failure, even if that is of an older tree."""
-        result = self.checks.result
-        is_empty = result and self.session and result.is_empty and result.turn == self.session.ended_seq
+        is_empty = self.last_result and self.last_result.is_empty
         return self.can_be_reviewed and not (is_empty or self.checks.standing_failure or self.is_told_by_its_turn)
 
     @property

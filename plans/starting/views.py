@@ -1,6 +1,6 @@
 """The form of a task, and the buttons of one that waits. They run code on this machine, so they need the owner."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -21,6 +21,8 @@ from rabisite.access import callers
 from rabisite.manager import wire
 from rabisite.runtime import cleaning, db, preferences, rendering, tasks
 from rabisite.sessions.errors import AgentError
+
+Action = Callable[[PlanKey, QueryDict, str | None], Coroutine[Any, Any, None]]  # The last is the reader's language.
 
 
 @require_http_methods(["GET", "POST"])
@@ -62,11 +64,16 @@ async def part(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 async def change(request: HttpRequest) -> HttpResponse:
+    return await answer_button(request, _change)
+
+
+async def answer_button(request: HttpRequest, action: Action) -> HttpResponse:
+    """For a form that names its task in its fields. The action ends even if the browser leaves."""
     if not callers.is_owner(request):
         return refuse_all_but_the_owner()
     key = await db.read(key_in, request.POST)
     try:
-        await tasks.finish(_change(key, request.POST, translation.get_language()))
+        await tasks.finish(action(key, request.POST, translation.get_language()))
     except ValidationError as error:
         return rendering.posted(error.messages[0])
     return rendering.done(request, "task", roleId=key.role_id, planId=key.plan_id)

@@ -14,8 +14,7 @@ from rabisite.machine import command_keeper, git, processes
 
 OUTPUT_LIMIT = 32_000  # bytes, from its end
 
-# The site's own settings hold secrets, and Django's would break the user's own project.
-_WITHHELD = ("RABISITE_", "DJANGO_SETTINGS_MODULE", *git.PLACES)
+_WITHHELD = (*processes.WITHHELD, *git.PLACES)
 _OWN = {"NO_COLOR": "1", "PYTHONUNBUFFERED": "1", "GIT_TERMINAL_PROMPT": "0"}
 _OVERWRITTEN = re.compile(r"^.*\r(?=.)", re.MULTILINE)  # A progress bar draws each line many times.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")

@@ -10,6 +10,10 @@ import psutil
 
 from rabisite.clients import keeper
 
+# How the names of variables begin that a user's program must not inherit.
+# The site's own settings hold secrets, and Django's would break the user's own project.
+WITHHELD = ("RABISITE_", "DJANGO_SETTINGS_MODULE")
+
 
 def start(command: Sequence[str], variables: Mapping[str, str], **streams: Any) -> "subprocess.Popen[bytes]":
     """It has no terminal. So it cannot ask for a password there, and Ctrl+C on the site does not cut it off."""

@@ -3,7 +3,6 @@
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from plans.checks import wording
 from plans.checks.verdicts import Verdict
 from plans.models import Task
 from plans.pulls import words as pull_words
@@ -20,7 +19,7 @@ _BAD = (Task.State.FAILED, "conflict", "failing")
 def of(row: TaskRow) -> list[Part]:
     stage, task = row.stage, row.task
     if stage == "failing":
-        parts = [Part(wording.of_checks(row.checks), tone="bad text")]
+        parts = [Part(row.check_words, tone="bad text")]
         if row.checks.goes_to_the_agent:
             parts.append(Part(_("goes back to the agent")))
         return parts + _of_why(row)
@@ -38,7 +37,7 @@ def of(row: TaskRow) -> list[Part]:
         tone = "warn"
     parts = [Part(row.word, tone=tone)]
     if row.has_stopped_short and row.checks.verdict == Verdict.PASSED:
-        parts.append(Part(wording.of_checks(row.checks)))
+        parts.append(Part(row.check_words))
     return parts + pull + _of_why(row)
 
 
@@ -68,12 +67,12 @@ def _of_checks(row: TaskRow) -> Part:
         tone = "good"
     elif row.checks.verdict != Verdict.NONE:
         tone = "warn"
-    return Part(wording.of_checks(row.checks), tone=tone)
+    return Part(row.check_words, tone=tone)
 
 
 def _of_lines(row: TaskRow) -> list[Part]:
-    result = row.checks.result
-    if result and row.session and result.turn == row.session.ended_seq and (result.added or result.removed):
+    result = row.last_result
+    if result and (result.added or result.removed):
         return [Part(added=result.added, removed=result.removed)]
     return []
 

@@ -18,6 +18,7 @@ import psutil
 
 from rabisite import manager
 from rabisite.clients import keeper, processes
+from rabisite.machine.processes import WITHHELD
 from rabisite.manager import wire
 from rabisite.runtime.offloading import in_thread
 from rabisite.runtime.strings import Json
@@ -28,8 +29,6 @@ MARK = "RABISITE_RUN"
 
 _LINE_LIMIT = 64 * 1024 * 1024
 _COMPLAINT_LIMIT = 300
-# The site's own settings hold secrets, and Django's would break the user's own project.
-_WITHHELD = ("RABISITE_", "DJANGO_SETTINGS_MODULE")
 
 
 class AgentProcess:
@@ -40,7 +39,7 @@ class AgentProcess:
 
         An empty value in `variables` unsets that one.
         """
-        unwanted = (*_WITHHELD, *withheld)
+        unwanted = (*WITHHELD, *withheld)
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         environment = inherited | dict(variables)
         for name, value in variables.items():
